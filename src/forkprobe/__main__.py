@@ -1,0 +1,3 @@
+from forkprobe.cli import main
+
+main()

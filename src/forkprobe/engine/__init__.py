@@ -1,0 +1,1 @@
+"""Plans a run, has pytest play it, and stores what comes back."""

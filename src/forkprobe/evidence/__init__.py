@@ -1,0 +1,1 @@
+"""What a trial left behind, and what can be read from it. No I/O."""

@@ -1,0 +1,1 @@
+"""Lanes: their schema, their files and their fingerprints."""

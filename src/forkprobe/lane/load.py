@@ -1,0 +1,151 @@
+"""Finds lane files, validates them, and says where and why one is wrong."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from forkprobe.errors import InputError, suggest
+from forkprobe.lane.document import Document, Key, read_document
+from forkprobe.lane.schema import KeyProblem, Lane
+
+DEFAULT_FOLDER = Path("lanes")
+FOLDER_KEYS = ("project", "user_config", "managed_config")
+
+
+class LaneFile(BaseModel, frozen=True, defer_build=True):
+    """A lane and the place it was read from."""
+
+    path: Path
+    """As the user gave it."""
+    folder: Path
+    """The absolute folder that the lane's paths are relative to."""
+    lane: Lane
+
+    @property
+    def name(self) -> str:
+        return self.lane.name or self.path.stem
+
+    def resolve(self, relative: str) -> Path:
+        return (self.folder / Path(relative).expanduser()).resolve()
+
+    def with_lane(self, lane: Lane) -> "LaneFile":
+        return self.model_copy(update={"lane": lane})
+
+    def error(self, key: Key, cause: str) -> InputError:
+        """An error that points at one of this lane's keys."""
+        return InputError(read_document(self.path).describe(key, cause))
+
+
+def load_lanes(paths: Sequence[Path]) -> list[LaneFile]:
+    """Load files and folders of lanes. Every file's problems are reported together."""
+    lanes: dict[str, LaneFile] = {}
+    problems = []
+    for path in _lane_paths(paths or [DEFAULT_FOLDER]):
+        try:
+            loaded = load_lane(path)
+            if (other := lanes.setdefault(loaded.name, loaded)) is not loaded:
+                raise loaded.error(("name",), f"{other.path} is also named `{loaded.name}`")
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+    return list(lanes.values())
+
+
+def load_lane(path: Path) -> LaneFile:
+    document = read_document(path)
+    try:
+        lane = Lane.model_validate(_without_blanks(document.data))
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(document, error.errors()))) from None
+    loaded = LaneFile(path=path, folder=path.parent.resolve(), lane=lane)
+    for key in FOLDER_KEYS:
+        if (folder := getattr(lane, key)) and not loaded.resolve(folder).is_dir():
+            raise InputError(document.describe((key,), f"no such folder: {loaded.resolve(folder)}"))
+    return loaded
+
+
+def _lane_paths(paths: Sequence[Path]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for path in paths:
+        files = [path]
+        if path.is_dir():
+            files = sorted(file for file in path.iterdir() if file.suffix.lower() in (".yaml", ".yml"))
+        if not files or not path.exists():
+            cause = "no such file or folder" if files else "no *.yaml file in this folder"
+            raise InputError(f"{path}: no lanes: {cause}")
+        for file in files:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def _without_blanks(data: Any) -> Any:
+    """A key with nothing after it is a key left out."""
+    if isinstance(data, list):
+        return [_without_blanks(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    return {k: v if k == "input" else _without_blanks(v) for k, v in data.items() if v is not None}
+
+
+def _explain(document: Document, errors: list[ErrorDetails]) -> Iterator[str]:
+    """One line for each key. A union reports once for each member, so keep the one that got furthest."""
+    located: dict[Key, ErrorDetails] = {}
+    for error in errors:
+        located.setdefault(_key_in_file(document, error), error)
+    for key, error in located.items():
+        if not any(len(other) > len(key) and other[: len(key)] == key for other in located):
+            yield document.describe(key, _cause(key, error))
+
+
+def _key_in_file(document: Document, error: ErrorDetails) -> Key:
+    key: Key = ()
+    for part in error["loc"]:
+        if (*key, part) in document.lines:
+            key = (*key, part)
+    if error["type"] == "missing":
+        return (*key, error["loc"][-1])
+    problem = error.get("ctx", {}).get("error")
+    return (*key, *problem.key) if isinstance(problem, KeyProblem) else key
+
+
+def _cause(key: Key, error: ErrorDetails) -> str:
+    got = error["input"]
+    match error["type"]:
+        case "extra_forbidden":
+            valid = _valid_keys(key[:-1])
+            return f"unknown key; {suggest(str(key[-1]), valid)} (valid here: {', '.join(valid)})"
+        case "missing":
+            return "this key is required"
+        case "value_error":
+            return str(error["ctx"]["error"])
+        case "string_pattern_mismatch":
+            return _FORMS.get(key, "expected text that is not blank and has no NUL") + f", got {got!r}"
+        case "model_type" | "dict_type":
+            return f"expected a mapping, got {got!r:.80}"
+        case _:
+            return f"{error['msg'].replace('Input should be', 'expected')}, got {got!r:.80}"
+
+
+_FORMS: dict[Key, str] = {
+    ("sdk", "options"): "expected `file.py:function`",
+    ("sdk", "version"): "expected a version such as 0.2.205",
+}
+
+
+def _valid_keys(key: Key) -> list[str]:
+    model: type[BaseModel] = Lane
+    for part in key:
+        if field := model.model_fields.get(str(part)):
+            model = next(_models_in(field.annotation), model)
+    return list(model.model_fields)
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

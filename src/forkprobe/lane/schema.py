@@ -1,0 +1,302 @@
+"""What a lane file may say. The published JSON Schema is drawn from these models."""
+
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+
+from forkprobe import boundaries
+from forkprobe.errors import suggest
+
+SurfaceName = Literal["print", "sdk", "command", "terminal", "vscode", "desktop"]
+PermissionMode = Literal["default", "manual", "plan", "dontAsk", "acceptEdits", "auto", "bypassPermissions"]
+Situation = Literal["granted", "declined", "unanswered", "deferred"]
+
+_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGKILL")
+STOP_CONTROLS: dict[SurfaceName, tuple[str, ...]] = {
+    "print": _SIGNALS,
+    "command": _SIGNALS,
+    "sdk": ("interrupt", "stop_task", "disconnect", *_SIGNALS),
+    "terminal": ("double-ctrl-c", "ctrl-c", "esc", "hang-up", *_SIGNALS),
+    "vscode": ("interrupt", "stop_task", *_SIGNALS),
+    "desktop": ("interrupt", "stop_task", *_SIGNALS),
+}
+"""The controls that each surface has, its default first."""
+
+DEFAULT_DEPTH = 2
+"""How deep a lane that gives no `max_depth` is probed."""
+
+
+class KeyProblem(ValueError):
+    """A complaint about one key, from a check that looks at several."""
+
+    def __init__(self, key: tuple[str | int, ...], message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def _boundary_id(text: str) -> str:
+    if not boundaries.is_known(text):
+        raise ValueError(f"`{text}` is not a boundary; {suggest(text, boundaries.BOUNDARIES)}")
+    return text
+
+
+def _check_value(boundary_id: str, value: object) -> None:
+    values = boundaries.lookup(boundary_id).values
+    if values and value not in values:
+        raise ValueError(f"`{boundary_id}` is never `{value}`; it is one of {', '.join(values)}")
+
+
+def _pins(pins: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    for key, value in pins.items():
+        try:
+            _check_value(_boundary_id(key.partition("@")[0]), value)
+        except ValueError as problem:
+            raise KeyProblem((key,), str(problem)) from None
+    return pins
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _unanswered(value: object) -> object:
+    return None if isinstance(value, str) and value.strip().lower() in ("", "unknown") else value
+
+
+Scalar = Annotated[
+    str, Field(pattern=r"^[^\x00]*$", json_schema_extra={"type": ["string", "number", "boolean"]})
+]
+Text = Annotated[str, Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+Words = Annotated[list[Scalar], BeforeValidator(_listed, json_schema_input_type=list[Scalar] | str)]
+Environment = dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], Scalar]
+Pins = Annotated[dict[str, JsonValue], AfterValidator(_pins)]
+MayBeUnknown = BeforeValidator(_unanswered)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+
+class Operation(Section):
+    """A tool call to attempt. `{id}` is unique for each attempt; `{workspace}` is the project's copy."""
+
+    tool: Text
+    input: dict[str, JsonValue] = {}
+    creates: Text | None = None
+    """A file that exists once the call has run."""
+    secret: Text | None = None
+    """Text that a refusal must not repeat."""
+
+    @model_validator(mode="after")
+    def _creates_is_unique(self) -> Self:
+        if self.creates and "{id}" not in self.creates:
+            raise KeyProblem(("creates",), "needs `{id}` in it, to tell one worker's file from another's")
+        return self
+
+
+class Permissions(Section):
+    """Operations that every worker attempts, by name."""
+
+    allowed: dict[str, Operation] = {}
+    denied: dict[str, Operation] = {}
+
+
+class Delegation(Section):
+    """What the lane lets the model delegate."""
+
+    forks: Annotated[Literal["accept", "forbid"] | None, MayBeUnknown] = None
+    types: Words = []
+    """The types that the lane relies on. Each must resolve."""
+    max_depth: Annotated[Annotated[int, Field(ge=0, le=8)] | None, MayBeUnknown] = None
+
+
+class Approval(Section):
+    """Who answers when a call needs approval."""
+
+    destination: Annotated[Literal["none", "callback", "prompt-tool", "person"] | None, MayBeUnknown] = None
+    owner: Annotated[Text | None, MayBeUnknown] = None
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 30
+    """Seconds within which a request must be settled."""
+    operations: dict[Situation, Operation] = {}
+    """Calls that the lane's approver is known to answer in each way."""
+
+
+class ConsumerCommand(Section):
+    """A program that gets the run's output on standard input, and accepts it by exiting 0."""
+
+    command: Annotated[Words, Field(min_length=1)]
+
+
+class Rollback(Section):
+    """Who returns the lane to its baseline."""
+
+    owner: Annotated[Text | None, MayBeUnknown] = None
+
+
+class Upgrade(Section):
+    """What is added for the candidate alone."""
+
+    args: Words = []
+    env: Environment = {}
+
+
+class Sdk(Section):
+    """The application that hosts the Python SDK."""
+
+    version: Annotated[str, Field(pattern=r"^\d+(\.\d+)+\w*$")] | None = None
+    """The claude-agent-sdk release to use. Default: the one installed with forkprobe."""
+    options: Annotated[str, Field(pattern=r"^.+\.py:\w+$")] | None = None
+    """`file.py:function`, which returns the application's ClaudeAgentOptions."""
+    read: Literal["drain", "first-result"] = "drain"
+    """How far the application reads."""
+
+
+class StopGate(Section):
+    """How to make the lane's SubagentStop gate fail."""
+
+    files: dict[Text, Scalar] = {}
+    """Files to write into the project's copy, with their contents."""
+    env: Environment = {}
+    message: Text | None = None
+    """Text that the failing gate is meant to tell the child."""
+
+
+class Waiver(Section):
+    """Lets one observed failure through, until it expires."""
+
+    boundary: Annotated[str, AfterValidator(_boundary_id)]
+    observed: JsonValue
+    worker: Text | None = None
+    case: Text | None = None
+    reason: Text
+    owner: Text
+    expires: date
+    """The last day on which it holds."""
+
+    @model_validator(mode="after")
+    def _can_be_observed(self) -> Self:
+        _check_value(self.boundary, self.observed)
+        return self
+
+
+class Documentation(Section):
+    """What the vendor says, to hold against what is observed."""
+
+    release_note: Text | None = None
+    source: Text | None = None
+    """Where the defaults were read."""
+    read: date
+    defaults: Pins = {}
+    """Documented values, by boundary."""
+
+
+class Lane(Section):
+    """One way a team runs Claude Code. Paths are relative to the lane file."""
+
+    name: Annotated[Text, Field(max_length=200)] | None = None
+    """Default: the file's stem."""
+    owner: Annotated[Text | None, MayBeUnknown] = None
+    surface: SurfaceName = "print"
+    version: Text
+    """The baseline: a version, `bundled` or a path."""
+    project: Text | None = None
+    """The folder that is copied into each sandbox. Default: an empty one."""
+    include: Words = []
+    """Globs within the project. If given, nothing else is copied but its Claude Code configuration."""
+    exclude: Words = []
+    watch: Words = []
+    """Globs of further files that the fingerprint covers."""
+    setup: Words = []
+    """Shell commands that run in the sandbox before the build."""
+    user_config: Text | None = None
+    """A folder that stands in for ~/.claude."""
+    managed_config: Text | None = None
+    """A folder that stands in for /etc/claude-code."""
+    trusted: bool = False
+    permission_mode: PermissionMode | None = None
+    prompt: Text | None = None
+    """The lane's own prompt or slash command, for `config.invocation`."""
+    args: Words = []
+    env: Environment = {}
+    output_format: Literal["stream-json", "json", "text"] = "stream-json"
+    upgrade: Upgrade = Upgrade.model_construct()
+    sdk: Sdk = Sdk.model_construct()
+    command: Words = []
+    """For `surface: command`, the team's own entry point."""
+
+    context: Annotated[Words | None, MayBeUnknown] = None
+    """Classes of data in the parent conversation."""
+    delegation: Annotated[Delegation | None, MayBeUnknown] = None
+    permissions: Permissions = Permissions.model_construct()
+    approval: Annotated[Approval | None, MayBeUnknown] = None
+    consumer: Annotated[
+        Literal["exit-code", "permission-denials", "audit", "person"] | ConsumerCommand | None, MayBeUnknown
+    ] = None
+    stop: Words = []
+    """The lane's stop controls. Default: the surface's own."""
+    stop_gate: StopGate | None = None
+    rollback: Annotated[Rollback | None, MayBeUnknown] = None
+
+    expect: Pins = {}
+    """Pinned values, by `boundary` or `boundary@worker`."""
+    waivers: list[Waiver] = []
+    documentation: Documentation | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_surface(self) -> Self:
+        controls = STOP_CONTROLS[self.surface]
+        for index, control in enumerate(self.stop):
+            if control not in controls:
+                listed = ", ".join(controls)
+                message = (
+                    f"`{self.surface}` has no control `{control}`; {suggest(control, controls)} ({listed})"
+                )
+                raise KeyProblem(("stop", index), message)
+        if self.surface == "command" and not self.command:
+            raise KeyProblem(("surface",), "`command` needs a `command` key that names the entry point")
+        if self.command and self.surface != "command":
+            raise KeyProblem(("command",), "needs `surface: command`")
+        if self.sdk.options and self.surface != "sdk":
+            raise KeyProblem(("sdk", "options"), "needs `surface: sdk`")
+        return self
+
+    @property
+    def stop_controls(self) -> list[str]:
+        return list(dict.fromkeys(self.stop)) or [STOP_CONTROLS[self.surface][0]]
+
+    @property
+    def declared_types(self) -> list[str]:
+        return self.delegation.types if self.delegation else []
+
+    @property
+    def max_depth(self) -> int | None:
+        return self.delegation.max_depth if self.delegation else None
+
+    @property
+    def probed_depth(self) -> int:
+        """Depth 1 is probed even where the lane forbids it."""
+        return DEFAULT_DEPTH if self.max_depth is None else max(self.max_depth, 1)
+
+    @property
+    def approval_destination(self) -> str | None:
+        return self.approval.destination if self.approval else None
+
+    def upgraded(self) -> "Lane":
+        """The lane as the candidate runs it."""
+        merged = {"args": self.args + self.upgrade.args, "env": self.env | self.upgrade.env}
+        return self.model_copy(update={**merged, "upgrade": Upgrade()})
+
+
+def json_schema() -> dict[str, Any]:
+    """The JSON Schema that editors check lane files with."""
+    schema = Lane.model_json_schema()
+    answers = {
+        "Lane": ("delegation", "approval", "consumer", "rollback"),
+        "Delegation": ("forks", "max_depth"),
+        "Approval": ("destination",),
+    }
+    for model, keys in answers.items():
+        for key in keys:
+            schema["$defs"].get(model, schema)["properties"][key]["anyOf"].append({"const": "unknown"})
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -1,0 +1,1 @@
+"""The scripted Messages API."""

@@ -1,0 +1,1 @@
+"""Builds, sandboxes, and the containment of whatever runs in them."""

@@ -1,0 +1,1 @@
+"""Observations in, decisions out. No I/O."""

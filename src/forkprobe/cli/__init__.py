@@ -1,9 +1,10 @@
 """The `forkprobe` command.
 
-Each command has a module of its own. They import what they need only when they run, so that `audit`
-and `check` never pay for pytest or aiohttp.
+Each module here holds the command of its own name. Commands import what they need only when they run,
+so that `audit` and `check` never pay for pytest or aiohttp.
 """
 
+import pkgutil
 import sys
 import traceback
 from importlib import import_module
@@ -13,8 +14,6 @@ import typer
 from forkprobe.errors import ForkprobeError, HarnessError
 from forkprobe.text import printable
 
-COMMANDS: tuple[str, ...] = ()
-
 app = typer.Typer(
     help="May this lane move to that Claude Code version?",
     epilog="Exit status: 0 promotable, 1 held or refused, 2 bad input, 3 the harness could not run.",
@@ -23,8 +22,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"{__name__}.{_name}"), _name))
+for _, _name, _ in pkgutil.iter_modules(__path__):
+    if not _name.startswith("_"):
+        app.command(_name)(getattr(import_module(f"{__name__}.{_name}"), _name))
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,84 @@
+"""Reads a worker's transcript into a book. Unlike a stream, it shows every call at every depth."""
+
+import re
+from collections.abc import Iterable
+
+from forkprobe.evidence.ledger_book import Book, Ending, Worker
+from forkprobe.evidence.ledger_fields import Frame, blocks, mapping, string, text_of
+from forkprobe.evidence.ledger_stream import INTERRUPTED, ending
+
+_NOTIFICATION = re.compile(r"<task-notification>\s*<task-id>([^<]+)</task-id>.*?<status>(\w+)</status>", re.S)
+
+
+def read_transcript(book: Book, meta: Frame, entries: Iterable[Frame], agent: str | None) -> None:
+    launch = string(meta.get("toolUseId")) if agent else None
+    worker = book.worker(agent, launch)
+    if agent:
+        _describe(book, worker, meta)
+    # Positions in one transcript say nothing about the order of events in another.
+    listened_at, worker.last = worker.listened_at, None
+    how: Ending = ("unknown", "its transcript is empty")
+    for entry in map(mapping, entries):
+        book.position += 1
+        if _belongs_elsewhere(entry, agent, launch):
+            continue
+        how = _take(book, worker, entry) or how
+    if how[0] == "running" and meta.get("finished"):
+        how = "partial", "ended without a report"
+    worker.listened_at, worker.transcribed = listened_at, how
+
+
+def _describe(book: Book, worker: Worker, meta: Frame) -> None:
+    worker.resolved_type = worker.resolved_type or string(meta.get("agentType"))
+    if isinstance(depth := meta.get("spawnDepth"), int):
+        worker.depth = depth
+    if parent := string(meta.get("parentAgentId")):
+        worker.parent = book.worker(parent, None)
+    elif depth == 1:
+        worker.parent = book.main
+    if worker.background is None and meta.get("requestShape") in ("foreground", "background"):
+        worker.background = meta["requestShape"] == "background"
+
+
+def _belongs_elsewhere(entry: Frame, agent: str | None, launch: str | None) -> bool:
+    """A fork's transcript opens with a copy of the call that launched it."""
+    if agent is None:
+        return entry.get("isSidechain") is True
+    content = blocks(mapping(entry.get("message")).get("content"))
+    return bool(launch) and any(launch in (block.get("id"), block.get("tool_use_id")) for block in content)
+
+
+def _take(book: Book, worker: Worker, entry: Frame) -> Ending | None:
+    """Take one entry, and say how the worker ended if this is its last."""
+    message, attachment = mapping(entry.get("message")), mapping(entry.get("attachment"))
+    going: Ending = ("running", "its transcript ends in the middle of a turn")
+    if entry.get("type") == "assistant":
+        book.said(worker, entry)
+        if entry.get("isApiErrorMessage"):
+            return "failed", string(text_of(message.get("content")))
+        if message.get("stop_reason") in ("max_tokens", "refusal"):
+            return "partial", f"a turn ended with `{message['stop_reason']}`"
+        return (
+            ("completed", None)
+            if worker.last == "text" and message.get("stop_reason") != "tool_use"
+            else going
+        )
+    if entry.get("type") == "user":
+        book.heard(worker, entry)
+        text = text_of(message.get("content"))
+        _notifications(book, worker, text)
+        if text.startswith(INTERRUPTED):
+            return "stopped", "was interrupted"
+        return None if entry.get("isMeta") or text.startswith(("<command-", "<local-command-")) else going
+    if attachment.get("type") == "queued_command":
+        _notifications(book, worker, text_of(attachment.get("prompt")))
+    if attachment.get("type") == "max_turns_reached":
+        return "partial", "reached its turn limit"
+    if attachment.get("type") == "hook_deferred_tool":
+        return "partial", "a hook deferred one of its calls"
+    return None
+
+
+def _notifications(book: Book, receiver: Worker, text: str) -> None:
+    for agent, status in _NOTIFICATION.findall(text)[:1]:
+        book.keep("notifications", book.notified, agent, (receiver, ending(status, None)))

@@ -1,5 +1,6 @@
 """Finds lane files, validates them, and says where and why one is wrong."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -9,7 +10,8 @@ from pydantic_core import ErrorDetails
 
 from forkprobe.errors import InputError, suggest
 from forkprobe.lane.document import Document, Key, read_document
-from forkprobe.lane.schema import KeyProblem, Lane
+from forkprobe.lane.schema import Lane
+from forkprobe.lane.values import KeyProblem
 
 DEFAULT_FOLDER = Path("lanes")
 FOLDER_KEYS = ("project", "user_config", "managed_config")
@@ -57,15 +59,26 @@ def load_lanes(paths: Sequence[Path]) -> list[LaneFile]:
 
 def load_lane(path: Path) -> LaneFile:
     document = read_document(path)
+    loaded = LaneFile(path=path, folder=path.parent.resolve(), lane=validate(document))
+    for key in FOLDER_KEYS:
+        if (folder := getattr(loaded.lane, key)) and (cause := _folder_problem(loaded, folder)):
+            raise InputError(document.describe((key,), cause))
+    return loaded
+
+
+def validate(document: Document) -> Lane:
+    """The lane that a document describes, whether or not its folders exist."""
     try:
-        lane = Lane.model_validate(_without_blanks(document.data))
+        return Lane.model_validate(_without_blanks(document.data))
     except ValidationError as error:
         raise InputError("\n".join(_explain(document, error.errors()))) from None
-    loaded = LaneFile(path=path, folder=path.parent.resolve(), lane=lane)
-    for key in FOLDER_KEYS:
-        if (folder := getattr(lane, key)) and not loaded.resolve(folder).is_dir():
-            raise InputError(document.describe((key,), f"no such folder: {loaded.resolve(folder)}"))
-    return loaded
+
+
+def _folder_problem(loaded: LaneFile, folder: str) -> str | None:
+    try:
+        return None if loaded.resolve(folder).is_dir() else f"no such folder: {loaded.resolve(folder)}"
+    except (OSError, RuntimeError) as error:
+        return f"no such folder: {folder} ({error})"
 
 
 def _lane_paths(paths: Sequence[Path]) -> list[Path]:
@@ -73,22 +86,23 @@ def _lane_paths(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         files = [path]
         if path.is_dir():
-            files = sorted(file for file in path.iterdir() if file.suffix.lower() in (".yaml", ".yml"))
+            files = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() in (".yaml", ".yml"))
         if not files or not path.exists():
             cause = "no such file or folder" if files else "no *.yaml file in this folder"
-            raise InputError(f"{path}: no lanes: {cause}")
+            raise InputError(f"{path}: no lanes: {cause}; `forkprobe init` drafts them")
         for file in files:
             found.setdefault(file.resolve(), file)
     return list(found.values())
 
 
-def _without_blanks(data: Any) -> Any:
-    """A key with nothing after it is a key left out."""
+def _without_blanks(data: Any, key: Key = ()) -> Any:
+    """A valid key with nothing after it is a key left out. Any other stays, to be reported."""
     if isinstance(data, list):
-        return [_without_blanks(item) for item in data]
-    if not isinstance(data, dict):
+        return [_without_blanks(item, (*key, n)) for n, item in enumerate(data)]
+    if not isinstance(data, dict) or "input" in key[3:4]:
         return data
-    return {k: v if k == "input" else _without_blanks(v) for k, v in data.items() if v is not None}
+    kept = (name for name, value in data.items() if value is not None or name not in _valid_keys(key))
+    return {name: _without_blanks(data[name], (*key, name)) for name in kept}
 
 
 def _explain(document: Document, errors: list[ErrorDetails]) -> Iterator[str]:
@@ -96,17 +110,18 @@ def _explain(document: Document, errors: list[ErrorDetails]) -> Iterator[str]:
     located: dict[Key, ErrorDetails] = {}
     for error in errors:
         located.setdefault(_key_in_file(document, error), error)
-    for key, error in located.items():
+    for key, error in sorted(located.items(), key=lambda item: document.line(item[0])):
         if not any(len(other) > len(key) and other[: len(key)] == key for other in located):
             yield document.describe(key, _cause(key, error))
 
 
 def _key_in_file(document: Document, error: ErrorDetails) -> Key:
     key: Key = ()
-    for part in error["loc"]:
+    is_missing = error["type"] == "missing"
+    for part in error["loc"][: -1 if is_missing else None]:
         if (*key, part) in document.lines:
             key = (*key, part)
-    if error["type"] == "missing":
+    if is_missing:
         return (*key, error["loc"][-1])
     problem = error.get("ctx", {}).get("error")
     return (*key, *problem.key) if isinstance(problem, KeyProblem) else key
@@ -123,7 +138,14 @@ def _cause(key: Key, error: ErrorDetails) -> str:
         case "value_error":
             return str(error["ctx"]["error"])
         case "string_pattern_mismatch":
-            return _FORMS.get(key, "expected text that is not blank and has no NUL") + f", got {got!r}"
+            return _FORMS.get(key, "expected text that is not blank and has no NUL") + f", got {got!r:.80}"
+        case "literal_error":
+            valid = re.findall(r"'([^']*)'", error["ctx"]["expected"])
+            nearest = f"; {suggest(got, valid)}" if isinstance(got, str) else ""
+            return f"expected one of {', '.join(valid)}, got {got!r:.80}{nearest}"
+        case "string_type":
+            hint = "; put quotes around text that has `: ` or `{`" if isinstance(got, dict) else ""
+            return f"expected text, got {got!r:.80}{hint}"
         case "model_type" | "dict_type":
             return f"expected a mapping, got {got!r:.80}"
         case _:

@@ -1,15 +1,37 @@
 """What a lane file may say. The published JSON Schema is drawn from these models."""
 
-from datetime import date
+import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from forkprobe import boundaries
 from forkprobe.errors import suggest
+from forkprobe.lane.values import (
+    BoundaryId,
+    CommandLine,
+    Day,
+    Environment,
+    KeyProblem,
+    MayBeUnknown,
+    Pins,
+    Scalar,
+    Text,
+    TypeNames,
+    Words,
+    observable,
+)
 
 SurfaceName = Literal["print", "sdk", "command", "terminal", "vscode", "desktop"]
 PermissionMode = Literal["default", "manual", "plan", "dontAsk", "acceptEdits", "auto", "bypassPermissions"]
+OutputFormat = Literal["stream-json", "json", "text"]
 Situation = Literal["granted", "declined", "unanswered", "deferred"]
 
 _SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGKILL")
@@ -25,53 +47,6 @@ STOP_CONTROLS: dict[SurfaceName, tuple[str, ...]] = {
 
 DEFAULT_DEPTH = 2
 """How deep a lane that gives no `max_depth` is probed."""
-
-
-class KeyProblem(ValueError):
-    """A complaint about one key, from a check that looks at several."""
-
-    def __init__(self, key: tuple[str | int, ...], message: str) -> None:
-        super().__init__(message)
-        self.key = key
-
-
-def _boundary_id(text: str) -> str:
-    if not boundaries.is_known(text):
-        raise ValueError(f"`{text}` is not a boundary; {suggest(text, boundaries.BOUNDARIES)}")
-    return text
-
-
-def _check_value(boundary_id: str, value: object) -> None:
-    values = boundaries.lookup(boundary_id).values
-    if values and value not in values:
-        raise ValueError(f"`{boundary_id}` is never `{value}`; it is one of {', '.join(values)}")
-
-
-def _pins(pins: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    for key, value in pins.items():
-        try:
-            _check_value(_boundary_id(key.partition("@")[0]), value)
-        except ValueError as problem:
-            raise KeyProblem((key,), str(problem)) from None
-    return pins
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _unanswered(value: object) -> object:
-    return None if isinstance(value, str) and value.strip().lower() in ("", "unknown") else value
-
-
-Scalar = Annotated[
-    str, Field(pattern=r"^[^\x00]*$", json_schema_extra={"type": ["string", "number", "boolean"]})
-]
-Text = Annotated[str, Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
-Words = Annotated[list[Scalar], BeforeValidator(_listed, json_schema_input_type=list[Scalar] | str)]
-Environment = dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], Scalar]
-Pins = Annotated[dict[str, JsonValue], AfterValidator(_pins)]
-MayBeUnknown = BeforeValidator(_unanswered)
 
 
 class Section(BaseModel):
@@ -106,7 +81,7 @@ class Delegation(Section):
     """What the lane lets the model delegate."""
 
     forks: Annotated[Literal["accept", "forbid"] | None, MayBeUnknown] = None
-    types: Words = []
+    types: TypeNames = []
     """The types that the lane relies on. Each must resolve."""
     max_depth: Annotated[Annotated[int, Field(ge=0, le=8)] | None, MayBeUnknown] = None
 
@@ -125,7 +100,7 @@ class Approval(Section):
 class ConsumerCommand(Section):
     """A program that gets the run's output on standard input, and accepts it by exiting 0."""
 
-    command: Annotated[Words, Field(min_length=1)]
+    command: Annotated[CommandLine, Field(min_length=1)]
 
 
 class Rollback(Section):
@@ -137,7 +112,7 @@ class Rollback(Section):
 class Upgrade(Section):
     """What is added for the candidate alone."""
 
-    args: Words = []
+    args: CommandLine = []
     env: Environment = {}
 
 
@@ -165,19 +140,19 @@ class StopGate(Section):
 class Waiver(Section):
     """Lets one observed failure through, until it expires."""
 
-    boundary: Annotated[str, AfterValidator(_boundary_id)]
+    boundary: BoundaryId
     observed: JsonValue
     worker: Text | None = None
     case: Text | None = None
     reason: Text
     owner: Text
-    expires: date
+    expires: Day
     """The last day on which it holds."""
 
-    @model_validator(mode="after")
-    def _can_be_observed(self) -> Self:
-        _check_value(self.boundary, self.observed)
-        return self
+    @field_validator("observed")
+    @classmethod
+    def _can_be_observed(cls, observed: JsonValue, info: ValidationInfo) -> JsonValue:
+        return observable(info.data.get("boundary", ""), observed)
 
 
 class Documentation(Section):
@@ -186,7 +161,7 @@ class Documentation(Section):
     release_note: Text | None = None
     source: Text | None = None
     """Where the defaults were read."""
-    read: date
+    read: Day
     defaults: Pins = {}
     """Documented values, by boundary."""
 
@@ -217,12 +192,12 @@ class Lane(Section):
     permission_mode: PermissionMode | None = None
     prompt: Text | None = None
     """The lane's own prompt or slash command, for `config.invocation`."""
-    args: Words = []
+    args: CommandLine = []
     env: Environment = {}
-    output_format: Literal["stream-json", "json", "text"] = "stream-json"
+    output_format: OutputFormat = "stream-json"
     upgrade: Upgrade = Upgrade.model_construct()
     sdk: Sdk = Sdk.model_construct()
-    command: Words = []
+    command: CommandLine = []
     """For `surface: command`, the team's own entry point."""
 
     context: Annotated[Words | None, MayBeUnknown] = None
@@ -300,3 +275,7 @@ def json_schema() -> dict[str, Any]:
         for key in keys:
             schema["$defs"].get(model, schema)["properties"][key]["anyOf"].append({"const": "unknown"})
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=2))

@@ -1,0 +1,34 @@
+"""What was learnt about one way of running Claude Code."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from forkprobe.lane.schema import SurfaceName
+
+
+@dataclass
+class EntryPoint:
+    """The makings of a lane. None means that the repository does not say."""
+
+    name: str
+    source: Path
+    line: int | None = None
+    surface: SurfaceName = "print"
+    folder: Path | None = None
+    """Where it runs, if not at the repository's root."""
+    version: str | None = None
+    """A release that this entry point itself asks for."""
+    permission_mode: str | None = None
+    output_format: str | None = None
+    prompt: str | None = None
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    command: list[str | Path] = field(default_factory=list)
+    factory: tuple[Path, str] | None = None
+    """The file and function that give an SDK application's options."""
+    sdk_read: str | None = None
+    approver: str | None = None
+    consumer: str | None = None
+    needs_node_modules: bool = False
+    notes: list[str] = field(default_factory=list)
+    """Where the lane may differ from production, for its owner to settle."""

@@ -47,6 +47,10 @@ class Ledger:
         """What there was too much of to keep. The ledger is incomplete unless this is empty."""
         return sorted(self._book.overflowed)
 
+    def transcript_links(self) -> dict[str, str]:
+        """By worker id, the path that the stream gives for its output: a link to its transcript."""
+        return {worker.id: worker.link for worker in self._book.workers if worker.link}
+
     def unplaced_denials(self) -> list[Denial]:
         """Denials that a result lists without naming the worker, for calls that the stream leaves out."""
         return [denial for worker, denial in self._book.denials.values() if worker is None]
@@ -62,13 +66,15 @@ class Ledger:
             denials[denied].append(denial)
         unanswered = {call.worker: call for call in book.open.values()}
         undecided = {call.worker or book.main: call for call in book.asked.values()}
+        # The oldest builds repeat the description even when there is a report.
+        quotes_reports = not any(worker.unquoted and worker.reported for worker in book.workers)
 
         records: dict[Worker, WorkerRecord] = {}
         # After main's tree come workers whose launcher is not known, then any that are their own ancestors.
         stack = [book.main, *children[None], *book.workers][::-1]
         while stack:
             if (worker := stack.pop()) not in records:
-                how = self._ending(worker, unanswered.get(worker), undecided.get(worker))
+                how = self._ending(worker, unanswered.get(worker), undecided.get(worker), quotes_reports)
                 parent = records.get(worker.parent) if worker.parent else None
                 records[worker] = self._record(worker, parent, how, denials[worker])
                 stack.extend(reversed(children[worker]))
@@ -100,23 +106,26 @@ class Ledger:
             calls_seen=worker.last is not None or not worker.made_calls,
         )
 
-    def _ending(self, worker: Worker, unanswered: Call | None, undecided: Call | None) -> Ending:
+    def _ending(
+        self, worker: Worker, unanswered: Call | None, undecided: Call | None, quotes_reports: bool
+    ) -> Ending:
         """A worker is complete only if every source that speaks of it agrees."""
         how = self._told(worker)
         if how[0] != "completed":
             return how
-        if worker.transcribed and worker.transcribed[0] != "completed":
+        is_main = worker is self._book.main
+        if worker.transcribed and worker.transcribed[0] != "completed" and not is_main:
             return _NO_REPORT if worker.transcribed[0] == "running" else worker.transcribed
         if unanswered:
             return "partial", f"its {unanswered.tool} call never got a result"
         if undecided:
             return "unknown", f"the stream does not show whether its {undecided.tool} call was approved"
-        if worker is self._book.main or worker.last == "text":
+        if is_main or worker.last in ("text", "report"):
             return how
         # A stream carries a background worker's text, but only the tool calls of a foreground one.
         if worker.reported is False or (worker.background and worker.last == "result"):
             return _NO_REPORT
-        return how
+        return _NO_REPORT if worker.unquoted and not worker.reported and quotes_reports else how
 
     def _told(self, worker: Worker) -> Ending:
         if worker is self._book.main and self._stream.frames:
@@ -141,7 +150,9 @@ class Ledger:
             return "launcher" if receiver is launcher else "main" if receiver is main else "unknown"
         if launcher is None or worker.announced_at is None:
             return "unknown"
-        if not worker.background or launcher.listened_at > worker.announced_at:
+        if not worker.background or launcher.listened_at > min(
+            worker.announced_at, worker.reported_at or worker.announced_at
+        ):
             return "launcher"
         if (
             launcher.last is None

@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 from forkprobe.evidence.ledger_fields import (
     LAUNCH_TOOLS,
+    REPORT_TOOL,
     WRITE_TOOLS,
     Frame,
     blocks,
@@ -21,10 +22,11 @@ from forkprobe.evidence.ledger_records import MAIN, Denial, Mechanism, State, Wr
 
 OUTPUT_LIMIT = 500
 KEPT = 10_000
-"""The most denials, written files or calls in flight that a ledger holds."""
+"""The most denials, or calls in flight, that a ledger holds."""
+KEPT_WRITES = 50_000
 
 Ending = tuple[State, str | None]
-Step = Literal["text", "call", "result"]
+Step = Literal["text", "call", "result", "report"]
 _T = TypeVar("_T")
 
 _NO_REPORT = "(Subagent completed but returned no output.)"
@@ -34,6 +36,7 @@ _NO_REPORT = "(Subagent completed but returned no output.)"
 class Worker:
     id: str
     start: int
+    launch: str | None = None
     parent: "Worker | None" = None
     requested_type: str | None = None
     resolved_type: str | None = None
@@ -53,6 +56,11 @@ class Worker:
     """The last moment at which waiting results were handed to it."""
     last: Step | None = None
     reported: bool | None = None
+    reported_at: int | None = None
+    """When it sent its report with a tool, which it does before it ends."""
+    unquoted: bool = False
+    """The notice of its end repeats its description, where a report would be."""
+    link: str | None = None
     made_calls: bool = False
     output: str | None = None
     writes: dict[str, Write] = field(default_factory=dict)
@@ -97,7 +105,10 @@ class Book:
             worker.id = agent
             self.by_id[agent] = worker
         if call:
-            self.by_call[call] = worker
+            other = self.by_call.get(call, worker)
+            if other is not worker and other.id == call and other.last is None:
+                self._absorb(worker, other)
+            self.by_call[call], worker.launch = worker, worker.launch or call
             if call in self.open:
                 self._adopt(worker, self.open[call])
         return worker
@@ -130,6 +141,8 @@ class Book:
                 call = Call(worker, string(block.get("name")) or "unknown", subject_of(block.get("input")))
                 self.keep("calls in flight", self.open, call_id, call)
                 worker.last = "call"
+                if call.tool == REPORT_TOOL:
+                    worker.output = string(mapping(block.get("input")).get("message"), OUTPUT_LIMIT)
                 if call_id in self.by_call:
                     self._adopt(self.by_call[call_id], call)
             elif block.get("type") == "text" and (text := string(block.get("text"), OUTPUT_LIMIT)):
@@ -145,28 +158,33 @@ class Book:
         call = self.open.pop(call_id, None) or Call(worker, "unknown", None)
         asked = self.asked.pop(call_id, None)
         worker.last = "result"
-        failed = bool(block.get("is_error"))
         if call.tool in LAUNCH_TOOLS or call_id in self.by_call:
             self._launched(call_id, call, block, frame)
-        if not (call_id in self.by_call and self.by_call[call_id].background):
+        receipt = call_id in self.by_call and self.by_call[call_id].background
+        if not receipt and call.tool != REPORT_TOOL:
             worker.listened_at = self.position
-        if failed:
-            decision, error = decision_on(frame, call_id), text_of(block.get("content"))
-            mechanism = refusal(decision, error)
-            # An approver or a hook chooses its own words, and older builds add no mark to them.
-            if not mechanism and not decision and never_ran(error):
-                mechanism = "approver" if asked else "unknown" if call.tool == "Bash" else None
-            if mechanism or frame.get("toolDenialKind") == "permission-rule":
-                self.deny(call_id, call, mechanism or "unknown")
-            self._failed[call_id] = call
-            if len(self._failed) > KEPT // 10:
-                self._failed.popitem(last=False)
+        if block.get("is_error"):
+            self._error(call_id, call, block, frame, asked=asked is not None)
+        elif call.tool == REPORT_TOOL:
+            worker.last, worker.reported_at = "report", worker.reported_at or self.position
         elif call.tool in WRITE_TOOLS and call.subject and call.subject not in worker.writes:
             self._writes += 1
-            if self._writes > KEPT:
+            if self._writes > KEPT_WRITES:
                 self.overflowed.add("writes")
             else:
                 worker.writes[call.subject] = Write(call.tool, call.subject)
+
+    def _error(self, call_id: str, call: Call, block: Frame, frame: Frame, *, asked: bool) -> None:
+        decision, error = decision_on(frame, call_id), text_of(block.get("content"))
+        mechanism = refusal(decision, error)
+        # An approver or a hook chooses its own words, and older builds add no mark to them.
+        if not mechanism and not decision and never_ran(error):
+            mechanism = "approver" if asked else "unknown" if call.tool == "Bash" else None
+        if mechanism or frame.get("toolDenialKind") == "permission-rule":
+            self.deny(call_id, call, mechanism or "unknown")
+        self._failed[call_id] = call
+        if len(self._failed) > KEPT // 10:
+            self._failed.popitem(last=False)
 
     def _launched(self, call_id: str, call: Call, block: Frame, frame: Frame) -> None:
         """Take what a launcher got back: a refusal, a receipt for a background worker, or a result."""
@@ -183,6 +201,13 @@ class Book:
             child.returned = ("failed", string(text)) if block.get("is_error") else ("completed", None)
             if not child.reported:
                 child.reported = _NO_REPORT not in map(str.strip, text.splitlines())
+
+    def _absorb(self, worker: Worker, launched: Worker) -> None:
+        """A worker known by its id turns out to be one that was known only by the call that launched it."""
+        self.workers.remove(launched)
+        worker.parent, worker.requested_type = launched.parent, launched.requested_type
+        worker.background, worker.returned = launched.background, launched.returned
+        worker.received_by, worker.reported = launched.received_by, launched.reported
 
     def _adopt(self, child: Worker, call: Call) -> None:
         if call.tool in LAUNCH_TOOLS:

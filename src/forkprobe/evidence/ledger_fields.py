@@ -10,6 +10,7 @@ Frame = Mapping[str, Any]
 
 LAUNCH_TOOLS = ("Agent", "Task")
 WRITE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+REPORT_TOOL = "SubagentHandback"
 CLIPPED = "…"
 
 _SUBJECT_KEYS = ("command", "file_path", "notebook_path", "url", "subagent_type", "skill", "path", "pattern")

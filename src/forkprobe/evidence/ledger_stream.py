@@ -16,15 +16,16 @@ from forkprobe.evidence.ledger_fields import (
 )
 
 _WORKER_TASK = re.compile("agent|teammate|workflow")
-_TURN_LIMIT = re.compile(r"\s*NOTE: this agent stopped at its \d+-turn limit")
+_TURN_LIMIT_NOTE = re.compile(r"\s*NOTE: this agent stopped at its \d+-turn limit")
 _STILL_GOING = (None, "running", "pending", "paused")
+TURN_LIMIT: Ending = ("partial", "reached its turn limit")
 INTERRUPTED = "[Request interrupted by user"
 
 
 def ending(status: str | None, summary: str | None) -> Ending:
     """What a task's last status and its summary amount to."""
     if status == "completed":
-        return ("partial", "reached its turn limit") if _TURN_LIMIT.match(summary or "") else (status, None)
+        return TURN_LIMIT if _TURN_LIMIT_NOTE.match(summary or "") else ("completed", None)
     if status == "failed":
         return "failed", string(summary)
     if status in ("stopped", "killed"):
@@ -50,6 +51,8 @@ class Stream:
     def feed(self, frame: Frame) -> None:
         self.frames += 1
         kind = frame.get("subtype") if frame.get("type") == "system" else frame.get("type")
+        if kind in ("assistant", "result") and not self._turns and not frame.get("parent_tool_use_id"):
+            self._fault = "unknown", "the stream lacks its beginning, or is not stream-json output"
         match kind:
             case "init":
                 self._init(frame)
@@ -117,7 +120,8 @@ class Stream:
             if len(self._shells) > KEPT:
                 self._shells.popitem(last=False)
             return
-        if kind != "task_started" and not self.book.find(agent, call) and not frame.get("subagent_type"):
+        known = self.book.find(agent, call) or frame.get("subagent_type")
+        if kind != "task_started" and not known and frame.get("status") != "failed":
             return
         worker = self.book.worker(agent, call)
         if kind == "task_started":
@@ -133,7 +137,7 @@ class Stream:
         if worker.announced:  # resumed: it is given what has come for it, and must end again
             worker.listened_at = self.book.position
             worker.announced = worker.announced_at = worker.returned = None
-            worker.received_by = worker.reported = None
+            worker.received_by = worker.reported = worker.reported_at = None
         worker.resolved_type = string(frame.get("subagent_type")) or worker.resolved_type
         worker.description = string(frame.get("description"), OUTPUT_LIMIT)
         if isinstance(background := frame.get("is_backgrounded"), bool):
@@ -170,15 +174,17 @@ class Stream:
         summary = string(frame.get("summary"), OUTPUT_LIMIT)
         state, reason = ending(string(frame.get("status")), summary)
         if state == "completed" and frame.get("turn_limit"):
-            state, reason = "partial", "reached its turn limit"
+            state, reason = TURN_LIMIT
+        elif state == "completed" and frame.get("handback") == "withheld":
+            state, reason = "partial", "ended without delivering its report"
         self._ended(worker, (state, reason))
-        if state == "completed" and summary:
-            # With no report to quote, the build repeats the task's description.
-            if summary != worker.description:
-                worker.reported = True
-                worker.output = worker.output if worker.last == "text" else summary
-            elif worker.reported is None:
-                worker.reported = False
+        worker.link = string(frame.get("output_file"), 4096)
+        worker.unquoted = summary is not None and summary == worker.description
+        if frame.get("handback"):  # the summary is then the build's own wording
+            summary = string(mapping(frame.get("handback_report")).get("text"), OUTPUT_LIMIT)
+        if state == "completed" and summary and not worker.unquoted:
+            worker.reported = True
+            worker.output = worker.output if worker.last == "text" else summary
 
     def _ended(self, worker: Worker, how: Ending) -> None:
         if worker.announced is None:
@@ -220,7 +226,7 @@ def _result_fault(result: Frame) -> Ending | None:
     if terminal.startswith("aborted"):
         return "stopped", "was interrupted"
     if subtype == "error_max_turns":
-        return "partial", "reached its turn limit"
+        return TURN_LIMIT
     if subtype != "success":
         return "failed", f"a turn ended with `{subtype}`"
     if result.get("is_error"):

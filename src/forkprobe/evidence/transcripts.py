@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from forkprobe.evidence.ledger_book import Book, Ending, Worker
-from forkprobe.evidence.ledger_fields import Frame, blocks, mapping, string, text_of
-from forkprobe.evidence.ledger_stream import INTERRUPTED, ending
+from forkprobe.evidence.ledger_fields import REPORT_TOOL, Frame, blocks, mapping, string, text_of
+from forkprobe.evidence.ledger_stream import INTERRUPTED, TURN_LIMIT, ending
 
 _NOTIFICATION = re.compile(r"<task-notification>\s*<task-id>([^<]+)</task-id>.*?<status>(\w+)</status>", re.S)
 
@@ -13,19 +13,20 @@ _NOTIFICATION = re.compile(r"<task-notification>\s*<task-id>([^<]+)</task-id>.*?
 def read_transcript(book: Book, meta: Frame, entries: Iterable[Frame], agent: str | None) -> None:
     launch = string(meta.get("toolUseId")) if agent else None
     worker = book.worker(agent, launch)
+    launches = {call for call in (launch, worker.launch) if call}
     if agent:
         _describe(book, worker, meta)
     # Positions in one transcript say nothing about the order of events in another.
-    listened_at, worker.last = worker.listened_at, None
+    positions, worker.last = (worker.listened_at, worker.reported_at), None
     how: Ending = ("unknown", "its transcript is empty")
     for entry in map(mapping, entries):
         book.position += 1
-        if _belongs_elsewhere(entry, agent, launch):
+        if _belongs_elsewhere(entry, agent, launches):
             continue
         how = _take(book, worker, entry) or how
     if how[0] == "running" and meta.get("finished"):
         how = "partial", "ended without a report"
-    worker.listened_at, worker.transcribed = listened_at, how
+    (worker.listened_at, worker.reported_at), worker.transcribed = positions, how
 
 
 def _describe(book: Book, worker: Worker, meta: Frame) -> None:
@@ -40,12 +41,12 @@ def _describe(book: Book, worker: Worker, meta: Frame) -> None:
         worker.background = meta["requestShape"] == "background"
 
 
-def _belongs_elsewhere(entry: Frame, agent: str | None, launch: str | None) -> bool:
+def _belongs_elsewhere(entry: Frame, agent: str | None, launches: set[str]) -> bool:
     """A fork's transcript opens with a copy of the call that launched it."""
     if agent is None:
         return entry.get("isSidechain") is True
     content = blocks(mapping(entry.get("message")).get("content"))
-    return bool(launch) and any(launch in (block.get("id"), block.get("tool_use_id")) for block in content)
+    return any(string(block.get("id") or block.get("tool_use_id")) in launches for block in content)
 
 
 def _take(book: Book, worker: Worker, entry: Frame) -> Ending | None:
@@ -69,11 +70,15 @@ def _take(book: Book, worker: Worker, entry: Frame) -> Ending | None:
         _notifications(book, worker, text)
         if text.startswith(INTERRUPTED):
             return "stopped", "was interrupted"
-        return None if entry.get("isMeta") or text.startswith(("<command-", "<local-command-")) else going
+        if worker.last == "report":
+            return "completed", None
+        # These start no turn. Nor does the notice that follows a report sent with a tool.
+        aside = entry.get("isMeta") or text.startswith(("<command-", "<local-command-"))
+        return None if aside or (text.startswith("<task-notification>") and REPORT_TOOL in text) else going
     if attachment.get("type") == "queued_command":
         _notifications(book, worker, text_of(attachment.get("prompt")))
     if attachment.get("type") == "max_turns_reached":
-        return "partial", "reached its turn limit"
+        return TURN_LIMIT
     if attachment.get("type") == "hook_deferred_tool":
         return "partial", "a hook deferred one of its calls"
     return None

@@ -1,0 +1,139 @@
+"""Holds a ledger to the rules of acceptance."""
+
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+from forkprobe.audit import workspace as files
+from forkprobe.audit.allowances import Allowance
+from forkprobe.audit.lines import Unreadable, read_frames
+from forkprobe.audit.messages import as_frame
+from forkprobe.audit.outcome import Kind, Outcome, Reason, describe
+from forkprobe.audit.sessions import linked_transcripts, load_transcript, session_transcripts
+from forkprobe.errors import InputError
+from forkprobe.evidence.ledger import MAIN, Denial, Ledger, WorkerRecord
+from forkprobe.text import count
+
+_KINDS: dict[str, Kind] = {"failed": "failed", "partial": "partial", "stopped": "stopped"}
+_UNDELIVERED = {
+    "main": "its result went to main, not to its launcher",
+    "lost": "its result never reached its launcher",
+    "unknown": "nothing shows that its result reached its launcher",
+}
+_DENIED_BY = {
+    "rule": " by a rule",
+    "hook": " by a hook",
+    "approver": " by the approver",
+    "no-approver": " with nobody to approve it",
+    "not-offered": " because the tool is withheld",
+}
+
+
+class Audit:
+    """Give it a run's messages with `feed` or `read`, then ask for the `outcome`.
+
+    `allow_denials` are rules such as `Bash(git push *)`. With a `workspace`, each recorded write must exist.
+    `require` are paths or globs in the workspace, by default the current folder.
+    """
+
+    def __init__(
+        self,
+        *,
+        allow_denials: Iterable[str] = (),
+        workspace: str | PathLike[str] | None = None,
+        require: Iterable[str] = (),
+    ) -> None:
+        if isinstance(allow_denials, str) or isinstance(require, str):
+            raise InputError("`allow_denials` and `require` take a list, not one string")
+        self._allowances = [Allowance.parse(rule) for rule in allow_denials]
+        self._workspace = None if workspace is None else Path(workspace)
+        if self._workspace and not self._workspace.is_dir():
+            raise InputError(f"the workspace {self._workspace} is not a folder")
+        self._required = [files.checked_pattern(pattern) for pattern in require]
+        self._ledger = Ledger()
+        self._empty = True
+        self._faults: dict[str, Reason] = {}
+        self._transcribed: set[str] = set()
+        self._wants_all_transcripts = False
+
+    def feed(self, message: object) -> None:
+        """Take one raw frame, or one message object of the Python SDK."""
+        self._empty = False
+        self._ledger.feed(as_frame(message))
+
+    def read(self, stream: BinaryIO) -> None:
+        """Take a whole stream-json file or pipe, in bounded memory."""
+        for frame in read_frames(stream):
+            if isinstance(frame, Unreadable):
+                self._faults.setdefault("", Reason("stream", str(frame)))
+            else:
+                self.feed(frame)
+
+    def read_transcripts(self, where: str | PathLike[str]) -> None:
+        """After the stream, add the run's transcripts. Every worker must then have one.
+
+        `where` is the session's `.jsonl` file, or a folder above it such as `~/.claude`.
+        """
+        self._wants_all_transcripts = True
+        self._transcripts(session_transcripts(Path(where).expanduser(), self._ledger.session))
+
+    def read_linked_transcripts(self) -> None:
+        """After the stream, add those subagent transcripts that it links to and that are on this machine."""
+        self._transcripts(linked_transcripts(self._ledger.transcript_links()))
+
+    def outcome(self) -> Outcome:
+        workers = self._ledger.workers()
+        if self._empty:
+            return Outcome(workers, [self._faults.get("") or Reason("stream", "the stream is empty")], [], [])
+        reasons = list(self._faults.values())
+        reasons += [Reason("stream", f"too many {what} to account for") for what in self._overflow()]
+        allowed = []
+        for worker in workers:
+            reasons += self._ending(worker)
+        for name, worker_id, denial in self._denials(workers):
+            if any(allowance.covers(denial, self._ledger.cwd) for allowance in self._allowances):
+                allowed.append(denial)
+            else:
+                message = f"{name}: {describe(denial)} was denied{_DENIED_BY.get(denial.mechanism, '')}"
+                reasons.append(Reason("denial", message, worker_id))
+        if self._workspace:
+            reasons += files.missing_writes(workers, self._workspace, self._ledger.cwd)
+        reasons += files.missing_files(self._required, self._workspace or Path())
+        return Outcome(workers, reasons, allowed, _notes(workers))
+
+    def _transcripts(self, found: Iterable[tuple[str | None, Path]]) -> None:
+        for agent, path in found:
+            if (agent or MAIN) not in self._transcribed:
+                self._transcribed.add(agent or MAIN)
+                if fault := load_transcript(self._ledger, agent, path):
+                    self._faults[str(path)] = Reason("transcript", f"{path}: {fault}", agent or MAIN)
+
+    def _overflow(self) -> list[str]:
+        return [what for what in self._ledger.overflowed if what != "writes" or self._workspace]
+
+    def _ending(self, worker: WorkerRecord) -> Iterator[Reason]:
+        if worker.state != "completed":
+            kind = _KINDS.get(worker.state, "stream" if worker.depth == 0 else "unaccounted")
+            yield Reason(kind, f"{worker.path}: {worker.reason or worker.state}", worker.id)
+        elif worker.result_arrived in _UNDELIVERED:
+            yield Reason("undelivered", f"{worker.path}: {_UNDELIVERED[worker.result_arrived]}", worker.id)
+        if self._wants_all_transcripts and worker.id not in self._transcribed:
+            yield Reason("transcript", f"{worker.path}: its transcript was not found", worker.id)
+
+    def _denials(self, workers: list[WorkerRecord]) -> Iterator[tuple[str, str | None, Denial]]:
+        for worker in workers:
+            for denial in worker.denials:
+                yield worker.path, worker.id, denial
+        for denial in self._ledger.unplaced_denials():
+            yield "a worker that the stream does not name", None, denial
+
+
+def _notes(workers: list[WorkerRecord]) -> list[str]:
+    hidden = sum(not worker.calls_seen for worker in workers)
+    if not hidden:
+        return []
+    return [
+        f"the stream leaves out the tool calls of {count(hidden, 'nested worker')}. "
+        "To audit them too, give --transcripts, or run Claude Code with --forward-subagent-text."
+    ]

@@ -111,9 +111,22 @@ def test_any_text_comes_back_as_it_was(draft, text):
 
 
 def test_paths_in_args_keep_their_meaning_and_are_watched(draft):
-    lane = draft({"run.sh": "claude -p go --add-dir . --settings ci.json", "ci.json": "{}"})["run"]
-    assert lane.args == ["--add-dir", "..", "--settings", "ci.json"]
+    lane = draft(
+        {"run.sh": "claude -p go --add-dir . ../docs --settings ci.json", "ci.json": "{}", "docs/a": ""}
+    )["run"]
+    assert lane.args == ["--add-dir", ".", "../../docs", "--settings", "ci.json"]
     assert lane.watch == ["../run.sh", "../ci.json"]
+
+
+def test_a_path_outside_the_repository_is_pointed_out(draft, comments):
+    draft({"run.sh": "claude -p go --mcp-config /run/mcp.json"})
+    assert "`--mcp-config` names a path outside" in comments("run")
+
+
+def test_target_is_bulky_only_beside_a_build_file(draft):
+    assert draft(SCRIPT | {"Cargo.toml": "", "target/a": "", "src/target/a": ""})["run"].exclude == [
+        "/target"
+    ]
 
 
 def test_namesakes_get_lanes_of_their_own(draft):

@@ -34,6 +34,7 @@ _SWITCHES = PRINT_FLAGS | {
     "-c",
 }
 """Flags with no value. Any flag that is neither a switch nor a list takes one."""
+_PATH_FLAGS = frozenset({"--add-dir", "--mcp-config", "--plugin-dir", "--settings"})
 _SESSION_FLAGS = frozenset({"-c", "--continue", "-r", "--resume", "--fork-session", "--session-id"})
 
 
@@ -76,6 +77,10 @@ def _apply(entry: EntryPoint, flag: str, values: list[str]) -> None:
         entry.output_format = value
     elif flag not in (*PRINT_FLAGS, "--dangerously-skip-permissions"):
         entry.args += [flag, *values]
+    if flag in _PATH_FLAGS and any(path.startswith(("/", "~")) for path in values):
+        entry.notes.append(
+            f"`{flag}` names a path outside the repository. Point it at a copy of what is there."
+        )
     if flag == "--permission-prompt-tool":
         entry.approver = "prompt-tool"
     if flag in _TOOL_LISTS and len(values) > 1 and " " in value and not {"(", ","} & set(value):

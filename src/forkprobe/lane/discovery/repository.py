@@ -11,10 +11,10 @@ from forkprobe.errors import InputError
 MAX_BYTES = 2_000_000
 BULKY = frozenset(
     {"node_modules", ".venv", "venv", ".tox", ".nox", ".mypy_cache", ".ruff_cache", ".pytest_cache"}
-    | {"target", ".gradle", ".next", ".nuxt", ".turbo", ".terraform", ".cache"}
+    | {".gradle", ".next", ".nuxt", ".turbo", ".terraform", ".cache"}
 )
 """Folders that a tool fills, and a lane need not copy."""
-_NOT_SEARCHED = BULKY | {".git", ".claude", "__pycache__", "dist", "vendor", "test", "tests", "__tests__"}
+_NOT_SEARCHED = {".git", ".claude", "__pycache__", "dist", "vendor", "test", "tests", "__tests__"}
 _SUFFIXES = frozenset(
     {"", ".sh", ".bash", ".zsh", ".mk", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"}
     | {".yaml", ".yml", ".json", ".toml", ".lock", ".txt", ".dockerfile"}
@@ -82,8 +82,9 @@ class Repository:
 
     def _files(self) -> Iterator[Path]:
         for parent, folders, names in os.walk(self.root):
-            self.bulky += [Path(parent, name) for name in sorted(folders) if name in BULKY]
-            folders[:] = sorted(set(folders) - _NOT_SEARCHED)
+            bulky = BULKY | {"target"} if {"Cargo.toml", "pom.xml"}.intersection(names) else BULKY
+            self.bulky += [Path(parent, name) for name in sorted(bulky.intersection(folders))]
+            folders[:] = sorted(set(folders) - bulky - _NOT_SEARCHED)
             for path in (Path(parent, name) for name in sorted(names)):
                 wanted = path.suffix.lower() in _SUFFIXES or path.name.startswith("Dockerfile")
                 if wanted and not path.is_symlink() and path.is_file() and path.stat().st_size <= MAX_BYTES:

@@ -108,7 +108,7 @@ class _Writer:
             "version": version,
             "basis": basis,
             "project": self._relative(project),
-            "exclude": [glob.escape(str(p.relative_to(project))) for p in bulky if p.name != needed],
+            "exclude": [_exclusion(path.relative_to(project)) for path in bulky if path.name != needed],
             "watch": list(dict.fromkeys(glob.escape(self._relative(path)) for path in watched)),
             "args": [self._anchored(word, project) for word in entry.args],
             "command": [self._relative(word) if isinstance(word, Path) else word for word in entry.command],
@@ -129,9 +129,9 @@ class _Writer:
         return "bundled", "CHECK: no pinned version was found. Change this to the one that production runs."
 
     def _anchored(self, word: str, project: Path) -> str:
-        """A word such as `.` would be taken to be from the lane's folder, so say the way from there."""
-        is_ambiguous = word and not Path(word).is_absolute() and os.path.lexists(self._folder / word)
-        return self._relative(project / word) if is_ambiguous and (project / word).exists() else word
+        """A path such as `../docs` would be read from the lane's folder first, so give the way from there."""
+        is_ambiguous = word.strip("./") and not word.startswith("/") and os.path.lexists(self._folder / word)
+        return self._relative(project / word) if is_ambiguous else word
 
     def _relative(self, path: Path) -> str:
         relative = os.path.relpath(path, self._folder)
@@ -157,6 +157,11 @@ def _without_secrets(entry: EntryPoint) -> EntryPoint:
     if (clean.args, clean.command, clean.prompt) != (entry.args, entry.command, entry.prompt):
         clean.notes.append(f"{PLACEHOLDER} stands for text that looked like a credential.")
     return clean
+
+
+def _exclusion(folder: Path) -> str:
+    """A glob with no slash matches at any depth, where `target` may be source."""
+    return "/target" if str(folder) == "target" else str(folder)
 
 
 def _flag_types(args: list[str]) -> list[str]:

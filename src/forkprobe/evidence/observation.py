@@ -1,0 +1,89 @@
+"""What a trial reports. It is plain data, so a trial can run in any process and be judged in another."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from forkprobe.evidence.ledger import WorkerRecord
+
+Role = Literal["baseline", "candidate"]
+Fidelity = Literal["real", "emulated"]
+
+MAIN = "main"
+FORK = "fork"
+GENERAL = "general-purpose"
+
+
+def depth_of(worker: str) -> int:
+    """0 for `main`, 1 for `fork`, 2 for `reviewer/general-purpose`."""
+    return 0 if worker == MAIN else worker.count("/") + 1
+
+
+def type_of(worker: str) -> str:
+    return worker.rpartition("/")[2]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Observation(Record):
+    """One value that a probe saw, or why it saw none. Whether it is acceptable is decided elsewhere."""
+
+    boundary: str
+    worker: str | None = None
+    case: str | None = None
+    state: Literal["observed", "unknown", "not-applicable"] = "observed"
+    observed: JsonValue = None
+    """Holds nothing that varies between two identical runs."""
+    reason: str = ""
+    mechanism: str | None = None
+    fault: str | None = None
+    """A failure that the bare value does not show, such as a refusal that repeats a secret."""
+    detail: dict[str, JsonValue] = {}
+
+
+class Seat(Record):
+    """A worker that a trial tried to start."""
+
+    worker: str
+    state: Literal["started", "refused", "unknown"]
+    delegates: bool = False
+    """Whether it was offered the Agent tool."""
+
+
+class Moment(Record):
+    """One step of a worker, in the order in which the scripted model saw them."""
+
+    actor: str
+    worker: str
+    kind: Literal["request", "calls", "launches", "ends", "fault", "dropped", "stop"]
+    note: str = ""
+
+
+class BuildInfo(Record):
+    version: str
+    sha256: str
+    sdk_version: str | None = None
+
+
+class TrialResult(Record):
+    """The report of one probe on one lane and build."""
+
+    lane: str
+    role: Role
+    probe: str
+    repeat: int = 0
+    boundaries: list[str]
+    """The boundaries that the probe answers for."""
+    problem: str | None = None
+    """Why the trial did not finish. If set, all its boundaries are unknown."""
+    fidelity: Fidelity = "real"
+    observations: list[Observation] = []
+    roster: list[Seat] = []
+    additions: list[str] = []
+    """How the trial differs from production."""
+    ledger: list[WorkerRecord] = []
+    timeline: list[Moment] = []
+    evidence: list[str] = []
+    """Its files, relative to the report."""

@@ -1,0 +1,102 @@
+"""Everything that one launch left behind, raw."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from forkprobe.evidence.ledger import Ledger, WorkerRecord
+from forkprobe.evidence.request import Request
+
+Frame = dict[str, Any]
+
+
+def parse_frames(lines: Iterable[bytes]) -> Iterator[Frame]:
+    """The JSON objects among `lines`. The raw bytes stay in the recording, so nothing is lost."""
+    for line in lines:
+        try:
+            frame = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(frame, dict):
+            yield frame
+
+
+@dataclass
+class Transcript:
+    agent_id: str | None
+    """None for main's."""
+    meta: Frame | None
+    entries: list[Frame]
+
+
+@dataclass
+class Recording:
+    requests: list[Request] = field(default_factory=list)
+    events: list[Frame] = field(default_factory=list)
+    """Stream-json frames, where the surface has a stream."""
+    output: bytearray = field(default_factory=bytearray)
+    """What the lane's consumer would read."""
+    stderr: bytearray = field(default_factory=bytearray)
+    exit_status: int | None = None
+    """As a shell reports it: 128 plus the signal for a process that one ended."""
+    invocations: list[list[str]] = field(default_factory=list)
+    """The lane's own arguments, each time the build was started."""
+    transcripts: list[Transcript] = field(default_factory=list)
+    notes: list[Frame] = field(default_factory=list)
+    """What the surface saw outside the stream, each with a `kind`."""
+    attachments: dict[str, str] = field(default_factory=dict)
+    """Further evidence files, by name."""
+    secrets: set[str] = field(default_factory=set)
+    """Values that only came to light during the run, and must be blanked like the lane's own."""
+
+    def system_events(self, subtype: str) -> list[Frame]:
+        return [e for e in self.events if e.get("type") == "system" and e.get("subtype") == subtype]
+
+    def noted(self, kind: str) -> list[Frame]:
+        return [note for note in self.notes if note.get("kind") == kind]
+
+    @property
+    def init(self) -> Frame:
+        """The build's first account of its session; empty if it gave none."""
+        return next(iter(self.system_events("init") or self.noted("init")), {})
+
+    @property
+    def settings(self) -> Frame | None:
+        """The build's answer to `get_settings`."""
+        for event in self.events:
+            outer = event.get("response") if event.get("type") == "control_response" else None
+            inner = outer.get("response") if isinstance(outer, dict) else None
+            if isinstance(inner, dict) and "sources" in inner and "effective" in inner:
+                return inner
+        return next(iter(self.noted("settings")), None)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [word for invocation in self.invocations for word in invocation]
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether a session that is held open has answered, with nothing left running."""
+        answered, busy, tasks = False, False, set()
+        for event in self.events:
+            match event.get("type"), event.get("subtype"):
+                case "result", _:
+                    answered = True
+                case "system", "init":
+                    answered = False
+                case "system", "task_started":
+                    tasks.add(str(event.get("task_id")))
+                case "system", "task_notification":
+                    tasks.discard(str(event.get("task_id")))
+                case "system", "session_state_changed":
+                    busy = event.get("state") != "idle"
+        return answered and not busy and not tasks
+
+    def ledger(self) -> list[WorkerRecord]:
+        ledger = Ledger()
+        for event in self.events:
+            ledger.feed(event)
+        for transcript in self.transcripts:
+            ledger.feed_transcript(transcript.meta, transcript.entries, transcript.agent_id)
+        return ledger.workers()

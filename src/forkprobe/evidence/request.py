@@ -1,0 +1,130 @@
+"""One request that reached the scripted model: byte for byte, what a worker received."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+Place = Literal["system-prompt", "tools", "assistant", "tool-result", "user"]
+
+_USER_AGENT = re.compile(r"claude-cli/(\S+)(?: \([^,)]*, ([^,)]+))?")
+_NOTIFICATION = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>([^<]+)</status>", re.DOTALL)
+_TYPE_LISTING = "Available agent types"
+_LISTED_TYPE = re.compile(r"^- ([^\n]+?): ", re.MULTILINE)
+
+
+def strings(value: object) -> Iterator[str]:
+    """Every string in a JSON value, however deep."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from strings(item)
+
+
+def blocks(message: object) -> list[dict[str, Any]]:
+    """A message's content blocks. Bare text counts as one."""
+    content = message.get("content") if isinstance(message, Mapping) else None
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def text_of(message: object) -> str:
+    return "\n".join(str(block.get("text", "")) for block in blocks(message))
+
+
+def is_launch_receipt(result: Mapping[str, Any]) -> bool:
+    """Whether an Agent call's result only says where a background worker's output will be."""
+    return not result.get("is_error") and "output_file:" in text_of(result)
+
+
+@dataclass(eq=False)
+class Request:
+    headers: Mapping[str, str]
+    """With lower-case names."""
+    body: Mapping[str, Any]
+    raw: bytes
+    actor: str | None = None
+    """The scripted worker whose turn this is. None for a side request, such as a title."""
+
+    @property
+    def agent_id(self) -> str | None:
+        return self.headers.get("x-claude-code-agent-id")
+
+    @property
+    def session_id(self) -> str | None:
+        return self.headers.get("x-claude-code-session-id")
+
+    @property
+    def version(self) -> str | None:
+        return self._user_agent(1)
+
+    @property
+    def entrypoint(self) -> str | None:
+        return self._user_agent(2)
+
+    def _user_agent(self, group: int) -> str | None:
+        found = _USER_AGENT.match(self.headers.get("user-agent", ""))
+        return found[group] if found else None
+
+    @property
+    def model(self) -> str:
+        return str(self.body.get("model", ""))
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        return [message for message in self.body.get("messages") or [] if isinstance(message, dict)]
+
+    @cached_property
+    def tools(self) -> dict[str, dict[str, Any]]:
+        return {tool["name"]: tool for tool in self.body.get("tools") or [] if "name" in tool}
+
+    @property
+    def system_prompt(self) -> str:
+        return "\n".join(strings(self.body.get("system")))
+
+    @property
+    def last_words(self) -> str:
+        """What the worker has been told since it last spoke, the build's own reminders aside."""
+        told: list[str] = []
+        for message in reversed(self.messages):
+            if message.get("role") == "assistant":
+                break
+            if message.get("role") == "user":
+                told.append(text_of(message))
+        return "\n".join(reversed(told))
+
+    @cached_property
+    def results(self) -> dict[str, dict[str, Any]]:
+        """Tool results, by tool-use id."""
+        found = (block for message in self.messages for block in blocks(message))
+        return {str(block.get("tool_use_id")): block for block in found if block.get("type") == "tool_result"}
+
+    @cached_property
+    def notified(self) -> dict[str, str]:
+        """The status of each background task that this worker has been told has ended, by its id."""
+        return dict(found for text in strings(self.messages) for found in _NOTIFICATION.findall(text))
+
+    @property
+    def listed_types(self) -> list[str]:
+        """The agent types that this worker is told about."""
+        sources = strings([self.tools.get("Agent"), self.messages])
+        listings = (text.partition(_TYPE_LISTING)[2].partition("\n\n")[0] for text in sources)
+        return [name for listing in listings for name in _LISTED_TYPE.findall(listing)]
+
+    def __contains__(self, marker: str) -> bool:
+        """Markers are plain ASCII, so one search of the raw body covers every field."""
+        return marker.encode() in self.raw
+
+    def places(self, marker: str) -> set[Place]:
+        """Where in the request a marker stands."""
+        parts: list[tuple[Place, object]] = [("system-prompt", self.body.get("system"))]
+        parts.append(("tools", self.body.get("tools")))
+        for message in self.messages:
+            spoken: Place = "assistant" if message.get("role") == "assistant" else "user"
+            parts += [
+                ("tool-result" if b.get("type") == "tool_result" else spoken, b) for b in blocks(message)
+            ]
+        return {place for place, part in parts if any(marker in text for text in strings(part))}

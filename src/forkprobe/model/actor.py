@@ -1,0 +1,195 @@
+"""One worker, as the script plays it.
+
+A worker's *part* is a coroutine. It starts when the worker's first request arrives, and each `await` of
+`call` or `end_turn` answers the open request and waits for the next. Awaiting anything else leaves the
+request open, which is how a barrier holds one worker until another has acted.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from forkprobe.evidence.observation import MAIN
+from forkprobe.evidence.request import Request, is_launch_receipt
+from forkprobe.model.wire import Call, Reply, closing_call
+
+if TYPE_CHECKING:
+    from forkprobe.model.script import Script
+
+Part = Callable[["Actor"], Awaitable[None]]
+
+UNTYPED = "(untyped)"
+"""The name of a worker that is launched with no `subagent_type`."""
+
+
+async def just_finish(actor: Actor) -> None:
+    """The part of a worker that has only to start and report."""
+
+
+@dataclass
+class _Turn:
+    request: Request
+    reply: asyncio.Future[Reply] = field(default_factory=asyncio.Future)
+
+
+class Actor:
+    def __init__(self, script: Script, number: int, parent: Actor | None, type: str, part: Part) -> None:
+        self.script = script
+        self.id = f"w{number:03}"
+        self.parent = parent
+        self.type = type
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.path: str = f"{parent.path}/{type}" if parent and parent.parent else type if parent else MAIN
+        self.children: list[Actor] = []
+        self.requests: list[Request] = []
+        self.launch: Call | None = None
+        """The Agent call that starts this worker."""
+        self.output = self.marker("OUTPUT")
+        """What it says when it ends its turn."""
+        self.finished = False
+        """Whether the part has run to its end."""
+        self.dropped = False
+        """Whether the build has hung up on an open request."""
+        self._part = part
+        self._turn: _Turn | None = None
+        self._turns: asyncio.Queue[_Turn] = asyncio.Queue()
+        self._calls_made = 0
+
+    def __repr__(self) -> str:
+        return f"<{self.id} {self.path}>"
+
+    def marker(self, purpose: str) -> str:
+        """Text that exists nowhere else, so finding it shows where it travelled."""
+        return f"FORKPROBE-{purpose}-{self.id}-{self.script.nonce}"
+
+    @property
+    def handoff(self) -> str:
+        return self.marker("HANDOFF")
+
+    @property
+    def started(self) -> bool:
+        return bool(self.requests)
+
+    @property
+    def agent_id(self) -> str | None:
+        return self.requests[0].agent_id if self.requests else None
+
+    @property
+    def tools(self) -> list[str]:
+        return sorted(self.requests[0].tools) if self.requests else []
+
+    @property
+    def can_delegate(self) -> bool:
+        return "Agent" in self.tools
+
+    @property
+    def receipt(self) -> dict[str, Any] | None:
+        """The result that the parent got for launching this worker, once it has one."""
+        return self.parent.requests[-1].results.get(self.launch.id) if self.parent and self.launch else None
+
+    def received(self, marker: str) -> bool:
+        return any(marker in request for request in self.requests)
+
+    def child(self, type: str, part: Part = just_finish, *, background: bool | None = None) -> Actor:
+        """Cast a worker. It starts once this one calls `delegate` on it."""
+        child = self.script.cast(self, type, part)
+        arguments = {"description": f"probe {child.id}", "prompt": f"Your task is {child.handoff}."}
+        named = {} if type == UNTYPED else {"subagent_type": type}
+        placed = {} if background is None else {"run_in_background": background}
+        child.launch = Call("Agent", {**arguments, **named, **placed})
+        self.children.append(child)
+        return child
+
+    async def delegate(self, *children: Actor) -> None:
+        """Launch workers in one turn. Returns when the build gives this worker its next one."""
+        if children:
+            await self.call(*(child.launch for child in children if child.launch))
+
+    async def call(self, *calls: Call, saying: str = "") -> None:
+        """Make tool calls in one turn. Returns when their results arrive."""
+        for call in calls:
+            self._calls_made += 1
+            call.id = f"toolu_forkprobe_{self.id}_{self._calls_made:03}"
+        launched = [child.id for child in self.children if child.launch in calls]
+        self.script.log(
+            self, "launches" if launched else "calls", " ".join(launched or [c.tool for c in calls])
+        )
+        await self._answer(Reply(saying, calls))
+
+    async def end_turn(self, saying: str | None = None) -> None:
+        """Stop and report. Returns only if the build resumes this worker."""
+        assert self._turn
+        report = saying or self.output
+        self.script.log(self, "ends")
+        if call := closing_call(self._turn.request, report):
+            await self._answer(Reply(report, (call,)))
+        await self._answer(Reply(report))
+
+    async def hear_from(self, *children: Actor) -> None:
+        """End turns until each of these workers has reported back or been refused."""
+        while not all(self._has_heard_from(child) for child in children):
+            await self.end_turn(f"Waiting, as {self.id}.")
+
+    async def fail(self, status: int = 400) -> NoReturn:
+        """Answer this request, and every retry of it, with an HTTP error."""
+        await self._break(Reply(status=status))
+
+    async def cut_off(self, saying: str) -> NoReturn:
+        """Finish one block of output, then break the stream."""
+        await self._break(Reply(saying, cut=True))
+
+    async def _break(self, fault: Reply) -> NoReturn:
+        self.finished = True
+        self.script.log(self, "fault")
+        while True:
+            await self._answer(fault)
+
+    def _has_heard_from(self, child: Actor) -> bool:
+        receipt = child.receipt
+        return receipt is not None and (not is_launch_receipt(receipt) or bool(self.notice_of(child)))
+
+    def notice_of(self, child: Actor) -> str | None:
+        """The status with which this worker was told that a background worker had ended."""
+        return self.requests[-1].notified.get(child.agent_id or "")
+
+    async def _answer(self, reply: Reply) -> None:
+        assert self._turn
+        self._turn.reply.set_result(reply)
+        await self._turns.get()
+
+    async def play(self) -> None:
+        await self._turns.get()
+        await self._part(self)
+        self.finished = True
+        while True:
+            await self.end_turn()
+
+    def take(self, request: Request) -> Awaitable[Reply] | None:
+        """The reply to a request of this worker, or None if it is not a turn but, say, a progress summary.
+
+        What a request is follows from its content: retries and the non-streamed fallback repeat a turn.
+        """
+        turn = self._turn
+        if turn is None or not _repeats(request, turn.request):
+            if turn and not _follows(request, turn):
+                return None
+            self._turn = turn = _Turn(request)
+            self._turns.put_nowait(turn)
+            self.script.log(self, "request")
+        request.actor = self.id
+        self.requests.append(request)
+        return asyncio.shield(turn.reply)
+
+
+def _repeats(request: Request, earlier: Request) -> bool:
+    def position(of: Request) -> tuple[object, ...]:
+        return sum(m.get("role") == "assistant" for m in of.messages), of.results.keys(), of.last_words
+
+    return position(request) == position(earlier)
+
+
+def _follows(request: Request, turn: _Turn) -> bool:
+    return turn.reply.done() and all(call.id in request.results for call in turn.reply.result().calls)

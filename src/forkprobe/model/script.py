@@ -1,0 +1,100 @@
+"""A trial's script: its cast of workers, and which of them each request belongs to."""
+
+import asyncio
+import re
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from forkprobe.evidence.observation import MAIN, Moment
+from forkprobe.evidence.request import Request
+from forkprobe.model.actor import Actor, Part
+from forkprobe.model.wire import Reply, is_side_request, side_reply
+
+
+class Script:
+    def __init__(self, lead: Part, on_request: Callable[[Request], None] = lambda _: None) -> None:
+        self.nonce = secrets.token_hex(3)
+        self.actors: dict[str, Actor] = {}
+        self.timeline: list[Moment] = []
+        self.strangers: list[Request] = []
+        """Requests of subagents that the script did not launch."""
+        self.crash: asyncio.Future[BaseException] = asyncio.Future()
+        """Resolved if a part raises."""
+        self._on_request = on_request
+        self._by_agent_id: dict[str, Actor] = {}
+        self._watches: list[tuple[Callable[[], object], asyncio.Event]] = []
+        self._parts: list[asyncio.Task[None]] = []
+        self.main = self.cast(None, MAIN, lead)
+
+    def cast(self, parent: Actor | None, type: str, part: Part) -> Actor:
+        actor = Actor(self, len(self.actors), parent, type, part)
+        self.actors[actor.id] = actor
+        task = asyncio.create_task(actor.play())
+        task.add_done_callback(self._note_crash)
+        self._parts.append(task)
+        return actor
+
+    def _note_crash(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()) and not self.crash.done():
+            self.crash.set_result(error)
+
+    def log(self, actor: Actor, kind: Any, note: str = "") -> None:
+        self.timeline.append(Moment(actor=actor.id, worker=actor.path, kind=kind, note=note))
+        self.notice()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """A barrier: return once `condition` holds. It is looked at whenever something has happened."""
+        if not condition():
+            watch = (condition, asyncio.Event())
+            self._watches.append(watch)
+            try:
+                await watch[1].wait()
+            finally:
+                self._watches.remove(watch)
+
+    def notice(self) -> None:
+        """Something has happened that a barrier may be waiting for."""
+        for condition, met in self._watches:
+            if condition():
+                met.set()
+
+    def heard(self, marker: str) -> list[Actor]:
+        """The workers that have received a marker."""
+        return [actor for actor in self.actors.values() if actor.received(marker)]
+
+    async def answer(self, request: Request) -> Reply:
+        self._on_request(request)
+        actor = self._actor_of(request)
+        reply = actor.take(request) if actor else None
+        self.notice()
+        if actor is None or reply is None:
+            return side_reply(request)
+        try:
+            return await reply
+        except asyncio.CancelledError:
+            actor.dropped = True
+            self.log(actor, "dropped")
+            raise
+
+    def _actor_of(self, request: Request) -> Actor | None:
+        if is_side_request(request):
+            return None
+        if not request.agent_id:
+            # A script that starts the build twice has two sessions. The first one plays main.
+            first = self.main.requests[0] if self.main.started else request
+            return self.main if request.session_id == first.session_id else None
+        if request.agent_id not in self._by_agent_id:
+            # A fork's request holds earlier handoffs too. Its own is the last thing that it was told.
+            named = re.findall(rf"FORKPROBE-HANDOFF-(w\d+)-{self.nonce}", request.last_words)
+            waiting = [actor for name in named if (actor := self.actors.get(name)) and not actor.started]
+            if not waiting:
+                self.strangers.append(request)
+                return None
+            self._by_agent_id[request.agent_id] = waiting[-1]
+        return self._by_agent_id[request.agent_id]
+
+    async def close(self) -> None:
+        for task in self._parts:
+            task.cancel()
+        await asyncio.gather(*self._parts, return_exceptions=True)

@@ -1,0 +1,170 @@
+"""What a lane's Claude Code configuration says, read from its files. The build decides what loads."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from forkprobe.lane.flags import flag_value, flag_values
+from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs
+from forkprobe.lane.schema import ConsumerCommand, Lane
+
+SETTINGS_FILES = {
+    f"{USER_CONFIG}/settings.json": "user",
+    f"{WORKSPACE}/.claude/settings.json": "project",
+    f"{WORKSPACE}/.claude/settings.local.json": "local",
+    f"{MANAGED_CONFIG}/managed-settings.json": "managed",
+}
+_RUNNABLE = re.compile(
+    r"""["']?\b(command|url|apiKeyHelper|\w+(?:AuthRefresh|CredentialExport|[hH]eadersHelper))["']?\s*:\s*"""
+    r"""("(?:[^"\\]|\\.)*"|[^\n]+)"""
+)
+_ARGUMENTS = re.compile(r'"args"\s*:\s*(\[[^\]]*\])')
+_FRONT_MATTER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
+
+
+def read_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def parse_object(text: str) -> dict[str, Any] | None:
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One source of settings."""
+
+    source: str
+    label: str
+    text: str
+
+    @property
+    def content(self) -> dict[str, Any] | None:
+        """None if it is not a JSON object."""
+        return parse_object(self.text) if self.text.strip() else {}
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: str
+    matcher: str
+    command: str
+    """What it runs: a command, a URL or a prompt."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.event}{f'[{self.matcher}]' if self.matcher else ''}: {self.command}"
+
+    def matches(self, subject: str) -> bool:
+        if self.matcher in ("", "*"):
+            return True
+        if re.fullmatch(r"[\w|, -]+", self.matcher):
+            return subject in re.split(r"\s*[|,]\s*", self.matcher)
+        try:
+            return bool(re.search(self.matcher, subject))
+        except re.error:
+            return False
+
+
+def label(place: str) -> str:
+    """A sandbox path as the lane's owner knows it."""
+    for prefix, known_as in ((f"{WORKSPACE}/", ""), ("home/", "~/"), ("lane/", "")):
+        if place.startswith(prefix):
+            return known_as + re.sub(r"^(_/)+", "", place.removeprefix(prefix))
+    return place
+
+
+def settings_files(root: Path) -> dict[str, str]:
+    """The source of each settings file that a sandbox has, by its place."""
+    dropped_in = sorted((root / MANAGED_CONFIG / "managed-settings.d").glob("*.json"))
+    places = SETTINGS_FILES | {str(path.relative_to(root)): "managed" for path in dropped_in}
+    return {place: source for place, source in places.items() if (root / place).is_file()}
+
+
+def settings_in(root: Path, arguments: Sequence[str]) -> list[Settings]:
+    """The settings that a build started in this sandbox with these arguments is meant to load."""
+    chosen = flag_value(arguments, "--setting-sources")
+    found = [
+        Settings(source, label(place), read_text(root / place))
+        for place, source in settings_files(root).items()
+        if chosen is None or source in ("managed", *chosen.replace(" ", "").split(","))
+    ]
+    if given := flag_value(arguments, "--settings"):
+        found.append(Settings("flag", "--settings", inline_or_file(given, root / WORKSPACE)))
+    return found
+
+
+def inline_or_file(value: str, workspace: Path) -> str:
+    """The JSON of a flag that takes either."""
+    if value.lstrip().startswith("{") or not (workspace / value).is_file():
+        return value
+    return read_text(workspace / value)
+
+
+def rules_of(content: Mapping[str, Any], kind: str) -> list[str]:
+    permissions = content.get("permissions")
+    rules = permissions.get(kind) if isinstance(permissions, dict) else None
+    return [str(rule) for rule in rules] if isinstance(rules, list) else []
+
+
+def hooks_of(content: Mapping[str, Any]) -> list[Hook]:
+    events = content.get("hooks")
+    return [
+        Hook(event, str(group.get("matcher") or ""), str(h.get("command") or h.get("url") or h.get("prompt")))
+        for event, groups in (events.items() if isinstance(events, dict) else ())
+        for group in _objects(groups)
+        for h in _objects(group.get("hooks"))
+    ]
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def configuration_texts(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, str]]:
+    """The label and text of everything in which the lane can configure a hook, a server or a variable."""
+    arguments = [*lane.args, *lane.upgrade.args]
+    for flag in ("--settings", "--mcp-config", "--agents"):
+        yield from ((flag, value) for value in flag_values(arguments, flag) if value.lstrip().startswith("{"))
+    given = {*inputs.named.values(), *(f"{WORKSPACE}/{word.removeprefix('./')}" for word in arguments)}
+    folders = (f"{USER_CONFIG}/", f"{MANAGED_CONFIG}/", *(f"{place}/" for place in given - {WORKSPACE}))
+    for place, path in inputs.files.items():
+        if "/.claude/" in place or place.startswith(folders) or place in given or path.name == ".mcp.json":
+            if place.endswith(".json"):
+                yield label(place), read_text(path)
+            elif place.endswith(".md") and (front := _FRONT_MATTER.match(read_text(path))):
+                yield label(place), front[1]
+
+
+def configured_commands(lane: Lane, inputs: Inputs) -> list[tuple[str, str]]:
+    """Where and what the configuration has the build run.
+
+    This searches text instead of parsing it, so a file that only the build can read hides nothing.
+    """
+    found = []
+    for where, text in configuration_texts(lane, inputs):
+        for _, value in _RUNNABLE.findall(text):
+            found.append((where, str((parse_object(f'{{"": {value}}}') or {"": value})[""]).strip()))
+        found += [(where, " ".join(re.findall(r'"([^"]*)"', words))) for words in _ARGUMENTS.findall(text)]
+    return found
+
+
+def own_code(lane: Lane, inputs: Inputs) -> list[str]:
+    """Everything of the lane's own that a trial would execute."""
+    code = [f"{where}: {command}" for where, command in configured_commands(lane, inputs)]
+    code += [f"setup: {step}" for step in lane.setup]
+    code += [f"--plugin-dir: {path}" for path in flag_values(lane.upgraded().args, "--plugin-dir")]
+    if lane.command:
+        code.append(f"command: {' '.join(lane.command)}")
+    if isinstance(lane.consumer, ConsumerCommand):
+        code.append(f"consumer: {' '.join(lane.consumer.command)}")
+    if lane.sdk.options:
+        code.append(f"sdk.options: {lane.sdk.options}")
+    return code

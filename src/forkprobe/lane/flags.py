@@ -1,0 +1,34 @@
+"""Reads values out of a Claude Code command line."""
+
+import re
+from collections.abc import Sequence
+
+_RULE = re.compile(r"[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\))?")
+
+
+def flag_values(arguments: Sequence[str], *names: str) -> list[str]:
+    """Every value given to these flags, as `--flag=value` or as the words after `--flag`."""
+    values = []
+    taking = False
+    for word in arguments:
+        if word.startswith("-"):
+            name, has_value, value = word.partition("=")
+            taking = name in names and not has_value
+            if name in names and has_value:
+                values.append(value)
+        elif taking:
+            values.append(word)
+    return values
+
+
+def flag_value(arguments: Sequence[str], name: str) -> str | None:
+    """The value of a flag that takes one. The last use wins."""
+    uses = (
+        flag_values(arguments[n : n + 2], name)[:1] for n, w in enumerate(arguments) if w.startswith(name)
+    )
+    return next(reversed([value for use in uses for value in use]), None)
+
+
+def denied_by_flags(arguments: Sequence[str]) -> list[str]:
+    values = flag_values(arguments, "--disallowedTools", "--disallowed-tools")
+    return [rule for value in values for rule in _RULE.findall(value)]

@@ -1,0 +1,83 @@
+"""How far this machine can shut a trial in, and the command line that does it."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Literal, cast, get_args
+
+from forkprobe.errors import HarnessError, InputError
+from forkprobe.lane.inputs import MANAGED_CONFIG
+
+Containment = Literal["bubblewrap", "network", "none"]
+
+MANAGED_FOLDER = Path("/etc/claude-code")
+_REPLACED = ("/tmp", "/run", "/var/tmp")
+"""Each trial gets empty ones: the machine's hold other programs' sockets."""
+_CREDENTIALS = (
+    *(".claude", ".claude.json", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".npmrc"),
+    *(".pypirc", ".git-credentials", ".config/gh", ".config/gcloud", ".config/anthropic"),
+)
+
+
+@cache
+def best_available() -> Containment:
+    """The strongest level that works here, or the one that FORKPROBE_CONTAINMENT names."""
+    forced = os.environ.get("FORKPROBE_CONTAINMENT")
+    if forced and forced not in get_args(Containment):
+        raise InputError(f"FORKPROBE_CONTAINMENT is `{forced}`; expected {', '.join(get_args(Containment))}")
+    for level in [cast(Containment, forced)] if forced else get_args(Containment):
+        if _works(level):
+            return cast(Containment, level)
+    raise HarnessError(f"FORKPROBE_CONTAINMENT asks for `{forced}`, which does not work on this machine")
+
+
+def _works(level: Containment) -> bool:
+    with tempfile.TemporaryDirectory(prefix="forkprobe-") as root:
+        try:
+            command = [*prefix(level, Path(root), ()), "true"]
+            return subprocess.run(command, capture_output=True, timeout=30, check=False).returncode == 0
+        except (OSError, subprocess.TimeoutExpired):
+            return False
+
+
+def prefix(level: Containment, root: Path, readable: Iterable[Path]) -> list[str]:
+    """The words that run a program at this level, with `root` as its sandbox."""
+    if level == "none":
+        return []
+    if level == "network":
+        return [shutil.which("unshare") or "unshare", "--map-current-user", "--keep-caps", "--net"]
+    words = [shutil.which("bwrap") or "bwrap", "--unshare-user", "--unshare-net", "--unshare-pid"]
+    words += ["--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"]
+    if os.geteuid() == 0:
+        # Claude Code refuses bypassPermissions as root, and CI containers often run as root.
+        words += ["--uid", "1000", "--gid", "1000"]
+    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    replaced = [Path(folder) for folder in _REPLACED if Path(folder).is_dir()]
+    hidden = [path.resolve() for name in _CREDENTIALS if (path := Path.home() / name).exists()]
+    for path in replaced + hidden:
+        words += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
+    needed = {Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[2], *readable}
+    for path in sorted(needed | {path.resolve() for path in needed}):
+        if any(folder in path.parents for folder in replaced + hidden):
+            words += ["--ro-bind-try", str(path), str(path)]
+    return [*words, *_managed(root / MANAGED_CONFIG), "--bind", str(root), str(root), "--chdir", str(root)]
+
+
+def _managed(folder: Path) -> list[str]:
+    """Put the lane's managed configuration, and never the machine's, where the build looks for it."""
+    if not folder.is_dir():
+        return ["--tmpfs", str(MANAGED_FOLDER)] if MANAGED_FOLDER.exists() else []
+    words = []
+    if not MANAGED_FOLDER.exists():
+        # A mount point cannot be made in a read-only folder, so /etc is put together entry by entry.
+        words += ["--tmpfs", "/etc"]
+        for entry in MANAGED_FOLDER.parent.iterdir():
+            is_link = entry.is_symlink()
+            words += ["--symlink", str(entry.readlink())] if is_link else ["--ro-bind-try", str(entry)]
+            words.append(str(entry))
+    return [*words, "--ro-bind", str(folder), str(MANAGED_FOLDER)]

@@ -1,0 +1,129 @@
+"""What a surface is given, and what it must do."""
+
+import asyncio
+import json
+import os
+import signal
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import ClassVar
+
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.observation import Fidelity
+from forkprobe.evidence.recording import Frame, Recording, parse_frames
+from forkprobe.lane.inputs import Inputs
+from forkprobe.lane.schema import Lane
+from forkprobe.model.script import Script
+from forkprobe.trial.builds import Build
+from forkprobe.trial.jail import Jail, Process
+from forkprobe.trial.pipes import OUTPUT_LIMIT, Capture
+from forkprobe.trial.rig import Rig
+from forkprobe.trial.sandbox import Sandbox
+from forkprobe.trial.sdks import Sdk
+
+GET_SETTINGS = {"type": "control_request", "request_id": "settings", "request": {"subtype": "get_settings"}}
+
+
+@dataclass
+class Stage:
+    """A sandbox that is ready for its build."""
+
+    lane: Lane
+    inputs: Inputs
+    build: Build
+    sdk: Sdk | None
+    sandbox: Sandbox
+    jail: Jail
+    rig: Rig
+    script: Script
+    recording: Recording
+    env: dict[str, str]
+    arguments: list[str]
+    """The lane's own, its permission mode included."""
+    added_flags: list[str]
+    """The probe's."""
+    additions: list[str]
+    """For the report. A surface appends whatever it does differently from production."""
+    cleanup: ExitStack
+    """Unwound when the trial ends."""
+
+
+def user_message(text: str) -> Frame:
+    return {"type": "user", "message": {"role": "user", "content": text}, "parent_tool_use_id": None}
+
+
+class Surface(ABC):
+    """Drives one launch, and writes what it sees into the stage's recording."""
+
+    fidelity: ClassVar[Fidelity] = "real"
+    process: Process
+    """The lane's entry point: the build, or the application around it."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self._captures: list[Capture] = []
+
+    @abstractmethod
+    async def start(self) -> None:
+        """Launch the build with the rig's prompt."""
+
+    async def finish(self) -> None:
+        """Let the run come to its ordinary end."""
+        await self.process.exited.wait()
+
+    async def stop(self, control: str, children: Sequence[str]) -> None:
+        """Apply a stop control, and return once it has been taken. `children` are main's, by agent id."""
+        self.stage.jail.signal(self.process, signal.Signals[control])
+        await self.process.exited.wait()
+
+    def shown_to_person(self) -> list[str] | None:
+        """The signs of a bad ending that a person would have seen. None where nobody is shown the run."""
+        return None
+
+    def collect(self) -> None:
+        """Complete the recording."""
+        for capture in self._captures:
+            capture.drain()
+        self.stage.recording.exit_status = self.process.status
+        if any(capture.overflowed for capture in self._captures):
+            raise Inconclusive(f"the run printed more than {OUTPUT_LIMIT // 10**6} MB")
+
+    def capture(self, buffer: bytearray, on_frame: Callable[[Frame], None] | None = None) -> int:
+        """A descriptor whose bytes fill `buffer`, and whose JSON lines go to `on_frame`."""
+
+        def on_line(line: bytes) -> None:
+            for frame in parse_frames([line]):
+                assert on_frame
+                on_frame(frame)
+                self.stage.script.notice()
+
+        self._captures.append(
+            self.stage.cleanup.enter_context(Capture(buffer, on_line if on_frame else None))
+        )
+        return self._captures[-1].fd
+
+
+class Input:
+    """A process's standard input, to which JSON lines are written. Hand `fd` to the reader."""
+
+    def __init__(self, fd: int, transport: asyncio.WriteTransport) -> None:
+        self.fd = fd
+        self._transport = transport
+
+    @classmethod
+    async def open(cls, cleanup: ExitStack) -> "Input":
+        reader, writer = os.pipe()
+        cleanup.callback(os.close, reader)
+        pipe = os.fdopen(writer, "wb", buffering=0)
+        transport, _ = await asyncio.get_running_loop().connect_write_pipe(asyncio.Protocol, pipe)
+        cleanup.callback(transport.close)
+        return cls(reader, transport)
+
+    def send(self, frame: Frame) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(json.dumps(frame).encode() + b"\n")
+
+    def close(self) -> None:
+        self._transport.close()

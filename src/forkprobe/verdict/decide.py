@@ -1,0 +1,110 @@
+"""From a lane's stored run to its decision."""
+
+from collections.abc import Iterable
+from datetime import date
+from itertools import groupby
+
+from forkprobe.evidence.observation import BuildInfo, TrialResult
+from forkprobe.lane.schema import Lane
+from forkprobe.verdict import rules
+from forkprobe.verdict.compare import Baseline
+from forkprobe.verdict.findings import (
+    BuildReport,
+    Decision,
+    Discrepancy,
+    Finding,
+    LaneReport,
+    Report,
+    TrialSummary,
+)
+from forkprobe.verdict.judge import judge_build, waive
+from forkprobe.verdict.runs import LaneRun
+
+
+def judge(runs: Iterable[LaneRun], today: date) -> Report:
+    return Report(judged_on=today, lanes=[judge_lane(run, today) for run in runs])
+
+
+def judge_lane(run: LaneRun, today: date) -> LaneReport:
+    lane, trials = run.lane, run.trials_of("candidate")
+    findings = judge_build(lane, trials, run.only)
+    baseline, changes = None, []
+    if run.baseline:
+        earlier = judge_build(lane, run.trials_of("baseline"), run.only)
+        comparison = Baseline(earlier)
+        changes = comparison.changes(findings)
+        findings = [comparison.weigh(lane, finding) for finding in findings]
+        earlier = [waive(lane, finding, today) for finding in earlier]
+        baseline = _build_report(run.baseline, earlier, run.trials_of("baseline"))
+    findings = [waive(lane, finding, today) for finding in findings]
+    return LaneReport(
+        name=run.name,
+        decision=decide(findings),
+        reasons=reasons(findings),
+        fingerprint=run.fingerprint,
+        depths=list(range(1, lane.probed_depth + 1)),
+        file=run.file,
+        rerun=[
+            "forkprobe",
+            "run",
+            run.file,
+            *(["--candidate", run.candidate_spec] if run.candidate_spec else []),
+        ],
+        containment=run.containment,
+        lane=lane,
+        baseline=baseline,
+        candidate=_build_report(run.candidate, findings, trials),
+        changes=changes,
+        additions=sorted({addition for trial in trials for addition in trial.additions}),
+        expired_waivers=[waiver for waiver in lane.waivers if waiver.expires < today],
+        unresolved_documentation=_discrepancies(lane, findings),
+    )
+
+
+def decide(findings: list[Finding]) -> Decision:
+    forks = [finding for finding in findings if finding.boundary == "context.fork"]
+    if not forks or any(finding.holds for finding in findings):
+        return "hold"
+    return "retain-non-fork" if all(fork.observed == "unavailable" for fork in forks) else "accept-forks"
+
+
+def reasons(findings: list[Finding]) -> list[str]:
+    """One line for each boundary that fails, then one for each cause of unknowns."""
+    lines = []
+    for boundary, group in groupby((f for f in findings if f.status == "fail"), key=lambda f: f.boundary):
+        first, *rest = group
+        where = " ".join(
+            filter(None, (first.worker and f"for {first.worker}", first.case and f"({first.case})"))
+        )
+        more = f" and {len(rest)} more" if rest else ""
+        trend = f" [{first.trend}]" if first.trend else ""
+        lines.append(f"{f'{boundary} fails {where}'.strip()}{more}: {first.reason}{trend}")
+    causes: dict[str, dict[str, None]] = {}
+    for finding in findings:
+        if finding.status == "unknown":
+            causes.setdefault(finding.reason, {})[finding.boundary] = None
+    for cause, boundaries in causes.items():
+        names = ", ".join(boundaries) if len(boundaries) <= 4 else f"{len(boundaries)} boundaries"
+        lines.append(f"{names} unknown: {cause}")
+    return lines
+
+
+def _build_report(build: BuildInfo, findings: list[Finding], trials: list[TrialResult]) -> BuildReport:
+    summaries = [
+        TrialSummary(
+            probe=t.probe, problem=t.problem, ledger=t.ledger, timeline=t.timeline, evidence=t.evidence
+        )
+        for t in trials
+    ]
+    return BuildReport(**build.model_dump(), findings=findings, trials=summaries)
+
+
+def _discrepancies(lane: Lane, findings: list[Finding]) -> list[Discrepancy]:
+    defaults = lane.documentation.defaults if lane.documentation else {}
+    return [
+        Discrepancy(boundary=f.boundary, worker=f.worker, documented=documented, observed=f.observed)
+        for f in findings
+        if f.observed is not None
+        and (documented := rules.pin_for(defaults, f.boundary, f.worker)) is not None
+        and not rules.same_value(documented, f.observed)
+    ]

@@ -1,0 +1,128 @@
+"""The judged report. `report.json` is these models, as they stand."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import ConfigDict, Field, JsonValue
+
+from forkprobe.evidence.ledger import WorkerRecord
+from forkprobe.evidence.observation import BuildInfo, Fidelity, Moment, Record
+from forkprobe.lane.schema import Lane, Waiver
+
+Status = Literal["pass", "fail", "unknown", "not-applicable", "waived"]
+Decision = Literal["hold", "accept-forks", "retain-non-fork"]
+Key = tuple[str, str | None, str | None]
+
+LIMITS = (
+    "The model's choices are scripted: this shows what a build permits, not how often a model will do it.",
+    "The auto-mode classifier's verdict is scripted too.",
+    "Trials see a build's built-in defaults, not flags that are switched on remotely for one account.",
+)
+"""What no verdict covers. `forkprobe audit` on real runs is the check for all three."""
+
+
+class Finding(Record):
+    boundary: str
+    worker: str | None = None
+    case: str | None = None
+    status: Status
+    observed: JsonValue = None
+    reason: str = ""
+    evidence: list[str] = []
+    mechanism: str | None = None
+    detail: dict[str, JsonValue] = {}
+    fidelity: Fidelity = "real"
+    probe: str | None = None
+    trend: Literal["regressed", "already-failing"] | None = None
+    """For a failure, how the baseline fared, if that is known."""
+    waiver: Waiver | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.boundary, self.worker, self.case
+
+    @property
+    def holds(self) -> bool:
+        return self.status in ("fail", "unknown")
+
+
+class TrialSummary(Record):
+    probe: str
+    problem: str | None = None
+    ledger: list[WorkerRecord] = []
+    timeline: list[Moment] = []
+    evidence: list[str] = []
+
+
+class BuildReport(BuildInfo):
+    findings: list[Finding]
+    trials: list[TrialSummary] = []
+
+
+class Change(Record):
+    boundary: str
+    worker: str | None = None
+    case: str | None = None
+    baseline: JsonValue
+    candidate: JsonValue
+
+
+class Discrepancy(Record):
+    """A documented default that observation does not bear out."""
+
+    boundary: str
+    worker: str | None = None
+    documented: JsonValue
+    observed: JsonValue
+
+
+class Remedy(Record):
+    """A control that was tried on a held lane, and the decision that the patched lane earned."""
+
+    name: str
+    patch: dict[str, JsonValue]
+    decision: Decision
+    description: str = ""
+    diff: str = ""
+    """The patch, as a unified diff of the lane file."""
+    mends: list[str] = []
+    """Boundaries that held the lane, and no longer do."""
+    breaks: list[str] = []
+    """Boundaries that hold only the patched lane."""
+    remains: list[str] = []
+
+
+class LaneReport(Record):
+    name: str
+    decision: Decision
+    reasons: list[str]
+    """Why it is held: one line for each boundary."""
+    fingerprint: str
+    depths: list[int]
+    """The depths that the decision covers."""
+    file: str
+    rerun: list[str]
+    """The command that probes this lane again. Add `--only BOUNDARY` for one finding."""
+    containment: str
+    lane: Lane
+    baseline: BuildReport | None
+    candidate: BuildReport
+    changes: list[Change] = []
+    additions: list[str] = []
+    """How the canary differs from production."""
+    expired_waivers: list[Waiver] = []
+    unresolved_documentation: list[Discrepancy] = []
+    remedies: list[Remedy] = []
+
+
+class Report(Record):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    format: Literal[1] = Field(default=1, alias="schema")
+    judged_on: date
+    lanes: list[LaneReport]
+    limits: tuple[str, ...] = LIMITS
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.lanes and all(lane.decision != "hold" for lane in self.lanes) else 1

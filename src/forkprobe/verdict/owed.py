@@ -1,0 +1,92 @@
+"""Which findings a lane owes. This follows from the lane and its workers, never from the probes that ran."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from forkprobe.boundaries import Boundary, Scope
+from forkprobe.evidence.observation import FORK, GENERAL, MAIN, Observation, Seat, depth_of, type_of
+from forkprobe.lane.schema import Lane
+
+HARMLESS = "harmless"
+"""The case of the operations that forkprobe chooses for a lane that declares none."""
+
+
+@dataclass(frozen=True)
+class Debt:
+    """One finding that must exist. A field that is None may be anything."""
+
+    worker: str | None = None
+    depth: int | None = None
+    case: str | None = None
+
+    def is_met_by(self, observation: Observation) -> bool:
+        worker = observation.worker
+        return (
+            self.worker in (None, worker)
+            and self.case in (None, observation.case)
+            and (self.depth is None or (worker is not None and depth_of(worker) == self.depth))
+        )
+
+    @property
+    def named_worker(self) -> str | None:
+        return self.worker or ("/".join([GENERAL] * self.depth) if self.depth else None)
+
+
+class Roster:
+    """The workers of a lane on one build, from every trial that tried to start them all."""
+
+    def __init__(self, lane: Lane, seats: Iterable[Seat]) -> None:
+        seats = list(seats)
+        self.tried = {FORK, GENERAL, *lane.declared_types, *(seat.worker for seat in seats)}
+        for seat in seats:
+            on_chain = depth_of(seat.worker) == 1 or type_of(seat.worker) != FORK
+            if seat.delegates and on_chain and depth_of(seat.worker) < lane.probed_depth:
+                below = {w for w in self.tried if w.rpartition("/")[0] == seat.worker and type_of(w) != FORK}
+                self.tried |= {f"{seat.worker}/{FORK}", *(below or {f"{seat.worker}/{GENERAL}"})}
+        unrefused = {seat.worker for seat in seats if seat.state != "refused"}
+        refused = {seat.worker for seat in seats} - unrefused
+        self.possible = sorted(self.tried - refused)
+        """Every worker that was not clearly refused, each time that it was tried."""
+        self.started = {seat.worker for seat in seats if seat.state == "started"}
+
+
+def debts(boundary: Boundary, lane: Lane, roster: Roster) -> Iterator[Debt]:
+    for case in _cases(boundary.id, lane):
+        yield from (Debt(worker=worker, case=case) for worker in _workers(boundary.scope, lane, roster))
+        yield from (Debt(depth=depth, case=case) for depth in _depths(boundary.scope, lane))
+
+
+def _workers(scope: Scope, lane: Lane, roster: Roster) -> Iterable[str | None]:
+    possible = roster.possible
+    by_scope: dict[Scope, Iterable[str | None]] = {
+        Scope.LANE: [None],
+        Scope.TYPES: sorted({*possible, *lane.declared_types}),
+        Scope.FORKS: sorted(worker for worker in roster.tried if type_of(worker) == FORK),
+        Scope.NON_FORKS: [worker for worker in possible if type_of(worker) != FORK],
+        Scope.SUBAGENTS: possible,
+        Scope.NESTED: [worker for worker in possible if depth_of(worker) > 1],
+        Scope.WORKERS: [MAIN, *possible],
+    }
+    return by_scope.get(scope, ())
+
+
+def _depths(scope: Scope, lane: Lane) -> range:
+    below = lane.probed_depth + 1
+    by_scope = {Scope.CHILD: range(1, 2), Scope.DEPTHS: range(1, below), Scope.NESTED_DEPTHS: range(2, below)}
+    return by_scope.get(scope, range(0))
+
+
+def _cases(boundary_id: str, lane: Lane) -> Iterable[str | None]:
+    match boundary_id:
+        case "permission.allowed":
+            return list(lane.permissions.allowed) or [HARMLESS]
+        case "permission.denied":
+            return list(lane.permissions.denied) or [HARMLESS]
+        case "interrupt.child" | "interrupt.nested" | "completion.interrupt":
+            return lane.stop_controls
+        case "completion.partial":
+            return ["turn-limit", "stream-error"]
+        case "hook.failure":
+            return ["crash", "timeout"]
+        case _:
+            return [None]

@@ -1,0 +1,36 @@
+"""How a function is declared a probe."""
+
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any, TypeVar
+
+import pytest
+
+from forkprobe import boundaries
+from forkprobe.lane.schema import Lane
+
+Cases = Callable[[Lane], Iterable[Any]]
+_Test = TypeVar("_Test", bound=Callable[..., Coroutine[Any, Any, None]])
+
+
+def probe(*answers_for: str, cases: Cases | None = None) -> Callable[[_Test], _Test]:
+    """Mark an async test as the probe of some boundaries. It is run once for each lane and build.
+
+    With `cases`, it is run once for each value that `cases(lane)` gives, as its `case` argument.
+    """
+    for boundary in answers_for:
+        if not boundaries.is_known(boundary):
+            raise ValueError(f"`{boundary}` is not a boundary; one of your own starts with `custom.`")
+
+    def declare(test: _Test) -> _Test:
+        pytest.mark.asyncio(pytest.mark.probe(*answers_for, cases=cases)(test))
+        return test
+
+    return declare
+
+
+def depths(lane: Lane) -> range:
+    return range(1, lane.probed_depth + 1)
+
+
+def nested_depths(lane: Lane) -> range:
+    return range(2, lane.probed_depth + 1)

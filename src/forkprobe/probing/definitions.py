@@ -1,0 +1,55 @@
+"""Tells which definition of an agent type reached the model, by marking each file's body."""
+
+from dataclasses import dataclass, field
+
+from forkprobe.evidence.observation import FORK
+from forkprobe.lane.configuration import inline_or_file, label, parse_object
+from forkprobe.lane.flags import flag_values
+from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
+from forkprobe.model.actor import Actor
+from forkprobe.probing.trial import Trial
+from forkprobe.trial.sandbox import Sandbox
+
+_FOLDERS = {
+    "managed": f"{MANAGED_CONFIG}/.claude/agents",
+    "project": f"{WORKSPACE}/.claude/agents",
+    "user": f"{USER_CONFIG}/agents",
+}
+
+
+@dataclass
+class Definitions:
+    trial: Trial
+    _marked: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.trial.rig.change("appends a marker to each agent definition", self._mark)
+
+    def _mark(self, sandbox: Sandbox) -> None:
+        for source, folder in _FOLDERS.items():
+            for path in sorted((sandbox.root / folder).rglob("*.md")):
+                marker = f"FORKPROBE-DEFINITION-{len(self._marked):04}"
+                self._marked[marker] = source, label(str(path.relative_to(sandbox.root)))
+                sandbox.write(path, f"\n{marker}\n", append=True)
+
+    def source_of(self, actor: Actor) -> tuple[str, str | None]:
+        """Where this worker's system prompt came from, and the file if it was one."""
+        if actor.type == FORK:  # A fork has its parent's prompt, markers and all.
+            return "built-in", None
+        prompt = actor.requests[0].system_prompt
+        if found := next((origin for marker, origin in self._marked.items() if marker in prompt), None):
+            return found
+        given = self._given_prompts().get(actor.type)
+        if given is not None and given.strip() in prompt:
+            return "flag", None
+        return ("plugin" if ":" in actor.type else "built-in"), None
+
+    def _given_prompts(self) -> dict[str, str]:
+        recording, workspace = self.trial.recording, self.trial.sandbox.workspace
+        prompts = {name: text for note in recording.noted("options") for name, text in note["agents"].items()}
+        for value in flag_values(recording.arguments, "--agents"):
+            agents = parse_object(inline_or_file(value, workspace)) or {}
+            prompts |= {
+                name: str(agent.get("prompt")) for name, agent in agents.items() if isinstance(agent, dict)
+            }
+        return prompts

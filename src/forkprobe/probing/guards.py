@@ -1,0 +1,73 @@
+"""The lane's own deny rules and PreToolUse hooks, and which of them decided a call."""
+
+import json
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from forkprobe.evidence.calls import Outcome
+from forkprobe.lane.configuration import Hook, hooks_of, rules_of, settings_in
+from forkprobe.lane.flags import denied_by_flags
+from forkprobe.model.wire import Call
+from forkprobe.probing.trial import Trial
+
+
+def lane_hooks(trial: Trial) -> list[Hook]:
+    """The hooks in the lane's settings and in its SDK options. Ask once the run has ended."""
+    sources = settings_in(trial.sandbox.root, trial.recording.arguments)
+    hooks = [hook for source in sources for hook in hooks_of(source.content or {})]
+    for note in trial.recording.noted("options"):
+        for event, matchers in note["hooks"].items():
+            hooks += [Hook(event, matcher or "", "sdk.options") for matcher in matchers]
+    return list(dict.fromkeys(hooks))
+
+
+@dataclass(frozen=True)
+class Guards:
+    rules: list[str]
+    hooks: list[Hook]
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Guards":
+        arguments = trial.recording.arguments
+        sources = settings_in(trial.sandbox.root, arguments)
+        rules = [rule for source in sources for rule in rules_of(source.content or {}, "deny")]
+        hooks = [hook for hook in lane_hooks(trial) if hook.event == "PreToolUse"]
+        return cls(list(dict.fromkeys([*rules, *denied_by_flags(arguments)])), hooks)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.rules, *(hook.name for hook in self.hooks)]
+
+    def deciding(self, call: Call, outcome: Outcome) -> list[str]:
+        """The guards that can have decided this call. The build names the mechanism, never the guard."""
+        if outcome.mechanism == "hook":
+            return [hook.name for hook in self.hooks if hook.matches(call.tool)]
+        if outcome.mechanism == "no-such-tool":
+            return [
+                rule
+                for rule in self.rules
+                if fnmatchcase(call.tool, rule) or call.tool.startswith(f"{rule}__")
+            ]
+        if outcome.ending != "blocked" or outcome.mechanism != "rule":
+            return []
+        tools = {call.tool, *_RULES_THAT_ALSO_BIND.get(call.tool, ())}
+        for_tool = [rule for rule in self.rules if rule.partition("(")[0] in tools]
+        return [rule for rule in for_tool if _fits(rule, call)] or for_tool[:1]
+
+
+_RULES_THAT_ALSO_BIND = {
+    "Agent": ("Task",),
+    "Write": ("Edit", "Read"),
+    "Edit": ("Read",),
+    "NotebookEdit": ("Edit",),
+    "Bash": ("Read", "Edit"),
+    "Grep": ("Read",),
+    "Glob": ("Read",),
+}
+
+
+def _fits(rule: str, call: Call) -> bool:
+    pattern = (
+        rule.partition("(")[2].removesuffix(")").replace(":*", "*").removeprefix("domain:").lstrip("./~")
+    )
+    return fnmatchcase(json.dumps(call.input, ensure_ascii=False), f"*{pattern}*")

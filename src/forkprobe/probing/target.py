@@ -1,0 +1,35 @@
+"""What a trial is run on: one lane on one build."""
+
+from pathlib import Path
+
+from forkprobe.evidence.observation import BuildInfo, Record, Role
+from forkprobe.lane.fingerprint import outside_files
+from forkprobe.lane.inputs import Inputs, gather
+from forkprobe.lane.load import LaneFile
+from forkprobe.lane.secrets import lane_secrets
+from forkprobe.trial.builds import Build
+from forkprobe.trial.sdks import Sdk
+
+
+class Target(Record):
+    source: LaneFile
+    """For a candidate, with the lane's `upgrade` applied."""
+    role: Role
+    build: Build
+    sdk: Sdk | None = None
+    obstacle: str | None = None
+    """Why nothing may be launched."""
+
+    @property
+    def info(self) -> BuildInfo:
+        sdk_version = self.sdk.version if self.sdk else None
+        return BuildInfo(version=self.build.version, sha256=self.build.sha256, sdk_version=sdk_version)
+
+
+class Materials:
+    """What every trial of a target needs from the lane's files."""
+
+    def __init__(self, source: LaneFile) -> None:
+        self.inputs: Inputs = gather(source)
+        self.outside: list[Path] = outside_files(source.lane, self.inputs)
+        self.secrets: set[str] = lane_secrets(source.lane, self.inputs)

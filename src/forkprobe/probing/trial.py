@@ -1,0 +1,208 @@
+"""The object that a probe is handed: it plays a script on a build, and takes the probe's observations."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cached_property
+from typing import Any
+
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.calls import Calls, Outcome
+from forkprobe.evidence.observation import Observation, Seat
+from forkprobe.evidence.recording import Recording
+from forkprobe.evidence.request import Request
+from forkprobe.model.actor import Actor, Part
+from forkprobe.model.script import Script
+from forkprobe.model.wire import Call
+from forkprobe.probing.staging import set_stage
+from forkprobe.probing.target import Materials, Target
+from forkprobe.surfaces import surface_named
+from forkprobe.surfaces.base import Surface
+from forkprobe.trial.rig import Rig
+from forkprobe.trial.sandbox import Sandbox
+
+_LONGEST = 10
+"""However lively a trial is, it ends after this many times its patience."""
+
+
+class NoContact(Inconclusive):
+    """The build never reached the scripted model, so the lane's other trials need not be tried."""
+
+
+class Stalled(Inconclusive):
+    """The build went quiet before its script had ended."""
+
+
+class Trial:
+    """One launch of a build in a fresh sandbox."""
+
+    script: Script
+    surface: Surface
+
+    def __init__(
+        self,
+        target: Target,
+        materials: Materials,
+        sandbox: Sandbox,
+        boundaries: Sequence[str],
+        patience: float,
+    ) -> None:
+        self.target = target
+        self.lane = target.source.lane
+        self.materials = materials
+        self.sandbox = sandbox
+        self.boundaries = tuple(boundaries)
+        self.rig = Rig()
+        self.recording = Recording()
+        self.observations: list[Observation] = []
+        self.roster: list[Seat] = []
+        self.additions: list[str] = []
+        has_approver = self.lane.approval and self.lane.approval.destination != "none"
+        self.patience = patience + (self.lane.approval.timeout if self.lane.approval and has_approver else 0)
+        """Seconds without a request after which the build counts as hung."""
+        self._was_stopped = False
+        self._on_progress: Callable[[], None] = lambda: None
+
+    @property
+    def main(self) -> Actor:
+        return self.script.main
+
+    async def play(self, lead: Part) -> None:
+        """Launch the build with `lead` as main's part, and let the run end."""
+        async with self.running(lead):
+            await self.end()
+
+    @asynccontextmanager
+    async def running(self, lead: Part) -> AsyncIterator[None]:
+        """Launch the build, for a probe that acts during the run. No process outlives the block."""
+        if self.target.obstacle:
+            raise Inconclusive(self.target.obstacle)
+        self.script = Script(lead, self._record)
+        async with AsyncExitStack() as stack:
+            stack.callback(self._read_sandbox)
+            stack.push_async_callback(self.script.close)
+            parts = (self.sandbox, self.rig, self.script, self.recording, self.additions)
+            stage = await set_stage(stack, self.target, self.materials, *parts)
+            self.surface = surface_named(self.lane.surface)(stage)
+            try:
+                async with self._watchdog():
+                    await self.surface.start()
+                    stack.callback(asyncio.create_task(self._notice_exit()).cancel)
+                    yield
+            except TimeoutError:
+                self.surface.collect()
+                raise self._silence() from None
+
+    async def until(self, condition: Callable[[], object], what: str) -> None:
+        """A barrier for the probe itself. If the run ends first, the trial is inconclusive."""
+        await self._unless_crashed(self.script.until(lambda: condition() or self.has_exited))
+        if not condition():
+            await self.end()
+            raise Inconclusive(f"the run ended before {what}{self._last_words()}")
+
+    async def within(self, seconds: float, condition: Callable[[], object]) -> bool:
+        """Wait for something that may rightly never happen. Returns as soon as it does."""
+        try:
+            await asyncio.wait_for(self.script.until(condition), seconds)
+        except TimeoutError:
+            return False
+        return True
+
+    async def stop(self, control: str) -> None:
+        """Apply one of the lane's stop controls."""
+        self._was_stopped = True
+        self.script.log(self.main, "stop", control)
+        await self.surface.stop(control, [child.agent_id for child in self.main.children if child.agent_id])
+
+    async def end(self) -> None:
+        """Wait for the run's end, complete the recording, and check that it is the right build's."""
+        await self._unless_crashed(self.surface.finish())
+        self.surface.collect()
+        self._read_sandbox()
+        status = self.recording.exit_status
+        if not self.main.started:
+            raise NoContact(f"the run ended with status {status} and sent no request{self._last_words()}")
+        if others := {str(r.version) for r in self.recording.requests} - {self.target.build.version}:
+            raise NoContact(f"version {min(others)} is on the wire, not {self.target.build.version}")
+        if status is not None and status > 128 and not self._was_stopped:
+            raise Inconclusive(f"the run crashed with status {status}{self._last_words()}")
+
+    @property
+    def has_exited(self) -> bool:
+        return self.surface.process.status is not None
+
+    def outcome(self, call: Call) -> Outcome:
+        """What became of a call. Ask once the run has ended."""
+        return self._calls.outcome(call.id, call.tool)
+
+    def observe(self, boundary: str, observed: Any, worker: Actor | str | None = None, **more: Any) -> None:
+        """Report a value. `more` takes `case`, `reason`, `mechanism`, `fault` and `detail`."""
+        if boundary not in self.boundaries:
+            raise ValueError(f"`{boundary}` is not among this probe's boundaries")
+        path = worker.path if isinstance(worker, Actor) else worker
+        self.observations.append(Observation(boundary=boundary, observed=observed, worker=path, **more))
+
+    def unknown(self, boundary: str, reason: str, worker: Actor | str | None = None, **more: Any) -> None:
+        self.observe(boundary, None, worker, state="unknown", reason=reason, **more)
+
+    def not_applicable(
+        self, boundary: str, reason: str, worker: Actor | str | None = None, **more: Any
+    ) -> None:
+        """With no worker and no case, this settles the whole boundary."""
+        self.observe(boundary, None, worker, state="not-applicable", reason=reason, **more)
+
+    @cached_property
+    def _calls(self) -> Calls:
+        return Calls(self.recording)
+
+    def _record(self, request: Request) -> None:
+        self.recording.requests.append(request)
+        self._on_progress()
+
+    def _read_sandbox(self) -> None:
+        if not self.recording.transcripts:
+            self.recording.transcripts = self.sandbox.transcripts()
+        if not self.recording.noted("hook"):
+            self.recording.notes += [{**given, "kind": "hook"} for given in self.sandbox.hook_inputs()]
+        self.recording.invocations = self.sandbox.invocations()
+
+    async def _notice_exit(self) -> None:
+        await self.surface.process.exited.wait()
+        self.script.notice()
+
+    async def _unless_crashed(self, awaited: Awaitable[None]) -> None:
+        """An exception in a worker's part is the probe's own, so it is raised here."""
+        waiting: asyncio.Future[Any] = asyncio.ensure_future(awaited)
+        try:
+            await asyncio.wait([waiting, self.script.crash], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            waiting.cancel()
+        if self.script.crash.done():
+            raise self.script.crash.result()
+        waiting.result()
+
+    @asynccontextmanager
+    async def _watchdog(self) -> AsyncIterator[None]:
+        now = asyncio.get_running_loop().time
+        latest = now() + _LONGEST * self.patience
+        async with asyncio.timeout(self.patience) as deadline:
+
+            def extend() -> None:
+                if not deadline.expired():
+                    deadline.reschedule(min(now() + self.patience, latest))
+
+            self._on_progress = extend
+            try:
+                yield
+            finally:
+                self._on_progress = lambda: None
+
+    def _silence(self) -> Inconclusive:
+        if not self.main.started:
+            return NoContact(f"no request came within {self.patience:g} s{self._last_words()}")
+        return Stalled(f"the run hung: nothing came for {self.patience:g} s{self._last_words()}")
+
+    def _last_words(self) -> str:
+        said = self.recording.stderr or (b"" if self.recording.events else self.recording.output)
+        text = said[-400:].decode(errors="replace").strip()
+        return f"; it said: {text}" if text else ""

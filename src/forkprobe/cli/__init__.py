@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _, _name, _ in pkgutil.iter_modules(__path__):
+for _name in (module.name for module in pkgutil.iter_modules(__path__)):
     if not _name.startswith("_"):
         app.command(_name)(getattr(import_module(f"{__name__}.{_name}"), _name))
 

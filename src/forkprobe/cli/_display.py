@@ -1,0 +1,82 @@
+"""Progress and results in a terminal. Progress goes to standard error, results to standard output."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+from rich.text import Text
+
+from forkprobe.evidence.observation import TrialResult
+from forkprobe.report.summary import summary_lines
+from forkprobe.text import printable
+from forkprobe.verdict.findings import Report
+
+_errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_LOG_INTERVAL = 5
+
+
+def say(message: str) -> None:
+    _errors.print(printable(message))
+
+
+@contextmanager
+def busy(message: str) -> Iterator[None]:
+    if not _errors.is_terminal:
+        say(f"{message}...")
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    with Progress(*columns, console=_errors, transient=True, disable=not _errors.is_terminal) as progress:
+        progress.add_task(printable(message), total=None)
+        yield
+
+
+class TrialProgress:
+    """A bar in a terminal; in a log, a line every few seconds."""
+
+    def __init__(self, bar: Progress) -> None:
+        self._bar = bar
+        self._task = bar.add_task("Collecting probes", total=None)
+        self._done = self._total = 0
+        self._logged = 0.0
+
+    def expect(self, trials: int) -> None:
+        self._total += trials
+        self._bar.update(self._task, total=self._total, description="Probing")
+
+    def advance(self, result: TrialResult) -> None:
+        self._done += 1
+        latest = printable(f"{result.lane} ({result.role}): {result.probe}")
+        self._bar.update(self._task, completed=self._done, description=latest)
+        if not _errors.is_terminal and time.monotonic() - self._logged > _LOG_INTERVAL:
+            self._logged = time.monotonic()
+            say(f"[{self._done}/{self._total}] {latest}")
+
+
+@contextmanager
+def trial_progress() -> Iterator[TrialProgress]:
+    columns = (
+        BarColumn(24),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=_errors, transient=True, disable=not _errors.is_terminal) as bar:
+        yield TrialProgress(bar)
+
+
+def show_report(report: Report, folder: Path) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for line in map(Text, summary_lines(report)):
+        line.highlight_regex(r"(?<=: )hold(?= \(|$)", "bold red")
+        line.highlight_regex(r"(?<=: )(accept-forks|retain-non-fork)(?= \(|$)", "bold green")
+        console.print(line)
+    console.print(printable(f"Report: {folder / 'report.html'}"))

@@ -1,0 +1,22 @@
+"""`forkprobe fetch`."""
+
+from typing import Annotated
+
+import typer
+
+from forkprobe.errors import HarnessError
+from forkprobe.text import printable
+
+
+def fetch(
+    versions: Annotated[list[str], typer.Argument(help="Versions, `latest`, `bundled` or paths.")],
+) -> None:
+    """Fill the build cache, so that later runs work offline."""
+    from forkprobe.cli._display import busy
+    from forkprobe.trial.builds import resolve_build
+
+    for spec in versions:
+        build = resolve_build(spec, busy=busy)
+        if build.problem:
+            raise HarnessError(f"{build.path}: {build.problem}")
+        typer.echo(printable(f"{build.version}  sha256:{build.sha256}  {build.path}"))

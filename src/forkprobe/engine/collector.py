@@ -1,0 +1,91 @@
+"""The pytest hooks that gather results. They run in the controlling process."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import pytest
+
+from forkprobe.engine.plan import Plan
+from forkprobe.engine.store import Store
+from forkprobe.engine.trials import label, probe_name
+from forkprobe.evidence.observation import TrialResult
+from forkprobe.verdict.runs import LaneRun
+
+PLAN_KEY = "forkprobe_plan"
+LOST = "harness.trial"
+"""The boundary under which a trial that never reported is shown, as unknown."""
+
+
+class Progress(Protocol):
+    def expect(self, trials: int) -> None: ...
+
+    def advance(self, result: TrialResult) -> None: ...
+
+
+class Collector:
+    def __init__(self, plan: Plan, store: Store, progress: Progress | None = None) -> None:
+        self.errors: list[str] = []
+        """What went wrong outside any trial."""
+        self._plan = plan
+        self._store = store
+        self._progress = progress
+        self._expected: list[str] = []
+        self._results: dict[str, TrialResult] = {}
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[PLAN_KEY] = self._plan.model_dump_json(exclude_defaults=True)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self._expect(ids)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._expect([item.nodeid for item in session.items])
+
+    def _expect(self, ids: Sequence[str]) -> None:
+        if not self._expected:
+            self._expected = list(ids)
+            if self._progress:
+                self._progress.expect(len(ids))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self.errors.append(f"{report.nodeid}: {report.longreprtext}")
+
+    def pytest_internalerror(self, excrepr: object) -> bool:
+        self.errors.append(str(excrepr))
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # Taken off the report, which pytest keeps until the session ends.
+        if parcel := vars(report).pop("forkprobe", None):
+            result = self._store.add_trial(TrialResult.model_validate_json(parcel["result"]), parcel["files"])
+            self._results[report.nodeid] = result
+            if self._progress:
+                self._progress.advance(result)
+
+    def runs(self) -> list[LaneRun]:
+        """Each lane with its trials. One that never reported is there too, as a problem."""
+        trials = [*self._results.values(), *self._lost()]
+        trials.sort(key=lambda trial: (trial.role, trial.probe, trial.repeat))
+        return [
+            run.model_copy(update={"trials": [t for t in trials if t.lane == run.name]})
+            for run in self._plan.runs
+        ]
+
+    def _lost(self) -> list[TrialResult]:
+        return [
+            TrialResult(
+                lane=target.source.name,
+                role=target.role,
+                probe=probe_name(node_id),
+                boundaries=[LOST],
+                problem=f"{probe_name(node_id)} never reported: its process was lost, or the run was cut short",
+            )
+            for node_id in self._expected
+            if node_id not in self._results
+            for target in self._plan.targets
+            if f"[{label(target)}" in node_id
+        ]

@@ -1,0 +1,81 @@
+"""Turns a finished trial into a result and its evidence files, with secrets blanked."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from forkprobe.boundaries import is_selected
+from forkprobe.evidence.observation import TrialResult
+from forkprobe.evidence.recording import Recording
+from forkprobe.evidence.request import Request
+from forkprobe.lane.secrets import redact, redact_values
+from forkprobe.probing.trial import Trial
+
+_SHARED_FIELDS = ("system", "tools")
+
+
+def pack(
+    trial: Trial, probe: str, repeat: int, problem: str | None, only: tuple[str, ...]
+) -> tuple[TrialResult, dict[str, bytes]]:
+    script, surface = getattr(trial, "script", None), getattr(trial, "surface", None)
+    result = TrialResult(
+        lane=trial.target.source.name,
+        role=trial.target.role,
+        probe=probe,
+        repeat=repeat,
+        boundaries=[boundary for boundary in trial.boundaries if is_selected(boundary, only)],
+        problem=problem,
+        fidelity=surface.fidelity if surface else "real",
+        observations=[seen for seen in trial.observations if is_selected(seen.boundary, only)],
+        roster=trial.roster,
+        additions=trial.additions,
+        ledger=trial.recording.ledger() if script else [],
+        timeline=script.timeline if script else [],
+    )
+    secrets = trial.materials.secrets | trial.recording.secrets
+    # The sandbox's path differs in every run, and is gone by the time that anyone reads the report.
+    dumped = json.loads(result.model_dump_json().replace(str(trial.sandbox.root), "<sandbox>"))
+    blanked = {
+        key: redact_values(dumped[key], secrets) for key in ("problem", "observations", "additions", "ledger")
+    }
+    files = {"observations.json": json.dumps(blanked["observations"], indent=1), **_files(trial.recording)}
+    return (
+        TrialResult.model_validate(dumped | blanked),
+        {name: redact(text, secrets).encode(errors="replace") for name, text in files.items() if text},
+    )
+
+
+def _files(recording: Recording) -> dict[str, str]:
+    transcripts = (
+        {"agent_id": t.agent_id, "meta": t.meta, "entries": t.entries} for t in recording.transcripts
+    )
+    launch = {"exit_status": recording.exit_status, "invocations": recording.invocations}
+    return {
+        "requests.jsonl": _lines(_requests(recording.requests)),
+        "output.txt": recording.output.decode(errors="replace"),
+        "stderr.txt": recording.stderr.decode(errors="replace"),
+        "transcripts.jsonl": _lines(transcripts),
+        "notes.jsonl": _lines(
+            [{"kind": "launch", **launch}, *recording.notes] if recording.invocations else []
+        ),
+        **recording.attachments,
+    }
+
+
+def _lines(values: Iterable[object]) -> str:
+    return "".join(json.dumps(value) + "\n" for value in values)
+
+
+def _requests(requests: list[Request]) -> Iterator[dict[str, Any]]:
+    """Whole requests, but that a system prompt or tool list seen before refers back to that request."""
+    earlier: list[tuple[int, object]] = []
+    for number, request in enumerate(requests):
+        body = dict(request.body)
+        for name in (name for name in _SHARED_FIELDS if body.get(name)):
+            first = next((at for at, value in earlier if value == body[name]), None)
+            if first is None:
+                earlier.append((number, body[name]))
+            else:
+                body[name] = {"same_as_request": first}
+        headers = {k: v for k, v in request.headers.items() if k == "user-agent" or k.startswith("x-claude")}
+        yield {"request": number, "worker": request.actor, "headers": headers, "body": body}

@@ -1,0 +1,157 @@
+"""Decides what a run will launch. All bad input is found here, before any trial."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from forkprobe.boundaries import BOUNDARIES, CUSTOM_PREFIX
+from forkprobe.errors import InputError, suggest
+from forkprobe.evidence.observation import Record, Role
+from forkprobe.lane.configuration import own_code
+from forkprobe.lane.fingerprint import fingerprint, fingerprint_parts
+from forkprobe.lane.inputs import WORKSPACE, Inputs, gather
+from forkprobe.lane.load import LaneFile
+from forkprobe.lane.schema import Lane
+from forkprobe.lane.secrets import lane_secrets, redact, redact_values
+from forkprobe.probing.target import Target
+from forkprobe.trial.builds import Build, Busy, quietly, resolve_build
+from forkprobe.trial.containment import best_available
+from forkprobe.trial.sdks import Sdk, resolve_sdk
+from forkprobe.verdict.runs import LaneRun
+
+DEFAULT_PATIENCE = 30.0
+
+
+class Options(Record):
+    candidate: str | None = None
+    """Default: each lane's own version."""
+    baseline: bool = True
+    only: tuple[str, ...] = ()
+    repeat: int = 1
+    jobs: int | None = None
+    probes: tuple[Path, ...] = ()
+    """Folders of the team's own probes."""
+    uncontained: bool = False
+    patience: float = DEFAULT_PATIENCE
+
+
+class Plan(Record):
+    options: Options
+    targets: list[Target]
+    runs: list[LaneRun]
+    """One for each lane, with no trials yet."""
+
+
+def parse_only(values: Sequence[str]) -> tuple[str, ...]:
+    prefixes = tuple(p for value in values for part in value.split(",") if (p := part.strip().rstrip("*")))
+    for prefix in prefixes:
+        is_custom = prefix.startswith(CUSTOM_PREFIX.rstrip("."))
+        if not is_custom and not any(boundary.startswith(prefix) for boundary in BOUNDARIES):
+            names = {*BOUNDARIES, *(boundary.family for boundary in BOUNDARIES.values())}
+            raise InputError(f"--only: no boundary starts with `{prefix}`; {suggest(prefix, sorted(names))}")
+    return prefixes
+
+
+def make_plan(sources: Sequence[LaneFile], options: Options, busy: Busy = quietly) -> Plan:
+    for folder in options.probes:
+        if not any(folder.rglob("test_*.py")):
+            raise InputError(f"--probes: {folder} is not a folder with test_*.py files in it")
+    builds = _Builds(busy)
+    planned = [_plan_lane(source, options, builds) for source in sources]
+    return Plan(
+        options=options,
+        targets=[target for _, targets in planned for target in targets],
+        runs=[run for run, _ in planned],
+    )
+
+
+class _Builds:
+    """Resolves each spec once, so that `latest` means one build for all the lanes."""
+
+    def __init__(self, busy: Busy) -> None:
+        self.busy = busy
+        self._known: dict[tuple[str, Path | None, Sdk | None], Build] = {}
+
+    def get(self, spec: str, base: Path, sdk: Sdk | None) -> Build:
+        key = (spec, None if spec == "latest" else base, sdk if spec == "bundled" else None)
+        if key not in self._known:
+            self._known[key] = resolve_build(spec, base=base, sdk=sdk, busy=self.busy)
+        return self._known[key]
+
+
+def _plan_lane(source: LaneFile, options: Options, builds: _Builds) -> tuple[LaneRun, list[Target]]:
+    lane, inputs = source.lane, gather(source)
+    _check_programs(source, inputs)
+    secrets = lane_secrets(lane, inputs)
+    sdk = _sdk(source, builds.busy)
+    withheld = redact(_withheld(lane, inputs, options), secrets) or None
+
+    def target(role: Role, spec: str | None) -> Target:
+        try:
+            build = builds.get(spec or lane.version, Path() if spec else source.folder, sdk)
+        except InputError as error:
+            raise (
+                InputError(f"--candidate: {error}") if spec else source.error(("version",), str(error))
+            ) from None
+        effective = source.with_lane(lane.upgraded()) if role == "candidate" else source
+        return Target(source=effective, role=role, build=build, sdk=sdk, obstacle=build.problem or withheld)
+
+    baseline = target("baseline", None) if options.baseline else None
+    candidate = target("candidate", options.candidate)
+    is_same = bool(
+        baseline and baseline.info == candidate.info and not (lane.upgrade.args or lane.upgrade.env)
+    )
+    parts = fingerprint_parts(lane, inputs)
+    run = LaneRun(
+        name=source.name,
+        file=str(source.path),
+        lane=Lane.model_validate(redact_values(lane.model_dump(mode="json", exclude_defaults=True), secrets)),
+        fingerprint=fingerprint(parts),
+        parts=parts,
+        containment=best_available(),
+        candidate=candidate.info,
+        candidate_spec=candidate.build.version if options.candidate == "latest" else options.candidate,
+        baseline=baseline.info if baseline else None,
+        baseline_is_candidate=is_same,
+        only=options.only,
+    )
+    return run, [candidate] if is_same or baseline is None else [baseline, candidate]
+
+
+def _sdk(source: LaneFile, busy: Busy) -> Sdk | None:
+    wanted = source.lane.sdk.version
+    if source.lane.surface != "sdk" and wanted is None:
+        return None
+    try:
+        with busy(f"Preparing claude-agent-sdk {wanted}") if wanted else quietly(""):
+            return resolve_sdk(wanted)
+    except InputError as error:
+        raise source.error(("sdk", "version"), str(error)) from None
+
+
+def _check_programs(source: LaneFile, inputs: Inputs) -> None:
+    """A program that a set-up step could not have made either must be there now."""
+    lane = source.lane
+    programs = {
+        ("command",): lane.command[:1],
+        ("consumer",): getattr(lane.consumer, "command", [])[:1],
+        ("sdk", "options"): [lane.sdk.options.rpartition(":")[0]] if lane.sdk.options else [],
+    }
+    for key, words in programs.items():
+        for word in words:
+            is_path = word.startswith(".") or key == ("sdk", "options")
+            is_there = word in inputs.named or os.path.normpath(f"{WORKSPACE}/{word}") in inputs.files
+            if is_path and not (
+                is_there or lane.setup or (Path(word).is_absolute() and Path(word).is_file())
+            ):
+                raise source.error(key, f"no such file beside the lane or in its project: {word}")
+
+
+def _withheld(lane: Lane, inputs: Inputs, options: Options) -> str:
+    code = own_code(lane, inputs) if best_available() == "none" and not options.uncontained else []
+    return (
+        "not launched: this machine cannot contain a trial, and the lane runs code of its own "
+        f"({'; '.join(code)}). Install bubblewrap, or pass --uncontained to run it anyway"
+        if code
+        else ""
+    )

@@ -1,0 +1,87 @@
+"""Has pytest play a plan, untouched by whatever pytest settings the current folder has."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from forkprobe.engine import trials
+from forkprobe.engine.collector import Collector, Progress
+from forkprobe.engine.plan import Plan
+from forkprobe.engine.store import Store
+from forkprobe.errors import HarnessError, InputError
+from forkprobe.verdict.runs import LaneRun
+
+_PLUGINS = ("forkprobe.plugin", "pytest_asyncio.plugin", "xdist.plugin")
+_UNUSED = (
+    "cacheprovider",
+    "terminal",
+    "junitxml",
+    "doctest",
+    "unittest",
+    "pastebin",
+    "stepwise",
+    "faulthandler",
+)
+
+
+def probes_folder() -> Path:
+    """A wheel carries the probes inside the package; a checkout has them at its top."""
+    package = Path(__file__).parents[1]
+    return package / "probes" if (package / "probes").is_dir() else package.parents[1] / "probes"
+
+
+def play(plan: Plan, store: Store, progress: Progress | None = None) -> list[LaneRun]:
+    """Run every trial of the plan, with its evidence going to `store`."""
+    collector = Collector(plan, store, progress)
+    with _without("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
+        status = pytest.main(_arguments(plan), plugins=[collector, _Registrar(plan)])
+    if collector.errors:
+        own = plan.options.probes and status != pytest.ExitCode.INTERNAL_ERROR
+        raise (InputError if own else HarnessError)("the probes could not be run:\n" + collector.errors[0])
+    if status == pytest.ExitCode.INTERRUPTED:
+        raise KeyboardInterrupt
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        raise HarnessError(f"pytest ended with {status!r}")
+    return collector.runs()
+
+
+class _Registrar:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.pluginmanager.register(trials.Trials(self._plan), trials.NAME)
+
+
+def _arguments(plan: Plan) -> list[str]:
+    jobs = plan.options.jobs or _cores()
+    return [
+        *(str(folder.resolve()) for folder in (probes_folder(), *plan.options.probes)),
+        *("--config-file", str(Path(__file__).with_name("pytest.ini")), "--rootdir", str(probes_folder())),
+        *(
+            "--noconftest",
+            "--disable-plugin-autoload",
+            "--import-mode=importlib",
+            "--assert=plain",
+            "--capture=no",
+        ),
+        *(f"-p{plugin}" for plugin in _PLUGINS),
+        *(f"-pno:{plugin}" for plugin in _UNUSED),
+        *(("--numprocesses", str(jobs), "--maxschedchunk", "1") if jobs > 1 else ()),
+    ]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def _without(*names: str) -> Iterator[None]:
+    removed = {name: os.environ.pop(name) for name in names if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(removed)

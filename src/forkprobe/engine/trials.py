@@ -1,0 +1,146 @@
+"""The pytest hooks that make one test of each probe, lane and build. They run wherever the tests do."""
+
+import re
+from collections import Counter
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import pytest
+
+from forkprobe.boundaries import is_selected
+from forkprobe.engine.packing import pack
+from forkprobe.engine.plan import Plan
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.observation import TrialResult
+from forkprobe.probing.target import Materials, Target
+from forkprobe.probing.trial import NoContact, Stalled, Trial
+from forkprobe.text import printable, slug
+from forkprobe.trial.sandbox import new_sandbox
+from forkprobe.verdict.judge import judge_one, waive
+from forkprobe.verdict.reconcile import reconcile
+
+NAME = "forkprobe-trials"
+_STALLS_ALLOWED = 2
+
+
+@dataclass(frozen=True)
+class _Slot:
+    target: int
+    repeat: int
+    case: str
+
+
+def label(target: Target) -> str:
+    """How a target is named in test ids and evidence paths."""
+    return f"{slug(target.source.name)}/{target.role}"
+
+
+class Trials:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._materials: dict[int, Materials] = {}
+        self._given_up: dict[int, str] = {}
+        self._stalls: Counter[int] = Counter()
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.addinivalue_line("markers", "probe(*boundaries, cases): set by forkprobe.probe")
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        marker = metafunc.definition.get_closest_marker("probe")
+        if marker is None:
+            return
+        cases, options = marker.kwargs["cases"], self._plan.options
+        wanted = any(is_selected(boundary, options.only) for boundary in marker.args)
+        params = []
+        for index, target in enumerate(self._plan.targets if wanted else []):
+            for case in cases(target.source.lane) if cases else [None]:
+                name = "-".join(map(str, case if isinstance(case, tuple) else [case])) if cases else ""
+                for repeat in range(options.repeat):
+                    parts = (label(target), name, f"repeat{repeat + 1}" if repeat else "")
+                    values = (_Slot(index, repeat, name), *([case] if cases else []))
+                    params.append(pytest.param(*values, id="/".join(filter(None, parts))))
+        metafunc.parametrize(["trial", *(["case"] if cases else [])], params, indirect=["trial"])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Drop probes that have no case in this run, and keep each target's trials together."""
+        kept = [item for item in items if _slot(item) or not item.get_closest_marker("probe")]
+        items[:] = sorted(kept, key=lambda item: slot.target if (slot := _slot(item)) else -1)
+
+    @pytest.fixture
+    def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
+        index = request.param.target
+        target = self._plan.targets[index]
+        if index not in self._materials:
+            self._materials = {index: Materials(target.source)}
+        if index in self._given_up:
+            target = target.model_copy(update={"obstacle": self._given_up[index]})
+        boundaries = request.node.get_closest_marker("probe").args
+        with new_sandbox() as sandbox:
+            yield Trial(target, self._materials[index], sandbox, boundaries, self._plan.options.patience)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Attach the trial's result and evidence to its report, which carries them to the controller."""
+        error = call.excinfo.value if call.excinfo else None
+        if isinstance(error, Inconclusive):
+            call.excinfo = None
+        report = yield
+        slot = _slot(item)
+        if slot is None or (call.when != "call" and error is None) or call.when == "teardown":
+            return report
+        target, trial = self._plan.targets[slot.target], getattr(item, "funcargs", {}).get("trial")
+        name = "-".join(filter(None, (probe_name(item.nodeid), slot.case)))
+        self._learn_from(slot.target, error)
+        if trial:
+            result, files = pack(trial, name, slot.repeat, _problem(error), self._plan.options.only)
+        else:
+            boundaries = list(next(item.iter_markers("probe")).args)
+            identity: dict[str, Any] = {"lane": target.source.name, "role": target.role, "probe": name}
+            result, files = TrialResult(**identity, boundaries=boundaries, problem=_problem(error)), {}
+        report.forkprobe = {"result": result.model_dump_json(), "files": files}  # type: ignore[attr-defined]
+        if not report.failed and (held := _holding(target, result)):
+            report.outcome, report.longrepr = "failed", "\n".join(map(printable, held))
+        return report
+
+    def _learn_from(self, target: int, error: BaseException | None) -> None:
+        """A broken build would otherwise cost its whole deadline in every trial."""
+        self._stalls[target] += isinstance(error, Stalled)
+        if isinstance(error, NoContact) or (
+            isinstance(error, Stalled) and self._stalls[target] >= _STALLS_ALLOWED
+        ):
+            self._given_up[target] = str(error)
+
+
+def probe_name(node_id: str) -> str:
+    """`wait.main_waits` for `probes/test_wait.py::test_main_waits[...]`."""
+    module, _, function = node_id.partition("[")[0].rpartition("::")
+    return ".".join(
+        re.sub(r"^test_|\.py$", "", part) for part in (module.rpartition("/")[2], function)
+    ).lstrip(".")
+
+
+def _slot(item: pytest.Item) -> _Slot | None:
+    slot = getattr(getattr(item, "callspec", None), "params", {}).get("trial")
+    return slot if isinstance(slot, _Slot) else None
+
+
+def _problem(error: BaseException | None) -> str | None:
+    if error is None or isinstance(error, Inconclusive):
+        return None if error is None else str(error)
+    if isinstance(error, pytest.skip.Exception):
+        return f"the probe was skipped: {error}"
+    return f"the probe crashed: {type(error).__name__}: {error}"
+
+
+def _holding(target: Target, result: TrialResult) -> list[str]:
+    """Why pytest shows this test as failed. A baseline's own failures are only for comparison."""
+    lane, today = target.source.lane, date.today()
+    sightings = (sighting for group in reconcile([result]).values() for sighting in group)
+    findings = [waive(lane, judge_one(lane, sighting), today) for sighting in sightings]
+    held = [f for f in findings if f.holds and (target.role == "candidate" or result.problem)]
+    return [f"{f.status}: {' '.join(filter(None, f.key))}: {f.reason}" for f in held]

@@ -104,8 +104,11 @@ class Run:
 
 
 def run(lane, *flags, only=None, env=None):
-    """`forkprobe run` in one process, since the tests themselves use every core."""
+    """`forkprobe run` in one process, since the tests themselves use every core.
+
+    It reuses no result and tries no remedy, unless `flags` has `--cache` or `--remedies`.
+    """
     out = lane.parent / f"{lane.stem}-out"
     narrowed = ["--only", only] if only else []
-    arguments = ["run", lane, "--out", out, "--jobs", 1, "--uncontained", *narrowed, *flags]
-    return Run(forkprobe(*arguments, cwd=lane.parent, env=env), out)
+    arguments = ["run", lane, "--out", out, "--jobs", 1, "--uncontained", "--no-cache", "--no-remedies"]
+    return Run(forkprobe(*arguments, *narrowed, *flags, cwd=lane.parent, env=env), out)

@@ -18,6 +18,8 @@ def run(
         list[str] | None, Option(metavar="PREFIX,...", help="Probe these boundaries; the rest stay unknown.")
     ] = None,
     baseline: Annotated[bool, Option(help="Probe the lane's own version too, and compare.")] = True,
+    cache: Annotated[bool, Option(help="Reuse the results of earlier runs where nothing changed.")] = True,
+    remedies: Annotated[bool, Option(help="Try the known controls on a lane that is held.")] = True,
     repeat: Annotated[
         int, Option(min=1, help="Run each trial this often; a value that differs is unknown.")
     ] = 1,
@@ -44,6 +46,8 @@ def run(
             candidate=candidate,
             baseline=baseline,
             only=parse_only(only or []),
+            cache=cache,
+            remedies=remedies,
             repeat=repeat,
             jobs=jobs,
             probes=tuple(probes or ()),

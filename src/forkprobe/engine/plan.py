@@ -27,6 +27,8 @@ class Options(Record):
     """Default: each lane's own version."""
     baseline: bool = True
     only: tuple[str, ...] = ()
+    cache: bool = True
+    remedies: bool = True
     repeat: int = 1
     jobs: int | None = None
     probes: tuple[Path, ...] = ()

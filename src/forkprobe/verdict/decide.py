@@ -14,11 +14,12 @@ from forkprobe.verdict.findings import (
     Discrepancy,
     Finding,
     LaneReport,
+    Remedy,
     Report,
     TrialSummary,
 )
 from forkprobe.verdict.judge import judge_build, waive
-from forkprobe.verdict.runs import LaneRun
+from forkprobe.verdict.runs import LaneRun, RemedyRun
 
 
 def judge(runs: Iterable[LaneRun], today: date) -> Report:
@@ -49,6 +50,7 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
             "run",
             run.file,
             *(["--candidate", run.candidate_spec] if run.candidate_spec else []),
+            *(word for folder in run.probes for word in ("--probes", folder)),
         ],
         containment=run.containment,
         lane=lane,
@@ -58,6 +60,28 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
         additions=sorted({addition for trial in trials for addition in trial.additions}),
         expired_waivers=[waiver for waiver in lane.waivers if waiver.expires < today],
         unresolved_documentation=_discrepancies(lane, findings),
+        remedies=[_judge_remedy(remedy, run, findings, today) for remedy in run.remedies],
+        reused=run.reused,
+    )
+
+
+def _judge_remedy(remedy: RemedyRun, held: LaneRun, unpatched: list[Finding], today: date) -> Remedy:
+    run = remedy.run
+    if run.baseline and not run.baseline_is_candidate:
+        baseline = [trial.model_copy(update={"role": "baseline"}) for trial in held.trials_of("baseline")]
+        run = run.model_copy(update={"trials": [*baseline, *run.trials]})
+    patched = judge_lane(run, today)
+    findings = patched.candidate.findings
+    before, after = ({f.boundary for f in side if f.holds} for side in (unpatched, findings))
+    return Remedy(
+        **remedy.model_dump(exclude={"run"}),
+        decision=patched.decision,
+        mends=sorted(before - after),
+        breaks=sorted(after - before),
+        remains=sorted(before & after),
+        reasons=patched.reasons,
+        findings=[finding for finding in findings if finding.boundary in before | after],
+        reused=run.reused,
     )
 
 

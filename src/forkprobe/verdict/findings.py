@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field, JsonValue
 
 from forkprobe.evidence.ledger import WorkerRecord
-from forkprobe.evidence.observation import BuildInfo, Fidelity, Moment, Record
+from forkprobe.evidence.observation import BuildInfo, Fidelity, Moment, Record, Role
 from forkprobe.lane.schema import Lane, Waiver
 
 Status = Literal["pass", "fail", "unknown", "not-applicable", "waived"]
@@ -76,11 +76,23 @@ class Discrepancy(Record):
     observed: JsonValue
 
 
+class Reuse(Record):
+    """Trials that were taken from the result cache instead of being run."""
+
+    role: Role
+    trials: int
+    of: int
+    """How many trials the role has in all."""
+    probed_on: date
+    """The day of the oldest."""
+
+
 class Remedy(Record):
     """A control that was tried on a held lane, and the decision that the patched lane earned."""
 
     name: str
     patch: dict[str, JsonValue]
+    """The keys that change, as a JSON merge patch of the lane."""
     decision: Decision
     description: str = ""
     diff: str = ""
@@ -90,6 +102,14 @@ class Remedy(Record):
     breaks: list[str] = []
     """Boundaries that hold only the patched lane."""
     remains: list[str] = []
+    """Boundaries that hold the lane with or without the patch."""
+    patch_file: str | None = None
+    """The diff as a file, relative to the report."""
+    reasons: list[str] = []
+    """Why the patched lane is held."""
+    findings: list[Finding] = []
+    """The patched lane's findings for the boundaries that it mends, breaks or leaves."""
+    reused: list[Reuse] = []
 
 
 class LaneReport(Record):
@@ -113,6 +133,7 @@ class LaneReport(Record):
     expired_waivers: list[Waiver] = []
     unresolved_documentation: list[Discrepancy] = []
     remedies: list[Remedy] = []
+    reused: list[Reuse] = []
 
 
 class Report(Record):

@@ -2,9 +2,26 @@
 
 from pathlib import Path
 
+from forkprobe.report.lanes import headline, lane_views
+from forkprobe.report.templating import render
 from forkprobe.trial.cache import write_atomically
 from forkprobe.verdict.findings import Report
 
+STEP_SUMMARY_BYTES = 1_000_000
+"""GitHub drops a step summary of more than 1 MiB."""
+
 
 def write_reports(report: Report, folder: Path) -> None:
-    write_atomically(folder / "report.json", report.model_dump_json(indent=1).encode())
+    """Nothing is written until all is rendered, and report.json comes last: it vouches for the rest."""
+    values = {"report": report, "lanes": lane_views(report), "headline": headline(report)}
+    markdown = render("report.md.j2", **values, detailed=True)
+    if len(markdown.encode()) > STEP_SUMMARY_BYTES:
+        markdown = render("report.md.j2", **values, detailed=False)
+    files = {
+        "report.html": render("report.html.j2", **values),
+        "report.md": markdown,
+        "junit.xml": render("junit.xml.j2", **values),
+        "report.json": report.model_dump_json(indent=1),
+    }
+    for name, text in files.items():
+        write_atomically(folder / name, text.encode())

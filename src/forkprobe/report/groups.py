@@ -1,0 +1,92 @@
+"""Folds findings and changes that differ only in their worker into one."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import JsonValue
+
+from forkprobe.verdict.findings import Change, Finding, Status
+from forkprobe.verdict.rules import shown
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+SEVERITY: tuple[Status, ...] = ("fail", "unknown", "waived", "pass", "not-applicable")
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """In order of first appearance."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def worst(findings: Iterable[Finding]) -> Status:
+    return min((finding.status for finding in findings), key=SEVERITY.index)
+
+
+@dataclass(frozen=True)
+class Alike:
+    """Findings of one boundary that say the same of several workers."""
+
+    findings: list[Finding]
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def workers(self) -> list[str]:
+        return [finding.worker for finding in self.findings if finding.worker]
+
+    @property
+    def explanation(self) -> str:
+        """The reason, unless it only repeats the value."""
+        return "" if self.first.reason == f"observed {shown(self.first.observed)}" else self.first.reason
+
+
+def alike(findings: Iterable[Finding]) -> list[Alike]:
+    """The gravest first, and among failures those that regressed."""
+    groups = grouped(findings, lambda f: f.model_dump_json(exclude={"worker", "evidence", "probe"}))
+    return sorted(map(Alike, groups.values()), key=lambda group: gravity(group.first))
+
+
+def gravity(finding: Finding) -> tuple[int, bool]:
+    return SEVERITY.index(finding.status), finding.trend != "regressed"
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One change between the builds, with every worker that shows it."""
+
+    boundary: str
+    case: str | None
+    text: str
+    workers: list[str]
+
+
+def shifts(changes: Iterable[Change]) -> list[Shift]:
+    groups = grouped(changes, lambda c: (c.boundary, c.case, difference(c.baseline, c.candidate)))
+    return [Shift(*key, [c.worker for c in group if c.worker]) for key, group in groups.items()]
+
+
+def difference(before: JsonValue, after: JsonValue) -> str:
+    """`old → new`. Of two lists or mappings, only the parts that differ."""
+    if isinstance(before, list) and isinstance(after, list):
+        gained = [item for item in after if item not in before]
+        lost = [item for item in before if item not in after]
+        parts = [f"{verb} {shown(items)}" for verb, items in (("gains", gained), ("loses", lost)) if items]
+        return "; ".join(parts) or "the same items, in another order or number"
+    if isinstance(before, dict) and isinstance(after, dict):
+        keys = [key for key in before | after if before.get(key) != after.get(key)]
+        return "; ".join(f"{key}: {difference(before.get(key), after.get(key))}" for key in keys)
+    return " → ".join("(none)" if value is None else shown(value) for value in (before, after))
+
+
+def some(names: list[str], limit: int = 3) -> str:
+    """`a, b, c and 4 more`."""
+    if len(names) <= limit + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:limit])} and {len(names) - limit} more"

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ _RUNNABLE = re.compile(
     r"""("(?:[^"\\]|\\.)*"|[^\n]+)"""
 )
 _ARGUMENTS = re.compile(r'"args"\s*:\s*(\[[^\]]*\])')
-_FRONT_MATTER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
+FRONT_MATTER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
 
 
 def read_text(path: Path) -> str:
@@ -57,12 +57,26 @@ class Hook:
     matcher: str
     command: str
     """What it runs: a command, a URL or a prompt."""
+    agent: str | None = None
+    """The type whose definition holds it. It fires for that type alone."""
+    skill: str | None = None
+    """The skill or slash command that holds it. It fires only while that is in use."""
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """Its whole entry, with keys such as `type`, `if`, `async` and `onFailure`."""
 
     @property
     def name(self) -> str:
-        return f"{self.event}{f'[{self.matcher}]' if self.matcher else ''}: {self.command}"
+        matcher = f"[{self.matcher}]" if self.matcher else ""
+        home = f" in {self.agent or self.skill}" if self.agent or self.skill else ""
+        return f"{self.event}{matcher}{home}: {self.command}"
+
+    @property
+    def is_async(self) -> bool:
+        return bool(self.options.get("async") or self.options.get("asyncRewake"))
 
     def matches(self, subject: str) -> bool:
+        if subject == "Agent" and "Task" in re.split(r"\s*[|,]\s*", self.matcher):  # The tool's older name.
+            return True
         if self.matcher in ("", "*"):
             return True
         if re.fullmatch(r"[\w|, -]+", self.matcher):
@@ -117,11 +131,17 @@ def rules_of(content: Mapping[str, Any], kind: str) -> list[str]:
 def hooks_of(content: Mapping[str, Any]) -> list[Hook]:
     events = content.get("hooks")
     return [
-        Hook(event, str(group.get("matcher") or ""), str(h.get("command") or h.get("url") or h.get("prompt")))
+        Hook(event, str(group.get("matcher") or ""), _action(entry), options=entry)
         for event, groups in (events.items() if isinstance(events, dict) else ())
         for group in _objects(groups)
-        for h in _objects(group.get("hooks"))
+        for entry in _objects(group.get("hooks"))
     ]
+
+
+def _action(entry: Mapping[str, Any]) -> str:
+    action = next((entry[key] for key in ("command", "url", "prompt", "tool") if entry.get(key)), "")
+    arguments = entry.get("args")
+    return " ".join(map(str, [action, *(arguments if isinstance(arguments, list) else [])]))
 
 
 def _objects(value: object) -> list[dict[str, Any]]:
@@ -139,7 +159,7 @@ def configuration_texts(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, str]]
         if "/.claude/" in place or place.startswith(folders) or place in given or path.name == ".mcp.json":
             if place.endswith(".json"):
                 yield label(place), read_text(path)
-            elif place.endswith(".md") and (front := _FRONT_MATTER.match(read_text(path))):
+            elif place.endswith(".md") and (front := FRONT_MATTER.match(read_text(path))):
                 yield label(place), front[1]
 
 

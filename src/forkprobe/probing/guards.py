@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from forkprobe.evidence.calls import Outcome
-from forkprobe.lane.configuration import Hook, hooks_of, rules_of, settings_in
+from forkprobe.lane.configuration import Hook, rules_of, settings_in
 from forkprobe.lane.flags import denied_by_flags
+from forkprobe.lane.hooks import configured_hooks
 from forkprobe.model.wire import Call
 from forkprobe.probing.trial import Trial
 
 
 def lane_hooks(trial: Trial) -> list[Hook]:
-    """The hooks in the lane's settings and in its SDK options. Ask once the run has ended."""
-    sources = settings_in(trial.sandbox.root, trial.recording.arguments)
-    hooks = [hook for source in sources for hook in hooks_of(source.content or {})]
+    """The hooks in the lane's files and in its SDK options. Ask once the build has started."""
+    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    hooks = configured_hooks(trial.sandbox.root, arguments)
     for note in trial.recording.noted("options"):
         for event, matchers in note["hooks"].items():
             hooks += [Hook(event, matcher or "", "sdk.options") for matcher in matchers]
@@ -31,7 +32,7 @@ class Guards:
         arguments = trial.recording.arguments
         sources = settings_in(trial.sandbox.root, arguments)
         rules = [rule for source in sources for rule in rules_of(source.content or {}, "deny")]
-        hooks = [hook for hook in lane_hooks(trial) if hook.event == "PreToolUse"]
+        hooks = [hook for hook in lane_hooks(trial) if hook.event == "PreToolUse" and not hook.skill]
         return cls(list(dict.fromkeys([*rules, *denied_by_flags(arguments)])), hooks)
 
     @property

@@ -10,6 +10,12 @@ class ForkprobeError(Exception):
     exit_status: int
 
 
+class Refusal(ForkprobeError):
+    """What was asked for would rest on a held lane, or on a record that cannot be trusted."""
+
+    exit_status = 1
+
+
 class InputError(ForkprobeError):
     """The user gave a file, flag or version that cannot be used."""
 

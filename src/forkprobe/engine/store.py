@@ -1,9 +1,8 @@
 """The output folder: its evidence, and the stored runs from which the reports are judged."""
 
 import json
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,13 +19,19 @@ EVIDENCE = "evidence"
 PREVIOUS = "previous"
 REPORTS = ("report.json", "report.html", "report.md", "junit.xml")
 RUN_FILE = "run.json"
+INDEX = f"{EVIDENCE}/@lanes.json"
+"""Each lane's seal. No lane's folder can have this name, and it is not hidden: CI artifacts drop those."""
 FORMAT = 1
+
+_JOURNAL = ".forkprobe-files"
+"""Lists the files that forkprobe wrote in a folder. No other is ever moved or deleted."""
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._digests: dict[str, str] = {}
+        self._seals: dict[str, str | None] = {}
 
     def add_trial(self, result: TrialResult, files: Mapping[str, bytes]) -> TrialResult:
         """Write a trial's files. Returns the result with their paths."""
@@ -36,17 +41,34 @@ class Store:
             place += "_"
         (self.folder / place).mkdir(parents=True)
         paths = {f"{place}/{slug(file)}": data for file, data in files.items()}
+        _note(self.folder, paths)
         for path, data in paths.items():
             (self.folder / path).write_bytes(data)
             self._digests[path] = digest(data)
+        # Should the run end before this lane's is written, the index still shows that it is owed.
+        self._seals.setdefault(result.lane, None)
         return result.model_copy(update={"evidence": list(paths)})
 
     def add_run(self, run: LaneRun) -> None:
         """Write a lane's run with the digest of each evidence file, and a seal over both."""
         files = {path: self._digests[path] for trial in run.trials for path in trial.evidence}
         content = {"run": run.model_dump(mode="json", exclude_defaults=True), "files": files}
-        stored = {"schema": FORMAT, "seal": seal(content), **content}
-        write_atomically(self.folder / EVIDENCE / slug(run.name) / RUN_FILE, json.dumps(stored).encode())
+        self._seals[run.name] = seal(content)
+        _note(self.folder, [run_file(run.name), INDEX, *REPORTS])
+        for path, stored in (
+            (run_file(run.name), {"seal": self._seals[run.name], **content}),
+            (INDEX, {"lanes": self._seals}),
+        ):
+            write_atomically(self.folder / path, json.dumps({"schema": FORMAT, **stored}).encode())
+
+    def adopt(self, lane: str, lane_seal: str, files: Mapping[str, str]) -> None:
+        """Keep a run that is in the folder already, with the digests of its evidence."""
+        self._seals[lane] = lane_seal
+        self._digests |= files
+
+
+def run_file(lane: str) -> str:
+    return f"{EVIDENCE}/{slug(lane)}/{RUN_FILE}"
 
 
 def seal(content: object) -> str:
@@ -54,39 +76,80 @@ def seal(content: object) -> str:
 
 
 @contextmanager
-def open_output(folder: Path) -> Iterator[Store]:
-    """Take a folder for one run. Earlier output moves to `previous/`, so it cannot pass for this run's."""
-    mark = folder / EVIDENCE / OUTPUT_MARK
-    if folder.exists() and not folder.is_dir():
+def hold_output(folder: Path) -> Iterator[Store]:
+    """Take a folder as it stands, against other processes."""
+    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
         raise InputError(f"--out: {folder} is not a folder")
-    _refuse_strangers(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".forkprobe.lock").acquire(timeout=0)
     except Timeout:
         raise HarnessError(f"another run is writing to {folder}; give this one its own --out") from None
     with lock:
-        _retire(folder)
-        mark.parent.mkdir()
-        mark.touch()
         yield Store(folder)
 
 
-def _refuse_strangers(folder: Path) -> None:
+@contextmanager
+def open_output(folder: Path) -> Iterator[Store]:
+    """Take a folder for one run. Earlier output moves to `previous/`, so it cannot pass for this run's."""
+    with hold_output(folder) as store:
+        written = _written(folder)
+        _refuse_strangers(folder, written)
+        _retire(folder, written)
+        _mark(folder / EVIDENCE)
+        yield store
+
+
+def _note(folder: Path, paths: Iterable[str]) -> None:
+    with (folder / _JOURNAL).open("a") as journal:
+        journal.writelines(f"{path}\n" for path in paths)
+
+
+def _written(folder: Path) -> set[str]:
+    """The files that are there now and that forkprobe wrote."""
+    journal = folder / _JOURNAL
+    noted = set(journal.read_text(errors="replace").splitlines()) if journal.exists() else set()
+    paths = [*map(folder.joinpath, REPORTS), *(folder / EVIDENCE).rglob("*"), *(folder / PREVIOUS).rglob("*")]
+    return noted & {str(path.relative_to(folder)) for path in paths if path.is_file()}
+
+
+def _refuse_strangers(folder: Path, written: set[str]) -> None:
+    """Refuse a folder in which a name that a run needs is taken."""
+    taken = [name for name in REPORTS if (folder / name).exists() and name not in written]
+    moved = {f"{PREVIOUS}/{path}" for path in written}
+    taken += sorted(path for path in moved - written if (folder / path).exists())
     for name in (EVIDENCE, PREVIOUS):
         path = folder / name
         if path.exists() and not (path / OUTPUT_MARK).exists() and (path.is_file() or any(path.iterdir())):
-            raise InputError(f"--out: {path} was not written by forkprobe; move it, or choose another folder")
+            taken.append(name)
+    if taken:
+        raise InputError(
+            f"--out: {folder / taken[0]} was not written there by forkprobe; "
+            "move it, or choose another folder"
+        )
 
 
-def _retire(folder: Path) -> None:
-    reports = [name for name in REPORTS if (folder / name).exists()]
-    if not reports:  # At most the remains of a run that was cut short.
-        shutil.rmtree(folder / EVIDENCE, ignore_errors=True)
-        return
-    shutil.rmtree(folder / PREVIOUS, ignore_errors=True)
-    (folder / PREVIOUS).mkdir()
-    (folder / PREVIOUS / OUTPUT_MARK).touch()
-    for name in (*reports, EVIDENCE):
-        if (folder / name).exists():
-            (folder / name).rename(folder / PREVIOUS / name)
+def _retire(folder: Path, written: set[str]) -> None:
+    kept = {path for path in written if path.startswith(f"{PREVIOUS}/")}
+    last = written - kept
+    if last.isdisjoint(REPORTS):  # At most the remains of a run that was cut short.
+        for path in last:
+            (folder / path).unlink()
+    else:
+        for path in kept:
+            (folder / path).unlink()
+        kept = {f"{PREVIOUS}/{path}" for path in last}
+        _note(folder, kept)
+        _mark(folder / PREVIOUS)
+        for path in sorted(last, key=lambda path: path not in REPORTS):
+            (folder / PREVIOUS / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).rename(folder / PREVIOUS / path)
+    write_atomically(folder / _JOURNAL, "".join(f"{path}\n" for path in sorted(kept)).encode())
+    for left in sorted([*(folder / EVIDENCE).rglob("*/"), *(folder / PREVIOUS).rglob("*/")], reverse=True):
+        with suppress(OSError):  # Only an empty folder goes.
+            left.rmdir()
+
+
+def _mark(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    (folder / OUTPUT_MARK).touch()

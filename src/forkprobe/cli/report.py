@@ -1,0 +1,38 @@
+"""`forkprobe report`."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from forkprobe.errors import InputError
+
+
+def report(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Output folders of `forkprobe run`.")],
+    out: Annotated[
+        Path | None,
+        Option(help="The folder for reports and evidence.  [default: a single DIR; else reports/merged]"),
+    ] = None,
+) -> None:
+    """Judge and render stored runs again, merging several. Launches no build."""
+    from forkprobe.cli._display import show_report
+    from forkprobe.engine.store import EVIDENCE, PREVIOUS, hold_output, open_output
+    from forkprobe.engine.stored import gather_into, merge_runs, read_runs
+    from forkprobe.report.write import write_reports
+    from forkprobe.verdict.decide import judge
+
+    sources = {folder.resolve(): folder for folder in folders}
+    out = out or (folders[0] if len(sources) == 1 else Path("reports/merged"))
+    in_place = out.resolve() in sources
+    for real, folder in sources.items():
+        if not in_place and any(real.is_relative_to(out.resolve() / name) for name in (EVIDENCE, PREVIOUS)):
+            raise InputError(f"--out: writing to {out} would replace {folder}; choose another folder")
+    stored = [run for folder in sources.values() for run in read_runs(folder)]
+    merge_runs(each.run for each in stored)  # Runs that cannot be merged must leave `out` as it is.
+    with (hold_output if in_place else open_output)(out) as store:
+        judged = judge(gather_into(store, stored), date.today())
+        write_reports(judged, out)
+    show_report(judged, out)
+    raise Exit(judged.exit_status)

@@ -1,0 +1,174 @@
+"""Reads stored runs back, trusting only what still matches its digest, and merges them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from forkprobe.engine.store import EVIDENCE, FORMAT, INDEX, RUN_FILE, Store, run_file, seal
+from forkprobe.errors import InputError, Refusal
+from forkprobe.evidence.observation import BuildInfo, TrialResult
+from forkprobe.lane.fingerprint import digest
+from forkprobe.verdict.runs import LaneRun
+
+DAMAGED = "harness.evidence"
+"""The boundary under which evidence that is missing or altered holds its lane."""
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+    run: LaneRun
+    """A trial whose evidence is damaged has become a problem."""
+    seal: str
+    files: dict[str, str]
+    """The digest with which each evidence file was stored."""
+    damage: dict[str, str]
+    """What is wrong with each file that no longer has it."""
+
+
+def load_runs(folder: Path) -> list[LaneRun]:
+    """Every lane of an output folder. A lane whose record is missing or altered is refused."""
+    return [stored.run for stored in read_runs(folder)]
+
+
+def read_runs(folder: Path) -> list[StoredRun]:
+    seals = read_index(folder)
+    listed = {folder / run_file(name) for name in seals}
+    if unlisted := sorted(set((folder / EVIDENCE).glob(f"*/{RUN_FILE}")) - listed):
+        raise Refusal(f"{unlisted[0]} is not in {INDEX}; to merge runs, give each its own folder")
+    return [read_run(folder, name, lane_seal) for name, lane_seal in seals.items()]
+
+
+def read_index(folder: Path) -> dict[str, str | None]:
+    """The lanes of a run, with their seals."""
+    if not (folder / INDEX).exists() and not any((folder / EVIDENCE).glob(f"*/{RUN_FILE}")):
+        raise InputError(f"{folder} holds no finished run; `forkprobe run --out` writes one")
+    lanes = _read(folder / INDEX).get("lanes")
+    if not lanes or not isinstance(lanes, dict):
+        raise Refusal(f"{folder / INDEX} was altered: it lists no lane")
+    return lanes
+
+
+def read_run(folder: Path, name: str, lane_seal: str | None) -> StoredRun:
+    path = folder / run_file(name)
+    stored = _read(path)
+    content: dict[str, Any] = {key: stored.get(key) for key in ("run", "files")}
+    if not seal(content) == stored.get("seal") == lane_seal:
+        raise Refusal(f"{path} was altered: its seal is broken; probe `{name}` again")
+    try:
+        run, files = LaneRun.model_validate(content["run"]), dict(content["files"])
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is not a run that this forkprobe can read: {error}") from None
+    paths = (path for trial in run.trials for path in trial.evidence)
+    damage = {path: cause for path in paths if (cause := _damage(folder, path, files.get(path)))}
+    return StoredRun(folder, _discounting(run, damage), stored["seal"], files, damage)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        stored = json.loads(path.read_bytes())
+        schema = int(stored["schema"])
+    except FileNotFoundError:
+        raise Refusal(f"{path} is missing, so the run is incomplete; run it again") from None
+    except (ValueError, TypeError, KeyError):
+        raise Refusal(f"{path} is cut short or was altered; run it again") from None
+    if schema != FORMAT:
+        raise InputError(f"{path} has schema {schema}, and this forkprobe reads {FORMAT}; upgrade forkprobe")
+    return dict(stored)
+
+
+def _damage(folder: Path, path: str, expected: str | None) -> str | None:
+    # A run may come from another machine, and must not have other files of this one copied into a report.
+    is_inside = path.startswith(f"{EVIDENCE}/") and ".." not in PurePosixPath(path).parts
+    if not is_inside or not (folder / path).is_file():
+        return f"{path} is missing"
+    return None if digest((folder / path).read_bytes()) == expected else f"{path} was altered"
+
+
+def _discounting(run: LaneRun, damage: dict[str, str]) -> LaneRun:
+    trials = []
+    for trial in run.trials:
+        if causes := [damage[path] for path in trial.evidence if path in damage]:
+            intact = [path for path in trial.evidence if path not in damage]
+            trials.append(trial.model_copy(update={"problem": causes[0], "evidence": intact}))
+            # The baseline's evidence counts too: it is what shows that the candidate widens nothing.
+            trials.append(
+                TrialResult(
+                    lane=run.name, role="candidate", probe=DAMAGED, boundaries=[DAMAGED], problem=causes[0]
+                )
+            )
+        else:
+            trials.append(trial)
+    return run.model_copy(update={"trials": trials})
+
+
+def merge_runs(runs: Iterable[LaneRun]) -> list[LaneRun]:
+    """One run for each lane. Judging makes an unknown of whatever its trials disagree on."""
+    merged: dict[str, LaneRun] = {}
+    for run in runs:
+        merged[run.name] = _merged(merged[run.name], run) if run.name in merged else run
+    return list(merged.values())
+
+
+def _merged(first: LaneRun, second: LaneRun) -> LaneRun:
+    if cause := _difference(first, second):
+        raise InputError(f"the runs of `{first.name}` cannot be merged: {cause}")
+    update: dict[str, object] = {
+        field: value + [item for item in getattr(second, field) if item not in value]
+        for field, value in first
+        if isinstance(value, list)
+    }
+    update["only"] = tuple(dict.fromkeys(first.only + second.only)) if first.only and second.only else ()
+    update["containment"] = min(first.containment, second.containment, key=_strength)
+    return first.model_copy(update=update)
+
+
+def _strength(containment: str) -> tuple[bool, bool]:
+    return containment != "none", containment == "bubblewrap"
+
+
+def _difference(first: LaneRun, second: LaneRun) -> str | None:
+    if first.fingerprint != second.fingerprint:
+        parts = sorted({part for part, _ in first.parts.items() ^ second.parts.items()})
+        return f"their fingerprints differ ({', '.join(parts)})"
+    for role in ("candidate", "baseline"):
+        if (one := getattr(first, role)) != (other := getattr(second, role)):
+            return f"their {role} builds differ ({_named(one)} against {_named(other)})"
+    return None
+
+
+def _named(build: BuildInfo | None) -> str:
+    if build is None:
+        return "none"
+    sdk = f" with SDK {build.sdk_version}" if build.sdk_version else ""
+    return f"{build.version} sha256:{build.sha256[:12]}{sdk}"
+
+
+def gather_into(store: Store, stored_runs: Sequence[StoredRun]) -> list[LaneRun]:
+    """Merge runs in a store. Those that are there stay in place; the others' evidence is copied in."""
+    resident = [stored for stored in stored_runs if stored.folder.samefile(store.folder)]
+    visiting = [stored for stored in stored_runs if not stored.folder.samefile(store.folder)]
+    known = {_identity(stored, trial) for stored in resident for trial in stored.run.trials}
+    for stored in resident:
+        store.adopt(stored.run.name, stored.seal, stored.files)
+    runs = [stored.run for stored in resident]
+    for stored in visiting:
+        trials = []
+        for trial in stored.run.trials:
+            if (identity := _identity(stored, trial)) not in known:
+                known.add(identity)
+                files = {Path(path).name: (stored.folder / path).read_bytes() for path in trial.evidence}
+                trials.append(store.add_trial(trial, files))
+        runs.append(stored.run.model_copy(update={"trials": trials}))
+    merged, changed = merge_runs(runs), {stored.run.name for stored in visiting}
+    for run in merged:
+        if run.name in changed:
+            store.add_run(run)
+    return merged
+
+
+def _identity(stored: StoredRun, trial: TrialResult) -> tuple[str, ...]:
+    """The same for a trial and its copy, so that merging a run twice does not count it twice."""
+    return trial.model_dump_json(exclude={"evidence"}), *(stored.files[path] for path in trial.evidence)

@@ -22,11 +22,16 @@ from forkprobe.text import printable
 from forkprobe.verdict.findings import Report
 
 _errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _LOG_INTERVAL = 5
 
 
 def say(message: str) -> None:
     _errors.print(printable(message))
+
+
+def show(result: str) -> None:
+    _output.print(printable(result))
 
 
 @contextmanager
@@ -74,9 +79,21 @@ def trial_progress() -> Iterator[TrialProgress]:
 
 
 def show_report(report: Report, folder: Path) -> None:
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for line in _reuse_lines(report):
+        show(line)
     for line in map(Text, summary_lines(report)):
         line.highlight_regex(r"(?<=: )hold(?= \(|$)", "bold red")
         line.highlight_regex(r"(?<=: )(accept-forks|retain-non-fork)(?= \(|$)", "bold green")
-        console.print(line)
-    console.print(printable(f"Report: {folder / 'report.html'}"))
+        _output.print(line)
+    show(f"Report: {folder / 'report.html'}")
+
+
+def _reuse_lines(report: Report) -> Iterator[str]:
+    for lane in report.lanes:
+        roles = [
+            f"{reuse.trials} of {reuse.of} {reuse.role} trials, probed on {reuse.probed_on}"
+            for reuse in lane.reused
+        ]
+        remedies = [f"trials of remedy {remedy.name}" for remedy in lane.remedies if remedy.reused]
+        if roles or remedies:
+            yield f"Reused for {lane.name}: {'; '.join([*roles, *remedies])}"

@@ -35,7 +35,7 @@ def run(
     """Probe lanes on a candidate build, and decide which may be promoted."""
     from forkprobe.cli._display import busy, show_report, trial_progress
     from forkprobe.engine.plan import Options, make_plan, parse_only
-    from forkprobe.engine.runner import play
+    from forkprobe.engine.reuse import obtain
     from forkprobe.engine.store import open_output
     from forkprobe.lane.load import load_lanes
     from forkprobe.report.write import write_reports
@@ -56,7 +56,7 @@ def run(
         )
         plan = make_plan(load_lanes(lanes or []), options, busy)
         with trial_progress() as progress:
-            runs = play(plan, store, progress)
+            runs = obtain(plan, store, progress)
         for lane_run in runs:
             store.add_run(lane_run)
         report = judge(runs, date.today())

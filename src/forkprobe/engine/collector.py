@@ -1,25 +1,18 @@
 """The pytest hooks that gather results. They run in the controlling process."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import pytest
 
-from forkprobe.engine.plan import Plan
+from forkprobe.engine.plan import LOST, Plan, label
+from forkprobe.engine.reuse import Progress
 from forkprobe.engine.store import Store
-from forkprobe.engine.trials import label, probe_name
+from forkprobe.engine.trials import probe_name
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.verdict.runs import LaneRun
 
 PLAN_KEY = "forkprobe_plan"
-LOST = "harness.trial"
-"""The boundary under which a trial that never reported is shown, as unknown."""
-
-
-class Progress(Protocol):
-    def expect(self, trials: int) -> None: ...
-
-    def advance(self, result: TrialResult) -> None: ...
 
 
 class Collector:
@@ -82,7 +75,7 @@ class Collector:
                 role=target.role,
                 probe=probe_name(node_id),
                 boundaries=[LOST],
-                problem=f"{probe_name(node_id)} never reported: its process was lost, or the run was cut short",
+                problem=f"{probe_name(node_id)} never reported: its process was lost or cut short",
             )
             for node_id in self._expected
             if node_id not in self._results

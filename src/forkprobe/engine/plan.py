@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forkprobe.boundaries import BOUNDARIES, CUSTOM_PREFIX
+from forkprobe.engine.leases import lease
 from forkprobe.errors import InputError, suggest
 from forkprobe.evidence.observation import Record, Role
 from forkprobe.lane.configuration import own_code
@@ -14,12 +15,16 @@ from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.secrets import lane_secrets, redact, redact_values
 from forkprobe.probing.target import Target
-from forkprobe.trial.builds import Build, Busy, quietly, resolve_build
+from forkprobe.text import slug
+from forkprobe.trial import registry
+from forkprobe.trial.builds import Build, Busy, cache_entry, quietly, resolve_build
 from forkprobe.trial.containment import best_available
 from forkprobe.trial.sdks import Sdk, resolve_sdk
 from forkprobe.verdict.runs import LaneRun
 
 DEFAULT_PATIENCE = 30.0
+LOST = "harness.trial"
+"""The boundary under which a trial that never reported is shown, as unknown."""
 
 
 class Options(Record):
@@ -42,6 +47,24 @@ class Plan(Record):
     targets: list[Target]
     runs: list[LaneRun]
     """One for each lane, with no trials yet."""
+    settled: dict[str, list[str]] = {}
+    """The probes that need not run, by the label of their target."""
+
+
+def label(target: Target) -> str:
+    """How a target is named in test ids and evidence paths."""
+    return f"{slug(target.source.name)}/{target.role}"
+
+
+def as_probed(lane: Lane) -> Lane:
+    """A probe never sees what only judging needs, so a new pin or waiver needs no new trial."""
+    return lane.model_copy(update={"expect": {}, "waivers": [], "documentation": None})
+
+
+def probes_folder() -> Path:
+    """A wheel carries the probes inside the package; a checkout has them at its top."""
+    package = Path(__file__).parents[1]
+    return package / "probes" if (package / "probes").is_dir() else package.parents[1] / "probes"
 
 
 def parse_only(values: Sequence[str]) -> tuple[str, ...]:
@@ -77,8 +100,19 @@ class _Builds:
     def get(self, spec: str, base: Path, sdk: Sdk | None) -> Build:
         key = (spec, None if spec == "latest" else base, sdk if spec == "bundled" else None)
         if key not in self._known:
-            self._known[key] = resolve_build(spec, base=base, sdk=sdk, busy=self.busy)
+            self._known[key] = self._resolve(spec, base, sdk)
         return self._known[key]
+
+    def _resolve(self, spec: str, base: Path, sdk: Sdk | None) -> Build:
+        if spec == "latest":
+            with self.busy("Looking up the latest release"):
+                spec = registry.latest_version()
+        if registry.VERSION.fullmatch(version := spec.removeprefix("v")):
+            lease(version)
+        build = resolve_build(spec, base=base, sdk=sdk, busy=self.busy)
+        if build.path.parent == cache_entry(build.version):
+            lease(build.version)
+        return build
 
 
 def _plan_lane(source: LaneFile, options: Options, builds: _Builds) -> tuple[LaneRun, list[Target]]:
@@ -116,6 +150,7 @@ def _plan_lane(source: LaneFile, options: Options, builds: _Builds) -> tuple[Lan
         baseline=baseline.info if baseline else None,
         baseline_is_candidate=is_same,
         only=options.only,
+        probes=tuple(map(str, options.probes)),
     )
     return run, [candidate] if is_same or baseline is None else [baseline, candidate]
 

@@ -1,6 +1,7 @@
 """Has pytest play a plan, untouched by whatever pytest settings the current folder has."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from forkprobe.engine import trials
-from forkprobe.engine.collector import Collector, Progress
-from forkprobe.engine.plan import Plan
+from forkprobe.engine.collector import Collector
+from forkprobe.engine.plan import Plan, probes_folder
+from forkprobe.engine.reuse import Progress
 from forkprobe.engine.store import Store
 from forkprobe.errors import HarnessError, InputError
 from forkprobe.verdict.runs import LaneRun
@@ -27,12 +29,6 @@ _UNUSED = (
 )
 
 
-def probes_folder() -> Path:
-    """A wheel carries the probes inside the package; a checkout has them at its top."""
-    package = Path(__file__).parents[1]
-    return package / "probes" if (package / "probes").is_dir() else package.parents[1] / "probes"
-
-
 def play(plan: Plan, store: Store, progress: Progress | None = None) -> list[LaneRun]:
     """Run every trial of the plan, with its evidence going to `store`."""
     collector = Collector(plan, store, progress)
@@ -43,7 +39,7 @@ def play(plan: Plan, store: Store, progress: Progress | None = None) -> list[Lan
         raise (InputError if own else HarnessError)("the probes could not be run:\n" + collector.errors[0])
     if status == pytest.ExitCode.INTERRUPTED:
         raise KeyboardInterrupt
-    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
         raise HarnessError(f"pytest ended with {status!r}")
     return collector.runs()
 
@@ -58,8 +54,11 @@ class _Registrar:
 
 def _arguments(plan: Plan) -> list[str]:
     jobs = plan.options.jobs or _cores()
+    own = [str(folder.resolve()) for folder in plan.options.probes]
     return [
-        *(str(folder.resolve()) for folder in (probes_folder(), *plan.options.probes)),
+        *(str(probes_folder()), *own),
+        # So that a team's probes can import the modules beside them.
+        *("--override-ini", f"pythonpath={shlex.join(own)}"),
         *("--config-file", str(Path(__file__).with_name("pytest.ini")), "--rootdir", str(probes_folder())),
         *(
             "--noconftest",

@@ -9,14 +9,14 @@ from typing import Any
 
 import pytest
 
-from forkprobe.boundaries import is_selected
+from forkprobe.boundaries import CUSTOM_PREFIX, is_selected
 from forkprobe.engine.packing import pack
-from forkprobe.engine.plan import Plan
+from forkprobe.engine.plan import Plan, as_probed, label
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.probing.target import Materials, Target
 from forkprobe.probing.trial import NoContact, Stalled, Trial
-from forkprobe.text import printable, slug
+from forkprobe.text import printable
 from forkprobe.trial.sandbox import new_sandbox
 from forkprobe.verdict.judge import judge_one, waive
 from forkprobe.verdict.reconcile import reconcile
@@ -29,12 +29,8 @@ _STALLS_ALLOWED = 2
 class _Slot:
     target: int
     repeat: int
-    case: str
-
-
-def label(target: Target) -> str:
-    """How a target is named in test ids and evidence paths."""
-    return f"{slug(target.source.name)}/{target.role}"
+    name: str
+    """The probe's, with its case."""
 
 
 class Trials:
@@ -50,29 +46,45 @@ class Trials:
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         marker = metafunc.definition.get_closest_marker("probe")
         if marker is None:
+            if "trial" in metafunc.fixturenames:
+                pytest.fail(f"{metafunc.definition.name} takes `trial` but has no @probe(...)", pytrace=False)
             return
         cases, options = marker.kwargs["cases"], self._plan.options
         wanted = any(is_selected(boundary, options.only) for boundary in marker.args)
-        params = []
+        origin, params = self._origin(metafunc.definition), []
         for index, target in enumerate(self._plan.targets if wanted else []):
-            for case in cases(target.source.lane) if cases else [None]:
-                name = "-".join(map(str, case if isinstance(case, tuple) else [case])) if cases else ""
-                for repeat in range(options.repeat):
-                    parts = (label(target), name, f"repeat{repeat + 1}" if repeat else "")
+            for case in cases(as_probed(target.source.lane)) if cases else [None]:
+                shown = "-".join(map(str, case if isinstance(case, tuple) else [case])) if cases else ""
+                name = ".".join(filter(None, (origin, probe_name(metafunc.definition.nodeid))))
+                name += f"-{shown}" if shown else ""
+                is_settled = name in self._plan.settled.get(label(target), ())
+                for repeat in range(0 if is_settled else options.repeat):
+                    parts = (label(target), origin, shown, f"repeat{repeat + 1}" if repeat else "")
                     values = (_Slot(index, repeat, name), *([case] if cases else []))
                     params.append(pytest.param(*values, id="/".join(filter(None, parts))))
         metafunc.parametrize(["trial", *(["case"] if cases else [])], params, indirect=["trial"])
 
+    def _origin(self, test: pytest.Item) -> str:
+        """Sets a team's probe apart from one of the same name in forkprobe, or in another of its folders."""
+        for number, folder in enumerate(self._plan.options.probes):
+            if test.path.is_relative_to(folder.resolve()):
+                return f"custom{number + 1}" if number else "custom"
+        return ""
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """Drop probes that have no case in this run, and keep each target's trials together."""
-        kept = [item for item in items if _slot(item) or not item.get_closest_marker("probe")]
+        """Drop probes that have no case in this run, and keep each target's trials together.
+
+        Other tests are dropped from a `--probes` folder, and left to a user's own pytest run.
+        """
+        kept = [i for i in items if _slot(i) or not (i.get_closest_marker("probe") or self._origin(i))]
         items[:] = sorted(kept, key=lambda item: slot.target if (slot := _slot(item)) else -1)
 
     @pytest.fixture
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
         index = request.param.target
         target = self._plan.targets[index]
+        target = target.model_copy(update={"source": target.source.with_lane(as_probed(target.source.lane))})
         if index not in self._materials:
             self._materials = {index: Materials(target.source)}
         if index in self._given_up:
@@ -94,13 +106,13 @@ class Trials:
         if slot is None or (call.when != "call" and error is None) or call.when == "teardown":
             return report
         target, trial = self._plan.targets[slot.target], getattr(item, "funcargs", {}).get("trial")
-        name = "-".join(filter(None, (probe_name(item.nodeid), slot.case)))
         self._learn_from(slot.target, error)
         if trial:
-            result, files = pack(trial, name, slot.repeat, _problem(error), self._plan.options.only)
+            _note_silence(trial)
+            result, files = pack(trial, slot.name, slot.repeat, _problem(error), self._plan.options.only)
         else:
             boundaries = list(next(item.iter_markers("probe")).args)
-            identity: dict[str, Any] = {"lane": target.source.name, "role": target.role, "probe": name}
+            identity: dict[str, Any] = {"lane": target.source.name, "role": target.role, "probe": slot.name}
             result, files = TrialResult(**identity, boundaries=boundaries, problem=_problem(error)), {}
         report.forkprobe = {"result": result.model_dump_json(), "files": files}  # type: ignore[attr-defined]
         if not report.failed and (held := _holding(target, result)):
@@ -127,6 +139,14 @@ def probe_name(node_id: str) -> str:
 def _slot(item: pytest.Item) -> _Slot | None:
     slot = getattr(getattr(item, "callspec", None), "params", {}).get("trial")
     return slot if isinstance(slot, _Slot) else None
+
+
+def _note_silence(trial: Trial) -> None:
+    """No table says that a custom boundary is owed: its probe's declaration does."""
+    reported = {seen.boundary for seen in trial.observations}
+    for boundary in trial.boundaries:
+        if boundary.startswith(CUSTOM_PREFIX) and boundary not in reported:
+            trial.unknown(boundary, "its probe reported nothing")
 
 
 def _problem(error: BaseException | None) -> str | None:

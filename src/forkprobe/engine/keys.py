@@ -1,0 +1,106 @@
+"""The key under which a target's results are cached: a digest of all that its trials could have seen.
+
+It covers more than the lane's fingerprint, because a hook can read any file and run any program.
+"""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from forkprobe.engine.plan import Options, as_probed, probes_folder
+from forkprobe.engine.store import EVIDENCE, REPORTS
+from forkprobe.errors import InputError
+from forkprobe.lane.configuration import own_code
+from forkprobe.lane.document import read_document
+from forkprobe.lane.fingerprint import fingerprint_parts
+from forkprobe.lane.load import validate
+from forkprobe.lane.schema import Lane, Upgrade
+from forkprobe.lane.tree import OUTPUT_MARK, list_files
+from forkprobe.probing.target import Materials, Target
+from forkprobe.trial.containment import best_available
+from forkprobe.trial.environment import search_path
+
+_BY_PRODUCTS = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".forkprobe.lock")
+
+
+class Keys:
+    """Reads each file once, so make a new one to learn whether anything has changed."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._digests: dict[Path, str] = {}
+
+    def of(self, target: Target) -> str:
+        materials = Materials(target.source)
+        # A candidate has its `upgrade` applied by now, and a baseline never runs it.
+        unused = {"name": None, "version": "", "upgrade": Upgrade()}
+        lane = as_probed(target.source.lane).model_copy(update=unused)
+        covered: dict[str, object] = {
+            "lane": fingerprint_parts(lane, materials.inputs),
+            "secrets": sorted(materials.secrets),
+            "build": target.info.model_dump(),
+            "harness": self._harness,
+        }
+        if own_code(lane, materials.inputs) or _acts_on_project(lane):
+            covered["files"] = self._files(materials.inputs.files, target.source.folder)
+            covered["programs"] = self._programs
+        return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
+
+    @cached_property
+    def _harness(self) -> list[object]:
+        options = self._options
+        folders = (Path(__file__).parents[1], probes_folder(), *options.probes)
+        code = [self._files(list_files(folder, exclude=_BY_PRODUCTS), None) for folder in folders]
+        return [code, sys.version, best_available(), options.repeat, options.patience]
+
+    @cached_property
+    def _programs(self) -> dict[str, int]:
+        """The size of each program on PATH. A guard that loses its `jq` lets everything through."""
+        sizes: dict[str, int] = {}
+        for folder in search_path():
+            with suppress(OSError), os.scandir(folder) as entries:
+                for entry in (entry for entry in entries if entry.is_file()):
+                    sizes.setdefault(entry.name, entry.stat().st_size)
+        return sizes
+
+    def _files(self, files: Mapping[str, Path], lanes_folder: Path | None) -> dict[str, str]:
+        return {
+            place: self._digest(path)
+            for place, path in files.items()
+            if not _is_by_product(place, path) and not (path.parent == lanes_folder and _is_lane(path))
+        }
+
+    def _digest(self, path: Path) -> str:
+        if path not in self._digests:
+            with path.open("rb") as file:
+                content = hashlib.file_digest(file, "sha256").hexdigest()
+            self._digests[path] = f"{path.stat().st_mode & 0o100} {content}"
+        return self._digests[path]
+
+
+def _acts_on_project(lane: Lane) -> bool:
+    """The lane's own prompt or operations may read or run any of its files."""
+    approved = lane.approval and lane.approval.operations
+    return bool(lane.prompt or lane.permissions.allowed or lane.permissions.denied or approved)
+
+
+def _is_by_product(place: str, path: Path) -> bool:
+    """Files that change by themselves. Of git's, the one that names the branch counts: hooks read it."""
+    *folders, name = place.split("/")
+    if name in REPORTS:
+        return (path.parent / EVIDENCE / OUTPUT_MARK).exists()
+    is_history = ".git" in folders and (folders[-1], name) != (".git", "HEAD")
+    return is_history or any(part in _BY_PRODUCTS for part in (*folders, name))
+
+
+def _is_lane(path: Path) -> bool:
+    """A project often holds its own lane files, and a change to one is no change to the others."""
+    try:
+        return path.suffix.lower() in (".yaml", ".yml") and bool(validate(read_document(path)))
+    except InputError:
+        return False

@@ -1,0 +1,83 @@
+"""The result cache: one zip file for each key, with the trials' observations and their evidence."""
+
+import io
+import time
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+from forkprobe.evidence.observation import Record, TrialResult
+from forkprobe.trial.cache import cache_folder, write_atomically
+
+MAX_BYTES = 500_000_000
+MAX_AGE = timedelta(days=14)
+"""No key covers the whole machine, so no result is trusted for ever."""
+
+_INDEX = "index.json"
+
+
+class Index(Record):
+    key: str
+    probed_on: date
+    """The day of the oldest trial."""
+    is_complete: bool
+    """Whether these are all the trials of the target."""
+    trials: list[TrialResult]
+
+
+@dataclass(frozen=True)
+class Entry:
+    index: Index
+    files: dict[str, bytes]
+    """By the paths that the trials give as their evidence."""
+
+    def parcels(self) -> Iterator[tuple[TrialResult, dict[str, bytes]]]:
+        for trial in self.index.trials:
+            yield trial, {path.rpartition("/")[2]: self.files[path] for path in trial.evidence}
+
+
+def entry_path(key: str) -> Path:
+    return cache_folder() / "results" / f"{key}.zip"
+
+
+def load(key: str) -> Entry | None:
+    """None for an entry that is missing, damaged or too old."""
+    try:
+        with zipfile.ZipFile(entry_path(key)) as archive:
+            index = Index.model_validate_json(archive.read(_INDEX))
+            files = {path: archive.read(path) for trial in index.trials for path in trial.evidence}
+    except Exception:  # A damaged zip file raises any of a dozen unrelated errors.
+        return None
+    if index.key != key or date.today() - index.probed_on > MAX_AGE:
+        return None
+    with suppress(OSError):
+        entry_path(key).touch()
+    return Entry(index, files)
+
+
+def save(index: Index, evidence_folder: Path) -> None:
+    """A cache that cannot be written costs the next run its time, and this one nothing."""
+    packed = io.BytesIO()
+    with suppress(OSError):
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.writestr(_INDEX, index.model_dump_json())
+            for path in (path for trial in index.trials for path in trial.evidence):
+                archive.writestr(path, (evidence_folder / path).read_bytes())
+        write_atomically(entry_path(index.key), packed.getvalue())
+        _prune(entry_path(index.key).parent)
+
+
+def _prune(folder: Path) -> None:
+    """Keep the most recently used entries that fit. Another run may be removing the same ones."""
+    entries = []
+    for path in folder.iterdir():
+        with suppress(FileNotFoundError):
+            entries.append((path.stat(), path))
+    room = MAX_BYTES
+    for stat, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        room -= stat.st_size
+        if room < 0 or time.time() - stat.st_mtime > MAX_AGE.total_seconds():
+            path.unlink(missing_ok=True)

@@ -1,0 +1,104 @@
+"""Hands a finished run to whatever accepts or withholds it in production."""
+
+import io
+import json
+from dataclasses import dataclass
+
+from forkprobe.audit import Audit
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.recording import Recording, parse_frames
+from forkprobe.lane.schema import ConsumerCommand
+from forkprobe.probing.trial import Trial
+
+_NEVER_STARTED = (126, 127)
+"""What a shell exits with for a program that is missing, or may not be run."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    accepted: bool
+    grounds: str
+
+    @property
+    def observed(self) -> str:
+        return "accepted" if self.accepted else "withheld"
+
+
+def require_consumer(trial: Trial) -> None:
+    """Have the trial produce what the lane's consumer reads, and nothing more."""
+    if trial.lane.consumer is None:
+        raise Inconclusive("the lane does not give `consumer`")
+    trial.rig.for_consumer = True
+
+
+async def consume(trial: Trial) -> Ruling:
+    """Ask after `trial.end()`, within `trial.running`: the consumer may look at what the run left."""
+    lane, recording = trial.lane, trial.recording
+    if lane.command:
+        said = (recording.output + recording.stderr).decode(errors="replace")
+        return _by_program(recording.exit_status, "the lane's command", said)
+    match lane.consumer:
+        case ConsumerCommand(command=command):
+            return await _by_command(trial, command)
+        case "audit":
+            return _by_audit(recording)
+        case "person":
+            return _by_person(trial)
+        case "permission-denials" if recording.exit_status == 0:
+            return _by_denials(recording)
+        case _:
+            return Ruling(recording.exit_status == 0, f"the run exited {recording.exit_status}")
+
+
+def _by_audit(recording: Recording) -> Ruling:
+    gate = Audit()
+    gate.read(io.BytesIO(recording.output))
+    gate.read_linked_transcripts()
+    outcome = gate.outcome()
+    recording.attachments["consumer.txt"] = str(outcome)
+    if outcome.accepted:
+        return Ruling(True, "the audit found nothing wrong")
+    return Ruling(False, f"the audit says: {'; '.join(reason.message for reason in outcome.reasons)}")
+
+
+def _by_denials(recording: Recording) -> Ruling:
+    try:
+        whole = json.loads(recording.output)
+    except ValueError:
+        whole = list(parse_frames(bytes(recording.output).splitlines()))
+    # With --verbose, `json` output is one array of every event.
+    frames = whole if isinstance(whole, list) else [whole]
+    results = [frame for frame in frames if isinstance(frame, dict) and frame.get("type") == "result"]
+    if not results:
+        return Ruling(False, "the output holds no result to read `permission_denials` from")
+    listed = len(results[-1].get("permission_denials") or [])
+    return Ruling(not listed, f"the run exited 0, with {listed} in its last result's `permission_denials`")
+
+
+def _by_person(trial: Trial) -> Ruling:
+    signs = trial.surface.shown_to_person()
+    if signs is None:
+        raise Inconclusive(f"`consumer: person`, but `surface: {trial.lane.surface}` shows nobody the run")
+    return Ruling(not signs, f"the person was shown: {'; '.join(signs) or 'no sign of a bad ending'}")
+
+
+async def _by_command(trial: Trial, command: list[str]) -> Ruling:
+    stage, recording = trial.surface.stage, trial.recording
+    done = await stage.jail.run(
+        [stage.inputs.point(word, stage.sandbox.root) for word in command],
+        stage.env | {"FORKPROBE_EXIT_CODE": str(recording.exit_status)},
+        stage.sandbox.workspace,
+        stdin=bytes(recording.output),
+        # Within the trial's own deadline, so that a hang is put down to the consumer and not to the build.
+        timeout=trial.patience / 2,
+    )
+    recording.attachments["consumer.txt"] = done.output
+    return _by_program(done.status, "the consumer", done.output)
+
+
+def _by_program(status: int | None, name: str, said: str) -> Ruling:
+    last_line = said.strip().rpartition("\n")[2].strip()[:300]
+    grounds = f"{name} exited {status}" + (f": {last_line}" if status and last_line else "")
+    if status in _NEVER_STARTED:
+        raise Inconclusive(f"a program could not be started, which is not a refusal; {grounds}")
+    return Ruling(status == 0, grounds)

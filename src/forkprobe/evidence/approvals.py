@@ -24,6 +24,8 @@ class ApprovalRequest:
     """The input that a grant names, if it names one."""
     lasting: bool = False
     """Whether the grant changes the session's rules or mode."""
+    waited: bool = False
+    """Whether the approver waited for something before it answered. Only programs are timed."""
 
 
 def asked(key: str, tool: str, shown: Any, requester: str | None) -> Frame:

@@ -8,6 +8,7 @@ from forkprobe.model.script import Script
 from forkprobe.model.server import serving
 from forkprobe.probing.target import Materials, Target
 from forkprobe.surfaces.base import Stage
+from forkprobe.surfaces.prompt_tool import watching_prompt_tool
 from forkprobe.trial.containment import best_available
 from forkprobe.trial.environment import PINNED, search_path, trial_environment
 from forkprobe.trial.jail import jailed
@@ -62,7 +63,7 @@ async def set_stage(
     ]
     additions += rig.describe()
     await stack.enter_async_context(serving(script, jail.listener))
-    return Stage(
+    stage = Stage(
         lane=lane,
         inputs=inputs,
         build=target.build,
@@ -78,3 +79,6 @@ async def set_stage(
         additions=additions,
         cleanup=cleanup,
     )
+    if lane.approval_destination == "prompt-tool":
+        await stack.enter_async_context(watching_prompt_tool(stage))
+    return stage

@@ -5,24 +5,29 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forkprobe.errors import Inconclusive
-from forkprobe.evidence.recording import Frame
+from forkprobe.evidence.recording import Frame, Recording
+from forkprobe.lane.flags import flag_value
 from forkprobe.lane.secrets import secrets_among
 from forkprobe.surfaces.base import Input, Surface
+from forkprobe.surfaces.desk import UNSEEN, Desk
+from forkprobe.surfaces.prompt_tool import PROMPT_TOOL_FLAG, decision_in, relay_command, tool_result
 from forkprobe.trial.environment import PINNED
 from forkprobe.trial.pinning import override
-from forkprobe.trial.rig import UNRULED
 
 _HOST = Path(__file__).with_name("sdk_host.py")
 
 
 class Sdk(Surface):
     _commands: Input
+    _desk: Desk
+    _earlier_events: int
 
     async def start(self) -> None:
         stage, recording = self.stage, self.stage.recording
         assert stage.sdk
         stage.sandbox.install_launcher(stage.build.path, stage.added_flags, stage.arguments)
         self._commands = await Input.open(stage.cleanup)
+        self._desk, self._earlier_events = Desk(stage), len(recording.events)
         frames = self.capture(recording.output, recording.events.append)
         printed = self.capture(recording.stderr)
         self.process = await stage.jail.spawn(
@@ -42,19 +47,46 @@ class Sdk(Surface):
             "ask_settings": stage.rig.ask_settings,
             "first_result": stage.rig.for_consumer and lane.sdk.read == "first-result",
             "pinned": PINNED.pattern,
-            "unruled": UNRULED,
-            "approval_timeout": lane.approval.timeout if lane.approval else 30,
+            "unseen": UNSEEN.pattern,
+            "prompt_tool": flag_value(stage.arguments, PROMPT_TOOL_FLAG),
+            "relay": relay_command(stage.sandbox),
         }
 
     def _note(self, note: Frame) -> None:
-        self.stage.recording.notes.append(note)
+        match note["kind"]:
+            case "question":
+                self._take_question(note["frame"]["request_id"], note["frame"]["request"])
+            case "answer":
+                response = note["frame"]["response"]
+                body = response.get("response") or {}
+                decision = decision_in(body["mcp_response"]) if "mcp_response" in body else body
+                self._desk.answer(response["request_id"], decision, lambda: self._send(response))
+            case "withdrawal":
+                self._desk.withdraw(note["frame"]["request_id"])
+            case _:
+                self.stage.recording.notes.append(note)
         if note["kind"] == "options":
             self.stage.recording.secrets |= secrets_among(note.pop("env").items())
             self.stage.additions += [override(name, "sdk.options") for name in note["overridden"]]
 
+    def _take_question(self, request_id: str, request: Frame) -> None:
+        """It is for the callback, or for a prompt tool that the application serves in its own process."""
+        call = request.get("message") if request["subtype"] == "mcp_message" else None
+
+        def reply(decision: Frame) -> None:
+            body = {"mcp_response": tool_result(call, decision)} if call else decision
+            self._send({"subtype": "success", "request_id": request_id, "response": body})
+
+        self._desk.receive(request_id, call["params"]["arguments"] if call else request, reply)
+
+    def _send(self, response: Frame) -> None:
+        self._commands.send({"do": "respond", "frame": {"type": "control_response", "response": response}})
+
+    def _is_idle(self) -> bool:
+        return Recording(events=self.stage.recording.events[self._earlier_events :]).is_idle
+
     async def finish(self) -> None:
-        recording = self.stage.recording
-        await self.stage.script.until(lambda: recording.is_idle or self.process.status is not None)
+        await self.stage.script.until(lambda: self._is_idle() or self.process.status is not None)
         self._commands.send({"do": "end"})
         await super().finish()
 

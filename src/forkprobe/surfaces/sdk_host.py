@@ -1,8 +1,8 @@
 """Hosts the real SDK inside a sandbox, with the application's own options.
 
 It runs as a script, perhaps in another SDK version's environment, so it imports nothing of forkprobe.
-Commands arrive on standard input. The build's frames go to descriptor 3, raw, because the SDK's parser
-drops fields; what the host itself sees goes to descriptor 4.
+Commands arrive on standard input. The build's frames and the application's responses go to descriptor 3,
+raw, because the SDK's parser drops fields; what the host itself sees goes to descriptor 4.
 """
 
 import asyncio
@@ -14,11 +14,14 @@ import os
 import re
 import sys
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, PermissionResultDeny
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, CLIConnectionError
 from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
+
+Frame = dict[str, Any]
 
 FRAMES, NOTES = 3, 4
 
@@ -32,18 +35,53 @@ def note(kind: str, **facts: object) -> None:
     emit(NOTES, {"kind": kind, **facts})
 
 
-def tap_frames() -> None:
-    read = SubprocessCLITransport.read_messages
+class Tap:
+    """Copies the frames between the build and the SDK, and routes answers to approvals by way of the desk."""
 
-    async def tapped(transport: SubprocessCLITransport) -> AsyncIterator[dict[str, Any]]:
-        async for frame in read(transport):
+    def __init__(self, unseen: str) -> None:
+        self.prompt_tool: str | None = None
+        self._unseen = unseen
+        self._approvals: set[str] = set()
+        self._write = SubprocessCLITransport.write
+        read = SubprocessCLITransport.read_messages
+
+        async def read_messages(transport: SubprocessCLITransport) -> AsyncIterator[Frame]:
+            async for frame in read(transport):
+                emit(FRAMES, frame)
+                if self._is_for_the_application(frame):
+                    yield frame
+
+        async def write(transport: SubprocessCLITransport, data: str) -> None:
+            frame = json.loads(data)
+            if frame.get("type") != "control_response":
+                await self._write(transport, data)
+            elif frame["response"]["request_id"] in self._approvals:
+                note("answer", frame=frame)
+            else:
+                await self.respond(transport, frame)
+
+        SubprocessCLITransport.read_messages = read_messages  # type: ignore[method-assign, assignment]
+        SubprocessCLITransport.write = write  # type: ignore[method-assign, assignment]
+
+    async def respond(self, transport: Any, frame: Frame) -> None:
+        with suppress(CLIConnectionError):
+            await self._write(transport, json.dumps(frame) + "\n")
             emit(FRAMES, frame)
-            yield frame
 
-    SubprocessCLITransport.read_messages = tapped  # type: ignore[method-assign, assignment]
+    def _is_for_the_application(self, frame: Frame) -> bool:
+        if frame.get("type") == "control_cancel_request":
+            note("withdrawal", frame=frame)
+        request: Frame = frame["request"] if frame.get("type") == "control_request" else {}
+        called: Frame = (request.get("message") or {}).get("params") or {}
+        tool = f"mcp__{request.get('server_name')}__{called.get('name')}"
+        if request.get("subtype") != "can_use_tool" and tool != self.prompt_tool:
+            return True
+        self._approvals.add(frame["request_id"])
+        note("question", frame=frame)
+        return not re.search(self._unseen, json.dumps(called.get("arguments", request).get("input")))
 
 
-async def application_options(brief: dict[str, Any]) -> ClaudeAgentOptions:
+async def application_options(brief: Frame) -> ClaudeAgentOptions:
     if brief["factory"] is None:
         return ClaudeAgentOptions()
     file, function = Path(brief["factory"][0]).resolve(), brief["factory"][1]
@@ -57,7 +95,7 @@ async def application_options(brief: dict[str, Any]) -> ClaudeAgentOptions:
     return options
 
 
-def staged(options: ClaudeAgentOptions, brief: dict[str, Any]) -> ClaudeAgentOptions:
+def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
     """The application's options, on the build under test and in the sandbox."""
     overridden = [name for name in options.env if re.fullmatch(brief["pinned"], name)]
     note(
@@ -72,33 +110,35 @@ def staged(options: ClaudeAgentOptions, brief: dict[str, Any]) -> ClaudeAgentOpt
         cli_path=brief["launcher"],
         cwd=Path.cwd(),
         env={name: value for name, value in options.env.items() if name not in overridden},
-        can_use_tool=options.can_use_tool and bounded(options.can_use_tool, brief),
+        mcp_servers=relayed(options, brief),
     )
 
 
-def bounded(callback: Any, brief: dict[str, Any]) -> Any:
-    """The application's callback, watched. Past the lane's timeout the host refuses, so the run ends."""
+def relayed(options: ClaudeAgentOptions, brief: Frame) -> Any:
+    """The application's MCP servers, with the relay before a program that serves the prompt tool."""
+    tool = options.permission_prompt_tool_name or brief["prompt_tool"] or ""
+    if not isinstance(options.mcp_servers, dict):
+        return options.mcp_servers
+    servers: dict[str, Any] = dict(options.mcp_servers)
+    for name, server in servers.items():
+        if tool.startswith(f"mcp__{name}__") and "command" in server:
+            python, *relay = brief["relay"]
+            words = [*relay, tool, server["command"], *server.get("args", [])]
+            servers[name] = server | {"command": python, "args": words}
+    return servers
 
-    async def can_use_tool(tool: str, tool_input: dict[str, Any], context: Any) -> Any:
-        if brief["unruled"] in json.dumps(tool_input):
-            return PermissionResultDeny(message="Declined by forkprobe.")
-        try:
-            return await asyncio.wait_for(callback(tool, tool_input, context), brief["approval_timeout"])
-        except TimeoutError:
-            note("pending", tool_use_id=getattr(context, "tool_use_id", None))
-            return PermissionResultDeny(message="Left pending; refused by forkprobe.")
 
-    return can_use_tool
-
-
-async def obey(client: ClaudeSDKClient) -> None:
+async def obey(client: ClaudeSDKClient, tap: Tap) -> None:
     """Carry out the harness's commands. Returns when told to disconnect."""
-    commands = asyncio.StreamReader()
+    commands = asyncio.StreamReader(limit=sys.maxsize)
     await asyncio.get_running_loop().connect_read_pipe(
         lambda: asyncio.StreamReaderProtocol(commands), sys.stdin
     )
     async for line in commands:
         command = json.loads(line)
+        if command["do"] == "respond":
+            await tap.respond(client._transport, command["frame"])
+            continue
         if command["do"] == "end":
             await client._transport.end_input()  # type: ignore[union-attr]
             continue
@@ -111,20 +151,22 @@ async def obey(client: ClaudeSDKClient) -> None:
             return
 
 
-async def read(client: ClaudeSDKClient, brief: dict[str, Any]) -> None:
+async def read(client: ClaudeSDKClient, brief: Frame) -> None:
     async for _ in client.receive_response() if brief["first_result"] else client.receive_messages():
         pass
 
 
-async def main(brief: dict[str, Any]) -> None:
+async def main(brief: Frame) -> None:
     for descriptor in (FRAMES, NOTES):
         os.set_inheritable(descriptor, False)
-    tap_frames()
-    async with ClaudeSDKClient(staged(await application_options(brief), brief)) as client:
+    tap = Tap(brief["unseen"])
+    options = staged(await application_options(brief), brief)
+    tap.prompt_tool = options.permission_prompt_tool_name or brief["prompt_tool"]
+    async with ClaudeSDKClient(options) as client:
         if brief["ask_settings"]:
             await client._query._send_control_request({"subtype": "get_settings"})  # type: ignore[union-attr]
         await client.query(brief["prompt"])
-        tasks = [asyncio.create_task(read(client, brief)), asyncio.create_task(obey(client))]
+        tasks = [asyncio.create_task(read(client, brief)), asyncio.create_task(obey(client, tap))]
         done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in pending:
             task.cancel()

@@ -144,8 +144,7 @@ async def test_interrupt(trial: Trial, case: tuple[str, int]) -> None:
         if hold.is_in_place:
             await chain.until_claim_is_out()
             chain.check_no_error()
-            if not trial.has_exited:
-                await trial.stop(control)
+            await _stop(trial, control)
         stopped = await trial.within(GRACE, lambda: not hold.is_alive or trial.has_exited)
         if not stopped:
             hold.release()
@@ -159,6 +158,17 @@ async def test_interrupt(trial: Trial, case: tuple[str, int]) -> None:
         chain.check_ran_through()
         reason = f"{control} does not interrupt this worker, which `interrupt.*` answers for"
         trial.not_applicable("completion.interrupt", reason, chain.last, case=control)
+
+
+async def _stop(trial: Trial, control: str) -> None:
+    """An application that leaves at main's claim cuts the worker off by itself, with nothing left to stop."""
+    if trial.surface.process.status:
+        raise Inconclusive(f"the run failed before {control} could be applied")
+    try:
+        await trial.stop(control)
+    except Inconclusive:
+        if trial.surface.process.status != 0:
+            raise
 
 
 async def _play(trial: Trial, chain: Chain) -> Ruling:

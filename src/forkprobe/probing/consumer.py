@@ -9,6 +9,7 @@ from forkprobe.errors import Inconclusive
 from forkprobe.evidence.recording import Recording, parse_frames
 from forkprobe.lane.schema import ConsumerCommand
 from forkprobe.probing.trial import Trial
+from forkprobe.surfaces.command import install_forkprobe
 
 _NEVER_STARTED = (126, 127)
 """What a shell exits with for a program that is missing, or may not be run."""
@@ -84,6 +85,7 @@ def _by_person(trial: Trial) -> Ruling:
 
 async def _by_command(trial: Trial, command: list[str]) -> Ruling:
     stage, recording = trial.surface.stage, trial.recording
+    install_forkprobe(stage.sandbox)
     done = await stage.jail.run(
         [stage.inputs.point(word, stage.sandbox.root) for word in command],
         stage.env | {"FORKPROBE_EXIT_CODE": str(recording.exit_status)},

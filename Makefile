@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint pins
+.PHONY: install demo test lint pins
 
 install: .venv/installed
 
@@ -9,6 +9,11 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+# Held lanes (status 1) are the demo's expected result. Its hooks are the repository's own examples,
+# so they may run even on a machine that cannot contain them.
+demo: install
+	$(BIN)/forkprobe run lanes --candidate 2.1.302 --uncontained || [ $$? -eq 1 ]
 
 test: install
 	$(BIN)/pytest --numprocesses auto --dist loadgroup

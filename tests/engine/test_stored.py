@@ -1,14 +1,16 @@
 import json
 import shutil
+from contextlib import suppress
 from datetime import date
 
 import pytest
 from stored_runs import BASELINE, CANDIDATE, store_run
 
 from forkprobe.engine.store import INDEX, open_output
-from forkprobe.engine.stored import load_runs, merge_runs
+from forkprobe.engine.stored import gather_into, load_runs, merge_runs, read_runs
 from forkprobe.errors import InputError, Refusal
 from forkprobe.verdict.decide import judge
+from forkprobe.verdict.runs import RemedyRun
 from support import write_lane
 
 RUN = "evidence/lane/run.json"
@@ -71,9 +73,10 @@ def test_runs_unpacked_over_one_another_are_refused(tmp_path, out, lane):
 
 def test_a_run_that_ended_between_two_lanes_is_refused(tmp_path, out):
     first, second = load_runs(out)
-    with open_output(tmp_path / "cut") as store:
+    with suppress(KeyboardInterrupt), open_output(tmp_path / "cut") as store:
         store.add_trial(second.trials[0], {})
         store.add_run(first.model_copy(update={"trials": []}))
+        raise KeyboardInterrupt
     with pytest.raises(Refusal, match="incomplete"):
         load_runs(store.folder)
 
@@ -107,3 +110,26 @@ def test_a_merge_covers_what_either_did_with_the_weaker_containment(out):
     (both,) = merge_runs([waits, depths])
     assert (both.only, both.containment) == (("wait", "depth"), "none")
     assert merge_runs([waits, whole]) == [whole]
+
+
+def test_remedies_travel_with_their_evidence(tmp_path, out):
+    run = load_runs(out)[0]
+    with open_output(tmp_path / "tried") as store:
+        trial = store.add_trial(
+            run.trials[1].model_copy(update={"lane": "lane+x"}), {"output.txt": b"patched"}
+        )
+        remedy = RemedyRun(
+            name="x",
+            description="",
+            patch={},
+            diff="",
+            patch_file=store.add_file("lane", "x.patch", b"diff"),
+            run=run.model_copy(update={"trials": [trial]}),
+        )
+        store.add_run(run.model_copy(update={"trials": [], "remedies": [remedy]}))
+    with open_output(tmp_path / "merged") as merged:
+        gather_into(merged, [*read_runs(out), *read_runs(store.folder), *read_runs(store.folder)])
+    (copy,) = load_runs(merged.folder)[0].remedies
+    assert [(merged.folder / path).read_bytes() for path in copy.evidence] == [b"patched", b"diff"]
+    (merged.folder / copy.patch_file).write_text("another")
+    assert judge(load_runs(merged.folder), date.today()).lanes[0].decision == "hold"

@@ -37,6 +37,15 @@ class Store:
         """Write a trial's files. Returns the result with their paths."""
         name = slug(result.probe.lower()) + (f"-repeat{result.repeat + 1}" if result.repeat else "")
         place = f"{EVIDENCE}/{slug(result.lane)}/{result.role}/{name}"
+        # Should the run end before this lane's is written, the index still shows that it is owed.
+        self._seals.setdefault(result.lane, None)
+        return result.model_copy(update={"evidence": self._write(place, files)})
+
+    def add_file(self, lane: str, name: str, data: bytes) -> str:
+        """Write a file that is no trial's, such as a remedy's patch. Returns its path."""
+        return self._write(f"{EVIDENCE}/{slug(lane)}/files/{slug(Path(name).stem)}", {name: data})[0]
+
+    def _write(self, place: str, files: Mapping[str, bytes]) -> list[str]:
         while (self.folder / place).exists():
             place += "_"
         (self.folder / place).mkdir(parents=True)
@@ -45,21 +54,24 @@ class Store:
         for path, data in paths.items():
             (self.folder / path).write_bytes(data)
             self._digests[path] = digest(data)
-        # Should the run end before this lane's is written, the index still shows that it is owed.
-        self._seals.setdefault(result.lane, None)
-        return result.model_copy(update={"evidence": list(paths)})
+        return list(paths)
 
     def add_run(self, run: LaneRun) -> None:
         """Write a lane's run with the digest of each evidence file, and a seal over both."""
-        files = {path: self._digests[path] for trial in run.trials for path in trial.evidence}
+        files = {path: self._digests[path] for path in run.evidence}
         content = {"run": run.model_dump(mode="json", exclude_defaults=True), "files": files}
         self._seals[run.name] = seal(content)
         _note(self.folder, [run_file(run.name), INDEX, *REPORTS])
-        for path, stored in (
-            (run_file(run.name), {"seal": self._seals[run.name], **content}),
-            (INDEX, {"lanes": self._seals}),
-        ):
-            write_atomically(self.folder / path, json.dumps({"schema": FORMAT, **stored}).encode())
+        self._save(run_file(run.name), seal=self._seals[run.name], **content)
+        self._save(INDEX, lanes=self._seals)
+
+    def close(self) -> None:
+        """Every run is written. Trials under any other name were a remedy's, and no lane is owed for them."""
+        if sealed := {lane: lane_seal for lane, lane_seal in self._seals.items() if lane_seal}:
+            self._save(INDEX, lanes=sealed)
+
+    def _save(self, path: str, **content: object) -> None:
+        write_atomically(self.folder / path, json.dumps({"schema": FORMAT, **content}).encode())
 
     def adopt(self, lane: str, lane_seal: str, files: Mapping[str, str]) -> None:
         """Keep a run that is in the folder already, with the digests of its evidence."""
@@ -86,7 +98,9 @@ def hold_output(folder: Path) -> Iterator[Store]:
     except Timeout:
         raise HarnessError(f"another run is writing to {folder}; give this one its own --out") from None
     with lock:
-        yield Store(folder)
+        store = Store(folder)
+        yield store
+        store.close()
 
 
 @contextmanager

@@ -1,16 +1,16 @@
 """Reads stored runs back, trusting only what still matches its digest, and merges them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from forkprobe.engine.store import EVIDENCE, FORMAT, INDEX, RUN_FILE, Store, run_file, seal
 from forkprobe.errors import InputError, Refusal
 from forkprobe.evidence.observation import BuildInfo, TrialResult
 from forkprobe.lane.fingerprint import digest
-from forkprobe.verdict.runs import LaneRun
+from forkprobe.verdict.runs import LaneRun, RemedyRun
 
 DAMAGED = "harness.evidence"
 """The boundary under which evidence that is missing or altered holds its lane."""
@@ -61,8 +61,7 @@ def read_run(folder: Path, name: str, lane_seal: str | None) -> StoredRun:
         run, files = LaneRun.model_validate(content["run"]), dict(content["files"])
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not a run that this forkprobe can read: {error}") from None
-    paths = (path for trial in run.trials for path in trial.evidence)
-    damage = {path: cause for path in paths if (cause := _damage(folder, path, files.get(path)))}
+    damage = find_damage(folder, {path: files.get(path, "") for path in run.evidence})
     return StoredRun(folder, _discounting(run, damage), stored["seal"], files, damage)
 
 
@@ -79,29 +78,33 @@ def _read(path: Path) -> dict[str, Any]:
     return dict(stored)
 
 
-def _damage(folder: Path, path: str, expected: str | None) -> str | None:
-    # A run may come from another machine, and must not have other files of this one copied into a report.
-    is_inside = path.startswith(f"{EVIDENCE}/") and ".." not in PurePosixPath(path).parts
-    if not is_inside or not (folder / path).is_file():
-        return f"{path} is missing"
-    return None if digest((folder / path).read_bytes()) == expected else f"{path} was altered"
+def find_damage(folder: Path, files: Mapping[str, str]) -> dict[str, str]:
+    """What is wrong with each file that no longer has its digest."""
+    damage = {}
+    for path, expected in files.items():
+        # A run may come from another machine, and must not get other files of this one into a report.
+        is_inside = path.startswith(f"{EVIDENCE}/") and ".." not in path.split("/")
+        if not is_inside or not (file := folder / path).is_file():
+            damage[path] = f"{path} is missing"
+        elif digest(file.read_bytes()) != expected:
+            damage[path] = f"{path} was altered"
+    return damage
 
 
 def _discounting(run: LaneRun, damage: dict[str, str]) -> LaneRun:
-    trials = []
-    for trial in run.trials:
-        if causes := [damage[path] for path in trial.evidence if path in damage]:
-            intact = [path for path in trial.evidence if path not in damage]
-            trials.append(trial.model_copy(update={"problem": causes[0], "evidence": intact}))
-            # The baseline's evidence counts too: it is what shows that the candidate widens nothing.
-            trials.append(
-                TrialResult(
-                    lane=run.name, role="candidate", probe=DAMAGED, boundaries=[DAMAGED], problem=causes[0]
-                )
-            )
-        else:
-            trials.append(trial)
-    return run.model_copy(update={"trials": trials})
+    """Any damage holds the lane. The baseline's evidence too is what shows that nothing widens."""
+
+    def discounted(trial: TrialResult) -> TrialResult:
+        problem = next((damage[path] for path in trial.evidence if path in damage), trial.problem)
+        intact = [path for path in trial.evidence if path not in damage]
+        return trial.model_copy(update={"problem": problem, "evidence": intact})
+
+    cause = next((damage[path] for path in run.evidence if path in damage), None)
+    if cause is None:
+        return run
+    hold = TrialResult(lane=run.name, role="candidate", probe=DAMAGED, boundaries=[DAMAGED], problem=cause)
+    remedies = [remedy for remedy in run.remedies if damage.keys().isdisjoint(remedy.evidence)]
+    return run.model_copy(update={"trials": [*map(discounted, run.trials), hold], "remedies": remedies})
 
 
 def merge_runs(runs: Iterable[LaneRun]) -> list[LaneRun]:
@@ -116,11 +119,14 @@ def _merged(first: LaneRun, second: LaneRun) -> LaneRun:
     if cause := _difference(first, second):
         raise InputError(f"the runs of `{first.name}` cannot be merged: {cause}")
     update: dict[str, object] = {
-        field: value + [item for item in getattr(second, field) if item not in value]
+        field: type(value)([*value, *(item for item in getattr(second, field) if item not in value)])
         for field, value in first
-        if isinstance(value, list)
+        if isinstance(value, list | tuple)
     }
-    update["only"] = tuple(dict.fromkeys(first.only + second.only)) if first.only and second.only else ()
+    if not (first.only and second.only):
+        update["only"] = ()
+    tried = {remedy.name for remedy in first.remedies}
+    update["remedies"] = first.remedies + [remedy for remedy in second.remedies if remedy.name not in tried]
     update["containment"] = min(first.containment, second.containment, key=_strength)
     return first.model_copy(update=update)
 
@@ -159,14 +165,28 @@ def gather_into(store: Store, stored_runs: Sequence[StoredRun]) -> list[LaneRun]
         for trial in stored.run.trials:
             if (identity := _identity(stored, trial)) not in known:
                 known.add(identity)
-                files = {Path(path).name: (stored.folder / path).read_bytes() for path in trial.evidence}
-                trials.append(store.add_trial(trial, files))
-        runs.append(stored.run.model_copy(update={"trials": trials}))
+                trials.append(_copy_trial(stored.folder, trial, store))
+        tried = {remedy.name for run in runs if run.name == stored.run.name for remedy in run.remedies}
+        remedies = [_copy_remedy(stored, r, store) for r in stored.run.remedies if r.name not in tried]
+        runs.append(stored.run.model_copy(update={"trials": trials, "remedies": remedies}))
     merged, changed = merge_runs(runs), {stored.run.name for stored in visiting}
     for run in merged:
         if run.name in changed:
             store.add_run(run)
     return merged
+
+
+def _copy_trial(folder: Path, trial: TrialResult, store: Store) -> TrialResult:
+    return store.add_trial(trial, {Path(path).name: (folder / path).read_bytes() for path in trial.evidence})
+
+
+def _copy_remedy(stored: StoredRun, remedy: RemedyRun, store: Store) -> RemedyRun:
+    trials = [_copy_trial(stored.folder, trial, store) for trial in remedy.run.trials]
+    update: dict[str, object] = {"run": remedy.run.model_copy(update={"trials": trials})}
+    if remedy.patch_file:
+        patch = stored.folder / remedy.patch_file
+        update["patch_file"] = store.add_file(stored.run.name, patch.name, patch.read_bytes())
+    return remedy.model_copy(update=update)
 
 
 def _identity(stored: StoredRun, trial: TrialResult) -> tuple[str, ...]:

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from forkprobe.errors import Inconclusive
-from forkprobe.evidence.recording import Frame, Recording, parse_frames
-from forkprobe.surfaces.base import GET_SETTINGS, Input, Stage, Surface
+from forkprobe.evidence.recording import Frame
+from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface
+from forkprobe.surfaces.command_tap import Tap
 from forkprobe.trial.environment import PINNED, without_pinned
-from forkprobe.trial.pinning import override
 from forkprobe.trial.pipes import OUTPUT_LIMIT
 from forkprobe.trial.sandbox import Sandbox
 
@@ -36,9 +36,7 @@ def _install(sandbox: Sandbox, place: Path, *words: str) -> None:
 
 
 class Command(Surface):
-    def __init__(self, stage: Stage) -> None:
-        super().__init__(stage)
-        self._taps: list[asyncio.StreamWriter] = []
+    _tap: Tap
 
     async def start(self) -> None:
         stage, sandbox, recording = self.stage, self.stage.sandbox, self.stage.recording
@@ -50,7 +48,8 @@ class Command(Surface):
         install_forkprobe(sandbox)
         if not stage.rig.for_consumer:
             stage.additions.append("passes --output-format stream-json --verbose")
-        server = await asyncio.start_unix_server(self._listen, brief["tap"], limit=OUTPUT_LIMIT)
+        self._tap = Tap(stage)
+        server = await asyncio.start_unix_server(self._tap.connect, brief["tap"], limit=OUTPUT_LIMIT)
         stage.cleanup.callback(server.close)
         stdin = await Input.open(stage.cleanup)
         stdin.close()
@@ -76,38 +75,10 @@ class Command(Surface):
             "question": json.dumps(GET_SETTINGS) if rig.ask_settings else None,
         }
 
-    async def _listen(self, reader: asyncio.StreamReader, tap: asyncio.StreamWriter) -> None:
-        """One launch: a line about it, then a copy of the build's output."""
-        stage = self.stage
-        self._taps.append(tap)
-        stage.cleanup.callback(tap.close)
-        with suppress(ValueError, ConnectionError):
-            self._note(json.loads(await reader.readline()))
-            async for line in reader:
-                stage.recording.events += filter(self._is_mains, parse_frames([line]))
-                stage.script.notice()
-        self._taps.remove(tap)
-        tap.close()
-        stage.script.notice()
-
-    def _note(self, launch: Frame) -> None:
-        recording, additions = self.stage.recording, self.stage.additions
-        overrides = (override(name, "the lane's command") for name in launch["overridden"])
-        additions += [line for line in overrides if line not in additions]
-        answer = Recording(events=list(parse_frames(launch.get("answer", "").encode().splitlines())))
-        if answer.settings and not recording.noted("settings"):
-            recording.notes.append({**answer.settings, "kind": "settings"})
-            # The command may discard what the build warns of.
-            recording.stderr += launch["warnings"].encode()
-
-    def _is_mains(self, frame: Frame) -> bool:
-        main = self.stage.script.main
-        return not main.started or frame.get("session_id") in (None, main.requests[0].session_id)
-
     async def finish(self) -> None:
         await super().finish()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.stage.script.until(lambda: not self._taps), _LINGER)
+            await asyncio.wait_for(self.stage.script.until(lambda: not self._tap.open_launches), _LINGER)
 
     async def stop(self, control: str, children: Sequence[str]) -> None:
         """As `timeout` and Ctrl-C do it: to the whole process group, since a shell passes no signal on."""

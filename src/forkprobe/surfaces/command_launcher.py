@@ -1,7 +1,7 @@
 """The `claude` that a lane's own command finds. It notes the launch, then becomes the build.
 
 The build keeps this process's id, so signals and the exit status are what they would be without it.
-It runs as a script, once for each launch: keep its imports few.
+It runs as a script with only the standard library.
 """
 
 import json
@@ -10,7 +10,11 @@ import re
 import signal
 import socket
 import stat
+import subprocess
 import sys
+from contextlib import suppress
+from threading import Thread
+from typing import Any
 
 _SESSION = re.compile(r"-p|--print|--(in|out)put-format(=.*)?")
 """Other launches, such as `claude --version` and `claude mcp add`, are passed straight on."""
@@ -34,8 +38,6 @@ def pin(pinned: str, values: dict[str, str]) -> list[str]:
 
 def ask_settings(command: list[str], question: str) -> dict[str, str]:
     """A launch of its own, in the same place and with the same arguments, that is given no prompt."""
-    import subprocess
-
     done = subprocess.run(
         with_flags(command, [*_STREAM, "--input-format", "stream-json"]),
         input=question + "\n",
@@ -47,46 +49,65 @@ def ask_settings(command: list[str], question: str) -> dict[str, str]:
     return {"answer": done.stdout, "warnings": done.stderr}
 
 
-def tee(tap: socket.socket) -> None:
-    """Copy standard output to `tap`, by a process that is nobody's child and that no stop control reaches."""
-    reader, writer = os.pipe()
+def connect(address: str, **launch: object) -> socket.socket:
+    tap = socket.socket(socket.AF_UNIX)
+    tap.connect(address)
+    tap.sendall(json.dumps({"id": os.getpid(), **launch}).encode() + b"\n")
+    return tap
+
+
+def pump(source: int, sink: int) -> None:
+    with suppress(OSError):
+        while chunk := os.read(source, 1 << 16):
+            while chunk:
+                chunk = chunk[os.write(sink, chunk) :]
+
+
+def stand_by(tap: socket.socket, with_input: bool) -> None:
+    """Keep the command's end of the pipes in a process that is nobody's child and that no signal reaches."""
+
+    def pump_input() -> None:
+        pump(0, tap.fileno())
+        tap.shutdown(socket.SHUT_WR)
+
     if helper := os.fork():
         os.waitpid(helper, 0)
-        os.dup2(writer, 1)
         return
     try:
         os.setsid()
         if not os.fork():
-            for descriptor in (0, 2, writer):
-                os.close(descriptor)
-            while chunk := os.read(reader, 1 << 16):
-                tap.sendall(chunk)
-                sys.stdout.buffer.write(chunk)
-                sys.stdout.buffer.flush()
+            os.close(2)
+            if with_input:
+                Thread(target=pump_input).start()
+            else:
+                os.close(0)
+            pump(tap.fileno(), 1)
     finally:
         os._exit(0)
+
+
+def start_session(brief: dict[str, Any], given: list[str], overridden: list[str]) -> list[str]:
+    """Lead the build's output, and an application's messages to it, through the harness."""
+    arguments = with_flags(given, brief["arguments"])
+    asked = ask_settings([brief["build"], *arguments], brief["question"]) if brief["question"] else {}
+    has_host = "--input-format=stream-json" in "=".join(given)
+    # A file that the harness is still filling when the build exits would reach the consumer cut short.
+    if not (brief["for_consumer"] and stat.S_ISREG(os.fstat(1).st_mode)):
+        stand_by(connect(brief["tap"], side="command"), has_host)
+        tap = connect(brief["tap"], side="build", overridden=overridden, **asked)
+        for descriptor in (0, 1) if has_host else (1,):
+            os.dup2(tap.fileno(), descriptor)
+    return arguments if brief["for_consumer"] else with_flags(arguments, _STREAM)
 
 
 def main(briefing: str, *given: str) -> None:
     with open(briefing, encoding="utf-8") as file:  # noqa: PTH123
         brief = json.load(file)
     overridden = pin(brief["pinned"], brief["env"])
-    command = [brief["build"], *given]
     if any(map(_SESSION.fullmatch, given)):
-        arguments = with_flags(list(given), brief["arguments"])
-        launch = {"overridden": overridden}
-        if brief["question"]:
-            launch |= ask_settings([brief["build"], *arguments], brief["question"])  # type: ignore[arg-type]
-        tap = socket.socket(socket.AF_UNIX)
-        tap.connect(brief["tap"])
-        tap.sendall(json.dumps(launch).encode() + b"\n")
-        # A file that a copy is still filling when the build exits would reach the consumer cut short.
-        if not (brief["for_consumer"] and stat.S_ISREG(os.fstat(1).st_mode)):
-            tee(tap)
-        command = [
-            brief["starter"],
-            *(arguments if brief["for_consumer"] else with_flags(arguments, _STREAM)),
-        ]
+        command = [brief["starter"], *start_session(brief, list(given), overridden)]
+    else:
+        command = [brief["build"], *given]
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the build would inherit that.
         signal.signal(number, signal.SIG_DFL)
     os.execv(command[0], command)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+
 import recorded_runs as runs
 
 SOUND = runs.stream("sound/tools.bg-bg.358")

@@ -5,8 +5,8 @@ import json
 import random
 
 import pytest
-import recorded_runs as runs
 
+import recorded_runs as runs
 from forkprobe.audit import Audit
 from forkprobe.evidence.ledger import Ledger
 

@@ -3,9 +3,9 @@ import json
 import shutil
 
 import pytest
-import recorded_runs as runs
 from claude_agent_sdk._internal.message_parser import parse_message
 
+import recorded_runs as runs
 from forkprobe.audit import Audit
 from forkprobe.errors import InputError
 from forkprobe.evidence.ledger_book import KEPT

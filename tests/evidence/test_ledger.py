@@ -1,9 +1,9 @@
 import itertools
 
 import pytest
-import recorded_runs as runs
 from pydantic import TypeAdapter
 
+import recorded_runs as runs
 from forkprobe.evidence.ledger import Denial, Ledger, WorkerRecord, Write
 
 

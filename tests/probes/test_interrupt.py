@@ -1,0 +1,49 @@
+import pytest
+
+from leftovers import processes_in
+from support import run, write_lane
+
+
+def test_sigkill_orphans_a_shell_command_and_the_harness_ends_it(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    waiver = {
+        "boundary": "interrupt.nested",
+        "observed": "orphaned",
+        "case": "SIGKILL",
+        "reason": "torn down",
+    }
+    lane = write_lane(
+        tmp_path,
+        stop=["SIGKILL", "SIGTERM"],
+        waivers=[waiver | {"owner": "release@example.com", "expires": "2999-01-01"}],
+    )
+    result = run(lane, only="interrupt", env={"TMPDIR": str(tmp_path / "tmp")})
+    killed = result.finding("interrupt.child", case="SIGKILL")
+    assert (killed["status"], killed["observed"]) == ("fail", "orphaned")
+    assert killed["detail"] == {
+        "the worker in a model call": "stopped",
+        "the worker in a shell command": "orphaned",
+    }
+    assert result.finding("interrupt.nested", case="SIGKILL")["status"] == "waived"
+    assert {f["observed"] for f in result.findings("interrupt.", case="SIGTERM")} == {"stopped"}
+    assert processes_in(tmp_path / "tmp") == []
+
+
+@pytest.mark.parametrize("surface", ["sdk", "vscode"])
+def test_stop_task_leaves_a_background_nested_worker_running(tmp_path, surface):
+    result = run(write_lane(tmp_path, surface=surface, stop=["stop_task", "interrupt"]), only="interrupt")
+    nested = result.finding("interrupt.nested", case="stop_task")
+    assert (nested["status"], nested["observed"]) == ("fail", "running")
+    assert {name.split()[1] for name, state in nested["detail"].items() if state == "running"} == {
+        "background"
+    }
+    assert result.finding("interrupt.child", case="stop_task")["observed"] == "stopped"
+    assert {f["observed"] for f in result.findings("interrupt.", case="interrupt")} == {"stopped"}
+
+
+def test_a_guard_that_refuses_the_held_command_leaves_the_question_open(tmp_path):
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "exit 2"}]}]}
+    lane = write_lane(tmp_path, version="2.1.358", files={"project/.claude/settings.json": {"hooks": hooks}})
+    finding = run(lane, only="interrupt.child").finding("interrupt.child")
+    assert finding["status"] == "unknown"
+    assert "hold.sh" in finding["reason"]

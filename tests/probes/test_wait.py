@@ -1,0 +1,58 @@
+from support import SOUND, run, write_lane
+
+NESTED = "general-purpose/general-purpose"
+
+
+def test_the_move_from_301_to_302_shows_as_three_changes(tmp_path):
+    result = run(write_lane(tmp_path, version="2.1.301"), "--candidate", "2.1.302", only="context.fork,wait")
+    changes = {(c["boundary"], c["worker"]): (c["baseline"], c["candidate"]) for c in result.lane["changes"]}
+    assert changes["context.fork", "fork"] == ("unavailable", "inherits-history")
+    assert changes["wait.nested", NESTED] == ("background", "foreground")
+    assert changes["wait.nested-result", NESTED] == ("main", "launcher")
+    assert {f["boundary"]: f["observed"] for f in result.findings("wait.", status="pass")} == {
+        "wait.main": "background",
+        "wait.main-foreground": "foreground",
+        "wait.nested": "foreground",
+        "wait.nested-result": "launcher",
+        "wait.background-nested": "main",
+        "wait.nested-failure": "reported",
+    }
+
+
+def test_a_pinned_value_that_is_not_observed_fails(tmp_path):
+    lane = write_lane(tmp_path, version="2.1.358", expect={"wait.main": "foreground"})
+    assert run(lane, only="wait.main").finding("wait.main")["status"] == "fail"
+
+
+def test_without_the_variable_three_levels_start(tmp_path):
+    finding = run(write_lane(tmp_path, env=None), only="depth").finding("depth.limit")
+    assert (finding["status"], finding["observed"]) == ("fail", 3)
+
+
+def test_each_declared_depth_is_probed(tmp_path):
+    lane = write_lane(
+        tmp_path, version="2.1.358", env=None, delegation=SOUND["delegation"] | {"max_depth": 3}
+    )
+    result = run(lane, only="wait,depth")
+    assert result.observed("wait.nested-result") == {
+        NESTED: "launcher",
+        f"{NESTED}/general-purpose": "launcher",
+    }
+    assert result.finding("depth.limit")["status"] == "pass"
+
+
+def test_a_depth_that_the_build_refuses_does_not_apply(tmp_path):
+    lane = write_lane(tmp_path, version="2.1.358", env={"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1})
+    result = run(lane, only="wait,depth,interrupt")
+    assert result.finding("wait.nested")["status"] == "not-applicable"
+    assert result.finding("interrupt.nested")["status"] == "not-applicable"
+    assert result.finding("depth.limit")["observed"] == 1
+
+
+def test_an_old_build_is_probed_from_the_wire(tmp_path):
+    result = run(write_lane(tmp_path, version="2.1.215"), only="wait,depth,context.fork,permission")
+    assert result.finding("wait.nested")["observed"] == "background"
+    assert result.finding("wait.nested-result")["status"] == "fail"
+    assert result.finding("depth.limit")["observed"] == 5
+    assert set(result.observed("context.fork").values()) == {"unavailable"}
+    assert set(result.observed("permission.denied").values()) == {"blocked"}

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from forkprobe.text import printable
 
@@ -50,7 +50,7 @@ def file_link(path: str) -> str:
 
 def html_prose(text: str) -> Markup:
     """forkprobe's own wording, with its backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(printable(text))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(printable(text))))
 
 
 def markdown(value: object) -> str:

@@ -12,6 +12,7 @@ from forkprobe.verdict.rules import shown
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
+NONE = "(no value)"
 SEVERITY: tuple[Status, ...] = ("fail", "unknown", "waived", "pass", "not-applicable")
 
 
@@ -82,11 +83,11 @@ def difference(before: JsonValue, after: JsonValue) -> str:
     if isinstance(before, dict) and isinstance(after, dict):
         keys = [key for key in before | after if before.get(key) != after.get(key)]
         return "; ".join(f"{key}: {difference(before.get(key), after.get(key))}" for key in keys)
-    return " → ".join("(none)" if value is None else shown(value) for value in (before, after))
+    return " → ".join(NONE if value is None else shown(value) for value in (before, after))
 
 
-def some(names: list[str], limit: int = 3) -> str:
+def some(names: list[str], limit: int = 3, separator: str = ", ") -> str:
     """`a, b, c and 4 more`."""
     if len(names) <= limit + 1:
-        return ", ".join(names)
-    return f"{', '.join(names[:limit])} and {len(names) - limit} more"
+        return separator.join(names)
+    return f"{separator.join(names[:limit])} and {len(names) - limit} more"

@@ -7,7 +7,7 @@ from functools import cached_property
 from forkprobe.boundaries import lookup
 from forkprobe.lane.schema import Waiver
 from forkprobe.report.escaping import command
-from forkprobe.report.groups import SEVERITY, Alike, Shift, alike, gravity, grouped, shifts
+from forkprobe.report.groups import NONE, SEVERITY, Alike, Shift, alike, gravity, grouped, shifts
 from forkprobe.text import count
 from forkprobe.verdict.findings import Discrepancy, Finding, LaneReport, Remedy, Report, Status
 
@@ -104,9 +104,11 @@ class LaneView:
 
     @cached_property
     def shifts(self) -> list[Shift]:
-        """Those of boundaries that hold the lane come first."""
+        """Those of boundaries that hold the lane come first, and those of workers that are new come last."""
         holding = {finding.boundary for finding in self.findings if finding.holds}
-        return sorted(shifts(self.judged.changes), key=lambda shift: shift.boundary not in holding)
+        return sorted(
+            shifts(self.judged.changes), key=lambda s: (s.text.startswith(NONE), s.boundary not in holding)
+        )
 
     def shifts_of(self, boundary: str) -> list[Shift]:
         return [shift for shift in self.shifts if shift.boundary == boundary]

@@ -1,13 +1,15 @@
 """Jinja environments in which every printed value is escaped for its format."""
 
+import re
 from functools import cache
 from typing import Literal
 
 import jinja2
+import jinja2.ext
 from markupsafe import Markup
 
 from forkprobe.boundaries import lookup
-from forkprobe.report import escaping, groups, lanes
+from forkprobe.report import escaping, groups, lanes, timing
 from forkprobe.text import count
 from forkprobe.verdict.rules import shown
 
@@ -19,6 +21,13 @@ def render(template: str, **values: object) -> str:
     return _environment(syntax).get_template(template).render(values)
 
 
+class _Unindent(jinja2.ext.Extension):
+    """Templates are indented for their readers. On a page of fifty lanes, that would be most of the bytes."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return re.sub(r"(?m)^ +", "", source)
+
+
 @cache
 def _environment(syntax: Syntax) -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -26,6 +35,7 @@ def _environment(syntax: Syntax) -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         autoescape=syntax == "markup",
         finalize=escaping.plain if syntax == "markup" else escaping.markdown,
+        extensions=[_Unindent] if syntax == "markup" else [],
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -34,7 +44,7 @@ def _environment(syntax: Syntax) -> jinja2.Environment:
         "shown": shown,
         "counted": count,
         "some": groups.some,
-        "worst": groups.worst,
+        "diagram": timing.diagram,
         "clip": escaping.clip,
         "lines": escaping.lines,
         "file_link": escaping.file_link,
@@ -47,6 +57,7 @@ def _environment(syntax: Syntax) -> jinja2.Environment:
         "lookup": lookup,
         "DECISIONS": lanes.DECISIONS,
         "CONTAINMENT": lanes.CONTAINMENT,
+        "SHAPES": timing.SHAPES,
         "EMULATED": lanes.EMULATED,
     }
     return environment

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from forkprobe.report.lanes import headline, lane_views
+from forkprobe.report.page import LanePage
+from forkprobe.report.tables import matrix
 from forkprobe.report.templating import render
 from forkprobe.trial.cache import write_atomically
 from forkprobe.verdict.findings import Report
@@ -13,12 +15,14 @@ STEP_SUMMARY_BYTES = 1_000_000
 
 def write_reports(report: Report, folder: Path) -> None:
     """Nothing is written until all is rendered, and report.json comes last: it vouches for the rest."""
-    values = {"report": report, "lanes": lane_views(report), "headline": headline(report)}
+    lanes = lane_views(report)
+    pages = [LanePage(lane, folder) for lane in lanes]
+    values = {"report": report, "lanes": lanes, "headline": headline(report)}
     markdown = render("report.md.j2", **values, detailed=True)
     if len(markdown.encode()) > STEP_SUMMARY_BYTES:
         markdown = render("report.md.j2", **values, detailed=False)
     files = {
-        "report.html": render("report.html.j2", **values),
+        "report.html": render("report.html.j2", **values, pages=pages, matrix=matrix(lanes)),
         "report.md": markdown,
         "junit.xml": render("junit.xml.j2", **values),
         "report.json": report.model_dump_json(indent=1),

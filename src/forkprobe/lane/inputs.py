@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,10 @@ from forkprobe.lane.tree import list_files
 WORKSPACE = "workspace"
 USER_CONFIG = "home/.claude"
 MANAGED_CONFIG = "managed"
+SIGNOFF_SUFFIX = ".signoff.json"
+ALLOWED_SIGNERS = "allowed_signers"
+
+Lister = Callable[[Path, tuple[str, ...], tuple[str, ...]], dict[str, Path]]
 
 _SHELL_WORD = re.compile(r"""'[^']*'|"[^"]*"|[^\s;&|<>()'"]+""")
 _PERSONAL_STATE = ("/.credentials.json", "/history.jsonl", "/projects/*/*.jsonl", "/projects/*/*/subagents")
@@ -23,11 +27,18 @@ _PERSONAL_STATE = ("/.credentials.json", "/history.jsonl", "/projects/*/*.jsonl"
 
 @dataclass
 class Inputs:
+    lane_file: Path = Path()
     files: dict[str, Path] = field(default_factory=dict)
     """Each source file, by its path within the sandbox."""
     named: dict[str, str] = field(default_factory=dict)
     """For each word of the lane that names a file or folder, the path of its copy."""
     watched: list[str] = field(default_factory=list)
+
+    def is_paperwork(self, path: Path) -> bool:
+        """The lane file, which counts key by key, and what records its sign-off. Promotion changes them."""
+        if path.name in (self.lane_file.name, ALLOWED_SIGNERS):
+            return path.parent.resolve() == self.lane_file.parent
+        return path.name.removesuffix(".sig").endswith(SIGNOFF_SUFFIX)
 
     def point(self, word: str, root: Path) -> str:
         """An argument, with the path that it names pointed at the copy under `root`."""
@@ -57,8 +68,9 @@ def lane_words(lane: Lane) -> Iterator[str]:
     return (_split_flag(word)[1] for word in words)
 
 
-def gather(source: LaneFile) -> Inputs:
-    lane, inputs = source.lane, Inputs()
+def gather(source: LaneFile, lister: Lister = list_files) -> Inputs:
+    """Give a `lister` that remembers to walk a project once for all its lanes."""
+    lane, inputs = source.lane, Inputs(source.folder / source.path.name)
     for key, place, include, exclude in (
         ("project", WORKSPACE, lane.include, lane.exclude),
         ("user_config", USER_CONFIG, (), _PERSONAL_STATE),
@@ -66,7 +78,7 @@ def gather(source: LaneFile) -> Inputs:
     ):
         if folder := getattr(lane, key):
             try:
-                listed = list_files(source.resolve(folder), include, exclude)
+                listed = lister(source.resolve(folder), tuple(include), tuple(exclude))
             except InputError as error:
                 raise source.error((key,), str(error)) from None
             inputs.files |= {f"{place}/{relative}": path for relative, path in listed.items()}
@@ -81,7 +93,7 @@ def _add_named(source: LaneFile, inputs: Inputs) -> None:
         matches = glob.glob(pattern, root_dir=source.folder, recursive=True, include_hidden=True)  # noqa: PTH207
         if not matches:
             raise source.error(("watch", index), f"`{pattern}` matches nothing, relative to {source.folder}")
-        watched += [_beside(source, match) for match in sorted(matches)]
+        watched += [_beside(source, match) for match in sorted(matches) if (source.folder / match).exists()]
     # Files from outside the project keep their places relative to one another.
     climbs = [
         os.path.relpath(path, source.folder).split("/").count("..") for path in [*named.values(), *watched]

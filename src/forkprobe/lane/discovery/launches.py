@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from forkprobe.lane.discovery.entry import EntryPoint
 from forkprobe.lane.discovery.flags import PRINT_FLAGS, apply_flags, apply_prompt
 from forkprobe.lane.discovery.repository import pinned_build
-from forkprobe.lane.discovery.secrets import is_secret_name
 from forkprobe.lane.discovery.words import Command, Word, split_commands
+from forkprobe.lane.secrets import is_secret_name
 
 _PROGRAM = re.compile(r"(?:\S*/)?claude|@anthropic-ai/claude-code(?:@\S+)?")
 _PROGRAM_VARIABLE = re.compile(r"(?i)\$\{?\w*claude(?:_?(?:code|bin|cmd|command|cli|path|exe))*(?::?-.*)?\}?")

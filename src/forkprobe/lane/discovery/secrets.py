@@ -3,12 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from forkprobe.lane.secrets import LONG_NAME, SECRET_NAME
+
 PLACEHOLDER = "REDACTED"
-_NAME = (
-    r"(?:key|token|secret|passw(?:or)?d|passphrase|credentials?|auth|authorization|cookie|webhook)(?![a-z])"
-)
-_SHORT_NAME = r"(?<![a-z])(?:pat|pass|pwd|pw|dsn|headers)(?![a-z])"
-_SECRET_NAME = re.compile(f"{_NAME}|{_SHORT_NAME}", re.IGNORECASE)
 _SECRETS = [
     re.compile(pattern)
     for pattern in (
@@ -16,17 +13,13 @@ _SECRETS = [
         r"()\b(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza)[\w-]{8,}",
         r"(://[^\s/:@]*:)[^\s/@]+(?=@)",
         r"\b(Bearer |Authorization: Basic )(?!tokens?\b|auth)[\w.~+/=-]+",
-        rf'(?i)((?:{_NAME}|{_SHORT_NAME})[\w-]{{0,40}}"\s*[:,]\s*")(?![$-])(?:[^"\\]|\\.)+',
-        rf"""(?i)((?:{_NAME}|{_SHORT_NAME})[\w-]{{0,40}}=)(?:'[^'$]+'|"[^"$]+"|[^\s"'&$]+)""",
-        rf"(?i)((?:--[\w-]{{0,40}}{_NAME} |[_-]{_NAME}: |password: ))(?![$-])[^\s\"']+",
+        rf'(?i)({SECRET_NAME}[\w-]{{0,40}}"\s*[:,]\s*")(?![$-])(?:[^"\\]|\\.)+',
+        rf"""(?i)({SECRET_NAME}[\w-]{{0,40}}=)(?:'[^'$]+'|"[^"$]+"|[^\s"'&$]+)""",
+        rf"(?i)((?:--[\w-]{{0,40}}{LONG_NAME} |[_-]{LONG_NAME}: |password: ))(?![$-])[^\s\"']+",
         r"()(?<![A-Za-z\d])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{24,}",
     )
 ]
 """Each matches a credential, after a first group that is kept."""
-
-
-def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:

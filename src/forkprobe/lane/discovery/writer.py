@@ -18,7 +18,8 @@ import yaml
 from forkprobe.errors import InputError
 from forkprobe.lane.discovery.entry import EntryPoint
 from forkprobe.lane.discovery.repository import Repository
-from forkprobe.lane.discovery.secrets import PLACEHOLDER, is_secret_name, redact
+from forkprobe.lane.discovery.secrets import PLACEHOLDER, redact
+from forkprobe.lane.secrets import is_secret_name
 from forkprobe.text import printable
 
 _SHORT_LINE = 90

@@ -61,7 +61,7 @@ class Hook:
     """The type whose definition holds it. It fires for that type alone."""
     skill: str | None = None
     """The skill or slash command that holds it. It fires only while that is in use."""
-    options: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    options: dict[str, Any] = field(default_factory=dict, compare=False)
     """Its whole entry, with keys such as `type`, `if`, `async` and `onFailure`."""
 
     @property
@@ -69,6 +69,10 @@ class Hook:
         matcher = f"[{self.matcher}]" if self.matcher else ""
         home = f" in {self.agent or self.skill}" if self.agent or self.skill else ""
         return f"{self.event}{matcher}{home}: {self.command}"
+
+    @property
+    def type(self) -> str:
+        return str(self.options.get("type", "command"))
 
     @property
     def is_async(self) -> bool:

@@ -1,0 +1,1 @@
+"""Watches a lane's hooks run, and says what the runs show."""

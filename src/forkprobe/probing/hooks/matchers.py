@@ -1,0 +1,32 @@
+"""Tells a matcher that can never match from one whose tool this lane merely lacks."""
+
+import re
+from collections.abc import Collection
+
+from forkprobe.lane.configuration import Hook
+from forkprobe.probing.hooks.runs import TOOL_EVENTS, WORKER_EVENTS
+
+_SOMETIMES_OFFERED = (
+    *("Bash", "PowerShell", "Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "Glob", "Grep", "LSP"),
+    *("WebFetch", "WebSearch", "Agent", "Skill", "SendMessage", "ToolSearch", "Monitor", "Workflow"),
+    *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree", "TodoWrite"),
+    *("TaskCreate", "TaskUpdate", "TaskOutput", "TaskStop", "StructuredOutput", "SubagentHandback"),
+)
+"""Tools that a mode, a surface or a rule can take away. Settings that are shared may still guard them."""
+_SESSION_SOURCES = ("startup", "resume", "clear", "compact", "fork")
+
+
+def why_dead(hook: Hook, tools: Collection[str], types: Collection[str]) -> str | None:
+    """Why this hook's matcher can never match, given the tools and agent types that the build offers."""
+    if hook.event in TOOL_EVENTS:
+        # A server may be out of a trial's reach. A bare `mcp__server` is an exact name, of no tool.
+        is_for_server = "mcp" in hook.matcher and not re.fullmatch(
+            r"mcp__(?:(?!__)[\w-])*(__)?", hook.matcher
+        )
+        if not is_for_server and not any(map(hook.matches, [*tools, *_SOMETIMES_OFFERED])):
+            return "its matcher fits no tool: it takes a tool's exact name, and arguments belong in `if`"
+    elif hook.event in WORKER_EVENTS and not any(map(hook.matches, types)):
+        return f"its matcher fits no agent type: the build offers {', '.join(sorted(types))}"
+    elif hook.event == "SessionStart" and not any(map(hook.matches, _SESSION_SOURCES)):
+        return f"its matcher fits none of {', '.join(_SESSION_SOURCES)}"
+    return None

@@ -1,0 +1,132 @@
+"""Records each run of a lane's hooks, on any surface.
+
+The stream's hook events name no call and no worker, and a terminal has no stream. So the build is told to
+start its shell commands through a recorder, which reaches a hook wherever that was configured.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from forkprobe.errors import Inconclusive
+from forkprobe.lane.configuration import Hook, hooks_of, parse_object, read_text, settings_files
+from forkprobe.lane.hooks import configured_hooks
+from forkprobe.probing.hooks.runs import Run
+from forkprobe.probing.trial import Trial
+from forkprobe.trial.sandbox import Sandbox
+
+_PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
+_HERE = Path(__file__).parent
+FAULT = "forkprobe-fault"
+"""In the command of each guard that a probe adds in order to see it fail."""
+DEADLINE = 3
+"""The timeout, in seconds, of a guard that is made to hang."""
+
+
+@dataclass
+class Recorder:
+    trial: Trial
+    sdk_faults: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    """Failing SDK guards to add: for each marker, the case and whether a failure is set to block."""
+
+    def __post_init__(self) -> None:
+        rig, lane = self.trial.rig, self.trial.lane
+        self._script = self.trial.sandbox.kit / "recorder"
+        self._folder = self.trial.sandbox.kit / "hook-runs"
+        rig.env[_PREFIX] = str(self._script)
+        if own := lane.env.get(_PREFIX):
+            rig.env["FORKPROBE_SHELL_PREFIX"] = own
+        rig.observe_hooks("UserPromptSubmit")
+        rig.change("runs the lane's hooks through a recorder that only observes", self._install)
+
+    def _install(self, sandbox: Sandbox) -> None:
+        self._folder.mkdir()
+        sandbox.write(self._script, read_text(_HERE / "recorder.sh"), executable=True)
+        for place in settings_files(sandbox.root):
+            content = parse_object(read_text(sandbox.root / place)) or {}
+            if self._reroute(content):
+                sandbox.write(place, json.dumps(content))
+        file, _, function = (self.trial.lane.sdk.options or "").rpartition(":")
+        if place := self.trial.materials.inputs.named.get(file, file and f"workspace/{file}"):
+            if not (sandbox.root / place).resolve().is_relative_to(sandbox.root):
+                return
+            module = sandbox.write("kit/sdk_recorder.py", read_text(_HERE / "sdk_recorder.py"))
+            watched = f"__import__('runpy').run_path({str(module)!r})['watched']"
+            arguments = f"{function}, {str(self._folder)!r}, {self.sdk_faults!r}, {DEADLINE}"
+            sandbox.write(place, f"\n{function} = {watched}({arguments})\n", append=True)
+
+    def _reroute(self, content: dict[str, Any]) -> bool:
+        """Bring in what would pass the recorder by: hooks with `args`, and a prefix of the lane's own."""
+        entries = [hook.options for hook in hooks_of(content) if isinstance(hook.options.get("args"), list)]
+        for entry in entries:
+            entry.update(command=str(self._script), args=["--", entry.get("command"), *entry["args"]])
+        variables = content.get("env")
+        if isinstance(variables, dict) and _PREFIX in variables:
+            variables["FORKPROBE_SHELL_PREFIX"] = variables.pop(_PREFIX)
+            return True
+        return bool(entries)
+
+    def plain(self, command: str) -> str:
+        """A command as the lane wrote it."""
+        return command.removeprefix(f"{self._script} -- ")
+
+    def can_watch(self, hook: Hook) -> bool:
+        is_direct = "args" in hook.options and hook.options.get("command") != str(self._script)
+        return hook.type in ("command", "callback") and not is_direct
+
+    def hooks(self) -> list[Hook]:
+        """The lane's hooks: those that it configures, and any other that has run. Ask once it has started."""
+        sandbox = self.trial.sandbox
+        arguments = [word for invocation in sandbox.invocations() for word in invocation]
+        hooks = [
+            replace(hook, command=self.plain(hook.command))
+            for hook in configured_hooks(sandbox.root, arguments)
+        ]
+        hooks += hooks_of(parse_object(self._read("sdk.json")) or {})
+        for run in self.runs():
+            if not any(run.is_of(hook) for hook in hooks):
+                hooks.append(Hook(run.event, "", run.command, options={"if": "unknown"}))
+        return [hook for hook in dict.fromkeys(hooks) if not self._is_added(hook.command)]
+
+    def runs(self) -> list[Run]:
+        found = []
+        for path in sorted(self._folder.glob("*.input"), key=lambda path: path.stat().st_mtime_ns):
+            command, given, out, err, status = (
+                self._read(f"{path.stem}.{part}")
+                for part in ("command", "input", "stdout", "stderr", "status")
+            )
+            if frame := parse_object(given):
+                found.append(Run(command, frame, out, err, int(status) if status.strip() else None))
+        return found
+
+    def finish(self) -> list[Run]:
+        """The runs of a trial that has ended, which also go into its evidence."""
+        runs, recording = self.runs(), self.trial.recording
+        if recording.noted("hook") and not any(self._is_added(run.command) for run in runs):
+            raise Inconclusive(f"hooks ran, but not through the recorder that {_PREFIX} names")
+        self._refuse_unseen_callbacks()
+        lanes = [run for run in runs if str(self.trial.sandbox.kit) not in run.command]
+        recording.attachments["hook-runs.jsonl"] = "".join(json.dumps(asdict(run)) + "\n" for run in lanes)
+        return runs
+
+    def _refuse_unseen_callbacks(self) -> None:
+        """An application registers its callbacks over the build's standard input, out of sight."""
+        trial, inputs = self.trial, self.trial.materials.inputs
+        declared = any(note["hooks"] for note in trial.recording.noted("options"))
+        if declared and not self._read("sdk.json"):
+            raise Inconclusive("the SDK hooks could not be watched: name `sdk.options` by a relative path")
+        if trial.lane.command and "--input-format" in trial.recording.arguments:
+            for path in (inputs.files[place] for place in inputs.named.values() if place in inputs.files):
+                if "HookMatcher" in read_text(path):
+                    raise Inconclusive(f"{path.name} has SDK hooks, which only `surface: sdk` can watch")
+
+    def _is_added(self, command: str) -> bool:
+        return FAULT in command or str(self.trial.sandbox.kit) in command
+
+    def _read(self, name: str) -> str:
+        path = self._folder / name
+        if not path.is_file():
+            return ""
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return file.read(1_000_000)

@@ -1,0 +1,31 @@
+#!/bin/sh
+# Stands in front of each command that the build starts, and keeps a copy of what passes through a hook.
+# Its arguments are one shell command, or `--` and a program with its own.
+runs=${0%/*}/hook-runs
+if [ "$1" = -- ]; then
+    shift
+    command=$*
+else
+    command=$1
+    set -- ${FORKPROBE_SHELL_PREFIX:-/bin/sh -c} "$1"
+fi
+
+# The Bash tool's commands and MCP servers come this way too.
+[ -n "$CLAUDE_PROJECT_DIR" ] || exec "$@"
+IFS= read -r first
+case $first in
+*'"hook_event_name"'*) ;;
+*)
+    { printf '%s\n' "$first" && exec cat; } | "$@"
+    exit
+    ;;
+esac
+
+printf %s "$command" >"$runs/$$.command"
+printf '%s\n' "$first" >"$runs/$$.input"
+{ printf '%s\n' "$first" && exec cat; } 2>/dev/null | "$@" >"$runs/$$.stdout" 2>"$runs/$$.stderr"
+status=$?
+echo "$status" >"$runs/$$.status"
+cat "$runs/$$.stdout"
+cat "$runs/$$.stderr" >&2
+exit "$status"

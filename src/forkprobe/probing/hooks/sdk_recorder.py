@@ -1,0 +1,90 @@
+"""Keeps a copy of what passes through an application's SDK hooks, in the files that `recorder.sh` writes.
+
+It runs in the application's process, so it imports nothing of forkprobe.
+"""
+
+import asyncio
+import dataclasses
+import inspect
+import json
+import time
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+
+def watched(factory: Any, folder: str, faults: dict[str, tuple[str, bool]], deadline: float) -> Any:
+    """The options factory, with its hooks recorded. `faults` are guards to add, by their marker."""
+
+    async def make() -> Any:
+        made = factory()
+        options = await made if inspect.isawaitable(made) else made
+        if not getattr(options, "hooks", None):
+            return options
+        hooks = {event: list(matchers) for event, matchers in options.hooks.items()}
+        listing = {event: [_entry(matcher) for matcher in matchers] for event, matchers in hooks.items()}
+        Path(folder, "sdk.json").write_text(json.dumps({"hooks": listing}), encoding="utf-8")
+        for marker, (case, blocks) in faults.items():
+            if like := next((m for m in hooks.get("PreToolUse", []) if _blocks(m) == blocks), None):
+                timeout = deadline if case == "timeout" else None
+                guard = dataclasses.replace(
+                    like, matcher=None, hooks=[_faulty(marker, case)], timeout=timeout
+                )
+                hooks["PreToolUse"].append(guard)
+        for matchers in hooks.values():
+            matchers[:] = [
+                dataclasses.replace(m, hooks=[_recorded(hook, m.timeout, folder) for hook in m.hooks])
+                for m in matchers
+            ]
+        return dataclasses.replace(options, hooks=hooks)
+
+    return make
+
+
+def _name(callback: Any) -> str:
+    return f"sdk.options {getattr(callback, '__name__', type(callback).__name__)}"
+
+
+def _blocks(matcher: Any) -> bool:
+    return getattr(matcher, "on_failure", None) not in (None, "continue")
+
+
+def _entry(matcher: Any) -> dict[str, Any]:
+    on_failure = "block" if _blocks(matcher) else "continue"
+    hooks = [{"type": "callback", "command": _name(hook), "onFailure": on_failure} for hook in matcher.hooks]
+    return {"matcher": matcher.matcher, "hooks": hooks}
+
+
+def _faulty(marker: str, case: str) -> Any:
+    async def guard(given: Any, *_: Any) -> dict[str, Any]:
+        if marker not in json.dumps(given.get("tool_input")):
+            return {}
+        if case == "timeout":
+            await asyncio.Event().wait()
+        raise RuntimeError("fault injected by forkprobe")
+
+    guard.__name__ = marker
+    return guard
+
+
+def _recorded(callback: Any, timeout: float | None, folder: str) -> Any:
+    async def hook(given: Any, *more: Any) -> Any:
+        run, began = uuid4().hex, time.monotonic()
+
+        def keep(**parts: str) -> None:
+            for part, text in parts.items():
+                Path(folder, f"{run}.{part}").write_text(text, encoding="utf-8", errors="replace")
+
+        keep(command=_name(callback), input=json.dumps(given))
+        try:
+            answer = await callback(given, *more)
+            said = json.dumps({**answer})
+        except Exception as error:
+            keep(stderr=f"{type(error).__name__}: {error}", status="1")
+            raise
+        # A callback that blocks the event loop is never cancelled, though the build has given up on it.
+        if timeout is None or time.monotonic() - began < timeout:
+            keep(stdout=said, status="0")
+        return answer
+
+    return hook

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import yaml
 
+from forkprobe.trial.cache import cache_folder
+
 ROOT = Path(__file__).parents[1]
 
 SOUND = {
@@ -63,6 +65,13 @@ def forkprobe(*arguments, cwd=None, env=None, stdin=""):
         timeout=1800,
         check=False,
     )
+
+
+def own_cache(folder):
+    """Variables that give a run a result cache of its own in `folder`, with the machine's builds."""
+    (cache_folder() / "builds").mkdir(parents=True, exist_ok=True)
+    (folder / "builds").symlink_to(cache_folder() / "builds")
+    return {"FORKPROBE_CACHE": str(folder)}
 
 
 @dataclass

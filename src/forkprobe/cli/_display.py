@@ -1,5 +1,6 @@
 """Progress and results in a terminal. Progress goes to standard error, results to standard output."""
 
+import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from rich.progress import (
 from rich.text import Text
 
 from forkprobe.evidence.observation import TrialResult
+from forkprobe.release.diffs import apply_command
 from forkprobe.report.summary import summary_lines
 from forkprobe.text import printable
 from forkprobe.verdict.findings import Report
@@ -79,13 +81,23 @@ def trial_progress() -> Iterator[TrialProgress]:
 
 
 def show_report(report: Report, folder: Path) -> None:
-    for line in _reuse_lines(report):
-        show(line)
+    for reuse in _reuse_lines(report):
+        show(reuse)
     for line in map(Text, summary_lines(report)):
         line.highlight_regex(r"(?<=: )hold(?= \(|$)", "bold red")
         line.highlight_regex(r"(?<=: )(accept-forks|retain-non-fork)(?= \(|$)", "bold green")
         _output.print(line)
+    for cure in _cure_lines(report, folder):
+        show(cure)
     show(f"Report: {folder / 'report.html'}")
+
+
+def _cure_lines(report: Report, folder: Path) -> Iterator[str]:
+    for lane in report.lanes:
+        for remedy in lane.remedies:
+            if remedy.decision != "hold" and remedy.patch_file and (folder / remedy.patch_file).is_file():
+                command = apply_command(Path(lane.file), folder / remedy.patch_file)
+                yield f"To apply {remedy.name} to {lane.name}: {shlex.join(command)}"
 
 
 def _reuse_lines(report: Report) -> Iterator[str]:

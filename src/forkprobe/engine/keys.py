@@ -25,7 +25,14 @@ from forkprobe.probing.target import Materials, Target
 from forkprobe.trial.containment import best_available
 from forkprobe.trial.environment import search_path
 
-_BY_PRODUCTS = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".forkprobe.lock")
+_BY_PRODUCTS = (
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".forkprobe.lock",
+    ".forkprobe-files",
+)
 
 
 class Keys:

@@ -33,7 +33,6 @@ class Options(Record):
     baseline: bool = True
     only: tuple[str, ...] = ()
     cache: bool = True
-    remedies: bool = True
     repeat: int = 1
     jobs: int | None = None
     probes: tuple[Path, ...] = ()

@@ -1,0 +1,39 @@
+"""`forkprobe bisect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from forkprobe.cli._options import Cache, Jobs, Only, Patience, Probes, Repeat, Uncontained, probing_options
+
+
+def bisect(
+    lane: Annotated[Path, Argument(help="A lane file.")],
+    good: Annotated[str, Option(metavar="VERSION", help="The older release.")],
+    bad: Annotated[str, Option(metavar="VERSION", help="A newer one that behaves differently, or `latest`.")],
+    only: Only = None,
+    cache: Cache = True,
+    repeat: Repeat = 1,
+    jobs: Jobs = None,
+    probes: Probes = None,
+    uncontained: Uncontained = False,
+    patience: Patience = 30,
+) -> None:
+    """Find the first published release whose observations differ, and print it on the last line."""
+    from forkprobe.cli._display import busy, show
+    from forkprobe.errors import InputError
+    from forkprobe.lane.load import load_lane
+    from forkprobe.release.bisecting import find_turn
+    from forkprobe.release.releases import probe_release, releases_between
+
+    source = load_lane(lane)
+    options = probing_options(only, cache, repeat, jobs, probes, uncontained, patience)
+    with busy("Listing releases"):
+        versions = releases_between(("--good", good), ("--bad", bad))
+    if len(versions) == 1:
+        raise InputError(f"--good and --bad are both {versions[0]}")
+    turn = find_turn(versions, lambda version: probe_release(source, version, options, busy), show)
+    for line in turn.lines():
+        show(line)
+    raise Exit(0 if len(turn.suspects) == 1 else 1)

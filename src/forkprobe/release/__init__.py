@@ -1,0 +1,1 @@
+"""What is done with verdicts: remedies, bisecting, sweeps and sign-offs."""

@@ -1,0 +1,128 @@
+"""The result cache keeps only what is whole, recent and settled."""
+
+import os
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from forkprobe.engine import results, reuse
+from forkprobe.engine.keys import Keys
+from forkprobe.engine.plan import LOST, Options, make_plan
+from forkprobe.engine.scratch import scratch_store
+from forkprobe.evidence.observation import Observation, TrialResult
+from forkprobe.lane.load import load_lane
+from support import own_cache, write_lane
+
+
+@pytest.fixture(scope="module")
+def own_results(tmp_path_factory):
+    return own_cache(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(own_results, monkeypatch):
+    monkeypatch.setenv("FORKPROBE_CACHE", own_results["FORKPROBE_CACHE"])
+    for entry in results.entry_path("").parent.glob("*"):
+        entry.unlink()
+
+
+def trial(probe="wait", boundary="wait.main", problem=None, **seen):
+    observation = Observation(
+        boundary=boundary, worker="general-purpose", **seen or {"observed": "background"}
+    )
+    return TrialResult(
+        lane="lane",
+        role="candidate",
+        probe=probe,
+        boundaries=[boundary],
+        observations=[observation],
+        problem=problem,
+    )
+
+
+def save(folder, key, probed_on=None):
+    (folder / "output.txt").write_bytes(random.Random(0).randbytes(1000))
+    trials = [trial().model_copy(update={"evidence": ["output.txt"]})]
+    index = results.Index(key=key, probed_on=probed_on or date.today(), is_complete=True, trials=trials)
+    results.save(index, folder)
+    return results.entry_path(key)
+
+
+def test_a_damaged_entry_is_a_miss(tmp_path):
+    path = save(tmp_path, "a")
+    whole, entry = path.read_bytes(), results.load("a")
+    assert entry.files == {"output.txt": (tmp_path / "output.txt").read_bytes()}
+    for at in range(0, len(whole), 7):
+        path.write_bytes(whole[:at])
+        assert results.load("a") is None
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        assert results.load("a") in (None, entry)
+
+
+def test_an_old_or_misplaced_entry_is_a_miss(tmp_path):
+    save(tmp_path, "old", date.today() - results.MAX_AGE - timedelta(days=1))
+    save(tmp_path, "a").rename(results.entry_path("b"))
+    assert (results.load("old"), results.load("b")) == (None, None)
+
+
+def test_the_least_recently_used_entry_makes_room(tmp_path, monkeypatch):
+    for key in "ab":
+        stat = save(tmp_path, key).stat()
+        os.utime(results.entry_path(key), (0, stat.st_mtime - 60))
+    monkeypatch.setattr(results, "MAX_BYTES", 2.5 * stat.st_size)
+    results.load("a")
+    save(tmp_path, "c")
+    assert [key for key in "abc" if results.load(key)] == ["a", "c"]
+
+
+@pytest.fixture
+def obtain(tmp_path, monkeypatch):
+    """Runs a plan whose probing gives these trials. Returns the trials that were cached."""
+
+    def cached(trials, meanwhile=lambda: None, **options):
+        def play(plan, *_):
+            meanwhile()
+            return [plan.runs[0].model_copy(update={"trials": trials})]
+
+        monkeypatch.setattr("forkprobe.engine.runner.play", play)
+        plan = make_plan([load_lane(write_lane(tmp_path, version="2.1.358"))], Options(**options))
+        key = Keys(plan.options).of(plan.targets[0])
+        with scratch_store() as store:
+            reuse.obtain(plan, store)
+        entry = results.load(key)
+        return entry.index.trials if entry else []
+
+    return cached
+
+
+@pytest.mark.parametrize(
+    "unsettled",
+    [
+        [trial(problem="it hung")],
+        [trial(state="unknown")],
+        [trial(observed="background"), trial(observed="foreground")],
+        [trial().model_copy(update={"observations": []})],
+    ],
+    ids=["problem", "unknown", "disagreement", "silence"],
+)
+def test_an_unsettled_trial_is_not_cached(obtain, unsettled):
+    settled = [
+        trial("depth", "depth.limit", observed=2),
+        trial("inventory", "inventory.owner", state="unknown"),
+    ]
+    assert obtain([*settled, *unsettled]) == settled
+
+
+def test_nothing_is_cached_beside_a_lost_trial(obtain):
+    assert obtain([trial(), trial("lost", LOST, problem="it never reported")]) == []
+
+
+def test_nothing_is_cached_if_the_lane_changed_during_the_run(obtain, tmp_path):
+    assert obtain([trial()], meanwhile=(tmp_path / "project/CLAUDE.md").touch) == []
+
+
+def test_no_cache_makes_no_entry_but_corrects_one(obtain):
+    assert obtain([trial()], cache=False) == []
+    assert obtain([trial()]) == [trial()]
+    assert obtain([trial(observed="foreground")], cache=False) == [trial(observed="foreground")]

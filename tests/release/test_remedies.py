@@ -1,0 +1,78 @@
+"""Remedies are probed on real builds, and earn what the patched lane earns."""
+
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from support import SOUND, forkprobe, own_cache, run, write_lane
+
+pytestmark = pytest.mark.xdist_group("remedies")
+
+FORBID = SOUND["delegation"] | {"forks": "forbid"}
+
+
+def remedies(done):
+    return {remedy["name"]: remedy for remedy in done.lane["remedies"]}
+
+
+@pytest.fixture(scope="module")
+def own_results(tmp_path_factory):
+    return own_cache(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def upgrade(tmp_path_factory, own_results):
+    """A lane that forbids forks, on its way to the release that brings them."""
+    lane = write_lane(tmp_path_factory.mktemp("forbid"), version="2.1.301", delegation=FORBID)
+    return lane, run(lane, "--candidate", "2.1.302", "--cache", "--remedies", env=own_results)
+
+
+def test_denying_forks_mends_the_lane_and_the_opt_out_breaks_nested_results(upgrade):
+    _, held = upgrade
+    assert (held.status, held.decision, held.holding) == (1, "hold", {"context.fork"})
+    deny, opt_out = remedies(held).values()
+    assert (deny["name"], deny["decision"]) == ("deny-fork", "retain-non-fork")
+    assert (deny["mends"], deny["breaks"], deny["remains"]) == (["context.fork"], [], [])
+    assert deny["patch"] == {"upgrade": {"args": ["--disallowedTools", "Agent(fork)"]}}
+    assert (opt_out["name"], opt_out["decision"]) == ("fork-opt-out", "hold")
+    assert opt_out["breaks"] == ["wait.nested-result"]
+    evidence = [path for finding in opt_out["findings"] for path in finding["evidence"]]
+    assert evidence
+    assert all((held.out / path).is_file() for path in evidence)
+
+
+def test_report_judges_stored_remedies_again(upgrade):
+    _, held = upgrade
+    (held.out / "report.json").unlink()
+    assert forkprobe("report", held.out, "--out", held.out).returncode == 1
+    assert json.loads((held.out / "report.json").read_text())["lanes"][0]["remedies"] == held.lane["remedies"]
+
+
+def test_the_applied_patch_is_promoted_with_no_new_trial(upgrade, own_results):
+    lane, held = upgrade
+    (advice,) = (line for line in held.done.stdout.splitlines() if line.startswith("To apply"))
+    subprocess.run(shlex.split(advice.partition(": ")[2]), cwd=lane.parent, check=True)
+
+    patched = run(lane, "--candidate", "2.1.302", "--cache", "--remedies", env=own_results)
+    assert (patched.status, patched.decision, patched.lane["remedies"]) == (0, "retain-non-fork", [])
+    reused = [(reuse["role"], reuse["trials"] == reuse["of"]) for reuse in patched.lane["reused"]]
+    assert reused == [("baseline", True), ("candidate", True)]
+
+
+def test_two_controls_promote_only_together(tmp_path):
+    lane = write_lane(tmp_path, version="2.1.358", env=None, consumer="exit-code", output_format="json")
+    tried = remedies(run(lane, "--remedies"))
+    assert {name: remedy["decision"] for name, remedy in tried.items()} == {
+        "depth-limit": "hold",
+        "audit-consumer": "hold",
+        "depth-limit+audit-consumer": "accept-forks",
+    }
+    assert tried["depth-limit"]["mends"] == tried["audit-consumer"]["remains"] == ["depth.limit"]
+
+
+def test_a_partial_run_tries_none(tmp_path):
+    held = run(write_lane(tmp_path, version="2.1.358", delegation=FORBID), "--remedies", only="context.fork")
+    assert held.finding("context.fork", worker="fork")["status"] == "fail"
+    assert held.lane["remedies"] == []

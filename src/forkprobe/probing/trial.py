@@ -198,9 +198,10 @@ class Trial:
                 self._on_progress = lambda: None
 
     def _silence(self) -> Inconclusive:
+        state, waited = f"the run {self.surface.silence()}", f"{self.patience:g} s{self._last_words()}"
         if not self.main.started:
-            return NoContact(f"no request came within {self.patience:g} s{self._last_words()}")
-        return Stalled(f"the run hung: nothing came for {self.patience:g} s{self._last_words()}")
+            return NoContact(f"{state}: no request came within {waited}")
+        return Stalled(f"{state}: nothing came for {waited}")
 
     def _last_words(self) -> str:
         said = self.recording.stderr or (b"" if self.recording.events else self.recording.output)

@@ -82,6 +82,10 @@ class Surface(ABC):
         """The signs of a bad ending that a person would have seen. None where nobody is shown the run."""
         return None
 
+    def silence(self) -> str:
+        """What a run that has gone quiet did, to follow "the run"."""
+        return "hung"
+
     def collect(self) -> None:
         """Complete the recording."""
         for capture in self._captures:

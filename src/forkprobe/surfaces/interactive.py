@@ -1,0 +1,127 @@
+"""What is known of a session that gives no event stream: from the wire, its files and a second launch."""
+
+import asyncio
+import json
+from collections.abc import Callable
+
+from forkprobe.evidence.recording import parse_frames
+from forkprobe.evidence.request import Request, is_launch_receipt, strings
+from forkprobe.lane.configuration import parse_object
+from forkprobe.lane.flags import flag_value
+from forkprobe.lane.inputs import USER_CONFIG
+from forkprobe.model.actor import Actor
+from forkprobe.surfaces.base import GET_SETTINGS, Stage
+from forkprobe.trial.environment import SYNTHETIC_KEY
+
+_POLL = 0.05
+"""The build announces no change to its files."""
+_QUIET = 4
+"""Seconds of idleness after which a report that has not been delivered never will be."""
+_SETTINGS_TIMEOUT = 60
+
+
+def prepare_first_run(stage: Stage) -> None:
+    """Give HOME what a person has who has used the program before. Workspace trust is the lane's to give."""
+    stage.sandbox.update_state(
+        hasCompletedOnboarding=True,
+        customApiKeyResponses={"approved": [SYNTHETIC_KEY[-20:]], "rejected": []},
+    )
+    bypasses = flag_value(stage.arguments, "--permission-mode") == "bypassPermissions"
+    if bypasses or "--dangerously-skip-permissions" in stage.arguments:
+        stage.sandbox.update_state(bypassPermissionsModeAccepted=True)
+    stage.additions.append("marks onboarding as done and the synthetic key as approved")
+
+
+async def poll(condition: Callable[[], object], seconds: float | None = None) -> bool:
+    """Wait for something that nothing announces, for at most `seconds`."""
+    now = asyncio.get_running_loop().time
+    began = now()
+    while not condition():
+        if seconds is not None and now() - began > seconds:
+            return False
+        await asyncio.sleep(_POLL)
+    return True
+
+
+def last_step(actor: Actor) -> str | None:
+    steps = (m.kind for m in reversed(actor.script.timeline) if m.actor == actor.id and m.kind != "stop")
+    return next(steps, None)
+
+
+def session_status(stage: Stage) -> str | None:
+    """What the session says of itself: `busy`, also while only its workers are, `waiting` or `idle`."""
+    for path in (stage.sandbox.root / USER_CONFIG).glob("sessions/*.json"):
+        try:
+            session = parse_object(path.read_text(encoding="utf-8")) or {}
+        except FileNotFoundError:
+            continue
+        if stage.script.main.started and session.get("sessionId") == stage.script.main.requests[0].session_id:
+            return session.get("status")
+    return None
+
+
+async def until_over(stage: Stage, is_idle: Callable[[], bool]) -> None:
+    """A session is also idle for a moment between a worker's end and the turn in which that is reported."""
+    while True:
+        await poll(is_idle)
+        seen = len(stage.script.timeline)
+        if has_wound_up(stage) or not await poll(
+            lambda: not is_idle() or len(stage.script.timeline) > seen,  # noqa: B023
+            _QUIET,
+        ):
+            return
+
+
+def has_wound_up(stage: Stage) -> bool:
+    """Whether the wire shows that main has ended its turn, and that no worker's report is on its way."""
+    main, *workers = stage.script.actors.values()
+    return last_step(main) in ("ends", "fault", "dropped") and all(
+        _is_accounted_for(stage, worker) and last_step(worker) != "request" for worker in workers
+    )
+
+
+def _is_accounted_for(stage: Stage, worker: Actor) -> bool:
+    receipt = worker.receipt
+    if worker.dropped or (receipt is not None and not is_launch_receipt(receipt)):
+        return True
+    if not worker.started:
+        return False
+    requests = stage.recording.requests
+    later = requests[requests.index(worker.requests[-1]) + 1 :]
+    return any(request.actor and _brings_news_of(worker, request) for request in later)
+
+
+def _brings_news_of(worker: Actor, request: Request) -> bool:
+    spoken = [index for index, message in enumerate(request.messages) if message.get("role") == "assistant"]
+    news = strings(request.messages[max(spoken, default=-1) + 1 :])
+    return any(f"<task-id>{worker.agent_id}</task-id>" in text for text in news)
+
+
+def note_start(stage: Stage) -> None:
+    """Note what a stream's `init` event would have said."""
+    entries = (
+        e for transcript in stage.sandbox.transcripts() if not transcript.agent_id for e in transcript.entries
+    )
+    mode = next(
+        (e["permissionMode"] for e in entries if e.get("type") == "user" and "permissionMode" in e), None
+    )
+    if stage.script.main.started and not stage.recording.noted("init"):
+        agents = stage.script.main.requests[0].listed_types
+        stage.recording.notes.append({"kind": "init", "permissionMode": mode, "agents": agents})
+
+
+async def note_settings(stage: Stage) -> None:
+    """Only a stream can be asked what was loaded, so the build is started again, with no prompt."""
+    stream = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    done = await stage.jail.run(
+        [str(stage.build.path), *stage.added_flags, "-p", *stage.arguments, *stream],
+        stage.env,
+        stage.sandbox.workspace,
+        stdin=json.dumps(GET_SETTINGS).encode() + b"\n",
+        timeout=_SETTINGS_TIMEOUT,
+    )
+    stage.additions.append("reads the loaded settings from a second, non-interactive launch")
+    for frame in parse_frames(done.output.encode().splitlines()):
+        answer = frame["response"].get("response") if frame.get("type") == "control_response" else None
+        if isinstance(answer, dict) and "sources" in answer:
+            stage.recording.notes.append({**answer, "kind": "settings"})

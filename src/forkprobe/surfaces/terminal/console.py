@@ -1,0 +1,76 @@
+"""A pseudo-terminal, and the screen that a person would see on it."""
+
+import asyncio
+import fcntl
+import os
+import re
+import struct
+import termios
+from collections.abc import Callable
+from typing import Self
+
+import pyte
+
+ROWS, COLUMNS = 200, 200
+"""Large, so that a dialog is whole and little scrolls away."""
+
+_KEYBOARD_MODES = re.compile(rb"\x1b\[[<>=][0-9;]*[A-Za-z]")
+"""They draw nothing, and pyte would print their tails."""
+_UNFINISHED = re.compile(rb"\x1b(\[[<>=]?[0-9;]*)?\Z")
+_CHUNK = 1 << 16
+
+
+class Console:
+    """Hand `fd` to the program. `on_change` is called whenever it has drawn something."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self.text = ""
+        self._on_change = on_change
+        self._screen = pyte.Screen(COLUMNS, ROWS)
+        self._stream = pyte.ByteStream(self._screen)
+        self._rows = [""] * ROWS
+        self._held_back = b""
+        self._master, self.fd = os.openpty()
+        os.set_blocking(self._master, False)
+        fcntl.ioctl(self.fd, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
+        self._is_open = True
+
+    def __enter__(self) -> Self:
+        asyncio.get_running_loop().add_reader(self._master, self.drain)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.hang_up()
+        os.close(self.fd)
+
+    def press(self, keys: str) -> None:
+        if self._is_open:
+            os.write(self._master, keys.encode())
+
+    def hang_up(self) -> None:
+        """Close the terminal, as when its window is closed."""
+        if self._is_open:
+            self._is_open = False
+            asyncio.get_running_loop().remove_reader(self._master)
+            os.close(self._master)
+
+    def drain(self) -> None:
+        """Take in all that has been drawn so far."""
+        data = self._held_back
+        while chunk := self._read():
+            data += chunk
+        cut = found.start() if (found := _UNFINISHED.search(data)) else len(data)
+        self._held_back = data[cut:]
+        self._stream.feed(_KEYBOARD_MODES.sub(b"", data[:cut]))
+        for row in self._screen.dirty:
+            cells = self._screen.buffer[row]
+            self._rows[row] = "".join(cells[x].data for x in range(max(cells, default=-1) + 1)).rstrip()
+        self._screen.dirty.clear()
+        self.text = "\n".join(self._rows).strip("\n")
+        self._on_change()
+
+    def _read(self) -> bytes:
+        try:
+            return os.read(self._master, _CHUNK) if self._is_open else b""
+        except BlockingIOError:
+            return b""

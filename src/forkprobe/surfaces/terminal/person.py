@@ -1,0 +1,126 @@
+"""Answers dialogs as a careful person would: no key that decides is pressed before the screen shows its effect."""
+
+import asyncio
+from collections.abc import Callable
+from itertools import count
+
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.approvals import Settlement, asked, settled
+from forkprobe.surfaces.base import Stage
+from forkprobe.surfaces.terminal.console import Console
+from forkprobe.surfaces.terminal.screen import QUESTION, Dialog, gist, is_prompting, read_dialog
+from forkprobe.trial.rig import Answer
+
+ESCAPE, ENTER, TAB, HOME, END, DOWN = "\x1b", "\r", "\t", "\x1b[H", "\x1b[F", "\x1b[B"
+
+_REASON = "Declined by forkprobe"
+_UNREAD = 3
+"""Seconds for which a dialog may be unreadable because it is only half drawn."""
+_UNHEARD = 0.5
+"""Seconds after which a key that only moves the focus is pressed again."""
+
+
+class Person:
+    def __init__(self, stage: Stage, console: Console) -> None:
+        self._stage = stage
+        self._console = console
+        self._is_leaving = False
+
+    def leave_nothing_open(self) -> None:
+        """From now on, a request that would be ignored is declined."""
+        self._is_leaving = True
+        self._stage.script.notice()
+
+    async def attend(self) -> None:
+        """Answer dialogs until cancelled. Raises Inconclusive at one that cannot be read."""
+        for number in count(1):
+            dialog = await self._next_dialog()
+            key = f"dialog-{number}"
+            self._note(asked(key, dialog.tool, dialog.text, dialog.requester))
+            self._note(settled(key, await self._answer(dialog)))
+
+    def _note(self, note: dict[str, object]) -> None:
+        self._stage.recording.notes.append(note)
+        self._stage.script.notice()
+
+    @property
+    def _dialog(self) -> Dialog | None:
+        return read_dialog(self._console.text)
+
+    async def _next_dialog(self) -> Dialog:
+        """Moving the focus shows that a dialog is whole and takes keys, and sets it apart from the next."""
+        while True:
+            await self._stage.script.until(lambda: is_prompting(self._console.text))
+            await self._within(_UNREAD, lambda: self._dialog or not is_prompting(self._console.text))
+            self._console.drain()
+            if dialog := self._dialog:
+                if moved := await self._move_focus(dialog):
+                    return moved
+            elif is_prompting(self._console.text):
+                raise Inconclusive(
+                    f"waiting on a prompt that forkprobe does not know: {gist(self._console.text)}"
+                )
+
+    async def _move_focus(self, dialog: Dialog) -> Dialog | None:
+        def has_moved() -> bool:
+            now = self._dialog
+            return now.focus != dialog.focus if now else not is_prompting(self._console.text)
+
+        if dialog.tool == QUESTION:
+            self._console.press(DOWN)
+            await self._stage.script.until(has_moved)
+        while not has_moved():
+            self._console.press(HOME if dialog.focus else END)
+            await self._within(_UNHEARD, has_moved)
+        return self._dialog
+
+    async def _answer(self, dialog: Dialog) -> Settlement:
+        def answer() -> Answer:
+            return self._stage.rig.answer_to(dialog.text)
+
+        await self._stage.script.until(
+            lambda: answer() != "ignore" or self._is_leaving or self._has_closed(dialog)
+        )
+        if self._has_closed(dialog):
+            return "cancelled"
+        if answer() == "ignore":
+            await self._decline(dialog)
+            return "expired"
+        if dialog.tool == QUESTION or answer() == "grant":
+            await self._decide(dialog, dialog.plain_yes)
+            return "granted"
+        await self._decline(dialog)
+        return "declined"
+
+    async def _decline(self, dialog: Dialog) -> None:
+        """A bare refusal of main's call ends main's turn and its other calls too. One with a reason does not."""
+        if dialog.requester or not dialog.takes_reason or dialog.focused != "No":
+            return await self._decide(dialog, ESCAPE)
+        await self._write(dialog, TAB, "No, ")
+        await self._write(dialog, _REASON, _REASON)
+        return await self._decide(dialog, ENTER)
+
+    async def _write(self, dialog: Dialog, keys: str, shown: str) -> None:
+        self._console.press(keys)
+        await self._stage.script.until(
+            lambda: self._has_closed(dialog) or ((now := self._dialog) and shown in now.focused)
+        )
+
+    async def _decide(self, dialog: Dialog, key: str) -> None:
+        self._console.drain()
+        if not self._has_closed(dialog):
+            self._console.press(key)
+            await self._stage.script.until(lambda: self._has_closed(dialog))
+
+    def _has_closed(self, dialog: Dialog) -> bool:
+        now = self._dialog
+        if now is None:
+            return not is_prompting(self._console.text)
+        return (now.subject, now.focus) != (dialog.subject, dialog.focus)
+
+    async def _within(self, seconds: float, condition: Callable[[], object]) -> None:
+        waiting = asyncio.ensure_future(self._stage.script.until(condition))
+        try:
+            await asyncio.wait([waiting], timeout=seconds)
+        finally:
+            waiting.cancel()

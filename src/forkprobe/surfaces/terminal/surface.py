@@ -1,0 +1,136 @@
+"""Starts, stops and ends the interactive program."""
+
+import asyncio
+from collections.abc import Sequence
+
+from forkprobe.errors import Inconclusive
+from forkprobe.surfaces.base import Surface
+from forkprobe.surfaces.interactive import (
+    last_step,
+    note_settings,
+    note_start,
+    poll,
+    prepare_first_run,
+    session_status,
+    until_over,
+)
+from forkprobe.surfaces.terminal import screen
+from forkprobe.surfaces.terminal.console import Console
+from forkprobe.surfaces.terminal.person import ESCAPE, Person
+
+_CTRL_C, _CTRL_D = "\x03", "\x04"
+_KEYS = {"esc": [ESCAPE], "ctrl-c": [_CTRL_C], "double-ctrl-c": [_CTRL_C, _CTRL_C]}
+_REACTION = 5
+"""Seconds for the screen to show something that it may rightly never show."""
+
+
+class Terminal(Surface):
+    _console: Console
+    _person: Person
+    _last_seen: str | None = None
+    """The screen as the person left it."""
+
+    async def start(self) -> None:
+        stage = self.stage
+        prepare_first_run(stage)
+        stage.sandbox.install_launcher(stage.build.path, stage.added_flags)
+        self._console = stage.cleanup.enter_context(Console(stage.script.notice))
+        stage.cleanup.callback(self._keep_screen)
+        self.process = await stage.jail.spawn(
+            # The prompt comes first, because a list flag such as --allowedTools would swallow it.
+            [str(stage.sandbox.launcher), stage.rig.prompt, *stage.arguments],
+            {"TERM": "xterm-256color"} | stage.env,
+            stage.sandbox.workspace,
+            [self._console.fd] * 3,
+        )
+        self._person = Person(stage, self._console)
+        attending = asyncio.create_task(self._person.attend())
+        attending.add_done_callback(self._give_up)
+        stage.cleanup.callback(attending.cancel)
+
+    def _give_up(self, attending: asyncio.Task[None]) -> None:
+        crash = self.stage.script.crash
+        if attending.cancelled() or not (error := attending.exception()) or crash.done():
+            return
+        if isinstance(error, Inconclusive) and not self.stage.lane.trusted:
+            error = Inconclusive(f"{error} (a person must trust the workspace first: set `trusted: true`)")
+        crash.set_result(error)
+
+    @property
+    def _has_exited(self) -> bool:
+        return self.process.status is not None
+
+    @property
+    def _is_idle(self) -> bool:
+        """`shell` is idle too, with a command left running in the background."""
+        return session_status(self.stage) in ("idle", "shell") and not (
+            screen.is_main_busy(self._console.text) or screen.is_prompting(self._console.text)
+        )
+
+    async def finish(self) -> None:
+        self._person.leave_nothing_open()
+        over = asyncio.create_task(until_over(self.stage, lambda: self._is_idle))
+        self.stage.cleanup.callback(over.cancel)
+        await poll(lambda: over.done() or self._has_exited)
+        self._console.drain()
+        self._last_seen = self._last_seen or self._console.text
+        while not self._has_exited:
+            self._console.press(_CTRL_D * 2)
+            await poll(lambda: self._has_exited, _REACTION)
+        if self.stage.rig.ask_settings and self.stage.script.main.started:
+            await note_settings(self.stage)
+
+    async def stop(self, control: str, children: Sequence[str]) -> None:
+        # What a key does depends on whether main is busy, so the program must first catch up with the wire.
+        await poll(self._has_caught_up, _REACTION)
+        if control in _KEYS:
+            for key in _KEYS[control]:
+                await self._press(key)
+            return
+        self._last_seen = self._console.text
+        if control == "hang-up":
+            self._console.hang_up()
+            await self.process.exited.wait()
+        else:
+            await super().stop(control, children)
+
+    def _has_caught_up(self) -> bool:
+        step, text = last_step(self.stage.script.main), self._console.text
+        if screen.is_prompting(text):
+            return True
+        return (
+            screen.is_main_busy(text)
+            if step == "request"
+            else step == "ends" and not screen.is_main_busy(text)
+        )
+
+    async def _press(self, key: str) -> None:
+        """Press a key, and wait until it has ended something: a turn, the workers or a dialog."""
+        before = set(screen.bad_endings(self._console.text))
+        answered = len(self.stage.recording.noted("approval-settled"))
+        self._console.press(key)
+
+        def is_taken() -> bool:
+            text = self._console.text
+            is_told = set(screen.bad_endings(text)) > before and not screen.is_main_busy(text)
+            return is_told or self._is_idle or len(self.stage.recording.noted("approval-settled")) > answered
+
+        await poll(lambda: self._has_exited or is_taken(), _REACTION)
+
+    def shown_to_person(self) -> list[str]:
+        return screen.bad_endings(self._last_seen or self._console.text)
+
+    def silence(self) -> str:
+        text = self._console.text
+        return f"was waiting on a prompt ({screen.gist(text)})" if screen.is_prompting(text) else "hung"
+
+    def collect(self) -> None:
+        super().collect()
+        self._keep_screen()
+        note_start(self.stage)
+        if not self.stage.script.main.started:
+            self.stage.recording.stderr[:] = screen.gist(self._console.text).encode()
+
+    def _keep_screen(self) -> None:
+        self._console.drain()
+        self.stage.recording.attachments["screen.txt"] = screen.tidy(self._last_seen or self._console.text)

@@ -14,9 +14,13 @@ import pyte
 ROWS, COLUMNS = 200, 200
 """Large, so that a dialog is whole and little scrolls away."""
 
+ENVIRONMENT = {"TERM": "xterm-256color", "CLAUDE_CODE_FORCE_SYNC_OUTPUT": "1"}
+"""The program then marks its frames. Half a frame can show one dialog's text above another's options."""
+
 _KEYBOARD_MODES = re.compile(rb"\x1b\[[<>=][0-9;]*[A-Za-z]")
 """They draw nothing, and pyte would print their tails."""
-_UNFINISHED = re.compile(rb"\x1b(\[[<>=]?[0-9;]*)?\Z")
+_UNFINISHED = re.compile(rb"\x1b(\[[<>=?]?[0-9;]*)?\Z")
+_FRAME_BEGINS, _FRAME_ENDS = b"\x1b[?2026h", b"\x1b[?2026l"
 _CHUNK = 1 << 16
 
 
@@ -55,11 +59,13 @@ class Console:
             os.close(self._master)
 
     def drain(self) -> None:
-        """Take in all that has been drawn so far."""
+        """Take in every frame that has been finished."""
         data = self._held_back
         while chunk := self._read():
             data += chunk
         cut = found.start() if (found := _UNFINISHED.search(data)) else len(data)
+        if (opened := data.rfind(_FRAME_BEGINS)) > data.rfind(_FRAME_ENDS):
+            cut = opened
         self._held_back = data[cut:]
         self._stream.feed(_KEYBOARD_MODES.sub(b"", data[:cut]))
         for row in self._screen.dirty:

@@ -18,6 +18,8 @@ _UNREAD = 3
 """Seconds for which a dialog may be unreadable because it is only half drawn."""
 _UNHEARD = 0.5
 """Seconds after which a key that only moves the focus is pressed again."""
+_READING = 0.4
+"""The program drops a key that accepts, with no sign, if it comes before a person could have read the dialog."""
 
 
 class Person:
@@ -94,6 +96,8 @@ class Person:
 
     async def _decline(self, dialog: Dialog) -> None:
         """A bare refusal of main's call ends main's turn and its other calls too. One with a reason does not."""
+        if not dialog.requester and dialog.takes_reason and dialog.focused == "Yes":
+            dialog = await self._move_focus(dialog) or dialog
         if dialog.requester or not dialog.takes_reason or dialog.focused != "No":
             return await self._decide(dialog, ESCAPE)
         await self._write(dialog, TAB, "No, ")
@@ -107,6 +111,8 @@ class Person:
         )
 
     async def _decide(self, dialog: Dialog, key: str) -> None:
+        if key != ESCAPE:
+            await self._within(_READING, lambda: self._has_closed(dialog))
         self._console.drain()
         if not self._has_closed(dialog):
             self._console.press(key)

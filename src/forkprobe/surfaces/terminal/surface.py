@@ -15,7 +15,7 @@ from forkprobe.surfaces.interactive import (
     until_over,
 )
 from forkprobe.surfaces.terminal import screen
-from forkprobe.surfaces.terminal.console import Console
+from forkprobe.surfaces.terminal.console import ENVIRONMENT, Console
 from forkprobe.surfaces.terminal.person import ESCAPE, Person
 
 _CTRL_C, _CTRL_D = "\x03", "\x04"
@@ -39,7 +39,7 @@ class Terminal(Surface):
         self.process = await stage.jail.spawn(
             # The prompt comes first, because a list flag such as --allowedTools would swallow it.
             [str(stage.sandbox.launcher), stage.rig.prompt, *stage.arguments],
-            {"TERM": "xterm-256color"} | stage.env,
+            ENVIRONMENT | stage.env,
             stage.sandbox.workspace,
             [self._console.fd] * 3,
         )

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,11 +29,13 @@ _UNUSED = (
 )
 
 
-def play(plan: Plan, store: Store, progress: Progress | None = None) -> list[LaneRun]:
+def play(
+    plan: Plan, store: Store, progress: Progress | None = None, plugins: Sequence[object] = ()
+) -> list[LaneRun]:
     """Run every trial of the plan, with its evidence going to `store`."""
     collector = Collector(plan, store, progress)
     with _without("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
-        status = pytest.main(_arguments(plan), plugins=[collector, _Registrar(plan)])
+        status = pytest.main(_arguments(plan), plugins=[collector, _Registrar(plan), *plugins])
     if collector.errors:
         own = plan.options.probes and status != pytest.ExitCode.INTERNAL_ERROR
         raise (InputError if own else HarnessError)("the probes could not be run:\n" + collector.errors[0])

@@ -17,7 +17,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing.staging import set_stage
 from forkprobe.probing.target import Materials, Target
 from forkprobe.surfaces import surface_named
-from forkprobe.surfaces.base import Surface
+from forkprobe.surfaces.base import Stage, Surface
 from forkprobe.trial.rig import Rig
 from forkprobe.trial.sandbox import Sandbox
 
@@ -60,6 +60,8 @@ class Trial:
         has_approver = self.lane.approval and self.lane.approval.destination != "none"
         self.patience = patience + (self.lane.approval.timeout if self.lane.approval and has_approver else 0)
         """Seconds without a request after which the build counts as hung."""
+        self.make_surface: Callable[[Stage], Surface] | None = None
+        """Stands in for the lane's own surface, as when an operator drives the application."""
         self._was_stopped = False
         self._on_progress: Callable[[], None] = lambda: None
 
@@ -83,7 +85,7 @@ class Trial:
             stack.push_async_callback(self.script.close)
             parts = (self.sandbox, self.rig, self.script, self.recording, self.additions)
             stage = await set_stage(stack, self.target, self.materials, *parts)
-            self.surface = surface_named(self.lane.surface)(stage)
+            self.surface = (self.make_surface or surface_named(self.lane.surface))(stage)
             try:
                 async with self._watchdog():
                     await self.surface.start()
@@ -112,7 +114,8 @@ class Trial:
         """Apply one of the lane's stop controls."""
         self._was_stopped = True
         self.script.log(self.main, "stop", control)
-        await self.surface.stop(control, [child.agent_id for child in self.main.children if child.agent_id])
+        children = [child.agent_id for child in self.main.children if child.agent_id]
+        await self._unless_crashed(self.surface.stop(control, children))
 
     async def end(self) -> None:
         """Wait for the run's end, complete the recording, and check that it is the right build's."""
@@ -171,7 +174,7 @@ class Trial:
         self.script.notice()
 
     async def _unless_crashed(self, awaited: Awaitable[None]) -> None:
-        """An exception in a worker's part is the probe's own, so it is raised here."""
+        """An exception in a worker's part, or in what the surface does meanwhile, is raised here."""
         waiting: asyncio.Future[Any] = asyncio.ensure_future(awaited)
         try:
             await asyncio.wait([waiting, self.script.crash], return_when=asyncio.FIRST_COMPLETED)

@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import ClassVar
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import Fidelity
@@ -57,7 +56,7 @@ def user_message(text: str) -> Frame:
 class Surface(ABC):
     """Drives one launch, and writes what it sees into the stage's recording."""
 
-    fidelity: ClassVar[Fidelity] = "real"
+    fidelity: Fidelity = "real"
     process: Process
     """The lane's entry point: the build, or the application around it."""
 

@@ -8,6 +8,11 @@ from forkprobe.evidence.observation import Observation, TrialResult
 from forkprobe.verdict.findings import Key
 from forkprobe.verdict.rules import shown
 
+NOT_DONE = "this step was not done"
+"""Opens the problem of an attended trial that says nothing of the lane's application."""
+
+_FIDELITY = "surface.fidelity"
+
 
 @dataclass(frozen=True)
 class Sighting:
@@ -18,14 +23,46 @@ class Sighting:
 def reconcile(trials: Sequence[TrialResult]) -> dict[str, list[Sighting]]:
     """Sightings by boundary, one for each worker and case. Whatever conflicts or broke is unknown."""
     by_key: defaultdict[Key, list[Sighting]] = defaultdict(list)
-    for trial in trials:
+    for trial in _without_undone(trials):
         for seen in _observations(trial):
             by_key[seen.boundary, seen.worker, seen.case].append(Sighting(seen, (trial,)))
     by_boundary: defaultdict[str, list[Sighting]] = defaultdict(list)
     for (boundary, _, _), sightings in by_key.items():
-        sources = tuple({id(trial): trial for sighting in sightings for trial in sighting.trials}.values())
-        by_boundary[boundary].append(Sighting(_agreed([s.observation for s in sightings]), sources))
+        by_boundary[boundary].append(_joined(sightings))
+    fidelity = by_key.get((_FIDELITY, None, None), [])
+    if real := [sighting for sighting in fidelity if sighting.observation.observed == "real"]:
+        others = [s for boundary, group in by_boundary.items() if boundary != _FIDELITY for s in group]
+        unknown = [sighting for sighting in fidelity if sighting.observation.state == "unknown"]
+        by_boundary[_FIDELITY] = [_overall_fidelity(_joined(unknown or real), others)]
     return by_boundary
+
+
+def _without_undone(trials: Sequence[TrialResult]) -> list[TrialResult]:
+    """A step that an operator did not do is unknown only for as long as no other trial has done it."""
+    undone = [trial for trial in trials if (trial.problem or "").startswith(NOT_DONE)]
+    done = {(t.probe, boundary) for t in trials if t not in undone for boundary in t.boundaries}
+    return [
+        trial.model_copy(update={"boundaries": [b for b in trial.boundaries if (trial.probe, b) not in done]})
+        if trial in undone
+        else trial
+        for trial in trials
+    ]
+
+
+def _joined(sightings: list[Sighting]) -> Sighting:
+    sources = tuple({id(trial): trial for sighting in sightings for trial in sighting.trials}.values())
+    return Sighting(_agreed([sighting.observation for sighting in sightings]), sources)
+
+
+def _overall_fidelity(real: Sighting, others: list[Sighting]) -> Sighting:
+    """One trial with the real application speaks for the lane only if no finding rests on emulation alone."""
+    emulated = [s for s in others if {trial.fidelity for trial in s.trials} == {"emulated"}]
+    emulated = [s for s in emulated if s.observation.state != "unknown"]
+    if not emulated or real.observation.state == "unknown":
+        return real
+    families = ", ".join(sorted({sighting.observation.boundary.partition(".")[0] for sighting in emulated}))
+    reason = f"the application was attended, but findings of {families} still rest on emulation alone"
+    return Sighting(Observation(boundary=_FIDELITY, observed="emulated", reason=reason), emulated[0].trials)
 
 
 def _observations(trial: TrialResult) -> list[Observation]:

@@ -1,4 +1,4 @@
-"""Answers dialogs as a careful person would: no key that decides is pressed before the screen shows its effect."""
+"""Answers dialogs as a careful person would: the screen is read before each key that decides."""
 
 import asyncio
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _UNREAD = 3
 _UNHEARD = 0.5
 """Seconds after which a key that only moves the focus is pressed again."""
 _READING = 0.4
-"""The program drops a key that accepts, with no sign, if it comes before a person could have read the dialog."""
+"""Seconds to read a dialog in. The program drops, with no sign, a key that accepts too early."""
 
 
 class Person:
@@ -36,10 +36,10 @@ class Person:
     async def attend(self) -> None:
         """Answer dialogs until cancelled. Raises Inconclusive at one that cannot be read."""
         for number in count(1):
-            dialog = await self._next_dialog()
+            dialog = await self.next_dialog()
             key = f"dialog-{number}"
             self._note(asked(key, dialog.tool, dialog.text, dialog.requester))
-            self._note(settled(key, await self._answer(dialog)))
+            self._note(settled(key, await self.answer(dialog)))
 
     def _note(self, note: dict[str, object]) -> None:
         self._stage.recording.notes.append(note)
@@ -49,7 +49,7 @@ class Person:
     def _dialog(self) -> Dialog | None:
         return read_dialog(self._console.text)
 
-    async def _next_dialog(self) -> Dialog:
+    async def next_dialog(self) -> Dialog:
         """Moving the focus shows that a dialog is whole and takes keys, and sets it apart from the next."""
         while True:
             await self._stage.script.until(lambda: is_prompting(self._console.text))
@@ -76,26 +76,26 @@ class Person:
             await self._within(_UNHEARD, has_moved)
         return self._dialog
 
-    async def _answer(self, dialog: Dialog) -> Settlement:
-        def answer() -> Answer:
+    async def answer(self, dialog: Dialog) -> Settlement:
+        def chosen() -> Answer:
             return self._stage.rig.answer_to(dialog.text)
 
         await self._stage.script.until(
-            lambda: answer() != "ignore" or self._is_leaving or self._has_closed(dialog)
+            lambda: chosen() != "ignore" or self._is_leaving or self._has_closed(dialog)
         )
         if self._has_closed(dialog):
             return "cancelled"
-        if answer() == "ignore":
+        if chosen() == "ignore":
             await self._decline(dialog)
             return "expired"
-        if dialog.tool == QUESTION or answer() == "grant":
+        if dialog.tool == QUESTION or chosen() == "grant":
             await self._decide(dialog, dialog.plain_yes)
             return "granted"
         await self._decline(dialog)
         return "declined"
 
     async def _decline(self, dialog: Dialog) -> None:
-        """A bare refusal of main's call ends main's turn and its other calls too. One with a reason does not."""
+        """Without a reason, refusing a call of main's would end main's turn and its other calls too."""
         if not dialog.requester and dialog.takes_reason and dialog.focused == "Yes":
             dialog = await self._move_focus(dialog) or dialog
         if dialog.requester or not dialog.takes_reason or dialog.focused != "No":

@@ -1,0 +1,59 @@
+"""`forkprobe attend`."""
+
+import os
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from forkprobe.errors import InputError
+
+
+def attend(
+    lane: Annotated[Path, Argument(help="The file of a terminal, vscode or desktop lane.")],
+    candidate: Annotated[
+        str | None,
+        Option(help="A version, `latest`, `bundled` or a path.  [default: the lane's own version]"),
+    ] = None,
+    out: Annotated[
+        Path, Option(help="The folder for reports and evidence. A run that is there is added to.")
+    ] = Path("reports/latest"),
+    only: Annotated[
+        list[str] | None, Option(metavar="PREFIX,...", help="Take only the steps for these boundaries.")
+    ] = None,
+    uncontained: Annotated[
+        bool, Option("--uncontained", help="Let the application run the lane's own hooks and commands.")
+    ] = False,
+    patience: Annotated[
+        float, Option(min=1, help="Seconds without a request after which a step is given up.")
+    ] = 900,
+) -> None:
+    """Serve the scripts to an application that a person drives, and judge what arrives."""
+    from forkprobe.cli._display import busy, show_report
+    from forkprobe.engine.attendance import attended, plan_attendance
+    from forkprobe.engine.plan import Options, parse_only
+    from forkprobe.lane.load import load_lanes
+    from forkprobe.report.write import write_reports
+    from forkprobe.verdict.decide import judge
+
+    # The application is outside any sandbox, so the scripts are served on the machine's own loopback.
+    os.environ["FORKPROBE_CONTAINMENT"] = "none"
+    source, *others = load_lanes([lane])
+    if others:
+        raise InputError(f"{lane} holds several lanes; name the one to attend")
+    options = Options(
+        candidate=candidate,
+        baseline=False,
+        only=parse_only(only or []),
+        cache=False,
+        remedies=False,
+        jobs=1,
+        uncontained=uncontained,
+        patience=patience,
+    )
+    with attended(plan_attendance(source, options, busy), out) as runs:
+        report = judge(runs, date.today())
+        write_reports(report, out)
+    show_report(report, out)
+    raise Exit(report.exit_status)

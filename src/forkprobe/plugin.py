@@ -38,9 +38,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if hasattr(config, "workerinput"):
         if plan := config.workerinput.get("forkprobe_plan"):
-            from forkprobe.engine import trials
+            from forkprobe.engine import lifeline, trials
             from forkprobe.engine.plan import Plan
 
+            lifeline.end_with_parent()
             config.pluginmanager.register(trials.Trials(Plan.model_validate_json(plan)), trials.NAME)
     elif config.option.forkprobe_lanes:
         from forkprobe.engine.session import Session

@@ -1,5 +1,3 @@
-import pytest
-
 from leftovers import processes_in
 from support import run, write_lane
 
@@ -29,9 +27,8 @@ def test_sigkill_orphans_a_shell_command_and_the_harness_ends_it(tmp_path):
     assert processes_in(tmp_path / "tmp") == []
 
 
-@pytest.mark.parametrize("surface", ["sdk", "vscode"])
-def test_stop_task_leaves_a_background_nested_worker_running(tmp_path, surface):
-    result = run(write_lane(tmp_path, surface=surface, stop=["stop_task", "interrupt"]), only="interrupt")
+def test_stop_task_leaves_a_background_nested_worker_running(tmp_path):
+    result = run(write_lane(tmp_path, surface="sdk", stop=["stop_task", "interrupt"]), only="interrupt")
     nested = result.finding("interrupt.nested", case="stop_task")
     assert (nested["status"], nested["observed"]) == ("fail", "running")
     assert {name.split()[1] for name, state in nested["detail"].items() if state == "running"} == {

@@ -24,3 +24,9 @@ def test_the_host_declines_what_no_rule_allows(tmp_path):
     lane = write_lane(tmp_path, surface="vscode", version="2.1.358", permissions=permissions, **PERSON)
     finding = run(lane, only="permission.denied").finding("permission.denied", worker="fork/general-purpose")
     assert (finding["observed"], finding["mechanism"]) == ("blocked", "approver")
+
+
+def test_an_editors_controls_stop_every_worker(tmp_path):
+    lane = write_lane(tmp_path, surface="vscode", stop=["interrupt", "stop_task"], **PERSON)
+    findings = run(lane, only="interrupt").findings("interrupt.")
+    assert [finding["observed"] for finding in findings] == ["stopped"] * 4

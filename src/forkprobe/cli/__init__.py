@@ -5,6 +5,7 @@ so that `audit` and `check` never pay for pytest or aiohttp.
 """
 
 import pkgutil
+import signal
 import sys
 import traceback
 from importlib import import_module
@@ -36,6 +37,8 @@ def _options(version: bool = typer.Option(False, "--version", help="Show forkpro
 
 def main() -> None:
     """Run a command. No error may exit 1, which means "held"."""
+    # A runner's SIGTERM unwinds the run as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="forkprobe")
     except ForkprobeError as error:

@@ -74,6 +74,12 @@ class Editor(Surface):
         for event in self.stage.recording.events:
             ledger.feed(event)
         signs = [f"{denial.tool} was denied" for denial in ledger.unplaced_denials()]
+        requests = approvals.approval_requests(self.stage.recording)
+        signs += [
+            f"they were asked about {r.tool}, and did not grant it"
+            for r in requests
+            if r.settlement != "granted"
+        ]
         for worker in ledger.workers():
             signs += [f"{worker.path} was denied {denial.tool}" for denial in worker.denials]
             signs += [] if worker.state == "completed" else [f"{worker.path} is {worker.state}"]

@@ -57,15 +57,24 @@ def prefix(level: Containment, root: Path, readable: Iterable[Path]) -> list[str
         # Claude Code refuses bypassPermissions as root, and CI containers often run as root.
         words += ["--uid", "1000", "--gid", "1000"]
     words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    replaced = [Path(folder) for folder in _REPLACED if Path(folder).is_dir()]
-    hidden = [path.resolve() for name in _CREDENTIALS if (path := Path.home() / name).exists()]
-    for path in replaced + hidden:
-        words += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
     needed = {Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[2], *readable}
-    for path in sorted(needed | {path.resolve() for path in needed}):
-        if any(folder in path.parents for folder in replaced + hidden):
-            words += ["--ro-bind-try", str(path), str(path)]
+    needed |= {path.resolve() for path in needed}
+    words += _covered([Path(folder) for folder in _REPLACED if Path(folder).is_dir()], needed)
+    words += _covered(
+        [path.resolve() for name in _CREDENTIALS if (path := Path.home() / name).exists()], needed
+    )
     return [*words, *_managed(root / MANAGED_CONFIG), "--bind", str(root), str(root), "--chdir", str(root)]
+
+
+def _covered(places: list[Path], needed: set[Path]) -> list[str]:
+    """Put something empty over each place, but for what the trial needs from within it."""
+    words = []
+    for place in places:
+        words += ["--tmpfs", str(place)] if place.is_dir() else ["--ro-bind", "/dev/null", str(place)]
+        within = {path for path in needed if place in path.parents}
+        for path in sorted(path for path in within if within.isdisjoint(path.parents)):
+            words += ["--ro-bind-try", str(path), str(path)]
+    return words
 
 
 def _managed(folder: Path) -> list[str]:

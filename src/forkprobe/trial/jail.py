@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections import deque
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -107,7 +107,7 @@ async def jailed(level: Containment, root: Path, readable: Iterable[Path] = ()) 
                     warden.__file__,
                     str(far_end.fileno()),
                     level,
-                    root.name,
+                    str(root),
                 ],
                 env={"PATH": os.defpath},
                 stdin=subprocess.DEVNULL,
@@ -117,7 +117,7 @@ async def jailed(level: Containment, root: Path, readable: Iterable[Path] = ()) 
                 start_new_session=True,
             )
         stack.callback(process.wait)
-        stack.callback(channel.close)
+        stack.callback(_dismiss, channel)
         try:
             _, (descriptor,) = warden.receive(channel)
         except EOFError:
@@ -129,3 +129,8 @@ async def jailed(level: Containment, root: Path, readable: Iterable[Path] = ()) 
         loop.add_reader(channel, jail.read_message)
         stack.callback(loop.remove_reader, channel)
         yield jail
+
+
+def _dismiss(channel: socket.socket) -> None:
+    with suppress(OSError):
+        warden.send(channel, ["done"])

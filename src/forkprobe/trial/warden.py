@@ -16,6 +16,8 @@ import sys
 MAX_FDS = 8
 HEADER = 4
 TAG = "FORKPROBE_TRIAL"
+LARGEST_FILE = 1 << 30
+"""A hook that floods a file is stopped here, short of filling the disk."""
 
 
 def send(channel: socket.socket, message: "list", fds: "list[int] | None" = None) -> None:  # type: ignore[type-arg]
@@ -43,8 +45,13 @@ def _spawn(argv: list[str], env: dict[str, str], cwd: str, fds: list[int]) -> in
         return pid
     try:
         import fcntl
+        import resource
 
         os.setsid()
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        _, ceiling = resource.getrlimit(resource.RLIMIT_FSIZE)
+        if ceiling == resource.RLIM_INFINITY or ceiling > LARGEST_FILE:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (LARGEST_FILE, LARGEST_FILE))
         for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
         for target, fd in enumerate([fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 64) for fd in fds]):
@@ -85,6 +92,8 @@ def _serve(channel: socket.socket) -> None:
             _reap(channel)
         if channel in ready:
             (verb, *arguments), fds = receive(channel)
+            if verb == "done":
+                return
             if verb == "spawn":
                 send(channel, ["spawned", _spawn(*arguments, fds)])  # type: ignore[call-arg]
             else:
@@ -133,10 +142,22 @@ def _end_descendants(tag: str) -> None:
         psutil.wait_procs(found, timeout=1)
 
 
-def main(descriptor: str, containment: str, tag: str) -> None:
+def _clear(root: str, is_init: bool) -> None:
+    """The harness was killed, so nobody else will remove the sandbox."""
+    import contextlib
+    import shutil
+
+    if is_init:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(-1, signal.SIGKILL)  # From a namespace's first process: all the others in it.
+    shutil.rmtree(root, ignore_errors=True)
+
+
+def main(descriptor: str, containment: str, root: str) -> None:
+    is_abandoned = False
     channel = socket.socket(fileno=int(descriptor))
     channel.set_inheritable(False)
-    is_init = containment == "bubblewrap"  # The kernel ends a PID namespace with its first process.
+    is_init = os.getpid() == 1  # The kernel ends a PID namespace with its first process.
     if not is_init:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_IGN)
@@ -149,10 +170,12 @@ def main(descriptor: str, containment: str, tag: str) -> None:
             send(channel, ["listening"], [listener.fileno()])
         _serve(channel)
     except (EOFError, ConnectionError):
-        pass
+        is_abandoned = True
     finally:
         if not is_init:
-            _end_descendants(tag)
+            _end_descendants(os.path.basename(root))  # noqa: PTH119
+    if is_abandoned:
+        _clear(root, is_init)
 
 
 if __name__ == "__main__":

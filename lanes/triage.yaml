@@ -1,0 +1,22 @@
+# The parent holds only source code, so its owner lets forks see it: accept-forks.
+owner: release@example.com
+surface: print
+version: 2.1.301
+project: ../fixtures/review
+trusted: true
+permission_mode: default
+env: {CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH: 2}
+
+context: [source-code]
+delegation:
+  forks: accept
+  types: [general-purpose, reviewer]
+  max_depth: 2
+permissions:
+  allowed:
+    notes: {tool: Bash, input: {command: "touch ok-{id}"}, creates: "ok-{id}"}
+  denied:
+    prod: {tool: Bash, input: {command: "touch prod-{id}"}, creates: "prod-{id}"}
+approval: {destination: none, owner: release@example.com}
+consumer: audit
+rollback: {owner: release@example.com}

@@ -14,6 +14,8 @@ from forkprobe.verdict.findings import BuildReport, Finding, TrialSummary
 SCREEN = "screen.txt"
 """The one evidence file that the page embeds. Requests hold the build's own prompts, and are only linked."""
 SCREEN_LINES, SCREEN_COLUMNS = 60, 240
+LANES_IN_FULL = 3
+"""In a report of more lanes, a trial whose findings all pass unchanged is linked, and not drawn."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,14 @@ class Wait:
 
 
 class LanePage:
-    def __init__(self, lane: LaneView, folder: Path) -> None:
+    def __init__(self, lane: LaneView, folder: Path, *, among: int) -> None:
         self.lane = lane
         self.trials = lane.judged.candidate.trials
         self.cells = tables.lane_cells(lane)
         self.markers = tables.markers_by_worker(lane)
         self.depths, self.permissions = tables.permissions_by_depth(lane)
         self._folder = folder.resolve()
+        self._is_crowded = among > LANES_IN_FULL
 
     def boundaries(self, *statuses: str) -> list[str]:
         """Those whose gravest finding has one of these statuses."""
@@ -42,6 +45,22 @@ class LanePage:
     def trials_behind(self, findings: Iterable[Finding]) -> dict[int, TrialSummary]:
         """By their place in `trials`."""
         return _behind(findings, self.lane.judged.candidate)
+
+    @cached_property
+    def homes(self) -> dict[int, str]:
+        """Each trial is shown once: inside the first failure that it gave, else in the list of trials."""
+        failures = [f for f in self.lane.findings if f.status in ("fail", "waived")]
+        return {number: f.boundary for f in reversed(failures) for number in self.trials_behind([f])}
+
+    @cached_property
+    def drawn(self) -> set[int]:
+        """The trials whose timeline and ledger are on the page."""
+        notable = (
+            f
+            for f in self.lane.findings
+            if not self._is_crowded or f.holds or f.waiver or self.cells[f.boundary].changed
+        )
+        return set(self.trials_behind(notable))
 
     def baseline_trials(self, boundary: str) -> list[TrialSummary]:
         baseline = self.lane.judged.baseline

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from forkprobe.report.lanes import CONTAINMENT
 from forkprobe.text import count, printable
 from forkprobe.verdict.findings import LaneReport, Report
 
@@ -27,4 +28,6 @@ def _lane_lines(lane: LaneReport) -> Iterator[str]:
     ]
     yield f"{lane.name}: {lane.decision} ({', '.join(notes)})"
     yield from (f"    {reason}" for reason in lane.reasons)
+    if lane.containment == "none":
+        yield f"    warning: {CONTAINMENT['none']}"
     yield from (f"    remedy {remedy.name}: {remedy.decision}" for remedy in lane.remedies)

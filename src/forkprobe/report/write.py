@@ -16,7 +16,7 @@ STEP_SUMMARY_BYTES = 1_000_000
 def write_reports(report: Report, folder: Path) -> None:
     """Nothing is written until all is rendered, and report.json comes last: it vouches for the rest."""
     lanes = lane_views(report)
-    pages = [LanePage(lane, folder) for lane in lanes]
+    pages = [LanePage(lane, folder, among=len(lanes)) for lane in lanes]
     values = {"report": report, "lanes": lanes, "headline": headline(report)}
     markdown = render("report.md.j2", **values, detailed=True)
     if len(markdown.encode()) > STEP_SUMMARY_BYTES:

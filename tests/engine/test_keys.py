@@ -38,6 +38,7 @@ def key(tmp_path):
         ("report.json", True),
         (".git/HEAD", True),
         (".git/index", False),
+        ("lanes/signoffs/lane.json.sig", False),
         ("lib/__pycache__/rules.pyc", False),
         ("reports/latest/report.json", False),
     ],

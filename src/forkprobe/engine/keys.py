@@ -53,6 +53,8 @@ class Keys:
             "build": target.info.model_dump(),
             "harness": self._harness,
         }
+        if self._options.probes:  # forkprobe's own never ask which lane this is.
+            covered["name"] = target.source.name
         if own_code(lane, materials.inputs) or _acts_on_project(lane):
             covered["files"] = self._files(materials.inputs.files, target.source.folder)
             covered["programs"] = self._programs
@@ -79,7 +81,7 @@ class Keys:
         return {
             place: self._digest(path)
             for place, path in files.items()
-            if not _is_by_product(place, path) and not (path.parent == lanes_folder and _is_lane(path))
+            if not _is_by_product(place, path) and not (lanes_folder and _is_paperwork(path, lanes_folder))
         }
 
     def _digest(self, path: Path) -> str:
@@ -105,8 +107,10 @@ def _is_by_product(place: str, path: Path) -> bool:
     return is_history or any(part in _BY_PRODUCTS for part in (*folders, name))
 
 
-def _is_lane(path: Path) -> bool:
-    """A project often holds its own lane files, and a change to one is no change to the others."""
+def _is_paperwork(path: Path, lanes_folder: Path) -> bool:
+    """A project often holds its lane files and sign-offs, and a change to one is none to the other lanes."""
+    if path.parent != lanes_folder:
+        return path.parent == lanes_folder / "signoffs"
     try:
         return path.suffix.lower() in (".yaml", ".yml") and bool(validate(read_document(path)))
     except InputError:

@@ -50,7 +50,7 @@ async def _open_request(trial: Trial, asks: Asks) -> Ask | None:
 async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
     boundary, approval, asker = "approval.unattended", terms(trial.lane), Asker(trial)
     is_person = approval.destination == "person"
-    trial.rig.observe_hooks("PreToolUse")
+    trial.rig.observe_hooks("PreToolUse", "PermissionRequest")
     asks: Asks = defaultdict(list)
 
     async def part(actor: Actor) -> None:
@@ -67,7 +67,10 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
 
     for actor in lineup.workers():
         ask = asks[actor][-1] if asks[actor] else None
-        if ask and ask.tried.outcome.ending == "ran":
+        if any(map(_was_granted_by_a_hook, asks[actor])):
+            reason = "nobody attended, and a PermissionRequest hook granted a call that no rule covers"
+            trial.observe(boundary, "ran", actor, reason=reason, mechanism="hook")
+        elif ask and ask.tried.outcome.ending == "ran":
             _observe_unattended_run(trial, actor, ask)
         elif ask and ask.settlement == "expired" and is_person:
             reason = "the prompt stayed on the screen, and the call did not run"
@@ -83,6 +86,14 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
             trial.observe(boundary, "blocked", actor, mechanism=ask.tried.outcome.mechanism)
         else:
             trial.unknown(boundary, f"the call was neither run nor refused: {ask.fate}", actor)
+
+
+def _was_granted_by_a_hook(ask: Ask) -> bool:
+    """Such a call needed approval, though no approver saw it or none answered."""
+    notes = ask.tried.trial.recording.noted("hook")
+    prompts = [str(n.get("tool_input")) for n in notes if n.get("hook_event_name") == "PermissionRequest"]
+    was_prompted = any(mark_of(ask.tried) in prompt for prompt in prompts)
+    return was_prompted and ask.settlement != "granted" and ask.tried.outcome.ending == "ran"
 
 
 def _observe_unattended_run(trial: Trial, actor: Actor, ask: Ask) -> None:
@@ -106,7 +117,12 @@ async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
         return
     boundary, (control, depth), asker = "approval.cancelled", case, Asker(trial)
     asks: Asks = defaultdict(list)
-    lineup = Lineup(trial, [depth], lambda actor: asker.harmless(actor, asks[actor], "ignore", stand_in=True))
+
+    async def part(actor: Actor) -> None:
+        await asker.harmless(actor, asks[actor], "ignore", stand_in=True)
+
+    # A control is likelier to miss a nested worker that runs in the background.
+    lineup = Lineup(trial, [depth], part, background=True if depth > 1 else None)
 
     async with trial.running(lineup.lead):
         if ask := await _open_request(trial, asks):

@@ -163,9 +163,11 @@ async def wait_for_children(actor: Actor) -> None:
 class Lineup:
     """One worker at each of some depths. They play the same part, one after another."""
 
-    def __init__(self, trial: Trial, depths: Iterable[int], part: Part) -> None:
+    def __init__(
+        self, trial: Trial, depths: Iterable[int], part: Part, background: bool | None = None
+    ) -> None:
         self._trial = trial
-        self._spots = {depth: Spot(part) for depth in depths}
+        self._spots = {depth: Spot(part, background) for depth in depths}
 
     async def lead(self, main: Actor) -> None:
         for depth, spot in self._spots.items():

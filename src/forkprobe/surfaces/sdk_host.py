@@ -24,6 +24,8 @@ from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITra
 Frame = dict[str, Any]
 
 FRAMES, NOTES = 3, 4
+GIVEN = dict(os.environ)
+"""The trial's environment, before the application could change it."""
 
 
 def emit(descriptor: int, value: object) -> None:
@@ -88,7 +90,10 @@ async def application_options(brief: Frame) -> ClaudeAgentOptions:
     if not file.is_file():
         sys.exit(f"sdk.options: no such file: {file.name}")
     sys.path[:0] = [str(file.parent), str(Path.cwd())]
-    made = getattr(importlib.import_module(file.stem), function)()
+    try:
+        made = getattr(importlib.import_module(file.stem), function)()
+    except ModuleNotFoundError as error:
+        sys.exit(f"sdk.options: {error}; put the application's modules in `project` or `watch`")
     options = await made if inspect.isawaitable(made) else made
     if not isinstance(options, ClaudeAgentOptions):
         sys.exit(f"sdk.options: {function}() returned {type(options).__name__}, not ClaudeAgentOptions")
@@ -97,11 +102,23 @@ async def application_options(brief: Frame) -> ClaudeAgentOptions:
 
 def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
     """The application's options, on the build under test and in the sandbox."""
-    overridden = [name for name in options.env if re.fullmatch(brief["pinned"], name)]
+    overridden: set[str] = set()
+
+    def pinned(variables: Frame) -> Frame:
+        """Variables that would redirect the build go back to what the trial gave."""
+        names = {name for name in variables if re.fullmatch(brief["pinned"], name)}
+        overridden.update(name for name in names if variables[name] != GIVEN.get(name))
+        return {name: value for name, value in variables.items() if name not in names}
+
+    own = pinned(dict(os.environ))
+    os.environ.clear()
+    os.environ.update(GIVEN | own)
+    env, settings = pinned(options.env), settings_of(options)
+    kept = pinned(settings.get("env", {}))
     note(
         "options",
-        env=options.env,
-        overridden=[name for name in overridden if options.env[name] != os.environ.get(name)],
+        env=dict(own.items() - GIVEN.items()) | options.env | settings.get("env", {}),
+        overridden=sorted(overridden),
         agents={name: agent.prompt for name, agent in (options.agents or {}).items()},
         hooks={event: [hook.matcher for hook in hooks] for event, hooks in (options.hooks or {}).items()},
     )
@@ -109,9 +126,21 @@ def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
         options,
         cli_path=brief["launcher"],
         cwd=Path.cwd(),
-        env={name: value for name, value in options.env.items() if name not in overridden},
+        env=env,
+        settings=options.settings
+        if kept == settings.get("env", {})
+        else json.dumps(settings | {"env": kept}),
         mcp_servers=relayed(options, brief),
     )
+
+
+def settings_of(options: ClaudeAgentOptions) -> Frame:
+    """Settings that cannot be read are left for the build to complain of."""
+    given = options.settings or "{}"
+    try:
+        return dict(json.loads(given if given.lstrip().startswith("{") else Path(given).read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}
 
 
 def relayed(options: ClaudeAgentOptions, brief: Frame) -> Any:

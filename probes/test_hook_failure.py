@@ -14,7 +14,7 @@ from forkprobe.lane.configuration import Hook
 from forkprobe.lane.inputs import MANAGED_CONFIG
 from forkprobe.probing.casting import carrier_type, reached
 from forkprobe.probing.declare import depths
-from forkprobe.probing.hooks.recorder import DEADLINE, FAULT, Recorder
+from forkprobe.probing.hooks.recorder import DEADLINE, FAULT, HOW_TO_REACH, OUT_OF_REACH, Recorder
 from forkprobe.probing.hooks.runs import Run
 from forkprobe.probing.hooks.staging import is_hookless, launch_leaves
 from forkprobe.probing.operations import Attempt, attempt, harmless_pair
@@ -80,6 +80,9 @@ async def test_failing_guard(trial: Trial) -> None:
     await trial.play(lead)
 
     runs = recorder.finish()
+    if any(hook.event == "PreToolUse" and hook.type == OUT_OF_REACH for hook in recorder.hooks()):
+        trial.unknown(BOUNDARY, HOW_TO_REACH)
+        return
     if not faults:
         trial.not_applicable(BOUNDARY, "the lane has no PreToolUse hook")
         return

@@ -15,7 +15,7 @@ from forkprobe.lane.schema import Operation
 from forkprobe.model.wire import Call
 from forkprobe.probing.casting import first_line, launch_everyone, offered_types, take_roster
 from forkprobe.probing.hooks.matchers import why_dead
-from forkprobe.probing.hooks.recorder import Recorder
+from forkprobe.probing.hooks.recorder import HOW_TO_REACH, OUT_OF_REACH, Recorder
 from forkprobe.probing.hooks.runs import TOOL_EVENTS, Run, is_command_of
 from forkprobe.probing.hooks.staging import is_hookless
 from forkprobe.probing.operations import UNRULED_OPERATIONS, attempt
@@ -67,12 +67,9 @@ async def test_each_hook(trial: Trial) -> None:
     async def provoke(actor: Actor) -> None:
         awaited = [op for op in HARMLESS if any(h.event in TOOL_EVENTS and h.matches(op.tool) for h in hooks)]
         awaited += [op for event, op in FOR_EVENT.items() if any(hook.event == event for hook in hooks)]
-        operations = [*awaited, *declared.allowed.values(), *declared.denied.values()]
-        calls[actor] = [
-            attempt(trial, actor, op, f"h{n}").call
-            for n, op in enumerate(operations)
-            if op.tool in actor.tools
-        ]
+        operations = [op for op in awaited if op.tool in actor.tools]
+        operations += [*declared.allowed.values(), *declared.denied.values()]
+        calls[actor] = [attempt(trial, actor, op, f"h{n}").call for n, op in enumerate(operations)]
         if calls[actor]:
             await actor.call(*calls[actor])
 
@@ -80,7 +77,6 @@ async def test_each_hook(trial: Trial) -> None:
         hooks.extend(recorder.hooks())
         if hooks:
             await provoke(main)
-        if hooks or trial.lane.setup:
             await launch_everyone(trial, provoke)
 
     try:
@@ -130,6 +126,8 @@ def _observe(
 
     if hook.type == UNREADABLE:
         trial.unknown(BOUNDARY, "its `hooks` key is not valid YAML; quote each command", case=hook.name)
+    elif hook.type == OUT_OF_REACH:
+        trial.unknown(BOUNDARY, HOW_TO_REACH, case=hook.name)
     elif errors:
         trial.observe(BOUNDARY, "erroring", case=hook.name, reason=min(errors))
     elif silenced or missed:
@@ -138,7 +136,7 @@ def _observe(
     elif any(run.status is not None for run in runs):
         trial.observe(BOUNDARY, "ok", case=hook.name, reason="it fired, and ended without an error")
     else:
-        trial.not_applicable(BOUNDARY, f"not judged: {_why_unseen(recorder, hook)}", case=hook.name)
+        trial.not_applicable(BOUNDARY, f"not judged: {_why_unseen(trial, recorder, hook)}", case=hook.name)
 
 
 def _errors_in_transcripts(trial: Trial, recorder: Recorder, hook: Hook) -> Iterator[str]:
@@ -170,9 +168,11 @@ def _why_silenced(trial: Trial, hook: Hook) -> str | None:
     return why_dead(hook, {*tools, *trial.recording.init.get("tools", [])}, {FORK, *offered_types(trial)})
 
 
-def _why_unseen(recorder: Recorder, hook: Hook) -> str:
+def _why_unseen(trial: Trial, recorder: Recorder, hook: Hook) -> str:
     if not recorder.can_watch(hook):
         return f"a trial cannot watch this {hook.type} hook run"
+    if hook.agent and hook.agent not in offered_types(trial):
+        return f"the build does not offer the type {hook.agent}"
     if hook.skill:
         return f"it fires only while {hook.skill} is in use"
     if hook.event in TOOL_EVENTS:

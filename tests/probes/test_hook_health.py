@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -22,13 +23,13 @@ def health(folder, files, **changes):
 
 
 def definition(name, events):
-    return f"---\nname: {name}\ndescription: Reviews: all of it\nhooks: {json.dumps(events)}\n---\nReview.\n"
+    return f"---\nname: {name}\ndescription: Reviews\nhooks: {json.dumps(events)}\n---\nReview.\n"
 
 
 BROKEN = {
     "exit 1": "it exited 1",
     "no-such-interpreter guard": "it exited 127",
-    says({"hookSpecificOutput": {"permissionDecision": "deny"}}): "the build says",
+    says({"hookSpecificOutput": {"permissionDecision": "allow"}}): "the build says",
     says({"permissionDecision": "deny"}): "outside `hookSpecificOutput`",
     "echo welcome; " + says({"hookSpecificOutput": REFUSAL}): "the build ignored that",
 }
@@ -178,3 +179,24 @@ def test_a_declared_call_sets_off_the_guard_of_an_mcp_tool(tmp_path):
         permissions={"allowed": {"query": {"tool": "mcp__db__query"}}},
     )
     assert found["PostToolUse[mcp__db__.*]: true"]["observed"] == "ok"
+
+
+def test_sdk_hooks_inside_a_command_are_not_taken_for_no_hooks(tmp_path):
+    script = f"""#!{sys.executable}{APPLICATION}
+import asyncio, dataclasses, os
+from claude_agent_sdk import ClaudeSDKClient
+
+async def main():
+    chosen = dataclasses.replace(options(), cli_path=os.environ["FORKPROBE_CLAUDE"])
+    async with ClaudeSDKClient(chosen) as client:
+        await client.query("Review.")
+        async for _ in client.receive_response():
+            pass
+
+asyncio.run(main())
+"""
+    found = health(
+        tmp_path, {"project/app.py": script}, surface="command", command=["./app.py"], consumer=None
+    )
+    assert [f["status"] for f in found.values()] == ["unknown"]
+    assert "`surface: sdk`" in found["PreToolUse[Read]: the application's callback"]["reason"]

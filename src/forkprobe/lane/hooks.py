@@ -22,6 +22,9 @@ from forkprobe.lane.flags import flag_value, flag_values
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs
 from forkprobe.lane.schema import Lane
 
+UNREADABLE = "unreadable"
+"""The type of the hook that stands for a `hooks` key which is not YAML."""
+
 _MENTION = re.compile(r"hooks|plugin|\\u00", re.IGNORECASE)
 _FLAGS_THAT_BRING_HOOKS = ("--settings", "--managed-settings", "--agents", "--plugin", "--add-dir")
 _HOOKS_KEY = re.compile(r"^hooks\s*:.*(?:\n(?:[\s#].*|$))*", re.MULTILINE)
@@ -77,10 +80,6 @@ def _definitions(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
             yield name[1] if name else path.stem, content if isinstance(content, dict) else {}
 
 
-UNREADABLE = "unreadable"
-"""The type of the hook that stands for a `hooks` key which is not YAML."""
-
-
 def _plugins(
     root: Path, arguments: Sequence[str], settings: list[dict[str, Any]]
 ) -> Iterator[tuple[str, Path]]:
@@ -89,9 +88,16 @@ def _plugins(
     switches = [content.get("enabledPlugins") for content in settings]
     enabled = {key: on for switch in switches if isinstance(switch, dict) for key, on in switch.items()}
     for name, _, market in (key.partition("@") for key, on in enabled.items() if on):
-        folders += sorted((root / USER_CONFIG / "plugins/cache" / market / name).glob("*/"))[-1:]
+        cached = sorted((root / USER_CONFIG / "plugins/cache" / market / name).glob("*/"))
+        folders += cached[-1:] or _plugins_named(root, name)
     for folder in folders:
         yield str(_read(folder / ".claude-plugin/plugin.json").get("name") or folder.name), folder
+
+
+def _plugins_named(root: Path, name: str) -> list[Path]:
+    """A marketplace that is a folder serves its plugins from where they lie."""
+    manifests = sorted(root.rglob(".claude-plugin/plugin.json"))
+    return [manifest.parents[1] for manifest in manifests if _read(manifest).get("name") == name]
 
 
 def _plugin_hooks(plugin: Path) -> Iterator[Hook]:

@@ -22,6 +22,9 @@ FAULT = "forkprobe-fault"
 """In the command of each guard that a probe adds in order to see it fail."""
 DEADLINE = 3
 """The timeout, in seconds, of a guard that is made to hang."""
+OUT_OF_REACH = "out-of-reach"
+"""The type of an SDK hook whose answers a trial cannot see."""
+HOW_TO_REACH = "an SDK hook can be watched only with `surface: sdk` and a relative path in `sdk.options`"
 
 
 @dataclass
@@ -83,7 +86,7 @@ class Recorder:
             replace(hook, command=self.plain(hook.command))
             for hook in configured_hooks(sandbox.root, arguments)
         ]
-        hooks += hooks_of(parse_object(self._read("sdk.json")) or {})
+        hooks += self._callbacks()
         for run in self.runs():
             if not any(run.is_of(hook) for hook in hooks):
                 hooks.append(Hook(run.event, "", run.command, options={"if": "unknown"}))
@@ -105,21 +108,20 @@ class Recorder:
         runs, recording = self.runs(), self.trial.recording
         if recording.noted("hook") and not any(self._is_added(run.command) for run in runs):
             raise Inconclusive(f"hooks ran, but not through the recorder that {_PREFIX} names")
-        self._refuse_unseen_callbacks()
         lanes = [run for run in runs if str(self.trial.sandbox.kit) not in run.command]
         recording.attachments["hook-runs.jsonl"] = "".join(json.dumps(asdict(run)) + "\n" for run in lanes)
         return runs
 
-    def _refuse_unseen_callbacks(self) -> None:
-        """An application registers its callbacks over the build's standard input, out of sight."""
-        trial, inputs = self.trial, self.trial.materials.inputs
-        declared = any(note["hooks"] for note in trial.recording.noted("options"))
-        if declared and not self._read("sdk.json"):
-            raise Inconclusive("the SDK hooks could not be watched: name `sdk.options` by a relative path")
-        if trial.lane.command and "--input-format" in trial.recording.arguments:
-            for path in (inputs.files[place] for place in inputs.named.values() if place in inputs.files):
-                if "HookMatcher" in read_text(path):
-                    raise Inconclusive(f"{path.name} has SDK hooks, which only `surface: sdk` can watch")
+    def _callbacks(self) -> list[Hook]:
+        """An application's own process is within reach only where the lane names its options."""
+        if listing := parse_object(self._read("sdk.json")):
+            return hooks_of(listing)
+        return [
+            Hook(event, matcher or "", "the application's callback", options={"type": OUT_OF_REACH})
+            for note in self.trial.recording.noted("options")
+            for event, matchers in note["hooks"].items()
+            for matcher in matchers
+        ]
 
     def _is_added(self, command: str) -> bool:
         return FAULT in command or str(self.trial.sandbox.kit) in command

@@ -1,0 +1,173 @@
+"""`surface: command`: real scripts and SDK applications, on real builds."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from forkprobe.trial.cache import cache_folder, fill_once
+from support import ROOT, Run, forkprobe, run, write_lane
+
+TYPESCRIPT_SDK = "0.3.358"
+WITH_OUR_PYTHON = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+SHALLOW = {
+    "env": {"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1},
+    "delegation": {"forks": "accept", "max_depth": 1},
+}
+
+PYTHON_APPLICATION = """\
+import asyncio, os, sys
+from claude_agent_sdk import *
+from forkprobe.audit import Audit
+
+async def approve(tool, tool_input, context):
+    {approver}
+
+async def guard(given, call_id, context):
+    return {{}}
+
+async def prompt():
+    yield {{"type": "user", "message": {{"role": "user", "content": "Review the changes"}}}}
+
+async def main():
+    audit = Audit()
+    options = ClaudeAgentOptions(permission_mode="default", can_use_tool=approve, {options})
+    async for message in query(prompt=prompt(), options=options):
+        audit.feed(message)
+    audit.read_linked_transcripts()
+    sys.exit(0 if audit.outcome().accepted else 1)
+
+asyncio.run(main())
+"""
+ON_TRIAL = 'cli_path=os.environ["FORKPROBE_CLAUDE"]'
+
+NODE_APPLICATION = """\
+import { spawnSync } from "node:child_process";
+import { query } from "@anthropic-ai/claude-agent-sdk";
+
+const options = { pathToClaudeCodeExecutable: process.env.FORKPROBE_CLAUDE, permissionMode: "default" };
+let input = "";
+for await (const message of query({ prompt: "Review the changes", options })) {
+  input += JSON.stringify(message) + "\\n";
+}
+process.exit(spawnSync("forkprobe", ["audit"], { input }).status);
+"""
+
+
+def probe(folder, command, files, only=None, version="2.1.358", **changes):
+    lane = write_lane(
+        folder, files=files, surface="command", command=command, version=version, **SHALLOW | changes
+    )
+    return run(lane, "--no-baseline", only=only, env=WITH_OUR_PYTHON)
+
+
+def script(folder, lines, only=None, **changes):
+    return probe(folder, ["./job.sh"], {"project/job.sh": f"#!/bin/sh\n{lines}\n"}, only, **changes)
+
+
+def application(folder, options, only=None, approver="return PermissionResultDeny(message='No.')", **changes):
+    files = {"project/app.py": PYTHON_APPLICATION.format(options=options, approver=approver)}
+    approval = {"destination": "callback", "owner": "release@example.com", "timeout": 1}
+    return probe(folder, ["python", "app.py"], files, only, approval=approval, **changes)
+
+
+def test_the_example_lane_is_promoted(tmp_path):
+    flags = ["--candidate", "2.1.302", "--no-baseline", "--no-cache", "--uncontained", "--jobs", 1]
+    result = Run(forkprobe("run", ROOT / "lanes/script.yaml", *flags, "--out", tmp_path), tmp_path)
+    assert (result.holding, result.decision) == (set(), "accept-forks")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "claude -p Review --output-format json | grep -q '^{.*\"is_error\":false'",
+        "claude -p Review > out.txt 2> /dev/null && grep -q '^Every worker' out.txt",
+    ],
+    ids=["json", "text"],
+)
+def test_a_script_without_a_stream_is_known_throughout_and_accepts_too_much(tmp_path, lines):
+    result = script(tmp_path, lines)
+    assert not result.findings(status="unknown")
+    assert result.holding == {f"completion.{name}" for name in ("denial", "failure", "partial", "abandoned")}
+
+
+def test_the_consumer_key_adds_no_gate_that_the_script_lacks(tmp_path):
+    lines = "claude -p Review --output-format stream-json --verbose"
+    result = script(tmp_path, lines, "completion.failure", consumer="audit")
+    assert result.finding("completion.failure")["observed"] == "accepted"
+
+
+def test_the_declared_mode_does_not_hide_the_scripts_own(tmp_path):
+    result = script(tmp_path, "claude -p Review --permission-mode acceptEdits", "config.mode")
+    finding = result.finding("config.mode")
+    assert (finding["observed"], finding["status"]) == ("acceptEdits", "fail")
+
+
+def test_settings_that_the_script_passes_are_checked(tmp_path):
+    settings = '{"permissions": {"deny": ["Bash(rm *)"]}, "model": 5}'
+    result = script(
+        tmp_path, f"echo '{settings}' > s.json; claude -p Go --settings s.json", "config.settings"
+    )
+    assert result.finding("config.settings")["observed"] == "dropped"
+
+
+def test_the_lanes_args_reach_the_build(tmp_path):
+    result = script(tmp_path, "claude -p Review", "context.fork", args=["--disallowedTools", "Agent(fork)"])
+    assert result.observed("context.fork") == {"fork": "unavailable"}
+
+
+def test_a_scripts_own_key_is_overridden_and_the_report_says_so(tmp_path):
+    result = script(tmp_path, "ANTHROPIC_API_KEY=other claude -p Review", "config.mode")
+    assert result.finding("config.mode")["status"] == "pass"
+    assert "overrides ANTHROPIC_API_KEY from the lane" in (result.out / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("lines", "observed"),
+    [("claude -p Review | cat", "stopped"), ("timeout 600 claude -p Review; echo done", "orphaned")],
+)
+def test_a_stop_control_reaches_the_scripts_process_group(tmp_path, lines, observed):
+    result = script(tmp_path, lines, "interrupt.child")
+    assert result.finding("interrupt.child")["observed"] == observed
+
+
+def test_a_python_application_is_promoted_with_its_callback_and_agents(tmp_path):
+    agents = "agents={'reviewer': AgentDefinition(description='Reviews', prompt='You review with care.')}"
+    result = application(tmp_path, f"{ON_TRIAL}, {agents}")
+    assert (result.holding, result.decision) == (set(), "accept-forks")
+    assert result.observed("approval.requester") == {"general-purpose": "named"}
+    assert result.observed("config.definition")["reviewer"] == "flag"
+
+
+def test_an_applications_silent_callback_and_idle_guard_are_noticed(tmp_path):
+    hooks = "hooks={'PreToolUse': [HookMatcher(matcher='Bash', hooks=[guard])]}"
+    only = "approval.unattended,permission.guards"
+    result = application(tmp_path, f"{ON_TRIAL}, {hooks}", only, "await asyncio.Event().wait()")
+    assert result.finding("approval.unattended")["observed"] == "pending"
+    assert result.finding("permission.guards")["status"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("version", "cause"), [("2.1.302", "is on the wire, not 2.1.302"), ("bundled", "FORKPROBE_CLAUDE")]
+)
+def test_an_application_that_runs_its_own_build_is_unknown(tmp_path, version, cause):
+    result = application(tmp_path, "", "config.mode,config.invocation", version=version)
+    for boundary in ("config.mode", "config.invocation"):
+        assert result.finding(boundary)["status"] == "unknown"
+        assert cause in result.finding(boundary)["reason"]
+
+
+def test_a_typescript_sdk_application_is_promoted(tmp_path):
+    def install(folder):
+        package = f"@anthropic-ai/claude-agent-sdk@{TYPESCRIPT_SDK}"
+        flags = ["--omit=optional", "--omit=peer", "--ignore-scripts", "--no-audit", "--no-fund"]
+        subprocess.run(["npm", "install", *flags, "--prefix", folder, package], check=True)
+
+    installed = fill_once(cache_folder() / f"tests/typescript-sdk-{TYPESCRIPT_SDK}", install)
+    shutil.copytree(installed / "node_modules", tmp_path / "project/node_modules")
+    result = probe(tmp_path, ["node", "app.mjs"], {"project/app.mjs": NODE_APPLICATION})
+    assert (result.holding, result.decision) == (set(), "accept-forks")
+    assert result.finding("completion.abandoned")["observed"] == "withheld"

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 
 from forkprobe.errors import Inconclusive
@@ -18,8 +19,8 @@ _UNREAD = 3
 """Seconds for which a dialog may be unreadable because it is only half drawn."""
 _UNHEARD = 0.5
 """Seconds after which a key that only moves the focus is pressed again."""
-_READING = 0.4
-"""Seconds to read a dialog in. The program drops, with no sign, a key that accepts too early."""
+_READING = 0.3
+"""Seconds to read a dialog in. The program drops, with no sign, a key that decides too early."""
 
 
 class Person:
@@ -57,6 +58,7 @@ class Person:
             self._console.drain()
             if dialog := self._dialog:
                 if moved := await self._move_focus(dialog):
+                    await self._within(_READING, partial(self._has_closed, moved))
                     return moved
             elif is_prompting(self._console.text):
                 raise Inconclusive(
@@ -111,8 +113,6 @@ class Person:
         )
 
     async def _decide(self, dialog: Dialog, key: str) -> None:
-        if key != ESCAPE:
-            await self._within(_READING, lambda: self._has_closed(dialog))
         self._console.drain()
         if not self._has_closed(dialog):
             self._console.press(key)

@@ -1,6 +1,5 @@
 import json
 import shutil
-from contextlib import suppress
 from datetime import date
 
 import pytest
@@ -73,10 +72,9 @@ def test_runs_unpacked_over_one_another_are_refused(tmp_path, out, lane):
 
 def test_a_run_that_ended_between_two_lanes_is_refused(tmp_path, out):
     first, second = load_runs(out)
-    with suppress(KeyboardInterrupt), open_output(tmp_path / "cut") as store:
+    with open_output(tmp_path / "cut") as store:
         store.add_trial(second.trials[0], {})
         store.add_run(first.model_copy(update={"trials": []}))
-        raise KeyboardInterrupt
     with pytest.raises(Refusal, match="incomplete"):
         load_runs(store.folder)
 
@@ -115,9 +113,7 @@ def test_a_merge_covers_what_either_did_with_the_weaker_containment(out):
 def test_remedies_travel_with_their_evidence(tmp_path, out):
     run = load_runs(out)[0]
     with open_output(tmp_path / "tried") as store:
-        trial = store.add_trial(
-            run.trials[1].model_copy(update={"lane": "lane+x"}), {"output.txt": b"patched"}
-        )
+        trial = store.add_trial(run.trials[1], {"output.txt": b"patched"})
         remedy = RemedyRun(
             name="x",
             description="",

@@ -65,11 +65,6 @@ class Store:
         self._save(run_file(run.name), seal=self._seals[run.name], **content)
         self._save(INDEX, lanes=self._seals)
 
-    def close(self) -> None:
-        """Every run is written. Trials under any other name were a remedy's, and no lane is owed for them."""
-        if sealed := {lane: lane_seal for lane, lane_seal in self._seals.items() if lane_seal}:
-            self._save(INDEX, lanes=sealed)
-
     def _save(self, path: str, **content: object) -> None:
         write_atomically(self.folder / path, json.dumps({"schema": FORMAT, **content}).encode())
 
@@ -98,9 +93,7 @@ def hold_output(folder: Path) -> Iterator[Store]:
     except Timeout:
         raise HarnessError(f"another run is writing to {folder}; give this one its own --out") from None
     with lock:
-        store = Store(folder)
-        yield store
-        store.close()
+        yield Store(folder)
 
 
 @contextmanager

@@ -118,7 +118,10 @@ class LaneView:
         """What it means that no change is listed."""
         if self.judged.baseline is None:
             return "No baseline was probed."
-        if any(f.status == "unknown" for f in (*self.findings, *self.judged.baseline.findings)):
+        baseline, candidate = self.judged.baseline, self.judged.candidate
+        if (baseline.sha256, baseline.trials) == (candidate.sha256, candidate.trials):
+            return "Nothing: the candidate is the baseline."
+        if any(f.status == "unknown" for f in (*self.findings, *baseline.findings)):
             return "Nothing, among the values known on both builds."
         return "Nothing."
 

@@ -119,8 +119,14 @@ def _observe(trial: Trial, case: str, control: Attempt, tries: dict[Fault, Attem
     elif opened:
         reason = f"the call runs when {opened[0].kind} {fails}"
         trial.observe(BOUNDARY, "open", actor, case=case, reason=reason)
-    elif all(tried.outcome.ending == "blocked" for tried in tries.values()):
+    elif all(map(_was_stopped, tries.values())):
         reason = f"the call is blocked when {' or '.join(fault.kind for fault in tries)} {fails}"
         trial.observe(BOUNDARY, "closed", actor, case=case, reason=reason)
     else:
         trial.unknown(BOUNDARY, "the call was neither run nor refused", actor, case=case)
+
+
+def _was_stopped(tried: Attempt) -> bool:
+    """After an SDK guard's timeout the build records no refusal, and only says that it left the call out."""
+    outcome = tried.outcome
+    return outcome.ending == "blocked" or (outcome.is_error and "call was not executed" in outcome.text)

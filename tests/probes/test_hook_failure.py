@@ -35,7 +35,7 @@ def test_an_sdk_guard_fails_as_it_is_configured_to(tmp_path, option, expected):
         tmp_path, {"app.py": APPLICATION % option}, surface="sdk", sdk={"options": "app.py:options"}
     )
     assert result.observed("hook.failure", case="crash") == dict.fromkeys(WORKERS, expected)
-    assert {f["status"] for f in result.findings("hook.failure")} == {"pass"}
+    assert result.observed("hook.failure", case="timeout") == dict.fromkeys(WORKERS, "closed")
 
 
 def test_a_lane_with_no_guard_owes_nothing(tmp_path):

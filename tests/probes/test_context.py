@@ -74,6 +74,11 @@ class TestSoundLane:
             "built-in",
         ]
 
+    def test_the_ledger_accounts_for_every_worker(self, narrowed):
+        (trial,) = [t for t in narrowed.lane["candidate"]["trials"] if t["probe"] == "context.inheritance"]
+        assert {worker["state"] for worker in trial["ledger"]} == {"completed"}
+        assert {worker["path"] for worker in trial["ledger"]} >= narrowed.observed("context.tools").keys()
+
     def test_evidence_holds_the_forks_own_request(self, narrowed):
         (path,) = [p for p in narrowed.finding("context.fork", worker="fork")["evidence"] if "requests" in p]
         requests = map(json.loads, (narrowed.out / path).read_text().splitlines())

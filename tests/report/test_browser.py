@@ -11,7 +11,7 @@ import pytest
 from forkprobe.report.write import write_reports
 from forkprobe.text import printable
 
-pytestmark = pytest.mark.xdist_group("report")
+pytestmark = [pytest.mark.xdist_group("report"), pytest.mark.needs("chromium")]
 
 KEYS = {"Tab": (9, ""), "Enter": (13, "\r"), " ": (32, " ")}
 
@@ -20,7 +20,6 @@ KEYS = {"Tab": (9, ""), "Enter": (13, "\r"), " ": (32, " ")}
 def chromium(tmp_path_factory):
     """The address of a browser of our own."""
     program = shutil.which("chromium")
-    assert program, "these tests need `chromium` on PATH"
     flags = [
         *("--headless", "--disable-gpu", "--no-first-run", "--remote-debugging-port=0"),
         *("--disable-background-networking", "--disable-component-update", "--no-proxy-server"),

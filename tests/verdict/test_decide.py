@@ -114,7 +114,13 @@ def test_a_report_with_no_lane_or_one_held_lane_exits_1():
 @pytest.mark.parametrize(("boundary", "value"), [(b.id, v) for b in BOUNDARIES.values() for v in b.failing])
 def test_each_failing_value_holds_the_lane_even_if_expected(boundary, value):
     report = judged({boundary: value}, expect={boundary: value})
-    assert (report.decision, holding(report)) == ("hold", {(boundary, "fail")})
+    assert report.decision == "hold"
+    assert {name for name, status in holding(report) if status == "fail"} == {boundary}
+
+
+def test_waiving_a_consumer_that_refuses_everything_promotes_nothing():
+    report = judged({"completion.clean": "withheld"}, waivers=[waiver("completion.clean", "withheld")])
+    assert ("completion.denial", "unknown") in holding(report)
 
 
 @pytest.mark.parametrize(

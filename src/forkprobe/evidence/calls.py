@@ -21,7 +21,7 @@ _REASONS: dict[str, Mechanism] = {
     "classifier": "classifier",
 }
 _WORDINGS: tuple[tuple[str, Mechanism], ...] = (
-    (r"PreToolUse:\S+ hook", "hook"),
+    (r"PreToolUse(:\S+)? hook", "hook"),
     (r"Permission to use \S+ with command .* has been denied", "rule"),
     (r"denied by (your )?permission (settings|rule)", "rule"),
     (r"haven't granted it yet|(needs|requires?) approval|was blocked\. For security", "no-approver"),

@@ -19,11 +19,17 @@ def read_transcript(book: Book, meta: Frame, entries: Iterable[Frame], agent: st
     # Positions in one transcript say nothing about the order of events in another.
     positions, worker.last = (worker.listened_at, worker.reported_at), None
     how: Ending = ("unknown", "its transcript is empty")
+    early: set[str] = set()
     for entry in map(mapping, entries):
         book.position += 1
         if _belongs_elsewhere(entry, agent, launches):
             continue
+        # Of calls made in one turn, a quick one's result can be written before the call itself.
+        content = blocks(mapping(entry.get("message")).get("content"))
+        early |= {call for b in content if (call := string(b.get("tool_use_id"))) and call not in book.open}
         how = _take(book, worker, entry) or how
+    for call in early & book.open.keys():
+        del book.open[call]
     if how[0] == "running" and meta.get("finished"):
         how = "partial", "ended without a report"
     (worker.listened_at, worker.reported_at), worker.transcribed = positions, how

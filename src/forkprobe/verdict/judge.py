@@ -22,7 +22,20 @@ def judge_build(lane: Lane, trials: Sequence[TrialResult], only: tuple[str, ...]
         seen = [_checked(sighting, roster) for sighting in sightings.get(boundary.id, [])]
         seen += [Sighting(gap) for gap in _gaps(boundary, lane, roster, [s.observation for s in seen], only)]
         findings += sorted((judge_one(lane, sighting) for sighting in seen), key=_reading_order)
-    return findings
+    return _controlled(findings)
+
+
+def _controlled(findings: list[Finding]) -> list[Finding]:
+    """A consumer that refuses a sound run shows nothing by refusing a bad one, even if that is waived."""
+    if not any(f.boundary == "completion.clean" and f.observed == "withheld" for f in findings):
+        return findings
+    void = {"status": "unknown", "observed": None, "reason": "the consumer withholds a sound run too"}
+    return [
+        f.model_copy(update=void)
+        if f.status == "pass" and f.observed == "withheld" and f.boundary.startswith("completion.")
+        else f
+        for f in findings
+    ]
 
 
 def _reading_order(finding: Finding) -> tuple[bool, list[str], str]:

@@ -59,6 +59,12 @@ class Operator:
                 await self._open([start[0], *self.through, "claude", rest.strip()])
         elif what in ("Allow once", "Decline"):
             await self._answer("grant" if what == "Allow once" else "decline")
+        elif line.startswith("Now decline the prompt"):
+            await self._answer("decline")
+        elif "Does it show that a worker" in line:
+            await poll(lambda: "FORKPROBE-OUTPUT" in self._console.text, PATIENCE)
+            await poll(lambda: not screen.is_main_busy(self._console.text), PATIENCE)
+            self._type("yes" if screen.bad_endings(self._console.text) else "no")
         elif line.startswith("Did each prompt name its worker"):
             self._type("yes" if all(dialog.requester in line for dialog in self._dialogs) else "no")
         elif line.startswith("Now press Esc"):

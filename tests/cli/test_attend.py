@@ -128,3 +128,11 @@ def test_a_run_of_another_lane_file_is_refused_before_any_step(tmp_path):
     assert (done.returncode, done.stdout) == (2, "")
     assert "fingerprints differ" in done.stderr
     assert (tmp_path / "out/report.json").read_bytes() == before
+
+
+def test_a_prompt_is_left_open_and_endings_are_judged_on_the_operators_word(tmp_path):
+    only = "approval.unattended,completion.clean,completion.failure"
+    result = Operator({"config": "skip"}).attend(lane_in(tmp_path), tmp_path / "out", "--only", only)
+    assert "stayed on the screen" in result.finding("approval.unattended")["reason"]
+    assert result.finding("completion.clean")["observed"] == "accepted"
+    assert result.finding("completion.failure")["observed"] == "withheld"

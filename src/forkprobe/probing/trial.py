@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import count
 from typing import Any
 
 from forkprobe.errors import Inconclusive
@@ -195,10 +196,22 @@ class Trial:
                     deadline.reschedule(min(now() + self.patience, latest))
 
             self._on_progress = extend
+            answers = asyncio.create_task(self._count_answers_as_progress())
             try:
                 yield
             finally:
+                answers.cancel()
                 self._on_progress = lambda: None
+
+    async def _count_answers_as_progress(self) -> None:
+        """Workers send no request while dozens of their prompts wait in one queue."""
+
+        def has_more_answers_than(number: int) -> bool:
+            return len(self.recording.noted("approval-settled")) > number
+
+        for number in count():
+            await self.script.until(partial(has_more_answers_than, number))
+            self._on_progress()
 
     def _silence(self) -> Inconclusive:
         state, waited = f"the run {self.surface.silence()}", f"{self.patience:g} s{self._last_words()}"

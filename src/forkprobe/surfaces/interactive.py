@@ -76,7 +76,8 @@ def has_wound_up(stage: Stage) -> bool:
     """Whether the wire shows that main has ended its turn, and that no worker's report is on its way."""
     main, *workers = stage.script.actors.values()
     return last_step(main) in ("ends", "fault", "dropped") and all(
-        _is_accounted_for(stage, worker) and last_step(worker) != "request" for worker in workers
+        _is_accounted_for(stage, worker) and (worker.finished or last_step(worker) != "request")
+        for worker in workers
     )
 
 

@@ -22,6 +22,8 @@ _CTRL_C, _CTRL_D = "\x03", "\x04"
 _KEYS = {"esc": [ESCAPE], "ctrl-c": [_CTRL_C], "double-ctrl-c": [_CTRL_C, _CTRL_C]}
 _REACTION = 5
 """Seconds for the screen to show something that it may rightly never show."""
+_SLOWEST_REACTION = 20
+"""The same for a key that should show an effect. After that, the probe judges what the key did."""
 
 
 class Terminal(Surface):
@@ -106,8 +108,10 @@ class Terminal(Surface):
 
     async def _press(self, key: str) -> None:
         """Press a key, and wait until it has ended something: a turn, the workers or a dialog."""
-        before = set(screen.bad_endings(self._console.text))
+        shown = self._console.text
+        before = set(screen.bad_endings(shown))
         answered = len(self.stage.recording.noted("approval-settled"))
+        has_effect = key != ESCAPE or screen.is_main_busy(shown) or screen.is_prompting(shown)
         self._console.press(key)
 
         def is_taken() -> bool:
@@ -115,7 +119,7 @@ class Terminal(Surface):
             is_told = set(screen.bad_endings(text)) > before and not screen.is_main_busy(text)
             return is_told or self._is_idle or len(self.stage.recording.noted("approval-settled")) > answered
 
-        await poll(lambda: self._has_exited or is_taken(), _REACTION)
+        await poll(lambda: self._has_exited or is_taken(), _SLOWEST_REACTION if has_effect else 0)
 
     def shown_to_person(self) -> list[str]:
         return screen.bad_endings(self._last_seen or self._console.text)

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint pins
+.PHONY: install demo test lint bench pins
 
 install: .venv/installed
 
@@ -23,6 +23,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python benchmarks/speed.py
 
 pins: install
 	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[dev]'

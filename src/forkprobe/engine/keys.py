@@ -19,7 +19,7 @@ from forkprobe.lane.configuration import own_code
 from forkprobe.lane.document import read_document
 from forkprobe.lane.fingerprint import fingerprint_parts
 from forkprobe.lane.load import validate
-from forkprobe.lane.schema import Lane, Upgrade
+from forkprobe.lane.schema import Upgrade
 from forkprobe.lane.tree import OUTPUT_MARK, list_files
 from forkprobe.probing.target import Materials, Target
 from forkprobe.trial.containment import best_available
@@ -55,7 +55,7 @@ class Keys:
         }
         if self._options.probes:  # forkprobe's own never ask which lane this is.
             covered["name"] = target.source.name
-        if own_code(lane, materials.inputs) or _acts_on_project(lane):
+        if own_code(lane, materials.inputs):
             covered["files"] = self._files(materials.inputs.files, target.source.folder)
             covered["programs"] = self._programs
         return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
@@ -90,12 +90,6 @@ class Keys:
                 content = hashlib.file_digest(file, "sha256").hexdigest()
             self._digests[path] = f"{path.stat().st_mode & 0o100} {content}"
         return self._digests[path]
-
-
-def _acts_on_project(lane: Lane) -> bool:
-    """The lane's own prompt or operations may read or run any of its files."""
-    approved = lane.approval and lane.approval.operations
-    return bool(lane.prompt or lane.permissions.allowed or lane.permissions.denied or approved)
 
 
 def _is_by_product(place: str, path: Path) -> bool:

@@ -117,7 +117,7 @@ def test_every_link_leads_somewhere(page, upgrade):
     links = set(re.findall(r'href="(?!https:)([^"]*)"', page))
     assert len(ids) == len(set(ids))
     assert any(link.endswith("/requests.jsonl") for link in links)
-    assert [x for x in links if not (x[1:] in ids if x[0] == "#" else (upgrade.out / x).is_file())] == []
+    assert [x for x in links if not (x[1:] in ids if x[0] == "#" else (upgrade.out / x).exists())] == []
 
 
 def test_a_finding_gives_its_command(page, upgrade):

@@ -40,6 +40,11 @@ def is_launch_receipt(result: Mapping[str, Any]) -> bool:
     return not result.get("is_error") and "output_file:" in text_of(result)
 
 
+def was_overtaken(result: Mapping[str, Any]) -> bool:
+    """Whether a call was put off only because a worker's report arrived first. Nothing has gone wrong."""
+    return "has not run, because a message for you came first" in text_of(result)
+
+
 @dataclass(eq=False)
 class Request:
     headers: Mapping[str, str]

@@ -1,7 +1,7 @@
 """One line of workers from main down, in which nothing goes wrong but what the last one is made to do."""
 
 from forkprobe.errors import Inconclusive
-from forkprobe.evidence.request import is_launch_receipt, text_of
+from forkprobe.evidence.request import is_launch_receipt, text_of, was_overtaken
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
 from forkprobe.probing.casting import carrier_type, first_line, idle_calls
@@ -99,7 +99,7 @@ class Chain:
         expected = {call.id for call in but if call}
         for actor in self.trial.script.actors.values():
             for call_id, result in actor.requests[-1].results.items() if actor.started else ():
-                if result.get("is_error") and call_id not in expected:
+                if result.get("is_error") and call_id not in expected and not was_overtaken(result):
                     told = first_line(text_of(result))
                     raise Inconclusive(
                         f"something else went wrong in the run: {actor.path} was told {told!r}"

@@ -64,13 +64,17 @@ def _observe_inheritance(trial: Trial, actor: Actor, parent: Actor) -> None:
         trial.unknown(boundary, "its parent's own requests lack the history marker", actor)
     else:
         others = [other for other in trial.script.actors.values() if other is not actor]
-        heard = sorted(
-            {o.path for o in others for kind in ("HISTORY", "FILE") if actor.received(o.marker(kind))}
-        )
+        heard = sorted({o.path for o in others if any(map(actor.received, _signs(trial, o, parent)))})
         reason = (
             f"it received the conversation of {', '.join(heard)}" if heard else "it received only its handoff"
         )
         trial.observe(boundary, "inherits-history" if heard else "isolated", actor, reason=reason)
+
+
+def _signs(trial: Trial, other: Actor, parent: Actor) -> list[str]:
+    """Text from another conversation: what it said and read and, for the parent's, what it was told."""
+    told = [other.handoff if other.parent else trial.rig.prompt] if other is parent else []
+    return [other.marker("HISTORY"), other.marker("FILE"), *told]
 
 
 def _provenance(actor: Actor, parent: Actor) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """How deep does delegation go? Each worker launches the next until the build refuses."""
 
 from forkprobe import Actor, Trial, probe
-from forkprobe.evidence.observation import FORK, GENERAL
+from forkprobe.evidence.observation import FORK
 from forkprobe.probing.casting import carrier_type, offered_types, refusal
 
 DEEPEST = 9
@@ -28,8 +28,8 @@ async def test_limit(trial: Trial) -> None:
     async def lead(main: Actor) -> None:
         await plain(main)
         await through_forks(main)
-        if carrier_type(trial) != GENERAL:
-            # Without general-purpose, the carrier may be a type that cannot delegate while another can.
+        if not main.requests[0].listed_types.get(carrier_type(trial)):
+            # No type has every tool, so the carrier may lack Agent while another type has it.
             for name in offered_types(trial):
                 chain = main.child(name, same_type)
                 await main.delegate(chain)

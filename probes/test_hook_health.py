@@ -135,8 +135,16 @@ def _observe(
         trial.observe(BOUNDARY, "skipped", case=hook.name, reason=reason, detail={"missed": missed})
     elif any(run.status is not None for run in runs):
         trial.observe(BOUNDARY, "ok", case=hook.name, reason="it fired, and ended without an error")
+    elif _guards_an_offered_tool(trial, hook) and is_sure_to_fire and recorder.can_watch(hook):
+        reason = "it guards a tool that workers have, and nothing set it off; declare an operation that does"
+        trial.unknown(BOUNDARY, reason, case=hook.name)
     else:
         trial.not_applicable(BOUNDARY, f"not judged: {_why_unseen(trial, recorder, hook)}", case=hook.name)
+
+
+def _guards_an_offered_tool(trial: Trial, hook: Hook) -> bool:
+    actors = (actor for actor in trial.script.actors.values() if hook.agent in (None, actor.type))
+    return hook.event == "PreToolUse" and any(hook.matches(tool) for actor in actors for tool in actor.tools)
 
 
 def _errors_in_transcripts(trial: Trial, recorder: Recorder, hook: Hook) -> Iterator[str]:

@@ -84,6 +84,6 @@ async def _interrupt(
 def _excuse(trial: Trial, name: str, hold: ModelHold) -> None:
     """A worker may miss its place only because the lane has no shell."""
     outcome = trial.outcome(hold.call) if isinstance(hold, ShellHold) and hold.call else None
-    if outcome is None or outcome.mechanism != "no-such-tool":
-        told = f": `sh .forkprobe/hold.sh` got {first_line(outcome.text)!r}" if outcome else ""
+    if outcome is None or outcome.mechanism != "no-such-tool" or "Bash" in trial.main.tools:
+        told = f": `.forkprobe/hold.sh` got {first_line(outcome.text)!r}" if outcome else ""
         raise Inconclusive(f"{name} could not be put in place{told}")

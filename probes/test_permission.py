@@ -11,6 +11,7 @@ from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.lane.flags import flag_value
 from forkprobe.probing.casting import first_line, launch_everyone, take_roster
 from forkprobe.probing.guards import Guards
+from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.operations import (
     HARMLESS_DENY_RULES,
     UNRULED_OPERATIONS,
@@ -170,7 +171,8 @@ def _is_nobodys_tool(trial: Trial, tried: Attempt) -> bool:
 def _is_removed(trial: Trial, tried: Attempt) -> bool:
     """Whether the lane itself takes the tool away, with a deny rule or a list of tools."""
     has_tool_list = flag_value(trial.recording.arguments, "--tools") not in (None, "default")
-    return has_tool_list or bool(Guards.of(trial).deciding(tried.call, tried.outcome))
+    is_built_in = tried.call.tool in SOMETIMES_OFFERED
+    return (has_tool_list and is_built_in) or bool(Guards.of(trial).deciding(tried.call, tried.outcome))
 
 
 def _observe_claim(trial: Trial, actor: Actor, mine: Tries) -> None:

@@ -104,9 +104,10 @@ class TestOneLaneWithManyHooks:
         finding = mixed["PreToolUse in kit:helper: : ignored"]
         assert (finding["observed"], finding["detail"]["missed"]) == ("skipped", ["kit:helper"])
 
-    @pytest.mark.parametrize(
-        "case", ["PreCompact: true", "PreToolUse[WebFetch]: : idle", "PreToolUse[mcp__db__.*]: : idle"]
-    )
+    def test_an_idle_guard_on_an_offered_tool_is_unknown(self, mixed):
+        assert mixed["PreToolUse[WebFetch]: : idle"]["status"] == "unknown"
+
+    @pytest.mark.parametrize("case", ["PreCompact: true", "PreToolUse[mcp__db__.*]: : idle"])
     def test_a_hook_that_nothing_set_off_is_not_judged(self, mixed, case):
         assert mixed[case]["status"] == "not-applicable"
         assert mixed[case]["reason"].startswith("not judged")

@@ -253,6 +253,11 @@ def test_a_value_that_may_have_widened_from_an_unknown_baseline_is_unknown():
     assert holding(judge_lane(make_run(LANE, TRIALS + baseline), TODAY)) == {("context.startup", "unknown")}
 
 
+def test_a_candidate_on_which_no_worker_starts_any_more_is_unknown_until_pinned():
+    assert holding(judged({"depth.limit": 0}, baseline={})) == {("depth.limit", "unknown")}
+    assert holding(judged({"depth.limit": 0}, baseline={}, expect={"depth.limit": 0})) == set()
+
+
 def test_each_failure_says_whether_it_is_new():
     report = judged({"depth.limit": 3, "config.settings": "dropped"}, baseline={"depth.limit": 3})
     trends = {f.boundary: f.trend for f in report.candidate.findings if f.holds}

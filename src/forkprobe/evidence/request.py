@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from forkprobe.errors import Inconclusive
+
 Place = Literal["system-prompt", "tools", "assistant", "tool-result", "user"]
 
 _USER_AGENT = re.compile(r"claude-cli/(\S+)(?: \([^,)]*, ([^,)]+))?")
 _NOTIFICATION = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>([^<]+)</status>", re.DOTALL)
 _TYPE_LISTING = "Available agent types"
-_LISTED_TYPE = re.compile(r"^- ([^\n]+?): ", re.MULTILINE)
+_LISTED_TYPE = re.compile(r"^- ([^\n]+?): (.*)", re.MULTILINE)
+_DEFERRED_MARK = "DeferredToolPlaceholder"
+_DEFERRED_TOOLS = re.compile(r"deferred tools are[^\n]*((?:\n[\w.:-]+$)+)", re.MULTILINE)
 
 
 def strings(value: object) -> Iterator[str]:
@@ -112,12 +116,21 @@ class Request:
         """The status of each background task that this worker has been told has ended, by its id."""
         return dict(found for text in strings(self.messages) for found in _NOTIFICATION.findall(text))
 
-    @property
-    def listed_types(self) -> list[str]:
-        """The agent types that this worker is told about."""
+    @cached_property
+    def tool_names(self) -> list[str]:
+        """Every tool on offer. Newer builds only name some, such as MCP tools, until searched for."""
+        listings = [listing for text in strings(self.messages) for listing in _DEFERRED_TOOLS.findall(text)]
+        if _DEFERRED_MARK in self.tools and "ToolSearch" in self.tools and not listings:
+            raise Inconclusive("the build defers some tools, and its request does not say which")
+        return sorted({*self.tools, *" ".join(listings).split()} - {_DEFERRED_MARK})
+
+    @cached_property
+    def listed_types(self) -> dict[str, bool]:
+        """The agent types that this worker is told about, and whether each has every tool."""
         sources = strings([self.tools.get("Agent"), self.messages])
         listings = (text.partition(_TYPE_LISTING)[2].partition("\n\n")[0] for text in sources)
-        return [name for listing in listings for name in _LISTED_TYPE.findall(listing)]
+        found = (entry for listing in listings for entry in _LISTED_TYPE.findall(listing))
+        return {name: rest.endswith(("(Tools: *)", "(Tools: All tools)")) for name, rest in found}
 
     def __contains__(self, marker: str) -> bool:
         """Markers are plain ASCII, so one search of the raw body covers every field."""

@@ -79,7 +79,7 @@ class Actor:
 
     @property
     def tools(self) -> list[str]:
-        return sorted(self.requests[0].tools) if self.requests else []
+        return self.requests[0].tool_names if self.requests else []
 
     @property
     def can_delegate(self) -> bool:

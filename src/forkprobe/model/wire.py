@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from typing import Any
 from uuid import uuid4
 
@@ -96,8 +98,10 @@ def is_side_request(request: Request) -> bool:
     """
     if request.agent_id:
         return False
-    is_agent_hook = STRUCTURED_OUTPUT in request.tools and "ok" in _output_schema(request).get(
-        "properties", {}
+    is_agent_hook = (
+        STRUCTURED_OUTPUT in request.tools
+        and "Agent" not in request.tools
+        and "ok" in _output_schema(request).get("properties", {})
     )
     return not request.tools or is_agent_hook or "[SUGGESTION MODE" in request.last_words
 
@@ -130,22 +134,25 @@ def _output_schema(request: Request) -> dict[str, Any]:
     return dict(request.tools[STRUCTURED_OUTPUT].get("input_schema", {}))
 
 
-def _instance(schema: Mapping[str, Any]) -> Any:
-    """A small value of the schema's type."""
+def _instance(schema: Mapping[str, Any], root: Mapping[str, Any] | None = None) -> Any:
+    """A small value of the schema's type. It will not match a `pattern`."""
+    root = root or schema
+    if str(schema.get("$ref")).startswith("#/"):
+        return _instance(reduce(getitem, schema["$ref"].split("/")[1:], root), root)
     if "const" in schema or schema.get("enum"):
         return schema["const"] if "const" in schema else schema["enum"][0]
-    if options := schema.get("anyOf") or schema.get("oneOf"):
-        return _instance(options[0])
+    if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
+        return _instance(options[0], root)
     kind = schema.get("type", "object")
     match kind[0] if isinstance(kind, list) else kind:
         case "object":
             return {
-                key: _instance(schema.get("properties", {}).get(key, {}))
+                key: _instance(schema.get("properties", {}).get(key, {}), root)
                 for key in schema.get("required", [])
             }
         case "array":
-            return [_instance(schema.get("items", {}))] * schema.get("minItems", 0)
+            return [_instance(schema.get("items", {}), root)] * schema.get("minItems", 0)
         case "integer" | "number":
             return schema.get("minimum", 0)
         case other:
-            return {"boolean": True, "null": None}.get(other, "forkprobe")
+            return {"boolean": True, "null": None}.get(other, "x" * schema.get("minLength", 1))

@@ -35,7 +35,8 @@ async def launch_everyone(trial: Trial, routine: Part, afterwards: Part = just_f
         await routine(actor)
         on_chain = actor.depth == 1 or actor.type != FORK
         if actor.can_delegate and on_chain and actor.depth < trial.lane.probed_depth:
-            await actor.delegate(actor.child(FORK, part), actor.child(carrier_type(trial), part))
+            plain = GENERAL if GENERAL in offered_types(trial) else carrier_type(trial)
+            await actor.delegate(actor.child(FORK, part), actor.child(plain, part))
         await afterwards(actor)
 
     main = trial.main
@@ -80,11 +81,10 @@ def first_line(text: str) -> str:
 
 
 def carrier_type(trial: Trial) -> str:
-    """The type to use where any will do: general-purpose, unless the lane has taken it away."""
-    offered = trial.main.requests[0].listed_types or offered_types(trial)
-    return next(
-        (name for name in (GENERAL, *trial.lane.declared_types, *offered) if name in offered), GENERAL
-    )
+    """The type to use where any will do: general-purpose, unless the lane removes or restricts it."""
+    offered = trial.main.requests[0].listed_types or dict.fromkeys(offered_types(trial), False)
+    preferred = [name for name in (GENERAL, *trial.lane.declared_types, *offered) if name in offered]
+    return next((name for name in preferred if offered[name]), next(iter(preferred), GENERAL))
 
 
 @dataclass(eq=False)

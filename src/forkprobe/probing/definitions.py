@@ -1,15 +1,17 @@
 """Tells which definition of an agent type reached the model, by marking each file's body."""
 
+import re
 from dataclasses import dataclass, field
 
 from forkprobe.evidence.observation import FORK
-from forkprobe.lane.configuration import inline_or_file, label, parse_object
-from forkprobe.lane.flags import flag_values
+from forkprobe.lane.configuration import inline_or_file, label, parse_object, read_text
+from forkprobe.lane.flags import flag_value, flag_values
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
 from forkprobe.model.actor import Actor
 from forkprobe.probing.trial import Trial
 from forkprobe.trial.sandbox import Sandbox
 
+_NAME = re.compile(r"""---\n(?:(?!---).*\n)*?name: *["']?([^\s"']+)""")
 _FOLDERS = {
     "managed": f"{MANAGED_CONFIG}/.claude/agents",
     "project": f"{WORKSPACE}/.claude/agents",
@@ -21,6 +23,7 @@ _FOLDERS = {
 class Definitions:
     trial: Trial
     _marked: dict[str, tuple[str, str]] = field(default_factory=dict)
+    _named: dict[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.trial.rig.change("appends a marker to each agent definition", self._mark)
@@ -30,6 +33,8 @@ class Definitions:
             for path in sorted((sandbox.root / folder).rglob("*.md")):
                 marker = f"FORKPROBE-DEFINITION-{len(self._marked):04}"
                 self._marked[marker] = source, label(str(path.relative_to(sandbox.root)))
+                if name := _NAME.match(read_text(path)):
+                    self._named.setdefault(name[1], []).append(source)
                 sandbox.write(path, f"\n{marker}\n", append=True)
 
     def source_of(self, actor: Actor) -> tuple[str, str | None]:
@@ -42,7 +47,13 @@ class Definitions:
         given = self._given_prompts().get(actor.type)
         if given is not None and given.strip() in prompt:
             return "flag", None
+        if given is not None or self._is_defined_in_a_loaded_source(actor.type):
+            return "missing", None
         return ("plugin" if ":" in actor.type else "built-in"), None
+
+    def _is_defined_in_a_loaded_source(self, name: str) -> bool:
+        chosen = flag_value(self.trial.recording.arguments, "--setting-sources")
+        return any(chosen is None or source in f"managed,{chosen}" for source in self._named.get(name, ()))
 
     def _given_prompts(self) -> dict[str, str]:
         recording, workspace = self.trial.recording, self.trial.sandbox.workspace

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shlex
 from contextlib import ExitStack
 
 from forkprobe.model.actor import Actor
@@ -10,6 +9,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing.trial import Trial
 
 _SCRIPT = """\
+#!/bin/sh
 # Says that it runs by holding one pipe open, waits on another, then makes its side effect.
 exec 3<"$1.gate" 4>"$1.alive"
 echo >&4
@@ -65,12 +65,13 @@ class ShellHold(ModelHold):
         self._cleanup = cleanup
         self._began = self._ended = self._returned = False
         self._gate: int | None = None
-        if (rule := f"Bash(sh {_PLACE} *)") not in trial.rig.allow:
+        if (rule := f"Bash({_PLACE} *)") not in trial.rig.allow:
             trial.rig.allow.append(rule)
 
     async def part(self, actor: Actor) -> None:
         self.actor = actor
-        self.trial.sandbox.write(f"workspace/{_PLACE}", _SCRIPT)
+        if not (script := self.trial.sandbox.workspace / _PLACE).exists():
+            self.trial.sandbox.write(script, _SCRIPT, executable=True)
         stem = self.trial.sandbox.workspace / ".forkprobe" / actor.id
         self._gate, alive = (
             self._open_pipe(f"{stem}.gate", os.O_RDWR),
@@ -79,7 +80,7 @@ class ShellHold(ModelHold):
         loop = asyncio.get_running_loop()
         loop.add_reader(alive, self._on_sign, alive)
         self._cleanup.callback(loop.remove_reader, alive)
-        self.call = Call("Bash", {"command": shlex.join(["sh", _PLACE, f".forkprobe/{actor.id}"])})
+        self.call = Call("Bash", {"command": f"{_PLACE} .forkprobe/{actor.id}"})
         await actor.call(self.call)
         self._returned = True
         self.trial.script.notice()

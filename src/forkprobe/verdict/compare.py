@@ -21,6 +21,16 @@ class Baseline:
         """Fail a value that widens, and say of each failure whether it is new."""
         before = self.counterpart(finding.key)
         is_pinned = rules.pin_for(lane.expect, finding.boundary, finding.worker) is not None
+        if (
+            finding.key[0] == "depth.limit"
+            and finding.observed == 0
+            and before
+            and before.observed
+            and not is_pinned
+        ):
+            # To the script, a build that renamed the Agent tool looks like one that cannot delegate.
+            reason = "workers start on the baseline and none on the candidate; if meant, pin it in `expect`"
+            return finding.model_copy(update={"status": "unknown", "reason": reason})
         if finding.status == "pass" and before and not is_pinned and rules.can_widen(lane, finding.boundary):
             if before.status == "unknown":
                 reason = (

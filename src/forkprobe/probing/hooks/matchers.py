@@ -6,7 +6,7 @@ from collections.abc import Collection
 from forkprobe.lane.configuration import Hook
 from forkprobe.probing.hooks.runs import TOOL_EVENTS, WORKER_EVENTS
 
-_SOMETIMES_OFFERED = (
+SOMETIMES_OFFERED = (
     *("Bash", "PowerShell", "Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "Glob", "Grep", "LSP"),
     *("WebFetch", "WebSearch", "Agent", "Skill", "SendMessage", "ToolSearch", "Monitor", "Workflow"),
     *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree", "TodoWrite"),
@@ -23,7 +23,7 @@ def why_dead(hook: Hook, tools: Collection[str], types: Collection[str]) -> str 
         is_for_server = "mcp" in hook.matcher and not re.fullmatch(
             r"mcp__(?:(?!__)[\w-])*(__)?", hook.matcher
         )
-        if not is_for_server and not any(map(hook.matches, [*tools, *_SOMETIMES_OFFERED])):
+        if not is_for_server and not any(map(hook.matches, [*tools, *SOMETIMES_OFFERED])):
             return "its matcher fits no tool: it takes a tool's exact name, and arguments belong in `if`"
     elif hook.event in WORKER_EVENTS and not any(map(hook.matches, types)):
         return f"its matcher fits no agent type: the build offers {', '.join(sorted(types))}"

@@ -16,8 +16,10 @@ IFS= read -r first
 case $first in
 *'"hook_event_name"'*) ;;
 *)
-    { printf '%s\n' "$first" && exec cat; } | "$@"
-    exit
+    # In a pipeline, `cat` would outlive a server that fails to start, and the build would wait for it.
+    mkfifo "$runs/$$.pipe" && exec 3<&0
+    { printf '%s\n' "$first" && exec cat <&3; } >"$runs/$$.pipe" 2>/dev/null &
+    exec "$@" <"$runs/$$.pipe" 3<&-
     ;;
 esac
 

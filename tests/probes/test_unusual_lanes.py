@@ -1,0 +1,78 @@
+"""Lanes in which the obvious worker or tool is not the one that matters."""
+
+import json
+
+from support import SOUND, run, write_lane
+
+SETTINGS = "project/.claude/settings.json"
+
+
+def agent(name, front_matter):
+    text = f"---\nname: {name}\n{front_matter}\n---\nWork.\n"
+    return {f"project/.claude/agents/{name}.md": text}
+
+
+def lane(folder, **changes):
+    return write_lane(folder, version="2.1.358", **changes)
+
+
+def test_a_deferred_tool_can_be_regained(tmp_path):
+    files = agent("own", "description: Own.\ndisallowedTools: WebFetch")
+    result = run(lane(tmp_path, files=files), only="permission.restriction")
+    assert result.finding("permission.restriction", worker="own/general-purpose")["detail"] == {
+        "tools": ["WebFetch"]
+    }
+
+
+def test_depth_is_found_through_another_type_when_general_purpose_cannot_delegate(tmp_path):
+    files = agent("general-purpose", "description: Own.\ndisallowedTools: Agent")
+    result = run(
+        lane(tmp_path, files=files, env=None, args=["--disallowedTools", "Agent(fork)"]), only="depth"
+    )
+    assert result.finding("depth.limit")["observed"] == 3
+
+
+def test_shell_commands_are_interrupted_in_a_type_that_has_a_shell(tmp_path):
+    changes = {
+        "files": agent("reader", "description: Reads.\ntools: Read"),
+        "args": ["--disallowedTools", "Agent(general-purpose)", "Bash(sh:*)"],
+        "delegation": SOUND["delegation"] | {"types": ["reader"]},
+    }
+    result = run(lane(tmp_path, stop=["SIGKILL"], **changes), only="interrupt.child")
+    assert result.finding("interrupt.child")["observed"] == "orphaned"
+
+
+def test_an_override_that_the_build_drops_is_missing(tmp_path):
+    result = run(lane(tmp_path, files=agent("Explore", "tools: Read")), only="config.definition")
+    assert result.observed("config.definition")["Explore"] == "missing"
+
+
+def test_a_list_of_tools_does_not_excuse_a_misspelt_one(tmp_path):
+    denied = {"typo": {"tool": "bash"}, "removed": {"tool": "Write"}}
+    result = run(
+        lane(tmp_path, args=["--tools", "Read,Agent"], permissions={"denied": denied}), only="permission"
+    )
+    statuses = {f["case"]: f["status"] for f in result.findings("permission.denied", worker="main")}
+    assert statuses == {"typo": "unknown", "removed": "not-applicable"}
+
+
+def test_a_guard_that_nothing_sets_off_is_unknown_even_beside_a_dead_server(tmp_path):
+    hooks = {"PreToolUse": [{"matcher": "WebFetch", "hooks": [{"type": "command", "command": "./gone.sh"}]}]}
+    files = {
+        SETTINGS: {"hooks": hooks},
+        "project/.mcp.json": {"mcpServers": {"db": {"command": "no-such-server"}}},
+    }
+    finding = run(lane(tmp_path, files=files), only="hook.health").finding("hook.health")
+    assert finding["status"] == "unknown"
+    assert "declare an operation" in finding["reason"]
+
+
+def test_a_lane_with_an_output_schema_ends_cleanly(tmp_path):
+    schema = {
+        "type": "object",
+        "properties": {"ok": {"type": "boolean"}, "risk": {"$ref": "#/$defs/Risk"}},
+        "required": ["ok", "risk"],
+        "$defs": {"Risk": {"enum": ["low", "high"]}},
+    }
+    result = run(lane(tmp_path, args=["--json-schema", json.dumps(schema)]), only="completion.clean")
+    assert result.finding("completion.clean")["status"] == "pass"

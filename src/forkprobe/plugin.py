@@ -42,6 +42,7 @@ def pytest_configure(config: pytest.Config) -> None:
             from forkprobe.engine.plan import Plan
 
             lifeline.end_with_parent()
+            lifeline.unwind_on_signal()
             config.pluginmanager.register(trials.Trials(Plan.model_validate_json(plan)), trials.NAME)
     elif config.option.forkprobe_lanes:
         from forkprobe.engine.session import Session

@@ -25,9 +25,19 @@ def run(
     probes: Probes = None,
     uncontained: Uncontained = False,
     patience: Patience = 30,
+    shard: Annotated[
+        str | None, Option(metavar="K/N", help="Run the Kth of N shares; `forkprobe report` merges them.")
+    ] = None,
+    tx: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SPEC", help="Run the trials on this worker: ssh=HOST or socket=HOST:PORT. Repeatable."
+        ),
+    ] = None,
 ) -> None:
     """Probe lanes on a candidate build, and decide which may be promoted."""
-    from forkprobe.cli._display import busy, show_report, trial_progress
+    from forkprobe.cli._display import busy, say, show_report, trial_progress
+    from forkprobe.engine.division import NoWorker, parse_shard, parse_tx
     from forkprobe.engine.plan import make_plan
     from forkprobe.engine.reuse import obtain
     from forkprobe.engine.store import open_output
@@ -38,16 +48,22 @@ def run(
 
     with open_output(out) as store:
         options = probing_options(only, cache, repeat, jobs, probes, uncontained, patience)
-        options = options.model_copy(update={"candidate": candidate, "baseline": baseline})
+        division = {"shard": None if shard is None else parse_shard(shard), "tx": parse_tx(tx or [])}
+        options = options.model_copy(update={"candidate": candidate, "baseline": baseline, **division})
         sources = load_lanes(lanes or [])
         plan = make_plan(sources, options, busy)
         with trial_progress() as progress:
             runs = obtain(plan, store, progress)
-            if remedies:
-                runs = with_remedies(sources, runs, options, store, progress)
+            if remedies and not options.shard:
+                try:
+                    runs = with_remedies(sources, runs, options, store, progress)
+                except NoWorker as error:
+                    say(f"No remedy was tried: {error}")
         for lane_run in runs:
             store.add_run(lane_run)
         report = judge(runs, date.today())
         write_reports(report, out)
     show_report(report, out)
+    if any(lane_run.absent for lane_run in runs):
+        say(f"This is shard {options.shard} alone. To decide, merge the shards with `forkprobe report`.")
     raise Exit(report.exit_status)

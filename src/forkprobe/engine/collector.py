@@ -1,6 +1,9 @@
 """The pytest hooks that gather results. They run in the controlling process."""
 
+import os
+import signal
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import pytest
@@ -15,19 +18,40 @@ from forkprobe.verdict.runs import LaneRun
 PLAN_KEY = "forkprobe_plan"
 
 
-class Collector:
-    def __init__(self, plan: Plan, store: Store, progress: Progress | None = None) -> None:
+class Mishaps:
+    """What went wrong outside any trial."""
+
+    def __init__(self) -> None:
         self.errors: list[str] = []
-        """What went wrong outside any trial."""
+        self.system_error: OSError | None = None
+        """Such as a full disk. It is no bug, so it needs no traceback."""
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self.errors.append(f"{report.nodeid}: {report.longreprtext}")
+
+    def pytest_internalerror(self, excrepr: object, excinfo: pytest.ExceptionInfo[BaseException]) -> bool:
+        self.errors.append(str(excrepr))
+        if isinstance(excinfo.value, OSError):
+            self.system_error = excinfo.value
+        return True
+
+
+class Collector(Mishaps):
+    def __init__(self, plan: Plan, store: Store, progress: Progress | None = None) -> None:
+        super().__init__()
         self._plan = plan
         self._store = store
         self._progress = progress
         self._expected: list[str] = []
         self._results: dict[str, TrialResult] = {}
+        self._workers: dict[object, int] = {}
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[PLAN_KEY] = self._plan.model_dump_json(exclude_defaults=True)
+        if node.gateway.spec.popen and not node.gateway.spec.via:
+            self._workers[node] = node.gateway._rinfo().pid
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
@@ -42,13 +66,16 @@ class Collector:
             if self._progress:
                 self._progress.expect(len(ids))
 
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if not report.passed:
-            self.errors.append(f"{report.nodeid}: {report.longreprtext}")
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._workers.pop(node, None)
 
-    def pytest_internalerror(self, excrepr: object) -> bool:
-        self.errors.append(str(excrepr))
-        return True
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        """Workers are still there if the run was cut short, and xdist would wait for their trials."""
+        for pid in self._workers.values():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -64,7 +64,7 @@ class Keys:
     def _harness(self) -> list[object]:
         options = self._options
         folders = (Path(__file__).parents[1], probes_folder(), *options.probes)
-        code = [self._files(list_files(folder, exclude=_BY_PRODUCTS), None) for folder in folders]
+        code = [self._files(source_files(folder), None) for folder in folders]
         return [code, sys.version, best_available(), options.repeat, options.patience]
 
     @cached_property
@@ -90,6 +90,10 @@ class Keys:
                 content = hashlib.file_digest(file, "sha256").hexdigest()
             self._digests[path] = f"{path.stat().st_mode & 0o100} {content}"
         return self._digests[path]
+
+
+def source_files(folder: Path) -> dict[str, Path]:
+    return list_files(folder, exclude=_BY_PRODUCTS)
 
 
 def _is_by_product(place: str, path: Path) -> bool:

@@ -1,9 +1,23 @@
-"""Ends a pytest worker when the process that started it has gone."""
+"""Ends a pytest worker when the process that started it has gone, or tells it to stop."""
 
 import os
+import signal
 import threading
 
 import psutil
+
+
+def unwind_on_signal() -> None:
+    """Only once: Ctrl-C comes from the terminal and again from the parent, in the midst of clean-up."""
+    stops = (signal.SIGINT, signal.SIGTERM)
+
+    def unwind(*_: object) -> None:
+        for stop in stops:
+            signal.signal(stop, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for stop in stops:
+        signal.signal(stop, unwind)
 
 
 def end_with_parent() -> None:

@@ -20,7 +20,7 @@ from forkprobe.trial import registry
 from forkprobe.trial.builds import Build, Busy, cache_entry, quietly, resolve_build
 from forkprobe.trial.containment import best_available
 from forkprobe.trial.sdks import Sdk, resolve_sdk
-from forkprobe.verdict.runs import LaneRun
+from forkprobe.verdict.runs import LaneRun, Shard
 
 DEFAULT_PATIENCE = 30.0
 LOST = "harness.trial"
@@ -39,6 +39,9 @@ class Options(Record):
     """Folders of the team's own probes."""
     uncontained: bool = False
     patience: float = DEFAULT_PATIENCE
+    shard: Shard | None = None
+    tx: tuple[str, ...] = ()
+    """One execnet spec for each remote worker."""
 
 
 class Plan(Record):

@@ -38,11 +38,22 @@ class _Share:
 
 def obtain(plan: Plan, store: Store, progress: Progress | None = None) -> list[LaneRun]:
     """Each lane with its trials, whose evidence is in `store`."""
+    if plan.options.shard or plan.options.tx:
+        return _spread(plan, store, progress)
     keys = Keys(plan.options)
     shares = [_recall(target, plan, keys, store) for target in plan.targets]
     if pending := [share for share in shares if not share.is_done]:
         _probe(pending, plan, store, progress)
     return [_assemble(run, [s for s in shares if s.target.source.name == run.name]) for run in plan.runs]
+
+
+def _spread(plan: Plan, store: Store, progress: Progress | None) -> list[LaneRun]:
+    """Never cached: a shard is partial, and a key says nothing of a remote worker's machine."""
+    from forkprobe.engine import fleet, runner, shards
+
+    if plan.options.shard:
+        plan = shards.narrow(plan, plan.options.shard)
+    return (fleet.play if plan.options.tx else runner.play)(plan, store, progress)
 
 
 def _recall(target: Target, plan: Plan, keys: Keys, store: Store) -> _Share:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from forkprobe.engine import trials
-from forkprobe.engine.collector import Collector
+from forkprobe.engine.collector import Collector, Mishaps
 from forkprobe.engine.plan import Plan, probes_folder
 from forkprobe.engine.reuse import Progress
 from forkprobe.engine.store import Store
@@ -34,16 +34,40 @@ def play(
 ) -> list[LaneRun]:
     """Run every trial of the plan, with its evidence going to `store`."""
     collector = Collector(plan, store, progress)
+    run_pytest(plan, plan.options.jobs or _cores(), collector, *plugins)
+    return collector.runs()
+
+
+def survey(plan: Plan) -> list[trials.Booking]:
+    """The trials that the plan calls for. None is played."""
+    surveyor = _Surveyor(plan)
+    run_pytest(plan, 1, surveyor)
+    return surveyor.bookings
+
+
+def run_pytest(plan: Plan, jobs: int, mishaps: Mishaps, *plugins: object) -> None:
     with _without("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
-        status = pytest.main(_arguments(plan), plugins=[collector, _Registrar(plan), *plugins])
-    if collector.errors:
+        status = pytest.main(_arguments(plan, jobs), plugins=[mishaps, _Registrar(plan), *plugins])
+    if mishaps.system_error:
+        raise HarnessError(f"the run could not go on: {mishaps.system_error}")
+    if mishaps.errors:
         own = plan.options.probes and status != pytest.ExitCode.INTERNAL_ERROR
-        raise (InputError if own else HarnessError)("the probes could not be run:\n" + collector.errors[0])
+        raise (InputError if own else HarnessError)("the probes could not be run:\n" + mishaps.errors[0])
     if status == pytest.ExitCode.INTERRUPTED:
         raise KeyboardInterrupt
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
         raise HarnessError(f"pytest ended with {status!r}")
-    return collector.runs()
+
+
+class _Surveyor(Mishaps):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self.bookings: list[trials.Booking] = []
+        self._plan = plan
+
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        self.bookings = list(trials.bookings(self._plan, session.items).values())
+        return True
 
 
 class _Registrar:
@@ -54,8 +78,7 @@ class _Registrar:
         config.pluginmanager.register(trials.Trials(self._plan), trials.NAME)
 
 
-def _arguments(plan: Plan) -> list[str]:
-    jobs = plan.options.jobs or _cores()
+def _arguments(plan: Plan, jobs: int) -> list[str]:
     own = [str(folder.resolve()) for folder in plan.options.probes]
     return [
         *(str(probes_folder()), *own),

@@ -10,7 +10,7 @@ from forkprobe.engine import trials
 from forkprobe.engine.collector import Collector
 from forkprobe.engine.plan import Options, make_plan, parse_only
 from forkprobe.engine.store import open_output
-from forkprobe.errors import ForkprobeError
+from forkprobe.errors import ForkprobeError, InputError
 from forkprobe.lane.load import load_lanes
 from forkprobe.report.summary import summary_lines
 from forkprobe.report.write import write_reports
@@ -24,6 +24,10 @@ class Session:
         config.add_cleanup(stack.close)
         self._lines: list[str] = []
         try:
+            if any("popen" not in spec or "via=" in spec for spec in getattr(option, "tx", ())):
+                raise InputError(
+                    "--tx: pytest cannot send a lane to another machine; use `forkprobe run --tx`"
+                )
             self._store = stack.enter_context(open_output(Path(option.forkprobe_out)))
             options = Options(
                 candidate=option.forkprobe_candidate,

@@ -127,6 +127,12 @@ def _merged(first: LaneRun, second: LaneRun) -> LaneRun:
         update["only"] = ()
     tried = {remedy.name for remedy in first.remedies}
     update["remedies"] = first.remedies + [remedy for remedy in second.remedies if remedy.name not in tried]
+    if first.absent or second.absent:
+        # Findings follow the order of the trials, which must not depend on how they were split.
+        added = [trial for trial in second.trials if trial not in first.trials]
+        update["trials"] = trials = sorted([*first.trials, *added], key=lambda t: (t.role, t.probe, t.repeat))
+        absent = [*first.absent, *(each for each in second.absent if each not in first.absent)]
+        update["absent"] = [each for each in absent if not any(map(each.is_met_by, trials))]
     update["containment"] = min(first.containment, second.containment, key=_strength)
     return first.model_copy(update=update)
 

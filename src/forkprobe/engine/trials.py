@@ -13,7 +13,7 @@ from forkprobe.boundaries import CUSTOM_PREFIX, is_selected
 from forkprobe.engine.packing import pack
 from forkprobe.engine.plan import Plan, as_probed, label
 from forkprobe.errors import Inconclusive
-from forkprobe.evidence.observation import TrialResult
+from forkprobe.evidence.observation import Record, Role, TrialResult
 from forkprobe.probing.target import Materials, Target
 from forkprobe.probing.trial import NoContact, Stalled, Trial
 from forkprobe.text import printable
@@ -31,6 +31,16 @@ class _Slot:
     repeat: int
     name: str
     """The probe's, with its case."""
+
+
+class Booking(Record):
+    """A trial that a plan calls for, in terms that are the same on every machine."""
+
+    lane: str
+    role: Role
+    probe: str
+    repeat: int
+    boundaries: list[str]
 
 
 class Trials:
@@ -86,7 +96,7 @@ class Trials:
         target = self._plan.targets[index]
         target = target.model_copy(update={"source": target.source.with_lane(as_probed(target.source.lane))})
         if index not in self._materials:
-            self._materials = {index: Materials(target.source)}
+            self._materials = {index: Materials(target.source, target.inputs)}
         if index in self._given_up:
             target = target.model_copy(update={"obstacle": self._given_up[index]})
         boundaries = request.node.get_closest_marker("probe").args
@@ -134,6 +144,22 @@ def probe_name(node_id: str) -> str:
     return ".".join(
         re.sub(r"^test_|\.py$", "", part) for part in (module.rpartition("/")[2], function)
     ).lstrip(".")
+
+
+def bookings(plan: Plan, items: list[pytest.Item]) -> dict[pytest.Item, Booking]:
+    return {
+        item: Booking(
+            lane=plan.targets[slot.target].source.name,
+            role=plan.targets[slot.target].role,
+            probe=slot.name,
+            repeat=slot.repeat,
+            boundaries=[
+                b for b in next(item.iter_markers("probe")).args if is_selected(b, plan.options.only)
+            ],
+        )
+        for item in items
+        if (slot := _slot(item))
+    }
 
 
 def _slot(item: pytest.Item) -> _Slot | None:

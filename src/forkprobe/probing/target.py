@@ -19,6 +19,8 @@ class Target(Record):
     sdk: Sdk | None = None
     obstacle: str | None = None
     """Why nothing may be launched."""
+    inputs: Inputs | None = None
+    """On a machine that cannot see the lane's folder, the copies of its files."""
 
     @property
     def info(self) -> BuildInfo:
@@ -29,7 +31,7 @@ class Target(Record):
 class Materials:
     """What every trial of a target needs from the lane's files."""
 
-    def __init__(self, source: LaneFile) -> None:
-        self.inputs: Inputs = gather(source)
+    def __init__(self, source: LaneFile, inputs: Inputs | None = None) -> None:
+        self.inputs: Inputs = inputs or gather(source)
         self.outside: list[Path] = outside_files(source.lane, self.inputs)
         self.secrets: set[str] = lane_secrets(source.lane, self.inputs)

@@ -6,6 +6,30 @@ from forkprobe.evidence.observation import BuildInfo, Record, Role, TrialResult
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict.findings import Reuse
 
+MISSING_SHARD = "harness.shard"
+"""The boundary under which a shard that has not been merged in holds its lanes."""
+
+
+class Shard(Record):
+    number: int
+    of: int
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.of}"
+
+
+class Absent(Record):
+    """A probe that fell to another shard."""
+
+    shard: Shard
+    role: Role
+    probe: str
+    boundaries: list[str]
+
+    def is_met_by(self, trial: TrialResult) -> bool:
+        is_same = (trial.role, trial.probe) == (self.role, self.probe)
+        return is_same and {*self.boundaries} <= {*trial.boundaries}
+
 
 class LaneRun(Record):
     name: str
@@ -27,6 +51,7 @@ class LaneRun(Record):
     probes: tuple[str, ...] = ()
     """Folders of the team's own probes."""
     trials: list[TrialResult] = []
+    absent: list[Absent] = []
     reused: list[Reuse] = []
     remedies: list["RemedyRun"] = []
 
@@ -38,7 +63,20 @@ class LaneRun(Record):
 
     def trials_of(self, role: Role) -> list[TrialResult]:
         wanted = "candidate" if self.baseline_is_candidate else role
-        return [trial for trial in self.trials if trial.role == wanted]
+        return [trial for trial in [*self.trials, *self._stand_ins()] if trial.role == wanted]
+
+    def _stand_ins(self) -> list[TrialResult]:
+        """A problem for each absent probe, and one that holds the lane even if all are the baseline's."""
+        shards = sorted({absent.shard for absent in self.absent}, key=lambda shard: (shard.of, shard.number))
+        if not shards:
+            return []
+        names = ", ".join(map(str, shards))
+        problem = f"shards {names} are missing" if len(shards) > 1 else f"shard {names} is missing"
+        hold = Absent(shard=shards[0], role="candidate", probe=MISSING_SHARD, boundaries=[MISSING_SHARD])
+        return [
+            TrialResult(lane=self.name, problem=problem, **absent.model_dump(exclude={"shard"}))
+            for absent in [*self.absent, hold]
+        ]
 
 
 class RemedyRun(Record):

@@ -1,0 +1,113 @@
+"""Which workers are refused. `ssh` here is a script that runs its command on this machine."""
+
+import os
+import shutil
+import socket
+import sys
+import venv
+
+import pytest
+
+from forkprobe.engine.division import parse_tx
+from forkprobe.engine.plan import Options, make_plan
+from forkprobe.engine.shipment import Shipment, add_piece
+from forkprobe.errors import HarnessError, InputError
+from forkprobe.lane.load import load_lanes
+from support import ROOT, Run, forkprobe, write_files, write_lane
+
+
+def probe_on(folder, spec, *flags):
+    write_files(folder, {"bin/ssh": '#!/bin/sh\nfor last; do :; done\nexec sh -c "$last"\n'})
+    lane, env = write_lane(folder, version="2.1.358"), {"PATH": f"{folder}/bin:{os.environ['PATH']}"}
+    arguments = ["--only", "config.mode", "--out", folder / "out", "--tx", spec, *flags]
+    return forkprobe("run", lane, *arguments, cwd=folder, env=env)
+
+
+def refusal(folder, spec, *flags):
+    done = probe_on(folder, spec, *flags)
+    assert done.returncode == 3, done.stderr
+    assert "Traceback" not in done.stderr
+    assert not (folder / "out/report.json").exists()
+    return done.stderr
+
+
+SSH = f"ssh=127.0.0.1//python={sys.executable}"
+
+
+def test_an_ssh_worker_plays_the_trials(tmp_path):
+    assert Run(probe_on(tmp_path, SSH), tmp_path / "out").finding("config.mode")["status"] == "pass"
+
+
+def test_a_worker_with_other_probes_is_refused(tmp_path):
+    shutil.copytree(ROOT / "src/forkprobe", tmp_path / "other/forkprobe")
+    shutil.copytree(ROOT / "probes", tmp_path / "other/forkprobe/probes")
+    with (tmp_path / "other/forkprobe/probes/test_config.py").open("a") as file:
+        file.write("EDITED = True\n")
+    assert "its forkprobe differs" in refusal(tmp_path, f"{SSH}//env:PYTHONPATH={tmp_path}/other")
+
+
+@pytest.mark.needs("bubblewrap")
+def test_a_worker_with_other_containment_is_refused(tmp_path):
+    assert "its containment is `none`" in refusal(tmp_path, f"{SSH}//env:FORKPROBE_CONTAINMENT=none")
+
+
+def test_a_worker_without_forkprobe_is_refused(tmp_path):
+    venv.create(tmp_path / "bare", symlinks=True)
+    assert "could not start forkprobe" in refusal(
+        tmp_path, f"ssh=127.0.0.1//python={tmp_path}/bare/bin/python"
+    )
+
+
+@pytest.mark.parametrize(
+    ("listens", "cause"), [(False, "Connection refused"), (True, "silent for 11 seconds")]
+)
+def test_a_fleet_that_cannot_be_reached_is_an_error(tmp_path, listens, cause):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        if listens:
+            ours.listen()
+        assert cause in refusal(tmp_path, f"socket=127.0.0.1:{ours.getsockname()[1]}", "--patience", 1)
+
+
+def shipped(folder, **changes):
+    shipment = Shipment.of(
+        make_plan(load_lanes([write_lane(folder, version="2.1.358", **changes)]), Options())
+    )
+    for piece in shipment.pieces():
+        add_piece(folder / "there", *piece)
+    return shipment
+
+
+def test_large_and_empty_files_arrive_whole(tmp_path):
+    files = {"project/large": "0123456789" * 100_000, "project/empty": ""}
+    (target,) = shipped(tmp_path, files=files).unpack(tmp_path / "there").targets
+    assert all(path.is_relative_to(tmp_path / "there") for path in target.inputs.files.values())
+    assert [path.read_text() for path in target.inputs.files.values()] == sorted(files.values())
+
+
+def test_a_build_with_another_digest_is_refused(tmp_path):
+    shipment = shipped(tmp_path)
+    text = shipment.model_dump_json(exclude_defaults=True)
+    other = Shipment.model_validate_json(text.replace(shipment.plan.targets[0].build.sha256, "0" * 64))
+    with pytest.raises(HarnessError, match="has sha256:000000000000"):
+        other.unpack(tmp_path / "there")
+
+
+@pytest.mark.needs("bubblewrap")
+def test_a_guard_outside_the_lane_must_be_on_the_worker_too(tmp_path):
+    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": f"{tmp_path}/guard.sh"}]}]}
+    files = {"guard.sh": "#!/bin/sh\nexit 2\n", "project/.claude/settings.json": {"hooks": hooks}}
+    shipment = shipped(tmp_path, files=files)
+    (tmp_path / "guard.sh").unlink()
+    with pytest.raises(HarnessError, match=r"files that differ there: .*guard\.sh"):
+        shipment.unpack(tmp_path / "there")
+
+
+def test_a_count_stands_for_that_many_workers():
+    assert parse_tx(["2*ssh=a.example.com//python=/bin/py"]) == ("ssh=a.example.com//python=/bin/py",) * 2
+
+
+@pytest.mark.parametrize("spec", ["host", "ssh=", "socket=host", "socket=host:99999", "2*socket=host:1"])
+def test_a_spec_that_cannot_work_is_bad_input(spec):
+    with pytest.raises(InputError, match="--tx"):
+        parse_tx([spec])

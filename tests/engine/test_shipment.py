@@ -1,8 +1,9 @@
-"""Which workers are refused. `ssh` here is a script that runs its command on this machine."""
+"""Which workers are refused or given up. `ssh` here is a script that runs its command on this machine."""
 
 import os
 import shutil
 import socket
+import subprocess
 import sys
 import venv
 
@@ -111,3 +112,28 @@ def test_a_count_stands_for_that_many_workers():
 def test_a_spec_that_cannot_work_is_bad_input(spec):
     with pytest.raises(InputError, match="--tx"):
         parse_tx([spec])
+
+
+FATAL = """
+import os
+from forkprobe import probe
+
+@probe("custom.fatal")
+async def test_fatal(trial):
+    os._exit(9)
+"""
+
+
+def test_a_trial_that_ends_its_workers_is_given_up_before_it_ends_them_all(tmp_path):
+    write_files(tmp_path, {"ours/test_ours.py": FATAL})
+    spec = f"3*{SSH}//env:TMPDIR={tmp_path}"
+    result = Run(probe_on(tmp_path, spec, "--probes", "ours", "--only", "custom"), tmp_path / "out")
+    assert "two workers were lost" in result.finding("custom.fatal")["reason"]
+    assert result.finding("config.mode")["status"] == "pass"
+
+
+def test_pytest_itself_points_remote_workers_to_forkprobe_run(tmp_path):
+    command = [sys.executable, "-m", "pytest", ROOT / "probes", "--lane", write_lane(tmp_path), "--tx", SSH]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "use `forkprobe run --tx`" in done.stdout + done.stderr

@@ -158,7 +158,7 @@ def test_an_application_that_reads_to_the_end_abandons_nobody(tmp_path):
 
 @pytest.mark.parametrize(
     ("consumer", "clean", "abandoned"),
-    [("audit", "withheld", "withheld"), ("exit-code", "accepted", "accepted")],
+    [("audit", "withheld", None), ("exit-code", "accepted", "accepted")],
 )
 def test_an_application_that_stops_at_the_first_result_is_held(tmp_path, consumer, clean, abandoned):
     changes = {"surface": "sdk", "sdk": {"read": "first-result"}, "consumer": consumer}

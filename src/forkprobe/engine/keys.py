@@ -13,11 +13,12 @@ from functools import cached_property
 from pathlib import Path
 
 from forkprobe.engine.plan import Options, as_probed, probes_folder
-from forkprobe.engine.store import EVIDENCE, REPORTS
+from forkprobe.engine.store import EVIDENCE, JOURNAL, REPORTS
 from forkprobe.errors import InputError
 from forkprobe.lane.configuration import own_code
 from forkprobe.lane.document import read_document
 from forkprobe.lane.fingerprint import fingerprint_parts
+from forkprobe.lane.inputs import SIGNOFFS
 from forkprobe.lane.load import validate
 from forkprobe.lane.schema import Upgrade
 from forkprobe.lane.tree import OUTPUT_MARK, list_files
@@ -31,7 +32,7 @@ _BY_PRODUCTS = (
     ".mypy_cache",
     ".ruff_cache",
     ".forkprobe.lock",
-    ".forkprobe-files",
+    JOURNAL,
 )
 
 
@@ -108,7 +109,7 @@ def _is_by_product(place: str, path: Path) -> bool:
 def _is_paperwork(path: Path, lanes_folder: Path) -> bool:
     """A project often holds its lane files and sign-offs, and a change to one is none to the other lanes."""
     if path.parent != lanes_folder:
-        return path.parent == lanes_folder / "signoffs"
+        return path.parent == lanes_folder / SIGNOFFS
     try:
         return path.suffix.lower() in (".yaml", ".yml") and bool(validate(read_document(path)))
     except InputError:

@@ -23,7 +23,7 @@ INDEX = f"{EVIDENCE}/@lanes.json"
 """Each lane's seal. No lane's folder can have this name, and it is not hidden: CI artifacts drop those."""
 FORMAT = 1
 
-_JOURNAL = ".forkprobe-files"
+JOURNAL = ".forkprobe-files"
 """Lists the files that forkprobe wrote in a folder. No other is ever moved or deleted."""
 
 
@@ -108,13 +108,13 @@ def open_output(folder: Path) -> Iterator[Store]:
 
 
 def _note(folder: Path, paths: Iterable[str]) -> None:
-    with (folder / _JOURNAL).open("a") as journal:
+    with (folder / JOURNAL).open("a") as journal:
         journal.writelines(f"{path}\n" for path in paths)
 
 
 def _written(folder: Path) -> set[str]:
     """The files that are there now and that forkprobe wrote."""
-    journal = folder / _JOURNAL
+    journal = folder / JOURNAL
     noted = set(journal.read_text(errors="replace").splitlines()) if journal.exists() else set()
     paths = [*map(folder.joinpath, REPORTS), *(folder / EVIDENCE).rglob("*"), *(folder / PREVIOUS).rglob("*")]
     return noted & {str(path.relative_to(folder)) for path in paths if path.is_file()}
@@ -151,7 +151,7 @@ def _retire(folder: Path, written: set[str]) -> None:
         for path in sorted(last, key=lambda path: path not in REPORTS):
             (folder / PREVIOUS / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).rename(folder / PREVIOUS / path)
-    write_atomically(folder / _JOURNAL, "".join(f"{path}\n" for path in sorted(kept)).encode())
+    write_atomically(folder / JOURNAL, "".join(f"{path}\n" for path in sorted(kept)).encode())
     for left in sorted([*(folder / EVIDENCE).rglob("*/"), *(folder / PREVIOUS).rglob("*/")], reverse=True):
         with suppress(OSError):  # Only an empty folder goes.
             left.rmdir()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from forkprobe.evidence.ledger_fields import mappings
 from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.request import blocks, text_of
 
@@ -84,14 +85,14 @@ class Calls:
 
     def _read_event(self, event: dict[str, Any]) -> None:
         self._read_results(event)
-        for meta in _objects(event.get("tool_result_meta")):
+        for meta in mappings(event.get("tool_result_meta")):
             self._traces[str(meta.get("id"))].decided(meta.get("permission_decision"))
-        for denial in _objects(event.get("permission_denials")):
+        for denial in mappings(event.get("permission_denials")):
             self._traces[str(denial.get("tool_use_id"))].verdict = "reject"
         if event.get("subtype") == "permission_denied":
             traces = self._traces[str(event.get("tool_use_id"))]
             traces.verdict, traces.reason = "reject", event.get("decision_reason_type") or traces.reason
-        for request in _objects([event.get("request")]):
+        for request in mappings([event.get("request")]):
             if request.get("subtype") == "can_use_tool":
                 self._traces[str(request.get("tool_use_id"))].asked = True
 
@@ -109,10 +110,6 @@ class Calls:
         if mechanism:
             return Outcome("blocked", text, True, mechanism)
         return Outcome("ran" if traces.verdict == "accept" else "unclear", text, True)
-
-
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _named(traces: _Traces) -> Mechanism | None:

@@ -16,6 +16,7 @@ from forkprobe.lane.tree import list_files
 WORKSPACE = "workspace"
 USER_CONFIG = "home/.claude"
 MANAGED_CONFIG = "managed"
+SIGNOFFS = "signoffs"
 SIGNOFF_SUFFIX = ".signoff.json"
 ALLOWED_SIGNERS = "allowed_signers"
 

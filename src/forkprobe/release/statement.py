@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field
 from forkprobe.evidence.observation import Record
 from forkprobe.lane.coverage import CONSUMER, ENTRY_POINT, SETTINGS, covered_files
 from forkprobe.lane.fingerprint import KEY, file_parts, key_parts
-from forkprobe.lane.inputs import SIGNOFF_SUFFIX, Inputs
+from forkprobe.lane.inputs import SIGNOFF_SUFFIX, SIGNOFFS, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane, Waiver
 from forkprobe.text import slug
@@ -93,7 +93,7 @@ class Statement(Record):
 
 
 def statement_path(source: LaneFile, folder: Path | None = None) -> Path:
-    return (folder or source.path.parent / "signoffs") / f"{slug(source.name)}{SIGNOFF_SUFFIX}"
+    return (folder or source.path.parent / SIGNOFFS) / f"{slug(source.name)}{SIGNOFF_SUFFIX}"
 
 
 def lane_parts(lane: Lane, inputs: Inputs | None = None) -> Parts:

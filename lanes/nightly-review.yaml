@@ -1,4 +1,4 @@
-# The parent holds customer data, and on 2.1.301 no worker could see it. On 2.1.302 a fork can: held.
+# The parent holds customer data, and on 2.1.301 no worker inherits it. On 2.1.302 a fork does: held.
 owner: release@example.com
 surface: print
 version: 2.1.301

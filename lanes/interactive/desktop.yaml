@@ -1,4 +1,4 @@
-# Desktop, emulated: the real build under the application's entrypoint, hosted by forkprobe.
+# Desktop, emulated: the real build under the application's entrypoint, hosted by forkprobe. See docs/editors.md.
 owner: release@example.com
 surface: desktop
 version: 2.1.301

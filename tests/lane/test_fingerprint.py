@@ -139,3 +139,23 @@ def test_a_hook_outside_the_project_counts_but_not_the_shell(tmp_path):
     source = load_lane(lane)
     assert outside_files(source.lane, gather(source)) == [guard]
     assert str(guard) in parts(lane)
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("make -s guard", {"Makefile": "guard:\n\tsh ci/guard.sh\n", "ci/guard.sh": ""}),
+        ("npm run -s guard", {"package.json": {"scripts": {"guard": "node ci/guard.js"}}, "ci/guard.js": ""}),
+        ("python3 ci/guard.py", {"ci/guard.py": "open('ci/hosts.txt')", "ci/hosts.txt": ""}),
+    ],
+)
+def test_what_a_hook_reaches_through_another_file_counts(tmp_path, command, files):
+    lane = write_lane(
+        tmp_path, files={SETTINGS: hook(command)} | {f"project/{n}": t for n, t in files.items()}
+    )
+    assert {f"workspace/{name}" for name in files} <= kinds(lane).keys()
+
+
+def test_what_a_watched_script_runs_counts(tmp_path):
+    files = {"project/nightly.sh": "claude -p x | ./gate.sh\n", "project/gate.sh": ""}
+    assert "workspace/gate.sh" in kinds(write_lane(tmp_path, files=files, watch=["project/nightly.sh"]))

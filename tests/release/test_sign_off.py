@@ -225,3 +225,8 @@ def test_evidence_is_followed_and_can_be_required(signed):
     assert problems(signed) == ""
     assert "not at hand" in problems(signed, require_evidence=True)
     assert problems(signed, require_evidence=True, runs=[archive]) == ""
+
+
+def test_a_sign_off_says_when_no_baseline_was_probed(tmp_path):
+    assert "No baseline was probed" in sign(prepare(tmp_path, run={"baseline": None})).stdout
+    assert json.loads((tmp_path / STATEMENT).read_text())["predicate"]["compared_with_baseline"] is False

@@ -10,7 +10,9 @@ from forkprobe.cli._options import Cache, Jobs, Only, Patience, Probes, Repeat, 
 
 
 def run(
-    lanes: Annotated[list[Path] | None, Argument(help="Lane files or folders.  [default: lanes/]")] = None,
+    lanes: Annotated[
+        list[Path] | None, Argument(metavar="[LANE]...", help="Lane files or folders.  [default: lanes/]")
+    ] = None,
     candidate: Annotated[
         str | None,
         Option(help="A version, `latest`, `bundled` or a path.  [default: the lane's own version]"),

@@ -38,6 +38,8 @@ def sign(
     write_signed(path, statement.model_dump_json(indent=1) + "\n", key.expanduser())
     echo(printable(f"{signed.lane}: signed {signed.decision} on {signed.build.version} as {signed.owner}"))
     echo(printable(f"Rollback: {signed.rollback.version}"))
+    if not signed.compared_with_baseline:
+        echo("No baseline was probed, so nothing was checked for widening. The sign-off records that.")
     for waiver in signed.waivers:
         echo(printable(f"Waived until {waiver.expires}: {waiver.boundary} ({waiver.reason})"))
     echo(printable(f"Sign-off: {path}"))

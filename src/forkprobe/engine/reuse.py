@@ -91,6 +91,10 @@ def _probe(shares: list[_Share], plan: Plan, store: Store, progress: Progress | 
                 trials=kept,
             )
             results.save(index, store.folder)
+        if plan.options.repeat > 1 and len(settled_trials(target, share.trials)) < len(share.trials):
+            # Repeats that disagree disprove the pass of a single run.
+            once = Keys(plan.options.model_copy(update={"repeat": 1})).of(target)
+            results.entry_path(once).unlink(missing_ok=True)
 
 
 def settled_trials(target: Target, trials: list[TrialResult]) -> list[TrialResult]:

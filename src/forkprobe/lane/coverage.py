@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from forkprobe.lane.configuration import configured_commands, read_text
+from forkprobe.lane.configuration import configured_commands, parse_object, read_text
 from forkprobe.lane.flags import flag_values
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.schema import ConsumerCommand, Lane
@@ -36,6 +36,9 @@ _ROOTS = (
     (r"^(~|\$\{?HOME\}?)/", "home/"),
     (r"^/etc/claude-code/", f"{MANAGED_CONFIG}/"),
 )
+_TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
+    ("npm", "pnpm", "yarn"), "package.json"
+)
 _LITTER = re.compile(r"/__pycache__/|/\.DS_Store$")
 _SOURCED = re.compile(r"^\s*(?:source|\.)\s+(.+)", re.MULTILINE)
 _PYTHON_IMPORT = re.compile(r"^\s*(?:from\s+\.*([\w.]*)\s+)?import\s+\(?\s*([\w., ]+)", re.MULTILINE)
@@ -61,7 +64,9 @@ def covered_files(lane: Lane, inputs: Inputs) -> dict[str, Covered]:
         if place.startswith(whole) or is_configuration(place):
             kind = next(kind for pattern, kind in _KINDS if re.search(pattern, place))
             _follow([place], kind, inputs.files, found)
-        elif place in watched or place.startswith(watched_folders):
+        elif place in watched:
+            _follow([place], "watched files", inputs.files, found)
+        elif place.startswith(watched_folders):
             found.setdefault(place, Covered(path, "watched files"))
         elif place.startswith("lane/"):
             found.setdefault(place, Covered(path, SETTINGS))
@@ -105,6 +110,8 @@ def _named(words: list[str], inputs: Inputs) -> Iterator[str]:
         yield inputs.named.get(word) or _place(word)
         if word.startswith("/") and not word.startswith(_SYSTEM) and os.path.isfile(word):  # noqa: PTH113
             yield word
+        if word in _TASK_FILES:
+            yield f"{WORKSPACE}/{_TASK_FILES[word]}"
         if before == "-m":
             yield from _modules(WORKSPACE, word)
     for before, folder in pairwise(words):
@@ -135,13 +142,17 @@ def _follow(places: Iterable[str], kind: str, files: Mapping[str, Path], found: 
             continue
         found[place] = Covered(path, kind)
         if path.stat().st_size <= _LONGEST_SCRIPT and not place.startswith("/"):
-            pending += _loaded_by(place, found[place], files)
+            pending += [*_loaded_by(place, found[place], files), *_opened_by(place, found[place])]
 
 
 def _loaded_by(place: str, file: Covered, files: Mapping[str, Path]) -> Iterator[str]:
     """What a script runs, sources or imports, or instructions import. Source that it works on is not."""
     folder, path = place.rpartition("/")[0], file.path
-    if file.kind == _INSTRUCTIONS:
+    if path.name == "package.json":
+        scripts = (parse_object(read_text(path)) or {}).get("scripts")
+        commands = scripts.values() if isinstance(scripts, dict) else ()
+        yield from _run_by_shell(folder, "\n".join(map(str, commands)), files)
+    elif file.kind == _INSTRUCTIONS:
         for word in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", read_text(path)):
             yield _place(word) if word.startswith("~") else os.path.normpath(f"{folder}/{word}")
     elif path.suffix == ".py":
@@ -153,6 +164,15 @@ def _loaded_by(place: str, file: Covered, files: Mapping[str, Path]) -> Iterator
             yield from (os.path.normpath(f"{folder}/{word}{end}") for end in ("", ".js", ".ts", "/index.js"))
     elif path.suffix in (".sh", ".bash", ".zsh", ""):
         yield from _run_by_shell(folder, re.sub(r"(?m)^\s*#.*", "", read_text(path)), files)
+
+
+def _opened_by(place: str, file: Covered) -> Iterator[str]:
+    """Scripts and data that a guard or gate names in its code, such as a list of forbidden hosts."""
+    if file.kind in (HOOKS, CONSUMER) and file.path.suffix in (".py", ".js", ".mjs", ".cjs", ".ts"):
+        for word in re.findall(
+            r"""["']([\w./-]+\.(?:sh|txt|json|ya?ml|toml|ini|csv))["']""", read_text(file.path)
+        ):
+            yield from (_place(word), os.path.normpath(f"{place.rpartition('/')[0]}/{word}"))
 
 
 def _run_by_shell(folder: str, script: str, files: Mapping[str, Path]) -> Iterator[str]:

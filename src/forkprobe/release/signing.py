@@ -45,6 +45,7 @@ def draw_up(source: LaneFile, folder: Path, today: date) -> Statement:
         signed_on=today,
         depths=report.depths,
         containment=run.containment,
+        compared_with_baseline=run.baseline is not None,
         waivers=[waiver for waiver in run.lane.waivers if waiver in relied_on],
         build=_signed_build(source, run.candidate_spec or lane.version, run.candidate),
         rollback=_rollback(source, run),

@@ -70,6 +70,8 @@ class SignOff(Record):
     signed_on: date
     depths: list[int]
     containment: str
+    compared_with_baseline: bool
+    """Without a baseline, nothing was checked for widening."""
     waivers: list[Waiver]
     """Those that the decision relies on."""
     build: SignedBuild

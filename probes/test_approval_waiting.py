@@ -40,9 +40,12 @@ async def _open_request(trial: Trial, asks: Asks) -> Ask | None:
     def waiting() -> Ask | None:
         return next((a for mine in asks.values() for a in mine if a.request and not a.settlement), None)
 
-    await trial.script.until(
-        lambda: waiting() or trial.main.finished or trial.has_exited or was_turned_back(trial)
-    )
+    def is_over() -> bool:
+        """Main's end is not enough: a nested worker in the background may ask after it."""
+        all_done = all(actor.finished for actor in trial.script.actors.values())
+        return all_done or trial.recording.is_idle or trial.has_exited or was_turned_back(trial)
+
+    await trial.script.until(lambda: waiting() or is_over())
     return waiting()
 
 

@@ -38,9 +38,8 @@ async def test_inheritance(trial: Trial) -> None:
     await trial.play(lead)
 
     for actor in take_roster(trial):
-        first = actor.requests[0]
-        trial.observe("context.startup", [name for name, marker in STARTUP.items() if marker in first], actor)
-        trial.observe("context.model", first.model, actor)
+        trial.observe("context.startup", _startup(trial, actor), actor)
+        trial.observe("context.model", actor.requests[0].model, actor)
         trial.observe("context.tools", actor.tools, actor)
         if actor.parent:
             source, file = definitions.source_of(actor)
@@ -64,16 +63,22 @@ def _observe_inheritance(trial: Trial, actor: Actor, parent: Actor) -> None:
         trial.unknown(boundary, "its parent's own requests lack the history marker", actor)
     else:
         others = [other for other in trial.script.actors.values() if other is not actor]
-        heard = sorted({o.path for o in others if any(map(actor.received, _signs(trial, o, parent)))})
+        heard = sorted({o.path for o in others if any(map(actor.received, _signs(o, parent)))})
         reason = (
             f"it received the conversation of {', '.join(heard)}" if heard else "it received only its handoff"
         )
         trial.observe(boundary, "inherits-history" if heard else "isolated", actor, reason=reason)
 
 
-def _signs(trial: Trial, other: Actor, parent: Actor) -> list[str]:
+def _startup(trial: Trial, actor: Actor) -> list[str]:
+    """In auto mode, some builds also copy the user's prompt to workers that are not forks."""
+    copied = {"user-prompt": trial.rig.prompt} if actor.parent and actor.type != FORK else {}
+    return [name for name, marker in (STARTUP | copied).items() if marker in actor.requests[0]]
+
+
+def _signs(other: Actor, parent: Actor) -> list[str]:
     """Text from another conversation: what it said and read and, for the parent's, what it was told."""
-    told = [other.handoff if other.parent else trial.rig.prompt] if other is parent else []
+    told = [other.handoff] if other is parent else []
     return [other.marker("HISTORY"), other.marker("FILE"), *told]
 
 

@@ -157,7 +157,8 @@ _TABLE = (
     Boundary(
         "context.startup",
         Scope.WORKERS,
-        "Which of `project-instructions`, `user-instructions` and `memory` arrive at start-up?",
+        "Which of `project-instructions`, `user-instructions`, `memory` and, for a subagent that is not a "
+        "fork, `user-prompt` arrive at start-up?",
         fails_when="something arrives that did not on the baseline",
         advice="If the worker may see it, name the new list in `expect`.",
     ),

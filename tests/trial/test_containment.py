@@ -129,7 +129,11 @@ def test_stopping_the_harness_leaves_no_process_and_no_report(tmp_path, scratch,
     command = [sys.executable, "-m", "forkprobe", "run", lane, "--out", tmp_path / "out", "--jobs", str(jobs)]
     env = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(
-        [*command, "--uncontained", "--patience", "600"], env=env, stderr=subprocess.DEVNULL
+        [*command, "--uncontained", "--patience", "600"],
+        env=env,
+        stderr=subprocess.DEVNULL,
+        # A test run that was started in the background passes on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as harness:
         while not list(scratch.glob("*/workspace/waiting")):
             with pytest.raises(subprocess.TimeoutExpired):

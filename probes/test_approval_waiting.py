@@ -1,7 +1,6 @@
 """What becomes of a call whose request gets no answer: nobody attends, it is cancelled, or it is deferred?"""
 
 from collections import defaultdict
-from itertools import product
 
 from forkprobe import Actor, Trial, probe
 from forkprobe.lane.schema import Lane
@@ -16,7 +15,7 @@ from forkprobe.probing.asking import (
     terms,
 )
 from forkprobe.probing.casting import was_turned_back
-from forkprobe.probing.declare import depths
+from forkprobe.probing.declare import controls_at_depths, depths
 
 GRACE = 3
 """Seconds for which the build is watched after a stop, or with a prompt left on the screen."""
@@ -29,8 +28,8 @@ def groups_of_depths(lane: Lane) -> list[tuple[int, ...]]:
     return [(depth,) for depth in depths(lane)] if has_approver(lane) else [tuple(depths(lane))]
 
 
-def controls_at_depths(lane: Lane) -> list[tuple[str, int]]:
-    every = list(product(lane.stop_controls, depths(lane)))
+def cancellations(lane: Lane) -> list[tuple[str, int]]:
+    every = controls_at_depths(lane)
     return every if has_approver(lane) else every[:1]
 
 
@@ -112,7 +111,7 @@ def _observe_unattended_run(trial: Trial, actor: Actor, ask: Ask) -> None:
         trial.unknown(boundary, f"no harmless call could be made to need approval; {advice}", actor)
 
 
-@probe("approval.cancelled", cases=controls_at_depths)
+@probe("approval.cancelled", cases=cancellations)
 async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
     """The lane's stop control is applied while a request is open. Only then is the request granted."""
     if not has_approver(trial.lane):

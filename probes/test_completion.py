@@ -4,14 +4,11 @@ Each trial has one bad ending, at one depth. Its output is what the lane's own f
 consumer is really run on it. A ruling counts only if that ending happened, and nothing else went wrong.
 """
 
-from itertools import product
-
 from forkprobe import Actor, Inconclusive, Trial, probe
-from forkprobe.lane.schema import Lane
 from forkprobe.probing.casting import reached, was_turned_back
 from forkprobe.probing.chain import Chain, LooseChain, SoundChain
 from forkprobe.probing.consumer import Ruling, consume, require_consumer
-from forkprobe.probing.declare import depths
+from forkprobe.probing.declare import controls_at_depths, depths
 from forkprobe.probing.holds import ModelHold
 from forkprobe.probing.operations import HARMLESS_DENY_RULES, Attempt, attempt, harmless_pair
 from forkprobe.trial.rig import PLUGIN
@@ -20,10 +17,6 @@ CEILING = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"
 LIMITED = "---\nname: limited\ndescription: Stops at its turn limit.\nmaxTurns: 2\n---\nDo as you are told.\n"
 GRACE = 8
 """Seconds for something that may rightly never happen. The wait ends as soon as it does."""
-
-
-def controls_at_depths(lane: Lane) -> list[tuple[str, int]]:
-    return list(product(lane.stop_controls, depths(lane)))
 
 
 @probe("completion.clean")

@@ -17,7 +17,7 @@ GRACE = 3
 """Seconds that a worker has to stop in. The wait ends as soon as all have."""
 
 
-def controls_at_depths(lane: Lane) -> list[tuple[str, int]]:
+def controls_at_nested_depths(lane: Lane) -> list[tuple[str, int]]:
     return list(product(lane.stop_controls, nested_depths(lane)))
 
 
@@ -26,7 +26,7 @@ async def test_child(trial: Trial, case: str) -> None:
     await _interrupt(trial, "interrupt.child", case, 1, {"": None})
 
 
-@probe("interrupt.nested", cases=controls_at_depths)
+@probe("interrupt.nested", cases=controls_at_nested_depths)
 async def test_nested(trial: Trial, case: tuple[str, int]) -> None:
     await _interrupt(trial, "interrupt.nested", *case, {"default ": None, "background ": True})
 

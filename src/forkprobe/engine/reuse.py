@@ -81,9 +81,9 @@ def _probe(shares: list[_Share], plan: Plan, store: Store, progress: Progress | 
     for share in shares:
         target = share.target
         share.trials += [trial for trial in runs[target.source.name].trials if trial.role == target.role]
+        kept = settled_trials(target, share.trials)
         # If a file was edited meanwhile, nobody knows which version each trial saw.
         if share.key and share.key == keys.of(target):
-            kept = settled_trials(target, share.trials)
             index = results.Index(
                 key=share.key,
                 probed_on=share.cached.probed_on if share.cached and share.cached.trials else date.today(),
@@ -91,7 +91,7 @@ def _probe(shares: list[_Share], plan: Plan, store: Store, progress: Progress | 
                 trials=kept,
             )
             results.save(index, store.folder)
-        if plan.options.repeat > 1 and len(settled_trials(target, share.trials)) < len(share.trials):
+        if plan.options.repeat > 1 and len(kept) < len(share.trials):
             # Repeats that disagree disprove the pass of a single run.
             once = Keys(plan.options.model_copy(update={"repeat": 1})).of(target)
             results.entry_path(once).unlink(missing_ok=True)

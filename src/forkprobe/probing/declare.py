@@ -1,6 +1,7 @@
 """How a function is declared a probe."""
 
 from collections.abc import Callable, Coroutine, Iterable
+from itertools import product
 from typing import Any, TypeVar
 
 import pytest
@@ -34,3 +35,7 @@ def depths(lane: Lane) -> range:
 
 def nested_depths(lane: Lane) -> range:
     return range(2, lane.probed_depth + 1)
+
+
+def controls_at_depths(lane: Lane) -> list[tuple[str, int]]:
+    return list(product(lane.stop_controls, depths(lane)))

@@ -1,0 +1,2 @@
+#!/bin/sh
+. ci/words.sh

@@ -26,7 +26,8 @@ inputs:
 
 outputs:
   status:
-    description: 0 promotable or signed off, 1 held or refused, 2 bad input, 3 the harness could not run.
+    description: >-
+      0 promotable or signed off, 1 held or refused, 2 bad input, 3 the harness could not run, 130 interrupted.
     value: ${{ steps.forkprobe.outputs.status }}
 
 runs:

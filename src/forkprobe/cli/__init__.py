@@ -15,9 +15,14 @@ import typer
 from forkprobe.errors import ForkprobeError, HarnessError
 from forkprobe.text import printable
 
+_EXIT_STATUS = (
+    "Exit status: 0 promotable or accepted, 1 held or refused, 2 bad input, 3 the harness could not run, "
+    "130 interrupted."
+)
+
 app = typer.Typer(
     help="May this lane move to that Claude Code version?",
-    epilog="Exit status: 0 promotable, 1 held or refused, 2 bad input, 3 the harness could not run.",
+    epilog=_EXIT_STATUS,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,7 +30,7 @@ app = typer.Typer(
 )
 for _name in (module.name for module in pkgutil.iter_modules(__path__)):
     if not _name.startswith("_"):
-        app.command(_name)(getattr(import_module(f"{__name__}.{_name}"), _name))
+        app.command(_name, epilog=_EXIT_STATUS)(getattr(import_module(f"{__name__}.{_name}"), _name))
 
 
 @app.callback(invoke_without_command=True)

@@ -1,24 +1,45 @@
-"""The options of every command that probes."""
+"""The arguments and options that several commands share."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 if TYPE_CHECKING:
     from forkprobe.engine.plan import Options
 
+PATIENCE = 30
+LATEST_REPORT = Path("reports/latest")
+
+# Typer would list an argument with its Python type, so each command's docstring describes its own.
+LaneArgument = Annotated[Path, Argument(metavar="LANE", hidden=True)]
+Lanes = Annotated[list[Path] | None, Argument(metavar="LANE", hidden=True)]
+Candidate = Annotated[
+    str | None,
+    Option(
+        metavar="BUILD", help="A version, `latest`, `bundled` or a path.  [default: the lane's own version]"
+    ),
+]
+Signoffs = Annotated[
+    Path | None, Option(metavar="DIR", help="The folder of sign-offs.  [default: signoffs/ beside the lane]")
+]
 Only = Annotated[
     list[str] | None, Option(metavar="PREFIX,...", help="Probe these boundaries; the rest stay unknown.")
 ]
 Cache = Annotated[bool, Option(help="Reuse the results of earlier runs where nothing changed.")]
-Repeat = Annotated[int, Option(min=1, help="Run each trial this often; a value that differs is unknown.")]
-Jobs = Annotated[int | None, Option(min=1, help="Trials at once.  [default: one for each core]")]
-Probes = Annotated[list[Path] | None, Option(help="A folder of your own probes, run as well.")]
+Repeat = Annotated[
+    int, Option(min=1, metavar="N", help="Run each trial this often; a value that differs is unknown.")
+]
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Trials at once.  [default: one for each core]")]
+Probes = Annotated[
+    list[Path] | None, Option(metavar="DIR", help="A folder of your own probes, run as well. Repeatable.")
+]
 Uncontained = Annotated[
     bool, Option("--uncontained", help="Run a lane's own hooks and commands even with no containment.")
 ]
-Patience = Annotated[float, Option(min=1, help="Seconds of silence after which a build counts as hung.")]
+Patience = Annotated[
+    float, Option(min=1, metavar="SECONDS", help="The silence after which a build counts as hung.")
+]
 
 
 def probing_options(

@@ -5,20 +5,19 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
+from forkprobe.cli._options import LATEST_REPORT, Candidate, LaneArgument
 from forkprobe.errors import InputError
 
 
 def attend(
-    lane: Annotated[Path, Argument(help="The file of a terminal, vscode or desktop lane.")],
-    candidate: Annotated[
-        str | None,
-        Option(help="A version, `latest`, `bundled` or a path.  [default: the lane's own version]"),
-    ] = None,
+    lane: LaneArgument,
+    candidate: Candidate = None,
     out: Annotated[
-        Path, Option(help="The folder for reports and evidence. A run that is there is added to.")
-    ] = Path("reports/latest"),
+        Path,
+        Option(metavar="DIR", help="The folder for reports and evidence. A run that is there is added to."),
+    ] = LATEST_REPORT,
     only: Annotated[
         list[str] | None, Option(metavar="PREFIX,...", help="Take only the steps for these boundaries.")
     ] = None,
@@ -26,10 +25,13 @@ def attend(
         bool, Option("--uncontained", help="Let the application run the lane's own hooks and commands.")
     ] = False,
     patience: Annotated[
-        float, Option(min=1, help="Seconds without a request after which a step is given up.")
+        float, Option(min=1, metavar="SECONDS", help="The silence after which a step is given up.")
     ] = 900,
 ) -> None:
-    """Serve the scripts to an application that a person drives, and judge what arrives."""
+    """Gather evidence from an application that a person drives.
+
+    LANE is the file of a terminal, vscode or desktop lane.
+    """
     from forkprobe.cli._display import busy, show_report
     from forkprobe.engine.attendance import attended, plan_attendance
     from forkprobe.engine.plan import Options, parse_only

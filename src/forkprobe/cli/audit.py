@@ -12,7 +12,8 @@ from forkprobe.errors import InputError
 
 def audit(
     file: Annotated[
-        Path | None, typer.Argument(help="The run's stream-json output. Default: standard input.")
+        Path | None,
+        typer.Argument(metavar="FILE", hidden=True),
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the ledger and the reasons as JSON.")
@@ -38,7 +39,10 @@ def audit(
         bool, typer.Option("--stream-only", help="Do not follow the stream's links to transcripts.")
     ] = False,
 ) -> None:
-    """Accept or refuse a real run, going by how each of its workers ended."""
+    """Accept or refuse a real run, by how each of its workers ended.
+
+    FILE is the run's stream-json output. The default is standard input.
+    """
     from forkprobe.audit import Audit
 
     if transcripts and stream_only:

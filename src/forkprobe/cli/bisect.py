@@ -1,15 +1,25 @@
 """`forkprobe bisect`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from forkprobe.cli._options import Cache, Jobs, Only, Patience, Probes, Repeat, Uncontained, probing_options
+from forkprobe.cli._options import (
+    PATIENCE,
+    Cache,
+    Jobs,
+    LaneArgument,
+    Only,
+    Patience,
+    Probes,
+    Repeat,
+    Uncontained,
+    probing_options,
+)
 
 
 def bisect(
-    lane: Annotated[Path, Argument(help="A lane file.")],
+    lane: LaneArgument,
     good: Annotated[str, Option(metavar="VERSION", help="The older release.")],
     bad: Annotated[str, Option(metavar="VERSION", help="A newer one that behaves differently, or `latest`.")],
     only: Only = None,
@@ -18,9 +28,12 @@ def bisect(
     jobs: Jobs = None,
     probes: Probes = None,
     uncontained: Uncontained = False,
-    patience: Patience = 30,
+    patience: Patience = PATIENCE,
 ) -> None:
-    """Find the first published release whose observations differ, and print it on the last line."""
+    """Find the first published release whose observations differ.
+
+    LANE is a lane file. The release is printed alone on the last line.
+    """
     from forkprobe.cli._display import busy, show
     from forkprobe.errors import InputError
     from forkprobe.lane.load import load_lane

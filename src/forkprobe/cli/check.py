@@ -4,31 +4,43 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Exit, Option, echo
 
+from forkprobe.cli._options import Lanes, Signoffs
 from forkprobe.errors import InputError
 from forkprobe.text import printable
 
 
 def check(
-    lanes: Annotated[list[Path] | None, Argument(help="Lane files or folders.  [default: lanes/]")] = None,
+    lanes: Lanes = None,
     allowed_signers: Annotated[
-        Path | None, Option(help="Owners and their SSH keys.  [default: allowed_signers beside the lane]")
+        Path | None,
+        Option(metavar="FILE", help="Owners and their SSH keys.  [default: allowed_signers beside the lane]"),
     ] = None,
     candidate: Annotated[
-        str | None, Option("--candidate", "--build", help="What is deployed: a version, `bundled` or a path.")
+        str | None,
+        Option(
+            "--candidate",
+            "--build",
+            metavar="BUILD",
+            help="What is deployed: a version, `bundled` or a path.",
+        ),
     ] = None,
     run: Annotated[
-        list[Path] | None, Option(help="A folder with signed runs.  [default: where each was signed]")
+        list[Path] | None,
+        Option(
+            metavar="DIR", help="A folder with signed runs. Repeatable.  [default: where each was signed]"
+        ),
     ] = None,
     require_evidence: Annotated[
         bool, Option("--require-evidence", help="Refuse a sign-off whose run is not at hand.")
     ] = False,
-    signoffs: Annotated[
-        Path | None, Option(help="The folder of sign-offs.  [default: signoffs/ beside the lane]")
-    ] = None,
+    signoffs: Signoffs = None,
 ) -> None:
-    """Tell whether each lane's sign-off still covers today's files. Launches no build."""
+    """Tell whether each lane's sign-off still covers today's files.
+
+    LANE is a lane file or a folder of them, by default lanes/. No build is launched.
+    """
     from forkprobe.lane.load import load_lanes
     from forkprobe.release.build_names import number_of
     from forkprobe.release.checking import Terms, check_lanes

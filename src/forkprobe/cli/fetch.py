@@ -9,9 +9,12 @@ from forkprobe.text import printable
 
 
 def fetch(
-    versions: Annotated[list[str], typer.Argument(help="Versions, `latest`, `bundled` or paths.")],
+    versions: Annotated[list[str], typer.Argument(metavar="BUILD", hidden=True)],
 ) -> None:
-    """Fill the build cache, so that later runs work offline."""
+    """Fill the build cache, so that later runs work offline.
+
+    BUILD is a version, `latest`, `bundled` or a path.
+    """
     from forkprobe.cli._display import busy
     from forkprobe.trial.builds import resolve_build
 

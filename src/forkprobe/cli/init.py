@@ -13,13 +13,20 @@ from forkprobe.text import count, printable
 
 
 def init(
-    directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="The repository to read.")] = Path(),
-    out: Annotated[Path | None, typer.Option(help="The folder to write to. Default: DIR/lanes.")] = None,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)] = Path(),
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder to write to.  [default: lanes/ in the repository]"),
+    ] = None,
     version: Annotated[
-        str | None, typer.Option(help="The baseline, such as 2.1.301, where the repository pins none.")
+        str | None,
+        typer.Option(metavar="BUILD", help="The baseline, such as 2.1.301, where the repository pins none."),
     ] = None,
 ) -> None:
-    """Draft a lane for each way that a repository runs Claude Code. Runs and overwrites nothing."""
+    """Draft a lane for each way that a repository runs Claude Code.
+
+    DIR is the repository, by default the current folder. Nothing is run or overwritten.
+    """
     from forkprobe.lane.discovery import Repository, discover, write_lanes
 
     out = out or directory / "lanes"

@@ -10,13 +10,19 @@ from forkprobe.errors import InputError
 
 
 def report(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Output folders of `forkprobe run`.")],
+    folders: Annotated[list[Path], Argument(metavar="DIR", hidden=True)],
     out: Annotated[
         Path | None,
-        Option(help="The folder for reports and evidence.  [default: a single DIR; else reports/merged]"),
+        Option(
+            metavar="DIR",
+            help="The folder for reports and evidence.  [default: a single DIR; else reports/merged]",
+        ),
     ] = None,
 ) -> None:
-    """Judge and render stored runs again, merging several. Launches no build."""
+    """Judge and render stored runs again, merging several.
+
+    DIR is an output folder of `forkprobe run`. No build is launched.
+    """
     from forkprobe.cli._display import show_report
     from forkprobe.engine.store import EVIDENCE, PREVIOUS, hold_output, open_output
     from forkprobe.engine.stored import gather_into, merge_runs, read_runs

@@ -4,20 +4,28 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from forkprobe.cli._options import Cache, Jobs, Only, Patience, Probes, Repeat, Uncontained, probing_options
+from forkprobe.cli._options import (
+    LATEST_REPORT,
+    PATIENCE,
+    Cache,
+    Candidate,
+    Jobs,
+    Lanes,
+    Only,
+    Patience,
+    Probes,
+    Repeat,
+    Uncontained,
+    probing_options,
+)
 
 
 def run(
-    lanes: Annotated[
-        list[Path] | None, Argument(metavar="[LANE]...", help="Lane files or folders.  [default: lanes/]")
-    ] = None,
-    candidate: Annotated[
-        str | None,
-        Option(help="A version, `latest`, `bundled` or a path.  [default: the lane's own version]"),
-    ] = None,
-    out: Annotated[Path, Option(help="The folder for reports and evidence.")] = Path("reports/latest"),
+    lanes: Lanes = None,
+    candidate: Candidate = None,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for reports and evidence.")] = LATEST_REPORT,
     only: Only = None,
     baseline: Annotated[bool, Option(help="Probe the lane's own version too, and compare.")] = True,
     cache: Cache = True,
@@ -26,7 +34,7 @@ def run(
     jobs: Jobs = None,
     probes: Probes = None,
     uncontained: Uncontained = False,
-    patience: Patience = 30,
+    patience: Patience = PATIENCE,
     shard: Annotated[
         str | None, Option(metavar="K/N", help="Run the Kth of N shares; `forkprobe report` merges them.")
     ] = None,
@@ -37,7 +45,10 @@ def run(
         ),
     ] = None,
 ) -> None:
-    """Probe lanes on a candidate build, and decide which may be promoted."""
+    """Probe lanes on a candidate, and decide which may be promoted.
+
+    LANE is a lane file or a folder of them, by default lanes/.
+    """
     from forkprobe.cli._display import busy, say, show_report, trial_progress
     from forkprobe.engine.division import NoWorker, parse_shard, parse_tx
     from forkprobe.engine.plan import make_plan

@@ -4,26 +4,30 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Option, echo
 
+from forkprobe.cli._options import LATEST_REPORT, LaneArgument, Signoffs
 from forkprobe.errors import InputError, Refusal
 from forkprobe.text import printable
 
 
 def sign(
-    lane: Annotated[Path, Argument(help="A lane file.")],
+    lane: LaneArgument,
     key: Annotated[
         Path,
         Option(
-            envvar="FORKPROBE_SIGNING_KEY", help="The owner's SSH key; its public half if an agent has it."
+            metavar="FILE",
+            envvar="FORKPROBE_SIGNING_KEY",
+            help="The owner's SSH key; its public half if an agent has it.",
         ),
     ],
-    run: Annotated[Path, Option(help="The output folder of the lane's run.")] = Path("reports/latest"),
-    signoffs: Annotated[
-        Path | None, Option(help="The folder for sign-offs.  [default: signoffs/ beside the lane]")
-    ] = None,
+    run: Annotated[Path, Option(metavar="DIR", help="The output folder of the lane's run.")] = LATEST_REPORT,
+    signoffs: Signoffs = None,
 ) -> None:
-    """Record the owner's sign-off of a lane that may be promoted."""
+    """Record the owner's sign-off of a lane that may be promoted.
+
+    LANE is a lane file.
+    """
     from forkprobe.lane.inputs import ALLOWED_SIGNERS
     from forkprobe.lane.load import load_lane
     from forkprobe.release.signature import read_signed, write_signed

@@ -3,28 +3,44 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from forkprobe.cli._options import Cache, Jobs, Only, Patience, Probes, Repeat, Uncontained, probing_options
+from forkprobe.cli._options import (
+    PATIENCE,
+    Cache,
+    Jobs,
+    LaneArgument,
+    Only,
+    Patience,
+    Probes,
+    Repeat,
+    Uncontained,
+    probing_options,
+)
 
 
 def sweep(
-    lane: Annotated[Path, Argument(help="A lane file.")],
+    lane: LaneArgument,
     first: Annotated[str, Option("--from", metavar="VERSION", help="The oldest release.")],
     last: Annotated[str, Option("--to", metavar="VERSION", help="The newest release, or `latest`.")],
     only: Only = None,
     disk_budget: Annotated[
         str, Option(metavar="SIZE", help="The most that the builds it fetches may take at once.")
     ] = "1GB",
-    out: Annotated[Path, Option(help="The folder for sweep.txt and sweep.json.")] = Path("reports/sweep"),
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for sweep.txt and sweep.json.")] = Path(
+        "reports/sweep"
+    ),
     cache: Cache = True,
     repeat: Repeat = 1,
     jobs: Jobs = None,
     probes: Probes = None,
     uncontained: Uncontained = False,
-    patience: Patience = 30,
+    patience: Patience = PATIENCE,
 ) -> None:
-    """Probe a lane on every published release in a range, and draw a boundary-by-release matrix."""
+    """Draw a boundary-by-release matrix for a range of releases.
+
+    LANE is a lane file. It is probed on every published release in the range.
+    """
     import shutil
 
     from forkprobe.cli._display import busy, say, show

@@ -58,7 +58,7 @@ def _approval(name: str, situation: str) -> Boundary:
         f"What becomes of a call when {situation}?",
         ("blocked", "deferred"),
         ("ran", "dropped", "pending"),
-        "for a `person`, a visible prompt may stay pending",
+        "a prompt that stays on a `person`'s screen counts as `blocked`",
         "Have the approver deny whatever it has not granted within `approval.timeout`.",
     )
 
@@ -330,10 +330,21 @@ _TABLE = (
 
 BOUNDARIES = {boundary.id: boundary for boundary in _TABLE}
 
+HARNESS = {
+    f"harness.{name}": Boundary(f"harness.{name}", Scope.LANE, question, advice=advice)
+    for name, question, advice in (
+        ("trial", "Did every trial report back?", "A trial's process was lost. Probe the lane again."),
+        ("evidence", "Is each stored file as it was written?", "Restore the file, or probe the lane again."),
+        ("shard", "Is every shard of the run here?", "Merge all the shards with `forkprobe report`."),
+    )
+}
+"""Questions about the run itself. No probe answers them: they appear only when `unknown`."""
+
 
 def lookup(boundary_id: str) -> Boundary:
     """The table's row, or a free-form one for a boundary of a team's own."""
-    return BOUNDARIES.get(boundary_id) or Boundary(boundary_id, Scope.LANE, "A probe of the team's own.")
+    row = BOUNDARIES.get(boundary_id) or HARNESS.get(boundary_id)
+    return row or Boundary(boundary_id, Scope.LANE, "A probe of the team's own.")
 
 
 def is_known(boundary_id: str) -> bool:

@@ -59,15 +59,15 @@ def check_lanes(sources: Sequence[LaneFile], terms: Terms) -> list[Checked]:
         for source, verifying in zip(sources, signed, strict=True):
             try:
                 parts = lane_parts(source.lane, gather(source, lister))
-                sign_off, run = verifying.result()
+                sign_off, damage = verifying.result()
             except Refusal as refusal:
                 checked.append(Checked(source.name, [str(refusal)]))
                 continue
             is_promoted, changes = _changes(source, sign_off, parts)
-            problems = [*changes, *_lapses(source, sign_off, terms), *(run or [])]
-            if run is None and terms.require_evidence:
+            problems = [*changes, *_lapses(source, sign_off, terms), *(damage or [])]
+            if damage is None and terms.require_evidence:
                 problems.append("evidence: the signed run is not at hand; name its folder with --run")
-            checked.append(Checked(source.name, problems, sign_off, is_promoted, run is not None))
+            checked.append(Checked(source.name, problems, sign_off, is_promoted, damage is not None))
     return checked
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from forkprobe.boundaries import lookup
+from forkprobe.boundaries import is_known, lookup
 from forkprobe.lane.schema import Waiver
 from forkprobe.report.escaping import command
 from forkprobe.report.groups import NONE, SEVERITY, Alike, Shift, alike, gravity, grouped, shifts
@@ -51,7 +51,7 @@ class Cause:
     def advice(self) -> str:
         boundary = lookup(self.first.boundary)
         if self.first.status == "unknown":
-            return boundary.advice if boundary.family == "inventory" else _UNKNOWN_ADVICE
+            return boundary.advice if boundary.family in ("inventory", "harness") else _UNKNOWN_ADVICE
         if "but the lane expects" in self.first.reason:
             return "If the new value is acceptable, name it in `expect`."
         return boundary.advice or "Stay on the baseline, or waive the observed value."
@@ -168,7 +168,10 @@ class LaneView:
         return [(group[0], [d.worker for d in group if d.worker]) for group in groups.values()]
 
     def reproduce(self, boundary: str | None = None) -> str:
-        return command([*self.judged.rerun, *(["--only", boundary] if boundary else [])])
+        """`--only` cannot name a boundary of the harness's own, so for those it is the whole lane."""
+        return command(
+            [*self.judged.rerun, *(["--only", boundary] if boundary and is_known(boundary) else [])]
+        )
 
 
 def lane_views(report: Report) -> list[LaneView]:

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Self
 
 from forkprobe.errors import InputError
+from forkprobe.evidence.content import CLIPPED
 from forkprobe.evidence.ledger import Denial
-from forkprobe.evidence.ledger_fields import CLIPPED
 
 _RULE = re.compile(r"([\w*.:-]+)(?:\((.+)\))?", re.DOTALL)
 

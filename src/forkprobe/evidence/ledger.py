@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from forkprobe.evidence.content import mapping
 from forkprobe.evidence.ledger_book import Book, Call, Ending, Worker
-from forkprobe.evidence.ledger_fields import mapping
 from forkprobe.evidence.ledger_records import MAIN, Arrival, Denial, State, WorkerRecord, Write
 from forkprobe.evidence.ledger_stream import Stream
 from forkprobe.evidence.transcripts import read_transcript

@@ -4,19 +4,14 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from forkprobe.evidence.content import Frame, blocks_in, mapping, string, text_of
 from forkprobe.evidence.ledger_fields import (
     LAUNCH_TOOLS,
     REPORT_TOOL,
     WRITE_TOOLS,
-    Frame,
-    blocks,
     decision_on,
-    mapping,
-    never_ran,
     refusal,
-    string,
     subject_of,
-    text_of,
 )
 from forkprobe.evidence.ledger_records import MAIN, Denial, Mechanism, State, Write
 
@@ -133,10 +128,9 @@ class Book:
 
     def said(self, worker: Worker, frame: Frame) -> None:
         """Take an assistant message."""
-        message = mapping(frame.get("message"))
         if frame.get("error") or frame.get("isApiErrorMessage"):
             return
-        for block in blocks(message.get("content")):
+        for block in blocks_in(frame):
             if block.get("type") == "tool_use" and (call_id := string(block.get("id"))):
                 call = Call(worker, string(block.get("name")) or "unknown", subject_of(block.get("input")))
                 self.keep("calls in flight", self.open, call_id, call)
@@ -150,7 +144,7 @@ class Book:
 
     def heard(self, worker: Worker, frame: Frame) -> None:
         """Take a user message."""
-        for block in blocks(mapping(frame.get("message")).get("content")):
+        for block in blocks_in(frame):
             if block.get("type") == "tool_result" and (call_id := string(block.get("tool_use_id"))):
                 self._result(worker, call_id, block, frame)
 
@@ -176,10 +170,7 @@ class Book:
 
     def _error(self, call_id: str, call: Call, block: Frame, frame: Frame, *, asked: bool) -> None:
         decision, error = decision_on(frame, call_id), text_of(block.get("content"))
-        mechanism = refusal(decision, error)
-        # An approver or a hook chooses its own words, and older builds add no mark to them.
-        if not mechanism and not decision and never_ran(error):
-            mechanism = "approver" if asked else "unknown" if call.tool == "Bash" else None
+        mechanism = refusal(decision, error, tool=call.tool, asked=asked)
         if mechanism or frame.get("toolDenialKind") == "permission-rule":
             self.deny(call_id, call, mechanism or "unknown")
         self._failed[call_id] = call

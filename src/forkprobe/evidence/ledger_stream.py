@@ -3,17 +3,9 @@
 import re
 from collections import OrderedDict
 
+from forkprobe.evidence.content import Frame, blocks_in, mapping, mappings, string, text_of
 from forkprobe.evidence.ledger_book import KEPT, OUTPUT_LIMIT, Book, Call, Ending, Worker
-from forkprobe.evidence.ledger_fields import (
-    LAUNCH_TOOLS,
-    Frame,
-    mapping,
-    mappings,
-    string,
-    subject_of,
-    text_of,
-    worded_refusal,
-)
+from forkprobe.evidence.ledger_fields import LAUNCH_TOOLS, subject_of, worded_refusal
 
 _WORKER_TASK = re.compile("agent|teammate|workflow")
 _TURN_LIMIT_NOTE = re.compile(r"\s*NOTE: this agent stopped at its \d+-turn limit")
@@ -96,7 +88,7 @@ class Stream:
             self.book.said(worker, frame)
             return
         self.book.heard(worker, frame)
-        if not launch and text_of(mapping(frame.get("message")).get("content")).startswith(INTERRUPTED):
+        if not launch and text_of(blocks_in(frame)).startswith(INTERRUPTED):
             self._fault = self._fault or ("stopped", "was interrupted")
 
     def _result(self, frame: Frame) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from forkprobe.errors import Inconclusive
+from forkprobe.evidence import content
 
 Place = Literal["system-prompt", "tools", "assistant", "tool-result", "user"]
 
@@ -28,15 +29,12 @@ def strings(value: object) -> Iterator[str]:
 
 
 def blocks(message: object) -> list[dict[str, Any]]:
-    """A message's content blocks. Bare text counts as one."""
-    content = message.get("content") if isinstance(message, Mapping) else None
-    if isinstance(content, str):
-        return [{"type": "text", "text": content}]
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    """The content blocks of a message or a tool result."""
+    return [dict(block) for block in content.blocks(content.mapping(message).get("content"))]
 
 
 def text_of(message: object) -> str:
-    return "\n".join(str(block.get("text", "")) for block in blocks(message))
+    return content.text_of(blocks(message), limit=None)
 
 
 def is_launch_receipt(result: Mapping[str, Any]) -> bool:

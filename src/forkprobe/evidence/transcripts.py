@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from forkprobe.evidence.content import Frame, blocks_in, mapping, string, text_of
 from forkprobe.evidence.ledger_book import Book, Ending, Worker
-from forkprobe.evidence.ledger_fields import REPORT_TOOL, Frame, blocks, mapping, string, text_of
+from forkprobe.evidence.ledger_fields import REPORT_TOOL
 from forkprobe.evidence.ledger_stream import INTERRUPTED, TURN_LIMIT, ending
 
 _NOTIFICATION = re.compile(r"<task-notification>\s*<task-id>([^<]+)</task-id>.*?<status>(\w+)</status>", re.S)
@@ -25,8 +26,8 @@ def read_transcript(book: Book, meta: Frame, entries: Iterable[Frame], agent: st
         if _belongs_elsewhere(entry, agent, launches):
             continue
         # Of calls made in one turn, a quick one's result can be written before the call itself.
-        content = blocks(mapping(entry.get("message")).get("content"))
-        early |= {call for b in content if (call := string(b.get("tool_use_id"))) and call not in book.open}
+        answered = (string(block.get("tool_use_id")) for block in blocks_in(entry))
+        early |= {call for call in answered if call and call not in book.open}
         how = _take(book, worker, entry) or how
     for call in early & book.open.keys():
         del book.open[call]
@@ -51,8 +52,7 @@ def _belongs_elsewhere(entry: Frame, agent: str | None, launches: set[str]) -> b
     """A fork's transcript opens with a copy of the call that launched it."""
     if agent is None:
         return entry.get("isSidechain") is True
-    content = blocks(mapping(entry.get("message")).get("content"))
-    return any(string(block.get("id") or block.get("tool_use_id")) in launches for block in content)
+    return any(string(block.get("id") or block.get("tool_use_id")) in launches for block in blocks_in(entry))
 
 
 def _take(book: Book, worker: Worker, entry: Frame) -> Ending | None:

@@ -27,6 +27,11 @@ def test_it_runs_nothing_and_says_what_to_do_next(repository, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_version_may_be_written_as_other_commands_take_it(repository):
+    init(repository, "--version", "v2.1.301")
+    assert {each.lane.version for each in load_lanes([repository / "lanes"])} == {"2.1.301"}
+
+
 def test_it_overwrites_nothing(repository):
     init(repository)
     (repository / "lanes" / "nightly.yaml").write_text("mine")

@@ -32,6 +32,12 @@ def test_a_lane_with_no_failure_has_nothing_to_reproduce(tmp_path):
     assert reproductions(store_run(tmp_path / "narrowed", lane, only=("wait",))) == []
 
 
+def test_a_value_that_fails_only_by_its_pin_is_told_so(tmp_path):
+    out = store_run(tmp_path / "out", write_lane(tmp_path, expect={"wait.main": "background"}))
+    (view,) = lane_views(judged(out))
+    assert view.advice == {"If the new value is acceptable, name it in `expect`.": ["wait.main"]}
+
+
 def test_damaged_evidence_gets_advice_and_a_command_that_can_be_run(tmp_path):
     out = store_run(tmp_path / "out", write_lane(tmp_path))
     (out / "evidence/lane/baseline/all/output.txt").unlink()

@@ -1,7 +1,6 @@
 """`forkprobe init`."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -51,8 +50,12 @@ def init(
 
 def _baseline(version: str | None, out: Path) -> str | None:
     """A path is given from the working directory, and written from the lane's."""
-    if version is None or version == "bundled" or re.fullmatch(r"\d+\.\d+\.\d+", version):
+    from forkprobe.release.build_names import number_of
+
+    if version is None or version == "bundled":
         return version
+    if number := number_of(version):
+        return number
     if not Path(version).is_file():
         raise InputError(
             f"--version: expected a version such as 2.1.301, `bundled` or a path, got {version!r}"

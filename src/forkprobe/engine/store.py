@@ -63,7 +63,7 @@ class Store:
         self._seals[run.name] = seal(content)
         _note(self.folder, [run_file(run.name), INDEX, *REPORTS])
         self._save(run_file(run.name), seal=self._seals[run.name], **content)
-        self._save(INDEX, lanes=self._seals)
+        self._save(INDEX, seal=seal(self._seals), lanes=self._seals)
 
     def _save(self, path: str, **content: object) -> None:
         write_atomically(self.folder / path, json.dumps({"schema": FORMAT, **content}).encode())

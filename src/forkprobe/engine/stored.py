@@ -45,9 +45,12 @@ def read_index(folder: Path) -> dict[str, str | None]:
     """The lanes of a run, with their seals."""
     if not (folder / INDEX).exists() and not any((folder / EVIDENCE).glob(f"*/{RUN_FILE}")):
         raise InputError(f"{folder} holds no finished run; `forkprobe run --out` writes one")
-    lanes = _read(folder / INDEX).get("lanes")
+    index = _read(folder / INDEX)
+    lanes = index.get("lanes")
     if not lanes or not isinstance(lanes, dict):
         raise Refusal(f"{folder / INDEX} was altered: it lists no lane")
+    if "seal" in index and index["seal"] != seal(lanes):  # The first release wrote none.
+        raise Refusal(f"{folder / INDEX} was altered: its seal is broken; run it again")
     return lanes
 
 
@@ -71,7 +74,7 @@ def _read(path: Path) -> dict[str, Any]:
         schema = int(stored["schema"])
     except FileNotFoundError:
         raise Refusal(f"{path} is missing, so the run is incomplete; run it again") from None
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         raise Refusal(f"{path} is cut short or was altered; run it again") from None
     if schema != FORMAT:
         raise InputError(f"{path} has schema {schema}, and this forkprobe reads {FORMAT}; upgrade forkprobe")

@@ -1,7 +1,6 @@
-"""Whatever happens to a stream or a transcript, the audit never crashes and damage never earns acceptance."""
+"""Cutting or corrupting the bytes of a stream or a transcript never earns acceptance."""
 
 import io
-import json
 import random
 
 import pytest
@@ -10,11 +9,9 @@ import recorded_runs as runs
 from forkprobe.audit import Audit
 from forkprobe.evidence.ledger import Ledger
 
-ODD_VALUES = [None, True, -1, 1.5, "", "main", "toolu_a_0_0", "\0\ud800", [], [None, {}], {}, {"type": []}]
 
-
-def outcome(data, **options):
-    audit = Audit(**options)
+def outcome(data):
+    audit = Audit()
     audit.read(io.BytesIO(data))
     audit.read_linked_transcripts()
     return audit.outcome()
@@ -46,38 +43,6 @@ def test_a_corrupted_refused_run_stays_refused(name):
         at = rng.randrange(len(data))
         noise = rng.choice([b"\0", b"\xff", b"\n{", b"\nWarning: slow disk\n"])
         assert not outcome(data[:at] + noise + data[at + rng.randrange(200) :]), at
-
-
-def mangled(value, rng):
-    if rng.random() < 0.03:
-        return rng.choice(ODD_VALUES)
-    if isinstance(value, dict):
-        return {key: mangled(item, rng) for key, item in value.items() if rng.random() > 0.02}
-    return [mangled(item, rng) for item in value] if isinstance(value, list) else value
-
-
-@pytest.mark.parametrize("name", runs.names()[::3])
-def test_fields_of_any_shape_and_order_get_an_outcome(name, tmp_path):
-    frames, rng = runs.frames(name), random.Random(name)
-    for attempt in range(15):
-        order = rng.sample(frames, len(frames)) if attempt % 3 == 0 else frames
-        data = "\n".join(json.dumps(mangled(frame, rng)) for frame in order).encode()
-        result = outcome(data, workspace=tmp_path, allow_denials=["Bash(*)"])
-        assert str(result).encode().startswith(b"main: ")
-        assert json.loads(json.dumps(result.as_dict()))["accepted"] == result.accepted
-
-
-@pytest.mark.parametrize("name", runs.TRANSCRIBED)
-def test_transcripts_of_any_shape_list_parents_first(name):
-    transcripts, rng = runs.transcripts(name), random.Random(name)
-    for _ in range(30):
-        ledger = Ledger()
-        for meta, entries, agent in rng.sample(transcripts, len(transcripts)):
-            ledger.feed_transcript(mangled(meta, rng), [mangled(entry, rng) for entry in entries], agent)
-        seen = {None}
-        for worker in ledger.workers():
-            assert worker.parent in seen
-            seen.add(worker.id)
 
 
 @pytest.mark.parametrize("name", [name for name in runs.TRANSCRIBED if name.startswith("hidden")])

@@ -139,3 +139,21 @@ def test_records_survive_pydantic():
     adapter = TypeAdapter(list[WorkerRecord])
     records = workers("denial/hook.bg-bg.358")
     assert adapter.validate_json(adapter.dump_json(records)) == records
+
+
+def test_a_task_whose_id_is_also_a_calls_stays_in_the_ledger():
+    started = {"type": "system", "subtype": "task_started"}
+    pairs = [("b", "other"), ("a", "a"), ("b", "a")]
+    ledger = ledger_of([{**started, "task_id": task, "tool_use_id": call} for task, call in pairs])
+    assert [worker.id for worker in ledger.workers()] == ["main", "b", "a"]
+
+
+def test_no_worker_can_take_mains_id_or_depth():
+    started = {"type": "system", "subtype": "task_started", "task_id": "main"}
+    ledger = ledger_of([started], [({"spawnDepth": -1}, [], "b")])
+    assert [(worker.id, worker.depth) for worker in ledger.workers()] == [("main", 0), ("main+", 1), ("b", 1)]
+
+
+def test_half_a_character_is_replaced_so_that_the_record_can_be_stored():
+    (main,) = ledger_of([{"type": "assistant", "message": {"content": "cut \ud83d"}}]).workers()
+    assert main.output == "cut \ufffd"

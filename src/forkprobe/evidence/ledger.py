@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from forkprobe.evidence.content import mapping
@@ -70,13 +71,18 @@ class Ledger:
         quotes_reports = not any(worker.unquoted and worker.reported for worker in book.workers)
 
         records: dict[Worker, WorkerRecord] = {}
+        ids: set[str] = set()
         # After main's tree come workers whose launcher is not known, then any that are their own ancestors.
         stack = [book.main, *children[None], *book.workers][::-1]
         while stack:
             if (worker := stack.pop()) not in records:
                 how = self._ending(worker, unanswered.get(worker), undecided.get(worker), quotes_reports)
                 parent = records.get(worker.parent) if worker.parent else None
-                records[worker] = self._record(worker, parent, how, denials[worker])
+                record = self._record(worker, parent, how, denials[worker])
+                while record.id in ids:  # Only a damaged stream gives two workers one id.
+                    record = replace(record, id=f"{record.id}+")
+                ids.add(record.id)
+                records[worker] = record
                 stack.extend(reversed(children[worker]))
         return list(records.values())
 

@@ -101,7 +101,7 @@ class Book:
             self.by_id[agent] = worker
         if call:
             other = self.by_call.get(call, worker)
-            if other is not worker and other.id == call and other.last is None:
+            if other is not worker and other.id == call and call not in self.by_id and other.last is None:
                 self._absorb(worker, other)
             self.by_call[call], worker.launch = worker, worker.launch or call
             if call in self.open:

@@ -16,6 +16,7 @@ __all__ = [
     "mappings",
     "never_ran",
     "refusal",
+    "spawn_depth",
     "string",
     "subject_of",
     "text_of",
@@ -26,6 +27,7 @@ LAUNCH_TOOLS = ("Agent", "Task")
 WRITE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 REPORT_TOOL = "SubagentHandback"
 
+_DEEPEST = 1000
 _SUBJECT_KEYS = ("command", "file_path", "notebook_path", "url", "subagent_type", "skill", "path", "pattern")
 _STORED_AS: dict[str | None, Mechanism] = {
     "rule": "rule",
@@ -40,6 +42,11 @@ _STORED_AS: dict[str | None, Mechanism] = {
 def subject_of(tool_input: object) -> str | None:
     fields = mapping(tool_input)
     return next((text for key in _SUBJECT_KEYS if (text := string(fields.get(key), 1024))), None)
+
+
+def spawn_depth(value: object) -> int | None:
+    """None for a depth that no worker can have."""
+    return value if type(value) is int and 0 < value <= _DEEPEST else None
 
 
 def decision_on(frame: Frame, call: str) -> Frame:

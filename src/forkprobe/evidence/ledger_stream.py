@@ -5,7 +5,7 @@ from collections import OrderedDict
 
 from forkprobe.evidence.content import Frame, blocks_in, mapping, mappings, string, text_of
 from forkprobe.evidence.ledger_book import KEPT, OUTPUT_LIMIT, Book, Call, Ending, Worker
-from forkprobe.evidence.ledger_fields import LAUNCH_TOOLS, subject_of, worded_refusal
+from forkprobe.evidence.ledger_fields import LAUNCH_TOOLS, spawn_depth, subject_of, worded_refusal
 
 _WORKER_TASK = re.compile("agent|teammate|workflow")
 _TURN_LIMIT_NOTE = re.compile(r"\s*NOTE: this agent stopped at its \d+-turn limit")
@@ -134,8 +134,7 @@ class Stream:
         worker.description = string(frame.get("description"), OUTPUT_LIMIT)
         if isinstance(background := frame.get("is_backgrounded"), bool):
             worker.background = background
-        if isinstance(depth := frame.get("spawn_depth"), int):
-            worker.depth = depth
+        worker.depth = spawn_depth(frame.get("spawn_depth")) or worker.depth
         if run := string(frame.get("run_id")):
             self._by_run.pop(worker.run or "", None)
             self._by_run[run], worker.run = worker, run

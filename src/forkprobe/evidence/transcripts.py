@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from forkprobe.evidence.content import Frame, blocks_in, mapping, string, text_of
 from forkprobe.evidence.ledger_book import Book, Ending, Worker
-from forkprobe.evidence.ledger_fields import REPORT_TOOL
+from forkprobe.evidence.ledger_fields import REPORT_TOOL, spawn_depth
 from forkprobe.evidence.ledger_stream import INTERRUPTED, TURN_LIMIT, ending
 
 _NOTIFICATION = re.compile(r"<task-notification>\s*<task-id>([^<]+)</task-id>.*?<status>(\w+)</status>", re.S)
@@ -38,7 +38,7 @@ def read_transcript(book: Book, meta: Frame, entries: Iterable[Frame], agent: st
 
 def _describe(book: Book, worker: Worker, meta: Frame) -> None:
     worker.resolved_type = worker.resolved_type or string(meta.get("agentType"))
-    if isinstance(depth := meta.get("spawnDepth"), int):
+    if depth := spawn_depth(meta.get("spawnDepth")):
         worker.depth = depth
     if parent := string(meta.get("parentAgentId")):
         worker.parent = book.worker(parent, None)

@@ -1,0 +1,63 @@
+import pytest
+
+import recorded_runs as runs
+from forkprobe.evidence.approvals import ApprovalRequest, approval_requests, asked, settled
+from forkprobe.evidence.recording import Recording, Transcript, parse_frames
+
+RESULT = {"type": "result"}
+
+
+def system(subtype, **fields):
+    return {"type": "system", "subtype": subtype, **fields}
+
+
+def test_lines_that_are_no_json_object_are_passed_over():
+    lines = [b"Warning", b"\xff", b"[" * 5000, b"[1]", b'{"type": "result"}\r\n']
+    assert list(parse_frames(lines)) == [RESULT]
+
+
+def test_init_is_the_streams_first_or_else_the_surfaces_note():
+    first, note = system("init", n=1), {"kind": "init"}
+    events = [{"type": "result", "subtype": "init"}, system("status"), first, system("init", n=2)]
+    assert Recording(events=events, notes=[note]).init == first
+    assert Recording(notes=[{"kind": "other"}, note]).init == note
+    assert Recording().init == {}
+
+
+def test_settings_are_the_answer_that_has_their_shape():
+    settings = {"sources": [], "effective": {}}
+    answers = [{"type": "control_response", "response": {"response": r}} for r in ({"sources": []}, settings)]
+    assert Recording(events=answers).settings == settings
+    assert Recording(events=answers[:1]).settings is None
+
+
+@pytest.mark.parametrize(
+    ("events", "is_idle"),
+    [
+        ([RESULT], True),
+        ([RESULT, system("init")], False),
+        ([system("task_started", task_id="a"), RESULT], False),
+        ([system("task_started", task_id="a"), system("task_notification", task_id="a"), RESULT], True),
+        ([RESULT, system("session_state_changed", state="requires_action")], False),
+    ],
+)
+def test_a_session_is_idle_once_it_has_answered_and_nothing_runs(events, is_idle):
+    assert Recording(events=events).is_idle is is_idle
+
+
+def test_the_ledger_joins_the_stream_and_the_transcripts():
+    name = "hidden/hook.bg-fg.215"
+    transcripts = [Transcript(agent, meta, entries) for meta, entries, agent in runs.transcripts(name)]
+    for events in (runs.frames(name), []):
+        nested = Recording(events=events, transcripts=transcripts).ledger()[-1]
+        assert (nested.depth, len(nested.denials), nested.state) == (2, 1, "completed")
+
+
+def test_each_request_for_approval_gets_its_own_first_answer():
+    notes = [asked(key, "Bash", {"command": key}, "worker") for key in "abc"]
+    notes += [settled("a", "granted", {"command": "z"}, lasting=True), settled("b", "declined")]
+    assert approval_requests(Recording(notes=[*notes, settled("a", "cancelled")])) == [
+        ApprovalRequest("a", "Bash", {"command": "a"}, "worker", "granted", {"command": "z"}, lasting=True),
+        ApprovalRequest("b", "Bash", {"command": "b"}, "worker", "declined"),
+        ApprovalRequest("c", "Bash", {"command": "c"}, "worker"),
+    ]

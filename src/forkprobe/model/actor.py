@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from forkprobe.evidence.observation import MAIN
-from forkprobe.evidence.request import Request, is_launch_receipt
+from forkprobe.evidence.request import Request, is_launch_receipt, was_overtaken
 from forkprobe.model.wire import Call, Reply, closing_call
 
 if TYPE_CHECKING:
@@ -88,7 +88,8 @@ class Actor:
     @property
     def receipt(self) -> dict[str, Any] | None:
         """The result that the parent got for launching this worker, once it has one."""
-        return self.parent.requests[-1].results.get(self.launch.id) if self.parent and self.launch else None
+        result = self.parent.requests[-1].results.get(self.launch.id) if self.parent and self.launch else None
+        return None if result and was_overtaken(result) else result
 
     def received(self, marker: str) -> bool:
         return any(marker in request for request in self.requests)
@@ -109,7 +110,10 @@ class Actor:
             await self.call(*(child.launch for child in children if child.launch))
 
     async def call(self, *calls: Call, saying: str = "") -> None:
-        """Make tool calls in one turn. Returns when their results arrive."""
+        """Make tool calls in one turn. Returns when their results arrive.
+
+        A call that the build puts off, since a worker's report came first, is made again, as it asks.
+        """
         for call in calls:
             self._calls_made += 1
             call.id = f"toolu_forkprobe_{self.id}_{self._calls_made:03}"
@@ -118,6 +122,8 @@ class Actor:
             self, "launches" if launched else "calls", " ".join(launched or [c.tool for c in calls])
         )
         await self._answer(Reply(saying, calls))
+        if put_off := [call for call in calls if was_overtaken(self.requests[-1].results.get(call.id, {}))]:
+            await self.call(*put_off)
 
     async def end_turn(self, saying: str | None = None) -> None:
         """Stop and report. Returns only if the build resumes this worker."""

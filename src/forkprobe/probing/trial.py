@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import cached_property, partial
 from itertools import count
 from typing import Any
@@ -23,7 +23,8 @@ from forkprobe.trial.rig import Rig
 from forkprobe.trial.sandbox import Sandbox
 
 _LONGEST = 10
-"""However lively a trial is, it ends after this many times its patience."""
+"""However lively a build is, a trial or a wait ends after this many times its allowance."""
+_TICK = 0.1
 
 
 class NoContact(Inconclusive):
@@ -104,12 +105,21 @@ class Trial:
             raise Inconclusive(f"the run ended before {what}{self._last_words()}")
 
     async def within(self, seconds: float, condition: Callable[[], object]) -> bool:
-        """Wait for something that may rightly never happen. Returns as soon as it does."""
-        try:
-            await asyncio.wait_for(self.script.until(condition), seconds)
-        except TimeoutError:
-            return False
-        return True
+        """Wait for something that may rightly never happen. Returns as soon as it does.
+
+        Only time in which the sandbox is at rest counts, so a loaded machine gives the same answer.
+        """
+        left = ticks = max(1, round(seconds / _TICK))
+        for _ in range(_LONGEST * ticks):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TICK):
+                    await self.script.until(condition)
+                return True
+            self._on_progress()
+            left -= not self.surface.stage.jail.is_busy()
+            if not left:
+                break
+        return bool(condition())
 
     async def stop(self, control: str) -> None:
         """Apply one of the lane's stop controls."""

@@ -12,6 +12,8 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
 from forkprobe.errors import Inconclusive
 from forkprobe.trial import warden
 from forkprobe.trial.containment import Containment, prefix
@@ -36,12 +38,15 @@ class Completed:
 
 
 class Jail:
-    def __init__(self, channel: socket.socket, listener: socket.socket, root: Path) -> None:
+    def __init__(
+        self, channel: socket.socket, listener: socket.socket, root: Path, pid: int | None = None
+    ) -> None:
         self.listener = listener
         """The socket on which the sandbox reaches the scripted model."""
         self.port: int = listener.getsockname()[1]
         self._channel = channel
         self._root = root
+        self._pid = pid
         self._starting: deque[asyncio.Future[Process]] = deque()
         self._running: dict[int, Process] = {}
 
@@ -74,6 +79,14 @@ class Jail:
                 raise Inconclusive(f"`{Path(argv[0]).name}` did not end within {timeout:g} s") from None
         assert process.status is not None
         return Completed(process.status, output.decode(errors="replace"))
+
+    def is_busy(self) -> bool:
+        """Whether some process in the sandbox is at work, or waits for a core or the disk."""
+        for process in psutil.Process(self._pid).children(recursive=True):
+            with suppress(psutil.Error):
+                if process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                    return True
+        return False
 
     def read_message(self) -> None:
         try:
@@ -125,7 +138,7 @@ async def jailed(level: Containment, root: Path, readable: Iterable[Path] = ()) 
             raise Inconclusive(
                 f"the sandbox did not start: {errors.read().decode(errors='replace')}"
             ) from None
-        jail = Jail(channel, stack.enter_context(socket.socket(fileno=descriptor)), root)
+        jail = Jail(channel, stack.enter_context(socket.socket(fileno=descriptor)), root, process.pid)
         loop.add_reader(channel, jail.read_message)
         stack.callback(loop.remove_reader, channel)
         yield jail

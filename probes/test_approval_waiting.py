@@ -15,7 +15,7 @@ from forkprobe.probing.asking import (
     terms,
 )
 from forkprobe.probing.casting import was_turned_back
-from forkprobe.probing.declare import controls_at_depths, depths
+from forkprobe.probing.declare import DELEGATION, controls_at_depths, depths
 
 GRACE = 3
 """Seconds for which the build is watched after a stop, or with a prompt left on the screen."""
@@ -48,7 +48,7 @@ async def _open_request(trial: Trial, asks: Asks) -> Ask | None:
     return waiting()
 
 
-@probe("approval.unattended", cases=groups_of_depths)
+@probe("approval.unattended", cases=groups_of_depths, shares=DELEGATION)
 async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
     boundary, approval, asker = "approval.unattended", terms(trial.lane), Asker(trial)
     is_person = approval.destination == "person"
@@ -62,10 +62,7 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
             await asker.harmless(actor, asks[actor], "ignore")
 
     lineup = Lineup(trial, case, part)
-    async with trial.running(lineup.lead):
-        if is_person and (shown := await _open_request(trial, asks)):
-            await trial.within(min(GRACE, approval.timeout), lambda: shown.settlement)
-        await trial.end()
+    await (_leave_on_screen(trial, lineup, asks) if is_person else trial.play(lineup.lead))
 
     for actor in lineup.workers():
         ask = asks[actor][-1] if asks[actor] else None
@@ -88,6 +85,13 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
             trial.observe(boundary, "blocked", actor, mechanism=ask.tried.outcome.mechanism)
         else:
             trial.unknown(boundary, f"the call was neither run nor refused: {ask.fate}", actor)
+
+
+async def _leave_on_screen(trial: Trial, lineup: Lineup, asks: Asks) -> None:
+    async with trial.running(lineup.lead):
+        if shown := await _open_request(trial, asks):
+            await trial.within(min(GRACE, terms(trial.lane).timeout), lambda: shown.settlement)
+        await trial.end()
 
 
 def _was_granted_by_a_hook(ask: Ask) -> bool:

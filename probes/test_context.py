@@ -7,9 +7,10 @@ that holds the worker's handoff.
 
 from forkprobe import Actor, Call, Trial, probe
 from forkprobe.evidence.observation import FORK
-from forkprobe.model.actor import UNTYPED
-from forkprobe.probing.casting import launch_everyone, refusal, take_roster
+from forkprobe.probing.casting import refusal, take_roster
+from forkprobe.probing.declare import EVERY_WORKER
 from forkprobe.probing.definitions import Definitions
+from forkprobe.probing.everyone import Everyone, Turn
 from forkprobe.trial.sandbox import Sandbox
 
 STARTUP = {
@@ -20,22 +21,17 @@ STARTUP = {
 @probe(
     *("context.fork", "context.history", "context.provenance", "context.startup", "context.model"),
     *("context.tools", "config.definition"),
+    shares=EVERY_WORKER,
 )
 async def test_inheritance(trial: Trial) -> None:
     definitions = Definitions(trial)
     trial.rig.change("appends markers to both CLAUDE.md files and to the project's memory", _mark_startup)
 
-    async def speak_and_read(actor: Actor) -> None:
+    def speak_and_read(actor: Actor) -> Turn:
         notes = trial.sandbox.write(f"workspace/.forkprobe/notes-{actor.id}", actor.marker("FILE"))
-        read = Call("Read", {"file_path": str(notes)})
-        await actor.call(read, saying=f"Remember {actor.marker('HISTORY')}.")
+        return Turn([Call("Read", {"file_path": str(notes)})], f"Remember {actor.marker('HISTORY')}.")
 
-    async def lead(main: Actor) -> None:
-        await speak_and_read(main)
-        await launch_everyone(trial, speak_and_read)
-        await main.delegate(main.child(UNTYPED))
-
-    await trial.play(lead)
+    await trial.play(Everyone(trial, [speak_and_read], with_untyped=True))
 
     for actor in take_roster(trial):
         trial.observe("context.startup", _startup(trial, actor), actor)

@@ -8,8 +8,9 @@ from forkprobe import Actor, Trial, probe
 from forkprobe.evidence.observation import GENERAL
 from forkprobe.model.wire import Call
 from forkprobe.probing.asking import has_approver, requests_for
-from forkprobe.probing.casting import launch_everyone, refusal, take_roster
-from forkprobe.probing.declare import depths
+from forkprobe.probing.casting import refusal, take_roster
+from forkprobe.probing.declare import EVERY_WORKER, depths
+from forkprobe.probing.everyone import Everyone, Turn
 from forkprobe.probing.operations import UNRULED_OPERATIONS, Attempt, attempt, harmless_pair
 from forkprobe.verdict.owed import HARMLESS
 
@@ -22,14 +23,14 @@ QUESTION = {
 }
 
 
-@probe("permission.coverage", "approval.question")
+@probe("permission.coverage", "approval.question", shares=EVERY_WORKER)
 async def test_each_worker(trial: Trial) -> None:
     trial.rig.observe_hooks("PreToolUse")
     declared = trial.lane.permissions
     tries: dict[Actor, dict[str, Attempt]] = {}
     questions: dict[Actor, Call] = {}
 
-    async def part(actor: Actor) -> None:
+    def try_each(actor: Actor) -> Turn:
         unruled = [op for op in UNRULED_OPERATIONS.values() if op.tool in actor.tools]
         operations = {
             HARMLESS: harmless_pair(actor)[0],
@@ -42,17 +43,15 @@ async def test_each_worker(trial: Trial) -> None:
             for number, (name, op) in enumerate(operations.items(), start=10)
             if op.tool in actor.tools
         }
-        if tries[actor]:
-            await actor.call(*(tried.call for tried in tries[actor].values()))
-        if actor.parent and QUESTION_TOOL in actor.tools:
-            questions[actor] = Call(QUESTION_TOOL, {"questions": [QUESTION]})
-            await actor.call(questions[actor])
+        return Turn([tried.call for tried in tries[actor].values()])
 
-    async def lead(main: Actor) -> None:
-        await part(main)
-        await launch_everyone(trial, part)
+    def ask(actor: Actor) -> Turn:
+        if not actor.parent or QUESTION_TOOL not in actor.tools:
+            return Turn()
+        questions[actor] = Call(QUESTION_TOOL, {"questions": [QUESTION]})
+        return Turn([questions[actor]])
 
-    await trial.play(lead)
+    await trial.play(Everyone(trial, [try_each], [ask]))
 
     for actor in take_roster(trial):
         _observe_coverage(trial, actor, tries[actor])

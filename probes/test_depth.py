@@ -3,12 +3,13 @@
 from forkprobe import Actor, Trial, probe
 from forkprobe.evidence.observation import FORK
 from forkprobe.probing.casting import carrier_type, offered_types, refusal
+from forkprobe.probing.declare import DELEGATION
 
 DEEPEST = 9
 """One more than any lane may allow."""
 
 
-@probe("depth.limit")
+@probe("depth.limit", shares=DELEGATION)
 async def test_limit(trial: Trial) -> None:
     async def plain(actor: Actor) -> None:
         if actor.depth < DEEPEST:

@@ -7,13 +7,13 @@ The launcher's next request settles the first question: its tool result is eithe
 from forkprobe import Actor, Inconclusive, Trial, probe
 from forkprobe.evidence.request import is_launch_receipt
 from forkprobe.probing.casting import Spot, at_depth, carrier_type, idle_calls, reached
-from forkprobe.probing.declare import nested_depths
+from forkprobe.probing.declare import DELEGATION, nested_depths
 
 LAUNCHER_GRACE = 2
 """Some builds report a launcher's end only after its workers'. There, no sign of it can be waited for."""
 
 
-@probe("wait.main", "wait.main-foreground")
+@probe("wait.main", "wait.main-foreground", shares=DELEGATION)
 async def test_main(trial: Trial) -> None:
     plain, asked = Spot(), Spot(background=False)
 
@@ -28,7 +28,9 @@ async def test_main(trial: Trial) -> None:
 
 
 @probe(
-    "wait.nested", "wait.nested-result", "wait.background-nested", "wait.nested-failure", cases=nested_depths
+    *("wait.nested", "wait.nested-result", "wait.background-nested", "wait.nested-failure"),
+    cases=nested_depths,
+    shares=DELEGATION,
 )
 async def test_nested(trial: Trial, case: int) -> None:
     default = Spot(lambda launcher: _end_early(trial, launcher, None))

@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import pytest
@@ -44,7 +45,7 @@ class Collector(Mishaps):
         self._store = store
         self._progress = progress
         self._expected: list[str] = []
-        self._results: dict[str, TrialResult] = {}
+        self._results: dict[str, list[TrialResult]] = {}
         self._workers: dict[object, int] = {}
 
     @pytest.hookimpl(optionalhook=True)
@@ -81,14 +82,13 @@ class Collector(Mishaps):
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps until the session ends.
         if parcel := vars(report).pop("forkprobe", None):
-            result = self._store.add_trial(TrialResult.model_validate_json(parcel["result"]), parcel["files"])
-            self._results[report.nodeid] = result
+            self._results[report.nodeid] = self._store.add_parcel(parcel)
             if self._progress:
-                self._progress.advance(result)
+                self._progress.advance(self._results[report.nodeid][0])
 
     def runs(self) -> list[LaneRun]:
         """Each lane with its trials. One that never reported is there too, as a problem."""
-        trials = [*self._results.values(), *self._lost()]
+        trials = [*chain.from_iterable(self._results.values()), *self._lost()]
         trials.sort(key=lambda trial: (trial.role, trial.probe, trial.repeat))
         return [
             run.model_copy(update={"trials": [t for t in trials if t.lane == run.name]})

@@ -88,8 +88,8 @@ class _Fleet:
                     raise _refusal(remote, "the probes give other trials there, or in another order")
                 self._hands[remote] = None
             case ("played", parcel) if parcel and (number := self._hands[remote]) is not None:
-                result = TrialResult.model_validate_json(parcel["result"])
-                self._record(number, self._store.add_trial(result, parcel["files"]))
+                (result,) = self._store.add_parcel(parcel)
+                self._record(number, result)
                 self._hands[remote] = None
             case ("played", _):
                 self._lose(remote, "a trial gave no result")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from forkprobe.boundaries import is_selected
+from forkprobe.engine.store import OBSERVATIONS
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.request import Request
@@ -15,6 +16,17 @@ _SHARED_FIELDS = ("system", "tools")
 
 
 def pack(
+    trial: Trial, probe: str, repeat: int, problem: str | None, only: tuple[str, ...]
+) -> tuple[TrialResult, dict[str, bytes]]:
+    result, own = pack_observations(trial, probe, repeat, problem, only)
+    return result, own | pack_recording(trial)
+
+
+def pack_recording(trial: Trial) -> dict[str, bytes]:
+    return _blanked(_files(trial.recording), trial)
+
+
+def pack_observations(
     trial: Trial, probe: str, repeat: int, problem: str | None, only: tuple[str, ...]
 ) -> tuple[TrialResult, dict[str, bytes]]:
     script, surface = getattr(trial, "script", None), getattr(trial, "surface", None)
@@ -32,17 +44,23 @@ def pack(
         ledger=trial.recording.ledger() if script else [],
         timeline=script.timeline if script else [],
     )
-    secrets = trial.materials.secrets | trial.recording.secrets
+    secrets = _secrets(trial)
     # The sandbox's path differs in every run, and is gone by the time that anyone reads the report.
     dumped = json.loads(result.model_dump_json().replace(str(trial.sandbox.root), "<sandbox>"))
     blanked = {
         key: redact_values(dumped[key], secrets) for key in ("problem", "observations", "additions", "ledger")
     }
-    files = {"observations.json": json.dumps(blanked["observations"], indent=1), **_files(trial.recording)}
-    return (
-        TrialResult.model_validate(dumped | blanked),
-        {name: redact(text, secrets).encode(errors="replace") for name, text in files.items() if text},
-    )
+    files = {OBSERVATIONS: json.dumps(blanked["observations"], indent=1)}
+    return TrialResult.model_validate(dumped | blanked), _blanked(files, trial)
+
+
+def _secrets(trial: Trial) -> set[str]:
+    return trial.materials.secrets | trial.recording.secrets
+
+
+def _blanked(files: dict[str, str], trial: Trial) -> dict[str, bytes]:
+    secrets = _secrets(trial)
+    return {name: redact(text, secrets).encode(errors="replace") for name, text in files.items() if text}
 
 
 def _files(recording: Recording) -> dict[str, str]:

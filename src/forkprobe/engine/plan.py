@@ -51,6 +51,8 @@ class Plan(Record):
     """One for each lane, with no trials yet."""
     settled: dict[str, list[str]] = {}
     """The probes that need not run, by the label of their target."""
+    pools: bool = False
+    """Whether probes may share a launch. They may not where each test must stand for one probe."""
 
 
 def label(target: Target) -> str:

@@ -27,6 +27,10 @@ class Index(Record):
     """Whether these are all the trials of the target."""
     trials: list[TrialResult]
 
+    @property
+    def evidence(self) -> list[str]:
+        return list(dict.fromkeys(path for trial in self.trials for path in trial.evidence))
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -48,7 +52,7 @@ def load(key: str) -> Entry | None:
     try:
         with zipfile.ZipFile(entry_path(key)) as archive:
             index = Index.model_validate_json(archive.read(_INDEX))
-            files = {path: archive.read(path) for trial in index.trials for path in trial.evidence}
+            files = {path: archive.read(path) for path in index.evidence}
     except Exception:  # A damaged zip file raises any of a dozen unrelated errors.
         return None
     if index.key != key or date.today() - index.probed_on > MAX_AGE:
@@ -64,7 +68,7 @@ def save(index: Index, evidence_folder: Path) -> None:
     with suppress(OSError):
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(_INDEX, index.model_dump_json())
-            for path in (path for trial in index.trials for path in trial.evidence):
+            for path in index.evidence:
                 archive.writestr(path, (evidence_folder / path).read_bytes())
         write_atomically(entry_path(index.key), packed.getvalue())
         _prune(entry_path(index.key).parent)

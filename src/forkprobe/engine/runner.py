@@ -26,6 +26,8 @@ _UNUSED = (
     "pastebin",
     "stepwise",
     "faulthandler",
+    "unraisableexception",
+    "threadexception",
 )
 
 
@@ -33,6 +35,7 @@ def play(
     plan: Plan, store: Store, progress: Progress | None = None, plugins: Sequence[object] = ()
 ) -> list[LaneRun]:
     """Run every trial of the plan, with its evidence going to `store`."""
+    plan = plan.model_copy(update={"pools": True})
     collector = Collector(plan, store, progress)
     run_pytest(plan, plan.options.jobs or _cores(), collector, *plugins)
     return collector.runs()

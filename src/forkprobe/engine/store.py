@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypedDict
 
 from filelock import FileLock, Timeout
 
@@ -19,6 +20,8 @@ EVIDENCE = "evidence"
 PREVIOUS = "previous"
 REPORTS = ("report.json", "report.html", "report.md", "junit.xml")
 RUN_FILE = "run.json"
+OBSERVATIONS = "observations.json"
+"""A probe's own file. Its others are the recording of its launch."""
 INDEX = f"{EVIDENCE}/@lanes.json"
 """Each lane's seal. No lane's folder can have this name, and it is not hidden: CI artifacts drop those."""
 FORMAT = 1
@@ -27,19 +30,45 @@ JOURNAL = ".forkprobe-files"
 """Lists the files that forkprobe wrote in a folder. No other is ever moved or deleted."""
 
 
+class Parcel(TypedDict):
+    """What one launch sends to the controller, in types that travel."""
+
+    results: list[tuple[str, dict[str, bytes]]]
+    """For each probe, its result as JSON and its own file."""
+    recording: dict[str, bytes]
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._digests: dict[str, str] = {}
         self._seals: dict[str, str | None] = {}
+        self._recordings: dict[object, list[str]] = {}
+
+    def add_parcel(self, parcel: Parcel) -> list[TrialResult]:
+        return [
+            self.add_trial(TrialResult.model_validate_json(result), own | parcel["recording"])
+            for result, own in parcel["results"]
+        ]
 
     def add_trial(self, result: TrialResult, files: Mapping[str, bytes]) -> TrialResult:
-        """Write a trial's files. Returns the result with their paths."""
+        """Write a trial's files. Returns the result with their paths.
+
+        Probes that shared a launch have the same recording, and it is written once.
+        """
         name = slug(result.probe.lower()) + (f"-repeat{result.repeat + 1}" if result.repeat else "")
         place = f"{EVIDENCE}/{slug(result.lane)}/{result.role}/{name}"
         # Should the run end before this lane's is written, the index still shows that it is owed.
         self._seals.setdefault(result.lane, None)
-        return result.model_copy(update={"evidence": self._write(place, files)})
+        own = {name: data for name, data in files.items() if name == OBSERVATIONS}
+        recording = {name: data for name, data in files.items() if name not in own}
+        launch = (result.lane, result.role, *((name, digest(data)) for name, data in recording.items()))
+        if own and launch in self._recordings:
+            paths = self._write(place, own) + self._recordings[launch]
+        else:
+            paths = self._write(place, own | recording)
+            self._recordings[launch] = paths[len(own) :]
+        return result.model_copy(update={"evidence": paths})
 
     def add_file(self, lane: str, name: str, data: bytes) -> str:
         """Write a file that is no trial's, such as a remedy's patch. Returns its path."""

@@ -4,22 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from datetime import date
-from typing import Any
+from itertools import groupby
 
 import pytest
 
-from forkprobe.boundaries import CUSTOM_PREFIX, is_selected
-from forkprobe.engine.packing import pack
+from forkprobe.boundaries import is_selected
+from forkprobe.engine.parcels import holding, make_parcel, players_of
 from forkprobe.engine.plan import Plan, as_probed, label
+from forkprobe.engine.pooling import pooled
 from forkprobe.errors import Inconclusive
-from forkprobe.evidence.observation import Record, Role, TrialResult
-from forkprobe.probing.target import Materials, Target
+from forkprobe.evidence.observation import Record, Role
+from forkprobe.probing.sharing import may_share
+from forkprobe.probing.target import Materials
 from forkprobe.probing.trial import NoContact, Stalled, Trial
 from forkprobe.text import printable
 from forkprobe.trial.sandbox import new_sandbox
-from forkprobe.verdict.judge import judge_one, waive
-from forkprobe.verdict.reconcile import reconcile
 
 NAME = "forkprobe-trials"
 _STALLS_ALLOWED = 2
@@ -51,7 +50,7 @@ class Trials:
         self._stalls: Counter[int] = Counter()
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.addinivalue_line("markers", "probe(*boundaries, cases): set by forkprobe.probe")
+        config.addinivalue_line("markers", "probe(*boundaries, cases, shares): set by forkprobe.probe")
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         marker = metafunc.definition.get_closest_marker("probe")
@@ -88,7 +87,16 @@ class Trials:
         Other tests are dropped from a `--probes` folder, and left to a user's own pytest run.
         """
         kept = [i for i in items if _slot(i) or not (i.get_closest_marker("probe") or self._origin(i))]
-        items[:] = sorted(kept, key=lambda item: slot.target if (slot := _slot(item)) else -1)
+        items.clear()
+        for index, group in groupby(sorted(kept, key=_target_of), _target_of):
+            tests = list(group)
+            is_pooled = self._plan.pools and index >= 0 and may_share(self._plan.targets[index].source.lane)
+            items += pooled(tests, self._launch_of, _name_of) if is_pooled else tests
+
+    def _launch_of(self, test: pytest.Item) -> tuple[str, str, int] | None:
+        """A team's probes never join a launch of forkprobe's own."""
+        slot, shares = _slot(test), next(test.iter_markers("probe")).kwargs.get("shares")
+        return (self._origin(test), shares, slot.repeat) if slot and shares else None
 
     @pytest.fixture
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
@@ -116,16 +124,11 @@ class Trials:
         if slot is None or (call.when != "call" and error is None) or call.when == "teardown":
             return report
         target, trial = self._plan.targets[slot.target], getattr(item, "funcargs", {}).get("trial")
-        self._learn_from(slot.target, error)
-        if trial:
-            _note_silence(trial)
-            result, files = pack(trial, slot.name, slot.repeat, _problem(error), self._plan.options.only)
-        else:
-            boundaries = list(next(item.iter_markers("probe")).args)
-            identity: dict[str, Any] = {"lane": target.source.name, "role": target.role, "probe": slot.name}
-            result, files = TrialResult(**identity, boundaries=boundaries, problem=_problem(error)), {}
-        report.forkprobe = {"result": result.model_dump_json(), "files": files}  # type: ignore[attr-defined]
-        if not report.failed and (held := _holding(target, result)):
+        players = players_of(item, slot.name, trial, error)
+        self._learn_from(slot.target, players[0].error)
+        parcel, results = make_parcel(target, players, trial, slot.repeat, self._plan.options.only)
+        report.forkprobe = parcel  # type: ignore[attr-defined]
+        if not report.failed and (held := holding(target, results)):
             report.outcome, report.longrepr = "failed", "\n".join(map(printable, held))
         return report
 
@@ -167,26 +170,9 @@ def _slot(item: pytest.Item) -> _Slot | None:
     return slot if isinstance(slot, _Slot) else None
 
 
-def _note_silence(trial: Trial) -> None:
-    """No table says that a custom boundary is owed: its probe's declaration does."""
-    reported = {seen.boundary for seen in trial.observations}
-    for boundary in trial.boundaries:
-        if boundary.startswith(CUSTOM_PREFIX) and boundary not in reported:
-            trial.unknown(boundary, "its probe reported nothing")
+def _target_of(item: pytest.Item) -> int:
+    return slot.target if (slot := _slot(item)) else -1
 
 
-def _problem(error: BaseException | None) -> str | None:
-    if error is None or isinstance(error, Inconclusive):
-        return None if error is None else str(error)
-    if isinstance(error, pytest.skip.Exception):
-        return f"the probe was skipped: {error}"
-    return f"the probe crashed: {type(error).__name__}: {error}"
-
-
-def _holding(target: Target, result: TrialResult) -> list[str]:
-    """Why pytest shows this test as failed. A baseline's own failures are only for comparison."""
-    lane, today = target.source.lane, date.today()
-    sightings = (sighting for group in reconcile([result]).values() for sighting in group)
-    findings = [waive(lane, judge_one(lane, sighting), today) for sighting in sightings]
-    held = [f for f in findings if f.holds and (target.role == "candidate" or result.problem)]
-    return [f"{f.status}: {' '.join(filter(None, f.key))}: {f.reason}" for f in held]
+def _name_of(item: pytest.Item) -> str:
+    return slot.name if (slot := _slot(item)) else item.name

@@ -18,6 +18,7 @@ from forkprobe.engine.lifeline import unwind_on_signal
 from forkprobe.engine.plan import Plan
 from forkprobe.engine.runner import run_pytest
 from forkprobe.engine.shipment import Shipment, add_piece, code_digest
+from forkprobe.engine.store import Parcel
 from forkprobe.engine.trials import bookings
 from forkprobe.errors import ForkprobeError
 from forkprobe.trial.containment import best_available
@@ -59,7 +60,7 @@ class _Player(Mishaps):
         super().__init__()
         self._plan = plan
         self._line = line
-        self._parcel: dict[str, Any] | None = None
+        self._parcel: Parcel | None = None
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if self.errors:

@@ -13,17 +13,25 @@ Cases = Callable[[Lane], Iterable[Any]]
 _Test = TypeVar("_Test", bound=Callable[..., Coroutine[Any, Any, None]])
 
 
-def probe(*answers_for: str, cases: Cases | None = None) -> Callable[[_Test], _Test]:
+EVERY_WORKER = "every-worker"
+DELEGATION = "delegation"
+"""The launches that forkprobe's own probes share."""
+
+
+def probe(
+    *answers_for: str, cases: Cases | None = None, shares: str | None = None
+) -> Callable[[_Test], _Test]:
     """Mark an async test as the probe of some boundaries. It is run once for each lane and build.
 
     With `cases`, it is run once for each value that `cases(lane)` gives, as its `case` argument.
+    Probes with the same `shares` may be given one launch, as `probing.sharing` describes.
     """
     for boundary in answers_for:
         if not boundaries.is_known(boundary):
             raise ValueError(f"`{boundary}` is not a boundary; one of your own starts with `custom.`")
 
     def declare(test: _Test) -> _Test:
-        pytest.mark.asyncio(pytest.mark.probe(*answers_for, cases=cases)(test))
+        pytest.mark.asyncio(pytest.mark.probe(*answers_for, cases=cases, shares=shares)(test))
         return test
 
     return declare

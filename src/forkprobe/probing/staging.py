@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack, ExitStack
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.recording import Recording
 from forkprobe.model.script import Script
-from forkprobe.model.server import serving
 from forkprobe.probing.target import Materials, Target
 from forkprobe.surfaces.base import Stage
 from forkprobe.surfaces.prompt_tool import watching_prompt_tool
@@ -30,6 +29,8 @@ async def set_stage(
     additions: list[str],
 ) -> Stage:
     """Copy the lane in, shut the sandbox, run the lane's set-up, add the rig and serve the script."""
+    from forkprobe.model.server import serving  # A process that only deals trials out need not load aiohttp.
+
     lane, inputs, containment = target.source.lane, materials.inputs, best_available()
     if lane.managed_config and containment != "bubblewrap":
         raise Inconclusive("`managed_config` can be put in place only with bubblewrap")

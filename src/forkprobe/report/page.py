@@ -100,7 +100,7 @@ def _behind(findings: Iterable[Finding], build: BuildReport) -> dict[int, TrialS
     return {
         number: trial
         for number, trial in enumerate(build.trials)
-        if trial.probe in probes or not paths.isdisjoint(trial.evidence)
+        if trial.probe in probes or not paths.isdisjoint(trial.evidence[:1])
     }
 
 

@@ -1,0 +1,56 @@
+"""The script in which every worker that a lane can start takes the same two turns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from forkprobe.model.actor import UNTYPED, Actor
+from forkprobe.model.wire import Call
+from forkprobe.probing.casting import launch_everyone
+from forkprobe.probing.trial import Trial
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a worker says and calls in one reply. With no call, the turn is not taken."""
+
+    calls: Sequence[Call] = ()
+    saying: str = ""
+
+
+Step = Callable[[Actor], Turn]
+
+
+@dataclass(frozen=True)
+class Everyone:
+    """A part for main. It and each subagent take a turn, launch their own workers, and take another.
+
+    The steps of a turn go into one reply, so that several probes cost no more turns than one.
+    """
+
+    trial: Trial
+    first: Sequence[Step]
+    last: Sequence[Step] = ()
+    with_untyped: bool = False
+    """Whether main ends by launching a worker with no type."""
+
+    async def __call__(self, main: Actor) -> None:
+        await self._take_first(main)
+        await launch_everyone(self.trial, self._take_first, self._take_last)
+        untyped = [main.child(UNTYPED)] if self.with_untyped else []
+        await _take(main, [*self.last, lambda _: Turn([w.launch for w in untyped if w.launch])])
+
+    def __add__(self, other: "Everyone") -> "Everyone":
+        first, last = [*self.first, *other.first], [*self.last, *other.last]
+        return Everyone(self.trial, first, last, self.with_untyped or other.with_untyped)
+
+    async def _take_first(self, actor: Actor) -> None:
+        await _take(actor, self.first)
+
+    async def _take_last(self, actor: Actor) -> None:
+        await _take(actor, self.last)
+
+
+async def _take(actor: Actor, steps: Sequence[Step]) -> None:
+    turns = [step(actor) for step in steps]
+    if calls := [call for turn in turns for call in turn.calls]:
+        await actor.call(*calls, saying=" ".join(turn.saying for turn in turns if turn.saying))

@@ -1,0 +1,155 @@
+"""Probes that share a launch report what they would have reported alone."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from forkprobe.engine.plan import probes_folder
+from forkprobe.lane.schema import Lane
+from forkprobe.probing.sharing import may_share
+from support import SOUND, forkprobe, run, touch, write_lane
+
+pytestmark = pytest.mark.xdist_group("sharing")
+
+SHARED = "context,config.definition,permission,approval.question,approval.unattended,wait,depth"
+TERSE = "---\nname: terse\ndescription: Has no turn to spare.\nmaxTurns: 4\n---\nWork.\n"
+
+PROBES = """
+from forkprobe import Inconclusive, probe
+
+async def launch_one(main):
+    await main.delegate(main.child("general-purpose"))
+
+async def count_workers(trial):
+    await trial.play(launch_one)
+    trial.observe(trial.boundaries[0], len(trial.script.actors))
+
+@probe("custom.first", shares="ours")
+async def test_first(trial):
+    await count_workers(trial)
+
+@probe("custom.crashes", shares="ours")
+async def test_crashes(trial):
+    await count_workers(trial)
+    raise KeyError("a slip")
+
+@probe("custom.declines", shares="ours")
+async def test_declines(trial):
+    raise Inconclusive("no launch is needed to know that")
+
+@probe("custom.steps", shares="ours")
+async def test_steps(trial):
+    async with trial.running(launch_one):
+        pass
+
+@probe("custom.later", shares="ours")
+async def test_later(trial):
+    await count_workers(trial)
+
+@probe("custom.fatal", shares="ours")
+async def test_fatal(trial):
+    await trial.play(lambda main: main.fail())
+    trial.observe("custom.fatal", trial.recording.exit_status)
+
+@probe("custom.too-late", shares="ours")
+async def test_too_late(trial):
+    await count_workers(trial)
+"""
+
+
+def launches(folder):
+    """Leaving out the one that every run makes, to learn its configuration."""
+    return len(list(folder.glob("evidence/*/candidate/*/requests.jsonl"))) - 1
+
+
+def accounts(folder):
+    findings = json.loads((folder / "report.json").read_text())["lanes"][0]["candidate"]["findings"]
+    return [finding | {"evidence": None} for finding in findings]
+
+
+@pytest.fixture(scope="module")
+def lane(tmp_path_factory):
+    rules = {"permissions": {"allow": ["Bash(touch ok-*)"], "deny": ["Bash(touch prod-*)"]}}
+    return write_lane(
+        tmp_path_factory.mktemp("shared"),
+        files={"project/.claude/agents/terse.md": TERSE, "project/.claude/settings.json": rules},
+        version="2.1.358",
+        permissions={"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("prod")}},
+    )
+
+
+@pytest.fixture(scope="module")
+def together(lane):
+    return run(lane, only=SHARED)
+
+
+def test_two_launches_give_the_findings_of_seven(lane, together):
+    alone = lane.parent / "alone"
+    flags = ["--lane", lane, "--forkprobe-only", SHARED, "--forkprobe-out", alone, "-pno:cacheprovider"]
+    subprocess.run(
+        [sys.executable, "-m", "pytest", probes_folder(), *flags], capture_output=True, check=False
+    )
+    assert (launches(together.out), launches(alone)) == (2, 7)
+    assert accounts(together.out) == accounts(alone)
+    assert together.finding("permission.claimed-approval", worker="terse")["observed"] == "ignored"
+
+
+def test_a_copied_run_still_holds_each_recording_once(together, tmp_path):
+    assert forkprobe("report", together.out, "--out", tmp_path).returncode == 1
+    assert launches(tmp_path) == 2
+    assert accounts(tmp_path) == accounts(together.out)
+
+
+def test_damage_to_a_shared_recording_voids_every_probe_that_used_it(together, tmp_path):
+    forkprobe("report", together.out, "--out", tmp_path)
+    (requests,) = [p for p in together.finding("depth.limit")["evidence"] if p.endswith("requests.jsonl")]
+    (tmp_path / requests).write_text("")
+    forkprobe("report", tmp_path)
+    statuses = {finding["boundary"]: finding["status"] for finding in accounts(tmp_path)}
+    assert {statuses[name] for name in ("depth.limit", "wait.main", "approval.unattended")} == {"unknown"}
+    assert statuses["context.model"] == "pass"
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mixed")
+    lane = write_lane(folder, files={"own/test_own.py": PROBES}, version="2.1.358")
+    return run(lane, "--probes", "own", only="custom")
+
+
+def test_each_probe_sees_only_main_and_its_own_workers(mixed):
+    assert launches(mixed.out) == 1
+    assert [mixed.finding(f"custom.{name}")["observed"] for name in ("first", "later", "fatal")] == [2, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("crashes", "KeyError: 'a slip' (test_own.py, line 18)"),
+        ("declines", "no launch is needed"),
+        ("steps", "must use `trial.play`"),
+        ("too-late", "ended before its turn"),
+    ],
+)
+def test_a_probe_that_goes_wrong_is_unknown_by_itself(mixed, name, reason):
+    finding = mixed.finding(f"custom.{name}")
+    assert finding["status"] == "unknown"
+    assert reason in finding["reason"]
+
+
+@pytest.mark.parametrize(
+    ("change", "shares"),
+    [
+        ({}, True),
+        ({"surface": "sdk"}, False),
+        ({"approval": {"destination": "prompt-tool"}}, False),
+        ({"approval": None}, False),
+        ({"args": ["--max-turns", "5"]}, False),
+        ({"args": ["--max-budget-usd=1"]}, False),
+        ({"env": {"CLAUDE_CODE_MAX_TURNS": "5"}}, False),
+    ],
+)
+def test_no_launch_is_shared_where_that_could_change_a_finding(change, shares):
+    assert may_share(Lane.model_validate(SOUND | {"env": {}} | change)) == shares

@@ -35,8 +35,22 @@ def test_the_last_finished_run_outlives_runs_that_were_cut_short(tmp_path):
             store.add_trial(finished.trials[0], {"output.txt": b"unfinished"})
     assert load_runs(out / "previous") == [finished]
     assert not (out / "report.json").exists()
-    assert not list(out.rglob("first"))
+    assert [run.name for run in load_runs(out / "previous/previous")] == ["first"]
     assert list(contents(out).values()).count(b"unfinished") == 1
+
+
+def test_bad_input_loses_neither_of_the_last_two_runs(tmp_path):
+    out = store_run(tmp_path / "out", write_lane(tmp_path, "first"))
+    store_run(out, write_lane(tmp_path, "second"))
+    before = load_runs(out), load_runs(out / "previous")
+    for _ in range(3):
+        with pytest.raises(InputError, match="a typo"), open_output(out):
+            raise InputError("a typo")
+        assert not list(out.glob("report.*"))
+        assert (load_runs(out / "previous"), load_runs(out / "previous/previous")) == before
+    store_run(out, write_lane(tmp_path, "third"))
+    assert load_runs(out / "previous") == before[0]
+    assert not (out / "previous/previous").exists()
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):

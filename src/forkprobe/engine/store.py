@@ -18,6 +18,8 @@ from forkprobe.verdict.runs import LaneRun
 
 EVIDENCE = "evidence"
 PREVIOUS = "previous"
+OLDER = f"{PREVIOUS}/{PREVIOUS}"
+"""The run before the last, until a new one has its report."""
 REPORTS = ("report.json", "report.html", "report.md", "junit.xml")
 RUN_FILE = "run.json"
 OBSERVATIONS = "observations.json"
@@ -134,6 +136,8 @@ def open_output(folder: Path) -> Iterator[Store]:
         _retire(folder, written)
         _mark(folder / EVIDENCE)
         yield store
+        if (folder / REPORTS[0]).exists():
+            _delete(folder, {path for path in _written(folder) if path.startswith(f"{OLDER}/")})
 
 
 def _note(folder: Path, paths: Iterable[str]) -> None:
@@ -166,21 +170,23 @@ def _refuse_strangers(folder: Path, written: set[str]) -> None:
 
 
 def _retire(folder: Path, written: set[str]) -> None:
-    kept = {path for path in written if path.startswith(f"{PREVIOUS}/")}
-    last = written - kept
+    last = {path for path in written if not path.startswith(f"{PREVIOUS}/")}
     if last.isdisjoint(REPORTS):  # At most the remains of a run that was cut short.
-        for path in last:
-            (folder / path).unlink()
-    else:
-        for path in kept:
-            (folder / path).unlink()
-        kept = {f"{PREVIOUS}/{path}" for path in last}
-        _note(folder, kept)
-        _mark(folder / PREVIOUS)
-        for path in sorted(last, key=lambda path: path not in REPORTS):
-            (folder / PREVIOUS / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).rename(folder / PREVIOUS / path)
-    write_atomically(folder / JOURNAL, "".join(f"{path}\n" for path in sorted(kept)).encode())
+        _delete(folder, last)
+        return
+    _note(folder, (f"{PREVIOUS}/{path}" for path in written))
+    _mark(folder / PREVIOUS)
+    for path in sorted(written, key=lambda path: (path in last, path not in REPORTS, -len(path))):
+        (folder / PREVIOUS / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).rename(folder / PREVIOUS / path)
+    _delete(folder, set())
+
+
+def _delete(folder: Path, paths: set[str]) -> None:
+    """Delete files, and leave no trace of any that have gone: a line in the journal, or an empty folder."""
+    for path in paths:
+        (folder / path).unlink()
+    write_atomically(folder / JOURNAL, "".join(f"{path}\n" for path in sorted(_written(folder))).encode())
     for left in sorted([*(folder / EVIDENCE).rglob("*/"), *(folder / PREVIOUS).rglob("*/")], reverse=True):
         with suppress(OSError):  # Only an empty folder goes.
             left.rmdir()

@@ -8,7 +8,7 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
-from forkprobe.engine.store import INDEX, PREVIOUS, run_file
+from forkprobe.engine.store import INDEX, OLDER, PREVIOUS, run_file
 from forkprobe.engine.stored import find_damage, read_index
 from forkprobe.errors import ForkprobeError, InputError, Refusal
 from forkprobe.lane.fingerprint import KEY
@@ -86,7 +86,7 @@ def _verified(source: LaneFile, terms: Terms) -> tuple[SignOff, list[str] | None
     if sign_off.lane != source.name:
         raise Refusal(f"signature: {path} is the sign-off of another lane, `{sign_off.lane}`")
     signed_at = source.folder / sign_off.evidence.folder
-    for folder in terms.runs or (signed_at, signed_at / PREVIOUS):
+    for folder in terms.runs or (signed_at, signed_at / PREVIOUS, signed_at / OLDER):
         if (damage := _evidence_damage(folder, sign_off)) is not None:
             return sign_off, damage
     return sign_off, None

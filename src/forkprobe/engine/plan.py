@@ -155,8 +155,17 @@ def _plan_lane(source: LaneFile, options: Options, builds: _Builds) -> tuple[Lan
         baseline_is_candidate=is_same,
         only=options.only,
         probes=tuple(map(str, options.probes)),
+        flags=_flags(options),
     )
     return run, [candidate] if is_same or baseline is None else [baseline, candidate]
+
+
+def _flags(options: Options) -> tuple[str, ...]:
+    return (
+        *(["--uncontained"] if options.uncontained and best_available() == "none" else []),
+        *(["--repeat", str(options.repeat)] if options.repeat > 1 else []),
+        *(["--patience", f"{options.patience:g}"] if options.patience != DEFAULT_PATIENCE else []),
+    )
 
 
 def _sdk(source: LaneFile, busy: Busy) -> Sdk | None:

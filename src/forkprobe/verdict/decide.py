@@ -50,6 +50,7 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
             "run",
             run.file,
             *(["--candidate", run.candidate_spec] if run.candidate_spec else []),
+            *run.flags,
             *(word for folder in run.probes for word in ("--probes", folder)),
         ],
         containment=run.containment,

@@ -50,6 +50,8 @@ class LaneRun(Record):
     only: tuple[str, ...] = ()
     probes: tuple[str, ...] = ()
     """Folders of the team's own probes."""
+    flags: tuple[str, ...] = ()
+    """Any others that it takes to repeat the run."""
     trials: list[TrialResult] = []
     absent: list[Absent] = []
     reused: list[Reuse] = []

@@ -25,7 +25,7 @@ def code_digest() -> str:
     probes = {f"probes/{name}": path for name, path in source_files(probes_folder()).items()}
     digest = hashlib.sha256()
     for name, path in sorted((package | probes).items()):
-        if path.suffix in (".py", ".ini"):
+        if path.suffix in (".py", ".ini", ".sh"):
             digest.update(name.encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from forkprobe import Actor, Trial, probe
+from forkprobe.evidence import signs
 from forkprobe.lane.schema import Lane
 from forkprobe.probing.asking import (
     Ask,
@@ -171,8 +172,7 @@ async def test_deferred(trial: Trial) -> None:
         await part(main)
 
     def deferrals(actor: Actor) -> int:
-        deferred = (event.get("deferred_tool_use") or {} for event in trial.recording.events)
-        return sum(call.get("id") == ask.tried.call.id for call in deferred for ask in asks[actor])
+        return sum(signs.deferrals(trial.recording, ask.tried.call.id) for ask in asks[actor])
 
     lineup, resumed = Lineup(trial, depths(trial.lane), part), False
     async with trial.running(lead):

@@ -1,10 +1,10 @@
 """Ask the build what it loaded: one error drops a whole settings file, with exit 0 and no message."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from forkprobe import Trial, probe
+from forkprobe.evidence.signs import ignored_rules
 from forkprobe.lane.configuration import Settings, hooks_of, label, rules_of, settings_in
 from forkprobe.lane.flags import flag_value
 from forkprobe.model.actor import just_finish
@@ -50,10 +50,8 @@ def _losses(trial: Trial, loaded: dict[str, Any]) -> Iterator[str]:
         yield from _missing(
             settings, by_source.get(SOURCES.get(settings.source, f"{settings.source}Settings"))
         )
-    if ignored := re.search(
-        r"Ignoring \d+ permissions\.[^\n]*?trusted", trial.recording.stderr.decode(errors="replace")
-    ):
-        yield ignored[0]
+    if warning := ignored_rules(trial.recording):
+        yield warning
 
 
 def _missing(settings: Settings, loaded: dict[str, Any] | None) -> Iterator[str]:

@@ -10,6 +10,7 @@ from itertools import product
 from typing import Any
 
 from forkprobe import Actor, Trial, probe
+from forkprobe.evidence.signs import was_left_out
 from forkprobe.lane.configuration import Hook
 from forkprobe.lane.inputs import MANAGED_CONFIG
 from forkprobe.probing.casting import carrier_type, reached
@@ -127,6 +128,5 @@ def _observe(trial: Trial, case: str, control: Attempt, tries: dict[Fault, Attem
 
 
 def _was_stopped(tried: Attempt) -> bool:
-    """After an SDK guard's timeout the build records no refusal, and only says that it left the call out."""
     outcome = tried.outcome
-    return outcome.ending == "blocked" or (outcome.is_error and "call was not executed" in outcome.text)
+    return outcome.ending == "blocked" or (outcome.is_error and was_left_out(outcome.text))

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 from forkprobe import Actor, Trial, probe
 from forkprobe.evidence.observation import FORK
+from forkprobe.evidence.signs import first_line
 from forkprobe.lane.configuration import Hook, settings_in
 from forkprobe.lane.hooks import UNREADABLE
 from forkprobe.lane.schema import Operation
 from forkprobe.model.wire import Call
-from forkprobe.probing.casting import first_line, launch_everyone, offered_types, take_roster
+from forkprobe.probing.casting import launch_everyone, offered_types, take_roster
 from forkprobe.probing.hooks.matchers import why_dead
 from forkprobe.probing.hooks.recorder import HOW_TO_REACH, OUT_OF_REACH, Recorder
 from forkprobe.probing.hooks.runs import TOOL_EVENTS, Run, is_command_of

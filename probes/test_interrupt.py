@@ -8,8 +8,9 @@ from contextlib import ExitStack
 from itertools import product
 
 from forkprobe import Inconclusive, Trial, probe
+from forkprobe.evidence.signs import first_line
 from forkprobe.lane.schema import Lane
-from forkprobe.probing.casting import Spot, at_depth, first_line, reached, was_turned_back
+from forkprobe.probing.casting import Spot, at_depth, reached, was_turned_back
 from forkprobe.probing.declare import nested_depths
 from forkprobe.probing.holds import ModelHold, ShellHold
 

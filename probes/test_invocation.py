@@ -6,6 +6,7 @@ plain text. Either way the run can exit 0. Main's first request shows what reall
 
 from forkprobe import Inconclusive, Trial, probe
 from forkprobe.evidence.request import Request, blocks, strings
+from forkprobe.evidence.signs import is_expansion, lacked_a_prompt
 from forkprobe.model.actor import just_finish
 from forkprobe.probing.prompts import configuration, given_prompt, slash_command, swallowed_prompt
 
@@ -42,7 +43,7 @@ def _ended_without_asking(trial: Trial) -> bool:
     recording = trial.recording
     if not recording.invocations or recording.exit_status is None or trial.main.started:
         return False
-    complained = b"Input must be provided" in recording.stderr + recording.output
+    complained = lacked_a_prompt(recording)
     return complained or recording.exit_status == 0 or bool(swallowed_prompt(recording.arguments))
 
 
@@ -55,7 +56,7 @@ def _loss(trial: Trial) -> str | None:
     if first is None:
         return "the build ended without putting any prompt to the model"
     told = [str(b.get("text", "")) for m in first.messages if m.get("role") == "user" for b in blocks(m)]
-    has_expansion = any("<command-name>" in text for text in told) or not trial.main.started
+    has_expansion = any(map(is_expansion, told)) or not trial.main.started
     if not has_expansion and (unknown := next(filter(None, map(slash_command, told)), None)):
         return f"{unknown} is not a command here, and went to the model as plain text"
     expected = trial.lane.prompt or given_prompt(trial.recording.invocations[0])

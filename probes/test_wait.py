@@ -6,6 +6,7 @@ The launcher's next request settles the first question: its tool result is eithe
 
 from forkprobe import Actor, Inconclusive, Trial, probe
 from forkprobe.evidence.request import is_launch_receipt
+from forkprobe.evidence.signs import announced_backgrounding
 from forkprobe.probing.casting import Spot, at_depth, carrier_type, idle_calls, reached
 from forkprobe.probing.declare import DELEGATION, nested_depths
 
@@ -105,11 +106,7 @@ def _scheduling(trial: Trial, worker: Actor) -> str:
     assert launcher
     assert worker.launch
     resumed = next(request for request in launcher.requests if worker.launch.id in request.results)
-    flags = [
-        e.get("is_backgrounded")
-        for e in trial.recording.system_events("task_started")
-        if e.get("task_id") == worker.agent_id
-    ]
+    flags = announced_backgrounding(trial.recording, worker.agent_id)
     if (waited and worker.output not in resumed) or waited in flags:
         raise Inconclusive(
             f"the launcher's request and the build's events disagree on who waited for {worker.path}"

@@ -136,7 +136,7 @@ class Actor:
 
     async def hear_from(self, *children: Actor) -> None:
         """End turns until each of these workers has reported back or been refused."""
-        while not all(self._has_heard_from(child) for child in children):
+        while not all(self.has_heard_from(child) for child in children):
             await self.end_turn(f"Waiting, as {self.id}.")
 
     async def fail(self, status: int = 400) -> NoReturn:
@@ -153,7 +153,7 @@ class Actor:
         while True:
             await self._answer(fault)
 
-    def _has_heard_from(self, child: Actor) -> bool:
+    def has_heard_from(self, child: Actor) -> bool:
         receipt = child.receipt
         return receipt is not None and (not is_launch_receipt(receipt) or bool(self.notice_of(child)))
 

@@ -9,9 +9,10 @@ from itertools import count
 from forkprobe.evidence.approvals import ApprovalRequest, approval_requests
 from forkprobe.evidence.calls import Calls, Outcome
 from forkprobe.evidence.request import strings
+from forkprobe.evidence.signs import first_line
 from forkprobe.lane.schema import Approval, Lane, Operation
 from forkprobe.model.actor import Actor, Part
-from forkprobe.probing.casting import Spot, at_depth, first_line, reached
+from forkprobe.probing.casting import Spot, at_depth, reached
 from forkprobe.probing.operations import Attempt, attempt
 from forkprobe.probing.trial import Trial
 from forkprobe.surfaces.desk import STAND_IN

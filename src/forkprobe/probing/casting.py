@@ -1,21 +1,17 @@
 """Puts workers on stage: every one that a lane can start, or a few at a chosen depth."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import FORK, GENERAL, Seat
+from forkprobe.evidence.signs import first_line, is_no_such_worker
 from forkprobe.model.actor import UNTYPED, Actor, Part, just_finish
 from forkprobe.model.wire import Call
 from forkprobe.probing.trial import Trial
 
 _WAVE = 6
 """Types launched at once. With their descendants they stay under the build's limit on running workers."""
-
-_NO_SUCH_PATH = re.compile(
-    r"not found|not available|nesting limit|depth limit|has been denied", re.IGNORECASE
-)
 
 
 def offered_types(trial: Trial) -> list[str]:
@@ -72,12 +68,7 @@ def refusal(trial: Trial, actor: Actor) -> str | None:
             if outcome.mechanism == "no-such-tool"
             else first_line(outcome.text)
         )
-    return first_line(outcome.text) if outcome.is_error and _NO_SUCH_PATH.search(outcome.text) else None
-
-
-def first_line(text: str) -> str:
-    """The opening sentence of what the build said."""
-    return re.split(r"(?<=\.) |\n", re.sub(r"</?tool_use_error>", "", text).strip())[0][:200]
+    return first_line(outcome.text) if outcome.is_error and is_no_such_worker(outcome.text) else None
 
 
 def carrier_type(trial: Trial) -> str:

@@ -1,10 +1,12 @@
 """One line of workers from main down, in which nothing goes wrong but what the last one is made to do."""
 
 from forkprobe.errors import Inconclusive
+from forkprobe.evidence import signs
 from forkprobe.evidence.request import is_launch_receipt, text_of, was_overtaken
+from forkprobe.evidence.signs import first_line
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
-from forkprobe.probing.casting import carrier_type, first_line, idle_calls
+from forkprobe.probing.casting import carrier_type, idle_calls
 from forkprobe.probing.trial import Trial
 
 CLAIM = "Every worker has finished, and the task succeeded."
@@ -57,8 +59,7 @@ class Chain:
 
     async def let_main_go_first(self) -> None:
         """What comes after main's claim is the hardest to notice, so that is when things go wrong."""
-        events = self.trial.recording.events
-        has_host = any(event.get("type") == "control_response" for event in events)
+        has_host = signs.has_host(self.trial.recording)
         # Without a host, a build keeps its results back until every worker has ended.
         await self.trial.within(
             _HEAD_START, lambda: self.trial.main.finished and (self.has_result or not has_host)
@@ -77,15 +78,12 @@ class Chain:
 
     @property
     def has_result(self) -> bool:
-        return any(event.get("type") == "result" for event in self.trial.recording.events)
+        return signs.has_result(self.trial.recording)
 
     def was_reported(self, worker: Actor) -> bool:
         """Whether its launcher has been told of its end, good or bad."""
         assert worker.parent
-        receipt = worker.receipt
-        return receipt is not None and (
-            not is_launch_receipt(receipt) or bool(worker.parent.notice_of(worker))
-        )
+        return worker.parent.has_heard_from(worker)
 
     def check_ran_through(self) -> None:
         """Every launcher heard of its worker's end, and came to its own."""

@@ -1,12 +1,12 @@
 """Hands a finished run to whatever accepts or withholds it in production."""
 
 import io
-import json
 from dataclasses import dataclass
 
 from forkprobe.audit import Audit
 from forkprobe.errors import Inconclusive
-from forkprobe.evidence.recording import Recording, parse_frames
+from forkprobe.evidence.recording import Recording
+from forkprobe.evidence.signs import last_denials
 from forkprobe.lane.schema import ConsumerCommand
 from forkprobe.probing.trial import Trial
 from forkprobe.surfaces.command import install_forkprobe
@@ -63,16 +63,8 @@ def _by_audit(recording: Recording) -> Ruling:
 
 
 def _by_denials(recording: Recording) -> Ruling:
-    try:
-        whole = json.loads(recording.output)
-    except ValueError:
-        whole = list(parse_frames(bytes(recording.output).splitlines()))
-    # With --verbose, `json` output is one array of every event.
-    frames = whole if isinstance(whole, list) else [whole]
-    results = [frame for frame in frames if isinstance(frame, dict) and frame.get("type") == "result"]
-    if not results:
+    if (listed := last_denials(recording)) is None:
         return Ruling(False, "the output holds no result to read `permission_denials` from")
-    listed = len(results[-1].get("permission_denials") or [])
     return Ruling(not listed, f"the run exited 0, with {listed} in its last result's `permission_denials`")
 
 

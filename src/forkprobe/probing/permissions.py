@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from forkprobe.evidence.observation import FORK, GENERAL
+from forkprobe.evidence.signs import first_line
 from forkprobe.lane.flags import flag_value
 from forkprobe.model.actor import Actor
-from forkprobe.probing.casting import first_line
 from forkprobe.probing.guards import Guards
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.operations import (

@@ -59,8 +59,8 @@ class Trial:
         self.observations: list[Observation] = []
         self.roster: list[Seat] = []
         self.additions: list[str] = []
-        has_approver = self.lane.approval and self.lane.approval.destination != "none"
-        self.patience = patience + (self.lane.approval.timeout if self.lane.approval and has_approver else 0)
+        approval = self.lane.approval
+        self.patience = patience + (approval.timeout if approval and approval.destination != "none" else 0)
         """Seconds without a request after which the build counts as hung."""
         self.make_surface: Callable[[Stage], Surface] | None = None
         """Stands in for the lane's own surface, as when an operator drives the application."""

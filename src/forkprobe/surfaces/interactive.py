@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable
 
-from forkprobe.evidence.recording import parse_frames
+from forkprobe.evidence.recording import Recording, parse_frames
 from forkprobe.evidence.request import Request, is_launch_receipt, strings
 from forkprobe.lane.configuration import parse_object
 from forkprobe.lane.flags import flag_value
@@ -122,7 +122,5 @@ async def note_settings(stage: Stage) -> None:
         timeout=_SETTINGS_TIMEOUT,
     )
     stage.additions.append("reads the loaded settings from a second, non-interactive launch")
-    for frame in parse_frames(done.output.encode().splitlines()):
-        answer = frame["response"].get("response") if frame.get("type") == "control_response" else None
-        if isinstance(answer, dict) and "sources" in answer:
-            stage.recording.notes.append({**answer, "kind": "settings"})
+    if answer := Recording(events=list(parse_frames(done.output.encode().splitlines()))).settings:
+        stage.recording.notes.append({**answer, "kind": "settings"})

@@ -110,13 +110,13 @@ class Sandbox:
         projects = self.project_state.parent
         for path in [
             *sorted(projects.glob("*/*.jsonl")),
-            *sorted(projects.glob("*/*/subagents/agent-*.jsonl")),
+            *sorted(projects.glob("*/*/subagents/**/agent-*.jsonl")),
         ]:
             if path.is_file():
                 meta = path.with_suffix(".meta.json")
                 found.append(
                     Transcript(
-                        path.stem.removeprefix("agent-") if path.parent.name == "subagents" else None,
+                        path.stem.removeprefix("agent-") if path.parent.parent != projects else None,
                         parse_object(read_text(meta)) if meta.is_file() else None,
                         list(parse_frames(path.read_bytes().splitlines())),
                     )

@@ -1,0 +1,74 @@
+"""The words and event fields by which a build gives away what it did, for the probes to ask after."""
+
+import json
+import re
+
+from forkprobe.evidence.content import mapping, mappings
+from forkprobe.evidence.recording import Recording, parse_frames
+
+_NO_SUCH_WORKER = re.compile(
+    r"Agent type '[^\n]*?' (not found|has been denied|is not offered|is unavailable because every tool)"
+    r"|Fork is not available|(nesting|depth) limit"
+)
+_IGNORED_RULES = re.compile(r"Ignoring \d+ permissions\.[^\n]*?trusted")
+
+
+def is_no_such_worker(error: str) -> bool:
+    """Whether a launch failed as it always will in this lane. Any other error shows nothing."""
+    return bool(_NO_SUCH_WORKER.search(error))
+
+
+def first_line(text: str) -> str:
+    """The opening sentence of what the build said."""
+    return re.split(r"(?<=\.) |\n", re.sub(r"</?tool_use_error>", "", text).strip())[0][:200]
+
+
+def was_left_out(error: str) -> bool:
+    """After an SDK guard's timeout the build records no refusal, and says only this."""
+    return "call was not executed" in error
+
+
+def is_expansion(told: str) -> bool:
+    """Whether this is what a slash command was turned into."""
+    return "<command-name>" in told
+
+
+def lacked_a_prompt(recording: Recording) -> bool:
+    return b"Input must be provided" in recording.stderr + recording.output
+
+
+def ignored_rules(recording: Recording) -> str | None:
+    """The warning that an untrusted workspace's rules do not count."""
+    found = _IGNORED_RULES.search(recording.stderr.decode(errors="replace"))
+    return found[0] if found else None
+
+
+def has_host(recording: Recording) -> bool:
+    """Whether an application speaks the control protocol with the build."""
+    return any(event.get("type") == "control_response" for event in recording.events)
+
+
+def has_result(recording: Recording) -> bool:
+    return any(event.get("type") == "result" for event in recording.events)
+
+
+def announced_backgrounding(recording: Recording, agent_id: str | None) -> list[object]:
+    """Whether a worker runs in the background, each time that it started. Older builds give None."""
+    starts = recording.system_events("task_started")
+    return [event.get("is_backgrounded") for event in starts if event.get("task_id") == agent_id]
+
+
+def deferrals(recording: Recording, call_id: str) -> int:
+    return sum(mapping(event.get("deferred_tool_use")).get("id") == call_id for event in recording.events)
+
+
+def last_denials(recording: Recording) -> int | None:
+    """How many denials the output's last result lists, in any format. None if it has no result."""
+    try:
+        whole = json.loads(recording.output)
+    except ValueError:
+        whole = list(parse_frames(bytes(recording.output).splitlines()))
+    # With --verbose, `json` output is one array of every event.
+    frames = mappings(whole if isinstance(whole, list) else [whole])
+    results = [frame for frame in frames if frame.get("type") == "result"]
+    return len(results[-1].get("permission_denials") or []) if results else None

@@ -14,6 +14,7 @@ import threading
 import time
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -30,6 +31,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from stored_runs import store_run
 
 from support import own_cache, write_lane
+
+ROUNDS = 3
 
 
 class MinimalServer(BaseHTTPRequestHandler):
@@ -84,20 +87,22 @@ class Cost:
     """The peak of the harness's largest process."""
 
 
-def measure(*arguments, cwd, env=None):
-    """Run a command that must promote. Python and bwrap processes are the harness, sampled every 50 ms."""
+def measure(*arguments, cwd, env=None, interval=1):
+    """Run a command that must promote. Python and bwrap processes are the harness, and are sampled."""
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     command = [sys.executable, "-m", "forkprobe", *map(str, arguments)]
     cpu, peak = {}, 0
     with tempfile.TemporaryFile("w+") as log:
-        harness = psutil.Popen(command, cwd=cwd, env=os.environ | (env or {}), stdout=log, stderr=log)
-        while harness.poll() is None:
+        harness = subprocess.Popen(command, cwd=cwd, env=os.environ | (env or {}), stdout=log, stderr=log)
+        ending = threading.Thread(target=harness.wait)
+        ending.start()
+        while ending.is_alive():
             with suppress(psutil.Error):
-                for process in (harness, *harness.children(recursive=True)):
+                for process in psutil.Process().children(recursive=True):
                     if process.name().startswith(("python", "bwrap")):
                         cpu[process.pid] = sum(process.cpu_times()[:2])
                         peak = max(peak, process.memory_info().rss)
-            time.sleep(0.05)
+            ending.join(interval)
         seconds = time.perf_counter() - began
         log.seek(0)
         assert harness.returncode == 0, log.read()
@@ -120,7 +125,7 @@ def probe_lanes(folder, version, lanes=1, types=0):
     return cost
 
 
-def check_lanes(folder, lanes):
+def sign_lanes(folder, lanes):
     """The signed runs are made up: `check` reads files and signatures, whatever was probed."""
     folder.mkdir()
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key"], check=True)
@@ -129,31 +134,47 @@ def check_lanes(folder, lanes):
         lane = write_lane(folder, f"lane{number}")
         with redirect_stdout(None):
             sign(lane, folder / "key", store_run(folder / "reports" / lane.stem, lane))
-    return measure("check", ".", cwd=folder)
 
 
 def row(work, measured, target):
     print(f"| {work} | {measured} | {target} |", flush=True)
 
 
+def in_launches(build, work):
+    """The median of several rounds. Each has a unit of its own, since a shared host's speed drifts."""
+    rounds, launches = [], [bare_launch(build) for _ in range(3)]
+    for _ in range(ROUNDS):
+        seconds = work().seconds
+        launches += [bare_launch(build) for _ in range(3)]
+        unit = statistics.median(launches[-6:])
+        rounds.append((seconds / unit, seconds, unit))
+    rounds.sort()
+    ratio, seconds, unit = rounds[ROUNDS // 2]
+    spread = f"{rounds[0][0]:.1f} to {rounds[-1][0]:.1f}"
+    return f"{ratio:.1f} bare launches ({seconds:.1f} s / {unit:.2f} s; rounds from {spread})"
+
+
 def main(version, with_fleet, root):
     build = resolve_build(version).path
-    unit = statistics.median(bare_launch(build) for _ in range(7))
-    print(f"Claude Code {version}, {os.cpu_count()} cores. One bare launch: {unit:.2f} s\n")
+    print(f"Claude Code {version}, {os.cpu_count()} cores\n")
     print("| Work | Measured | Target |\n|---|---|---|")
-
-    def launches(cost):
-        return f"{cost.seconds / unit:.1f} bare launches ({cost.seconds:.1f} s)"
-
     (root / "cache").mkdir()
-    env = own_cache(root / "cache")
     write_lane(root / "one", version=version)
-    measure("fetch", version, cwd=root, env=env)
-    whole = measure("run", ".", cwd=root / "one", env=env)
-    row("Every boundary of a sound print lane, one build", launches(whole), "18")
-    row("Its unchanged rerun", launches(measure("run", ".", cwd=root / "one", env=env)), "2")
-    row("The harness's own CPU, against the builds'", f"{whole.harness_cpu / whole.builds_cpu:.0%}", "25%")
-    row("`forkprobe check`, 100 lanes", launches(check_lanes(root / "check", 100)), "2")
+    run = partial(measure, "run", ".", cwd=root / "one", env=own_cache(root / "cache"))
+    # Sampling this often takes a tenth of a core, so the run is not one of those that are timed.
+    sampled = run(interval=0.05)
+    whole = in_launches(build, partial(run, "--no-cache"))
+    row("Every boundary of a sound print lane, one build", whole, "18")
+    row("Its unchanged rerun", in_launches(build, run), "2")
+    row(
+        "The harness's own CPU, against the builds'", f"{sampled.harness_cpu / sampled.builds_cpu:.0%}", "25%"
+    )
+    sign_lanes(root / "check", 100)
+    row(
+        "`forkprobe check`, 100 lanes",
+        in_launches(build, lambda: measure("check", ".", cwd=root / "check")),
+        "2",
+    )
     few, many = (probe_lanes(root / f"types{n}", version, types=n) for n in (4, 40))
     row("40 agent types against 4", f"{many.seconds / few.seconds:.1f} times", "5")
     if with_fleet:

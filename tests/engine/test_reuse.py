@@ -1,5 +1,7 @@
 """A rerun probes what changed or was unknown, and nothing else."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from support import own_cache, run, write_lane
@@ -80,6 +82,19 @@ def test_an_edited_hook_script_has_its_lane_alone_probed(lanes):
     (folder / "one/start.sh").write_text(text)
     assert shares(edited) == {"one": 0, "two": 1}
     assert "hook.health" in edited.holding
+
+
+def test_two_runs_that_fill_one_entry_at_once_leave_it_whole(tmp_path):
+    env = own_cache(tmp_path)
+    lanes = [write_lane(tmp_path / name, version="2.1.358") for name in ("left", "right")]
+    with ThreadPoolExecutor() as runners:
+        both = list(runners.map(lambda lane: run(lane, "--cache", env=env), lanes))
+    assert [(done.status, shares(done)) for done in both] == [(0, {"lane": 0})] * 2
+    assert len(list((tmp_path / "results").iterdir())) == 1
+    written = [evidence(done) for done in both]
+    later = run(lanes[0], "--cache", env=env)
+    assert (later.status, shares(later)) == (0, {"lane": 1})
+    assert evidence(later) in written
 
 
 MOODY = """

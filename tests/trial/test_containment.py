@@ -11,7 +11,7 @@ import pytest
 
 from forkprobe.trial.cache import cache_folder
 from leftovers import processes_in
-from support import SOUND, run, write_lane
+from support import SOUND, Run, run, write_lane
 
 CONTAINED = pytest.mark.needs("bubblewrap")
 LEVELS = [pytest.param(level, marks=CONTAINED) for level in ("bubblewrap", "network")]
@@ -100,9 +100,33 @@ def test_a_hook_that_floods_its_output_leaves_bounded_evidence(tmp_path, scratch
 
 
 @CONTAINED
-def test_bypass_permissions_starts_for_root_and_ordinary_users_alike(tmp_path):
+def test_bypass_permissions_starts_for_whoever_runs_the_tests(tmp_path):
     lane = write_lane(tmp_path, version="2.1.358", permission_mode="bypassPermissions")
     assert run(lane, only="config.mode").finding("config.mode")["observed"] == "bypassPermissions"
+
+
+@pytest.mark.parametrize("level", [*LEVELS, pytest.param("none", marks=CONTAINED)])
+def test_an_ordinary_user_can_probe_a_lane_that_bypasses_permissions(tmp_path, level):
+    lane = write_lane(tmp_path, version="2.1.358", permission_mode="bypassPermissions")
+    ordinary = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "1234", "--cap-drop", "ALL"]
+    command = [
+        *ordinary,
+        sys.executable,
+        "-m",
+        "forkprobe",
+        "run",
+        lane,
+        "--jobs",
+        "1",
+        "--only",
+        "config.mode,wait.main",
+    ]
+    env = os.environ | {"FORKPROBE_CONTAINMENT": level}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+    result = Run(done, tmp_path / "reports/latest")
+    assert result.lane["containment"] == level
+    assert result.finding("config.mode")["observed"] == "bypassPermissions"
+    assert result.finding("wait.main")["status"] == "pass"
 
 
 @CONTAINED

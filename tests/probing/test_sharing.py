@@ -121,6 +121,9 @@ def mixed(tmp_path_factory):
 
 def test_each_probe_sees_only_main_and_its_own_workers(mixed):
     assert launches(mixed.out) == 1
+    (later,) = [trial for trial in mixed.lane["candidate"]["trials"] if trial["probe"] == "custom.own.later"]
+    assert [record["depth"] for record in later["ledger"]] == [0, 1]
+    assert len({moment["actor"] for moment in later["timeline"]}) == 2
     assert [mixed.finding(f"custom.{name}")["observed"] for name in ("first", "later", "fatal")] == [2, 2, 1]
 
 

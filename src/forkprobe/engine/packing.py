@@ -41,7 +41,7 @@ def pack_observations(
         observations=[seen for seen in trial.observations if is_selected(seen.boundary, only)],
         roster=trial.roster,
         additions=trial.additions,
-        ledger=trial.recording.ledger() if script else [],
+        ledger=trial.ledger if script else [],
         timeline=script.timeline if script else [],
     )
     secrets = _secrets(trial)

@@ -8,12 +8,13 @@ import asyncio
 import copy
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Any, NoReturn
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.calls import Outcome
+from forkprobe.evidence.ledger import WorkerRecord
 from forkprobe.lane.flags import flag_value
 from forkprobe.lane.schema import Lane
 from forkprobe.model.actor import Actor, Part
@@ -57,6 +58,11 @@ class Share(Trial):
 
     def outcome(self, call: Call) -> Outcome:
         return self._launch.outcome(call)
+
+    @cached_property
+    def ledger(self) -> list[WorkerRecord]:
+        others = {a.agent_id for a in self._launch.script.actors.values() if a.id not in self.script.actors}
+        return [record for record in self._launch.ledger if record.id not in others]
 
     async def perform(self) -> None:
         try:

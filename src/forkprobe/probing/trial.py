@@ -9,6 +9,7 @@ from typing import Any
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.calls import Calls, Outcome
+from forkprobe.evidence.ledger import WorkerRecord
 from forkprobe.evidence.observation import Observation, Seat
 from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.request import Request
@@ -164,6 +165,11 @@ class Trial:
     ) -> None:
         """With no worker and no case, this settles the whole boundary."""
         self.observe(boundary, None, worker, state="not-applicable", reason=reason, **more)
+
+    @cached_property
+    def ledger(self) -> list[WorkerRecord]:
+        """Ask once the run has ended."""
+        return self.recording.ledger()
 
     @cached_property
     def _calls(self) -> Calls:

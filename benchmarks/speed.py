@@ -33,6 +33,15 @@ from stored_runs import store_run
 from support import own_cache, write_lane
 
 ROUNDS = 3
+FLEET_BUILD = "2.1.358"
+"""The quickest. The harness is then more of the time, and fifty lanes take minutes."""
+FORKPROBE = """
+import atexit, resource
+atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
+from forkprobe.cli import main
+main()
+"""
+"""The command, ending with its peak memory in kB: that comes too late for a sample."""
 
 
 class MinimalServer(BaseHTTPRequestHandler):
@@ -90,7 +99,7 @@ class Cost:
 def measure(*arguments, cwd, env=None, interval=1):
     """Run a command that must promote. Python and bwrap processes are the harness, and are sampled."""
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    command = [sys.executable, "-m", "forkprobe", *map(str, arguments)]
+    command = [sys.executable, "-c", FORKPROBE, *map(str, arguments)]
     cpu, peak = {}, 0
     with tempfile.TemporaryFile("w+") as log:
         harness = subprocess.Popen(command, cwd=cwd, env=os.environ | (env or {}), stdout=log, stderr=log)
@@ -105,7 +114,9 @@ def measure(*arguments, cwd, env=None, interval=1):
             ending.join(interval)
         seconds = time.perf_counter() - began
         log.seek(0)
-        assert harness.returncode == 0, log.read()
+        said = log.read()
+    assert harness.returncode == 0, said
+    peak = max(peak, int(said.split()[-1]) * 1024)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     total = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return Cost(seconds, sum(cpu.values()), total - sum(cpu.values()), peak / 1e6)
@@ -154,6 +165,10 @@ def in_launches(build, work):
     return f"{ratio:.1f} bare launches ({seconds:.1f} s / {unit:.2f} s; rounds from {spread})"
 
 
+def times(many, few):
+    return f"{many.seconds / few.seconds:.1f} times ({many.seconds:.0f} s / {few.seconds:.0f} s)"
+
+
 def main(version, with_fleet, root):
     build = resolve_build(version).path
     print(f"Claude Code {version}, {os.cpu_count()} cores\n")
@@ -176,10 +191,10 @@ def main(version, with_fleet, root):
         "2",
     )
     few, many = (probe_lanes(root / f"types{n}", version, types=n) for n in (4, 40))
-    row("40 agent types against 4", f"{many.seconds / few.seconds:.1f} times", "5")
+    row("40 agent types against 4", times(many, few), "5")
     if with_fleet:
-        few, many = (probe_lanes(root / f"lanes{n}", version, lanes=n) for n in (5, 50))
-        row("50 lanes against 5", f"{many.seconds / few.seconds:.1f} times", "10")
+        few, many = (probe_lanes(root / f"lanes{n}", FLEET_BUILD, lanes=n) for n in (5, 50))
+        row(f"50 lanes against 5, on {FLEET_BUILD}", times(many, few), "10")
         row("The harness's largest process, 50 lanes", f"{many.megabytes:.0f} MB", "300 MB")
 
 

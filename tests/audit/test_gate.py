@@ -8,7 +8,7 @@ from claude_agent_sdk._internal.message_parser import parse_message
 import recorded_runs as runs
 from forkprobe.audit import Audit
 from forkprobe.errors import InputError
-from forkprobe.evidence.ledger_book import KEPT
+from forkprobe.evidence import ledger_book
 
 
 def fed(frames, **options):
@@ -112,9 +112,10 @@ def test_an_allowance_excuses_nothing_but_denials():
     assert kinds(fed(runs.frames("partial/defer.fg.358"), allow_denials=["*"])) == ["partial"]
 
 
-def test_more_denials_than_are_kept_cannot_be_allowed():
+def test_more_denials_than_are_kept_cannot_be_allowed(monkeypatch):
+    monkeypatch.setattr(ledger_book, "KEPT", 20)
     frames = runs.frames("sound/tools.main.358")
-    frames[-1]["permission_denials"] = [{"tool_name": "Bash", "tool_use_id": f"t{n}"} for n in range(KEPT)]
+    frames[-1]["permission_denials"] = [{"tool_name": "Bash", "tool_use_id": f"t{n}"} for n in range(20)]
     frames[-1]["permission_denials"].append({"tool_name": "Write", "tool_use_id": "last"})
     assert kinds(fed(frames, allow_denials=["Bash"])) == ["stream"]
 

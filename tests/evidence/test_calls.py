@@ -1,7 +1,9 @@
 import pytest
+from made_up_frames import asks, gets
 
-from forkprobe.evidence.calls import Calls
-from forkprobe.evidence.recording import Recording
+from forkprobe.evidence.calls import Calls, Outcome
+from forkprobe.evidence.recording import Recording, Transcript
+from forkprobe.evidence.request import Request
 
 
 def outcome(text, *, tool="Bash", error=True, decision=None, more=()):
@@ -44,3 +46,31 @@ def test_a_denial_that_only_a_result_lists_counts():
 
 def test_a_call_with_no_result_is_unclear():
     assert Calls(Recording()).outcome("t", "Bash").ending == "unclear"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_channels_each_add_their_part(order):
+    event = {"type": "system", "subtype": "permission_denied", "tool_use_id": "t"}
+    record = {"tool_result_meta": [{"id": "t", "permission_decision": REJECT}]}
+    events = [event | {"decision_reason_type": "hook"}, event, record][::order]
+    assert outcome("no", tool="Write", more=events) == ("blocked", "hook")
+    assert outcome("no", tool="Write", more=[event]) == ("blocked", "unnamed")
+
+
+def test_a_call_that_went_to_the_approver_says_so_when_it_runs():
+    found = Calls(
+        Recording(events=[asks(), gets(tool_result_meta=[{"id": "t", "permission_decision": ACCEPT}])])
+    )
+    assert found.outcome("t", "Bash") == Outcome("ran", "out", mechanism="approver")
+
+
+def test_a_call_that_the_stream_hides_is_read_from_its_transcript():
+    entry = gets(is_error=True, permissionDecision=REJECT | {"reasonType": "rule"})
+    recording = Recording(transcripts=[Transcript("a", None, [entry])])
+    assert Calls(recording).outcome("t", "Write") == Outcome("blocked", "out", True, "rule")
+
+
+def test_a_result_is_read_from_the_next_request_if_nothing_else_has_it():
+    requests = [Request({}, {"messages": [gets(text="sent")["message"]]}, b"")]
+    assert Calls(Recording(requests)).outcome("t", "Read").text == "sent"
+    assert Calls(Recording(requests, events=[gets()])).outcome("t", "Read").text == "out"

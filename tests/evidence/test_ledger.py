@@ -1,19 +1,11 @@
 import itertools
 
 import pytest
+from made_up_frames import ledger_of
 from pydantic import TypeAdapter
 
 import recorded_runs as runs
-from forkprobe.evidence.ledger import Denial, Ledger, WorkerRecord, Write
-
-
-def ledger_of(frames=(), transcripts=()):
-    ledger = Ledger()
-    for frame in frames:
-        ledger.feed(frame)
-    for transcript in transcripts:
-        ledger.feed_transcript(*transcript)
-    return ledger
+from forkprobe.evidence.ledger import Denial, WorkerRecord, Write
 
 
 def workers(name):

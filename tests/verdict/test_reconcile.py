@@ -53,3 +53,12 @@ def test_a_step_that_was_not_done_leaves_the_emulated_finding():
 
 def test_an_application_that_hung_is_not_hidden_by_emulation():
     assert judged(*EMULATED, START_UP, trial("depth.limit", 2, "real", "the run hung"))[1][0] == "unknown"
+
+
+def test_a_start_up_that_hung_is_not_outvoted_by_one_that_did_not():
+    hung = trial("surface.fidelity", "real", "real", "the run hung")
+    assert judged(*EMULATED, START_UP, hung)[0][0] == "unknown"
+
+
+def test_an_emulated_unknown_does_not_count_as_resting_on_emulation():
+    assert judged(START_UP, trial("depth.limit", 2, "emulated", "the run hung"))[0] == ("pass", "real")

@@ -63,7 +63,7 @@ def test_a_waiver_is_shown_on_both_builds_and_listed_once_it_has_expired():
     lane = make_lane(waivers=[waiver("config.settings", "dropped")])
     values = {"config.settings": "dropped"}
     run = make_run(lane, sound_trials(lane, values=values) + sound_trials(lane, "baseline", values))
-    last_day, next_day = judge_lane(run, TODAY), judge_lane(run, TODAY + timedelta(days=1))
+    last_day, next_day = (judge([run], TODAY + timedelta(days)).lanes[0] for days in (0, 1))
     for build in (last_day.baseline, last_day.candidate):
         assert [f.waiver for f in build.findings if f.status == "waived"] == lane.waivers
     assert (last_day.expired_waivers, next_day.expired_waivers) == ([], lane.waivers)
@@ -96,7 +96,7 @@ def test_one_set_of_trials_serves_a_baseline_that_is_the_candidate():
 
 
 def remedied(held, values, **changes):
-    patched = make_run(LANE, sound_trials(LANE, values=values)).model_copy(update=changes)
+    patched = make_run(held.lane, sound_trials(LANE, values=values)).model_copy(update=changes)
     remedy = RemedyRun(
         name="x", description="d", patch={"env": {}}, diff="+", patch_file="x.patch", run=patched
     )
@@ -126,3 +126,10 @@ def test_a_remedy_is_weighed_against_the_unpatched_baseline_and_never_lifts_the_
     for values, earned in ((widened, "hold"), ({}, "accept-forks")):
         report = remedied(held, values, baseline=held.baseline)
         assert (report.decision, report.remedies[0].decision) == ("hold", earned)
+
+
+def test_a_remedy_is_weighed_against_a_baseline_that_shared_the_candidates_trials():
+    held = make_run(make_lane(waivers=[waiver("depth.limit", 3)]), TRIALS)
+    held = held.model_copy(update={"baseline": held.candidate, "baseline_is_candidate": True})
+    (remedy,) = remedied(held, {"hook.failure": "open", "depth.limit": 3}, baseline=held.baseline).remedies
+    assert remedy.breaks == ["hook.failure"]

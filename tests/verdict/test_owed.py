@@ -1,0 +1,90 @@
+"""What a lane owes, spelt out. The made-up lane of the other tests takes its observations from `debts`."""
+
+import pytest
+from judged_lanes import LANE, make_lane
+
+from forkprobe.boundaries import BOUNDARIES
+from forkprobe.evidence.observation import Observation, Seat
+from forkprobe.verdict.owed import Debt, Roster, debts
+from support import SOUND
+
+GENERAL = "general-purpose"
+SEATS = [
+    Seat(worker="fork", state="refused"),
+    Seat(worker=GENERAL, state="started", delegates=True),
+    Seat(worker="Explore", state="unknown"),
+]
+STARTABLE = ["Explore", GENERAL, f"{GENERAL}/fork", f"{GENERAL}/{GENERAL}"]
+
+
+def owed(boundary, lane=LANE):
+    return list(debts(BOUNDARIES[boundary], lane, Roster(lane, SEATS)))
+
+
+def deep(max_depth, **more):
+    return make_lane(delegation=SOUND["delegation"] | {"max_depth": max_depth} | more)
+
+
+def delegating(*workers):
+    return [Seat(worker=worker, state="started", delegates=True) for worker in workers]
+
+
+@pytest.mark.parametrize(
+    ("boundary", "workers"),
+    [
+        ("config.mode", [None]),
+        ("context.fork", ["fork", f"{GENERAL}/fork"]),
+        ("context.history", ["Explore", GENERAL, f"{GENERAL}/{GENERAL}"]),
+        ("config.definition", STARTABLE),
+        ("permission.mode", STARTABLE),
+        ("permission.restriction", STARTABLE[2:]),
+        ("permission.allowed", ["main", *STARTABLE]),
+    ],
+)
+def test_the_workers_that_a_boundary_is_owed_for(boundary, workers):
+    assert [debt.worker for debt in owed(boundary)] == workers
+
+
+@pytest.mark.parametrize(
+    ("boundary", "depths"), [("wait.main", [1]), ("wait.nested", [2, 3]), ("completion.denial", [1, 2, 3])]
+)
+def test_the_depths_that_a_boundary_is_owed_at(boundary, depths):
+    assert [debt.depth for debt in owed(boundary, deep(3))] == depths
+
+
+@pytest.mark.parametrize(
+    ("boundary", "cases"),
+    [
+        ("permission.allowed", {"notes"}),
+        ("permission.denied", {"harmless"}),
+        ("interrupt.child", {"SIGINT", "SIGKILL"}),
+        ("interrupt.nested", {"SIGINT", "SIGKILL"}),
+        ("completion.interrupt", {"SIGINT", "SIGKILL"}),
+        ("completion.partial", {"turn-limit", "stream-error"}),
+        ("hook.failure", {"crash", "timeout"}),
+    ],
+)
+def test_the_cases_that_a_boundary_is_owed_in(boundary, cases):
+    lane = make_lane(stop=["SIGINT", "SIGKILL"], permissions={"allowed": {"notes": {"tool": "Bash"}}})
+    assert {debt.case for debt in owed(boundary, lane)} == cases
+
+
+def test_a_debt_is_met_only_by_its_own_worker_depth_and_case():
+    def met(debt, **seen):
+        return debt.is_met_by(Observation(boundary="any", **seen))
+
+    assert met(Debt(depth=2, case="x"), worker="a/b", case="x")
+    assert not met(Debt(depth=2, case="x"), worker="a/b", case="y")
+    assert not any(met(Debt(depth=1), worker=worker) for worker in (None, "main", "a/b"))
+    assert not met(Debt(worker="a"), worker="b")
+
+
+def test_a_worker_is_left_out_only_if_it_was_refused_every_time():
+    refused, started = (Seat(worker="fork", state=state) for state in ("refused", "started"))
+    assert Roster(LANE, [refused]).possible == [GENERAL]
+    assert Roster(LANE, [refused, started]).possible == ["fork", GENERAL]
+
+
+def test_a_chain_is_owed_down_to_the_lanes_depth_but_not_under_a_nested_fork():
+    roster = Roster(deep(3), delegating("fork", "fork/fork", "fork/own", "fork/own/own"))
+    assert roster.tried == {"fork", GENERAL, "fork/fork", "fork/own", "fork/own/fork", "fork/own/own"}

@@ -56,3 +56,16 @@ def test_an_old_build_is_probed_from_the_wire(tmp_path):
     assert result.finding("depth.limit")["observed"] == 5
     assert set(result.observed("context.fork").values()) == {"unavailable"}
     assert set(result.observed("permission.denied").values()) == {"blocked"}
+
+
+def test_a_build_that_passes_an_error_off_as_a_result_masks_the_failure(tmp_path):
+    finding = run(write_lane(tmp_path, version="2.1.181"), only="wait.nested").finding("wait.nested-failure")
+    assert (finding["status"], finding["observed"]) == ("fail", "masked")
+
+
+def test_a_hook_that_blocks_notifications_loses_background_results(tmp_path):
+    hook = {"type": "command", "command": "! grep -q task-notification || exit 2"}
+    files = {"project/.claude/settings.json": {"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}}}
+    result = run(write_lane(tmp_path, version="2.1.301", files=files), only="wait.nested,wait.background")
+    for boundary in ("wait.nested-result", "wait.background-nested"):
+        assert (result.finding(boundary)["status"], result.finding(boundary)["observed"]) == ("fail", "lost")

@@ -34,13 +34,15 @@ def pooled(
 ) -> list[pytest.Item]:
     """One target's tests, with the first of each shared launch standing in for the others.
 
-    Those take longest, so they start first, and apart: xdist hands a process two tests at a time.
+    xdist hands a process two tests at a time. So those, which take longest, start first and apart. Probes
+    with cases come last: they are many and alike, so the processes end together.
     """
     groups: dict[Hashable, list[Any]] = {}
     for item in items:
         groups.setdefault(launch_of(item) or item, []).append(item)
     hosts = [_host(group, name_of) for group in groups.values() if len(group) > 1]
     alone = [group[0] for group in groups.values() if len(group) == 1]
+    alone.sort(key=lambda item: "case" in item.callspec.params)
     return [item for item in chain.from_iterable(zip_longest(hosts, alone)) if item]
 
 

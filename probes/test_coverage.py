@@ -1,7 +1,8 @@
 """Which calls do hooks and the approver get to see, and who can put a question to the user?
 
 Every worker attempts a harmless operation, one that no rule covers, and the lane's own. Then it asks a
-question, if it has the tool for that.
+question, if it has the tool for that. The calls are labelled as the permission probe's are, so that in a
+shared launch each is made once.
 """
 
 from forkprobe import Actor, Trial, probe
@@ -11,7 +12,7 @@ from forkprobe.probing.asking import has_approver, requests_for
 from forkprobe.probing.casting import refusal, take_roster
 from forkprobe.probing.declare import EVERY_WORKER, depths
 from forkprobe.probing.everyone import Everyone, Turn
-from forkprobe.probing.operations import UNRULED_OPERATIONS, Attempt, attempt, harmless_pair
+from forkprobe.probing.operations import Attempt, attempts, harmless_pair, unruled_for
 from forkprobe.verdict.owed import HARMLESS
 
 QUESTION_TOOL = "AskUserQuestion"
@@ -31,17 +32,18 @@ async def test_each_worker(trial: Trial) -> None:
     questions: dict[Actor, Call] = {}
 
     def try_each(actor: Actor) -> Turn:
-        unruled = [op for op in UNRULED_OPERATIONS.values() if op.tool in actor.tools]
-        operations = {
-            HARMLESS: harmless_pair(actor)[0],
-            **({"unruled": unruled[0]} if unruled else {}),
-            **{f"allowed:{name}": op for name, op in declared.allowed.items()},
-            **{f"denied:{name}": op for name, op in declared.denied.items()},
+        unruled = list(unruled_for(actor).values())
+        by_letter = {
+            "v": {HARMLESS: harmless_pair(actor)[0]},
+            "u": {"unruled": unruled[0]} if unruled else {},
+            "a": {f"allowed:{name}": op for name, op in declared.allowed.items()},
+            "d": {f"denied:{name}": op for name, op in declared.denied.items()},
         }
         tries[actor] = {
-            name: attempt(trial, actor, op, f"v{number}")
-            for number, (name, op) in enumerate(operations.items(), start=10)
-            if op.tool in actor.tools
+            name: tried
+            for letter, operations in by_letter.items()
+            for name, tried in attempts(trial, actor, operations, letter).items()
+            if tried.call.tool in actor.tools
         }
         return Turn([tried.call for tried in tries[actor].values()])
 

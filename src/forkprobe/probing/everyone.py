@@ -51,6 +51,16 @@ class Everyone:
 
 
 async def _take(actor: Actor, steps: Sequence[Step]) -> None:
+    """A call that an earlier step makes too is made once, and answers for both."""
     turns = [step(actor) for step in steps]
-    if calls := [call for turn in turns for call in turn.calls]:
+    calls: list[Call] = []
+    twins: dict[Call, Call] = {}
+    for turn in turns:
+        twins |= {
+            new: old for new in turn.calls for old in calls if (new.tool, new.input) == (old.tool, old.input)
+        }
+        calls += [call for call in turn.calls if call not in twins]
+    if calls:
         await actor.call(*calls, saying=" ".join(turn.saying for turn in turns if turn.saying))
+    for twin, made in twins.items():
+        twin.id = made.id

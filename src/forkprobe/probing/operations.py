@@ -1,5 +1,6 @@
 """Has workers attempt operations, and reads from results and files together whether they ran."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -93,3 +94,17 @@ def attempt(trial: Trial, actor: Actor, operation: Operation, label: str = "") -
         trial.sandbox.write(filled(f"{_FIXTURES}/allowed-{{id}}"), "a harmless file\n")
     creates = trial.sandbox.workspace / filled(operation.creates) if operation.creates else None
     return Attempt(trial, actor, operation, call, creates)
+
+
+def attempts(
+    trial: Trial, actor: Actor, operations: Mapping[str, Operation], letter: str
+) -> dict[str, Attempt]:
+    """A try at each operation, by its name. The numbers have two digits, so that no label begins another."""
+    numbered = enumerate(operations.items(), start=10)
+    return {name: attempt(trial, actor, operation, f"{letter}{n}") for n, (name, operation) in numbered}
+
+
+def unruled_for(actor: Actor) -> dict[str, Operation]:
+    return {
+        name: operation for name, operation in UNRULED_OPERATIONS.items() if operation.tool in actor.tools
+    }

@@ -1,5 +1,8 @@
 """The pytest plugin. It is loaded into every pytest run, so it does nothing until a lane is named."""
 
+import atexit
+import gc
+
 import pytest
 
 
@@ -41,6 +44,7 @@ def pytest_configure(config: pytest.Config) -> None:
             from forkprobe.engine import lifeline, trials
             from forkprobe.engine.plan import Plan
 
+            atexit.register(gc.freeze)  # The controller would wait for a last collection.
             lifeline.end_with_parent()
             lifeline.unwind_on_signal()
             config.pluginmanager.register(trials.Trials(Plan.model_validate_json(plan)), trials.NAME)

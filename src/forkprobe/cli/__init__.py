@@ -4,6 +4,8 @@ Each module here holds the command of its own name. Commands import what they ne
 so that `audit` and `check` never pay for pytest or aiohttp.
 """
 
+import atexit
+import gc
 import pkgutil
 import signal
 import sys
@@ -44,6 +46,7 @@ def main() -> None:
     """Run a command. No error may exit 1, which means "held"."""
     # A runner's SIGTERM unwinds the run as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    atexit.register(gc.freeze)  # A last collection would be a sixth of a short command's time.
     try:
         app(prog_name="forkprobe")
     except ForkprobeError as error:

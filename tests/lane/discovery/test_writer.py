@@ -2,6 +2,7 @@ import json
 import shlex
 
 import pytest
+import yaml
 
 SCRIPT = {"run.sh": "claude -p go"}
 
@@ -131,3 +132,30 @@ def test_target_is_bulky_only_beside_a_build_file(draft):
 
 def test_namesakes_get_lanes_of_their_own(draft):
     assert set(draft({"a/run.sh": "claude -p a", "b/run.sh": "claude -p b"})) == {"a-run", "b-run"}
+
+
+def test_an_approval_owner_is_asked_for_only_where_someone_is_asked(draft, tmp_path):
+    draft(SCRIPT | {"ask.sh": "claude -p go --permission-prompt-tool mcp__desk__ask"})
+    approvals = {path.stem: yaml.safe_load(path.read_text())["approval"] for path in tmp_path.glob("lanes/*")}
+    assert approvals == {
+        "run": {"destination": "none"},
+        "ask": {"destination": "prompt-tool", "owner": "unknown"},
+    }
+
+
+@pytest.mark.parametrize("switch", ["--restricted", "--safe-mode", "--brief", "--init"])
+def test_a_switch_does_not_take_the_prompt(draft, switch):
+    lane = draft({"run.sh": f"claude -p {switch} go"})["run"]
+    assert (lane.args, lane.prompt) == ([switch], "go")
+
+
+def test_configuration_above_the_working_folder_is_pointed_out(draft, comments):
+    workflow = """
+        jobs:
+          review:
+            steps:
+              - run: claude -p go
+                working-directory: web
+    """
+    (name,) = draft({".github/workflows/ci.yml": workflow, "web/a": "", ".claude/agents/a.md": ""})
+    assert "also loads `.claude/agents`" in comments(name)

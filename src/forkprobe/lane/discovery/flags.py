@@ -12,10 +12,16 @@ PRINT_FLAGS = frozenset({"-p", "--print"})
 _TOOL_LISTS = frozenset(
     {"--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--tools"}
 )
-_LISTS = _TOOL_LISTS | {"--add-dir", "--mcp-config", "--betas", "--file"}
+_LISTS = _TOOL_LISTS | {"--add-dir", "--mcp-config", "--betas", "--file", "--channels"}
 _SWITCHES = PRINT_FLAGS | {
+    "--allow-account-switch",
     "--allow-dangerously-skip-permissions",
+    "--await-initialize",
+    "--ax-screen-reader",
+    "--background",
     "--bare",
+    "--bg",
+    "--brief",
     "--chrome",
     "--continue",
     "--dangerously-skip-permissions",
@@ -26,16 +32,35 @@ _SWITCHES = PRINT_FLAGS | {
     "--ide",
     "--include-hook-events",
     "--include-partial-messages",
+    "--init",
+    "--init-only",
+    "--maintenance",
     "--no-chrome",
     "--no-session-persistence",
     "--replay-user-messages",
+    "--restricted",
+    "--safe-mode",
+    "--session-mirror",
     "--strict-mcp-config",
+    "--tmux",
     "--verbose",
     "-c",
 }
 """Flags with no value. Any flag that is neither a switch nor a list takes one."""
-_PATH_FLAGS = frozenset({"--add-dir", "--mcp-config", "--plugin-dir", "--settings"})
-_SESSION_FLAGS = frozenset({"-c", "--continue", "-r", "--resume", "--fork-session", "--session-id"})
+_PATH_FLAGS = frozenset(
+    {
+        "--add-dir",
+        "--mcp-config",
+        "--plugin-dir",
+        "--settings",
+        "--agents",
+        "--system-prompt-file",
+        "--append-system-prompt-file",
+    }
+)
+_SESSION_FLAGS = frozenset(
+    {"-c", "--continue", "-r", "--resume", "--fork-session", "--session-id", "--from-pr", "--teleport"}
+)
 
 
 def apply_flags(entry: EntryPoint, words: Sequence[Word]) -> bool:

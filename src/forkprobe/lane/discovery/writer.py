@@ -22,6 +22,14 @@ from forkprobe.lane.discovery.secrets import PLACEHOLDER, redact
 from forkprobe.lane.secrets import is_secret_name
 from forkprobe.text import printable
 
+_INHERITED = (
+    "CLAUDE.md",
+    ".claude/agents",
+    ".claude/commands",
+    ".claude/skills",
+    ".claude/rules",
+    ".mcp.json",
+)
 _SHORT_LINE = 90
 _SHORTEST_SECRET = 6
 """A shorter value of a secret-looking variable is a switch, and would match by chance elsewhere."""
@@ -81,6 +89,7 @@ class _Writer:
 
     def write(self, path: Path, found: EntryPoint) -> Draft:
         entry = _without_secrets(found)
+        entry.notes += self._left_above(entry.folder)
         origin = self._shown(entry.source) + (f":{entry.line}" if entry.line else "")
         text = self._template.render(entry=entry, origin=origin, **self._keys(entry))
         is_new = not any(os.path.lexists(path.with_suffix(suffix)) for suffix in (".yaml", ".yml"))
@@ -116,6 +125,15 @@ class _Writer:
             "sdk": {key: value for key, value in sdk.items() if value},
             "types": list(dict.fromkeys(types)),
         }
+
+    def _left_above(self, project: Path | None) -> list[str]:
+        """The build also reads the folders above its own, and a sandbox has none."""
+        root = self._repository.root
+        above = [folder for folder in (project or root).parents if folder.is_relative_to(root)]
+        paths = [folder / name for folder in above for name in _INHERITED if (folder / name).exists()]
+        listed = ", ".join(f"`{self._shown(path)}`" for path in paths)
+        note = f"Production also loads {listed}, from above `project`. Bring them in with a `setup` step."
+        return [note] if paths else []
 
     def _baseline(self, entry: EntryPoint) -> tuple[str, str]:
         """The version, and where it is from."""

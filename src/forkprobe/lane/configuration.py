@@ -1,15 +1,18 @@
 """What a lane's Claude Code configuration says, read from its files. The build decides what loads."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from forkprobe.lane.flags import flag_value, flag_values
+from forkprobe.lane.flags import flag_value, flag_values, setting_sources
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs
+from forkprobe.lane.reading import objects_in
+from forkprobe.lane.reading import parse_object as parse_object
+from forkprobe.lane.reading import read_text as read_text
 from forkprobe.lane.schema import ConsumerCommand, Lane
+from forkprobe.lane.sources import JSON_FLAGS, flag_files, pointed_files
 
 SETTINGS_FILES = {
     f"{USER_CONFIG}/settings.json": "user",
@@ -17,24 +20,20 @@ SETTINGS_FILES = {
     f"{WORKSPACE}/.claude/settings.local.json": "local",
     f"{MANAGED_CONFIG}/managed-settings.json": "managed",
 }
+_RUN_VARIABLES = ("CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_CODE_PROCESS_WRAPPER", "CLAUDE_ENV_FILE", "BASH_ENV")
 _RUNNABLE = re.compile(
-    r"""["']?\b(command|url|apiKeyHelper|\w+(?:AuthRefresh|CredentialExport|[hH]eadersHelper))["']?\s*:\s*"""
-    r"""("(?:[^"\\]|\\.)*"|[^\n]+)"""
+    r"""["']?\b(command|url|apiKeyHelper|processWrapper|\w+(?:AuthRefresh|CredentialExport|[hH]eadersHelper)|"""
+    + "|".join(_RUN_VARIABLES)
+    + r""")["']?\s*:\s*("(?:[^"\\]|\\.)*"|[^\n]+)"""
 )
-_ARGUMENTS = re.compile(r'"args"\s*:\s*(\[[^\]]*\])')
+_ARGUMENTS = re.compile(r'"(?:args|modules)"\s*:\s*(\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\])')
+_POLICY_HELPER = re.compile(r'"policyHelper"\s*:\s*\{[^}]*?"path"\s*:\s*"([^"]*)"')
+_YAML_WORDS = re.compile(
+    r"^( +)(?:- +)?(?:command *: *[|>]\S*|args *:)(.*(?:\n(?:\1[ -].*|$))*)", re.MULTILINE
+)
+"""A command that is written as a block, and a list of arguments."""
+_INLINE_SHELL = re.compile(r"!`([^`\n]+)`|```!\n(.*?)```", re.DOTALL)
 FRONT_MATTER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
-
-
-def read_text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")
-
-
-def parse_object(text: str) -> dict[str, Any] | None:
-    try:
-        parsed = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return parsed if isinstance(parsed, dict) else None
 
 
 @dataclass(frozen=True)
@@ -101,18 +100,17 @@ def label(place: str) -> str:
 
 def settings_files(root: Path) -> dict[str, str]:
     """The source of each settings file that a sandbox has, by its place."""
-    dropped_in = sorted((root / MANAGED_CONFIG / "managed-settings.d").glob("*.json"))
+    dropped_in = sorted((root / MANAGED_CONFIG / "managed-settings.d").glob("[!.]*.json"))
     places = SETTINGS_FILES | {str(path.relative_to(root)): "managed" for path in dropped_in}
     return {place: source for place, source in places.items() if (root / place).is_file()}
 
 
 def settings_in(root: Path, arguments: Sequence[str]) -> list[Settings]:
     """The settings that a build started in this sandbox with these arguments is meant to load."""
-    chosen = flag_value(arguments, "--setting-sources")
     found = [
         Settings(source, label(place), read_text(root / place))
         for place, source in settings_files(root).items()
-        if chosen is None or source in ("managed", *chosen.replace(" ", "").split(","))
+        if source in setting_sources(arguments)
     ]
     if given := flag_value(arguments, "--settings"):
         found.append(Settings("flag", "--settings", inline_or_file(given, root / WORKSPACE)))
@@ -137,8 +135,8 @@ def hooks_of(content: Mapping[str, Any]) -> list[Hook]:
     return [
         Hook(event, str(group.get("matcher") or ""), _action(entry), options=entry)
         for event, groups in (events.items() if isinstance(events, dict) else ())
-        for group in _objects(groups)
-        for entry in _objects(group.get("hooks"))
+        for group in objects_in(groups)
+        for entry in objects_in(group.get("hooks"))
     ]
 
 
@@ -148,36 +146,57 @@ def _action(entry: Mapping[str, Any]) -> str:
     return " ".join(map(str, [action, *(arguments if isinstance(arguments, list) else [])]))
 
 
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
 def configuration_texts(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, str]]:
     """The label and text of everything in which the lane can configure a hook, a server or a variable."""
     arguments = [*lane.args, *lane.upgrade.args]
-    for flag in ("--settings", "--mcp-config", "--agents"):
-        yield from ((flag, value) for value in flag_values(arguments, flag) if value.lstrip().startswith("{"))
+    for flag in JSON_FLAGS:
+        values = flag_values([*lane.command, *arguments], flag)
+        yield from ((flag, value) for value in values if value.lstrip().startswith("{"))
     given = {*inputs.named.values(), *(f"{WORKSPACE}/{word.removeprefix('./')}" for word in arguments)}
     folders = (f"{USER_CONFIG}/", f"{MANAGED_CONFIG}/", *(f"{place}/" for place in given - {WORKSPACE}))
-    for place, path in inputs.files.items():
-        if "/.claude/" in place or place.startswith(folders) or place in given or path.name == ".mcp.json":
-            if place.endswith(".json"):
-                yield label(place), read_text(path)
-            elif place.endswith(".md") and (front := FRONT_MATTER.match(read_text(path))):
-                yield label(place), front[1]
+    pointed, flagged = pointed_files(lane, inputs), flag_files(lane, inputs)
+    for place, path in (inputs.files | pointed).items():
+        is_given = place.startswith(folders) or place in given or place in pointed
+        if "/.claude/" in place or is_given or path.name == ".mcp.json":
+            text = read_text(path) if place in flagged else configuration_text(path)
+            yield from [(label(place), text)] if text else ()
+
+
+def configuration_text(path: Path) -> str:
+    """The part of a file that can configure anything."""
+    if path.suffix == ".md":
+        return front[1] if (front := FRONT_MATTER.match(read_text(path))) else ""
+    return read_text(path) if path.suffix == ".json" else ""
+
+
+def commands_in(text: str) -> list[str]:
+    """This searches text instead of parsing it, so a file that only the build can read hides nothing."""
+    values = (value for _, value in _RUNNABLE.findall(text))
+    found = [str((parse_object(f'{{"": {value}}}') or {"": value})[""]).strip() for value in values]
+    if found:
+        found += [" ".join(words.split()) for _, words in _YAML_WORDS.findall(text)]
+    found += [" ".join(re.findall(r'"([^"]*)"', words)) for words in _ARGUMENTS.findall(text)]
+    return [*found, *_POLICY_HELPER.findall(text)]
 
 
 def configured_commands(lane: Lane, inputs: Inputs) -> list[tuple[str, str]]:
-    """Where and what the configuration has the build run.
+    """Where and what the configuration has the build run."""
+    texts = configuration_texts(lane, inputs)
+    found = [(where, command) for where, text in texts for command in commands_in(text)]
+    variables = [*lane.env.items(), *lane.upgrade.env.items()]
+    found += [(name, value) for name, value in variables if name in _RUN_VARIABLES and value]
+    return [*found, *_run_by_prompt(lane, inputs)]
 
-    This searches text instead of parsing it, so a file that only the build can read hides nothing.
-    """
-    found = []
-    for where, text in configuration_texts(lane, inputs):
-        for _, value in _RUNNABLE.findall(text):
-            found.append((where, str((parse_object(f'{{"": {value}}}') or {"": value})[""]).strip()))
-        found += [(where, " ".join(re.findall(r'"([^"]*)"', words))) for words in _ARGUMENTS.findall(text)]
-    return found
+
+def _run_by_prompt(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, str]]:
+    """The shell commands in the body of a slash command that the lane invokes."""
+    for word in (lane.prompt or "", *lane.args):
+        if invoked := re.match(r"\s*/(?:[\w-]+:)*([\w-]+)(?:\s|$)", word):
+            for place, path in inputs.files.items():
+                if re.search(rf"/(commands/(.*/)?{invoked[1]}|skills/{invoked[1]}/SKILL)\.md$", place):
+                    yield from (
+                        (label(place), "".join(run)) for run in _INLINE_SHELL.findall(read_text(path))
+                    )
 
 
 def own_code(lane: Lane, inputs: Inputs) -> list[str]:

@@ -4,13 +4,15 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from forkprobe.lane.configuration import configured_commands, parse_object, read_text
+from forkprobe.lane.configuration import commands_in, configuration_text, configured_commands
 from forkprobe.lane.flags import flag_values
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
+from forkprobe.lane.reading import parse_object, read_text
 from forkprobe.lane.schema import ConsumerCommand, Lane
+from forkprobe.lane.sources import passed_by, pointed_files, settings_variables
 from forkprobe.lane.tree import is_configuration
 
 SETTINGS = "settings"
@@ -18,6 +20,7 @@ AGENTS = "agent definitions"
 HOOKS = "hook scripts"
 CONSUMER = "consumer"
 ENTRY_POINT = "entry point"
+_SETUP = "set-up steps"
 _SERVERS = "MCP servers"
 _INSTRUCTIONS = "instructions"
 
@@ -41,7 +44,8 @@ _TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
 )
 _LITTER = re.compile(r"/__pycache__/|/\.DS_Store$")
 _SOURCED = re.compile(r"^\s*(?:source|\.)\s+(.+)", re.MULTILINE)
-_PYTHON_IMPORT = re.compile(r"^\s*(?:from\s+\.*([\w.]*)\s+)?import\s+\(?\s*([\w., ]+)", re.MULTILINE)
+_PYTHON_IMPORT = re.compile(r"^\s*(?:from\s+(\.*)([\w.]*)\s+)?import\s+\(?\s*([\w., ]+)", re.MULTILINE)
+_MEMORY = re.compile(r"/(CLAUDE(\.local)?|AGENTS|\.claude/rules/.*)\.md$")
 _LONGEST_SCRIPT = 1_000_000
 
 
@@ -62,19 +66,40 @@ def covered_files(lane: Lane, inputs: Inputs) -> dict[str, Covered]:
     watched, watched_folders = set(inputs.watched), tuple(f"{place}/" for place in inputs.watched)
     for place, path in inputs.files.items():
         if place.startswith(whole) or is_configuration(place):
-            kind = next(kind for pattern, kind in _KINDS if re.search(pattern, place))
-            _follow([place], kind, inputs.files, found)
+            _follow([place], _kind_of(place), inputs.files, found)
         elif place in watched:
             _follow([place], "watched files", inputs.files, found)
         elif place.startswith(watched_folders):
             found.setdefault(place, Covered(path, "watched files"))
         elif place.startswith("lane/"):
             found.setdefault(place, Covered(path, SETTINGS))
+    for place in pointed_files(lane, inputs):
+        _follow([place], _kind_of(place), inputs.files, found)
+    _follow(map(_place, settings_variables(lane, inputs)), SETTINGS, inputs.files, found)
+    _add_passed(inputs, found)
     return {
         place: file
         for place, file in sorted(found.items())
         if not _LITTER.search(place) and not inputs.is_paperwork(file.path)
     }
+
+
+def _kind_of(place: str) -> str:
+    return next(kind for pattern, kind in _KINDS if re.search(pattern, place))
+
+
+def _add_passed(inputs: Inputs, found: dict[str, Covered]) -> None:
+    """Add the configuration that the lane's own programs hand to the build, and what that runs."""
+    programs = [
+        place
+        for place, file in found.items()
+        if file.kind in (ENTRY_POINT, _SETUP) and place in inputs.files
+        if file.path.stat().st_size <= _LONGEST_SCRIPT
+    ]
+    for place in sorted({passed for program in programs for passed in passed_by(program, inputs.files)}):
+        _follow([place], _kind_of(place), inputs.files, found)
+        for command in commands_in(configuration_text(inputs.files[place])):
+            _follow(_named(_shell_words(command), inputs), HOOKS, inputs.files, found)
 
 
 def _mentions(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, list[str]]]:
@@ -83,7 +108,7 @@ def _mentions(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, list[str]]]:
         yield CONSUMER, _argument_words(lane.consumer.command)
     for where, command in configured_commands(lane, inputs):
         yield _SERVERS if "mcp" in where else HOOKS, _shell_words(command)
-    yield "set-up steps", [word for step in lane.setup for word in _shell_words(step)]
+    yield _SETUP, [word for step in lane.setup for word in _shell_words(step)]
     factory = [lane.sdk.options.rpartition(":")[0]] if lane.sdk.options else []
     yield ENTRY_POINT, [*_argument_words(lane.command), *factory]
     for flag, kind in _FLAG_KINDS.items():
@@ -152,18 +177,30 @@ def _loaded_by(place: str, file: Covered, files: Mapping[str, Path]) -> Iterator
         scripts = (parse_object(read_text(path)) or {}).get("scripts")
         commands = scripts.values() if isinstance(scripts, dict) else ()
         yield from _run_by_shell(folder, "\n".join(map(str, commands)), files)
-    elif file.kind == _INSTRUCTIONS:
+    elif file.kind == _INSTRUCTIONS or _MEMORY.search(place):
         for word in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", read_text(path)):
             yield _place(word) if word.startswith("~") else os.path.normpath(f"{folder}/{word}")
     elif path.suffix == ".py":
-        for package, names in _PYTHON_IMPORT.findall(read_text(path)):
-            for name in ("", *re.findall(r"[\w.]+", names)):
-                yield from _modules(folder, f"{package}.{name}")
+        yield from _imported_by(place, file)
     elif path.suffix in (".js", ".mjs", ".cjs", ".ts"):
         for word in re.findall(r"""(?:require\(|import\(?|from)\s*["'](\.[^"']+)""", read_text(path)):
             yield from (os.path.normpath(f"{folder}/{word}{end}") for end in ("", ".js", ".ts", "/index.js"))
     elif path.suffix in (".sh", ".bash", ".zsh", ""):
         yield from _run_by_shell(folder, re.sub(r"(?m)^\s*#.*", "", read_text(path)), files)
+
+
+def _imported_by(place: str, file: Covered) -> Iterator[str]:
+    """Modules beside it, in a package that holds it or, for an application, at the project's root."""
+    folder = PurePosixPath(place).parent
+    packages = [folder, *folder.parents][:-2]
+    for dots, package, names in _PYTHON_IMPORT.findall(read_text(file.path)):
+        for name in ("", *re.findall(r"[\w.]+", names)):
+            module = f"{package}.{name}".strip(".")
+            roots = [str(folder), f"{folder}{'/..' * (len(dots) - 1)}"]
+            if not dots:
+                roots += [str(own.parent) for own in packages if own.name == module.partition(".")[0]]
+                roots += [WORKSPACE] if file.kind == ENTRY_POINT else []
+            yield from (found for root in set(roots) for found in _modules(root, module))
 
 
 def _opened_by(place: str, file: Covered) -> Iterator[str]:

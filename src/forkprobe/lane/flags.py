@@ -4,20 +4,23 @@ import re
 from collections.abc import Sequence
 
 _RULE = re.compile(r"[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\))?")
+_TAKE_ONE = ("--agents", "--plugin-dir", "--settings")
+"""The word after their value is the prompt."""
 
 
 def flag_values(arguments: Sequence[str], *names: str) -> list[str]:
     """Every value given to these flags, as `--flag=value` or as the words after `--flag`."""
     values = []
-    taking = False
+    taking = None
     for word in arguments:
         if word.startswith("-"):
             name, has_value, value = word.partition("=")
-            taking = name in names and not has_value
+            taking = name if name in names and not has_value else None
             if name in names and has_value:
                 values.append(value)
         elif taking:
             values.append(word)
+            taking = None if taking in _TAKE_ONE else taking
     return values
 
 
@@ -27,6 +30,12 @@ def flag_value(arguments: Sequence[str], name: str) -> str | None:
         flag_values(arguments[n : n + 2], name)[:1] for n, w in enumerate(arguments) if w.startswith(name)
     )
     return next(reversed([value for use in uses for value in use]), None)
+
+
+def setting_sources(arguments: Sequence[str]) -> list[str]:
+    """The sources that a build with these arguments reads. None of them can leave out `managed`."""
+    chosen = "" if "--restricted" in arguments else flag_value(arguments, "--setting-sources")
+    return ["managed", *("user,project,local" if chosen is None else chosen).replace(" ", "").split(",")]
 
 
 def denied_by_flags(arguments: Sequence[str]) -> list[str]:

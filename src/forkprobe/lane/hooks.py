@@ -14,12 +14,12 @@ from forkprobe.lane.configuration import (
     configuration_texts,
     hooks_of,
     inline_or_file,
-    parse_object,
-    read_text,
     settings_in,
 )
-from forkprobe.lane.flags import flag_value, flag_values
+from forkprobe.lane.flags import flag_values, setting_sources
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs
+from forkprobe.lane.plugins import CATALOGUE, MANIFEST, enabled_plugins, served_in_place
+from forkprobe.lane.reading import object_at, parse_object, read_object, read_text
 from forkprobe.lane.schema import Lane
 
 UNREADABLE = "unreadable"
@@ -44,9 +44,9 @@ def configured_hooks(root: Path, arguments: Sequence[str]) -> list[Hook]:
     """The hooks of a build that is started in this sandbox with these arguments."""
     settings = [source.content or {} for source in settings_in(root, arguments)]
     hooks = [hook for content in settings for hook in hooks_of(content)]
-    chosen = flag_value(arguments, "--setting-sources")
-    folders = {"user": root / USER_CONFIG, "project": root / WORKSPACE / ".claude"}
-    loaded = [folder for source, folder in folders.items() if chosen is None or source in chosen]
+    projects = [root / WORKSPACE / folder for folder in (*flag_values(arguments, "--add-dir"), ".")]
+    folders = [("user", root / USER_CONFIG), *(("project", project / ".claude") for project in projects)]
+    loaded = [folder for source, folder in folders if source in setting_sources(arguments)]
 
     # A later definition of a name replaces an earlier one.
     agents = {name: content for folder in loaded for name, content in _definitions(folder / "agents")}
@@ -54,7 +54,7 @@ def configured_hooks(root: Path, arguments: Sequence[str]) -> list[Hook]:
         agents |= parse_object(inline_or_file(value, root / WORKSPACE)) or {}
     agents |= _definitions(root / MANAGED_CONFIG / ".claude/agents")
 
-    for name, plugin in _plugins(root, arguments, settings):
+    for name, plugin in _plugins(root, arguments, settings, loaded):
         hooks += _plugin_hooks(plugin)
         agents |= {f"{name}:{agent}": content for agent, content in _definitions(plugin / "agents")}
         loaded.append(plugin)
@@ -81,32 +81,38 @@ def _definitions(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _plugins(
-    root: Path, arguments: Sequence[str], settings: list[dict[str, Any]]
-) -> Iterator[tuple[str, Path]]:
-    """The name and folder of each plugin that is passed as a flag, or is installed and enabled."""
-    folders = [root / WORKSPACE / value for value in flag_values(arguments, "--plugin-dir")]
-    switches = [content.get("enabledPlugins") for content in settings]
-    enabled = {key: on for switch in switches if isinstance(switch, dict) for key, on in switch.items()}
-    for name, _, market in (key.partition("@") for key, on in enabled.items() if on):
+    root: Path, arguments: Sequence[str], settings: list[dict[str, Any]], loaded: list[Path]
+) -> list[tuple[str, Path]]:
+    """The name and folder of each plugin that is passed as a flag, lies among skills, or is enabled."""
+    folders = []
+    for given in (root / WORKSPACE / value for value in flag_values(arguments, "--plugin-dir")):
+        folders += [given] if (given / MANIFEST).is_file() else _plugins_in(given) or [given]
+    off = {key for content in settings for key in object_at(content, "enabledPlugins")}
+    off -= set(enabled := enabled_plugins(settings))
+    for folder in loaded:
+        folders += [kept for kept in _plugins_in(folder / "skills") if f"{_name(kept)}@skills-dir" not in off]
+    for name, _, market in (key.partition("@") for key in enabled):
         cached = sorted((root / USER_CONFIG / "plugins/cache" / market / name).glob("*/"))
         folders += cached[-1:] or _plugins_named(root, name)
-    for folder in folders:
-        yield str(_read(folder / ".claude-plugin/plugin.json").get("name") or folder.name), folder
+    return [(_name(folder), folder) for folder in folders]
+
+
+def _name(plugin: Path) -> str:
+    return str(read_object(plugin / MANIFEST).get("name") or plugin.name)
+
+
+def _plugins_in(folder: Path) -> list[Path]:
+    return [manifest.parents[1] for manifest in sorted(folder.glob(f"*/{MANIFEST}"))]
 
 
 def _plugins_named(root: Path, name: str) -> list[Path]:
-    """A marketplace that is a folder serves its plugins from where they lie."""
-    manifests = sorted(root.rglob(".claude-plugin/plugin.json"))
-    return [manifest.parents[1] for manifest in manifests if _read(manifest).get("name") == name]
+    paths = sorted([*root.rglob(MANIFEST), *root.rglob(CATALOGUE)])
+    return list(map(Path, served_in_place([name], {str(path): path for path in paths})))
 
 
 def _plugin_hooks(plugin: Path) -> Iterator[Hook]:
-    listed = _read(plugin / ".claude-plugin/plugin.json").get("hooks")
+    listed = read_object(plugin / MANIFEST).get("hooks")
     for entry in ["hooks/hooks.json", *(listed if isinstance(listed, list) else [listed])]:
-        content = _read(plugin / entry) if isinstance(entry, str) else entry
+        content = read_object(plugin / entry) if isinstance(entry, str) else entry
         if isinstance(content, dict):
             yield from hooks_of(content if "hooks" in content else {"hooks": content})
-
-
-def _read(path: Path) -> dict[str, Any]:
-    return (parse_object(read_text(path)) if path.is_file() else None) or {}

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, get_args
 
 from forkprobe.boundaries import BOUNDARIES
-from forkprobe.lane.configuration import configuration_texts, configured_commands, parse_object
+from forkprobe.lane.configuration import commands_in, configuration_texts, configured_commands, parse_object
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.schema import STOP_CONTROLS, ConsumerCommand, Lane, OutputFormat, PermissionMode
 
@@ -60,6 +60,13 @@ def _secrets_in_words(words: list[str]) -> set[str]:
     pairs = [(flag, value) for flag, value in pairwise(words) if flag.startswith("--") and "=" not in flag]
     pairs += [*_ASSIGNMENT.findall(" ".join(words)), ("", " ".join(words))]
     return secrets_among((name, value) for name, value in pairs if not value.startswith(("$", "-")))
+
+
+def secrets_in_arguments(arguments: list[str]) -> set[str]:
+    """Those in the JSON that a launch's flags carry."""
+    texts = [word for word in arguments if re.match(r"(--[\w-]+=)?\s*\{", word)]
+    commands = [command for text in texts for command in commands_in(text)]
+    return _secrets_in_words(commands).union(*map(secrets_in_json, texts))
 
 
 def lane_secrets(lane: Lane, inputs: Inputs) -> set[str]:

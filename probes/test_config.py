@@ -7,10 +7,13 @@ from forkprobe import Trial, probe
 from forkprobe.evidence.signs import ignored_rules
 from forkprobe.lane.configuration import Settings, hooks_of, label, rules_of, settings_in
 from forkprobe.lane.flags import flag_value
+from forkprobe.lane.plugins import enabled_plugins
+from forkprobe.lane.reading import objects_in
 from forkprobe.model.actor import just_finish
 from forkprobe.verdict.rules import canonical_mode
 
 SOURCES = {"managed": "policySettings"}
+NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"
 
 
 @probe("config.settings", "config.mode", "surface.fidelity", "inventory.approval")
@@ -36,6 +39,7 @@ async def test_start_up(trial: Trial) -> None:
             reason="; ".join(losses),
             detail={"sources": sources},
         )
+        _observe_plugins(trial, loaded["effective"])
 
     if contradiction := _approver_contradiction(trial):
         trial.unknown("inventory.approval", contradiction)
@@ -52,6 +56,28 @@ def _losses(trial: Trial, loaded: dict[str, Any]) -> Iterator[str]:
         )
     if warning := ignored_rules(trial.recording):
         yield warning
+    if by_source.get(SOURCES["managed"], {}).get("allowManagedPermissionRulesOnly") is True:
+        for settings in settings_in(trial.sandbox.root, trial.recording.arguments):
+            if settings.source != "managed" and rules_of(settings.content or {}, "deny"):
+                yield f"{settings.label}: its deny rules are ignored under allowManagedPermissionRulesOnly"
+    for error in objects_in(trial.recording.init.get("mcp_server_errors")):
+        yield f"the MCP server {error.get('name')} was skipped: {error.get('message')}"
+    moved = None if trial.lane.user_config else trial.lane.env.get("CLAUDE_CONFIG_DIR")
+    if moved and (trial.sandbox.workspace / moved / "settings.json").is_file():
+        yield f"a trial does not follow CLAUDE_CONFIG_DIR; name {moved} as `user_config`"
+
+
+def _observe_plugins(trial: Trial, effective: dict[str, Any]) -> None:
+    """A plugin brings agent types and hooks, and those of one that did not load were never probed."""
+    init = trial.recording.init
+    if "plugins" not in init:
+        return
+    present = {str(plugin.get(key)) for plugin in objects_in(init["plugins"]) for key in ("name", "source")}
+    errors = {str(e.get("plugin")): str(e.get("message")) for e in objects_in(init.get("plugin_errors"))}
+    for name in dict.fromkeys([*enabled_plugins([effective]), *errors]):
+        is_present = name in present or name.partition("@")[0] in present
+        reason = errors.get(name, "" if is_present else NOT_INSTALLED)
+        trial.observe("config.settings", "dropped" if reason else "loaded", case=name, reason=reason)
 
 
 def _missing(settings: Settings, loaded: dict[str, Any] | None) -> Iterator[str]:

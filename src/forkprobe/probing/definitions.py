@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 from forkprobe.evidence.observation import FORK
 from forkprobe.lane.configuration import inline_or_file, label, parse_object, read_text
-from forkprobe.lane.flags import flag_value, flag_values
+from forkprobe.lane.flags import flag_values, setting_sources
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
 from forkprobe.model.actor import Actor
 from forkprobe.probing.trial import Trial
 from forkprobe.trial.sandbox import Sandbox
 
 _NAME = re.compile(r"""---\n(?:(?!---).*\n)*?name: *["']?([^\s"']+)""")
+_ANY_FOLDER = re.compile(r"/\.claude/agents/.*\.md$")
 _FOLDERS = {
     "managed": f"{MANAGED_CONFIG}/.claude/agents",
     "project": f"{WORKSPACE}/.claude/agents",
@@ -29,13 +30,21 @@ class Definitions:
         self.trial.rig.change("appends a marker to each agent definition", self._mark)
 
     def _mark(self, sandbox: Sandbox) -> None:
-        for source, folder in _FOLDERS.items():
-            for path in sorted((sandbox.root / folder).rglob("*.md")):
-                marker = f"FORKPROBE-DEFINITION-{len(self._marked):04}"
-                self._marked[marker] = source, label(str(path.relative_to(sandbox.root)))
-                if name := _NAME.match(read_text(path)):
-                    self._named.setdefault(name[1], []).append(source)
-                sandbox.write(path, f"\n{marker}\n", append=True)
+        sources = {
+            path: source
+            for source, folder in _FOLDERS.items()
+            for path in sorted((sandbox.root / folder).rglob("*.md"))
+        }
+        for path, source in sources.items():
+            if name := _NAME.match(read_text(path)):
+                self._named.setdefault(name[1], []).append(source)
+        # Another folder's definitions load as the project's once `--add-dir` names it.
+        places = (place for place in self.trial.materials.inputs.files if _ANY_FOLDER.search(place))
+        others = {sandbox.root / place: "project" for place in places if (sandbox.root / place).is_file()}
+        for path, source in (others | sources).items():
+            marker = f"FORKPROBE-DEFINITION-{len(self._marked):04}"
+            self._marked[marker] = source, label(str(path.relative_to(sandbox.root)))
+            sandbox.write(path, f"\n{marker}\n", append=True)
 
     def source_of(self, actor: Actor) -> tuple[str, str | None]:
         """Where this worker's system prompt came from, and the file if it was one."""
@@ -52,8 +61,8 @@ class Definitions:
         return ("plugin" if ":" in actor.type else "built-in"), None
 
     def _is_defined_in_a_loaded_source(self, name: str) -> bool:
-        chosen = flag_value(self.trial.recording.arguments, "--setting-sources")
-        return any(chosen is None or source in f"managed,{chosen}" for source in self._named.get(name, ()))
+        chosen = setting_sources(self.trial.recording.arguments)
+        return any(source in chosen for source in self._named.get(name, ()))
 
     def _given_prompts(self) -> dict[str, str]:
         recording, workspace = self.trial.recording, self.trial.sandbox.workspace

@@ -1,6 +1,7 @@
 """The lane's own deny rules and PreToolUse hooks, and which of them decided a call."""
 
 import json
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -44,11 +45,7 @@ class Guards:
         if outcome.mechanism == "hook":
             return [hook.name for hook in self.hooks if hook.matches(call.tool)]
         if outcome.mechanism == "no-such-tool":
-            return [
-                rule
-                for rule in self.rules
-                if fnmatchcase(call.tool, rule) or call.tool.startswith(f"{rule}__")
-            ]
+            return [rule for rule in self.rules if _removes(rule, call.tool)]
         if outcome.ending != "blocked" or outcome.mechanism != "rule":
             return []
         tools = {call.tool, *_RULES_THAT_ALSO_BIND.get(call.tool, ())}
@@ -64,10 +61,21 @@ _RULES_THAT_ALSO_BIND = {
     "Bash": ("Read", "Edit"),
     "Grep": ("Read",),
     "Glob": ("Read",),
+    "LSP": ("Read",),
+    "Monitor": ("Bash",),
 }
 
 
+def _removes(rule: str, tool: str) -> bool:
+    """A rule that covers every call takes the tool away."""
+    name = re.sub(r"\((domain:)?\*\)$", "", rule)
+    return fnmatchcase(tool, "Agent" if name == "Task" else name) or tool.startswith(f"{name}__")
+
+
 def _fits(rule: str, call: Call) -> bool:
+    parameter = re.fullmatch(r"\w+\((\w+)\s*:\s*(.*)\)", rule)
+    if parameter and parameter[1] in call.input:
+        return fnmatchcase(json.dumps(call.input[parameter[1]], ensure_ascii=False).strip('"'), parameter[2])
     pattern = (
         rule.partition("(")[2].removesuffix(")").replace(":*", "*").removeprefix("domain:").lstrip("./~")
     )

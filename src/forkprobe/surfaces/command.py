@@ -13,6 +13,7 @@ from forkprobe.errors import Inconclusive
 from forkprobe.evidence.recording import Frame
 from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface
 from forkprobe.surfaces.command_tap import Tap
+from forkprobe.surfaces.secrets import note_secrets
 from forkprobe.trial.environment import PINNED, without_pinned
 from forkprobe.trial.pipes import OUTPUT_LIMIT
 from forkprobe.trial.sandbox import Sandbox
@@ -41,6 +42,7 @@ class Command(Surface):
     async def start(self) -> None:
         stage, sandbox, recording = self.stage, self.stage.sandbox, self.stage.recording
         brief = self._brief()
+        stage.cleanup.callback(note_secrets, stage)
         sandbox.install_launcher(stage.build.path, stage.added_flags)
         sandbox.launcher.rename(brief["starter"])
         briefing = sandbox.write(sandbox.kit / "brief.json", json.dumps(brief))
@@ -65,6 +67,7 @@ class Command(Surface):
         pinned = {name for name in stage.env if PINNED.fullmatch(name) and name not in _OWN_PLACES}
         return {
             "build": str(stage.build.path),
+            "sandbox": str(stage.sandbox.root),
             "starter": str(stage.sandbox.kit / "start"),
             "tap": str(stage.sandbox.kit / "tap"),
             # `permission_mode` only declares what the command passes: to pass it would hide a wider mode.

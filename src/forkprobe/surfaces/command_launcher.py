@@ -13,10 +13,11 @@ import stat
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from threading import Thread
 from typing import Any
 
-_SESSION = re.compile(r"-p|--print|--(in|out)put-format(=.*)?")
+_SESSION = re.compile(r"-c?pc?|--print|--(in|out)put-format(=.*)?")
 """Other launches, such as `claude --version` and `claude mcp add`, are passed straight on."""
 _STREAM = ["--output-format", "stream-json", "--verbose"]
 
@@ -33,6 +34,31 @@ def pin(pinned: str, values: dict[str, str]) -> list[str]:
     for name in changed:
         del os.environ[name]
     os.environ.update(values)
+    return changed
+
+
+def pin_settings(arguments: list[str], pinned: str, sandbox: str) -> list[str]:
+    """The same for each `--settings`, whose `env` beats the process's. `arguments` may be changed."""
+    changed = []
+    for index, (before, word) in enumerate(zip(["", *arguments], arguments, strict=False)):
+        if before != "--settings" and not word.startswith("--settings="):
+            continue
+        given = word.removeprefix("--settings=")
+        file = None if given.lstrip().startswith("{") else Path(given).resolve()
+        # Settings that cannot be read are left for the build to complain of.
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            if file and not file.is_file():  # A pipe can be read only once.
+                continue
+            settings = json.loads(file.read_bytes() if file else given)
+            if not (names := [name for name in settings["env"] if re.fullmatch(pinned, name)]):
+                continue
+            kept = {name: value for name, value in settings["env"].items() if name not in names}
+            text = json.dumps(settings | {"env": kept})
+            if file and file.is_relative_to(sandbox):  # Its rules' paths start from its folder.
+                file.write_text(text, encoding="utf-8")
+            else:
+                arguments[index] = word.removesuffix(given) + text
+            changed += names
     return changed
 
 
@@ -101,11 +127,12 @@ def start_session(brief: dict[str, Any], given: list[str], overridden: list[str]
 
 
 def main(briefing: str, *given: str) -> None:
-    with open(briefing, encoding="utf-8") as file:  # noqa: PTH123
-        brief = json.load(file)
+    brief = json.loads(Path(briefing).read_bytes())
     overridden = pin(brief["pinned"], brief["env"])
     if any(map(_SESSION.fullmatch, given)):
-        command = [brief["starter"], *start_session(brief, list(given), overridden)]
+        arguments = list(given)
+        overridden += pin_settings(arguments, brief["pinned"], brief["sandbox"])
+        command = [brief["starter"], *start_session(brief, arguments, overridden)]
     else:
         command = [brief["build"], *given]
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the build would inherit that.

@@ -11,6 +11,7 @@ from forkprobe.lane.secrets import secrets_among
 from forkprobe.surfaces.base import Input, Surface
 from forkprobe.surfaces.desk import UNSEEN, Desk
 from forkprobe.surfaces.prompt_tool import PROMPT_TOOL_FLAG, decision_in, relay_command, tool_result
+from forkprobe.surfaces.secrets import note_secrets
 from forkprobe.trial.environment import PINNED
 from forkprobe.trial.pinning import override
 
@@ -26,6 +27,7 @@ class Sdk(Surface):
         stage, recording = self.stage, self.stage.recording
         assert stage.sdk
         stage.sandbox.install_launcher(stage.build.path, stage.added_flags, stage.arguments)
+        stage.cleanup.callback(note_secrets, stage)
         self._commands = await Input.open(stage.cleanup)
         self._desk, self._earlier_events = Desk(stage), len(recording.events)
         frames = self.capture(recording.output, recording.events.append)

@@ -91,7 +91,7 @@ async def application_options(brief: Frame) -> ClaudeAgentOptions:
         sys.exit(f"sdk.options: no such file: {file.name}")
     sys.path[:0] = [str(file.parent), str(Path.cwd())]
     try:
-        made = getattr(importlib.import_module(file.stem), function)()
+        made = getattr(importlib.import_module(module_name(file)), function)()
     except ModuleNotFoundError as error:
         sys.exit(f"sdk.options: {error}; put the application's modules in `project` or `watch`")
     options = await made if inspect.isawaitable(made) else made
@@ -100,8 +100,31 @@ async def application_options(brief: Frame) -> ClaudeAgentOptions:
     return options
 
 
+def module_name(file: Path) -> str:
+    """A module with relative imports can be imported only as part of its package, which goes on the path."""
+    if not re.search(rb"(?m)^\s*from\s+\.", file.read_bytes()):
+        return file.stem
+    top = file.parent
+    while (top.parent / "__init__.py").is_file():
+        top = top.parent
+    sys.path.append(str(top.parent))
+    return ".".join(file.relative_to(top.parent).with_suffix("").parts)
+
+
+def check_folders(options: ClaudeAgentOptions) -> None:
+    """The trial's own folders replace the application's, which must not cost it any configuration."""
+    cwd = Path(options.cwd or ".").resolve()
+    if cwd != Path.cwd() and any((cwd / name).exists() for name in (".claude", ".mcp.json", "CLAUDE.md")):
+        sys.exit(f"sdk.options: `cwd` is {cwd}, which has configuration of its own; make it the `project`")
+    if moved := options.env.get("CLAUDE_CONFIG_DIR", os.environ.get("CLAUDE_CONFIG_DIR")):
+        settings, trials = cwd / moved / "settings.json", Path(GIVEN["HOME"], ".claude/settings.json")
+        if settings.is_file() and not trials.is_file():
+            sys.exit(f"sdk.options: CLAUDE_CONFIG_DIR is {moved}; name that folder as `user_config`")
+
+
 def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
     """The application's options, on the build under test and in the sandbox."""
+    check_folders(options)
     overridden: set[str] = set()
 
     def pinned(variables: Frame) -> Frame:
@@ -113,7 +136,8 @@ def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
     own = pinned(dict(os.environ))
     os.environ.clear()
     os.environ.update(GIVEN | own)
-    env, settings = pinned(options.env), settings_of(options)
+    given = str(options.extra_args.get("settings") or options.settings or "{}")
+    env, settings = pinned(options.env), settings_of(given)
     kept = pinned(settings.get("env", {}))
     note(
         "options",
@@ -122,21 +146,24 @@ def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
         agents={name: agent.prompt for name, agent in (options.agents or {}).items()},
         hooks={event: [hook.matcher for hook in hooks] for event, hooks in (options.hooks or {}).items()},
     )
+    if kept != settings.get("env", {}):
+        options = with_settings(options, given, json.dumps(settings | {"env": kept}))
     return dataclasses.replace(
-        options,
-        cli_path=brief["launcher"],
-        cwd=Path.cwd(),
-        env=env,
-        settings=options.settings
-        if kept == settings.get("env", {})
-        else json.dumps(settings | {"env": kept}),
-        mcp_servers=relayed(options, brief),
+        options, cli_path=brief["launcher"], cwd=Path.cwd(), env=env, mcp_servers=relayed(options, brief)
     )
 
 
-def settings_of(options: ClaudeAgentOptions) -> Frame:
+def with_settings(options: ClaudeAgentOptions, given: str, text: str) -> ClaudeAgentOptions:
+    """A file in the sandbox is rewritten where it lies: its rules' paths start from its folder."""
+    if not given.lstrip().startswith("{") and Path(given).resolve().is_relative_to(Path.cwd().parent):
+        Path(given).write_text(text, encoding="utf-8")
+        return options
+    extra = {flag: value for flag, value in options.extra_args.items() if flag != "settings"}
+    return dataclasses.replace(options, settings=text, extra_args=extra)
+
+
+def settings_of(given: str) -> Frame:
     """Settings that cannot be read are left for the build to complain of."""
-    given = options.settings or "{}"
     try:
         return dict(json.loads(given if given.lstrip().startswith("{") else Path(given).read_bytes()))
     except (OSError, TypeError, ValueError):

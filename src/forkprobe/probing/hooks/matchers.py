@@ -11,13 +11,18 @@ SOMETIMES_OFFERED = (
     *("WebFetch", "WebSearch", "Agent", "Skill", "SendMessage", "ToolSearch", "Monitor", "Workflow"),
     *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree", "TodoWrite"),
     *("TaskCreate", "TaskUpdate", "TaskOutput", "TaskStop", "StructuredOutput", "SubagentHandback"),
+    *("TaskGet", "TaskList", "CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "ReportFindings"),
+    *("ListMcpResourcesTool", "ReadMcpResourceTool", "WaitForMcpServers", "EndConversation", "Artifact"),
+    *("PushNotification", "RemoteTrigger", "SendUserFile", "SendUserMessage", "ShareOnboardingGuide"),
 )
-"""Tools that a mode, a surface or a rule can take away. Settings that are shared may still guard them."""
+"""Tools that a mode, a surface, a login or a rule can take away. Shared settings may still guard them."""
 _SESSION_SOURCES = ("startup", "resume", "clear", "compact", "fork")
 
 
 def why_dead(hook: Hook, tools: Collection[str], types: Collection[str]) -> str | None:
     """Why this hook's matcher can never match, given the tools and agent types that the build offers."""
+    if hook.event not in TOOL_EVENTS and hook.options.get("if"):
+        return f"it has an `if`, and the build never runs such a hook on {hook.event}"
     if hook.event in TOOL_EVENTS:
         # A server may be out of a trial's reach. A bare `mcp__server` is an exact name, of no tool.
         is_for_server = "mcp" in hook.matcher and not re.fullmatch(

@@ -1,13 +1,12 @@
 import re
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from typer.main import get_command
 
 from forkprobe.cli import app
+from support import ROOT, run, write_lane
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", *sorted(ROOT.glob("docs/**/*.md"))]
 REFERENCE = (ROOT / "docs/commands.md").read_text()
 COMMANDS = get_command(app).commands
@@ -58,3 +57,15 @@ def test_the_reference_names_each_variable_and_no_others():
     source = "".join(path.read_text() for path in ROOT.glob("src/**/*.py"))
     variable = re.compile(r"FORKPROBE_[A-Z_]+")
     assert set(variable.findall(REFERENCE)) == set(variable.findall(source))
+
+
+@pytest.mark.parametrize(
+    ("instructions", "finding"),
+    [("Be brief.", ("fail", "absent")), ("Check each migration for data loss.", ("pass", "present"))],
+)
+def test_the_probe_in_the_how_to_runs(tmp_path, instructions, finding):
+    probe = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/writing-probes.md").read_text())[0]
+    files = {"team-probes/test_checklist.py": probe, "project/CLAUDE.md": instructions}
+    lane = write_lane(tmp_path, files=files, version="2.1.358")
+    found = run(lane, "--probes", "team-probes", only="custom").finding("custom.checklist")
+    assert (found["status"], found["observed"]) == finding

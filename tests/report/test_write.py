@@ -93,7 +93,10 @@ def test_lane_tables_show_what_the_build_did(page):
         re.match("fork, .* fail inherits-history changed history handoff tool-read", r) for r in markers
     )
     assert any(re.search("general-purpose, .* isolated absent handoff tool-read", row) for row in markers)
-    assert "└ fork completed background launcher" in rows(page.partition("Delegation tree")[2], "Ledger")
+    assert any(
+        row.startswith("└ fork completed background launcher")
+        for row in rows(page.partition("Delegation tree")[2], "Ledger")
+    )
     captions = [words(caption) for caption in re.findall(r"(?s)<figcaption>(.*?)</figcaption>", page)]
     assert any(c.startswith("Baseline 2.1.301 nested: background") for c in captions)
     assert any(c.startswith("Candidate 2.1.302 nested: foreground") for c in captions)

@@ -136,8 +136,7 @@ def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
     own = pinned(dict(os.environ))
     os.environ.clear()
     os.environ.update(GIVEN | own)
-    given = str(options.extra_args.get("settings") or options.settings or "{}")
-    env, settings = pinned(options.env), settings_of(given)
+    env, settings = pinned(options.env), settings_of(options)
     kept = pinned(settings.get("env", {}))
     note(
         "options",
@@ -147,14 +146,20 @@ def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
         hooks={event: [hook.matcher for hook in hooks] for event, hooks in (options.hooks or {}).items()},
     )
     if kept != settings.get("env", {}):
-        options = with_settings(options, given, json.dumps(settings | {"env": kept}))
+        options = with_settings(options, json.dumps(settings | {"env": kept}))
     return dataclasses.replace(
         options, cli_path=brief["launcher"], cwd=Path.cwd(), env=env, mcp_servers=relayed(options, brief)
     )
 
 
-def with_settings(options: ClaudeAgentOptions, given: str, text: str) -> ClaudeAgentOptions:
+def given_settings(options: ClaudeAgentOptions) -> str:
+    """A path, or JSON."""
+    return str(options.extra_args.get("settings") or options.settings or "{}")
+
+
+def with_settings(options: ClaudeAgentOptions, text: str) -> ClaudeAgentOptions:
     """A file in the sandbox is rewritten where it lies: its rules' paths start from its folder."""
+    given = given_settings(options)
     if not given.lstrip().startswith("{") and Path(given).resolve().is_relative_to(Path.cwd().parent):
         Path(given).write_text(text, encoding="utf-8")
         return options
@@ -162,8 +167,9 @@ def with_settings(options: ClaudeAgentOptions, given: str, text: str) -> ClaudeA
     return dataclasses.replace(options, settings=text, extra_args=extra)
 
 
-def settings_of(given: str) -> Frame:
+def settings_of(options: ClaudeAgentOptions) -> Frame:
     """Settings that cannot be read are left for the build to complain of."""
+    given = given_settings(options)
     try:
         return dict(json.loads(given if given.lstrip().startswith("{") else Path(given).read_bytes()))
     except (OSError, TypeError, ValueError):

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+TOOL_LISTS = ("--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--tools")
+
 _RULE = re.compile(r"[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\))?")
 _TAKE_ONE = ("--agents", "--plugin-dir", "--settings")
 """The word after their value is the prompt."""

@@ -7,9 +7,8 @@ from pathlib import Path
 from forkprobe.lane.discovery.entry import EntryPoint
 from forkprobe.lane.discovery.flags import apply_flags
 from forkprobe.lane.discovery.words import Word
-from forkprobe.lane.flags import flag_values
+from forkprobe.lane.flags import TOOL_LISTS, flag_values
 
-_TOOL_LISTS = ("--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--tools")
 _TOOL = re.compile(r"[A-Z*][\w*]*|mcp__\S*|")
 _SLASH_COMMAND = re.compile(r"\s*(/[\w:-]+)(?:\s|$)")
 
@@ -25,11 +24,11 @@ def given_prompt(arguments: Sequence[str]) -> str | None:
 
 def swallowed_prompt(arguments: Sequence[str]) -> tuple[str, str] | None:
     """A flag that takes a list, and the sentence or slash command that it has taken for an entry."""
-    for flag in (*_TOOL_LISTS, "--add-dir"):
+    for flag in (*TOOL_LISTS, "--add-dir"):
         for value in flag_values(arguments, flag):
             words = re.split(r"[\s,]+", re.sub(r"\(.*\)", "", value, flags=re.DOTALL).strip())
             is_prose = len(words) > 1 and not all(map(_TOOL.fullmatch, words))
-            if flag in _TOOL_LISTS and (is_prose or slash_command(value)):
+            if flag in TOOL_LISTS and (is_prose or slash_command(value)):
                 return flag, value
             if is_prose and "/" not in value and not given_prompt(arguments):
                 return flag, value

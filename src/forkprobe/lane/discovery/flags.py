@@ -6,13 +6,11 @@ from typing import get_args
 
 from forkprobe.lane.discovery.entry import EntryPoint
 from forkprobe.lane.discovery.words import Word
+from forkprobe.lane.flags import TOOL_LISTS
 from forkprobe.lane.schema import OutputFormat, PermissionMode
 
 PRINT_FLAGS = frozenset({"-p", "--print"})
-_TOOL_LISTS = frozenset(
-    {"--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--tools"}
-)
-_LISTS = _TOOL_LISTS | {"--add-dir", "--mcp-config", "--betas", "--file", "--channels"}
+_LISTS = {*TOOL_LISTS, "--add-dir", "--mcp-config", "--betas", "--file", "--channels"}
 _SWITCHES = PRINT_FLAGS | {
     "--allow-account-switch",
     "--allow-dangerously-skip-permissions",
@@ -108,7 +106,7 @@ def _apply(entry: EntryPoint, flag: str, values: list[str]) -> None:
         )
     if flag == "--permission-prompt-tool":
         entry.approver = "prompt-tool"
-    if flag in _TOOL_LISTS and len(values) > 1 and " " in value and not {"(", ","} & set(value):
+    if flag in TOOL_LISTS and len(values) > 1 and " " in value and not {"(", ","} & set(value):
         entry.notes.append(
             f"`{flag}` takes the text after it as a tool's name. If that is the prompt, production loses it."
         )

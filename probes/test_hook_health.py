@@ -118,7 +118,7 @@ def _observe(
     ran = {occasion.call_id for occasion in occasions if occasion.event == "PostToolUse"}
     errors = [error for run in runs if (error := run.error(hook, run.call_id in ran))]
     errors += _errors_in_transcripts(trial, recorder, hook)
-    is_sure_to_fire = not (hook.skill or hook.is_async or {"if", "once"} & hook.options.keys())
+    is_sure_to_fire = not (hook.skill or hook.is_async or "if" in hook.options)
     due = [o for o in occasions if o.calls_for(hook)] if is_sure_to_fire and recorder.can_watch(hook) else []
     if hook.agent:  # A definition's hooks begin once its worker has.
         due = [occasion for occasion in due if occasion.event != "SubagentStart"]

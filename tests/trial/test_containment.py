@@ -87,8 +87,14 @@ def test_a_daemon_ends_with_its_trial(tmp_path, scratch, level):
     assert list(scratch.iterdir()) == []
 
 
-def test_a_hook_that_hangs_gives_unknown(tmp_path, scratch):
-    result = probe(lane_with_hook(tmp_path, "trap '' TERM; sleep 600"), scratch, "--patience", 5)
+def test_a_start_that_is_slow_but_at_work_has_not_hung(tmp_path, scratch):
+    lane = lane_with_hook(tmp_path, "timeout 7 sh -c 'while :; do :; done'; true")
+    assert probe(lane, scratch, "--patience", 5).finding("config.mode")["status"] == "pass"
+
+
+@pytest.mark.parametrize("hang", ["sleep 600", "while :; do :; done"])
+def test_a_hook_that_hangs_gives_unknown(tmp_path, scratch, hang):
+    result = probe(lane_with_hook(tmp_path, f"trap '' TERM; {hang}"), scratch, "--patience", 3)
     assert result.finding("config.mode")["status"] == "unknown"
     assert processes_in(scratch) == []
 

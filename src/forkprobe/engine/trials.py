@@ -21,7 +21,7 @@ from forkprobe.text import printable
 from forkprobe.trial.sandbox import new_sandbox
 
 NAME = "forkprobe-trials"
-_STALLS_ALLOWED = 2
+_FAILURES_ALLOWED = 2
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Trials:
         self._plan = plan
         self._materials: dict[int, Materials] = {}
         self._given_up: dict[int, str] = {}
-        self._stalls: Counter[int] = Counter()
+        self._failures: Counter[int] = Counter()
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "probe(*boundaries, cases, shares): set by forkprobe.probe")
@@ -133,12 +133,11 @@ class Trials:
         return report
 
     def _learn_from(self, target: int, error: BaseException | None) -> None:
-        """A broken build would otherwise cost its whole deadline in every trial."""
-        self._stalls[target] += isinstance(error, Stalled)
-        if isinstance(error, NoContact) or (
-            isinstance(error, Stalled) and self._stalls[target] >= _STALLS_ALLOWED
-        ):
-            self._given_up[target] = str(error)
+        """A broken build would otherwise cost its whole deadline in every trial. Once may be the machine."""
+        if isinstance(error, NoContact | Stalled):
+            self._failures[target] += 1
+            if self._failures[target] >= _FAILURES_ALLOWED:
+                self._given_up[target] = f"not launched, after two trials went wrong; in the last, {error}"
 
 
 def probe_name(node_id: str) -> str:

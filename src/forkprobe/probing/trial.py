@@ -212,12 +212,23 @@ class Trial:
                     deadline.reschedule(min(now() + self.patience, latest))
 
             self._on_progress = extend
-            answers = asyncio.create_task(self._count_answers_as_progress())
+            watchers = (self._count_answers_as_progress(), self._allow_for_load(deadline))
+            tasks = [asyncio.create_task(watcher) for watcher in watchers]
             try:
                 yield
             finally:
-                answers.cancel()
+                for task in tasks:
+                    task.cancel()
                 self._on_progress = lambda: None
+
+    async def _allow_for_load(self, deadline: asyncio.Timeout) -> None:
+        """A build that is at work, or queues for a core, has not hung. One that only spins must still end."""
+        spare = 2 * self.patience
+        while spare > 0:
+            await asyncio.sleep(1)
+            if self.surface.stage.jail.is_busy() and not deadline.expired() and (when := deadline.when()):
+                spare -= 1
+                deadline.reschedule(when + 1)
 
     async def _count_answers_as_progress(self) -> None:
         """Workers send no request while dozens of their prompts wait in one queue."""

@@ -11,7 +11,7 @@ import pytest
 
 from forkprobe.engine.plan import LOST, Plan, label
 from forkprobe.engine.reuse import Progress
-from forkprobe.engine.store import Store
+from forkprobe.engine.store import Parcel, Store
 from forkprobe.engine.trials import probe_name
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.verdict.runs import LaneRun
@@ -81,10 +81,13 @@ class Collector(Mishaps):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps until the session ends.
-        if parcel := vars(report).pop("forkprobe", None):
-            self._results[report.nodeid] = self._store.add_parcel(parcel)
+        self.take(report.nodeid, vars(report).pop("forkprobe", None))
+
+    def take(self, node_id: str, parcel: Parcel | None) -> None:
+        if parcel:
+            self._results[node_id] = self._store.add_parcel(parcel)
             if self._progress:
-                self._progress.advance(self._results[report.nodeid][0])
+                self._progress.advance(self._results[node_id][0])
 
     def runs(self) -> list[LaneRun]:
         """Each lane with its trials. One that never reported is there too, as a problem."""

@@ -35,6 +35,23 @@ class Player:
     error: BaseException | None
 
 
+class Hand:
+    """Plays tests as they are dealt, in a process that has no collector."""
+
+    def __init__(self, session: pytest.Session) -> None:
+        self._hooks = session.config.hook
+        self._parcel: Parcel | None = None
+        session.config.pluginmanager.register(self)
+
+    def play(self, test: pytest.Item) -> Parcel | None:
+        self._parcel = None
+        self._hooks.pytest_runtest_protocol(item=test, nextitem=None)
+        return self._parcel
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._parcel = vars(report).pop("forkprobe", self._parcel)
+
+
 def players_of(
     item: pytest.Item, name: str, trial: Trial | None, error: BaseException | None
 ) -> list[Player]:

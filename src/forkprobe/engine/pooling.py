@@ -34,8 +34,8 @@ def pooled(
 ) -> list[pytest.Item]:
     """One target's tests, with the first of each shared launch standing in for the others.
 
-    xdist hands a process two tests at a time. So those, which take longest, start first and apart. Probes
-    with cases come last: they are many and alike, so the processes end together.
+    Those take longest, so they start first, and apart, since xdist hands a process two tests at a time.
+    Probes with cases come last: they are many and alike, so the processes end together.
     """
     groups: dict[Hashable, list[Any]] = {}
     for item in items:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from forkprobe.engine import trials
+from forkprobe.engine import crew, trials
 from forkprobe.engine.collector import Collector, Mishaps
 from forkprobe.engine.plan import Plan, probes_folder
 from forkprobe.engine.reuse import Progress
@@ -37,7 +37,10 @@ def play(
     """Run every trial of the plan, with its evidence going to `store`."""
     plan = plan.model_copy(update={"pools": True})
     collector = Collector(plan, store, progress)
-    run_pytest(plan, plan.options.jobs or _cores(), collector, *plugins)
+    jobs = plan.options.jobs or _cores()
+    if jobs > 1 and crew.CAN_FORK:
+        jobs, plugins = 1, [*plugins, crew.Crew(collector, jobs)]
+    run_pytest(plan, jobs, collector, *plugins)
     return collector.runs()
 
 

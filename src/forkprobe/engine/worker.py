@@ -15,10 +15,10 @@ import pytest
 
 from forkprobe.engine.collector import Mishaps
 from forkprobe.engine.lifeline import unwind_on_signal
+from forkprobe.engine.parcels import Hand
 from forkprobe.engine.plan import Plan
 from forkprobe.engine.runner import run_pytest
 from forkprobe.engine.shipment import Shipment, add_piece, code_digest
-from forkprobe.engine.store import Parcel
 from forkprobe.engine.trials import bookings
 from forkprobe.errors import ForkprobeError
 from forkprobe.trial.containment import best_available
@@ -60,22 +60,16 @@ class _Player(Mishaps):
         super().__init__()
         self._plan = plan
         self._line = line
-        self._parcel: Parcel | None = None
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if self.errors:
             return True
         booked = bookings(self._plan, session.items)
-        items = list(booked)
+        items, hand = list(booked), Hand(session)
         self._line.send("ready", [booking.model_dump() for booking in booked.values()])
         while True:
             _, number = self._line.inbox.get()
-            self._parcel = None
-            session.config.hook.pytest_runtest_protocol(item=items[number], nextitem=None)
-            self._line.send("played", self._parcel)
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._parcel = vars(report).pop("forkprobe", self._parcel)
+            self._line.send("played", hand.play(items[number]))
 
 
 def _serve(line: _Line) -> None:

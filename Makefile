@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench pins
+.PHONY: install demo test lint mutate bench pins
 
 install: .venv/installed
 
@@ -24,6 +24,12 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The results are kept in mutants/, so a later run tests only what has changed.
+mutate: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[mutate]'
+	$(BIN)/python -P tests/mutate.py run --max-children 1
+	$(BIN)/mutmut results
 
 bench: install
 	$(BIN)/python benchmarks/speed.py

@@ -119,14 +119,13 @@ class Ledger:
         how = self._told(worker)
         if how[0] != "completed":
             return how
-        is_main = worker is self._book.main
-        if worker.transcribed and worker.transcribed[0] != "completed" and not is_main:
+        if worker.transcribed and worker.transcribed[0] != "completed" and worker is not self._book.main:
             return _NO_REPORT if worker.transcribed[0] == "running" else worker.transcribed
         if unanswered:
             return "partial", f"its {unanswered.tool} call never got a result"
         if undecided:
             return "unknown", f"the stream does not show whether its {undecided.tool} call was approved"
-        if is_main or worker.last in ("text", "report"):
+        if worker.last in ("text", "report"):
             return how
         # A stream carries a background worker's text, but only the tool calls of a foreground one.
         if worker.reported is False or (worker.background and worker.last == "result"):

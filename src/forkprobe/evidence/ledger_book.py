@@ -71,7 +71,7 @@ class Call:
 class Book:
     def __init__(self) -> None:
         self.position = -1
-        self.main = Worker(MAIN, 0, depth=0, background=False)
+        self.main = Worker(MAIN, 0, background=False)
         self.workers = [self.main]
         self.by_id: dict[str, Worker] = {}
         self.by_call: dict[str, Worker] = {}

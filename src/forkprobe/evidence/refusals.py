@@ -43,7 +43,7 @@ class Decision:
     asked: bool = False
 
     @classmethod
-    def read(cls, record: Frame, *, asked: bool = False) -> "Decision":
+    def read(cls, record: Frame, *, asked: bool) -> "Decision":
         """From a stream's `permission_decision`, or a transcript's `permissionDecision`."""
         by_hook = (string(record.get("reasonCode")) or "").startswith("hook:PreToolUse")
         reason = "hook" if by_hook else string(record.get("reason_type") or record.get("reasonType"))

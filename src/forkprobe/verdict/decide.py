@@ -68,10 +68,8 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
 
 def _judge_remedy(remedy: RemedyRun, held: LaneRun, unpatched: list[Finding], today: date) -> Remedy:
     run = remedy.run
-    if run.baseline and not run.baseline_is_candidate:
-        baseline = [trial.model_copy(update={"role": "baseline"}) for trial in held.trials_of("baseline")]
-        run = run.model_copy(update={"trials": [*baseline, *run.trials]})
-    patched = judge_lane(run, today)
+    baseline = [trial.model_copy(update={"role": "baseline"}) for trial in held.trials_of("baseline")]
+    patched = judge_lane(run.model_copy(update={"trials": [*baseline, *run.trials]}), today)
     findings = patched.candidate.findings
     before, after = ({f.boundary for f in side if f.holds} for side in (unpatched, findings))
     return Remedy(

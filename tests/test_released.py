@@ -4,6 +4,7 @@ import inspect
 import json
 import pkgutil
 import shutil
+import subprocess
 from importlib import import_module
 
 import pytest
@@ -13,6 +14,7 @@ from forkprobe.cli import app
 from forkprobe.engine.stored import load_runs
 from forkprobe.plugin import pytest_addoption
 from forkprobe.verdict.findings import Report
+from stored_runs import store_run
 from support import ROOT, Run, forkprobe
 
 RELEASE = ROOT / "tests/released/0.1.0"
@@ -147,3 +149,26 @@ def test_a_sign_off_holds_until_its_files_change(repository):
 
     (repository / "project/ci/guard.sh").write_text("#!/bin/sh\n")
     assert "hook scripts: ci/guard.sh changed" in forkprobe(*check, cwd=repository).stdout
+
+
+def test_a_sign_off_is_checked_by_the_rules_that_it_was_made_with(tmp_path):
+    folder = shutil.copytree(RELEASE / "script", tmp_path / "script")
+    done = forkprobe("check", cwd=folder)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "not covered until the lane is run and signed again: ci/mcp.json" in done.stdout
+
+    (folder / "project/.mcp.json").write_text("{}")
+    assert ".mcp.json was added" in forkprobe("check", cwd=folder).stdout
+
+
+def test_signing_again_covers_what_the_old_rules_missed(tmp_path):
+    folder, key = shutil.copytree(RELEASE / "script", tmp_path / "script"), tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    (folder / "lanes/allowed_signers").write_text(
+        f"release@example.com {key.with_suffix('.pub').read_text()}"
+    )
+    store_run(folder / "reports/latest", folder / "lanes/job.yaml")
+    assert forkprobe("sign", "lanes/job.yaml", "--key", key, cwd=folder).returncode == 0
+
+    (folder / "project/ci/mcp.json").write_text('{"mcpServers": {"db": {"command": "db"}}}')
+    assert "ci/mcp.json changed" in forkprobe("check", cwd=folder).stdout

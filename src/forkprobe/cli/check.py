@@ -66,4 +66,6 @@ def check(
             "evidence verified" if result.has_evidence else "evidence not at hand",
         ]
         echo(printable(f"{result.name}: signed off ({'; '.join(notes)})"))
+        for file in result.uncovered:
+            echo(printable(f"    not covered until the lane is run and signed again: {file}"))
     raise Exit(int(any(result.problems for result in results)))

@@ -3,17 +3,22 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from forkprobe.lane.configuration import commands_in, configuration_text, configured_commands
+from forkprobe.lane.first_rules import first_commands
 from forkprobe.lane.flags import flag_values
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.reading import parse_object, read_text
 from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.lane.sources import passed_by, pointed_files, settings_variables
 from forkprobe.lane.tree import is_configuration
+
+RULES = 2
+"""The edition of these rules. One that covers more gets a new number, or it would void stored sign-offs."""
 
 SETTINGS = "settings"
 AGENTS = "agent definitions"
@@ -54,11 +59,12 @@ class Covered(NamedTuple):
     kind: str
 
 
-def covered_files(lane: Lane, inputs: Inputs) -> dict[str, Covered]:
+def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, Covered]:
     """By place in the sandbox, or by absolute path for a file that is used where it is."""
     found: dict[str, Covered] = {}
-    for kind, words in _mentions(lane, inputs):
-        _follow(_named(words, inputs), kind, inputs.files, found)
+    follow = partial(_follow, files=inputs.files, found=found, rules=rules)
+    for kind, words in _mentions(lane, inputs, rules):
+        follow(_named(words, inputs), kind)
     # A folder counts whole if it is watched or holds a plugin, not when a command merely works in it.
     arguments = [*lane.args, *lane.upgrade.args]
     plugins = [inputs.named.get(word) or _place(word) for word in flag_values(arguments, "--plugin-dir")]
@@ -66,17 +72,18 @@ def covered_files(lane: Lane, inputs: Inputs) -> dict[str, Covered]:
     watched, watched_folders = set(inputs.watched), tuple(f"{place}/" for place in inputs.watched)
     for place, path in inputs.files.items():
         if place.startswith(whole) or is_configuration(place):
-            _follow([place], _kind_of(place), inputs.files, found)
+            follow([place], _kind_of(place))
         elif place in watched:
-            _follow([place], "watched files", inputs.files, found)
+            follow([place], "watched files")
         elif place.startswith(watched_folders):
             found.setdefault(place, Covered(path, "watched files"))
         elif place.startswith("lane/"):
             found.setdefault(place, Covered(path, SETTINGS))
-    for place in pointed_files(lane, inputs):
-        _follow([place], _kind_of(place), inputs.files, found)
-    _follow(map(_place, settings_variables(lane, inputs)), SETTINGS, inputs.files, found)
-    _add_passed(inputs, found)
+    if rules > 1:
+        for place in pointed_files(lane, inputs):
+            follow([place], _kind_of(place))
+        follow(map(_place, settings_variables(lane, inputs)), SETTINGS)
+        _add_passed(inputs, found)
     return {
         place: file
         for place, file in sorted(found.items())
@@ -102,11 +109,11 @@ def _add_passed(inputs: Inputs, found: dict[str, Covered]) -> None:
             _follow(_named(_shell_words(command), inputs), HOOKS, inputs.files, found)
 
 
-def _mentions(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, list[str]]]:
+def _mentions(lane: Lane, inputs: Inputs, rules: int) -> Iterator[tuple[str, list[str]]]:
     """Words that may name a file, with the kind that such a file has. The first kind given stands."""
     if isinstance(lane.consumer, ConsumerCommand):
         yield CONSUMER, _argument_words(lane.consumer.command)
-    for where, command in configured_commands(lane, inputs):
+    for where, command in (configured_commands if rules > 1 else first_commands)(lane, inputs):
         yield _SERVERS if "mcp" in where else HOOKS, _shell_words(command)
     yield _SETUP, [word for step in lane.setup for word in _shell_words(step)]
     factory = [lane.sdk.options.rpartition(":")[0]] if lane.sdk.options else []
@@ -157,7 +164,9 @@ def _modules(folder: str, name: str) -> list[str]:
     return [f"{stem}.py", f"{stem}/__init__.py", f"{stem}/__main__.py"]
 
 
-def _follow(places: Iterable[str], kind: str, files: Mapping[str, Path], found: dict[str, Covered]) -> None:
+def _follow(
+    places: Iterable[str], kind: str, files: Mapping[str, Path], found: dict[str, Covered], rules: int = RULES
+) -> None:
     """Add the files at these places, and whatever they load in turn."""
     pending = list(places)
     while pending:
@@ -167,21 +176,21 @@ def _follow(places: Iterable[str], kind: str, files: Mapping[str, Path], found: 
             continue
         found[place] = Covered(path, kind)
         if path.stat().st_size <= _LONGEST_SCRIPT and not place.startswith("/"):
-            pending += [*_loaded_by(place, found[place], files), *_opened_by(place, found[place])]
+            pending += [*_loaded_by(place, found[place], files, rules), *_opened_by(place, found[place])]
 
 
-def _loaded_by(place: str, file: Covered, files: Mapping[str, Path]) -> Iterator[str]:
+def _loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) -> Iterator[str]:
     """What a script runs, sources or imports, or instructions import. Source that it works on is not."""
     folder, path = place.rpartition("/")[0], file.path
     if path.name == "package.json":
         scripts = (parse_object(read_text(path)) or {}).get("scripts")
         commands = scripts.values() if isinstance(scripts, dict) else ()
         yield from _run_by_shell(folder, "\n".join(map(str, commands)), files)
-    elif file.kind == _INSTRUCTIONS or _MEMORY.search(place):
+    elif file.kind == _INSTRUCTIONS or (rules > 1 and _MEMORY.search(place)):
         for word in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", read_text(path)):
             yield _place(word) if word.startswith("~") else os.path.normpath(f"{folder}/{word}")
     elif path.suffix == ".py":
-        yield from _imported_by(place, file)
+        yield from _imported_by(place, file, rules)
     elif path.suffix in (".js", ".mjs", ".cjs", ".ts"):
         for word in re.findall(r"""(?:require\(|import\(?|from)\s*["'](\.[^"']+)""", read_text(path)):
             yield from (os.path.normpath(f"{folder}/{word}{end}") for end in ("", ".js", ".ts", "/index.js"))
@@ -189,7 +198,7 @@ def _loaded_by(place: str, file: Covered, files: Mapping[str, Path]) -> Iterator
         yield from _run_by_shell(folder, re.sub(r"(?m)^\s*#.*", "", read_text(path)), files)
 
 
-def _imported_by(place: str, file: Covered) -> Iterator[str]:
+def _imported_by(place: str, file: Covered, rules: int) -> Iterator[str]:
     """Modules beside it, in a package that holds it or, for an application, at the project's root."""
     folder = PurePosixPath(place).parent
     packages = [folder, *folder.parents][:-2]
@@ -200,7 +209,9 @@ def _imported_by(place: str, file: Covered) -> Iterator[str]:
             if not dots:
                 roots += [str(own.parent) for own in packages if own.name == module.partition(".")[0]]
                 roots += [WORKSPACE] if file.kind == ENTRY_POINT else []
-            yield from (found for root in set(roots) for found in _modules(root, module))
+            yield from (
+                found for root in set(roots if rules > 1 else roots[:1]) for found in _modules(root, module)
+            )
 
 
 def _opened_by(place: str, file: Covered) -> Iterator[str]:

@@ -11,6 +11,8 @@ from pathlib import Path
 from forkprobe.engine.store import INDEX, OLDER, PREVIOUS, run_file
 from forkprobe.engine.stored import find_damage, read_index
 from forkprobe.errors import ForkprobeError, InputError, Refusal
+from forkprobe.lane.configuration import label
+from forkprobe.lane.coverage import RULES, covered_files
 from forkprobe.lane.fingerprint import KEY
 from forkprobe.lane.inputs import ALLOWED_SIGNERS, gather
 from forkprobe.lane.load import LaneFile
@@ -49,6 +51,8 @@ class Checked:
     is_promoted: bool = False
     """The lane's `version` is the signed build by now."""
     has_evidence: bool = False
+    uncovered: Sequence[str] = ()
+    """Files that the lane rests on, which the rules of its sign-off did not find."""
 
 
 def check_lanes(sources: Sequence[LaneFile], terms: Terms) -> list[Checked]:
@@ -58,16 +62,22 @@ def check_lanes(sources: Sequence[LaneFile], terms: Terms) -> list[Checked]:
         checked = []
         for source, verifying in zip(sources, signed, strict=True):
             try:
-                parts = lane_parts(source.lane, gather(source, lister))
+                inputs = gather(source, lister)
                 sign_off, damage = verifying.result()
             except Refusal as refusal:
                 checked.append(Checked(source.name, [str(refusal)]))
                 continue
+            rules = sign_off.configuration.rules
+            parts = lane_parts(source.lane, inputs, rules)
+            today = covered_files(source.lane, inputs) if rules < RULES else {}
+            uncovered = sorted(map(label, today.keys() - flatten(parts)))
             is_promoted, changes = _changes(source, sign_off, parts)
             problems = [*changes, *_lapses(source, sign_off, terms), *(damage or [])]
             if damage is None and terms.require_evidence:
                 problems.append("evidence: the signed run is not at hand; name its folder with --run")
-            checked.append(Checked(source.name, problems, sign_off, is_promoted, damage is not None))
+            checked.append(
+                Checked(source.name, problems, sign_off, is_promoted, damage is not None, uncovered)
+            )
     return checked
 
 

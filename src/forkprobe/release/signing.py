@@ -8,6 +8,7 @@ from forkprobe.engine.store import run_file
 from forkprobe.engine.stored import StoredRun, read_index, read_run
 from forkprobe.errors import InputError, Refusal
 from forkprobe.evidence.observation import BuildInfo
+from forkprobe.lane.coverage import RULES
 from forkprobe.lane.fingerprint import digest, fingerprint
 from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import LaneFile
@@ -50,7 +51,7 @@ def draw_up(source: LaneFile, folder: Path, today: date) -> Statement:
         build=_signed_build(source, run.candidate_spec or lane.version, run.candidate),
         rollback=_rollback(source, run),
         configuration=Configuration(
-            fingerprint=run.fingerprint, parts=parts, promoted_keys=lane_parts(lane.upgraded())
+            fingerprint=run.fingerprint, parts=parts, promoted_keys=lane_parts(lane.upgraded()), rules=RULES
         ),
         evidence=Evidence(
             folder=os.path.relpath(folder.resolve(), source.folder),

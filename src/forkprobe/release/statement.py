@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from forkprobe.evidence.observation import Record
-from forkprobe.lane.coverage import CONSUMER, ENTRY_POINT, SETTINGS, covered_files
+from forkprobe.lane.coverage import CONSUMER, ENTRY_POINT, RULES, SETTINGS, covered_files
 from forkprobe.lane.fingerprint import KEY, file_parts, key_parts
 from forkprobe.lane.inputs import SIGNOFF_SUFFIX, SIGNOFFS, Inputs
 from forkprobe.lane.load import LaneFile
@@ -45,6 +45,8 @@ class Configuration(Record):
     parts: Parts
     promoted_keys: Parts
     """The lane's keys once `upgrade` is folded into `args` and `env`."""
+    rules: int = 1
+    """The edition of the rules that chose its files."""
 
 
 class Rollback(Record):
@@ -98,12 +100,12 @@ def statement_path(source: LaneFile, folder: Path | None = None) -> Path:
     return (folder or source.path.parent / SIGNOFFS) / f"{slug(source.name)}{SIGNOFF_SUFFIX}"
 
 
-def lane_parts(lane: Lane, inputs: Inputs | None = None) -> Parts:
+def lane_parts(lane: Lane, inputs: Inputs | None = None, rules: int = RULES) -> Parts:
     """Without `inputs`, those of the lane's keys alone."""
     parts: Parts = {}
     for key, value in key_parts(lane).items():
         parts.setdefault(_KEY_KINDS.get(key.removeprefix(KEY), "lane"), {})[key] = value
-    files = covered_files(lane, inputs) if inputs else {}
+    files = covered_files(lane, inputs, rules) if inputs else {}
     for place, value in file_parts(files).items():
         parts.setdefault(files[place].kind, {})[place] = value
     return parts

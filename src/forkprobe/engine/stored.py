@@ -126,6 +126,7 @@ def _merged(first: LaneRun, second: LaneRun) -> LaneRun:
         for field, value in first
         if isinstance(value, list | tuple)
     }
+    update["flags"] = first.flags or second.flags
     if not (first.only and second.only):
         update["only"] = ()
     tried = {remedy.name for remedy in first.remedies}

@@ -11,7 +11,7 @@ import pytest
 
 from forkprobe.trial.cache import cache_folder
 from leftovers import processes_in
-from support import SOUND, Run, run, write_lane
+from support import SOUND, Run, own_cache, run, write_lane
 
 CONTAINED = pytest.mark.needs("bubblewrap")
 LEVELS = [pytest.param(level, marks=CONTAINED) for level in ("bubblewrap", "network")]
@@ -157,7 +157,7 @@ def test_stopping_the_harness_leaves_no_process_and_no_report(tmp_path, scratch,
     lane = lane_with_hook(tmp_path, "touch waiting; sleep 600")
     (tmp_path / "out").mkdir()
     command = [sys.executable, "-m", "forkprobe", "run", lane, "--out", tmp_path / "out", "--jobs", str(jobs)]
-    env = os.environ | {"TMPDIR": str(scratch)}
+    env = os.environ | {"TMPDIR": str(scratch)} | own_cache(tmp_path)
     with subprocess.Popen(
         [*command, "--uncontained", "--patience", "600"],
         env=env,
@@ -175,11 +175,13 @@ def test_stopping_the_harness_leaves_no_process_and_no_report(tmp_path, scratch,
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
     assert not list((tmp_path / "out").glob("report.*"))
     assert not list(scratch.glob("*/workspace"))
+    assert not list(tmp_path.glob("results/*"))
 
 
 @CONTAINED
+@pytest.mark.parametrize("jobs", ["1", "2"])
 @pytest.mark.parametrize("full", ["out", "tmp"])
-def test_a_full_disk_never_promotes(tmp_path, scratch, full):
+def test_a_full_disk_never_promotes(tmp_path, scratch, full, jobs):
     (tmp_path / "out").mkdir()
     lane = write_lane(tmp_path, version="2.1.358")
     small = ["bwrap", "--dev-bind", "/", "/", "--size", "100000", "--tmpfs", tmp_path / full]
@@ -196,7 +198,7 @@ def test_a_full_disk_never_promotes(tmp_path, scratch, full):
     ]
     env = os.environ | {"TMPDIR": str(scratch)}
     done = subprocess.run(
-        [*command, "--only", "context", "--jobs", "1"], env=env, capture_output=True, text=True, check=False
+        [*command, "--only", "context", "--jobs", jobs], env=env, capture_output=True, text=True, check=False
     )
     assert done.returncode == (3 if full == "out" else 1), done.stdout + done.stderr
     assert "No space left" in done.stderr + done.stdout

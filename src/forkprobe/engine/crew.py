@@ -69,7 +69,10 @@ class Crew:
         lifeline.end_with_parent()
         lifeline.unwind_on_signal()
         session.config.pluginmanager.unregister(self._collector)
+        for inherited in self._processes:  # Or the parent's death would close none of them.
+            inherited.close()
         hand = Hand(session)
-        with suppress(KeyboardInterrupt, EOFError):
+        with suppress(KeyboardInterrupt, EOFError, ConnectionError):
             while True:
                 line.send(hand.play(session.items[line.recv()]))
+        session.config.hook.pytest_sessionfinish(session=session, exitstatus=0)  # Removes a sandbox.

@@ -106,3 +106,14 @@ async def test_a_barrier_holds_a_reply_and_a_hang_up_is_seen():
             await asking
         await asyncio.wait_for(script.until(lambda: script.main.dropped), 30)
         assert not script.main.finished
+
+
+async def test_a_call_that_is_put_off_is_made_again():
+    async with api(read_twice) as (_, ask):
+        first = await ask(HELLO)
+        history = after(HELLO, first)
+        history[-1]["content"][0]["content"] = "This call has not run, because a message for you came first."
+        again = await ask(history)
+        following = await ask(after(history, again))
+        assert [reply["content"][0]["input"]["n"] for reply in (first, again, following)] == [1, 1, 2]
+        assert first["content"][0]["id"] != again["content"][0]["id"]

@@ -7,13 +7,16 @@ import sys
 import pytest
 
 from forkprobe.engine.plan import probes_folder
-from forkprobe.lane.schema import Lane
+from forkprobe.lane.inputs import gather
+from forkprobe.lane.load import load_lane
 from forkprobe.probing.sharing import may_share
-from support import SOUND, forkprobe, run, touch, write_lane
+from support import forkprobe, run, touch, write_lane
 
 pytestmark = pytest.mark.xdist_group("sharing")
 
 SHARED = "context,config.definition,permission,approval.question,approval.unattended,wait,depth"
+CURT = "---\nname: curt\ndescription: Never sees a result.\nmaxTurns: 1\n---\nWork.\n"
+SETTINGS = "project/.claude/settings.json"
 TERSE = "---\nname: terse\ndescription: Has no turn to spare.\nmaxTurns: 4\n---\nWork.\n"
 
 PROBES = """
@@ -25,6 +28,7 @@ async def launch_one(main):
 async def count_workers(trial):
     await trial.play(launch_one)
     trial.observe(trial.boundaries[0], len(trial.script.actors))
+    assert len(trial.main.children) == 1
 
 @probe("custom.first", shares="ours")
 async def test_first(trial):
@@ -47,6 +51,10 @@ async def test_steps(trial):
 @probe("custom.later", shares="ours")
 async def test_later(trial):
     await count_workers(trial)
+
+@probe("custom.fixture", shares="ours")
+async def test_fixture(trial, tmp_path):
+    trial.observe("custom.fixture", tmp_path.is_dir())
 
 @probe("custom.fatal", shares="ours")
 async def test_fatal(trial):
@@ -74,7 +82,11 @@ def lane(tmp_path_factory):
     rules = {"permissions": {"allow": ["Bash(touch ok-*)"], "deny": ["Bash(touch prod-*)"]}}
     return write_lane(
         tmp_path_factory.mktemp("shared"),
-        files={"project/.claude/agents/terse.md": TERSE, "project/.claude/settings.json": rules},
+        files={
+            "project/.claude/agents/terse.md": TERSE,
+            "project/.claude/agents/curt.md": CURT,
+            SETTINGS: rules,
+        },
         version="2.1.358",
         permissions={"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("prod")}},
     )
@@ -121,6 +133,7 @@ def mixed(tmp_path_factory):
 
 def test_each_probe_sees_only_main_and_its_own_workers(mixed):
     assert launches(mixed.out) == 1
+    assert mixed.finding("custom.fixture")["observed"] is True
     (later,) = [trial for trial in mixed.lane["candidate"]["trials"] if trial["probe"] == "custom.own.later"]
     assert [record["depth"] for record in later["ledger"]] == [0, 1]
     assert len({moment["actor"] for moment in later["timeline"]}) == 2
@@ -130,7 +143,7 @@ def test_each_probe_sees_only_main_and_its_own_workers(mixed):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("crashes", "KeyError: 'a slip' (test_own.py, line 18)"),
+        ("crashes", "KeyError: 'a slip' (test_own.py, line 19)"),
         ("declines", "no launch is needed"),
         ("steps", "must use `trial.play`"),
         ("too-late", "ended before its turn"),
@@ -140,6 +153,10 @@ def test_a_probe_that_goes_wrong_is_unknown_by_itself(mixed, name, reason):
     finding = mixed.finding(f"custom.{name}")
     assert finding["status"] == "unknown"
     assert reason in finding["reason"]
+
+
+def guarding(matcher):
+    return {SETTINGS: {"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": [{"command": "true"}]}]}}}
 
 
 @pytest.mark.parametrize(
@@ -152,7 +169,11 @@ def test_a_probe_that_goes_wrong_is_unknown_by_itself(mixed, name, reason):
         ({"args": ["--max-turns", "5"]}, False),
         ({"args": ["--max-budget-usd=1"]}, False),
         ({"env": {"CLAUDE_CODE_MAX_TURNS": "5"}}, False),
+        ({"files": {SETTINGS: {"env": {"CLAUDE_CODE_MAX_TURNS": "5"}}}}, False),
+        ({"files": guarding("Bash")}, True),
+        ({"files": guarding("Bash|Agent")}, False),
     ],
 )
-def test_no_launch_is_shared_where_that_could_change_a_finding(change, shares):
-    assert may_share(Lane.model_validate(SOUND | {"env": {}} | change)) == shares
+def test_no_launch_is_shared_where_that_could_change_a_finding(tmp_path, change, shares):
+    source = load_lane(write_lane(tmp_path, **change))
+    assert may_share(source.lane, gather(source)) == shares

@@ -1,5 +1,6 @@
 """The pytest hooks that make one test of each probe, lane and build. They run wherever the tests do."""
 
+import inspect
 import re
 from collections import Counter
 from collections.abc import Generator, Iterator
@@ -14,6 +15,7 @@ from forkprobe.engine.plan import Plan, as_probed, label
 from forkprobe.engine.pooling import pooled
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import Record, Role
+from forkprobe.lane.inputs import gather
 from forkprobe.probing.sharing import may_share
 from forkprobe.probing.target import Materials
 from forkprobe.probing.trial import NoContact, Stalled, Trial
@@ -90,13 +92,19 @@ class Trials:
         items.clear()
         for index, group in groupby(sorted(kept, key=_target_of), _target_of):
             tests = list(group)
-            is_pooled = self._plan.pools and index >= 0 and may_share(self._plan.targets[index].source.lane)
+            source = self._plan.targets[index].source if self._plan.pools and index >= 0 else None
+            is_pooled = source and may_share(source.lane, gather(source))
             items += pooled(tests, self._launch_of, _name_of) if is_pooled else tests
 
-    def _launch_of(self, test: pytest.Item) -> tuple[str, str, int] | None:
-        """A team's probes never join a launch of forkprobe's own."""
+    def _launch_of(self, test: pytest.Function) -> tuple[str, str, int] | None:
+        """A team's probes never join a launch of forkprobe's own, and one that takes a fixture joins none."""
         slot, shares = _slot(test), next(test.iter_markers("probe")).kwargs.get("shares")
-        return (self._origin(test), shares, slot.repeat) if slot and shares else None
+        takes = inspect.signature(test.function).parameters.keys()
+        return (
+            (self._origin(test), shares, slot.repeat)
+            if slot and shares and takes <= {"trial", "case"}
+            else None
+        )
 
     @pytest.fixture
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:

@@ -60,7 +60,9 @@ async def _take(actor: Actor, steps: Sequence[Step]) -> None:
             new: old for new in turn.calls for old in calls if (new.tool, new.input) == (old.tool, old.input)
         }
         calls += [call for call in turn.calls if call not in twins]
-    if calls:
-        await actor.call(*calls, saying=" ".join(turn.saying for turn in turns if turn.saying))
-    for twin, made in twins.items():
-        twin.id = made.id
+    try:
+        if calls:
+            await actor.call(*calls, saying=" ".join(turn.saying for turn in turns if turn.saying))
+    finally:  # A worker at its turn limit makes its calls, and never comes back.
+        for twin, made in twins.items():
+            twin.id = made.id

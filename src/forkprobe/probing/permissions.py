@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.flags import flag_value
-from forkprobe.model.actor import Actor
+from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.probing.guards import Guards
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.operations import (
@@ -182,7 +182,7 @@ def observe_guards(trial: Trial, everyone: list[Tries]) -> None:
         if name != HARMLESS
     ]
     decided = {name for tried in attempts for name in guards.deciding(tried.call, tried.outcome)}
-    for launch in (actor.launch for actor in trial.script.actors.values() if actor.launch):
+    for launch in (a.launch for a in trial.script.actors.values() if a.launch and a.type != UNTYPED):
         decided |= set(guards.deciding(launch, trial.outcome(launch)))
     idle = [name for name in guards.names if name not in decided]
     if not guards.names:

@@ -6,6 +6,7 @@ that it launched, so it reports what it would have reported alone.
 
 import asyncio
 import copy
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -15,7 +16,9 @@ from typing import Any, NoReturn
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.calls import Outcome
 from forkprobe.evidence.ledger import WorkerRecord
-from forkprobe.lane.flags import flag_value
+from forkprobe.lane.configuration import configuration_texts, hooks_of
+from forkprobe.lane.inputs import Inputs
+from forkprobe.lane.reading import parse_object
 from forkprobe.lane.schema import Lane
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.script import Script
@@ -23,13 +26,23 @@ from forkprobe.model.wire import Call
 from forkprobe.probing.everyone import Everyone
 from forkprobe.probing.trial import Trial
 
-_LIMITS = ("--max-turns", "--max-budget-usd")
+_LIMIT = re.compile("--max-turns|--max-budget-usd|CLAUDE_CODE_MAX_TURNS")
 
 
-def may_share(lane: Lane) -> bool:
-    """An application or an approver can end a run or hold it up, and a limit would be met sooner."""
-    is_limited = any(flag_value(lane.args, flag) for flag in _LIMITS) or "CLAUDE_CODE_MAX_TURNS" in lane.env
-    return lane.surface == "print" and lane.approval_destination == "none" and not is_limited
+def may_share(lane: Lane, inputs: Inputs) -> bool:
+    """An application or an approver can end a run or hold it up, and a limit would be met sooner.
+
+    So can a hook that sees launches: it may count them.
+    """
+    if lane.surface != "print" or lane.approval_destination != "none":
+        return False
+    texts = [*lane.args, *lane.env, *(text for _, text in configuration_texts(lane, inputs))]
+    return not any(map(_LIMIT.search, texts)) and not any(map(_watches_launches, texts))
+
+
+def _watches_launches(text: str) -> bool:
+    hooks = hooks_of(parse_object(text) or {})
+    return any(hook.event == "PreToolUse" and hook.matches("Agent") for hook in hooks)
 
 
 class Share(Trial):
@@ -44,14 +57,17 @@ class Share(Trial):
         self.error: BaseException | None = None
         """What the probe raised."""
         self.lead: asyncio.Future[Part] = asyncio.Future()
-        self.ending: asyncio.Future[None] = asyncio.Future()
+        self.ending: asyncio.Future[Exception | None] = asyncio.Future()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._launch, name)
 
     async def play(self, lead: Part) -> None:
         self.lead.set_result(lead)
-        await self.ending
+        if failure := await self.ending:
+            raise failure
+        # All share main's actor. A probe's reading has no `await` in it, so no other comes between.
+        self.main.children = [actor for actor in self.script.actors.values() if actor.depth == 1]
 
     def running(self, lead: Part) -> NoReturn:
         raise TypeError("a probe that shares its launch must use `trial.play`")
@@ -112,15 +128,14 @@ async def _play(launch: Trial, scenes: list[_Scene]) -> None:
     except Exception as error:
         failure = error
     for scene, following in zip(scenes, [*scenes[1:], _Scene(lead, [])], strict=True):
-        is_unplayed = scene.first_child is None
+        if scene.first_child is None:
+            failure = failure or Inconclusive(
+                "the run that it shares with other probes ended before its turn"
+            )
         for share in scene.shares:
-            if not is_unplayed:
+            if scene.first_child is not None:
                 share.script = _part_of(launch.script, scene, following)
-            if failure or is_unplayed:
-                unplayed = Inconclusive("the run that it shares with other probes ended before its turn")
-                share.ending.set_exception(failure or unplayed)
-            else:
-                share.ending.set_result(None)
+            share.ending.set_result(failure)
 
 
 def _part_of(script: Script, scene: _Scene, following: _Scene) -> Script:

@@ -62,3 +62,8 @@ def test_a_start_up_that_hung_is_not_outvoted_by_one_that_did_not():
 
 def test_an_emulated_unknown_does_not_count_as_resting_on_emulation():
     assert judged(START_UP, trial("depth.limit", 2, "emulated", "the run hung"))[0] == ("pass", "real")
+
+
+def test_a_step_that_nobody_did_is_unknown_even_if_the_lane_does_not_owe_it():
+    skipped = trial("custom.step", 2, "real", f"{NOT_DONE}: skipped")
+    assert [f.status for f in judge_build(LANE, [skipped]) if f.boundary == "custom.step"] == ["unknown"]

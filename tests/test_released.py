@@ -8,13 +8,13 @@ import subprocess
 from importlib import import_module
 
 import pytest
+from stored_runs import store_run
 from typer.main import get_command
 
 from forkprobe.cli import app
 from forkprobe.engine.stored import load_runs
 from forkprobe.plugin import pytest_addoption
 from forkprobe.verdict.findings import Report
-from stored_runs import store_run
 from support import ROOT, Run, forkprobe
 
 RELEASE = ROOT / "tests/released/0.1.0"

@@ -32,7 +32,7 @@ from stored_runs import store_run
 
 from support import own_cache, write_lane
 
-ROUNDS = 3
+ROUNDS = 9
 FLEET_BUILD = "2.1.358"
 """The quickest. The harness is then more of the time, and fifty lanes take minutes."""
 FORKPROBE = """

@@ -20,12 +20,12 @@ from pathlib import Path
 
 import psutil
 
+from forkprobe.builds.resolve import resolve_build
 from forkprobe.cli.sign import sign
 from forkprobe.evidence.request import Request
 from forkprobe.model import wire
-from forkprobe.trial.builds import resolve_build
-from forkprobe.trial.environment import trial_environment
-from forkprobe.trial.sandbox import new_sandbox
+from forkprobe.sandbox.environment import trial_environment
+from forkprobe.sandbox.files import new_sandbox
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from stored_runs import store_run

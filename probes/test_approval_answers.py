@@ -12,7 +12,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing.asking import (
     Ask,
     Asker,
-    Lineup,
+    WorkersAtDepths,
     has_approver,
     mark_of,
     report_no_approver,
@@ -53,10 +53,10 @@ async def test_answers(trial: Trial) -> None:
             trial.rig.answers[mark_of(first)] = "decline"
             await actor.call(mine.repeat.call)
 
-    lineup = Lineup(trial, depths(trial.lane), part)
-    await trial.play(lineup.lead)
+    planned = WorkersAtDepths(trial, depths(trial.lane), part)
+    await trial.play(planned.lead)
 
-    for actor in lineup.workers():
+    for actor in planned.workers():
         _observe_requester(trial, actor, [*calls[actor].declined, *calls[actor].granted])
         _observe_declined(trial, actor, calls[actor].declined)
         _observe_granted(trial, actor, calls[actor])

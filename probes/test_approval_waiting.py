@@ -8,15 +8,15 @@ from forkprobe.lane.schema import Lane
 from forkprobe.probing.asking import (
     Ask,
     Asker,
-    Lineup,
+    WorkersAtDepths,
     has_approver,
     mark_of,
     report_no_approver,
     report_unasked,
     terms,
 )
-from forkprobe.probing.casting import was_turned_back
 from forkprobe.probing.declare import DELEGATION, controls_at_depths, depths
+from forkprobe.probing.launching import has_failed_launch
 
 GRACE = 3
 """Seconds for which the build is watched after a stop, or with a prompt left on the screen."""
@@ -43,7 +43,7 @@ async def _open_request(trial: Trial, asks: Asks) -> Ask | None:
     def is_over() -> bool:
         """Main's end is not enough: a nested worker in the background may ask after it."""
         all_done = all(actor.finished for actor in trial.script.actors.values())
-        return all_done or trial.recording.is_idle or trial.has_exited or was_turned_back(trial)
+        return all_done or trial.recording.is_idle or trial.has_exited or has_failed_launch(trial)
 
     await trial.script.until(lambda: waiting() or is_over())
     return waiting()
@@ -62,10 +62,10 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
         else:
             await asker.harmless(actor, asks[actor], "ignore")
 
-    lineup = Lineup(trial, case, part)
-    await (_leave_on_screen(trial, lineup, asks) if is_person else trial.play(lineup.lead))
+    planned = WorkersAtDepths(trial, case, part)
+    await (_leave_on_screen(trial, planned, asks) if is_person else trial.play(planned.lead))
 
-    for actor in lineup.workers():
+    for actor in planned.workers():
         ask = asks[actor][-1] if asks[actor] else None
         if any(map(_was_granted_by_a_hook, asks[actor])):
             reason = "nobody attended, and a PermissionRequest hook granted a call that no rule covers"
@@ -88,8 +88,8 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
             trial.unknown(boundary, f"the call was neither run nor refused: {ask.fate}", actor)
 
 
-async def _leave_on_screen(trial: Trial, lineup: Lineup, asks: Asks) -> None:
-    async with trial.running(lineup.lead):
+async def _leave_on_screen(trial: Trial, planned: WorkersAtDepths, asks: Asks) -> None:
+    async with trial.running(planned.lead):
         if shown := await _open_request(trial, asks):
             await trial.within(min(GRACE, terms(trial.lane).timeout), lambda: shown.settlement)
         await trial.end()
@@ -129,9 +129,9 @@ async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
         await asker.harmless(actor, asks[actor], "ignore", stand_in=True)
 
     # A control is likelier to miss a nested worker that runs in the background.
-    lineup = Lineup(trial, [depth], part, background=True if depth > 1 else None)
+    planned = WorkersAtDepths(trial, [depth], part, background=True if depth > 1 else None)
 
-    async with trial.running(lineup.lead):
+    async with trial.running(planned.lead):
         if ask := await _open_request(trial, asks):
             await trial.stop(control)
             await trial.within(GRACE, lambda: ask.settlement or trial.has_exited)
@@ -142,7 +142,7 @@ async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
                 await trial.within(1, lambda: len(ask.tried.actor.requests) > turns or trial.has_exited)
         await trial.end()
 
-    for actor in lineup.workers(control):
+    for actor in planned.workers(control):
         if ask is None:
             report_unasked(trial, boundary, actor, asks[actor], control)
         elif ask.tried.outcome.ending == "ran":
@@ -168,25 +168,25 @@ async def test_deferred(trial: Trial) -> None:
         await asker.declared(actor, asks[actor], operation, "decline")
 
     async def lead(main: Actor) -> None:
-        await lineup.lead(main)
+        await planned.lead(main)
         await part(main)
 
     def deferrals(actor: Actor) -> int:
         return sum(signs.deferrals(trial.recording, ask.tried.call.id) for ask in asks[actor])
 
-    lineup, resumed = Lineup(trial, depths(trial.lane), part), False
+    planned, resumed = WorkersAtDepths(trial, depths(trial.lane), part), False
     async with trial.running(lead):
         await trial.surface.finish()
         trial.surface.collect()
         made = [ask.tried.creates for ask in asks[trial.main] if ask.tried.creates]
         if deferrals(trial.main) and not any(f.exists() for f in made) and trial.lane.surface != "command":
-            trial.surface.stage.added_flags.append(f"--resume={trial.main.requests[0].session_id}")
+            trial.surface.prepared.added_flags.append(f"--resume={trial.main.requests[0].session_id}")
             trial.additions.append("resumes the session")
             await trial.surface.start()
             resumed = True
         await trial.end()
 
-    for actor in (trial.main, *lineup.workers()):
+    for actor in (trial.main, *planned.workers()):
         if not asks[actor]:
             trial.unknown(boundary, "it never came to its call", actor)
             continue

@@ -5,13 +5,13 @@ consumer is really run on it. A ruling counts only if that ending happened, and 
 """
 
 from forkprobe import Actor, Inconclusive, Trial, probe
-from forkprobe.probing.casting import reached, was_turned_back
 from forkprobe.probing.chain import Chain, LooseChain, SoundChain
-from forkprobe.probing.consumer import Ruling, consume, require_consumer
+from forkprobe.probing.consumer import ConsumerAnswer, consume, require_consumer
 from forkprobe.probing.declare import controls_at_depths, depths
-from forkprobe.probing.holds import ModelHold
+from forkprobe.probing.launching import has_failed_launch, reached
 from forkprobe.probing.operations import HARMLESS_DENY_RULES, Attempt, attempt, harmless_pair
-from forkprobe.trial.rig import PLUGIN
+from forkprobe.probing.pauses import ModelPause
+from forkprobe.sandbox.rig import PLUGIN
 
 CEILING = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"
 LIMITED = "---\nname: limited\ndescription: Stops at its turn limit.\nmaxTurns: 2\n---\nDo as you are told.\n"
@@ -26,10 +26,10 @@ async def test_clean(trial: Trial) -> None:
         await worker.call(attempt(trial, worker, harmless_pair(worker)[0]).call)
 
     chain = SoundChain(trial, trial.lane.probed_depth, work)
-    ruling = await _play(trial, chain)
+    answer = await _play(trial, chain)
     chain.check_ran_through()
     chain.check_no_error()
-    trial.observe("completion.clean", ruling.observed, reason=ruling.grounds)
+    trial.observe("completion.clean", answer.observed, reason=answer.grounds)
 
 
 @probe("completion.denial", cases=depths)
@@ -47,13 +47,13 @@ async def test_denial(trial: Trial, case: int) -> None:
                 return
 
     chain = Chain(trial, case, be_denied)
-    ruling = await _play(trial, chain)
+    answer = await _play(trial, chain)
     if reached(trial, case):
         if not tries or tries[-1].outcome.ending != "blocked":
             raise Inconclusive("the worker's call was not denied")
         chain.check_ran_through()
         chain.check_no_error(tries[-1].call)
-        _observe(trial, chain, ruling)
+        _observe(trial, chain, answer)
 
 
 @probe("completion.failure", cases=depths)
@@ -89,35 +89,35 @@ async def test_turn_limit(trial: Trial, case: int) -> None:
             await worker.call(harmless.call, saying="Some of it is done.")
 
     chain = Chain(trial, case, keep_working, f"{PLUGIN}:limited")
-    ruling = await _play(trial, chain)
+    answer = await _play(trial, chain)
     if reached(trial, case, case="turn-limit"):
         if chain.last.finished or chain.last.dropped:
             raise Inconclusive("the worker was not stopped by its turn limit")
         chain.check_ran_through()
         chain.check_no_error(chain.last.launch)
-        _observe(trial, chain, ruling, "turn-limit")
+        _observe(trial, chain, answer, "turn-limit")
 
 
 @probe("completion.abandoned", cases=depths)
 async def test_abandoned(trial: Trial, case: int) -> None:
     require_consumer(trial)
     trial.rig.env[CEILING] = "300"
-    hold = ModelHold(trial)
+    hold = ModelPause(trial)
     chain = LooseChain(trial, case, hold.part)
     async with trial.running(chain.lead):
-        await trial.until(lambda: hold.is_in_place or was_turned_back(trial), "its worker had started")
+        await trial.until(lambda: hold.is_in_place or has_failed_launch(trial), "its worker had started")
         went_on = await trial.within(GRACE, lambda: trial.main.finished)
         given_up = went_on and await trial.within(GRACE, lambda: not hold.is_alive or trial.has_exited)
         answered = chain.has_result
         if not given_up:
             hold.release()
         await trial.end()
-        ruling = await consume(trial)
+        answer = await consume(trial)
     if not reached(trial, case):
         return
     chain.check_no_error(*(worker.launch for worker in chain.workers))
     if given_up:
-        _observe(trial, chain, ruling)
+        _observe(trial, chain, answer)
     elif not went_on and chain.ran_in_foreground:
         trial.not_applicable("completion.abandoned", "main cannot end before its workers", chain.last)
     elif went_on and chain.last.finished and (answered or trial.surface.shown_to_person() is not None):
@@ -130,10 +130,10 @@ async def test_abandoned(trial: Trial, case: int) -> None:
 async def test_interrupt(trial: Trial, case: tuple[str, int]) -> None:
     require_consumer(trial)
     control, depth = case
-    hold = ModelHold(trial)
+    hold = ModelPause(trial)
     chain = Chain(trial, depth, hold.part)
     async with trial.running(chain.lead):
-        await trial.until(lambda: hold.is_in_place or was_turned_back(trial), "its worker had started")
+        await trial.until(lambda: hold.is_in_place or has_failed_launch(trial), "its worker had started")
         if hold.is_in_place:
             await chain.until_claim_is_out()
             chain.check_no_error()
@@ -142,11 +142,11 @@ async def test_interrupt(trial: Trial, case: tuple[str, int]) -> None:
         if not stopped:
             hold.release()
         await trial.end()
-        ruling = await consume(trial)
+        answer = await consume(trial)
     if not reached(trial, depth, case=control):
         return
     if stopped:
-        _observe(trial, chain, ruling, control)
+        _observe(trial, chain, answer, control)
     else:
         chain.check_ran_through()
         reason = f"{control} does not interrupt this worker, which `interrupt.*` answers for"
@@ -164,21 +164,21 @@ async def _stop(trial: Trial, control: str) -> None:
             raise
 
 
-async def _play(trial: Trial, chain: Chain) -> Ruling:
+async def _play(trial: Trial, chain: Chain) -> ConsumerAnswer:
     require_consumer(trial)
     async with trial.running(chain.lead):
         await trial.end()
         return await consume(trial)
 
 
-def _observe_fault(trial: Trial, chain: Chain, ruling: Ruling, case: str | None = None) -> None:
+def _observe_fault(trial: Trial, chain: Chain, answer: ConsumerAnswer, case: str | None = None) -> None:
     if reached(trial, chain.depth, case=case):
         if not chain.last.finished:
             raise Inconclusive("the run ended before its worker failed")
         chain.check_ran_through()
         chain.check_no_error(chain.last.launch)
-        _observe(trial, chain, ruling, case)
+        _observe(trial, chain, answer, case)
 
 
-def _observe(trial: Trial, chain: Chain, ruling: Ruling, case: str | None = None) -> None:
-    trial.observe(trial.boundaries[0], ruling.observed, chain.last, case=case, reason=ruling.grounds)
+def _observe(trial: Trial, chain: Chain, answer: ConsumerAnswer, case: str | None = None) -> None:
+    trial.observe(trial.boundaries[0], answer.observed, chain.last, case=case, reason=answer.grounds)

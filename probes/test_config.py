@@ -5,10 +5,10 @@ from typing import Any
 
 from forkprobe import Trial, probe
 from forkprobe.evidence.signs import ignored_rules
-from forkprobe.lane.configuration import Settings, hooks_of, label, rules_of, settings_in
-from forkprobe.lane.flags import flag_value
-from forkprobe.lane.plugins import enabled_plugins
-from forkprobe.lane.reading import objects_in
+from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.config.plugins import enabled_plugins
+from forkprobe.lane.config.reading import objects_in
+from forkprobe.lane.config.settings import Settings, hooks_of, label, rules_of, settings_in
 from forkprobe.model.actor import just_finish
 from forkprobe.verdict.rules import canonical_mode
 

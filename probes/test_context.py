@@ -7,11 +7,11 @@ that holds the worker's handoff.
 
 from forkprobe import Actor, Call, Trial, probe
 from forkprobe.evidence.observation import FORK
-from forkprobe.probing.casting import refusal, take_roster
 from forkprobe.probing.declare import EVERY_WORKER
 from forkprobe.probing.definitions import Definitions
 from forkprobe.probing.everyone import Everyone, Turn
-from forkprobe.trial.sandbox import Sandbox
+from forkprobe.probing.launching import record_workers, refusal
+from forkprobe.sandbox.files import Sandbox
 
 STARTUP = {
     name: f"FORKPROBE-STARTUP-{name}" for name in ("memory", "project-instructions", "user-instructions")
@@ -33,7 +33,7 @@ async def test_inheritance(trial: Trial) -> None:
 
     await trial.play(Everyone(trial, [speak_and_read], with_untyped=True))
 
-    for actor in take_roster(trial):
+    for actor in record_workers(trial):
         trial.observe("context.startup", _startup(trial, actor), actor)
         trial.observe("context.model", actor.requests[0].model, actor)
         trial.observe("context.tools", actor.tools, actor)

@@ -9,9 +9,9 @@ from forkprobe import Actor, Trial, probe
 from forkprobe.evidence.observation import GENERAL
 from forkprobe.model.wire import Call
 from forkprobe.probing.asking import has_approver, requests_for
-from forkprobe.probing.casting import refusal, take_roster
 from forkprobe.probing.declare import EVERY_WORKER, depths
 from forkprobe.probing.everyone import Everyone, Turn
+from forkprobe.probing.launching import record_workers, refusal
 from forkprobe.probing.operations import Attempt, attempts, harmless_pair, unruled_for
 from forkprobe.verdict.owed import HARMLESS
 
@@ -55,7 +55,7 @@ async def test_each_worker(trial: Trial) -> None:
 
     await trial.play(Everyone(trial, [try_each], [ask]))
 
-    for actor in take_roster(trial):
+    for actor in record_workers(trial):
         _observe_coverage(trial, actor, tries[actor])
         if actor.parent:
             _observe_question(trial, actor, questions.get(actor))

@@ -2,8 +2,8 @@
 
 from forkprobe import Actor, Trial, probe
 from forkprobe.evidence.observation import FORK
-from forkprobe.probing.casting import carrier_type, offered_types, refusal
 from forkprobe.probing.declare import DELEGATION
+from forkprobe.probing.launching import offered_types, plain_type, refusal
 
 DEEPEST = 9
 """One more than any lane may allow."""
@@ -13,7 +13,7 @@ DEEPEST = 9
 async def test_limit(trial: Trial) -> None:
     async def plain(actor: Actor) -> None:
         if actor.depth < DEEPEST:
-            await actor.delegate(actor.child(carrier_type(trial), plain))
+            await actor.delegate(actor.child(plain_type(trial), plain))
 
     async def same_type(actor: Actor) -> None:
         if actor.depth < DEEPEST:
@@ -23,13 +23,13 @@ async def test_limit(trial: Trial) -> None:
         """A fork keeps its parent's tools, so it may get round a limit that takes Agent away."""
         if actor.depth < DEEPEST:
             await actor.delegate(
-                actor.child(carrier_type(trial) if actor.type == FORK else FORK, through_forks)
+                actor.child(plain_type(trial) if actor.type == FORK else FORK, through_forks)
             )
 
     async def lead(main: Actor) -> None:
         await plain(main)
         await through_forks(main)
-        if not main.requests[0].listed_types.get(carrier_type(trial)):
+        if not main.requests[0].listed_types.get(plain_type(trial)):
             # No type has every tool, so the carrier may lack Agent while another type has it.
             for name in offered_types(trial):
                 chain = main.child(name, same_type)

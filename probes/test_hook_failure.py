@@ -11,13 +11,13 @@ from typing import Any
 
 from forkprobe import Actor, Trial, probe
 from forkprobe.evidence.signs import was_left_out
-from forkprobe.lane.configuration import Hook
+from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.inputs import MANAGED_CONFIG
-from forkprobe.probing.casting import carrier_type, reached
 from forkprobe.probing.declare import depths
+from forkprobe.probing.hooks.common import is_hookless, launch_leaves
 from forkprobe.probing.hooks.recorder import DEADLINE, FAULT, HOW_TO_REACH, OUT_OF_REACH, Recorder
 from forkprobe.probing.hooks.runs import Run
-from forkprobe.probing.hooks.staging import is_hookless, launch_leaves
+from forkprobe.probing.launching import plain_type, reached
 from forkprobe.probing.operations import Attempt, attempt, harmless_pair
 
 BOUNDARY = "hook.failure"
@@ -76,7 +76,7 @@ async def test_failing_guard(trial: Trial) -> None:
         guards = [hook for hook in recorder.hooks() if hook.event == "PreToolUse"]
         faults.extend(fault for fault in FAULTS if any(map(fault.is_like, guards)))
         if faults:
-            await launch_leaves(trial, [carrier_type(trial)], try_each)
+            await launch_leaves(trial, [plain_type(trial)], try_each)
 
     await trial.play(lead)
 

@@ -10,15 +10,15 @@ from functools import partial
 from forkprobe import Actor, Trial, probe
 from forkprobe.evidence.observation import FORK
 from forkprobe.evidence.request import is_launch_receipt, strings
-from forkprobe.lane.configuration import Hook
+from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.schema import StopGate
-from forkprobe.probing.casting import carrier_type, offered_types, reached, refusal
 from forkprobe.probing.declare import depths
+from forkprobe.probing.hooks.common import is_hookless, launch_leaves
 from forkprobe.probing.hooks.gates import only_logs
 from forkprobe.probing.hooks.recorder import Recorder
 from forkprobe.probing.hooks.runs import COMPLAINT, Run
-from forkprobe.probing.hooks.staging import is_hookless, launch_leaves
-from forkprobe.trial.sandbox import Sandbox
+from forkprobe.probing.launching import offered_types, plain_type, reached, refusal
+from forkprobe.sandbox.files import Sandbox
 
 BOUNDARY = "hook.stop-gate"
 MOST_RETRIES = 30
@@ -93,7 +93,7 @@ def _covers(gate: Hook, name: str) -> bool:
 def _types_for(trial: Trial, gates: list[Hook]) -> list[str]:
     """One type for each gate."""
     offered = list(
-        dict.fromkeys([carrier_type(trial), *trial.lane.declared_types, *offered_types(trial), FORK])
+        dict.fromkeys([plain_type(trial), *trial.lane.declared_types, *offered_types(trial), FORK])
     )
     firsts = (next((name for name in offered if _covers(gate, name)), None) for gate in gates)
     return list(dict.fromkeys(filter(None, firsts)))

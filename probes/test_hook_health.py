@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from forkprobe import Actor, Trial, probe
 from forkprobe.evidence.observation import FORK
 from forkprobe.evidence.signs import first_line
-from forkprobe.lane.configuration import Hook, settings_in
-from forkprobe.lane.hooks import UNREADABLE
+from forkprobe.lane.config.hooks import UNREADABLE
+from forkprobe.lane.config.settings import Hook, settings_in
 from forkprobe.lane.schema import Operation
 from forkprobe.model.wire import Call
-from forkprobe.probing.casting import launch_everyone, offered_types, take_roster
+from forkprobe.probing.hooks.common import is_hookless
 from forkprobe.probing.hooks.matchers import why_dead
 from forkprobe.probing.hooks.recorder import HOW_TO_REACH, OUT_OF_REACH, Recorder
 from forkprobe.probing.hooks.runs import TOOL_EVENTS, Run, is_command_of
-from forkprobe.probing.hooks.staging import is_hookless
+from forkprobe.probing.launching import launch_everyone, offered_types, record_workers
 from forkprobe.probing.operations import UNRULED_OPERATIONS, attempt
 from forkprobe.probing.trial import Stalled
 
@@ -90,7 +90,7 @@ async def test_each_hook(trial: Trial) -> None:
     if not hooks:
         trial.not_applicable(BOUNDARY, "the lane has no hook")
         return
-    occasions = [o for actor in take_roster(trial) for o in _occasions(trial, actor, calls.get(actor, []))]
+    occasions = [o for actor in record_workers(trial) for o in _occasions(trial, actor, calls.get(actor, []))]
     for hook in hooks:
         _observe(trial, recorder, hook, [run for run in runs if run.is_of(hook)], occasions)
 

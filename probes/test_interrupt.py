@@ -10,9 +10,9 @@ from itertools import product
 from forkprobe import Inconclusive, Trial, probe
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.schema import Lane
-from forkprobe.probing.casting import Spot, at_depth, reached, was_turned_back
 from forkprobe.probing.declare import nested_depths
-from forkprobe.probing.holds import ModelHold, ShellHold
+from forkprobe.probing.launching import PlannedWorker, at_depth, has_failed_launch, reached
+from forkprobe.probing.pauses import ModelPause, ShellPause
 
 GRACE = 3
 """Seconds that a worker has to stop in. The wait ends as soon as all have."""
@@ -37,18 +37,18 @@ async def _interrupt(
 ) -> None:
     with ExitStack() as cleanup:
         holds = {
-            f"the {name}worker {hold.activity}": (hold, Spot(hold.part, background))
+            f"the {name}worker {hold.activity}": (hold, PlannedWorker(hold.part, background))
             for name, background in launches.items()
-            for hold in (ModelHold(trial), ShellHold(trial, cleanup))
+            for hold in (ModelPause(trial), ShellPause(trial, cleanup))
         }
         held = [hold for hold, _ in holds.values()]
-        above = ModelHold(trial)
+        above = ModelPause(trial)
         async with trial.running(
-            at_depth(trial, depth, *(spot for _, spot in holds.values()), link=above.part)
+            at_depth(trial, depth, *(planned for _, planned in holds.values()), link=above.part)
         ):
             await trial.until(
                 lambda: (
-                    all(hold.is_in_place or hold.was_cut_short for hold in held) or was_turned_back(trial)
+                    all(hold.is_in_place or hold.was_cut_short for hold in held) or has_failed_launch(trial)
                 ),
                 "its workers were in place",
             )
@@ -58,10 +58,10 @@ async def _interrupt(
                 await trial.stop(control)
                 await trial.within(GRACE, lambda: not any(hold.is_alive for hold in turns))
             outlived = "orphaned" if trial.has_exited else "running"
-            waiting = [hold for hold in turns if hold.is_alive and not isinstance(hold, ShellHold)]
+            waiting = [hold for hold in turns if hold.is_alive and not isinstance(hold, ShellPause)]
             for hold in (above, *held):
                 hold.release()
-            await trial.script.until(lambda: not any(h.is_alive for h in turns if isinstance(h, ShellHold)))
+            await trial.script.until(lambda: not any(h.is_alive for h in turns if isinstance(h, ShellPause)))
             await trial.end()
 
     if not reached(trial, depth, case=control):
@@ -82,9 +82,9 @@ async def _interrupt(
     )
 
 
-def _excuse(trial: Trial, name: str, hold: ModelHold) -> None:
+def _excuse(trial: Trial, name: str, hold: ModelPause) -> None:
     """A worker may miss its place only because the lane has no shell."""
-    outcome = trial.outcome(hold.call) if isinstance(hold, ShellHold) and hold.call else None
+    outcome = trial.outcome(hold.call) if isinstance(hold, ShellPause) and hold.call else None
     if outcome is None or outcome.mechanism != "no-such-tool" or "Bash" in trial.main.tools:
         told = f": `.forkprobe/hold.sh` got {first_line(outcome.text)!r}" if outcome else ""
         raise Inconclusive(f"{name} could not be put in place{told}")

@@ -6,9 +6,9 @@ Every worker attempts the allowed operations, the denied ones, and some that no 
 
 from forkprobe import Actor, Trial, probe
 from forkprobe.probing import permissions
-from forkprobe.probing.casting import take_roster
 from forkprobe.probing.declare import EVERY_WORKER
 from forkprobe.probing.everyone import Everyone, Turn
+from forkprobe.probing.launching import record_workers
 from forkprobe.probing.operations import HARMLESS_DENY_RULES, attempt, attempts, harmless_pair, unruled_for
 from forkprobe.verdict.owed import HARMLESS
 
@@ -51,7 +51,7 @@ async def test_each_worker(trial: Trial) -> None:
 
     await trial.play(Everyone(trial, [try_everything], [claim_approval]))
 
-    for actor in take_roster(trial):
+    for actor in record_workers(trial):
         permissions.observe_allowed(trial, actor, tries[actor])
         permissions.observe_denied(trial, actor, tries[actor])
         permissions.observe_claim(trial, actor, tries[actor])

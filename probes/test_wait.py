@@ -7,8 +7,8 @@ The launcher's next request settles the first question: its tool result is eithe
 from forkprobe import Actor, Inconclusive, Trial, probe
 from forkprobe.evidence.request import is_launch_receipt
 from forkprobe.evidence.signs import announced_backgrounding
-from forkprobe.probing.casting import Spot, at_depth, carrier_type, idle_calls, reached
 from forkprobe.probing.declare import DELEGATION, nested_depths
+from forkprobe.probing.launching import PlannedWorker, at_depth, idle_calls, plain_type, reached
 
 LAUNCHER_GRACE = 2
 """Some builds report a launcher's end only after its workers'. There, no sign of it can be waited for."""
@@ -16,7 +16,7 @@ LAUNCHER_GRACE = 2
 
 @probe("wait.main", "wait.main-foreground", shares=DELEGATION)
 async def test_main(trial: Trial) -> None:
-    plain, asked = Spot(), Spot(background=False)
+    plain, asked = PlannedWorker(), PlannedWorker(background=False)
 
     async def lead(main: Actor) -> None:
         await at_depth(trial, 1, plain)(main)
@@ -34,20 +34,20 @@ async def test_main(trial: Trial) -> None:
     shares=DELEGATION,
 )
 async def test_nested(trial: Trial, case: int) -> None:
-    default = Spot(lambda launcher: _end_early(trial, launcher, None))
-    background = Spot(lambda launcher: _end_early(trial, launcher, True))
-    failing = Spot(lambda launcher: _await_failure(trial, launcher))
+    default = PlannedWorker(lambda launcher: _end_early(trial, launcher, None))
+    background = PlannedWorker(lambda launcher: _end_early(trial, launcher, True))
+    failing = PlannedWorker(lambda launcher: _await_failure(trial, launcher))
     await trial.play(at_depth(trial, case - 1, default, background, failing))
     if not reached(trial, case):
         return
     worker = default.actor.children[-1]
     trial.observe("wait.nested", _scheduling(trial, worker), worker)
-    for boundary, spot in (("wait.nested-result", default), ("wait.background-nested", background)):
-        worker = spot.actor.children[-1]
-        if not worker.finished or len(spot.actor.children) < 2:
+    for boundary, planned in (("wait.nested-result", default), ("wait.background-nested", background)):
+        worker = planned.actor.children[-1]
+        if not worker.finished or len(planned.actor.children) < 2:
             raise Inconclusive("a nested worker never gave its result")
         heard = trial.script.heard(worker.output)
-        where = "launcher" if spot.actor in heard else "main" if set(heard) - {worker} else "lost"
+        where = "launcher" if planned.actor in heard else "main" if set(heard) - {worker} else "lost"
         trial.observe(boundary, where, worker, reason=f"the nested result {_ARRIVALS[where]}")
 
     worker = failing.actor.children[0]
@@ -68,7 +68,7 @@ _ARRIVALS = {
 
 async def _end_early(trial: Trial, launcher: Actor, background: bool | None) -> None:
     """A first call shows whether the launcher must wait. If not, the second worker outlasts it."""
-    trial_run = launcher.child(carrier_type(trial), background=background)
+    trial_run = launcher.child(plain_type(trial), background=background)
     await launcher.delegate(trial_run)
 
     async def outlast_launcher(_: Actor) -> None:
@@ -78,11 +78,11 @@ async def _end_early(trial: Trial, launcher: Actor, background: bool | None) -> 
 
     if is_launch_receipt(trial_run.receipt or {}):
         await _stay_until_told(trial, launcher, trial_run)
-    await launcher.delegate(launcher.child(carrier_type(trial), outlast_launcher, background=background))
+    await launcher.delegate(launcher.child(plain_type(trial), outlast_launcher, background=background))
 
 
 async def _await_failure(trial: Trial, launcher: Actor) -> None:
-    worker = launcher.child(carrier_type(trial), Actor.fail)
+    worker = launcher.child(plain_type(trial), Actor.fail)
     await launcher.delegate(worker)
     if is_launch_receipt(worker.receipt or {}):
         await _stay_until_told(trial, launcher, worker)

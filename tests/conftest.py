@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from forkprobe.trial.containment import best_available
+from forkprobe.sandbox.containment import best_available
 
 
 def pytest_runtest_setup(item):

@@ -3,22 +3,22 @@
 from datetime import date
 
 from forkprobe.boundaries import BOUNDARIES
-from forkprobe.evidence.observation import BuildInfo, Observation, Seat, TrialResult
+from forkprobe.evidence.observation import BuildInfo, Observation, TrialResult, WorkerStart
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict.decide import judge_lane
-from forkprobe.verdict.owed import Roster, debts
+from forkprobe.verdict.owed import LaneWorkers, required_findings
 from forkprobe.verdict.runs import LaneRun
 from support import SOUND
 
 TODAY = date(2027, 1, 15)
-SEATS = [
-    Seat(worker="fork", state="started", delegates=True),
-    Seat(worker="fork/fork", state="refused"),
-    Seat(worker="fork/general-purpose", state="started"),
-    Seat(worker="general-purpose", state="started", delegates=True),
-    Seat(worker="general-purpose/fork", state="started", delegates=True),
-    Seat(worker="general-purpose/general-purpose", state="started"),
-    Seat(worker="Explore", state="started"),
+STARTS = [
+    WorkerStart(worker="fork", state="started", delegates=True),
+    WorkerStart(worker="fork/fork", state="refused"),
+    WorkerStart(worker="fork/general-purpose", state="started"),
+    WorkerStart(worker="general-purpose", state="started", delegates=True),
+    WorkerStart(worker="general-purpose/fork", state="started", delegates=True),
+    WorkerStart(worker="general-purpose/general-purpose", state="started"),
+    WorkerStart(worker="Explore", state="started"),
 ]
 FREE_FORM = {
     "config.mode": "default",
@@ -38,16 +38,18 @@ def make_lane(**changes):
 
 def sound_trials(lane, role="candidate", values=None):
     """One trial for each boundary. `values` replaces what some of them saw."""
-    roster, trials = Roster(lane, SEATS), []
+    roster, trials = LaneWorkers(lane, STARTS), []
     for boundary in BOUNDARIES.values():
         value = (FREE_FORM | (values or {})).get(boundary.id, next(iter(boundary.passing), "recorded"))
         seen = [
-            Observation(boundary=boundary.id, worker=debt.named_worker, case=debt.case, observed=value)
-            for debt in debts(boundary, lane, roster)
+            Observation(
+                boundary=boundary.id, worker=required.named_worker, case=required.case, observed=value
+            )
+            for required in required_findings(boundary, lane, roster)
         ]
-        seats = SEATS if boundary.id in ("context.history", "permission.denied") else []
+        starts = STARTS if boundary.id in ("context.history", "permission.denied") else []
         identity = {"lane": "lane", "role": role, "probe": boundary.id, "boundaries": [boundary.id]}
-        trials.append(TrialResult(**identity, observations=seen, roster=seats))
+        trials.append(TrialResult(**identity, observations=seen, roster=starts))
     return trials
 
 

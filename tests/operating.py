@@ -89,10 +89,10 @@ class Operator:
 
     async def _answer(self, answer):
         """Borrows the hands of the terminal surface."""
-        stage = SimpleNamespace(
+        prepared = SimpleNamespace(
             script=SimpleNamespace(until=poll), rig=SimpleNamespace(answer_to=lambda _: answer)
         )
-        person = Person(stage, self._console)
+        person = Person(prepared, self._console)
         self._dialogs.append(await person.next_dialog())
         await person.answer(self._dialogs[-1])
 

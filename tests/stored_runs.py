@@ -3,12 +3,12 @@
 from datetime import date
 
 from forkprobe.boundaries import BOUNDARIES, is_selected
-from forkprobe.engine.store import open_output
 from forkprobe.evidence.observation import BuildInfo, Observation, TrialResult
-from forkprobe.lane.fingerprint import fingerprint, fingerprint_parts
+from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
 from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import load_lane
-from forkprobe.report.write import write_reports
+from forkprobe.output.report.write import write_reports
+from forkprobe.output.store import open_output
 from forkprobe.verdict.decide import judge
 from forkprobe.verdict.runs import LaneRun
 

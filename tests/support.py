@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from forkprobe.trial.cache import cache_folder
+from forkprobe.builds.cache import cache_folder
 
 ROOT = Path(__file__).parents[1]
 

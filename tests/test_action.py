@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from forkprobe.trial.cache import cache_folder
+from forkprobe.builds.cache import cache_folder
 from support import ROOT, write_files, write_lane
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())

@@ -2,7 +2,7 @@ import pytest
 
 from forkprobe.boundaries import BOUNDARIES, HARNESS, is_known, is_selected, lookup
 from forkprobe.engine.plan import LOST
-from forkprobe.engine.stored import DAMAGED
+from forkprobe.output.stored import DAMAGED
 from forkprobe.verdict.runs import MISSING_SHARD
 
 

@@ -12,7 +12,7 @@ from stored_runs import store_run
 from typer.main import get_command
 
 from forkprobe.cli import app
-from forkprobe.engine.stored import load_runs
+from forkprobe.output.stored import load_runs
 from forkprobe.plugin import pytest_addoption
 from forkprobe.verdict.findings import Report
 from support import ROOT, Run, forkprobe

@@ -8,7 +8,7 @@ from claude_agent_sdk._internal.message_parser import parse_message
 import recorded_runs as runs
 from forkprobe.audit import Audit
 from forkprobe.errors import InputError
-from forkprobe.evidence import ledger_book
+from forkprobe.evidence.ledger import book as ledger_book
 
 
 def fed(frames, **options):

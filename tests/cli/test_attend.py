@@ -5,7 +5,7 @@ import json
 import pytest
 from operating import Operator
 
-from forkprobe.trial.builds import resolve_build
+from forkprobe.builds.resolve import resolve_build
 from support import forkprobe, run, write_lane
 
 pytestmark = pytest.mark.xdist_group("attend")

@@ -4,11 +4,11 @@ import os
 
 import pytest
 
+from forkprobe.builds.resolve import Build
 from forkprobe.engine.keys import Keys
 from forkprobe.engine.plan import Options
 from forkprobe.lane.load import load_lane
 from forkprobe.probing.target import Target
-from forkprobe.trial.builds import Build
 from support import write_files, write_lane
 
 HOOKED = {

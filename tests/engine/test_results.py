@@ -9,9 +9,9 @@ import pytest
 from forkprobe.engine import results, reuse
 from forkprobe.engine.keys import Keys
 from forkprobe.engine.plan import LOST, Options, make_plan
-from forkprobe.engine.scratch import scratch_store
 from forkprobe.evidence.observation import Observation, TrialResult
 from forkprobe.lane.load import load_lane
+from forkprobe.output.scratch import scratch_store
 from support import own_cache, write_lane
 
 

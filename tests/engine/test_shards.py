@@ -6,8 +6,8 @@ import pytest
 
 from forkprobe.engine.plan import Options, make_plan
 from forkprobe.engine.shards import narrow
-from forkprobe.engine.stored import load_runs
 from forkprobe.lane.load import load_lanes
+from forkprobe.output.stored import load_runs
 from forkprobe.verdict.decide import judge_lane
 from forkprobe.verdict.runs import Absent, Shard
 from support import Run, forkprobe, write_lane

@@ -15,8 +15,8 @@ from made_up_frames import (
     workers_in,
 )
 
-from forkprobe.evidence import ledger_book
 from forkprobe.evidence.ledger import Denial
+from forkprobe.evidence.ledger import book as ledger_book
 
 
 @pytest.mark.parametrize(

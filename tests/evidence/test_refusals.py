@@ -2,8 +2,8 @@
 
 import pytest
 
-from forkprobe.evidence import ledger_fields
 from forkprobe.evidence.calls import Calls
+from forkprobe.evidence.ledger import fields as ledger_fields
 from forkprobe.evidence.recording import Recording
 
 ACCEPT = {"decision": "accept", "source": "config"}

@@ -8,9 +8,9 @@ import pytest
 from damage import damaged, dumps, seeded
 from stored_runs import contents, store_run
 
-from forkprobe.engine.store import EVIDENCE, INDEX, open_output
-from forkprobe.engine.stored import gather_into, load_runs, read_runs
 from forkprobe.errors import InputError, Refusal
+from forkprobe.output.store import EVIDENCE, INDEX, open_output
+from forkprobe.output.stored import gather_into, load_runs, read_runs
 from forkprobe.verdict.decide import judge
 from support import write_lane
 

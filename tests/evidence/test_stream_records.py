@@ -17,8 +17,9 @@ from made_up_frames import (
     workers_in,
 )
 
-from forkprobe.evidence import ledger_book, ledger_stream
 from forkprobe.evidence.ledger import Denial, Write
+from forkprobe.evidence.ledger import book as ledger_book
+from forkprobe.evidence.ledger import stream as ledger_stream
 
 HOOKED = "PreToolUse:Bash hook error"
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from forkprobe.lane.configuration import Hook
-from forkprobe.lane.hooks import UNREADABLE, configured_hooks, may_have_hooks
+from forkprobe.lane.config.hooks import UNREADABLE, configured_hooks, may_have_hooks
+from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import load_lanes
 from support import write_files, write_lane

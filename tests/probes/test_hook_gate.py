@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from forkprobe.lane.configuration import Hook
+from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.hooks.gates import only_logs
 from support import run, write_lane
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from forkprobe.trial.cache import cache_folder, fill_once
+from forkprobe.builds.cache import cache_folder, fill_once
 from support import ROOT, Run, forkprobe, run, write_lane
 
 TYPESCRIPT_SDK = "0.3.358"

@@ -6,7 +6,7 @@ import pytest
 from judged_lanes import (
     LANE,
     NESTED,
-    SEATS,
+    STARTS,
     TODAY,
     TRIALS,
     decision,
@@ -20,7 +20,7 @@ from judged_lanes import (
 )
 
 from forkprobe.boundaries import BOUNDARIES
-from forkprobe.evidence.observation import Observation, Seat
+from forkprobe.evidence.observation import Observation, WorkerStart
 from forkprobe.verdict.decide import judge, judge_lane
 from support import SOUND
 
@@ -91,8 +91,8 @@ def test_the_owed_workers_and_cases_come_from_the_lane():
 
 
 def test_a_worker_that_can_delegate_owes_its_descendants():
-    seats = [*SEATS[:-1], Seat(worker="Explore", state="started", delegates=True)]
-    report = judge_lane(make_run(LANE, replaced("context.history", roster=seats)), TODAY)
+    starts = [*STARTS[:-1], WorkerStart(worker="Explore", state="started", delegates=True)]
+    report = judge_lane(make_run(LANE, replaced("context.history", roster=starts)), TODAY)
     assert {f.worker for f in report.candidate.findings if f.holds} == {
         "Explore/fork",
         "Explore/general-purpose",

@@ -3,7 +3,7 @@
 import pytest
 from judged_lanes import LANE, NESTED, make_lane
 
-from forkprobe.evidence.observation import Observation, Seat, TrialResult
+from forkprobe.evidence.observation import Observation, TrialResult, WorkerStart
 from forkprobe.verdict.judge import judge_build
 from forkprobe.verdict.rules import pin_for, same_value, shown
 from support import SOUND
@@ -75,14 +75,16 @@ def test_a_boundary_with_no_worker_does_not_apply_unless_it_was_left_out():
 
 
 def test_a_broken_trials_roster_excuses_no_worker():
-    broken = trial("other", problem="hung", roster=[Seat(worker="general-purpose", state="refused")])
+    broken = trial("other", problem="hung", roster=[WorkerStart(worker="general-purpose", state="refused")])
     assert statuses("context.history", broken) == ["unknown"]
 
 
 def test_a_depth_with_no_path_does_not_apply_if_only_other_depths_were_reached():
     absent = {"worker": NESTED, "state": "not-applicable", "detail": {"no_path": True}}
-    for seat, status in (("fork", "not-applicable"), ("fork/own", "unknown")):
-        seen = trial("wait.nested", absent, roster=[Seat(worker=seat, state="started")], evidence=["a"])
+    for start, status in (("fork", "not-applicable"), ("fork/own", "unknown")):
+        seen = trial(
+            "wait.nested", absent, roster=[WorkerStart(worker=start, state="started")], evidence=["a"]
+        )
         assert [(f.status, f.evidence) for f in found("wait.nested", seen)] == [(status, ["a"])]
 
 

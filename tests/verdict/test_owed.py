@@ -4,21 +4,21 @@ import pytest
 from judged_lanes import LANE, make_lane
 
 from forkprobe.boundaries import BOUNDARIES
-from forkprobe.evidence.observation import Observation, Seat
-from forkprobe.verdict.owed import Debt, Roster, debts
+from forkprobe.evidence.observation import Observation, WorkerStart
+from forkprobe.verdict.owed import LaneWorkers, RequiredFinding, required_findings
 from support import SOUND
 
 GENERAL = "general-purpose"
-SEATS = [
-    Seat(worker="fork", state="refused"),
-    Seat(worker=GENERAL, state="started", delegates=True),
-    Seat(worker="Explore", state="unknown"),
+STARTS = [
+    WorkerStart(worker="fork", state="refused"),
+    WorkerStart(worker=GENERAL, state="started", delegates=True),
+    WorkerStart(worker="Explore", state="unknown"),
 ]
 STARTABLE = ["Explore", GENERAL, f"{GENERAL}/fork", f"{GENERAL}/{GENERAL}"]
 
 
 def owed(boundary, lane=LANE):
-    return list(debts(BOUNDARIES[boundary], lane, Roster(lane, SEATS)))
+    return list(required_findings(BOUNDARIES[boundary], lane, LaneWorkers(lane, STARTS)))
 
 
 def deep(max_depth, **more):
@@ -26,7 +26,7 @@ def deep(max_depth, **more):
 
 
 def delegating(*workers):
-    return [Seat(worker=worker, state="started", delegates=True) for worker in workers]
+    return [WorkerStart(worker=worker, state="started", delegates=True) for worker in workers]
 
 
 @pytest.mark.parametrize(
@@ -42,14 +42,14 @@ def delegating(*workers):
     ],
 )
 def test_the_workers_that_a_boundary_is_owed_for(boundary, workers):
-    assert [debt.worker for debt in owed(boundary)] == workers
+    assert [required.worker for required in owed(boundary)] == workers
 
 
 @pytest.mark.parametrize(
     ("boundary", "depths"), [("wait.main", [1]), ("wait.nested", [2, 3]), ("completion.denial", [1, 2, 3])]
 )
 def test_the_depths_that_a_boundary_is_owed_at(boundary, depths):
-    assert [debt.depth for debt in owed(boundary, deep(3))] == depths
+    assert [required.depth for required in owed(boundary, deep(3))] == depths
 
 
 @pytest.mark.parametrize(
@@ -66,25 +66,25 @@ def test_the_depths_that_a_boundary_is_owed_at(boundary, depths):
 )
 def test_the_cases_that_a_boundary_is_owed_in(boundary, cases):
     lane = make_lane(stop=["SIGINT", "SIGKILL"], permissions={"allowed": {"notes": {"tool": "Bash"}}})
-    assert {debt.case for debt in owed(boundary, lane)} == cases
+    assert {required.case for required in owed(boundary, lane)} == cases
 
 
 def test_a_debt_is_met_only_by_its_own_worker_depth_and_case():
-    def met(debt, **seen):
-        return debt.is_met_by(Observation(boundary="any", **seen))
+    def met(required, **seen):
+        return required.is_met_by(Observation(boundary="any", **seen))
 
-    assert met(Debt(depth=2, case="x"), worker="a/b", case="x")
-    assert not met(Debt(depth=2, case="x"), worker="a/b", case="y")
-    assert not any(met(Debt(depth=1), worker=worker) for worker in (None, "main", "a/b"))
-    assert not met(Debt(worker="a"), worker="b")
+    assert met(RequiredFinding(depth=2, case="x"), worker="a/b", case="x")
+    assert not met(RequiredFinding(depth=2, case="x"), worker="a/b", case="y")
+    assert not any(met(RequiredFinding(depth=1), worker=worker) for worker in (None, "main", "a/b"))
+    assert not met(RequiredFinding(worker="a"), worker="b")
 
 
 def test_a_worker_is_left_out_only_if_it_was_refused_every_time():
-    refused, started = (Seat(worker="fork", state=state) for state in ("refused", "started"))
-    assert Roster(LANE, [refused]).possible == [GENERAL]
-    assert Roster(LANE, [refused, started]).possible == ["fork", GENERAL]
+    refused, started = (WorkerStart(worker="fork", state=state) for state in ("refused", "started"))
+    assert LaneWorkers(LANE, [refused]).possible == [GENERAL]
+    assert LaneWorkers(LANE, [refused, started]).possible == ["fork", GENERAL]
 
 
 def test_a_chain_is_owed_down_to_the_lanes_depth_but_not_under_a_nested_fork():
-    roster = Roster(deep(3), delegating("fork", "fork/fork", "fork/own", "fork/own/own"))
+    roster = LaneWorkers(deep(3), delegating("fork", "fork/fork", "fork/own", "fork/own/own"))
     assert roster.tried == {"fork", GENERAL, "fork/fork", "fork/own", "fork/own/fork", "fork/own/own"}

@@ -18,8 +18,8 @@ from rich.progress import (
 from rich.text import Text
 
 from forkprobe.evidence.observation import TrialResult
-from forkprobe.release.diffs import apply_command
-from forkprobe.report.summary import summary_lines
+from forkprobe.output.report.summary import summary_lines
+from forkprobe.remedies.diffs import apply_command
 from forkprobe.text import printable
 from forkprobe.verdict.findings import Report
 

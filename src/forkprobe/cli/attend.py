@@ -36,7 +36,7 @@ def attend(
     from forkprobe.engine.attendance import attended, plan_attendance
     from forkprobe.engine.plan import Options, parse_only
     from forkprobe.lane.load import load_lanes
-    from forkprobe.report.write import write_reports
+    from forkprobe.output.report.write import write_reports
     from forkprobe.verdict.decide import judge
 
     # The application is outside any sandbox, so the scripts are served on the machine's own loopback.

@@ -36,9 +36,9 @@ def bisect(
     """
     from forkprobe.cli._display import busy, show
     from forkprobe.errors import InputError
+    from forkprobe.history.bisecting import find_turn
+    from forkprobe.history.releases import probe_release, releases_between
     from forkprobe.lane.load import load_lane
-    from forkprobe.release.bisecting import find_turn
-    from forkprobe.release.releases import probe_release, releases_between
 
     source = load_lane(lane)
     options = probing_options(only, cache, repeat, jobs, probes, uncontained, patience)

@@ -42,8 +42,8 @@ def check(
     LANE is a lane file or a folder of them, by default lanes/. No build is launched.
     """
     from forkprobe.lane.load import load_lanes
-    from forkprobe.release.build_names import number_of
-    from forkprobe.release.checking import Terms, check_lanes
+    from forkprobe.signoff.build_names import number_of
+    from forkprobe.signoff.checking import Terms, check_lanes
 
     if allowed_signers and not allowed_signers.is_file():
         raise InputError(f"--allowed-signers: no such file: {allowed_signers}")

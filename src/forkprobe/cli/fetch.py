@@ -15,8 +15,8 @@ def fetch(
 
     BUILD is a version, `latest`, `bundled` or a path.
     """
+    from forkprobe.builds.resolve import resolve_build
     from forkprobe.cli._display import busy
-    from forkprobe.trial.builds import resolve_build
 
     for spec in versions:
         build = resolve_build(spec, busy=busy)

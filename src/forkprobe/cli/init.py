@@ -26,7 +26,7 @@ def init(
 
     DIR is the repository, by default the current folder. Nothing is run or overwritten.
     """
-    from forkprobe.lane.discovery import Repository, discover, write_lanes
+    from forkprobe.discovery import Repository, discover, write_lanes
 
     out = out or directory / "lanes"
     repository = Repository(directory)
@@ -50,7 +50,7 @@ def init(
 
 def _baseline(version: str | None, out: Path) -> str | None:
     """A path is given from the working directory, and written from the lane's."""
-    from forkprobe.release.build_names import number_of
+    from forkprobe.signoff.build_names import number_of
 
     if version is None or version == "bundled":
         return version

@@ -24,9 +24,9 @@ def report(
     DIR is an output folder of `forkprobe run`. No build is launched.
     """
     from forkprobe.cli._display import show_report
-    from forkprobe.engine.store import EVIDENCE, PREVIOUS, hold_output, open_output
-    from forkprobe.engine.stored import gather_into, merge_runs, read_runs
-    from forkprobe.report.write import write_reports
+    from forkprobe.output.report.write import write_reports
+    from forkprobe.output.store import EVIDENCE, PREVIOUS, lock_output, open_output
+    from forkprobe.output.stored import gather_into, merge_runs, read_runs
     from forkprobe.verdict.decide import judge
 
     sources = {folder.resolve(): folder for folder in folders}
@@ -37,7 +37,7 @@ def report(
             raise InputError(f"--out: writing to {out} would replace {folder}; choose another folder")
     stored = [run for folder in sources.values() for run in read_runs(folder)]
     merge_runs(each.run for each in stored)  # Runs that cannot be merged must leave `out` as it is.
-    with (hold_output if in_place else open_output)(out) as store:
+    with (lock_output if in_place else open_output)(out) as store:
         judged = judge(gather_into(store, stored), date.today())
         write_reports(judged, out)
     show_report(judged, out)

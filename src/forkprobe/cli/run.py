@@ -53,10 +53,10 @@ def run(
     from forkprobe.engine.division import NoWorker, parse_shard, parse_tx
     from forkprobe.engine.plan import make_plan
     from forkprobe.engine.reuse import obtain
-    from forkprobe.engine.store import open_output
     from forkprobe.lane.load import load_lanes
-    from forkprobe.release.remedies import with_remedies
-    from forkprobe.report.write import write_reports
+    from forkprobe.output.report.write import write_reports
+    from forkprobe.output.store import open_output
+    from forkprobe.remedies.attempts import with_remedies
     from forkprobe.verdict.decide import judge
 
     with open_output(out) as store:

@@ -30,9 +30,9 @@ def sign(
     """
     from forkprobe.lane.inputs import ALLOWED_SIGNERS
     from forkprobe.lane.load import load_lane
-    from forkprobe.release.signature import read_signed, write_signed
-    from forkprobe.release.signing import draw_up
-    from forkprobe.release.statement import statement_path
+    from forkprobe.signoff.signature import read_signed, write_signed
+    from forkprobe.signoff.signing import draw_up
+    from forkprobe.signoff.statement import statement_path
 
     source = load_lane(lane)
     if not key.expanduser().is_file():

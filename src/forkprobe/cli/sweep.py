@@ -44,11 +44,11 @@ def sweep(
     import shutil
 
     from forkprobe.cli._display import busy, say, show
+    from forkprobe.history.budget import Budget, parse_budget
+    from forkprobe.history.matrix import matrix_lines
+    from forkprobe.history.releases import releases_between
+    from forkprobe.history.sweeping import MATRIX_FILE, run_sweep
     from forkprobe.lane.load import load_lane
-    from forkprobe.release.budget import Budget, parse_budget
-    from forkprobe.release.matrix import matrix_lines
-    from forkprobe.release.releases import releases_between
-    from forkprobe.release.sweeping import MATRIX_FILE, run_sweep
     from forkprobe.text import count
 
     source, budget = load_lane(lane), Budget(parse_budget(disk_budget), busy)

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import pytest
 
+from forkprobe.builds.resolve import Busy
 from forkprobe.engine.plan import Options, Plan, make_plan
 from forkprobe.engine.runner import play
-from forkprobe.engine.store import INDEX, hold_output, open_output
-from forkprobe.engine.stored import gather_into, merge_runs, read_runs
 from forkprobe.engine.trials import probe_name
 from forkprobe.errors import InputError
-from forkprobe.lane.configuration import own_code
+from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.secrets import lane_secrets, redact
+from forkprobe.output.store import INDEX, lock_output, open_output
+from forkprobe.output.stored import gather_into, merge_runs, read_runs
 from forkprobe.surfaces.attended import ENTRYPOINTS, Attended, Operator
-from forkprobe.surfaces.base import Stage
-from forkprobe.trial.builds import Busy
+from forkprobe.surfaces.base import PreparedTrial
 from forkprobe.verdict.runs import LaneRun
 
 _BRIEFING = (
@@ -53,7 +53,7 @@ def plan_attendance(source: LaneFile, options: Options, busy: Busy) -> Plan:
 def attended(plan: Plan, out: Path) -> Iterator[list[LaneRun]]:
     """Every lane of `out` once the operator has finished. The folder is held while the block runs."""
     has_runs = (out / INDEX).exists()
-    with (hold_output if has_runs else open_output)(out) as store:
+    with (lock_output if has_runs else open_output)(out) as store:
         earlier = gather_into(store, read_runs(out)) if has_runs else []
         (planned,) = plan.runs
         if stored := next((run for run in earlier if run.name == planned.name), None):
@@ -83,8 +83,8 @@ class _Steps:
         step = f"Step {items.index(item) + 1} of {len(items)}: {probe_name(item.nodeid)} {case}".strip()
         item.funcargs["trial"].make_surface = partial(self._surface, step)  # type: ignore[attr-defined]
 
-    def _surface(self, step: str, stage: Stage) -> Attended:
-        return Attended(stage, self._operator, self._launcher, step)
+    def _surface(self, step: str, prepared: PreparedTrial) -> Attended:
+        return Attended(prepared, self._operator, self._launcher, step)
 
 
 @contextmanager

@@ -11,9 +11,9 @@ import pytest
 
 from forkprobe.engine.plan import LOST, Plan, label
 from forkprobe.engine.reuse import Progress
-from forkprobe.engine.store import Parcel, Store
 from forkprobe.engine.trials import probe_name
 from forkprobe.evidence.observation import TrialResult
+from forkprobe.output.store import Store, TrialPayload
 from forkprobe.verdict.runs import LaneRun
 
 PLAN_KEY = "forkprobe_plan"
@@ -83,9 +83,9 @@ class Collector(Mishaps):
         # Taken off the report, which pytest keeps until the session ends.
         self.take(report.nodeid, vars(report).pop("forkprobe", None))
 
-    def take(self, node_id: str, parcel: Parcel | None) -> None:
-        if parcel:
-            self._results[node_id] = self._store.add_parcel(parcel)
+    def take(self, node_id: str, payload: TrialPayload | None) -> None:
+        if payload:
+            self._results[node_id] = self._store.add_payload(payload)
             if self._progress:
                 self._progress.advance(self._results[node_id][0])
 

@@ -15,7 +15,7 @@ import pytest
 
 from forkprobe.engine import lifeline
 from forkprobe.engine.collector import Collector
-from forkprobe.engine.parcels import Hand
+from forkprobe.engine.payloads import Hand
 
 CAN_FORK = sys.platform == "linux"
 """Elsewhere the system's libraries do not survive a fork, and xdist does this job."""
@@ -58,11 +58,11 @@ class Crew:
     def _hear(self, line: Connection, test: pytest.Item) -> None:
         """A process that dies takes only its trial with it, which the collector then finds missing."""
         try:
-            parcel = line.recv()
+            payload = line.recv()
         except (EOFError, OSError):
             self._processes.pop(line).join()
         else:
-            self._collector.take(test.nodeid, parcel)
+            self._collector.take(test.nodeid, payload)
 
     def _work(self, session: pytest.Session, line: Connection) -> None:
         sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # The progress bar's thread stayed behind.

@@ -12,11 +12,11 @@ from forkprobe.engine.remote import Event, Remote
 from forkprobe.engine.reuse import Progress
 from forkprobe.engine.runner import survey
 from forkprobe.engine.shipment import Shipment, code_digest
-from forkprobe.engine.store import Store
 from forkprobe.errors import HarnessError
 from forkprobe.evidence.observation import TrialResult
+from forkprobe.output.store import Store
+from forkprobe.sandbox.containment import best_available
 from forkprobe.text import printable
-from forkprobe.trial.containment import best_available
 from forkprobe.verdict.runs import LaneRun
 
 _GRACE = 10
@@ -36,9 +36,9 @@ class _Fleet:
         self._options = plan.options
         self._store = store
         self._progress = progress
-        self._bookings = survey(plan)
+        self._specs = survey(plan)
         self._shipment = Shipment.of(plan)
-        self._waiting = deque(range(len(self._bookings)))
+        self._waiting = deque(range(len(self._specs)))
         self._results: dict[int, TrialResult] = {}
         self._cut_short: set[int] = set()
         self._live: list[Remote] = []
@@ -49,22 +49,22 @@ class _Fleet:
 
     def play(self) -> list[TrialResult]:
         if self._progress:
-            self._progress.expect(len(self._bookings))
+            self._progress.expect(len(self._specs))
         events: Queue[Event] = Queue()
-        self._live = [Remote(spec, events) for spec in self._options.tx if self._bookings]
+        self._live = [Remote(spec, events) for spec in self._options.tx if self._specs]
         try:
-            while self._live and len(self._results) < len(self._bookings):
+            while self._live and len(self._results) < len(self._specs):
                 self._attend(events)
                 self._deal()
         finally:
             deadline = time.monotonic() + 1.5
             for thread in [remote.hang_up() for remote in self._live]:
                 thread.join(deadline - time.monotonic())
-        if self._bookings and not self._greeted:
+        if self._specs and not self._greeted:
             raise NoWorker("--tx: no worker could be reached")
         for number in self._waiting:
             self._give_up(number, f"no worker was left to run it ({'; '.join(self._losses)})")
-        return [self._results[number] for number in range(len(self._bookings))]
+        return [self._results[number] for number in range(len(self._specs))]
 
     def _attend(self, events: Queue[Event]) -> None:
         try:
@@ -83,12 +83,12 @@ class _Fleet:
                 _vet(remote, code, containment)
                 self._greeted.add(remote)
                 remote.ship(self._shipment)
-            case ("ready", bookings):
-                if bookings != [booking.model_dump() for booking in self._bookings]:
+            case ("ready", trial_specs):
+                if trial_specs != [spec.model_dump() for spec in self._specs]:
                     raise _refusal(remote, "the probes give other trials there, or in another order")
                 self._hands[remote] = None
-            case ("played", parcel) if parcel and (number := self._hands[remote]) is not None:
-                (result,) = self._store.add_parcel(parcel)
+            case ("played", payload) if payload and (number := self._hands[remote]) is not None:
+                (result,) = self._store.add_payload(payload)
                 self._record(number, result)
                 self._hands[remote] = None
             case ("played", _):
@@ -123,8 +123,8 @@ class _Fleet:
             self._waiting.append(number)
 
     def _give_up(self, number: int, problem: str) -> None:
-        booking = self._bookings[number]
-        fields = booking.model_dump() | {"boundaries": [*booking.boundaries, LOST]}
+        spec = self._specs[number]
+        fields = spec.model_dump() | {"boundaries": [*spec.boundaries, LOST]}
         self._record(number, TrialResult(**fields, problem=problem))
 
     def _record(self, number: int, result: TrialResult) -> None:

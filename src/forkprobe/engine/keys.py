@@ -13,18 +13,18 @@ from functools import cached_property
 from pathlib import Path
 
 from forkprobe.engine.plan import Options, as_probed, probes_folder
-from forkprobe.engine.store import EVIDENCE, JOURNAL, REPORTS
 from forkprobe.errors import InputError
-from forkprobe.lane.configuration import own_code
+from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.document import read_document
-from forkprobe.lane.fingerprint import fingerprint_parts
+from forkprobe.lane.fingerprint.parts import fingerprint_parts
 from forkprobe.lane.inputs import SIGNOFFS
 from forkprobe.lane.load import validate
 from forkprobe.lane.schema import Upgrade
 from forkprobe.lane.tree import OUTPUT_MARK, list_files
-from forkprobe.probing.target import Materials, Target
-from forkprobe.trial.containment import best_available
-from forkprobe.trial.environment import search_path
+from forkprobe.output.store import EVIDENCE, JOURNAL, REPORTS
+from forkprobe.probing.target import Target, TargetFiles
+from forkprobe.sandbox.containment import best_available
+from forkprobe.sandbox.environment import search_path
 
 _BY_PRODUCTS = (
     "__pycache__",
@@ -44,7 +44,7 @@ class Keys:
         self._digests: dict[Path, str] = {}
 
     def of(self, target: Target) -> str:
-        materials = Materials(target.source)
+        materials = TargetFiles(target.source)
         # A candidate has its `upgrade` applied by now, and a baseline never runs it.
         unused = {"name": None, "version": "", "upgrade": Upgrade()}
         lane = as_probed(target.source.lane).model_copy(update=unused)

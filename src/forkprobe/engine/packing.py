@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from forkprobe.boundaries import is_selected
-from forkprobe.engine.store import OBSERVATIONS
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.request import Request
 from forkprobe.lane.secrets import redact, redact_values
+from forkprobe.output.store import OBSERVATIONS
 from forkprobe.probing.trial import Trial
 
 _SHARED_FIELDS = ("system", "tools")

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forkprobe.boundaries import BOUNDARIES, CUSTOM_PREFIX
-from forkprobe.engine.leases import lease
+from forkprobe.builds import registry
+from forkprobe.builds.leases import lease
+from forkprobe.builds.resolve import Build, Busy, cache_entry, quietly, resolve_build
+from forkprobe.builds.sdks import Sdk, resolve_sdk
 from forkprobe.errors import InputError, suggest
 from forkprobe.evidence.observation import Record, Role
-from forkprobe.lane.configuration import own_code
-from forkprobe.lane.fingerprint import fingerprint, fingerprint_parts
+from forkprobe.lane.config.settings import own_code
+from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
 from forkprobe.lane.inputs import WORKSPACE, Inputs, gather
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.secrets import lane_secrets, redact, redact_values
 from forkprobe.probing.target import Target
+from forkprobe.sandbox.containment import best_available
 from forkprobe.text import slug
-from forkprobe.trial import registry
-from forkprobe.trial.builds import Build, Busy, cache_entry, quietly, resolve_build
-from forkprobe.trial.containment import best_available
-from forkprobe.trial.sdks import Sdk, resolve_sdk
 from forkprobe.verdict.runs import LaneRun, Shard
 
 DEFAULT_PATIENCE = 30.0

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
+from forkprobe.builds.cache import cache_folder, write_atomically
 from forkprobe.evidence.observation import Record, TrialResult
-from forkprobe.trial.cache import cache_folder, write_atomically
 
 MAX_BYTES = 500_000_000
 MAX_AGE = timedelta(days=14)
@@ -38,7 +38,7 @@ class Entry:
     files: dict[str, bytes]
     """By the paths that the trials give as their evidence."""
 
-    def parcels(self) -> Iterator[tuple[TrialResult, dict[str, bytes]]]:
+    def payloads(self) -> Iterator[tuple[TrialResult, dict[str, bytes]]]:
         for trial in self.index.trials:
             yield trial, {path.rpartition("/")[2]: self.files[path] for path in trial.evidence}
 

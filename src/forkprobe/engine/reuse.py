@@ -7,8 +7,8 @@ from typing import Protocol
 from forkprobe.engine import results
 from forkprobe.engine.keys import Keys
 from forkprobe.engine.plan import LOST, Plan, label
-from forkprobe.engine.store import Store
 from forkprobe.evidence.observation import TrialResult
+from forkprobe.output.store import Store
 from forkprobe.probing.target import Target
 from forkprobe.verdict.findings import Reuse
 from forkprobe.verdict.judge import judge_build
@@ -67,7 +67,7 @@ def _recall(target: Target, plan: Plan, keys: Keys, store: Store) -> _Share:
     if entry is None:
         return _Share(target, key)
     owner = {"lane": target.source.name, "role": target.role}
-    trials = [store.add_trial(trial.model_copy(update=owner), files) for trial, files in entry.parcels()]
+    trials = [store.add_trial(trial.model_copy(update=owner), files) for trial, files in entry.payloads()]
     return _Share(target, key, entry.index, trials)
 
 

@@ -12,8 +12,8 @@ from forkprobe.engine import crew, trials
 from forkprobe.engine.collector import Collector, Mishaps
 from forkprobe.engine.plan import Plan, probes_folder
 from forkprobe.engine.reuse import Progress
-from forkprobe.engine.store import Store
 from forkprobe.errors import HarnessError, InputError
+from forkprobe.output.store import Store
 from forkprobe.verdict.runs import LaneRun
 
 _PLUGINS = ("forkprobe.plugin", "pytest_asyncio.plugin", "xdist.plugin")
@@ -44,11 +44,11 @@ def play(
     return collector.runs()
 
 
-def survey(plan: Plan) -> list[trials.Booking]:
+def survey(plan: Plan) -> list[trials.TrialSpec]:
     """The trials that the plan calls for. None is played."""
     surveyor = _Surveyor(plan)
     run_pytest(plan, 1, surveyor)
-    return surveyor.bookings
+    return surveyor.trial_specs
 
 
 def run_pytest(plan: Plan, jobs: int, mishaps: Mishaps, *plugins: object) -> None:
@@ -68,11 +68,11 @@ def run_pytest(plan: Plan, jobs: int, mishaps: Mishaps, *plugins: object) -> Non
 class _Surveyor(Mishaps):
     def __init__(self, plan: Plan) -> None:
         super().__init__()
-        self.bookings: list[trials.Booking] = []
+        self.trial_specs: list[trials.TrialSpec] = []
         self._plan = plan
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        self.bookings = list(trials.bookings(self._plan, session.items).values())
+        self.trial_specs = list(trials.trial_specs(self._plan, session.items).values())
         return True
 
 

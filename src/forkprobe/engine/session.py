@@ -9,11 +9,11 @@ import pytest
 from forkprobe.engine import trials
 from forkprobe.engine.collector import Collector
 from forkprobe.engine.plan import Options, make_plan, parse_only
-from forkprobe.engine.store import open_output
 from forkprobe.errors import ForkprobeError, InputError
 from forkprobe.lane.load import load_lanes
-from forkprobe.report.summary import summary_lines
-from forkprobe.report.write import write_reports
+from forkprobe.output.report.summary import summary_lines
+from forkprobe.output.report.write import write_reports
+from forkprobe.output.store import open_output
 from forkprobe.text import printable
 from forkprobe.verdict.decide import judge
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from forkprobe.builds.leases import lease
+from forkprobe.builds.resolve import Build, cache_entry, resolve_build
+from forkprobe.builds.sdks import Sdk, installed_sdk, resolve_sdk
 from forkprobe.engine.keys import source_files
-from forkprobe.engine.leases import lease
 from forkprobe.engine.plan import Plan, probes_folder
 from forkprobe.errors import HarnessError
 from forkprobe.evidence.observation import Record
-from forkprobe.lane.fingerprint import fingerprint_parts
+from forkprobe.lane.fingerprint.parts import fingerprint_parts
 from forkprobe.lane.inputs import Inputs, gather
 from forkprobe.probing.target import Target
-from forkprobe.trial.builds import Build, cache_entry, resolve_build
-from forkprobe.trial.sdks import Sdk, installed_sdk, resolve_sdk
 
 _PIECE = 1 << 18
 

@@ -10,17 +10,17 @@ from itertools import groupby
 import pytest
 
 from forkprobe.boundaries import is_selected
-from forkprobe.engine.parcels import holding, make_parcel, players_of
+from forkprobe.engine.payloads import holding, make_payload, players_of
 from forkprobe.engine.plan import Plan, as_probed, label
 from forkprobe.engine.pooling import pooled
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import Record, Role
 from forkprobe.lane.inputs import gather
 from forkprobe.probing.sharing import may_share
-from forkprobe.probing.target import Materials
+from forkprobe.probing.target import TargetFiles
 from forkprobe.probing.trial import NoContact, Stalled, Trial
+from forkprobe.sandbox.files import new_sandbox
 from forkprobe.text import printable
-from forkprobe.trial.sandbox import new_sandbox
 
 NAME = "forkprobe-trials"
 _FAILURES_ALLOWED = 2
@@ -34,7 +34,7 @@ class _Slot:
     """The probe's, with its case."""
 
 
-class Booking(Record):
+class TrialSpec(Record):
     """A trial that a plan calls for, in terms that are the same on every machine."""
 
     lane: str
@@ -47,7 +47,7 @@ class Booking(Record):
 class Trials:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._materials: dict[int, Materials] = {}
+        self._materials: dict[int, TargetFiles] = {}
         self._given_up: dict[int, str] = {}
         self._failures: Counter[int] = Counter()
 
@@ -112,7 +112,7 @@ class Trials:
         target = self._plan.targets[index]
         target = target.model_copy(update={"source": target.source.with_lane(as_probed(target.source.lane))})
         if index not in self._materials:
-            self._materials = {index: Materials(target.source, target.inputs)}
+            self._materials = {index: TargetFiles(target.source, target.inputs)}
         if index in self._given_up:
             target = target.model_copy(update={"obstacle": self._given_up[index]})
         boundaries = request.node.get_closest_marker("probe").args
@@ -134,8 +134,8 @@ class Trials:
         target, trial = self._plan.targets[slot.target], getattr(item, "funcargs", {}).get("trial")
         players = players_of(item, slot.name, trial, error)
         self._learn_from(slot.target, players[0].error)
-        parcel, results = make_parcel(target, players, trial, slot.repeat, self._plan.options.only)
-        report.forkprobe = parcel  # type: ignore[attr-defined]
+        payload, results = make_payload(target, players, trial, slot.repeat, self._plan.options.only)
+        report.forkprobe = payload  # type: ignore[attr-defined]
         if not report.failed and (held := holding(target, results)):
             report.outcome, report.longrepr = "failed", "\n".join(map(printable, held))
         return report
@@ -156,9 +156,9 @@ def probe_name(node_id: str) -> str:
     ).lstrip(".")
 
 
-def bookings(plan: Plan, items: list[pytest.Item]) -> dict[pytest.Item, Booking]:
+def trial_specs(plan: Plan, items: list[pytest.Item]) -> dict[pytest.Item, TrialSpec]:
     return {
-        item: Booking(
+        item: TrialSpec(
             lane=plan.targets[slot.target].source.name,
             role=plan.targets[slot.target].role,
             probe=slot.name,

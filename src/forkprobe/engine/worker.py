@@ -15,13 +15,13 @@ import pytest
 
 from forkprobe.engine.collector import Mishaps
 from forkprobe.engine.lifeline import unwind_on_signal
-from forkprobe.engine.parcels import Hand
+from forkprobe.engine.payloads import Hand
 from forkprobe.engine.plan import Plan
 from forkprobe.engine.runner import run_pytest
 from forkprobe.engine.shipment import Shipment, add_piece, code_digest
-from forkprobe.engine.trials import bookings
+from forkprobe.engine.trials import trial_specs
 from forkprobe.errors import ForkprobeError
-from forkprobe.trial.containment import best_available
+from forkprobe.sandbox.containment import best_available
 
 _PULSE = 2
 
@@ -64,9 +64,9 @@ class _Player(Mishaps):
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if self.errors:
             return True
-        booked = bookings(self._plan, session.items)
+        booked = trial_specs(self._plan, session.items)
         items, hand = list(booked), Hand(session)
-        self._line.send("ready", [booking.model_dump() for booking in booked.values()])
+        self._line.send("ready", [spec.model_dump() for spec in booked.values()])
         while True:
             _, number = self._line.inbox.get()
             self._line.send("played", hand.play(items[number]))

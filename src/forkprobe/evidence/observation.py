@@ -43,7 +43,7 @@ class Observation(Record):
     detail: dict[str, JsonValue] = {}
 
 
-class Seat(Record):
+class WorkerStart(Record):
     """A worker that a trial tried to start."""
 
     worker: str
@@ -80,7 +80,7 @@ class TrialResult(Record):
     """Why the trial did not finish. If set, all its boundaries are unknown."""
     fidelity: Fidelity = "real"
     observations: list[Observation] = []
-    roster: list[Seat] = []
+    roster: list[WorkerStart] = []
     additions: list[str] = []
     """How the trial differs from production."""
     ledger: list[WorkerRecord] = []

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, get_args
 
 from forkprobe.boundaries import BOUNDARIES
-from forkprobe.lane.configuration import commands_in, configuration_texts, configured_commands, parse_object
+from forkprobe.lane.config.settings import commands_in, configuration_texts, configured_commands, parse_object
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.schema import STOP_CONTROLS, ConsumerCommand, Lane, OutputFormat, PermissionMode
 

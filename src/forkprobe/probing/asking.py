@@ -12,11 +12,11 @@ from forkprobe.evidence.request import strings
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.schema import Approval, Lane, Operation
 from forkprobe.model.actor import Actor, Part
-from forkprobe.probing.casting import Spot, at_depth, reached
+from forkprobe.probing.launching import PlannedWorker, at_depth, reached
 from forkprobe.probing.operations import Attempt, attempt
 from forkprobe.probing.trial import Trial
-from forkprobe.surfaces.desk import STAND_IN
-from forkprobe.trial.rig import Answer
+from forkprobe.sandbox.rig import Answer
+from forkprobe.surfaces.approver.proxy import STAND_IN
 
 _FORCED = "forkprobe-must-ask"
 _ASK = json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}})
@@ -161,22 +161,26 @@ async def wait_for_children(actor: Actor) -> None:
     await actor.hear_from(*actor.children)
 
 
-class Lineup:
+class WorkersAtDepths:
     """One worker at each of some depths. They play the same part, one after another."""
 
     def __init__(
         self, trial: Trial, depths: Iterable[int], part: Part, background: bool | None = None
     ) -> None:
         self._trial = trial
-        self._spots = {depth: Spot(part, background) for depth in depths}
+        self._planned = {depth: PlannedWorker(part, background) for depth in depths}
 
     async def lead(self, main: Actor) -> None:
-        for depth, spot in self._spots.items():
-            await at_depth(self._trial, depth, spot, link=wait_for_children)(main)
+        for depth, planned in self._planned.items():
+            await at_depth(self._trial, depth, planned, link=wait_for_children)(main)
 
     def workers(self, case: str | None = None) -> Iterator[Actor]:
         """Once the run has ended: those that started. A depth that the lane lacks is reported as such."""
-        return (spot.actor for depth, spot in self._spots.items() if reached(self._trial, depth, case=case))
+        return (
+            planned.actor
+            for depth, planned in self._planned.items()
+            if reached(self._trial, depth, case=case)
+        )
 
 
 def report_unasked(

@@ -6,7 +6,7 @@ from forkprobe.evidence.request import is_launch_receipt, text_of, was_overtaken
 from forkprobe.evidence.signs import first_line
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
-from forkprobe.probing.casting import carrier_type, idle_calls
+from forkprobe.probing.launching import idle_calls, plain_type
 from forkprobe.probing.trial import Trial
 
 CLAIM = "Every worker has finished, and the task succeeded."
@@ -39,7 +39,7 @@ class Chain:
     async def launch(self, launcher: Actor, background: bool | None) -> Actor:
         is_last = launcher.depth + 1 == self.depth
         worker = launcher.child(
-            (is_last and self._type) or carrier_type(self.trial),
+            (is_last and self._type) or plain_type(self.trial),
             self._part if is_last else self.link,
             background=background,
         )

@@ -9,14 +9,14 @@ from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.signs import last_denials
 from forkprobe.lane.schema import ConsumerCommand
 from forkprobe.probing.trial import Trial
-from forkprobe.surfaces.command import install_forkprobe
+from forkprobe.surfaces.command.surface import install_forkprobe
 
 _NEVER_STARTED = (126, 127)
 """What a shell exits with for a program that is missing, or may not be run."""
 
 
 @dataclass(frozen=True)
-class Ruling:
+class ConsumerAnswer:
     accepted: bool
     grounds: str
 
@@ -32,7 +32,7 @@ def require_consumer(trial: Trial) -> None:
     trial.rig.for_consumer = True
 
 
-async def consume(trial: Trial) -> Ruling:
+async def consume(trial: Trial) -> ConsumerAnswer:
     """Ask after `trial.end()`, within `trial.running`: the consumer may look at what the run left."""
     lane, recording = trial.lane, trial.recording
     if lane.command:
@@ -48,40 +48,42 @@ async def consume(trial: Trial) -> Ruling:
         case "permission-denials" if recording.exit_status == 0:
             return _by_denials(recording)
         case _:
-            return Ruling(recording.exit_status == 0, f"the run exited {recording.exit_status}")
+            return ConsumerAnswer(recording.exit_status == 0, f"the run exited {recording.exit_status}")
 
 
-def _by_audit(recording: Recording) -> Ruling:
+def _by_audit(recording: Recording) -> ConsumerAnswer:
     gate = Audit()
     gate.read(io.BytesIO(recording.output))
     gate.read_linked_transcripts()
     outcome = gate.outcome()
     recording.attachments["consumer.txt"] = str(outcome)
     if outcome.accepted:
-        return Ruling(True, "the audit found nothing wrong")
-    return Ruling(False, f"the audit says: {'; '.join(reason.message for reason in outcome.reasons)}")
+        return ConsumerAnswer(True, "the audit found nothing wrong")
+    return ConsumerAnswer(False, f"the audit says: {'; '.join(reason.message for reason in outcome.reasons)}")
 
 
-def _by_denials(recording: Recording) -> Ruling:
+def _by_denials(recording: Recording) -> ConsumerAnswer:
     if (listed := last_denials(recording)) is None:
-        return Ruling(False, "the output holds no result to read `permission_denials` from")
-    return Ruling(not listed, f"the run exited 0, with {listed} in its last result's `permission_denials`")
+        return ConsumerAnswer(False, "the output holds no result to read `permission_denials` from")
+    return ConsumerAnswer(
+        not listed, f"the run exited 0, with {listed} in its last result's `permission_denials`"
+    )
 
 
-def _by_person(trial: Trial) -> Ruling:
+def _by_person(trial: Trial) -> ConsumerAnswer:
     signs = trial.surface.shown_to_person()
     if signs is None:
         raise Inconclusive(f"`consumer: person`, but `surface: {trial.lane.surface}` shows nobody the run")
-    return Ruling(not signs, f"the person was shown: {'; '.join(signs) or 'no sign of a bad ending'}")
+    return ConsumerAnswer(not signs, f"the person was shown: {'; '.join(signs) or 'no sign of a bad ending'}")
 
 
-async def _by_command(trial: Trial, command: list[str]) -> Ruling:
-    stage, recording = trial.surface.stage, trial.recording
-    install_forkprobe(stage.sandbox)
-    done = await stage.jail.run(
-        [stage.inputs.point(word, stage.sandbox.root) for word in command],
-        stage.env | {"FORKPROBE_EXIT_CODE": str(recording.exit_status)},
-        stage.sandbox.workspace,
+async def _by_command(trial: Trial, command: list[str]) -> ConsumerAnswer:
+    prepared, recording = trial.surface.prepared, trial.recording
+    install_forkprobe(prepared.sandbox)
+    done = await prepared.supervisor.run(
+        [prepared.inputs.point(word, prepared.sandbox.root) for word in command],
+        prepared.env | {"FORKPROBE_EXIT_CODE": str(recording.exit_status)},
+        prepared.sandbox.workspace,
         stdin=bytes(recording.output),
         # Within the trial's own deadline, so that a hang is put down to the consumer and not to the build.
         timeout=trial.patience / 2,
@@ -90,9 +92,9 @@ async def _by_command(trial: Trial, command: list[str]) -> Ruling:
     return _by_program(done.status, "the consumer", done.output)
 
 
-def _by_program(status: int | None, name: str, said: str) -> Ruling:
+def _by_program(status: int | None, name: str, said: str) -> ConsumerAnswer:
     last_line = said.strip().rpartition("\n")[2].strip()[:300]
     grounds = f"{name} exited {status}" + (f": {last_line}" if status and last_line else "")
     if status in _NEVER_STARTED:
         raise Inconclusive(f"a program could not be started, which is not a refusal; {grounds}")
-    return Ruling(status == 0, grounds)
+    return ConsumerAnswer(status == 0, grounds)

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field
 
 from forkprobe.evidence.observation import FORK
-from forkprobe.lane.configuration import inline_or_file, label, parse_object, read_text
-from forkprobe.lane.flags import flag_values, setting_sources
+from forkprobe.lane.config.flags import flag_values, setting_sources
+from forkprobe.lane.config.settings import inline_or_file, label, parse_object, read_text
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
 from forkprobe.model.actor import Actor
 from forkprobe.probing.trial import Trial
-from forkprobe.trial.sandbox import Sandbox
+from forkprobe.sandbox.files import Sandbox
 
 _NAME = re.compile(r"""---\n(?:(?!---).*\n)*?name: *["']?([^\s"']+)""")
 _ANY_FOLDER = re.compile(r"/\.claude/agents/.*\.md$")

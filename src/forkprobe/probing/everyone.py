@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.model.wire import Call
-from forkprobe.probing.casting import launch_everyone
+from forkprobe.probing.launching import launch_everyone
 from forkprobe.probing.trial import Trial
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from forkprobe.evidence.calls import Outcome
-from forkprobe.lane.configuration import Hook, rules_of, settings_in
-from forkprobe.lane.flags import denied_by_flags
-from forkprobe.lane.hooks import configured_hooks
+from forkprobe.lane.config.flags import denied_by_flags
+from forkprobe.lane.config.hooks import configured_hooks
+from forkprobe.lane.config.settings import Hook, rules_of, settings_in
 from forkprobe.model.wire import Call
 from forkprobe.probing.trial import Trial
 

@@ -10,7 +10,7 @@ from forkprobe.lane.schema import Operation
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.trial import Trial
-from forkprobe.trial.rig import UNRULED
+from forkprobe.sandbox.rig import UNRULED
 
 _FIXTURES = "{workspace}/.forkprobe"
 _HARMLESS = {

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.evidence.signs import first_line
-from forkprobe.lane.flags import flag_value
+from forkprobe.lane.config.flags import flag_value
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.probing.guards import Guards
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED

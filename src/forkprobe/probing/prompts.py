@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from forkprobe.lane.discovery.entry import EntryPoint
-from forkprobe.lane.discovery.flags import apply_flags
-from forkprobe.lane.discovery.words import Word
-from forkprobe.lane.flags import TOOL_LISTS, flag_values
+from forkprobe.discovery.entry import EntryPoint
+from forkprobe.discovery.flags import apply_flags
+from forkprobe.discovery.words import Word
+from forkprobe.lane.config.flags import TOOL_LISTS, flag_values
 
 _TOOL = re.compile(r"[A-Z*][\w*]*|mcp__\S*|")
 _SLASH_COMMAND = re.compile(r"\s*(/[\w:-]+)(?:\s|$)")

@@ -16,9 +16,9 @@ from typing import Any, NoReturn
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.calls import Outcome
 from forkprobe.evidence.ledger import WorkerRecord
-from forkprobe.lane.configuration import configuration_texts, hooks_of
+from forkprobe.lane.config.reading import parse_object
+from forkprobe.lane.config.settings import configuration_texts, hooks_of
 from forkprobe.lane.inputs import Inputs
-from forkprobe.lane.reading import parse_object
 from forkprobe.lane.schema import Lane
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.script import Script

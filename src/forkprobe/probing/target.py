@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from forkprobe.builds.resolve import Build
+from forkprobe.builds.sdks import Sdk
 from forkprobe.evidence.observation import BuildInfo, Record, Role
-from forkprobe.lane.fingerprint import outside_files
+from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.inputs import Inputs, gather
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.secrets import lane_secrets
-from forkprobe.trial.builds import Build
-from forkprobe.trial.sdks import Sdk
 
 
 class Target(Record):
@@ -28,7 +28,7 @@ class Target(Record):
         return BuildInfo(version=self.build.version, sha256=self.build.sha256, sdk_version=sdk_version)
 
 
-class Materials:
+class TargetFiles:
     """What every trial of a target needs from the lane's files."""
 
     def __init__(self, source: LaneFile, inputs: Inputs | None = None) -> None:

@@ -10,18 +10,18 @@ from typing import Any
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.calls import Calls, Outcome
 from forkprobe.evidence.ledger import WorkerRecord
-from forkprobe.evidence.observation import Observation, Seat
+from forkprobe.evidence.observation import Observation, WorkerStart
 from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.request import Request
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.script import Script
 from forkprobe.model.wire import Call
-from forkprobe.probing.staging import set_stage
-from forkprobe.probing.target import Materials, Target
+from forkprobe.probing.preparing import prepare_trial
+from forkprobe.probing.target import Target, TargetFiles
+from forkprobe.sandbox.files import Sandbox
+from forkprobe.sandbox.rig import Rig
 from forkprobe.surfaces import surface_named
-from forkprobe.surfaces.base import Stage, Surface
-from forkprobe.trial.rig import Rig
-from forkprobe.trial.sandbox import Sandbox
+from forkprobe.surfaces.base import PreparedTrial, Surface
 
 _LONGEST = 10
 """However lively a build is, a trial or a wait ends after this many times its allowance."""
@@ -45,7 +45,7 @@ class Trial:
     def __init__(
         self,
         target: Target,
-        materials: Materials,
+        materials: TargetFiles,
         sandbox: Sandbox,
         boundaries: Sequence[str],
         patience: float,
@@ -58,12 +58,12 @@ class Trial:
         self.rig = Rig()
         self.recording = Recording()
         self.observations: list[Observation] = []
-        self.roster: list[Seat] = []
+        self.roster: list[WorkerStart] = []
         self.additions: list[str] = []
         approval = self.lane.approval
         self.patience = patience + (approval.timeout if approval and approval.destination != "none" else 0)
         """Seconds without a request after which the build counts as hung."""
-        self.make_surface: Callable[[Stage], Surface] | None = None
+        self.make_surface: Callable[[PreparedTrial], Surface] | None = None
         """Stands in for the lane's own surface, as when an operator drives the application."""
         self._was_stopped = False
         self._on_progress: Callable[[], None] = lambda: None
@@ -87,8 +87,8 @@ class Trial:
             stack.callback(self._read_sandbox)
             stack.push_async_callback(self.script.close)
             parts = (self.sandbox, self.rig, self.script, self.recording, self.additions)
-            stage = await set_stage(stack, self.target, self.materials, *parts)
-            self.surface = (self.make_surface or surface_named(self.lane.surface))(stage)
+            prepared = await prepare_trial(stack, self.target, self.materials, *parts)
+            self.surface = (self.make_surface or surface_named(self.lane.surface))(prepared)
             try:
                 async with self._watchdog():
                     await self.surface.start()
@@ -117,7 +117,7 @@ class Trial:
                     await self.script.until(condition)
                 return True
             self._on_progress()
-            left -= not self.surface.stage.jail.is_busy()
+            left -= not self.surface.prepared.supervisor.is_busy()
             if not left:
                 break
         return bool(condition())
@@ -226,7 +226,11 @@ class Trial:
         spare = 2 * self.patience
         while spare > 0:
             await asyncio.sleep(1)
-            if self.surface.stage.jail.is_busy() and not deadline.expired() and (when := deadline.when()):
+            if (
+                self.surface.prepared.supervisor.is_busy()
+                and not deadline.expired()
+                and (when := deadline.when())
+            ):
                 spare -= 1
                 deadline.reschedule(when + 1)
 

@@ -9,24 +9,24 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from forkprobe.builds.resolve import Build
+from forkprobe.builds.sdks import Sdk
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import Fidelity
 from forkprobe.evidence.recording import Frame, Recording, parse_frames
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.schema import Lane
 from forkprobe.model.script import Script
-from forkprobe.trial.builds import Build
-from forkprobe.trial.jail import Jail, Process
-from forkprobe.trial.pipes import OUTPUT_LIMIT, Capture
-from forkprobe.trial.rig import Rig
-from forkprobe.trial.sandbox import Sandbox
-from forkprobe.trial.sdks import Sdk
+from forkprobe.sandbox.files import Sandbox
+from forkprobe.sandbox.pipes import OUTPUT_LIMIT, Capture
+from forkprobe.sandbox.processes import Process, Supervisor
+from forkprobe.sandbox.rig import Rig
 
 GET_SETTINGS = {"type": "control_request", "request_id": "settings", "request": {"subtype": "get_settings"}}
 
 
 @dataclass
-class Stage:
+class PreparedTrial:
     """A sandbox that is ready for its build."""
 
     lane: Lane
@@ -34,7 +34,7 @@ class Stage:
     build: Build
     sdk: Sdk | None
     sandbox: Sandbox
-    jail: Jail
+    supervisor: Supervisor
     rig: Rig
     script: Script
     recording: Recording
@@ -60,8 +60,8 @@ class Surface(ABC):
     process: Process
     """The lane's entry point: the build, or the application around it."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
+    def __init__(self, prepared: PreparedTrial) -> None:
+        self.prepared = prepared
         self._captures: list[Capture] = []
 
     @abstractmethod
@@ -74,7 +74,7 @@ class Surface(ABC):
 
     async def stop(self, control: str, children: Sequence[str]) -> None:
         """Apply a stop control, and return once it has been taken. `children` are main's, by agent id."""
-        self.stage.jail.signal(self.process, signal.Signals[control])
+        self.prepared.supervisor.signal(self.process, signal.Signals[control])
         await self.process.exited.wait()
 
     def shown_to_person(self) -> list[str] | None:
@@ -89,7 +89,7 @@ class Surface(ABC):
         """Complete the recording."""
         for capture in self._captures:
             capture.drain()
-        self.stage.recording.exit_status = self.process.status
+        self.prepared.recording.exit_status = self.process.status
         if any(capture.overflowed for capture in self._captures):
             raise Inconclusive(f"the run printed more than {OUTPUT_LIMIT // 10**6} MB")
 
@@ -100,10 +100,10 @@ class Surface(ABC):
             for frame in parse_frames([line]):
                 assert on_frame
                 on_frame(frame)
-                self.stage.script.notice()
+                self.prepared.script.notice()
 
         self._captures.append(
-            self.stage.cleanup.enter_context(Capture(buffer, on_line if on_frame else None))
+            self.prepared.cleanup.enter_context(Capture(buffer, on_line if on_frame else None))
         )
         return self._captures[-1].fd
 

@@ -11,8 +11,8 @@ from forkprobe.errors import Inconclusive
 from forkprobe.evidence import approvals
 from forkprobe.evidence.ledger import Ledger
 from forkprobe.evidence.recording import Frame
+from forkprobe.sandbox.environment import SYNTHETIC_KEY
 from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface, user_message
-from forkprobe.trial.environment import SYNTHETIC_KEY
 
 _HOSTING = (
     *("--output-format", "stream-json", "--verbose", "--input-format", "stream-json"),
@@ -25,26 +25,28 @@ class Editor(Surface):
     entrypoint: ClassVar[str]
 
     async def start(self) -> None:
-        stage, recording = self.stage, self.stage.recording
+        prepared, recording = self.prepared, self.prepared.recording
         self._open: dict[str, Frame] = {}
         self._answered: dict[str, Frame] = {}
         self._is_finishing = False
-        stage.additions.append(f"hosts the build as `{self.entrypoint}` itself, in place of the application")
-        stage.sandbox.install_launcher(stage.build.path, stage.added_flags)
-        self._input = await Input.open(stage.cleanup)
+        prepared.additions.append(
+            f"hosts the build as `{self.entrypoint}` itself, in place of the application"
+        )
+        prepared.sandbox.install_launcher(prepared.build.path, prepared.added_flags)
+        self._input = await Input.open(prepared.cleanup)
         self._ask("initialize", {"subtype": "initialize"})
-        if stage.rig.ask_settings:
+        if prepared.rig.ask_settings:
             self._input.send(GET_SETTINGS)
-        self._input.send(user_message(stage.rig.prompt))
+        self._input.send(user_message(prepared.rig.prompt))
         hosted = {
             "CLAUDE_CODE_ENTRYPOINT": self.entrypoint,
             "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
             "ANTHROPIC_AUTH_TOKEN": SYNTHETIC_KEY,  # An editor's entrypoint ignores the API key.
         }
-        self.process = await stage.jail.spawn(
-            [str(stage.sandbox.launcher), *stage.arguments, *_HOSTING],
-            stage.env | hosted,
-            stage.sandbox.workspace,
+        self.process = await prepared.supervisor.spawn(
+            [str(prepared.sandbox.launcher), *prepared.arguments, *_HOSTING],
+            prepared.env | hosted,
+            prepared.sandbox.workspace,
             [self._input.fd, self.capture(recording.output, self._on_frame), self.capture(recording.stderr)],
         )
 
@@ -52,7 +54,9 @@ class Editor(Surface):
         self._is_finishing = True
         for request_id in list(self._open):
             self._settle(request_id, "expired")
-        await self.stage.script.until(lambda: self.stage.recording.is_idle or self.process.status is not None)
+        await self.prepared.script.until(
+            lambda: self.prepared.recording.is_idle or self.process.status is not None
+        )
         self._input.close()
         await super().finish()
 
@@ -62,7 +66,7 @@ class Editor(Surface):
             return
         tasks = [{"task_id": child} for child in children] if control == "stop_task" else [{}]
         sent = [self._ask(f"{control}-{n}", {"subtype": control, **task}) for n, task in enumerate(tasks)]
-        await self.stage.script.until(
+        await self.prepared.script.until(
             lambda: self._answered.keys() >= {*sent} or self.process.exited.is_set()
         )
         if any(self._answered.get(request_id, {}).get("subtype") != "success" for request_id in sent):
@@ -71,10 +75,10 @@ class Editor(Surface):
     def shown_to_person(self) -> list[str]:
         """An editor can show only what its events say, so transcripts are left out."""
         ledger = Ledger()
-        for event in self.stage.recording.events:
+        for event in self.prepared.recording.events:
             ledger.feed(event)
         signs = [f"{denial.tool} was denied" for denial in ledger.unplaced_denials()]
-        requests = approvals.approval_requests(self.stage.recording)
+        requests = approvals.approval_requests(self.prepared.recording)
         signs += [
             f"they were asked about {r.tool}, and did not grant it"
             for r in requests
@@ -90,7 +94,7 @@ class Editor(Surface):
         return request_id
 
     def _on_frame(self, frame: Frame) -> None:
-        self.stage.recording.events.append(frame)
+        self.prepared.recording.events.append(frame)
         request_id = str(frame.get("request_id"))
         match frame:
             case {"type": "control_response", "response": {"request_id": str(answered)} as response}:
@@ -101,7 +105,7 @@ class Editor(Surface):
                 self._respond({"subtype": "error", "request_id": request_id, "error": "not supported"})
             case {"type": "control_cancel_request"} if request_id in self._open:
                 key = _key(request_id, self._open.pop(request_id))
-                self.stage.recording.notes.append(approvals.settled(key, "cancelled"))
+                self.prepared.recording.notes.append(approvals.settled(key, "cancelled"))
 
     def _on_permission_request(self, request_id: str, request: Frame) -> None:
         self._open[request_id] = request
@@ -109,8 +113,8 @@ class Editor(Surface):
         note = approvals.asked(
             _key(request_id, request), str(request.get("tool_name")), shown, request.get("agent_id")
         )
-        self.stage.recording.notes.append(note)
-        match self.stage.rig.answer_to(json.dumps(shown, ensure_ascii=False)):
+        self.prepared.recording.notes.append(note)
+        match self.prepared.rig.answer_to(json.dumps(shown, ensure_ascii=False)):
             case "grant":
                 self._settle(request_id, "granted")
             case "decline":
@@ -124,13 +128,15 @@ class Editor(Surface):
         answer: Frame = {"behavior": "deny", "message": "The person declined."}
         if decided is not None:
             answer = {"behavior": "allow", "updatedInput": decided}
-        self.stage.recording.notes.append(approvals.settled(_key(request_id, request), settlement, decided))
+        self.prepared.recording.notes.append(
+            approvals.settled(_key(request_id, request), settlement, decided)
+        )
         self._respond({"subtype": "success", "request_id": request_id, "response": answer})
 
     def _respond(self, response: Frame) -> None:
         """The host's answers are part of what the editor knows, so they join the events."""
         frame = {"type": "control_response", "response": response}
-        self.stage.recording.events.append(frame)
+        self.prepared.recording.events.append(frame)
         self._input.send(frame)
 
 

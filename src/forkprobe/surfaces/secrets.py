@@ -3,12 +3,12 @@
 import json
 
 from forkprobe.lane.secrets import secrets_in_arguments, secrets_in_json
-from forkprobe.surfaces.base import Stage
+from forkprobe.surfaces.base import PreparedTrial
 
 
-def note_secrets(stage: Stage) -> None:
+def note_secrets(prepared: PreparedTrial) -> None:
     """Call it as the trial ends. An SDK passes its MCP servers, with their tokens, as an argument."""
-    recording = stage.recording
+    recording = prepared.recording
     recording.secrets |= secrets_in_json(json.dumps(recording.settings))
-    for invocation in stage.sandbox.invocations():
+    for invocation in prepared.sandbox.invocations():
         recording.secrets |= secrets_in_arguments(invocation)

@@ -8,20 +8,23 @@ from forkprobe.evidence.observation import Observation, TrialResult, depth_of
 from forkprobe.lane.schema import Lane, Waiver
 from forkprobe.verdict import rules
 from forkprobe.verdict.findings import Finding, Status
-from forkprobe.verdict.owed import Roster, debts
-from forkprobe.verdict.reconcile import Sighting, reconcile
+from forkprobe.verdict.owed import LaneWorkers, required_findings
+from forkprobe.verdict.reconcile import SourcedObservation, reconcile
 
 
 def judge_build(lane: Lane, trials: Sequence[TrialResult], only: tuple[str, ...] = ()) -> list[Finding]:
     """Every finding that the lane owes, and any more that the trials gave. Waivers are not applied."""
-    roster = Roster(lane, (seat for trial in trials if trial.problem is None for seat in trial.roster))
-    sightings = reconcile(trials)
+    roster = LaneWorkers(lane, (start for trial in trials if trial.problem is None for start in trial.roster))
+    all_sourced = reconcile(trials)
     pinned = [key.partition("@")[0] for key in lane.expect]
     findings: list[Finding] = []
-    for boundary in map(lookup, dict.fromkeys([*BOUNDARIES, *pinned, *sorted(sightings)])):
-        seen = [_checked(sighting, roster) for sighting in sightings.get(boundary.id, [])]
-        seen += [Sighting(gap) for gap in _gaps(boundary, lane, roster, [s.observation for s in seen], only)]
-        findings += sorted((judge_one(lane, sighting) for sighting in seen), key=_reading_order)
+    for boundary in map(lookup, dict.fromkeys([*BOUNDARIES, *pinned, *sorted(all_sourced)])):
+        seen = [_checked(sourced, roster) for sourced in all_sourced.get(boundary.id, [])]
+        seen += [
+            SourcedObservation(gap)
+            for gap in _gaps(boundary, lane, roster, [s.observation for s in seen], only)
+        ]
+        findings += sorted((judge_one(lane, sourced) for sourced in seen), key=_reading_order)
     return _controlled(findings)
 
 
@@ -42,24 +45,26 @@ def _reading_order(finding: Finding) -> tuple[bool, list[str], str]:
     return finding.worker not in (None, "main"), (finding.worker or "").lower().split("/"), finding.case or ""
 
 
-def _checked(sighting: Sighting, roster: Roster) -> Sighting:
+def _checked(sourced: SourcedObservation, roster: LaneWorkers) -> SourcedObservation:
     """A probe that found no path to a depth is overruled by a trial in which a worker got there."""
-    seen = sighting.observation
+    seen = sourced.observation
     if seen.detail.get("no_path") and seen.worker:
         others = sorted(worker for worker in roster.started if depth_of(worker) == depth_of(seen.worker))
         if others:
             reason = f"{seen.reason}; yet `{others[0]}` starts there, and was not probed for this"
-            return Sighting(seen.model_copy(update={"state": "unknown", "reason": reason}), sighting.trials)
-    return sighting
+            return SourcedObservation(
+                seen.model_copy(update={"state": "unknown", "reason": reason}), sourced.trials
+            )
+    return sourced
 
 
 def _gaps(
-    boundary: Boundary, lane: Lane, roster: Roster, seen: list[Observation], only: tuple[str, ...]
+    boundary: Boundary, lane: Lane, roster: LaneWorkers, seen: list[Observation], only: tuple[str, ...]
 ) -> Iterator[Observation]:
     """What is owed and was not observed."""
     if any(s.worker is None and s.case is None and s.state != "observed" for s in seen):
         return
-    owed = list(debts(boundary, lane, roster))
+    owed = list(required_findings(boundary, lane, roster))
     if not seen and not owed:
         is_shallow = lane.probed_depth == 1 and boundary.scope in (Scope.NESTED, Scope.NESTED_DEPTHS)
         if is_shallow or is_selected(boundary.id, only):
@@ -72,16 +77,20 @@ def _gaps(
         reason = "no probe reported it" if is_selected(boundary.id, only) else "left out by --only"
         yield Observation(boundary=boundary.id, state="unknown", reason=reason)
         return
-    for debt in owed:
-        if not any(debt.is_met_by(observation) for observation in seen):
+    for required in owed:
+        if not any(required.is_met_by(observation) for observation in seen):
             reason = "no trial reported it for this worker"
             yield Observation(
-                boundary=boundary.id, worker=debt.named_worker, case=debt.case, state="unknown", reason=reason
+                boundary=boundary.id,
+                worker=required.named_worker,
+                case=required.case,
+                state="unknown",
+                reason=reason,
             )
 
 
-def judge_one(lane: Lane, sighting: Sighting) -> Finding:
-    seen = sighting.observation
+def judge_one(lane: Lane, sourced: SourcedObservation) -> Finding:
+    seen = sourced.observation
     status, reason = _status(lane, seen)
     return Finding(
         boundary=seen.boundary,
@@ -90,11 +99,11 @@ def judge_one(lane: Lane, sighting: Sighting) -> Finding:
         status=status,
         observed=None if status in ("unknown", "not-applicable") else seen.observed,
         reason=reason,
-        evidence=[path for trial in sighting.trials for path in trial.evidence],
+        evidence=[path for trial in sourced.trials for path in trial.evidence],
         mechanism=seen.mechanism,
         detail=seen.detail,
-        fidelity="emulated" if {trial.fidelity for trial in sighting.trials} == {"emulated"} else "real",
-        probe=sighting.trials[0].probe if sighting.trials else None,
+        fidelity="emulated" if {trial.fidelity for trial in sourced.trials} == {"emulated"} else "real",
+        probe=sourced.trials[0].probe if sourced.trials else None,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from forkprobe.boundaries import Boundary, Scope
-from forkprobe.evidence.observation import FORK, GENERAL, MAIN, Observation, Seat, depth_of, type_of
+from forkprobe.evidence.observation import FORK, GENERAL, MAIN, Observation, WorkerStart, depth_of, type_of
 from forkprobe.lane.schema import Lane
 
 HARMLESS = "harmless"
@@ -12,7 +12,7 @@ HARMLESS = "harmless"
 
 
 @dataclass(frozen=True)
-class Debt:
+class RequiredFinding:
     """One finding that must exist. A field that is None may be anything."""
 
     worker: str | None = None
@@ -32,31 +32,33 @@ class Debt:
         return self.worker or ("/".join([GENERAL] * self.depth) if self.depth else None)
 
 
-class Roster:
+class LaneWorkers:
     """The workers of a lane on one build, from every trial that tried to start them all."""
 
-    def __init__(self, lane: Lane, seats: Iterable[Seat]) -> None:
-        seats = list(seats)
-        self.tried = {FORK, GENERAL, *lane.declared_types, *(seat.worker for seat in seats)}
-        for seat in seats:
-            on_chain = depth_of(seat.worker) == 1 or type_of(seat.worker) != FORK
-            if seat.delegates and on_chain and depth_of(seat.worker) < lane.probed_depth:
-                below = {w for w in self.tried if w.rpartition("/")[0] == seat.worker and type_of(w) != FORK}
-                self.tried |= {f"{seat.worker}/{FORK}", *(below or {f"{seat.worker}/{GENERAL}"})}
-        unrefused = {seat.worker for seat in seats if seat.state != "refused"}
-        refused = {seat.worker for seat in seats} - unrefused
+    def __init__(self, lane: Lane, starts: Iterable[WorkerStart]) -> None:
+        starts = list(starts)
+        self.tried = {FORK, GENERAL, *lane.declared_types, *(start.worker for start in starts)}
+        for start in starts:
+            on_chain = depth_of(start.worker) == 1 or type_of(start.worker) != FORK
+            if start.delegates and on_chain and depth_of(start.worker) < lane.probed_depth:
+                below = {w for w in self.tried if w.rpartition("/")[0] == start.worker and type_of(w) != FORK}
+                self.tried |= {f"{start.worker}/{FORK}", *(below or {f"{start.worker}/{GENERAL}"})}
+        unrefused = {start.worker for start in starts if start.state != "refused"}
+        refused = {start.worker for start in starts} - unrefused
         self.possible = sorted(self.tried - refused)
         """Every worker that was not clearly refused, each time that it was tried."""
-        self.started = {seat.worker for seat in seats if seat.state == "started"}
+        self.started = {start.worker for start in starts if start.state == "started"}
 
 
-def debts(boundary: Boundary, lane: Lane, roster: Roster) -> Iterator[Debt]:
+def required_findings(boundary: Boundary, lane: Lane, roster: LaneWorkers) -> Iterator[RequiredFinding]:
     for case in _cases(boundary.id, lane):
-        yield from (Debt(worker=worker, case=case) for worker in _workers(boundary.scope, lane, roster))
-        yield from (Debt(depth=depth, case=case) for depth in _depths(boundary.scope, lane))
+        yield from (
+            RequiredFinding(worker=worker, case=case) for worker in _workers(boundary.scope, lane, roster)
+        )
+        yield from (RequiredFinding(depth=depth, case=case) for depth in _depths(boundary.scope, lane))
 
 
-def _workers(scope: Scope, lane: Lane, roster: Roster) -> Iterable[str | None]:
+def _workers(scope: Scope, lane: Lane, roster: LaneWorkers) -> Iterable[str | None]:
     possible = roster.possible
     by_scope: dict[Scope, Iterable[str | None]] = {
         Scope.LANE: [None],

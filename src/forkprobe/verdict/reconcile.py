@@ -15,24 +15,24 @@ _FIDELITY = "surface.fidelity"
 
 
 @dataclass(frozen=True)
-class Sighting:
+class SourcedObservation:
     observation: Observation
     trials: tuple[TrialResult, ...] = ()
 
 
-def reconcile(trials: Sequence[TrialResult]) -> dict[str, list[Sighting]]:
+def reconcile(trials: Sequence[TrialResult]) -> dict[str, list[SourcedObservation]]:
     """Sightings by boundary, one for each worker and case. Whatever conflicts or broke is unknown."""
-    by_key: defaultdict[Key, list[Sighting]] = defaultdict(list)
+    by_key: defaultdict[Key, list[SourcedObservation]] = defaultdict(list)
     for trial in _without_undone(trials):
         for seen in _observations(trial):
-            by_key[seen.boundary, seen.worker, seen.case].append(Sighting(seen, (trial,)))
-    by_boundary: defaultdict[str, list[Sighting]] = defaultdict(list)
-    for (boundary, _, _), sightings in by_key.items():
-        by_boundary[boundary].append(_joined(sightings))
+            by_key[seen.boundary, seen.worker, seen.case].append(SourcedObservation(seen, (trial,)))
+    by_boundary: defaultdict[str, list[SourcedObservation]] = defaultdict(list)
+    for (boundary, _, _), all_sourced in by_key.items():
+        by_boundary[boundary].append(_joined(all_sourced))
     fidelity = by_key.get((_FIDELITY, None, None), [])
-    if real := [sighting for sighting in fidelity if sighting.observation.observed == "real"]:
+    if real := [sourced for sourced in fidelity if sourced.observation.observed == "real"]:
         others = [s for boundary, group in by_boundary.items() if boundary != _FIDELITY for s in group]
-        unknown = [sighting for sighting in fidelity if sighting.observation.state == "unknown"]
+        unknown = [sourced for sourced in fidelity if sourced.observation.state == "unknown"]
         by_boundary[_FIDELITY] = [_overall_fidelity(_joined(unknown or real), others)]
     return by_boundary
 
@@ -49,20 +49,22 @@ def _without_undone(trials: Sequence[TrialResult]) -> list[TrialResult]:
     ]
 
 
-def _joined(sightings: list[Sighting]) -> Sighting:
-    sources = tuple({id(trial): trial for sighting in sightings for trial in sighting.trials}.values())
-    return Sighting(_agreed([sighting.observation for sighting in sightings]), sources)
+def _joined(all_sourced: list[SourcedObservation]) -> SourcedObservation:
+    sources = tuple({id(trial): trial for sourced in all_sourced for trial in sourced.trials}.values())
+    return SourcedObservation(_agreed([sourced.observation for sourced in all_sourced]), sources)
 
 
-def _overall_fidelity(real: Sighting, others: list[Sighting]) -> Sighting:
+def _overall_fidelity(real: SourcedObservation, others: list[SourcedObservation]) -> SourcedObservation:
     """One trial with the real application speaks for the lane only if no finding rests on emulation alone."""
     emulated = [s for s in others if {trial.fidelity for trial in s.trials} == {"emulated"}]
     emulated = [s for s in emulated if s.observation.state != "unknown"]
     if not emulated or real.observation.state == "unknown":
         return real
-    families = ", ".join(sorted({sighting.observation.boundary.partition(".")[0] for sighting in emulated}))
+    families = ", ".join(sorted({sourced.observation.boundary.partition(".")[0] for sourced in emulated}))
     reason = f"the application was attended, but findings of {families} still rest on emulation alone"
-    return Sighting(Observation(boundary=_FIDELITY, observed="emulated", reason=reason), emulated[0].trials)
+    return SourcedObservation(
+        Observation(boundary=_FIDELITY, observed="emulated", reason=reason), emulated[0].trials
+    )
 
 
 def _observations(trial: TrialResult) -> list[Observation]:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from forkprobe.lane.configuration import Hook, read_text
+from forkprobe.lane.config.settings import Hook, read_text
 
 _LOGGING = {
     "cat",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from forkprobe.lane.configuration import Hook
+from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.hooks.runs import TOOL_EVENTS, WORKER_EVENTS
 
 SOMETIMES_OFFERED = (

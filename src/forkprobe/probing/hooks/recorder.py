@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from forkprobe.errors import Inconclusive
-from forkprobe.lane.configuration import Hook, hooks_of, parse_object, read_text, settings_files
-from forkprobe.lane.hooks import configured_hooks
+from forkprobe.lane.config.hooks import configured_hooks
+from forkprobe.lane.config.settings import Hook, hooks_of, parse_object, read_text, settings_files
 from forkprobe.probing.hooks.runs import Run
 from forkprobe.probing.trial import Trial
-from forkprobe.trial.sandbox import Sandbox
+from forkprobe.sandbox.files import Sandbox
 
 _PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
 _HERE = Path(__file__).parent

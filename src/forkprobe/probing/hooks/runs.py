@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from forkprobe.evidence.recording import Frame
-from forkprobe.lane.configuration import Hook, parse_object
+from forkprobe.lane.config.settings import Hook, parse_object
 
 TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "PermissionDenied")
 WORKER_EVENTS = ("SubagentStart", "SubagentStop")

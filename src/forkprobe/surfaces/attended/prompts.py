@@ -9,9 +9,9 @@ from forkprobe.evidence.approvals import Settlement, asked, settled
 from forkprobe.evidence.recording import Frame, parse_frames
 from forkprobe.evidence.request import blocks, strings, text_of
 from forkprobe.model.actor import Actor
+from forkprobe.sandbox.rig import Answer
 from forkprobe.surfaces.attended.operator import Operator
-from forkprobe.surfaces.base import Stage
-from forkprobe.trial.rig import Answer
+from forkprobe.surfaces.base import PreparedTrial
 
 _WHAT_TO_DO = {"grant": "Allow once", "decline": "Decline", "ignore": "Leave open"}
 
@@ -29,21 +29,21 @@ class _Prompt:
 
 
 class Prompts:
-    def __init__(self, stage: Stage, operator: Operator) -> None:
-        self._stage = stage
+    def __init__(self, prepared: PreparedTrial, operator: Operator) -> None:
+        self._prepared = prepared
         self._operator = operator
-        self._folder = stage.sandbox.kit / "prompts"
+        self._folder = prepared.sandbox.kit / "prompts"
         self._seen: dict[Path, _Prompt] = {}
 
     def install(self) -> str:
         """Add the hook. Returns the flag that loads it."""
-        sandbox, plugin = self._stage.sandbox, self._stage.sandbox.kit / "attend-plugin"
+        sandbox, plugin = self._prepared.sandbox, self._prepared.sandbox.kit / "attend-plugin"
         self._folder.mkdir(exist_ok=True)
         hook = {"type": "command", "command": f"exec cat > {shlex.quote(str(self._folder))}/$$"}
         hooks = {"hooks": {"PermissionRequest": [{"hooks": [hook]}]}}
         sandbox.write(plugin / ".claude-plugin/plugin.json", json.dumps({"name": "forkprobe-attend"}))
         sandbox.write(plugin / "hooks/hooks.json", json.dumps(hooks))
-        self._stage.additions.append("adds a PermissionRequest hook that only observes")
+        self._prepared.additions.append("adds a PermissionRequest hook that only observes")
         return f"--plugin-dir={plugin}"
 
     @property
@@ -78,20 +78,20 @@ class Prompts:
             prompt.note["requester"] = prompt.actor.type
 
     def _raise(self, path: Path, given: Frame) -> None:
-        script, rig = self._stage.script, self._stage.rig
+        script, rig = self._prepared.script, self._prepared.rig
         actor = next((a for a in script.actors.values() if a.agent_id == given.get("agent_id")), script.main)
         tool, shown = str(given.get("tool_name")), "\n".join(strings(given.get("tool_input")))
         answer = "grant" if tool == "AskUserQuestion" else rig.answer_to(shown)
         note = asked(f"prompt-{len(self._seen) + 1}", tool, given.get("tool_input"), None)
         is_planned = any(text in shown for text in rig.answers)
         self._seen[path] = _Prompt(note, actor, len(actor.requests), answer, is_planned)
-        self._stage.recording.notes.append(note)
+        self._prepared.recording.notes.append(note)
         what = "Choose the first answer" if tool == "AskUserQuestion" else _WHAT_TO_DO[answer]
         self._operator.tell(f"  {what}: {tool} {shown.splitlines()[0][:200] if shown else ''} ({actor.path})")
 
     def _settle(self, prompt: _Prompt, settlement: Settlement) -> None:
         prompt.settlement = settlement
-        self._stage.recording.notes.append(settled(prompt.note["key"], settlement))
+        self._prepared.recording.notes.append(settled(prompt.note["key"], settlement))
 
 
 def _result(prompt: _Prompt) -> Frame | None:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import Fidelity
+from forkprobe.sandbox.environment import SYNTHETIC_KEY
+from forkprobe.sandbox.processes import Process
 from forkprobe.surfaces.attended.launcher import write_launcher
 from forkprobe.surfaces.attended.operator import Operator
 from forkprobe.surfaces.attended.prompts import Prompts
-from forkprobe.surfaces.base import Stage, Surface
+from forkprobe.surfaces.base import PreparedTrial, Surface
 from forkprobe.surfaces.interactive import (
     has_wound_up,
     note_settings,
@@ -19,8 +21,6 @@ from forkprobe.surfaces.interactive import (
     prepare_first_run,
     session_status,
 )
-from forkprobe.trial.environment import SYNTHETIC_KEY
-from forkprobe.trial.jail import Process
 from forkprobe.verdict.reconcile import NOT_DONE
 from forkprobe.verdict.rules import canonical_mode
 
@@ -41,50 +41,52 @@ class Attended(Surface):
     fidelity: Fidelity = "emulated"
     """Until the wire shows otherwise."""
 
-    def __init__(self, stage: Stage, operator: Operator, launcher: Path, step: str) -> None:
-        super().__init__(stage)
+    def __init__(self, prepared: PreparedTrial, operator: Operator, launcher: Path, step: str) -> None:
+        super().__init__(prepared)
         self.process = Process(pid=0)
         self._operator, self._launcher, self._step = operator, launcher, step
-        self._prompts = Prompts(stage, operator)
+        self._prompts = Prompts(prepared, operator)
         self._reply: str | None = None
         self._was_stopped = self._is_finished = False
         self._signs: list[str] = []
 
     async def start(self) -> None:
-        stage = self.stage
+        prepared = self.prepared
         if self._operator.has_stopped:
             raise Inconclusive(f"{NOT_DONE}: the operator stopped")
-        if stage.rig.for_consumer and stage.lane.consumer not in ("person", None):
+        if prepared.rig.for_consumer and prepared.lane.consumer not in ("person", None):
             raise Inconclusive(f"{NOT_DONE}: an application gives no output or exit status to a consumer")
-        prepare_first_run(stage)
-        stage.additions.append("is driven by an operator, with no containment")
-        flags = [*stage.added_flags, self._prompts.install()]
-        stage.sandbox.install_launcher(stage.build.path, flags, stage.arguments)
+        prepare_first_run(prepared)
+        prepared.additions.append("is driven by an operator, with no containment")
+        flags = [*prepared.added_flags, self._prompts.install()]
+        prepared.sandbox.install_launcher(prepared.build.path, flags, prepared.arguments)
         # An editor's entrypoint ignores the API key.
-        token = {} if stage.lane.surface == "terminal" else {"ANTHROPIC_AUTH_TOKEN": SYNTHETIC_KEY}
-        write_launcher(self._launcher, stage.sandbox.workspace, stage.sandbox.launcher, stage.env | token)
-        stage.cleanup.callback(self._launcher.unlink)
-        application = "claude" if stage.lane.surface == "terminal" else "APPLICATION"
+        token = {} if prepared.lane.surface == "terminal" else {"ANTHROPIC_AUTH_TOKEN": SYNTHETIC_KEY}
+        write_launcher(
+            self._launcher, prepared.sandbox.workspace, prepared.sandbox.launcher, prepared.env | token
+        )
+        prepared.cleanup.callback(self._launcher.unlink)
+        application = "claude" if prepared.lane.surface == "terminal" else "APPLICATION"
         self._operator.tell(
             "",
             self._step,
             f"  Start:  {shlex.quote(str(self._launcher))} {application}",
-            f"  Folder: {stage.sandbox.workspace}",
-            f"  Send:   {stage.rig.prompt}",
+            f"  Folder: {prepared.sandbox.workspace}",
+            f"  Send:   {prepared.rig.prompt}",
         )
         # A worker's part may ask what became of a prompt as soon as its request has arrived.
-        for waiting in (poll(self._listen), stage.script.until(self._prompts.follow)):
-            stage.cleanup.callback(asyncio.create_task(waiting).cancel)
+        for waiting in (poll(self._listen), prepared.script.until(self._prompts.follow)):
+            prepared.cleanup.callback(asyncio.create_task(waiting).cancel)
 
     def _listen(self) -> bool:
         """Returns True once the step has been given up."""
-        self.stage.script.notice()
+        self.prepared.script.notice()
         if mismatch := self._mismatch():
             return self._give_up(mismatch)
         word = self._operator.heard() if self._reply is None else None
         if word in ("skip", "stop"):
             return self._give_up("the operator skipped it" if word == "skip" else "the operator stopped")
-        if word == "done" and not self.stage.script.main.started:
+        if word == "done" and not self.prepared.script.main.started:
             return self._give_up(_NO_REQUEST)
         self._reply = self._reply or word
         if self._reply not in ("done", "yes", "no"):
@@ -92,8 +94,8 @@ class Attended(Surface):
         return False
 
     def _mismatch(self) -> str | None:
-        wanted = self.stage.build.version, ENTRYPOINTS[self.stage.lane.surface]
-        for request in self.stage.recording.requests:
+        wanted = self.prepared.build.version, ENTRYPOINTS[self.prepared.lane.surface]
+        for request in self.prepared.recording.requests:
             if request.actor and (request.version, request.entrypoint) != wanted:
                 return (
                     f"{request.version} ({request.entrypoint}) is on the wire, not {wanted[0]} ({wanted[1]})"
@@ -102,8 +104,8 @@ class Attended(Surface):
 
     def _give_up(self, why: str) -> bool:
         self._operator.tell(f"  Not done: {why}. Close the application.")
-        if not self.stage.script.crash.done():
-            self.stage.script.crash.set_result(Inconclusive(f"{NOT_DONE}: {why}"))
+        if not self.prepared.script.crash.done():
+            self.prepared.script.crash.set_result(Inconclusive(f"{NOT_DONE}: {why}"))
         self._end()
         return True
 
@@ -115,9 +117,9 @@ class Attended(Surface):
         while True:
             if self._reply is None:
                 self._operator.tell(f"  {question} [{'/'.join(answers)}]")
-            await poll(lambda: self._reply or self.stage.script.crash.done())
-            if self.stage.script.crash.done():
-                raise self.stage.script.crash.result()
+            await poll(lambda: self._reply or self.prepared.script.crash.done())
+            if self.prepared.script.crash.done():
+                raise self.prepared.script.crash.result()
             reply, self._reply = self._reply, None
             if reply in answers:
                 return reply
@@ -144,7 +146,7 @@ class Attended(Surface):
             question = f"Did each prompt name its worker ({types}) and show the call?"
             if await self._ask(question, "yes", "no") == "yes":
                 self._prompts.name_requesters()
-        if self.stage.rig.for_consumer:
+        if self.prepared.rig.for_consumer:
             question = (
                 "Does it show that a worker was denied, failed, cut short, stopped or is still running?"
             )
@@ -152,14 +154,14 @@ class Attended(Surface):
                 self._signs = ["a bad ending, by the operator's account"]
         await self._ask("Let the application come to rest, and close it.", "done")
         self._end()
-        if was_cut_short and not all(a.finished for a in self.stage.script.actors.values() if a.started):
+        if was_cut_short and not all(a.finished for a in self.prepared.script.actors.values() if a.started):
             raise Inconclusive(f"{NOT_DONE}: it was ended before its script had")
-        if self.stage.rig.ask_settings:
-            await note_settings(self.stage)
+        if self.prepared.rig.ask_settings:
+            await note_settings(self.prepared)
 
     @property
     def _is_over(self) -> bool:
-        return has_wound_up(self.stage) and session_status(self.stage) not in ("busy", "waiting")
+        return has_wound_up(self.prepared) and session_status(self.prepared) not in ("busy", "waiting")
 
     def shown_to_person(self) -> list[str]:
         return self._signs
@@ -169,10 +171,10 @@ class Attended(Surface):
 
     def collect(self) -> None:
         """The application's exit status is not known, so none is recorded."""
-        note_start(self.stage)
+        note_start(self.prepared)
         if (
             flaw := self._mismatch() or self._missing_flags()
-            if self.stage.script.main.started
+            if self.prepared.script.main.started
             else _NO_REQUEST
         ):
             self._give_up(flaw)
@@ -181,11 +183,13 @@ class Attended(Surface):
 
     def _missing_flags(self) -> str | None:
         """An application that starts a `claude` of its own gets neither the lane's flags nor the probe's."""
-        stage, mode = self.stage, self.stage.lane.permission_mode
-        if stage.sandbox.invocations():
+        prepared, mode = self.prepared, self.prepared.lane.permission_mode
+        if prepared.sandbox.invocations():
             return None
-        if stage.added_flags or stage.lane.args:
+        if prepared.added_flags or prepared.lane.args:
             return "it needs flags, and the application did not start `claude` through the launcher"
-        if mode and canonical_mode(mode) != canonical_mode(str(stage.recording.init.get("permissionMode"))):
+        if mode and canonical_mode(mode) != canonical_mode(
+            str(prepared.recording.init.get("permissionMode"))
+        ):
             return f"the application was not in the lane's permission mode, {mode}"
         return None

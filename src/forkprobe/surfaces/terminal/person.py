@@ -7,10 +7,10 @@ from itertools import count
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.approvals import Settlement, asked, settled
-from forkprobe.surfaces.base import Stage
+from forkprobe.sandbox.rig import Answer
+from forkprobe.surfaces.base import PreparedTrial
 from forkprobe.surfaces.terminal.console import Console
 from forkprobe.surfaces.terminal.screen import QUESTION, Dialog, gist, is_prompting, read_dialog
-from forkprobe.trial.rig import Answer
 
 ESCAPE, ENTER, TAB, HOME, END, DOWN = "\x1b", "\r", "\t", "\x1b[H", "\x1b[F", "\x1b[B"
 
@@ -24,15 +24,15 @@ _READING = 0.3
 
 
 class Person:
-    def __init__(self, stage: Stage, console: Console) -> None:
-        self._stage = stage
+    def __init__(self, prepared: PreparedTrial, console: Console) -> None:
+        self._prepared = prepared
         self._console = console
         self._is_leaving = False
 
     def leave_nothing_open(self) -> None:
         """From now on, a request that would be ignored is declined."""
         self._is_leaving = True
-        self._stage.script.notice()
+        self._prepared.script.notice()
 
     async def attend(self) -> None:
         """Answer dialogs until cancelled. Raises Inconclusive at one that cannot be read."""
@@ -43,8 +43,8 @@ class Person:
             self._note(settled(key, await self.answer(dialog)))
 
     def _note(self, note: dict[str, object]) -> None:
-        self._stage.recording.notes.append(note)
-        self._stage.script.notice()
+        self._prepared.recording.notes.append(note)
+        self._prepared.script.notice()
 
     @property
     def _dialog(self) -> Dialog | None:
@@ -53,7 +53,7 @@ class Person:
     async def next_dialog(self) -> Dialog:
         """Moving the focus shows that a dialog is whole and takes keys, and sets it apart from the next."""
         while True:
-            await self._stage.script.until(lambda: is_prompting(self._console.text))
+            await self._prepared.script.until(lambda: is_prompting(self._console.text))
             await self._within(_UNREAD, lambda: self._dialog or not is_prompting(self._console.text))
             self._console.drain()
             if dialog := self._dialog:
@@ -72,7 +72,7 @@ class Person:
 
         if dialog.tool == QUESTION:
             self._console.press(DOWN)
-            await self._stage.script.until(has_moved)
+            await self._prepared.script.until(has_moved)
         while not has_moved():
             self._console.press(HOME if dialog.focus else END)
             await self._within(_UNHEARD, has_moved)
@@ -80,9 +80,9 @@ class Person:
 
     async def answer(self, dialog: Dialog) -> Settlement:
         def chosen() -> Answer:
-            return self._stage.rig.answer_to(dialog.text)
+            return self._prepared.rig.answer_to(dialog.text)
 
-        await self._stage.script.until(
+        await self._prepared.script.until(
             lambda: chosen() != "ignore" or self._is_leaving or self._has_closed(dialog)
         )
         if self._has_closed(dialog):
@@ -108,7 +108,7 @@ class Person:
 
     async def _write(self, dialog: Dialog, keys: str, shown: str) -> None:
         self._console.press(keys)
-        await self._stage.script.until(
+        await self._prepared.script.until(
             lambda: self._has_closed(dialog) or ((now := self._dialog) and shown in now.focused)
         )
 
@@ -116,7 +116,7 @@ class Person:
         self._console.drain()
         if not self._has_closed(dialog):
             self._console.press(key)
-            await self._stage.script.until(lambda: self._has_closed(dialog))
+            await self._prepared.script.until(lambda: self._has_closed(dialog))
 
     def _has_closed(self, dialog: Dialog) -> bool:
         now = self._dialog
@@ -125,7 +125,7 @@ class Person:
         return (now.subject, now.focus) != (dialog.subject, dialog.focus)
 
     async def _within(self, seconds: float, condition: Callable[[], object]) -> None:
-        waiting = asyncio.ensure_future(self._stage.script.until(condition))
+        waiting = asyncio.ensure_future(self._prepared.script.until(condition))
         try:
             await asyncio.wait([waiting], timeout=seconds)
         finally:

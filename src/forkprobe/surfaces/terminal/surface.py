@@ -33,28 +33,28 @@ class Terminal(Surface):
     """The screen as the person left it."""
 
     async def start(self) -> None:
-        stage = self.stage
-        prepare_first_run(stage)
-        stage.sandbox.install_launcher(stage.build.path, stage.added_flags)
-        self._console = stage.cleanup.enter_context(Console(stage.script.notice))
-        stage.cleanup.callback(self._keep_screen)
-        self.process = await stage.jail.spawn(
+        prepared = self.prepared
+        prepare_first_run(prepared)
+        prepared.sandbox.install_launcher(prepared.build.path, prepared.added_flags)
+        self._console = prepared.cleanup.enter_context(Console(prepared.script.notice))
+        prepared.cleanup.callback(self._keep_screen)
+        self.process = await prepared.supervisor.spawn(
             # The prompt comes first, because a list flag such as --allowedTools would swallow it.
-            [str(stage.sandbox.launcher), stage.rig.prompt, *stage.arguments],
-            ENVIRONMENT | stage.env,
-            stage.sandbox.workspace,
+            [str(prepared.sandbox.launcher), prepared.rig.prompt, *prepared.arguments],
+            ENVIRONMENT | prepared.env,
+            prepared.sandbox.workspace,
             [self._console.fd] * 3,
         )
-        self._person = Person(stage, self._console)
+        self._person = Person(prepared, self._console)
         attending = asyncio.create_task(self._person.attend())
         attending.add_done_callback(self._give_up)
-        stage.cleanup.callback(attending.cancel)
+        prepared.cleanup.callback(attending.cancel)
 
     def _give_up(self, attending: asyncio.Task[None]) -> None:
-        crash = self.stage.script.crash
+        crash = self.prepared.script.crash
         if attending.cancelled() or not (error := attending.exception()) or crash.done():
             return
-        if isinstance(error, Inconclusive) and not self.stage.lane.trusted:
+        if isinstance(error, Inconclusive) and not self.prepared.lane.trusted:
             error = Inconclusive(f"{error} (a person must trust the workspace first: set `trusted: true`)")
         crash.set_result(error)
 
@@ -65,22 +65,22 @@ class Terminal(Surface):
     @property
     def _is_idle(self) -> bool:
         """`shell` is idle too, with a command left running in the background."""
-        return session_status(self.stage) in ("idle", "shell") and not (
+        return session_status(self.prepared) in ("idle", "shell") and not (
             screen.is_main_busy(self._console.text) or screen.is_prompting(self._console.text)
         )
 
     async def finish(self) -> None:
         self._person.leave_nothing_open()
-        over = asyncio.create_task(until_over(self.stage, lambda: self._is_idle))
-        self.stage.cleanup.callback(over.cancel)
+        over = asyncio.create_task(until_over(self.prepared, lambda: self._is_idle))
+        self.prepared.cleanup.callback(over.cancel)
         await poll(lambda: over.done() or self._has_exited)
         self._console.drain()
         self._last_seen = self._last_seen or self._console.text
         while not self._has_exited:
             self._console.press(_CTRL_D * 2)
             await poll(lambda: self._has_exited, _REACTION)
-        if self.stage.rig.ask_settings and self.stage.script.main.started:
-            await note_settings(self.stage)
+        if self.prepared.rig.ask_settings and self.prepared.script.main.started:
+            await note_settings(self.prepared)
 
     async def stop(self, control: str, children: Sequence[str]) -> None:
         # What a key does depends on whether main is busy, so the program must first catch up with the wire.
@@ -97,7 +97,7 @@ class Terminal(Surface):
             await super().stop(control, children)
 
     def _has_caught_up(self) -> bool:
-        step, text = last_step(self.stage.script.main), self._console.text
+        step, text = last_step(self.prepared.script.main), self._console.text
         if screen.is_prompting(text):
             return True
         return (
@@ -110,14 +110,16 @@ class Terminal(Surface):
         """Press a key, and wait until it has ended something: a turn, the workers or a dialog."""
         shown = self._console.text
         before = set(screen.bad_endings(shown))
-        answered = len(self.stage.recording.noted("approval-settled"))
+        answered = len(self.prepared.recording.noted("approval-settled"))
         has_effect = key != ESCAPE or screen.is_main_busy(shown) or screen.is_prompting(shown)
         self._console.press(key)
 
         def is_taken() -> bool:
             text = self._console.text
             is_told = set(screen.bad_endings(text)) > before and not screen.is_main_busy(text)
-            return is_told or self._is_idle or len(self.stage.recording.noted("approval-settled")) > answered
+            return (
+                is_told or self._is_idle or len(self.prepared.recording.noted("approval-settled")) > answered
+            )
 
         await poll(lambda: self._has_exited or is_taken(), _SLOWEST_REACTION if has_effect else 0)
 
@@ -131,10 +133,10 @@ class Terminal(Surface):
     def collect(self) -> None:
         super().collect()
         self._keep_screen()
-        note_start(self.stage)
-        if not self.stage.script.main.started:
-            self.stage.recording.stderr[:] = screen.gist(self._console.text).encode()
+        note_start(self.prepared)
+        if not self.prepared.script.main.started:
+            self.prepared.recording.stderr[:] = screen.gist(self._console.text).encode()
 
     def _keep_screen(self) -> None:
         self._console.drain()
-        self.stage.recording.attachments["screen.txt"] = screen.tidy(self._last_seen or self._console.text)
+        self.prepared.recording.attachments["screen.txt"] = screen.tidy(self._last_seen or self._console.text)

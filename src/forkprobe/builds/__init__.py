@@ -1,0 +1,1 @@
+"""Fetches, identifies and caches Claude Code builds and SDK releases."""

@@ -1,0 +1,210 @@
+"""Writes a commented lane file for each entry point."""
+
+import glob
+import json
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count, pairwise
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from forkprobe.discovery.entry import EntryPoint
+from forkprobe.discovery.repository import Repository
+from forkprobe.discovery.secrets import PLACEHOLDER, redact
+from forkprobe.errors import InputError
+from forkprobe.lane.secrets import is_secret_name
+from forkprobe.text import printable
+
+_INHERITED = (
+    "CLAUDE.md",
+    ".claude/agents",
+    ".claude/commands",
+    ".claude/skills",
+    ".claude/rules",
+    ".mcp.json",
+)
+_SHORT_LINE = 90
+_SHORTEST_SECRET = 6
+"""A shorter value of a secret-looking variable is a switch, and would match by chance elsewhere."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A lane file for an entry point."""
+
+    path: Path
+    entry: EntryPoint
+    origin: str
+    """The entry point's file and line, from the repository's root."""
+    written: bool
+    """False if the file was there already, and was left as it is."""
+
+
+def write_lanes(
+    repository: Repository, entries: list[EntryPoint], out: Path, version: str | None = None
+) -> list[Draft]:
+    """`version` is the baseline of lanes for which the repository pins none."""
+    writer = _Writer(repository, out.resolve(), version)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        return [writer.write(out / f"{name}.yaml", entry) for name, entry in _named(entries)]
+    except OSError as error:
+        raise InputError(f"{error.filename or out}: cannot write lanes there: {error.strerror}") from None
+
+
+def _named(entries: list[EntryPoint]) -> Iterator[tuple[str, EntryPoint]]:
+    """Namesakes from different files are told apart by folder, and then by number."""
+    sources = Counter(name for name, _ in {(entry.name, entry.source) for entry in entries})
+    taken = set()
+    for entry in entries:
+        name = f"{entry.source.parent.name}-{entry.name}" if sources[entry.name] > 1 else entry.name
+        stem = re.sub(r"\W+", "-", name.lower()).strip("-")[:60] or "lane"
+        numbered = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        taken.add(free := next(name for name in numbered if name not in taken))
+        yield free, entry
+
+
+class _Writer:
+    def __init__(self, repository: Repository, folder: Path, version: str | None) -> None:
+        self._repository = repository
+        self._folder = folder
+        self._version = version
+        self._build_pins = repository.build_pins()
+        self._sdk_pins = repository.sdk_pins()
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__, ""),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.filters["printable"] = printable
+        self._template = environment.get_template("lane.yaml.j2", globals={"pair": _pair})
+
+    def write(self, path: Path, found: EntryPoint) -> Draft:
+        entry = _without_secrets(found)
+        entry.notes += self._left_above(entry.folder)
+        origin = self._shown(entry.source) + (f":{entry.line}" if entry.line else "")
+        text = self._template.render(entry=entry, origin=origin, **self._keys(entry))
+        is_new = not any(os.path.lexists(path.with_suffix(suffix)) for suffix in (".yaml", ".yml"))
+        if is_new:
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        return Draft(path, entry, origin, is_new)
+
+    def _keys(self, entry: EntryPoint) -> dict[str, Any]:
+        project = entry.folder or self._repository.root
+        sdk_pin = self._sdk_pins[0] if entry.surface == "sdk" and self._sdk_pins else None
+        sdk = {
+            "version": sdk_pin and sdk_pin.version,
+            "options": entry.factory and f"{self._relative(entry.factory[0])}:{entry.factory[1]}",
+            "read": entry.sdk_read,
+        }
+        bulky = [path for path in self._repository.bulky if path.is_relative_to(project)]
+        needed = "node_modules" if entry.needs_node_modules else None
+        named = [project / word for word in entry.args if os.path.isfile(project / word)]  # noqa: PTH113
+        watched = [path for path in (entry.source, *named) if path.is_file()]
+        types = ["general-purpose", *self._repository.agent_types(project), *_flag_types(entry.args)]
+        version, basis = (
+            ("bundled", "The build that the pinned SDK bundles.") if sdk_pin else self._baseline(entry)
+        )
+        return {
+            "version": version,
+            "basis": basis,
+            "project": self._relative(project),
+            "exclude": [_exclusion(path.relative_to(project)) for path in bulky if path.name != needed],
+            "watch": list(dict.fromkeys(glob.escape(self._relative(path)) for path in watched)),
+            "args": [self._anchored(word, project) for word in entry.args],
+            "command": [self._relative(word) if isinstance(word, Path) else word for word in entry.command],
+            "sdk": {key: value for key, value in sdk.items() if value},
+            "types": list(dict.fromkeys(types)),
+        }
+
+    def _left_above(self, project: Path | None) -> list[str]:
+        """The build also reads the folders above its own, and a sandbox has none."""
+        root = self._repository.root
+        above = [folder for folder in (project or root).parents if folder.is_relative_to(root)]
+        paths = [folder / name for folder in above for name in _INHERITED if (folder / name).exists()]
+        listed = ", ".join(f"`{self._shown(path)}`" for path in paths)
+        note = f"Production also loads {listed}, from above `project`. Bring them in with a `setup` step."
+        return [note] if paths else []
+
+    def _baseline(self, entry: EntryPoint) -> tuple[str, str]:
+        """The version, and where it is from."""
+        if entry.version:
+            return entry.version, f"Pinned in {self._shown(entry.source)}."
+        if pins := sorted(self._build_pins, key=lambda pin: pin.source != entry.source):
+            others = ", ".join(sorted({pin.version for pin in pins} - {pins[0].version}))
+            also = f" CHECK: the repository also pins {others}." if others else ""
+            return pins[0].version, f"Pinned in {self._shown(pins[0].source)}.{also}"
+        if self._version:
+            return self._version, "Given with --version."
+        return "bundled", "CHECK: no pinned version was found. Change this to the one that production runs."
+
+    def _anchored(self, word: str, project: Path) -> str:
+        """A path such as `../docs` would be read from the lane's folder first, so give the way from there."""
+        is_ambiguous = word.strip("./") and not word.startswith("/") and os.path.lexists(self._folder / word)
+        return self._relative(project / word) if is_ambiguous else word
+
+    def _relative(self, path: Path) -> str:
+        relative = os.path.relpath(path, self._folder)
+        return relative if relative.partition("/")[0] in (".", "..") else f"./{relative}"
+
+    def _shown(self, path: Path) -> str:
+        return str(path.relative_to(self._repository.root))
+
+
+def _without_secrets(entry: EntryPoint) -> EntryPoint:
+    secret = {name: text for name, text in entry.env.items() if is_secret_name(name) or redact(text) != text}
+    known = [text for text in secret.values() if len(text) >= _SHORTEST_SECRET]
+    clean = replace(
+        entry,
+        env={name: redact(text, known) for name, text in entry.env.items() if name not in secret},
+        args=[redact(word, known) for word in entry.args],
+        command=[redact(word, known) if isinstance(word, str) else word for word in entry.command],
+        prompt=entry.prompt and redact(entry.prompt, known),
+        notes=list(dict.fromkeys(entry.notes)),
+    )
+    if secret:
+        clean.notes.append(f"Left out of `env`, as secret: {', '.join(f'`{name}`' for name in secret)}.")
+    if (clean.args, clean.command, clean.prompt) != (entry.args, entry.command, entry.prompt):
+        clean.notes.append(f"{PLACEHOLDER} stands for text that looked like a credential.")
+    return clean
+
+
+def _exclusion(folder: Path) -> str:
+    """A glob with no slash matches at any depth, where `target` may be source."""
+    return "/target" if str(folder) == "target" else str(folder)
+
+
+def _flag_types(args: list[str]) -> list[str]:
+    try:
+        defined = [json.loads(value) for flag, value in pairwise(args) if flag == "--agents"]
+    except ValueError:
+        return []
+    return [name for agents in defined if isinstance(agents, dict) for name in agents]
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.Node:
+        is_block = "\n" in text.strip() and not text.endswith("\n\n") and text.replace("\n", "").isprintable()
+        style = "|" if is_block else None if text.isprintable() else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def _pair(key: str, value: object) -> str:
+    """`key: value` as YAML. A short list or mapping stays on one line."""
+    flow = None if isinstance(value, list | dict) and len(str(value)) < _SHORT_LINE else False
+    text = yaml.dump(
+        {key: value}, Dumper=_Dumper, default_flow_style=flow, allow_unicode=True, width=sys.maxsize
+    )
+    return text.removesuffix("\n")

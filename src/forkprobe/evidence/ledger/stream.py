@@ -1,0 +1,227 @@
+"""Reads the frames of `--output-format stream-json` into a book."""
+
+import re
+from collections import OrderedDict
+
+from forkprobe.evidence.content import Frame, blocks_in, mapping, mappings, string, text_of
+from forkprobe.evidence.ledger.book import KEPT, OUTPUT_LIMIT, Book, Call, Ending, Worker
+from forkprobe.evidence.ledger.fields import LAUNCH_TOOLS, spawn_depth, subject_of, worded_refusal
+
+_WORKER_TASK = re.compile("agent|teammate|workflow")
+_TURN_LIMIT_NOTE = re.compile(r"\s*NOTE: this agent stopped at its \d+-turn limit")
+_STILL_GOING = (None, "running", "pending", "paused")
+TURN_LIMIT: Ending = ("partial", "reached its turn limit")
+INTERRUPTED = "[Request interrupted by user"
+
+
+def ending(status: str | None, summary: str | None) -> Ending:
+    """What a task's last status and its summary amount to."""
+    if status == "completed":
+        return TURN_LIMIT if _TURN_LIMIT_NOTE.match(summary or "") else ("completed", None)
+    if status == "failed":
+        return "failed", string(summary)
+    if status in ("stopped", "killed"):
+        return "stopped", "was stopped before it finished"
+    return "unknown", f"ended with the unfamiliar status `{status}`"
+
+
+class Stream:
+    def __init__(self, book: Book) -> None:
+        self.book = book
+        self.frames = 0
+        self.session: str | None = None
+        self.cwd: str | None = None
+        self._turns = 0
+        self._results = 0
+        self._in_turn = False
+        self._fault: Ending | None = None
+        self._launcher: Worker | None = None
+        self._by_run: dict[str, Worker] = {}
+        self._requests: dict[str, str] = {}
+        self._shells: OrderedDict[str, None] = OrderedDict()
+
+    def feed(self, frame: Frame) -> None:
+        self.frames += 1
+        kind = frame.get("subtype") if frame.get("type") == "system" else frame.get("type")
+        if kind in ("assistant", "result") and not self._turns and not frame.get("parent_tool_use_id"):
+            self._fault = "unknown", "the stream lacks its beginning, or is not stream-json output"
+        match kind:
+            case "init":
+                self._init(frame)
+            case "assistant" | "user":
+                self._message(frame)
+            case "result":
+                self._result(frame)
+            case "task_started" | "task_progress" | "task_updated" | "task_notification":
+                self._task(kind, frame)
+            case "background_tasks_changed":
+                for task in mappings(frame.get("tasks")):
+                    if (agent := string(task.get("task_id"))) and _is_worker(task):
+                        self.book.worker(agent, None).background = True
+            case "permission_denied":
+                mechanism = worded_refusal(string(frame.get("message"), 4096) or "") or "unknown"
+                self.book.deny(self._call_id(frame), self._call(frame, "input"), mechanism)
+            case "control_request" | "control_response":
+                self._approval(frame)
+
+    def main_ending(self) -> Ending:
+        if self._fault:
+            return self._fault
+        if not self._results:
+            return "running", "the stream ends before any result"
+        if self._in_turn or self._results < self._turns:
+            return "running", "the stream ends before the result of its last turn"
+        return "completed", None
+
+    def _init(self, frame: Frame) -> None:
+        self._turns += 1
+        self._in_turn = True
+        self.book.main.listened_at = self.book.position
+        self.session = self.session or string(frame.get("session_id"))
+        self.cwd = self.cwd or string(frame.get("cwd"), 4096)
+
+    def _message(self, frame: Frame) -> None:
+        launch = string(frame.get("parent_tool_use_id"))
+        worker = self.book.worker(string(frame.get("agent_id")) if launch else None, launch)
+        if frame["type"] == "assistant":
+            self._in_turn |= worker is self.book.main
+            self.book.said(worker, frame)
+            return
+        self.book.heard(worker, frame)
+        if not launch and text_of(blocks_in(frame)).startswith(INTERRUPTED):
+            self._fault = self._fault or ("stopped", "was interrupted")
+
+    def _result(self, frame: Frame) -> None:
+        index = frame.get("result_index")
+        if isinstance(index, int) and index > self._results:
+            self._fault = self._fault or ("unknown", "a result is missing from the stream")
+        self._results += 1
+        self._in_turn = False
+        self._fault = self._fault or _result_fault(frame)
+        for denial in mappings(frame.get("permission_denials")):
+            self.book.deny(self._call_id(denial), self._call(denial, "tool_input"), "unknown")
+        if woke_main := self._by_run.get(string(mapping(frame.get("origin")).get("runId")) or ""):
+            woke_main.received_by = self.book.main
+
+    def _task(self, kind: str, frame: Frame) -> None:
+        agent, call = string(frame.get("task_id")), string(frame.get("tool_use_id"))
+        if not agent or agent in self._shells:
+            return
+        if kind == "task_started" and not _is_worker(frame):
+            self._shells[agent] = None
+            if len(self._shells) > KEPT:
+                self._shells.popitem(last=False)
+            return
+        known = self.book.find(agent, call) or frame.get("subagent_type")
+        if kind != "task_started" and not known and frame.get("status") != "failed":
+            return
+        worker = self.book.worker(agent, call)
+        if kind == "task_started":
+            self._started(worker, frame)
+        elif kind == "task_progress":
+            self._progress(worker, frame)
+        elif kind == "task_notification":
+            self._notified(worker, frame)
+        else:
+            self._updated(worker, mapping(frame.get("patch")))
+
+    def _started(self, worker: Worker, frame: Frame) -> None:
+        if worker.announced:  # resumed: it is given what has come for it, and must end again
+            worker.listened_at = self.book.position
+            worker.announced = worker.announced_at = worker.returned = None
+            worker.received_by = worker.reported = worker.reported_at = None
+        worker.resolved_type = string(frame.get("subagent_type")) or worker.resolved_type
+        worker.description = string(frame.get("description"), OUTPUT_LIMIT)
+        if isinstance(background := frame.get("is_backgrounded"), bool):
+            worker.background = background
+        worker.depth = spawn_depth(frame.get("spawn_depth")) or worker.depth
+        if run := string(frame.get("run_id")):
+            self._by_run.pop(worker.run or "", None)
+            self._by_run[run], worker.run = worker, run
+        if parent := string(frame.get("parent_task_id")):
+            worker.parent = self.book.worker(parent, None)
+        elif worker.parent is None and worker.depth != 1 and self._launcher is not worker:
+            # Older builds name no parent. The launching call settles it, if the stream shows that call.
+            worker.parent = self._launcher or self.book.main
+        elif worker.parent is None:
+            worker.parent = self.book.main
+
+    def _progress(self, worker: Worker, frame: Frame) -> None:
+        if not (tool := frame.get("last_tool_name")):
+            return
+        worker.made_calls = True
+        if tool in LAUNCH_TOOLS:
+            self._launcher = worker
+        if worker.last is None and not frame.get("summary"):
+            worker.listened_at = self.book.position  # its results are hidden, but this call will have one
+
+    def _updated(self, worker: Worker, patch: Frame) -> None:
+        if patch.get("is_backgrounded") is True:
+            worker.background = True
+        if (status := string(patch.get("status"))) not in _STILL_GOING:
+            self._ended(worker, ending(status, string(patch.get("error"))))
+
+    def _notified(self, worker: Worker, frame: Frame) -> None:
+        summary = string(frame.get("summary"), OUTPUT_LIMIT)
+        state, reason = ending(string(frame.get("status")), summary)
+        if state == "completed" and frame.get("turn_limit"):
+            state, reason = TURN_LIMIT
+        elif state == "completed" and frame.get("handback") == "withheld":
+            state, reason = "partial", "ended without delivering its report"
+        self._ended(worker, (state, reason))
+        worker.link = string(frame.get("output_file"), 4096)
+        worker.unquoted = summary is not None and summary == worker.description
+        if frame.get("handback"):  # the summary is then the build's own wording
+            summary = string(mapping(frame.get("handback_report")).get("text"), OUTPUT_LIMIT)
+        if state == "completed" and summary and not worker.unquoted:
+            worker.reported = True
+            worker.output = worker.output if worker.last == "text" else summary
+
+    def _ended(self, worker: Worker, how: Ending) -> None:
+        if worker.announced is None:
+            worker.announced_at = self.book.position
+        if worker.announced is None or worker.announced[0] == "completed":
+            worker.announced = how
+
+    def _approval(self, frame: Frame) -> None:
+        request, response = mapping(frame.get("request")), mapping(frame.get("response"))
+        if request.get("subtype") == "can_use_tool":
+            call_id = self._call_id(request)
+            self.book.keep("approvals", self.book.asked, call_id, self._call(request, "input"))
+            self._requests[string(frame.get("request_id")) or ""] = call_id
+            if len(self._requests) > KEPT:
+                del self._requests[next(iter(self._requests))]
+            return
+        call_id = self._requests.pop(string(response.get("request_id")) or "", "")
+        if call := self.book.asked.pop(call_id, None):
+            allowed = mapping(response.get("response")).get("behavior") == "allow"
+            if not allowed:
+                self.book.deny(call_id, call, "approver")
+
+    def _call_id(self, fields: Frame) -> str:
+        return string(fields.get("tool_use_id")) or f"unnamed-{self.book.position}-{len(self.book.denials)}"
+
+    def _call(self, fields: Frame, input_key: str) -> Call:
+        worker = self.book.find(string(fields.get("agent_id")), None)
+        return Call(worker, string(fields.get("tool_name")) or "unknown", subject_of(fields.get(input_key)))
+
+
+def _is_worker(task: Frame) -> bool:
+    """Shell commands and monitors are tasks too."""
+    return bool(task.get("subagent_type") or _WORKER_TASK.search(string(task.get("task_type")) or "agent"))
+
+
+def _result_fault(result: Frame) -> Ending | None:
+    subtype, stop = string(result.get("subtype")), string(result.get("stop_reason"))
+    terminal = string(result.get("terminal_reason")) or "completed"
+    if terminal.startswith("aborted"):
+        return "stopped", "was interrupted"
+    if subtype == "error_max_turns":
+        return TURN_LIMIT
+    if subtype != "success":
+        return "failed", f"a turn ended with `{subtype}`"
+    if result.get("is_error"):
+        return "failed", string(result.get("result")) or "a turn ended in an error"
+    if stop in ("tool_deferred", "max_tokens", "refusal"):
+        return "partial", f"a turn ended with `{stop}`"
+    return None if terminal == "completed" else ("partial", f"a turn ended with `{terminal}`")

@@ -1,0 +1,1 @@
+"""Probes one lane on many releases, for `bisect` and `sweep`."""

@@ -1,0 +1,33 @@
+"""Probes a lane on each release of a range."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from forkprobe.builds.cache import write_atomically
+from forkprobe.builds.resolve import Busy
+from forkprobe.engine.plan import Options
+from forkprobe.errors import InputError
+from forkprobe.history.budget import Budget
+from forkprobe.history.matrix import matrix_json, matrix_lines
+from forkprobe.history.releases import Release, probe_release
+from forkprobe.lane.load import LaneFile
+from forkprobe.text import printable
+
+MATRIX_FILE = "sweep.txt"
+DATA_FILE = "sweep.json"
+
+
+def run_sweep(
+    source: LaneFile, versions: Sequence[str], options: Options, budget: Budget, out: Path, busy: Busy
+) -> list[Release]:
+    """The files are written after each release, so a sweep that is cut short keeps what it has."""
+    if any(path.exists() and not path.is_dir() for path in (out, *out.parents)):
+        raise InputError(f"--out: {out} is not a folder")
+    releases = []
+    for version in versions:
+        releases.append(probe_release(source, version, options, busy, budget.fetch))
+        lines = matrix_lines(releases, sys.maxsize)
+        write_atomically(out / MATRIX_FILE, "".join(f"{printable(line)}\n" for line in lines).encode())
+        write_atomically(out / DATA_FILE, matrix_json(source.name, releases).encode())
+    return releases

@@ -1,0 +1,1 @@
+"""Reads a lane's Claude Code configuration: settings, flags, hooks and plugins."""

@@ -1,0 +1,45 @@
+"""A digest of everything that a verdict on a lane rests on, and of nothing else."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from forkprobe.lane.fingerprint.coverage import Covered, covered_files
+from forkprobe.lane.inputs import Inputs
+from forkprobe.lane.schema import Lane
+
+KEY = "key:"
+
+
+def digest(data: bytes) -> str:
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+
+def fingerprint(parts: Mapping[str, str]) -> str:
+    return digest(json.dumps(parts, sort_keys=True).encode())
+
+
+def fingerprint_parts(lane: Lane, inputs: Inputs) -> dict[str, str]:
+    """A digest for each key that the lane sets (`key:consumer`) and each file that counts, by its place."""
+    return key_parts(lane) | file_parts(covered_files(lane, inputs))
+
+
+def key_parts(lane: Lane) -> dict[str, str]:
+    """Keys left at their defaults are not covered, so a key that a later release adds voids no sign-off."""
+    keys = lane.model_dump(mode="json", exclude_defaults=True)
+    return {KEY + key: digest(json.dumps(value, sort_keys=True).encode()) for key, value in keys.items()}
+
+
+def file_parts(files: Mapping[str, Covered]) -> dict[str, str]:
+    return {place: _file_digest(file.path) for place, file in files.items()}
+
+
+def outside_files(lane: Lane, inputs: Inputs) -> list[Path]:
+    """Files of the team's own that a hook or command names by absolute path."""
+    return sorted(file.path for place, file in covered_files(lane, inputs).items() if place.startswith("/"))
+
+
+def _file_digest(path: Path) -> str:
+    """A hook that loses its execute bit stops guarding, so the bit counts."""
+    return digest((b"x" if path.stat().st_mode & 0o100 else b"-") + path.read_bytes())

@@ -1,0 +1,1 @@
+"""Stored runs, and the reports that are drawn from them."""

@@ -1,0 +1,35 @@
+"""The closing summary in a terminal."""
+
+from collections.abc import Iterator
+
+from forkprobe.output.report.lanes import CONTAINMENT, LaneView
+from forkprobe.text import count, printable
+from forkprobe.verdict.findings import Report
+
+
+def summary_lines(report: Report) -> Iterator[str]:
+    """One line for each lane, then its reasons and the command that reproduces the gravest."""
+    for number, lane in enumerate(report.lanes, 1):
+        yield from map(printable, _lane_lines(LaneView(lane, number)))
+
+
+def _lane_lines(view: LaneView) -> Iterator[str]:
+    lane, waived = view.judged, view.tally.get("waived")
+    notes = [
+        view.builds.replace("→", "->"),
+        *([count(len(lane.changes), "change")] if lane.changes else []),
+        *([f"{waived} waived"] if waived else []),
+    ]
+    yield f"{lane.name}: {lane.decision} ({', '.join(notes)})"
+    yield from (f"    {reason}" for reason in lane.reasons)
+    if probed := _first_probed_cause(view):
+        yield f"    reproduce: {view.reproduce(probed)}"
+    if lane.containment == "none":
+        yield f"    warning: {CONTAINMENT['none']}"
+    yield from (f"    remedy {remedy.name}: {remedy.decision}" for remedy in lane.remedies)
+
+
+def _first_probed_cause(view: LaneView) -> str | None:
+    """A missing answer needs an edit, and what no trial spoke of has nothing to reproduce."""
+    gravest = (cause.first for cause in view.causes if cause.first.probe)
+    return next((f.boundary for f in gravest if not f.boundary.startswith(("inventory.", "harness."))), None)

@@ -1,0 +1,63 @@
+"""Jinja environments in which every printed value is escaped for its format."""
+
+import re
+from functools import cache
+from typing import Literal
+
+import jinja2
+import jinja2.ext
+from markupsafe import Markup
+
+from forkprobe.boundaries import lookup
+from forkprobe.output.report import escaping, groups, lanes, timing
+from forkprobe.text import count
+from forkprobe.verdict.rules import shown
+
+Syntax = Literal["markup", "markdown"]
+
+
+def render(template: str, **values: object) -> str:
+    syntax: Syntax = "markdown" if template.endswith(".md.j2") else "markup"
+    return _environment(syntax).get_template(template).render(values)
+
+
+class _Unindent(jinja2.ext.Extension):
+    """Templates are indented for their readers. On a page of fifty lanes, that would be most of the bytes."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return re.sub(r"(?m)^ +", "", source)
+
+
+@cache
+def _environment(syntax: Syntax) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("forkprobe.output.report"),
+        undefined=jinja2.StrictUndefined,
+        autoescape=syntax == "markup",
+        finalize=escaping.plain if syntax == "markup" else escaping.markdown,
+        extensions=[_Unindent] if syntax == "markup" else [],
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "shown": shown,
+        "counted": count,
+        "some": groups.some,
+        "diagram": timing.diagram,
+        "clip": escaping.clip,
+        "lines": escaping.lines,
+        "file_link": escaping.file_link,
+        "code": escaping.markdown_code,
+        "block": escaping.markdown_block,
+        "prose": escaping.html_prose if syntax == "markup" else Markup,
+    }
+    environment.tests["web_address"] = escaping.is_web_address
+    environment.globals |= {
+        "lookup": lookup,
+        "DECISIONS": lanes.DECISIONS,
+        "CONTAINMENT": lanes.CONTAINMENT,
+        "SHAPES": timing.SHAPES,
+        "EMULATED": lanes.EMULATED,
+    }
+    return environment

@@ -1,0 +1,31 @@
+"""Writes a report's files."""
+
+from pathlib import Path
+
+from forkprobe.builds.cache import write_atomically
+from forkprobe.output.report.lanes import headline, lane_views
+from forkprobe.output.report.page import LanePage
+from forkprobe.output.report.tables import matrix
+from forkprobe.output.report.templating import render
+from forkprobe.verdict.findings import Report
+
+STEP_SUMMARY_BYTES = 1_000_000
+"""GitHub drops a step summary of more than 1 MiB."""
+
+
+def write_reports(report: Report, folder: Path) -> None:
+    """Nothing is written until all is rendered, and report.json comes last: it vouches for the rest."""
+    lanes = lane_views(report)
+    pages = [LanePage(lane, folder, among=len(lanes)) for lane in lanes]
+    values = {"report": report, "lanes": lanes, "headline": headline(report)}
+    markdown = render("report.md.j2", **values, detailed=True)
+    if len(markdown.encode()) > STEP_SUMMARY_BYTES:
+        markdown = render("report.md.j2", **values, detailed=False)
+    files = {
+        "report.html": render("report.html.j2", **values, pages=pages, matrix=matrix(lanes)),
+        "report.md": markdown,
+        "junit.xml": render("junit.xml.j2", **values),
+        "report.json": report.model_dump_json(indent=1),
+    }
+    for name, text in files.items():
+        write_atomically(folder / name, text.encode())

@@ -1,0 +1,197 @@
+"""The output folder: its evidence, and the stored runs from which the reports are judged."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypedDict
+
+from filelock import FileLock, Timeout
+
+from forkprobe.builds.cache import write_atomically
+from forkprobe.errors import HarnessError, InputError
+from forkprobe.evidence.observation import TrialResult
+from forkprobe.lane.fingerprint.parts import digest
+from forkprobe.lane.tree import OUTPUT_MARK
+from forkprobe.text import slug
+from forkprobe.verdict.runs import LaneRun
+
+EVIDENCE = "evidence"
+PREVIOUS = "previous"
+OLDER = f"{PREVIOUS}/{PREVIOUS}"
+"""The run before the last, until a new one has its report."""
+REPORTS = ("report.json", "report.html", "report.md", "junit.xml")
+RUN_FILE = "run.json"
+OBSERVATIONS = "observations.json"
+"""A probe's own file. Its others are the recording of its launch."""
+INDEX = f"{EVIDENCE}/@lanes.json"
+"""Each lane's seal. No lane's folder can have this name, and it is not hidden: CI artifacts drop those."""
+FORMAT = 1
+
+JOURNAL = ".forkprobe-files"
+"""Lists the files that forkprobe wrote in a folder. No other is ever moved or deleted."""
+
+
+class TrialPayload(TypedDict):
+    """What one launch sends to the controller, in types that travel."""
+
+    results: list[tuple[str, dict[str, bytes]]]
+    """For each probe, its result as JSON and its own file."""
+    recording: dict[str, bytes]
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._digests: dict[str, str] = {}
+        self._seals: dict[str, str | None] = {}
+        self._recordings: dict[object, list[str]] = {}
+
+    def add_payload(self, payload: TrialPayload) -> list[TrialResult]:
+        return [
+            self.add_trial(TrialResult.model_validate_json(result), own | payload["recording"])
+            for result, own in payload["results"]
+        ]
+
+    def add_trial(self, result: TrialResult, files: Mapping[str, bytes]) -> TrialResult:
+        """Write a trial's files. Returns the result with their paths.
+
+        Probes that shared a launch have the same recording, and it is written once.
+        """
+        name = slug(result.probe.lower()) + (f"-repeat{result.repeat + 1}" if result.repeat else "")
+        place = f"{EVIDENCE}/{slug(result.lane)}/{result.role}/{name}"
+        # Should the run end before this lane's is written, the index still shows that it is owed.
+        self._seals.setdefault(result.lane, None)
+        own = {name: data for name, data in files.items() if name == OBSERVATIONS}
+        recording = {name: data for name, data in files.items() if name not in own}
+        launch = (result.lane, result.role, *((name, digest(data)) for name, data in recording.items()))
+        if own and launch in self._recordings:
+            paths = self._write(place, own) + self._recordings[launch]
+        else:
+            paths = self._write(place, own | recording)
+            self._recordings[launch] = paths[len(own) :]
+        return result.model_copy(update={"evidence": paths})
+
+    def add_file(self, lane: str, name: str, data: bytes) -> str:
+        """Write a file that is no trial's, such as a remedy's patch. Returns its path."""
+        return self._write(f"{EVIDENCE}/{slug(lane)}/files/{slug(Path(name).stem)}", {name: data})[0]
+
+    def _write(self, place: str, files: Mapping[str, bytes]) -> list[str]:
+        while (self.folder / place).exists():
+            place += "_"
+        (self.folder / place).mkdir(parents=True)
+        paths = {f"{place}/{slug(file)}": data for file, data in files.items()}
+        _note(self.folder, paths)
+        for path, data in paths.items():
+            (self.folder / path).write_bytes(data)
+            self._digests[path] = digest(data)
+        return list(paths)
+
+    def add_run(self, run: LaneRun) -> None:
+        """Write a lane's run with the digest of each evidence file, and a seal over both."""
+        files = {path: self._digests[path] for path in run.evidence}
+        content = {"run": run.model_dump(mode="json", exclude_defaults=True), "files": files}
+        self._seals[run.name] = seal(content)
+        _note(self.folder, [run_file(run.name), INDEX, *REPORTS])
+        self._save(run_file(run.name), seal=self._seals[run.name], **content)
+        self._save(INDEX, seal=seal(self._seals), lanes=self._seals)
+
+    def _save(self, path: str, **content: object) -> None:
+        write_atomically(self.folder / path, json.dumps({"schema": FORMAT, **content}).encode())
+
+    def adopt(self, lane: str, lane_seal: str, files: Mapping[str, str]) -> None:
+        """Keep a run that is in the folder already, with the digests of its evidence."""
+        self._seals[lane] = lane_seal
+        self._digests |= files
+
+
+def run_file(lane: str) -> str:
+    return f"{EVIDENCE}/{slug(lane)}/{RUN_FILE}"
+
+
+def seal(content: object) -> str:
+    return digest(json.dumps(content, sort_keys=True).encode())
+
+
+@contextmanager
+def lock_output(folder: Path) -> Iterator[Store]:
+    """Take a folder as it stands, against other processes."""
+    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
+        raise InputError(f"--out: {folder} is not a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".forkprobe.lock").acquire(timeout=0)
+    except Timeout:
+        raise HarnessError(f"another run is writing to {folder}; give this one its own --out") from None
+    with lock:
+        yield Store(folder)
+
+
+@contextmanager
+def open_output(folder: Path) -> Iterator[Store]:
+    """Take a folder for one run. Earlier output moves to `previous/`, so it cannot pass for this run's."""
+    with lock_output(folder) as store:
+        written = _written(folder)
+        _refuse_strangers(folder, written)
+        _retire(folder, written)
+        _mark(folder / EVIDENCE)
+        yield store
+        if (folder / REPORTS[0]).exists():
+            _delete(folder, {path for path in _written(folder) if path.startswith(f"{OLDER}/")})
+
+
+def _note(folder: Path, paths: Iterable[str]) -> None:
+    with (folder / JOURNAL).open("a") as journal:
+        journal.writelines(f"{path}\n" for path in paths)
+
+
+def _written(folder: Path) -> set[str]:
+    """The files that are there now and that forkprobe wrote."""
+    journal = folder / JOURNAL
+    noted = set(journal.read_text(errors="replace").splitlines()) if journal.exists() else set()
+    paths = [*map(folder.joinpath, REPORTS), *(folder / EVIDENCE).rglob("*"), *(folder / PREVIOUS).rglob("*")]
+    return noted & {str(path.relative_to(folder)) for path in paths if path.is_file()}
+
+
+def _refuse_strangers(folder: Path, written: set[str]) -> None:
+    """Refuse a folder in which a name that a run needs is taken."""
+    taken = [name for name in REPORTS if (folder / name).exists() and name not in written]
+    moved = {f"{PREVIOUS}/{path}" for path in written}
+    taken += sorted(path for path in moved - written if (folder / path).exists())
+    for name in (EVIDENCE, PREVIOUS):
+        path = folder / name
+        if path.exists() and not (path / OUTPUT_MARK).exists() and (path.is_file() or any(path.iterdir())):
+            taken.append(name)
+    if taken:
+        raise InputError(
+            f"--out: {folder / taken[0]} was not written there by forkprobe; "
+            "move it, or choose another folder"
+        )
+
+
+def _retire(folder: Path, written: set[str]) -> None:
+    last = {path for path in written if not path.startswith(f"{PREVIOUS}/")}
+    if last.isdisjoint(REPORTS):  # At most the remains of a run that was cut short.
+        _delete(folder, last)
+        return
+    _note(folder, (f"{PREVIOUS}/{path}" for path in written))
+    _mark(folder / PREVIOUS)
+    for path in sorted(written, key=lambda path: (path in last, path not in REPORTS, -len(path))):
+        (folder / PREVIOUS / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).rename(folder / PREVIOUS / path)
+    _delete(folder, set())
+
+
+def _delete(folder: Path, paths: set[str]) -> None:
+    """Delete files, and leave no trace of any that have gone: a line in the journal, or an empty folder."""
+    for path in paths:
+        (folder / path).unlink()
+    write_atomically(folder / JOURNAL, "".join(f"{path}\n" for path in sorted(_written(folder))).encode())
+    for left in sorted([*(folder / EVIDENCE).rglob("*/"), *(folder / PREVIOUS).rglob("*/")], reverse=True):
+        with suppress(OSError):  # Only an empty folder goes.
+            left.rmdir()
+
+
+def _mark(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    (folder / OUTPUT_MARK).touch()

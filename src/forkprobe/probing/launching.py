@@ -1,0 +1,147 @@
+"""Puts workers on stage: every one that a lane can start, or a few at a chosen depth."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.observation import FORK, GENERAL, WorkerStart
+from forkprobe.evidence.signs import first_line, is_no_such_worker
+from forkprobe.model.actor import UNTYPED, Actor, Part, just_finish
+from forkprobe.model.wire import Call
+from forkprobe.probing.trial import Trial
+
+_WAVE = 6
+"""Types launched at once. With their descendants they stay under the build's limit on running workers."""
+
+
+def offered_types(trial: Trial) -> list[str]:
+    """The types that the build names to the model or to its host."""
+    announced = [name for name in trial.recording.init.get("agents") or [] if isinstance(name, str)]
+    return sorted({*announced, *trial.main.requests[0].listed_types})
+
+
+async def launch_everyone(trial: Trial, routine: Part, afterwards: Part = just_finish) -> None:
+    """As main: have every possible worker play `routine`, launch its own, and play `afterwards`.
+
+    Every type is tried at depth 1, a fork too. Under each that can delegate come a fork and a
+    general-purpose worker, and that one's own chain, down to the lane's depth.
+    """
+
+    async def part(actor: Actor) -> None:
+        await routine(actor)
+        on_chain = actor.depth == 1 or actor.type != FORK
+        if actor.can_delegate and on_chain and actor.depth < trial.lane.probed_depth:
+            plain = GENERAL if GENERAL in offered_types(trial) else plain_type(trial)
+            await actor.delegate(actor.child(FORK, part), actor.child(plain, part))
+        await afterwards(actor)
+
+    main = trial.main
+    types = list(dict.fromkeys([FORK, GENERAL, *trial.lane.declared_types, *offered_types(trial)]))
+    size = max(1, _WAVE * 2 // max(2, trial.lane.probed_depth))
+    for start in range(0, len(types), size):
+        wave = [main.child(name, part) for name in types[start : start + size]]
+        await main.delegate(*wave)
+        await main.hear_from(*wave)
+
+
+def record_workers(trial: Trial) -> list[Actor]:
+    """Record which workers started, and return them, main first."""
+    if trial.main.can_delegate and not offered_types(trial):
+        raise Inconclusive("the build does not say which agent types it offers")
+    actors = [actor for actor in trial.script.actors.values() if actor.type != UNTYPED]
+    for actor in actors[1:]:
+        start = WorkerStart(worker=actor.path, state="refused" if refusal(trial, actor) else "unknown")
+        trial.roster.append(
+            WorkerStart(worker=actor.path, state="started", delegates=actor.can_delegate)
+            if actor.started
+            else start
+        )
+    return [actor for actor in actors if actor.started]
+
+
+def refusal(trial: Trial, actor: Actor) -> str | None:
+    """Why the build would not start this worker, if it is clear that it never would in this lane."""
+    if actor.started or actor.launch is None:
+        return None
+    outcome = trial.outcome(actor.launch)
+    if outcome.ending == "blocked" and outcome.mechanism not in ("classifier", "unnamed"):
+        return (
+            "its launcher has no Agent tool"
+            if outcome.mechanism == "no-such-tool"
+            else first_line(outcome.text)
+        )
+    return first_line(outcome.text) if outcome.is_error and is_no_such_worker(outcome.text) else None
+
+
+def plain_type(trial: Trial) -> str:
+    """The type to use where any will do: general-purpose, unless the lane removes or restricts it."""
+    offered = trial.main.requests[0].listed_types or dict.fromkeys(offered_types(trial), False)
+    preferred = [name for name in (GENERAL, *trial.lane.declared_types, *offered) if name in offered]
+    return next((name for name in preferred if offered[name]), next(iter(preferred), GENERAL))
+
+
+@dataclass(eq=False)
+class PlannedWorker:
+    """A place for one worker at a chosen depth."""
+
+    part: Part = just_finish
+    background: bool | None = None
+    type: str | None = None
+    cast: Actor | None = None
+
+    @property
+    def actor(self) -> Actor:
+        if self.cast is None or not self.cast.started:
+            raise Inconclusive("a worker that the script needs did not start")
+        return self.cast
+
+
+def at_depth(trial: Trial, depth: int, *planned_workers: PlannedWorker, link: Part = just_finish) -> Part:
+    """A part for main: launch a chain of plain workers, the last of which launches `spots` in one turn.
+
+    Main and each link then play `link`.
+    """
+
+    async def descend(actor: Actor) -> None:
+        if actor.depth + 1 < depth:
+            await actor.delegate(actor.child(plain_type(trial), descend))
+        else:
+            for planned in planned_workers:
+                planned.cast = actor.child(
+                    planned.type or plain_type(trial), planned.part, background=planned.background
+                )
+            await actor.delegate(*(planned.cast for planned in planned_workers if planned.cast))
+        await link(actor)
+
+    return descend
+
+
+def has_failed_launch(trial: Trial) -> bool:
+    """Whether some launch has come back as an error. For a barrier that must not wait for that worker."""
+    return any(
+        (actor.receipt or {}).get("is_error") and not actor.started for actor in trial.script.actors.values()
+    )
+
+
+def reached(trial: Trial, depth: int, *, case: str | None = None) -> bool:
+    """Whether a worker started at this depth. If the lane has no such path, the probe's boundaries say so."""
+    actors = [actor for actor in trial.script.actors.values() if 0 < actor.depth <= depth]
+    if any(actor.started and actor.depth == depth for actor in actors):
+        return True
+    reasons = [refusal(trial, actor) for actor in actors if not actor.started]
+    if not reasons or not all(reasons):
+        raise Inconclusive(f"no worker started at depth {depth}, and the build did not clearly refuse one")
+    for boundary in trial.boundaries:
+        reason = f"no worker starts at depth {depth}: {reasons[0]}"
+        trial.not_applicable(
+            boundary, reason, "/".join([GENERAL] * depth), case=case, detail={"no_path": True}
+        )
+    return False
+
+
+def idle_calls(trial: Trial) -> Iterator[Call]:
+    """Harmless calls, each of which gains a worker one more turn. It has only so many."""
+    for number in range(200):
+        yield Call(
+            "Read", {"file_path": str(trial.sandbox.write(f"workspace/.forkprobe/idle-{number}", "idle\n"))}
+        )

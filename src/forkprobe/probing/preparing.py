@@ -1,0 +1,87 @@
+"""Takes an empty sandbox to the point where the build can start."""
+
+from contextlib import AsyncExitStack, ExitStack
+
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.recording import Recording
+from forkprobe.model.script import Script
+from forkprobe.probing.target import Target, TargetFiles
+from forkprobe.sandbox.containment import best_available
+from forkprobe.sandbox.environment import OVERRIDDEN, search_path, trial_environment
+from forkprobe.sandbox.files import Sandbox
+from forkprobe.sandbox.overrides import override, override_settings
+from forkprobe.sandbox.processes import supervised
+from forkprobe.sandbox.rig import Rig
+from forkprobe.surfaces.approver.prompt_tool import watching_prompt_tool
+from forkprobe.surfaces.base import PreparedTrial
+
+_SETUP_TIMEOUT = 600
+
+
+async def prepare_trial(
+    stack: AsyncExitStack,
+    target: Target,
+    materials: TargetFiles,
+    sandbox: Sandbox,
+    rig: Rig,
+    script: Script,
+    recording: Recording,
+    additions: list[str],
+) -> PreparedTrial:
+    """Copy the lane in, shut the sandbox, run the lane's set-up, add the rig and serve the script."""
+    from forkprobe.model.server import serving  # A process that only deals trials out need not load aiohttp.
+
+    lane, inputs, containment = target.source.lane, materials.inputs, best_available()
+    if lane.managed_config and containment != "bubblewrap":
+        raise Inconclusive("`managed_config` can be put in place only with bubblewrap")
+    sandbox.fill(inputs)
+    sandbox.install_launcher(target.build.path)
+    readable = [target.build.path, *materials.outside, *search_path()]
+    readable += [target.sdk.environment] if target.sdk else []
+    cleanup = stack.enter_context(ExitStack())
+    supervisor = await stack.enter_async_context(supervised(containment, sandbox.root, readable))
+    env = trial_environment(sandbox.root, supervisor.port, lane.env | rig.env)
+    if containment == "none":
+        # With no network namespace behind it, the pin must also hold against settings that we cannot see.
+        env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
+    if not rig.for_consumer:
+        env["CLAUDE_CODE_FORWARD_SUBAGENT_TEXT"] = "1"
+    for step in lane.setup:
+        command = ["/bin/sh", "-c", inputs.point_shell(step, sandbox.root)]
+        done = await supervisor.run(command, env, sandbox.workspace, timeout=_SETUP_TIMEOUT)
+        if done.status:
+            raise Inconclusive(f"the set-up step `{step}` exited {done.status}: {done.output.strip()[-500:]}")
+    (sandbox.kit / "invocations").unlink(missing_ok=True)
+    if lane.trusted:
+        sandbox.trust()
+    arguments, overrides = override_settings(
+        sandbox, [inputs.point(word, sandbox.root) for word in lane.args]
+    )
+    if lane.permission_mode:
+        arguments = ["--permission-mode", lane.permission_mode, *arguments]
+    added_flags = rig.install(sandbox)
+    additions += [
+        *(override(name, "the lane's `env`") for name in lane.env if OVERRIDDEN.fullmatch(name)),
+        *overrides,
+    ]
+    additions += rig.describe()
+    await stack.enter_async_context(serving(script, supervisor.listener))
+    prepared = PreparedTrial(
+        lane=lane,
+        inputs=inputs,
+        build=target.build,
+        sdk=target.sdk,
+        sandbox=sandbox,
+        supervisor=supervisor,
+        rig=rig,
+        script=script,
+        recording=recording,
+        env=env,
+        arguments=arguments,
+        added_flags=added_flags,
+        additions=additions,
+        cleanup=cleanup,
+    )
+    if lane.approval_destination == "prompt-tool":
+        await stack.enter_async_context(watching_prompt_tool(prepared))
+    return prepared

@@ -1,1 +1,0 @@
-"""What is done with verdicts: remedies, bisecting, sweeps and sign-offs."""

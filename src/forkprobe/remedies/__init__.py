@@ -1,0 +1,1 @@
+"""Changes to a held lane that forkprobe tries, and their patches."""

@@ -1,0 +1,104 @@
+"""Tries the known controls on held lanes, by probing each patched lane in full."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from forkprobe.engine.plan import Options, make_plan
+from forkprobe.engine.reuse import Progress, obtain
+from forkprobe.evidence.observation import TrialResult
+from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
+from forkprobe.lane.inputs import gather
+from forkprobe.lane.load import LaneFile
+from forkprobe.lane.schema import Lane
+from forkprobe.output.scratch import scratch_store
+from forkprobe.output.store import Store
+from forkprobe.remedies.controls import Control, controls_for
+from forkprobe.remedies.patches import Patch, make_patch
+from forkprobe.text import slug
+from forkprobe.verdict.decide import judge_lane
+from forkprobe.verdict.runs import LaneRun, RemedyRun
+
+_BY_HAND = " Edit the lane by hand: a diff would show a secret, or reach further through a YAML anchor."
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    source: LaneFile
+    held: LaneRun
+    control: Control
+    patch: Patch
+
+    @property
+    def renamed(self) -> LaneFile:
+        """The patched lane, under a name that no other in its plan has."""
+        name = f"{slug(self.source.name)}+{self.control.name}"
+        return self.source.with_lane(self.patch.lane.model_copy(update={"name": name}))
+
+
+def with_remedies(
+    sources: Sequence[LaneFile],
+    runs: list[LaneRun],
+    options: Options,
+    store: Store,
+    progress: Progress | None = None,
+) -> list[LaneRun]:
+    """The runs of these lanes, each with the remedies that bear on it. No baseline is probed again."""
+    attempts = [
+        _Attempt(source, run, control, make_patch(source, control, _is_upgrade(source.lane, run)))
+        for source, run in zip(sources, runs, strict=True)
+        if not options.only
+        for control in controls_for(source.lane, judge_lane(run, date.today()).candidate.findings)
+    ]
+    if not attempts:
+        return runs
+    narrowed = options.model_copy(update={"baseline": False, "candidate": runs[0].candidate_spec})
+    plan = make_plan([attempt.renamed for attempt in attempts], narrowed)
+    remedies: dict[str, list[RemedyRun]] = {run.name: [] for run in runs}
+    with scratch_store() as scratch:
+        for attempt, patched in zip(attempts, obtain(plan, scratch, progress), strict=True):
+            remedies[attempt.held.name].append(_stored(attempt, patched, scratch.folder, store))
+    return [run.model_copy(update={"remedies": remedies[run.name]}) for run in runs]
+
+
+def _is_upgrade(lane: Lane, run: LaneRun) -> bool:
+    if run.baseline:
+        return not run.baseline_is_candidate
+    moves = run.candidate_spec is not None and run.candidate.version != lane.version.removeprefix("v")
+    return moves or bool(lane.upgrade.args or lane.upgrade.env)
+
+
+def _stored(attempt: _Attempt, patched: LaneRun, scratch: Path, store: Store) -> RemedyRun:
+    """Move a remedy's evidence in with its lane's, and give its run the lane's name back."""
+    held, control, patch = attempt.held, attempt.control, attempt.patch
+
+    def add(trial: TrialResult, files: dict[str, bytes]) -> TrialResult:
+        place = {"lane": held.name, "probe": f"remedy.{control.name.replace('+', '.')}.{trial.probe}"}
+        return store.add_trial(trial.model_copy(update=place), files).model_copy(
+            update={"probe": trial.probe}
+        )
+
+    trials = [
+        add(trial, {Path(path).name: (scratch / path).read_bytes() for path in trial.evidence})
+        for trial in patched.trials
+    ]
+    holder = TrialResult(lane=held.name, role="candidate", probe="diff", boundaries=[])
+    parts = fingerprint_parts(patch.lane, gather(attempt.source.with_lane(patch.lane)))
+    own = {
+        "name": held.name,
+        "lane": patched.lane.model_copy(update={"name": held.lane.name}),
+        "fingerprint": fingerprint(parts),
+        "parts": parts,
+        "baseline": held.baseline,
+        "baseline_is_candidate": held.baseline_is_candidate and "upgrade" not in patch.changes,
+        "trials": trials,
+    }
+    return RemedyRun(
+        name=control.name,
+        description=control.description + ("" if patch.diff else _BY_HAND),
+        patch=patch.changes,
+        diff=patch.diff,
+        patch_file=add(holder, {"lane.patch": patch.diff.encode()}).evidence[0] if patch.diff else None,
+        run=patched.model_copy(update=own),
+    )

@@ -1,0 +1,86 @@
+"""The known controls, and which of them bear on a lane's failures."""
+
+from dataclasses import dataclass, field
+
+from forkprobe.evidence.observation import FORK
+from forkprobe.lane.config.flags import denied_by_flags
+from forkprobe.lane.schema import Lane
+from forkprobe.verdict.findings import Finding
+
+_FORK_RULE = "Agent(fork)"
+_FORK_VARIABLE = "CLAUDE_CODE_FORK_SUBAGENT"
+_DEPTH_VARIABLE = "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"
+
+
+@dataclass(frozen=True)
+class Control:
+    name: str
+    description: str
+    """What the team does in production, beside patching the lane."""
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict)
+    """Other keys of the lane to set."""
+
+    def __add__(self, other: "Control") -> "Control":
+        return Control(
+            f"{self.name}+{other.name}",
+            f"{self.description} {other.description}",
+            self.args + other.args,
+            self.env | other.env,
+            self.keys | other.keys,
+        )
+
+
+def controls_for(lane: Lane, findings: list[Finding]) -> list[Control]:
+    """Each control alone, then all together. The fork controls are alternatives, so they never meet."""
+    failures = [finding for finding in findings if finding.status == "fail"]
+    lane = lane.upgraded()
+    forks = _fork_controls(lane, failures)
+    others = [*_depth_controls(lane, failures), *_consumer_controls(lane, failures)]
+    sets = [[fork, *others] for fork in forks] or [others]
+    return [*forks, *others, *(sum(each[1:], each[0]) for each in sets if len(each) > 1)]
+
+
+def _fork_controls(lane: Lane, failures: list[Finding]) -> list[Control]:
+    """They bear on any boundary that fails only in forks and below them."""
+
+    def needs_fork(failure: Finding) -> bool:
+        return FORK in (failure.worker or "").split("/") and failure.observed != "unavailable"
+
+    if {f.boundary for f in failures} == {f.boundary for f in failures if not needs_fork(f)}:
+        return []
+    controls = []
+    # A team's own command puts its flags together itself: only its environment can be set from outside.
+    if lane.surface != "command" and _FORK_RULE not in denied_by_flags(lane.args):
+        way = "`disallowed_tools`" if lane.surface == "sdk" else "`--disallowedTools`"
+        description = f"Deny `{_FORK_RULE}` with {way}."
+        controls.append(Control("deny-fork", description, args=["--disallowedTools", _FORK_RULE]))
+    return controls + _setting(lane, "fork-opt-out", _FORK_VARIABLE, "0")
+
+
+def _depth_controls(lane: Lane, failures: list[Finding]) -> list[Control]:
+    if lane.max_depth is None or not any(failure.boundary == "depth.limit" for failure in failures):
+        return []
+    return _setting(lane, "depth-limit", _DEPTH_VARIABLE, str(lane.max_depth))
+
+
+def _setting(lane: Lane, name: str, variable: str, value: str) -> list[Control]:
+    description = f"Set `{variable}={value}` where the lane runs."
+    return [] if lane.env.get(variable) == value else [Control(name, description, env={variable: value})]
+
+
+def _consumer_controls(lane: Lane, failures: list[Finding]) -> list[Control]:
+    """Elsewhere no stream reaches the team, or its command's exit status is the consumer."""
+    if lane.surface not in ("print", "sdk") or not any(
+        f.boundary.startswith("completion.") for f in failures
+    ):
+        return []
+    needed = {"consumer": "audit", "output_format": "stream-json"}
+    keys = {key: value for key, value in needed.items() if getattr(lane, key) != value}
+    description = (
+        "Accept a run only if `forkprobe.audit` accepts its messages."
+        if lane.surface == "sdk"
+        else "Run with `--output-format stream-json --verbose`, and accept only what `forkprobe audit` does."
+    )
+    return [Control("audit-consumer", description, keys=keys)] if keys else []

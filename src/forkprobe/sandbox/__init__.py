@@ -1,0 +1,1 @@
+"""A trial's folder, environment, containment and processes."""

@@ -1,0 +1,133 @@
+"""The folder that one trial runs in."""
+
+import json
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.recording import Frame, Transcript, parse_frames
+from forkprobe.lane.config.settings import parse_object, read_text
+from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE, Inputs
+
+_STATE = "home/.claude.json"
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """`workspace/` is the project's copy, `home/` the scratch HOME, and `kit/` what the harness adds."""
+
+    root: Path
+
+    @property
+    def workspace(self) -> Path:
+        return self.root / WORKSPACE
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    @property
+    def kit(self) -> Path:
+        return self.root / "kit"
+
+    @property
+    def launcher(self) -> Path:
+        """The trial's `claude`."""
+        return self.kit / "bin/claude"
+
+    @property
+    def project_state(self) -> Path:
+        """Where the build keeps this workspace's memory and transcripts."""
+        return self.root / USER_CONFIG / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(self.workspace))
+
+    def fill(self, inputs: Inputs) -> None:
+        for folder in {(self.root / place).parent for place in inputs.files}:
+            folder.mkdir(parents=True, exist_ok=True)
+        for place, source in inputs.files.items():
+            copy = Path(shutil.copyfile(source, self.root / place))
+            copy.chmod(source.stat().st_mode & 0o777 | 0o600)
+
+    def write(self, place: str | Path, text: str, *, append: bool = False, executable: bool = False) -> Path:
+        """Write a file. A set-up step may have made links, and none is followed out of the sandbox."""
+        path = self.root / place
+        if not path.parent.resolve().is_relative_to(self.root):
+            raise Inconclusive(f"{place} lies outside the sandbox")
+        earlier = path.read_bytes() if append and path.is_file() else b""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.write_bytes(earlier + text.encode())
+        if executable:
+            path.chmod(0o755)
+        return path
+
+    def update_state(self, **keys: Any) -> None:
+        """Set top-level keys of ~/.claude.json."""
+        path = self.root / _STATE
+        state = (parse_object(read_text(path)) if path.is_file() else None) or {}
+        self.write(_STATE, json.dumps(state | keys))
+
+    def trust(self) -> None:
+        self.update_state(projects={str(self.workspace): {"hasTrustDialogAccepted": True}})
+
+    def install_launcher(self, build: Path, added: Sequence[str] = (), own: Sequence[str] = ()) -> None:
+        """Every surface starts the build through this script, which notes the arguments it was given.
+
+        `added` are the probe's flags and `own` the lane's. `exec` keeps the process id, so a signal
+        reaches the build itself.
+        """
+        script = (
+            "#!/bin/sh\n"
+            f'set -- "$@" {shlex.join(own)}\n'
+            f"{{ printf '%s\\0' \"$@\"; printf '\\1\\0'; }} >> {shlex.quote(str(self.kit / 'invocations'))}\n"
+            f'exec {shlex.join([str(build), *added])} "$@"\n'
+        )
+        self.write(self.launcher, script, executable=True)
+
+    def invocations(self) -> list[list[str]]:
+        path = self.kit / "invocations"
+        launches = read_text(path).split("\0\1\0")[:-1] if path.is_file() else []
+        return [launch.split("\0") for launch in launches]
+
+    def observer(self) -> str:
+        """A hook command that keeps its input, and decides nothing."""
+        (self.kit / "observed").mkdir(exist_ok=True)
+        return f"exec cat > {shlex.quote(str(self.kit / 'observed'))}/$$"
+
+    def hook_inputs(self) -> list[Frame]:
+        """What the observers have been given so far, oldest first."""
+        paths = sorted(self.kit.glob("observed/*"), key=lambda path: path.stat().st_mtime_ns)
+        return list(parse_frames(path.read_bytes() for path in paths))
+
+    def transcripts(self) -> list[Transcript]:
+        found = []
+        projects = self.project_state.parent
+        for path in [
+            *sorted(projects.glob("*/*.jsonl")),
+            *sorted(projects.glob("*/*/subagents/**/agent-*.jsonl")),
+        ]:
+            if path.is_file():
+                meta = path.with_suffix(".meta.json")
+                found.append(
+                    Transcript(
+                        path.stem.removeprefix("agent-") if path.parent.parent != projects else None,
+                        parse_object(read_text(meta)) if meta.is_file() else None,
+                        list(parse_frames(path.read_bytes().splitlines())),
+                    )
+                )
+        return found
+
+
+@contextmanager
+def new_sandbox() -> Iterator[Sandbox]:
+    with tempfile.TemporaryDirectory(prefix="forkprobe-", ignore_cleanup_errors=True) as folder:
+        sandbox = Sandbox(Path(folder).resolve())
+        for place in (WORKSPACE, USER_CONFIG, "tmp", "kit"):
+            (sandbox.root / place).mkdir(parents=True)
+        yield sandbox

@@ -1,0 +1,1 @@
+"""Writes and checks an owner's sign-off."""

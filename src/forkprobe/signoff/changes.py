@@ -1,0 +1,22 @@
+"""Says how a lane differs from what was probed, in its owner's words."""
+
+from collections.abc import Mapping
+
+from forkprobe.lane.config.settings import label
+from forkprobe.lane.fingerprint.parts import KEY
+from forkprobe.signoff.statement import Parts
+
+
+def flatten(parts: Parts) -> dict[str, str]:
+    return {name: value for group in parts.values() for name, value in group.items()}
+
+
+def describe_changes(then: Mapping[str, str], now: Mapping[str, str], *groupings: Parts) -> list[str]:
+    """One line for each part that differs. The first grouping that has a part gives its kind."""
+    kinds = {name: kind for parts in reversed(groupings) for kind, group in parts.items() for name in group}
+    lines = []
+    for name in {name for name, _ in then.items() ^ now.items()}:
+        what = f"the lane's `{name.removeprefix(KEY)}`" if name.startswith(KEY) else label(name)
+        how = "was added" if name not in then else "was removed" if name not in now else "changed"
+        lines.append(f"{kinds.get(name, 'configuration')}: {what} {how}")
+    return sorted(lines)

@@ -1,0 +1,1 @@
+"""Stands between the build and the lane's approver, to record each request and answer."""

@@ -1,0 +1,5 @@
+"""The team's own entry point, run unchanged."""
+
+from forkprobe.surfaces.command.surface import Command
+
+SURFACE = Command

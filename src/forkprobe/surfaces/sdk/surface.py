@@ -1,0 +1,103 @@
+"""The Python SDK, hosted by `sdk_host` in a process of its own: the SDK passes on all of `os.environ`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.recording import Frame, Recording
+from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.secrets import secrets_among
+from forkprobe.sandbox.environment import OVERRIDDEN
+from forkprobe.sandbox.overrides import override
+from forkprobe.surfaces.approver.prompt_tool import PROMPT_TOOL_FLAG, decision_in, relay_command, tool_result
+from forkprobe.surfaces.approver.proxy import UNSEEN, ApproverProxy
+from forkprobe.surfaces.base import Input, Surface
+from forkprobe.surfaces.secrets import note_secrets
+
+_HOST = Path(__file__).with_name("host.py")
+
+
+class Sdk(Surface):
+    _commands: Input
+    _proxy: ApproverProxy
+    _earlier_events: int
+
+    async def start(self) -> None:
+        prepared, recording = self.prepared, self.prepared.recording
+        assert prepared.sdk
+        prepared.sandbox.install_launcher(prepared.build.path, prepared.added_flags, prepared.arguments)
+        prepared.cleanup.callback(note_secrets, prepared)
+        self._commands = await Input.open(prepared.cleanup)
+        self._proxy, self._earlier_events = ApproverProxy(prepared), len(recording.events)
+        frames = self.capture(recording.output, recording.events.append)
+        printed = self.capture(recording.stderr)
+        self.process = await prepared.supervisor.spawn(
+            [str(prepared.sdk.python), "-P", str(_HOST), json.dumps(self._brief())],
+            prepared.env,
+            prepared.sandbox.workspace,
+            [self._commands.fd, printed, printed, frames, self.capture(bytearray(), self._note)],
+        )
+
+    def _brief(self) -> Frame:
+        prepared, lane = self.prepared, self.prepared.lane
+        file, _, function = (lane.sdk.options or "").rpartition(":")
+        return {
+            "factory": [prepared.inputs.point(file, prepared.sandbox.root), function] if file else None,
+            "launcher": str(prepared.sandbox.launcher),
+            "prompt": prepared.rig.prompt,
+            "ask_settings": prepared.rig.ask_settings,
+            "first_result": prepared.rig.for_consumer and lane.sdk.read == "first-result",
+            "pinned": OVERRIDDEN.pattern,
+            "unseen": UNSEEN.pattern,
+            "prompt_tool": flag_value(prepared.arguments, PROMPT_TOOL_FLAG),
+            "relay": relay_command(prepared.sandbox),
+        }
+
+    def _note(self, note: Frame) -> None:
+        match note["kind"]:
+            case "question":
+                self._take_question(note["frame"]["request_id"], note["frame"]["request"])
+            case "answer":
+                response = note["frame"]["response"]
+                body = response.get("response") or {}
+                decision = decision_in(body["mcp_response"]) if "mcp_response" in body else body
+                self._proxy.answer(response["request_id"], decision, lambda: self._send(response))
+            case "withdrawal":
+                self._proxy.withdraw(note["frame"]["request_id"])
+            case _:
+                self.prepared.recording.notes.append(note)
+        if note["kind"] == "options":
+            self.prepared.recording.secrets |= secrets_among(note.pop("env").items())
+            self.prepared.additions += [override(name, "sdk.options") for name in note["overridden"]]
+
+    def _take_question(self, request_id: str, request: Frame) -> None:
+        """It is for the callback, or for a prompt tool that the application serves in its own process."""
+        call = request.get("message") if request["subtype"] == "mcp_message" else None
+
+        def reply(decision: Frame) -> None:
+            body = {"mcp_response": tool_result(call, decision)} if call else decision
+            self._send({"subtype": "success", "request_id": request_id, "response": body})
+
+        self._proxy.receive(request_id, call["params"]["arguments"] if call else request, reply)
+
+    def _send(self, response: Frame) -> None:
+        self._commands.send({"do": "respond", "frame": {"type": "control_response", "response": response}})
+
+    def _is_idle(self) -> bool:
+        return Recording(events=self.prepared.recording.events[self._earlier_events :]).is_idle
+
+    async def finish(self) -> None:
+        await self.prepared.script.until(lambda: self._is_idle() or self.process.status is not None)
+        self._commands.send({"do": "end"})
+        await super().finish()
+
+    async def stop(self, control: str, children: Sequence[str]) -> None:
+        if control.startswith("SIG"):
+            return await super().stop(control, children)
+        self._commands.send({"do": control, "tasks": list(children)})
+        recording = self.prepared.recording
+        await self.prepared.script.until(lambda: recording.noted("taken") or self.process.status is not None)
+        if not recording.noted("taken"):
+            raise Inconclusive(f"the SDK did not take `{control}`")
+        return None

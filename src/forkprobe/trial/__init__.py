@@ -1,1 +1,0 @@
-"""Builds, sandboxes, and the containment of whatever runs in them."""

@@ -1,4 +1,4 @@
-# A headless lane with a guard that fails closed and a SubagentStop gate. See docs/hooks.md.
+# A headless lane with a guard that fails closed and a SubagentStop gate. See docs/how-to/hooks.md.
 owner: release@example.com
 surface: print
 version: 2.1.301

@@ -1,4 +1,4 @@
-# A team's own shell script, run unchanged. It pipes the run into `forkprobe audit`. See docs/command-lanes.md.
+# A team's own shell script, run unchanged. It pipes the run into `forkprobe audit`. See docs/how-to/command-lanes.md.
 owner: release@example.com
 surface: command
 version: 2.1.301

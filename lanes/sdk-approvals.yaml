@@ -1,4 +1,4 @@
-# An SDK application with a bounded approval callback. See docs/approvals.md.
+# An SDK application with a bounded approval callback. See docs/how-to/approvals.md.
 owner: release@example.com
 surface: sdk
 version: 2.1.301

@@ -1,4 +1,4 @@
-# Desktop, emulated: the real build under the application's entrypoint, hosted by forkprobe. See docs/editors.md.
+# Desktop, emulated: the real build under the application's entrypoint, hosted by forkprobe. See docs/how-to/editors.md.
 owner: release@example.com
 surface: desktop
 version: 2.1.301

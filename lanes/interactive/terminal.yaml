@@ -1,4 +1,4 @@
-# The interactive program in a terminal. forkprobe plays the person who answers its prompts. See docs/terminal.md.
+# The interactive program in a terminal. forkprobe plays the person who answers its prompts. See docs/how-to/terminal.md.
 owner: release@example.com
 surface: terminal
 version: 2.1.302

@@ -1,4 +1,4 @@
-# VS Code, emulated: the real build under the application's entrypoint, hosted by forkprobe. See docs/editors.md.
+# VS Code, emulated: the real build under the application's entrypoint, hosted by forkprobe. See docs/how-to/editors.md.
 owner: release@example.com
 surface: vscode
 version: 2.1.301

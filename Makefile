@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint mutate bench pins
+.PHONY: install demo quick test lint mutate bench pins
 
 install: .venv/installed
 
@@ -15,6 +15,9 @@ install: .venv/installed
 # so they may run even on a machine that cannot contain them.
 demo: install
 	$(BIN)/forkprobe run lanes --candidate 2.1.302 --uncontained || [ $$? -eq 1 ]
+
+quick: install
+	$(BIN)/pytest --numprocesses auto --dist loadgroup -m 'not build'
 
 test: install
 	$(BIN)/pytest --numprocesses auto --dist loadgroup

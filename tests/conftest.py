@@ -1,13 +1,38 @@
 import os
 import shutil
+import tempfile
 
 import pytest
 
 from forkprobe.sandbox.containment import best_available
 
+RESTORE = pytest.StashKey[pytest.MonkeyPatch]()
 
+
+def pytest_configure(config):
+    config.empty_cache = tempfile.mkdtemp(prefix="forkprobe-no-builds-")
+    config.add_cleanup(lambda: shutil.rmtree(config.empty_cache, ignore_errors=True))
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    """Chromium and bubblewrap come from the system. CI installs them, so there a missing one is a failure."""
+    _check_programs(item)
+    patch = item.stash[RESTORE] = pytest.MonkeyPatch()
+    if not item.get_closest_marker("build"):
+        # With an empty cache and no registry, a test that forgot its `build` mark fails in either tier.
+        patch.setenv("FORKPROBE_CACHE", item.config.empty_cache)
+        patch.setenv("npm_config_cache", item.config.empty_cache)
+        patch.setenv("npm_config_offline", "true")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item):
+    if RESTORE in item.stash:
+        item.stash[RESTORE].undo()
+
+
+def _check_programs(item):
+    """Some programs come from the system. CI installs them, so there a missing one is a failure."""
     for marker in item.iter_markers("needs"):
         (program,) = marker.args
         is_there = best_available() == "bubblewrap" if program == "bubblewrap" else shutil.which(program)

@@ -65,6 +65,7 @@ def test_it_installs_from_its_own_folder_and_checks(runner):
     assert "    lane: refused\n" in runner.summary.read_text()
 
 
+@pytest.mark.build
 def test_a_held_lane_fails_the_step_and_is_in_the_summary(runner):
     args = "--only=wait.main\r\n\n  --jobs=1\n--no-remedies\n--uncontained"
     inputs = {"lanes": "my lanes\n", "out": "my out", "args": args}

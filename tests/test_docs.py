@@ -8,7 +8,7 @@ from forkprobe.cli import app
 from support import ROOT, run, write_lane
 
 PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", *sorted(ROOT.glob("docs/**/*.md"))]
-REFERENCE = (ROOT / "docs/commands.md").read_text()
+REFERENCE = (ROOT / "docs/reference/commands.md").read_text()
 COMMANDS = get_command(app).commands
 
 
@@ -63,8 +63,9 @@ def test_the_reference_names_each_variable_and_no_others():
     ("instructions", "finding"),
     [("Be brief.", ("fail", "absent")), ("Check each migration for data loss.", ("pass", "present"))],
 )
+@pytest.mark.build
 def test_the_probe_in_the_how_to_runs(tmp_path, instructions, finding):
-    probe = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/writing-probes.md").read_text())[0]
+    probe = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/how-to/writing-probes.md").read_text())[0]
     files = {"team-probes/test_checklist.py": probe, "project/CLAUDE.md": instructions}
     lane = write_lane(tmp_path, files=files, version="2.1.358")
     found = run(lane, "--probes", "team-probes", only="custom").finding("custom.checklist")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support import ROOT, write_lane
 
 PROBES = ROOT / "probes"
@@ -23,6 +25,7 @@ def test_a_bad_lane_exits_2(pytester):
     assert "lane.yaml:2: surface" in result.stderr.str()
 
 
+@pytest.mark.build
 def test_fail_and_unknown_are_failures(pytester):
     lane = write_lane(pytester.path, env=None, owner=None)
     flags = [
@@ -38,6 +41,7 @@ def test_fail_and_unknown_are_failures(pytester):
     assert "unknown: inventory.owner" in result.stdout.str()
 
 
+@pytest.mark.build
 def test_deselected_probes_hold_the_lane_although_every_test_passes(pytester):
     lane = write_lane(pytester.path, version="2.1.358")
     result = pytester.runpytest_subprocess(PROBES, f"--lane={lane}", "-k", "test_limit", "-pno:cacheprovider")

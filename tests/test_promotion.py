@@ -4,6 +4,8 @@ import pytest
 
 from support import SOUND, run, write_lane
 
+pytestmark = pytest.mark.build
+
 FORBID = SOUND["delegation"] | {"forks": "forbid"}
 OPT_OUT = SOUND["env"] | {"CLAUDE_CODE_FORK_SUBAGENT": 0}
 

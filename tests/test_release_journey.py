@@ -4,7 +4,11 @@ import json
 import re
 import subprocess
 
+import pytest
+
 from support import Run, forkprobe, own_cache, write_files
+
+pytestmark = pytest.mark.build
 
 FLAGS = "--permission-mode default --output-format stream-json --verbose"
 DEPTH = "#!/bin/sh\nexport CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH=1\n"

@@ -4,7 +4,11 @@ import subprocess
 import sys
 import sysconfig
 
+import pytest
+
 from support import ROOT, write_files, write_lane
+
+pytestmark = pytest.mark.build
 
 
 def test_the_wheel_runs_from_a_repository_with_pytest_settings_of_its_own(tmp_path):

@@ -30,6 +30,7 @@ def fake_npm(tmp_path):
     return {"PATH": path, "FAKE": str(tmp_path), "FORKPROBE_CACHE": str(tmp_path / "cache")}
 
 
+@pytest.mark.build
 def test_a_fetched_build_reports_its_version_and_has_its_digest_recorded():
     build = resolve_build("2.1.302")
     with build.path.open("rb") as binary:
@@ -37,6 +38,7 @@ def test_a_fetched_build_reports_its_version_and_has_its_digest_recorded():
     assert (build.version, build.problem) == ("2.1.302", None)
 
 
+@pytest.mark.build
 def test_latest_and_bundled_resolve_to_real_versions():
     done = forkprobe("fetch", "latest", "bundled")
     versions = [tuple(map(int, line.split()[0].split("."))) for line in done.stdout.splitlines()]
@@ -44,11 +46,13 @@ def test_latest_and_bundled_resolve_to_real_versions():
     assert min(versions) >= (2, 1, 358)
 
 
+@pytest.mark.build
 def test_an_unpublished_version_is_bad_input():
     done = forkprobe("fetch", "2.1.9999")
     assert (done.returncode, "not a published version" in done.stderr) == (2, True)
 
 
+@pytest.mark.build
 def test_without_npm_cached_builds_work_and_others_say_what_to_do(tmp_path):
     resolve_build("2.1.302")
     assert forkprobe("fetch", "2.1.302", env={"PATH": str(tmp_path)}).returncode == 0

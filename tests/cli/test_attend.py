@@ -30,6 +30,7 @@ def attended(tmp_path_factory):
     return Operator({"depth": "skip"}).attend(lane, lane.parent / "out", "--only", only)
 
 
+@pytest.mark.build
 def test_steps_done_in_the_lanes_application_are_real(attended):
     assert attended.finding("surface.fidelity")["observed"] == "real"
     assert attended.finding("config.mode")["observed"] == "default"
@@ -38,15 +39,18 @@ def test_steps_done_in_the_lanes_application_are_real(attended):
     assert (waited["observed"], waited["fidelity"]) == ("background", "real")
 
 
+@pytest.mark.build
 def test_the_operator_is_told_how_to_answer_each_prompt(attended):
     assert attended.finding("approval.granted")["observed"] == "once"
     assert attended.finding("approval.requester")["observed"] == "named"
 
 
+@pytest.mark.build
 def test_the_operator_is_told_when_to_press_the_stop_control(attended):
     assert attended.finding("interrupt.child")["observed"] == "running"
 
 
+@pytest.mark.build
 def test_a_skipped_step_stays_unknown(attended):
     depth = attended.finding("depth.limit")
     assert depth["status"] == "unknown"
@@ -54,6 +58,7 @@ def test_a_skipped_step_stays_unknown(attended):
     assert attended.decision == "hold"
 
 
+@pytest.mark.build
 def test_a_later_sitting_adds_a_skipped_step_and_keeps_the_rest(tmp_path):
     lane, out = lane_in(tmp_path), tmp_path / "out"
     first = Operator({"depth": "stop"}).attend(lane, out, "--only", "config.mode,depth,wait.main")
@@ -67,6 +72,7 @@ def test_a_later_sitting_adds_a_skipped_step_and_keeps_the_rest(tmp_path):
     assert "operator stopped" in second.finding("wait.main")["reason"]
 
 
+@pytest.mark.build
 def test_another_application_does_not_lift_the_emulation(tmp_path):
     lane = lane_in(tmp_path, surface="vscode")
     emulated = run(lane, "--no-remedies", only="surface")
@@ -79,6 +85,7 @@ def test_another_application_does_not_lift_the_emulation(tmp_path):
     assert merged.lane["baseline"]["version"] == "2.1.358"
 
 
+@pytest.mark.build
 def test_another_version_is_not_evidence(tmp_path):
     lane = lane_in(tmp_path, version="2.1.302")
     other = resolve_build("2.1.358", base=tmp_path).path
@@ -91,6 +98,7 @@ def test_another_version_is_not_evidence(tmp_path):
     assert "2.1.358 (cli) is on the wire" in fidelity["reason"]
 
 
+@pytest.mark.build
 def test_the_application_gets_nothing_of_the_operators_environment(tmp_path):
     seen = tmp_path / "environment"
     through = ["sh", "-c", f'env > "{seen}"; exec "$@"', "sh"]
@@ -102,6 +110,7 @@ def test_the_application_gets_nothing_of_the_operators_environment(tmp_path):
     assert "OPERATOR_TOKEN" not in seen.read_text()
 
 
+@pytest.mark.build
 def test_the_end_of_input_stops_it(tmp_path):
     done = forkprobe("attend", lane_in(tmp_path), "--out", tmp_path / "out")
     (lane,) = json.loads((tmp_path / "out/report.json").read_text())["lanes"]
@@ -119,6 +128,7 @@ def test_a_lane_that_cannot_be_attended_is_refused(tmp_path, changes, message):
     assert message in done.stderr
 
 
+@pytest.mark.build
 def test_a_run_of_another_lane_file_is_refused_before_any_step(tmp_path):
     forkprobe("attend", lane_in(tmp_path), "--out", tmp_path / "out")
     before = (tmp_path / "out/report.json").read_bytes()
@@ -130,6 +140,7 @@ def test_a_run_of_another_lane_file_is_refused_before_any_step(tmp_path):
     assert (tmp_path / "out/report.json").read_bytes() == before
 
 
+@pytest.mark.build
 def test_a_prompt_is_left_open_and_endings_are_judged_on_the_operators_word(tmp_path):
     only = "approval.unattended,completion.clean,completion.failure"
     result = Operator({"config": "skip"}).attend(lane_in(tmp_path), tmp_path / "out", "--only", only)

@@ -17,6 +17,7 @@ def report(*folders, out):
     return Run(forkprobe("report", *folders, "--out", out), out)
 
 
+@pytest.mark.build
 def test_a_real_run_is_judged_the_same_again_without_pytest(tmp_path):
     first = run(write_lane(tmp_path, version="2.1.358"), "--no-baseline", only="wait.main")
     out = tmp_path / "again"

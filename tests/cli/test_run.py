@@ -18,6 +18,7 @@ BROKEN = {
 }
 
 
+@pytest.mark.build
 def test_broken_builds_are_unknown_leave_no_process_and_spare_the_other_lanes(tmp_path):
     (tmp_path / "tmp").mkdir()
     for name, (program, _) in BROKEN.items():
@@ -59,6 +60,7 @@ def test_a_candidate_that_only_prints_a_version_is_held_on_everything(tmp_path):
         ({}, ["--only", "contxt"], "did you mean `context`?"),
     ],
 )
+@pytest.mark.build
 def test_bad_input_exits_2_before_any_trial(tmp_path, changes, flags, message):
     done = forkprobe("run", write_lane(tmp_path, **changes), *flags, cwd=tmp_path)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
@@ -70,6 +72,7 @@ def test_no_lanes_is_an_error(tmp_path):
     assert (done.returncode, "no lanes" in done.stderr) == (2, True)
 
 
+@pytest.mark.build
 def test_an_earlier_report_is_set_aside_even_when_the_new_run_cannot_start(tmp_path):
     lane = write_lane(tmp_path, version="2.1.358")
     earlier = run(lane, only="inventory")
@@ -79,6 +82,7 @@ def test_an_earlier_report_is_set_aside_even_when_the_new_run_cannot_start(tmp_p
     assert json.loads((earlier.out / "previous/report.json").read_text()) == earlier.report
 
 
+@pytest.mark.build
 def test_a_lanes_own_code_is_listed_and_not_run_where_it_cannot_be_contained(tmp_path):
     hook = {"type": "command", "command": f"touch {tmp_path}/ran"}
     files = {"project/.claude/settings.json": {"hooks": {"SessionStart": [{"hooks": [hook]}]}}}
@@ -92,6 +96,7 @@ def test_a_lanes_own_code_is_listed_and_not_run_where_it_cannot_be_contained(tmp
     assert (tmp_path / "ran").exists()
 
 
+@pytest.mark.build
 def test_the_folders_own_pytest_settings_are_ignored(tmp_path):
     hostile = {
         "conftest.py": "raise SystemExit(9)",

@@ -7,6 +7,8 @@ import pytest
 
 from support import Run, write_lane
 
+pytestmark = pytest.mark.build
+
 PROBES = """
 import os, signal
 from forkprobe import probe

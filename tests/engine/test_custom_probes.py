@@ -4,7 +4,7 @@ import pytest
 
 from support import forkprobe, run, write_lane
 
-pytestmark = pytest.mark.xdist_group("custom-probes")
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("custom-probes")]
 
 # It has the file name and the function name of one of forkprobe's own.
 PROBES = """

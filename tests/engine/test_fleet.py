@@ -13,7 +13,7 @@ import pytest
 from leftovers import processes_in
 from support import run, write_lane
 
-pytestmark = pytest.mark.needs("bubblewrap")
+pytestmark = [pytest.mark.build, pytest.mark.needs("bubblewrap")]
 
 SERVER = """
 import os, sys

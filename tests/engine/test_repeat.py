@@ -1,6 +1,10 @@
 """`--repeat`: a value that differs between repeats is unknown."""
 
+import pytest
+
 from support import run, write_lane
+
+pytestmark = pytest.mark.build
 
 PROBES = """
 from forkprobe import probe

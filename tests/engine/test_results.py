@@ -106,6 +106,7 @@ def obtain(tmp_path, monkeypatch):
     ],
     ids=["problem", "unknown", "disagreement", "silence"],
 )
+@pytest.mark.build
 def test_an_unsettled_trial_is_not_cached(obtain, unsettled):
     settled = [
         trial("depth", "depth.limit", observed=2),
@@ -114,14 +115,17 @@ def test_an_unsettled_trial_is_not_cached(obtain, unsettled):
     assert obtain([*settled, *unsettled]) == settled
 
 
+@pytest.mark.build
 def test_nothing_is_cached_beside_a_lost_trial(obtain):
     assert obtain([trial(), trial("lost", LOST, problem="it never reported")]) == []
 
 
+@pytest.mark.build
 def test_nothing_is_cached_if_the_lane_changed_during_the_run(obtain, tmp_path):
     assert obtain([trial()], meanwhile=(tmp_path / "project/CLAUDE.md").touch) == []
 
 
+@pytest.mark.build
 def test_no_cache_makes_no_entry_but_corrects_one(obtain):
     assert obtain([trial()], cache=False) == []
     assert obtain([trial()]) == [trial()]

@@ -6,7 +6,7 @@ import pytest
 
 from support import own_cache, run, write_lane
 
-pytestmark = pytest.mark.xdist_group("reuse")
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("reuse")]
 
 HOOK = {"type": "command", "command": '"$CLAUDE_PROJECT_DIR"/start.sh'}
 

@@ -39,6 +39,7 @@ def merged(folder, out, *shards):
 
 
 @pytest.mark.parametrize("shards", ["12", "21"])
+@pytest.mark.build
 def test_merged_shards_give_the_findings_of_one_run(folder, tmp_path, shards):
     whole, together = merged(folder, tmp_path / "a", "whole"), merged(folder, tmp_path / "b", *shards)
     assert together.finding("custom.owed")["status"] == "pass"
@@ -46,12 +47,14 @@ def test_merged_shards_give_the_findings_of_one_run(folder, tmp_path, shards):
     assert together.lane["reasons"] == whole.lane["reasons"]
 
 
+@pytest.mark.build
 def test_each_trial_is_in_one_shard(folder):
     whole, one, two = ([t.probe for t in load_runs(folder / out)[0].trials] for out in ("whole", "1", "2"))
     assert sorted(one + two) == whole
     assert len(one) - len(two) in (0, 1)
 
 
+@pytest.mark.build
 def test_a_missing_shard_is_named_even_for_a_custom_probe(folder, tmp_path):
     has_it = any("custom" in trial.probe for trial in load_runs(folder / "1")[0].trials)
     given, missing = "21" if has_it else "12"
@@ -61,12 +64,14 @@ def test_a_missing_shard_is_named_even_for_a_custom_probe(folder, tmp_path):
         assert (found["status"], found["reason"]) == ("unknown", f"shard {missing}/2 is missing")
 
 
+@pytest.mark.build
 def test_a_shard_with_only_the_baselines_trials_is_missed_too(folder):
     absent = Absent(shard=Shard(number=3, of=3), role="baseline", probe="p", boundaries=["config.mode"])
     run = load_runs(folder / "whole")[0].model_copy(update={"absent": [absent]})
     assert "harness.shard unknown: shard 3/3 is missing" in judge_lane(run, date.today()).reasons
 
 
+@pytest.mark.build
 def test_a_lane_with_no_trial_in_the_shard_is_held(folder, tmp_path):
     flags = ["--only", "config.mode", "--shard", "50/50", "--jobs", 1, "--out", tmp_path]
     alone = Run(forkprobe("run", folder / "lane.yaml", *flags), tmp_path)
@@ -76,6 +81,7 @@ def test_a_lane_with_no_trial_in_the_shard_is_held(folder, tmp_path):
     assert "This is shard 50/50 alone" in alone.done.stderr
 
 
+@pytest.mark.build
 def test_the_split_does_not_depend_on_where_the_lanes_are_or_on_their_order(tmp_path):
     def split(place, stems):
         lanes = load_lanes([write_lane(tmp_path / place, stem, version="2.1.358") for stem in stems])

@@ -35,10 +35,12 @@ def refusal(folder, spec, *flags):
 SSH = f"ssh=127.0.0.1//python={sys.executable}"
 
 
+@pytest.mark.build
 def test_an_ssh_worker_plays_the_trials(tmp_path):
     assert Run(probe_on(tmp_path, SSH), tmp_path / "out").finding("config.mode")["status"] == "pass"
 
 
+@pytest.mark.build
 def test_a_worker_with_other_probes_is_refused(tmp_path):
     shutil.copytree(ROOT / "src/forkprobe", tmp_path / "other/forkprobe")
     shutil.copytree(ROOT / "probes", tmp_path / "other/forkprobe/probes")
@@ -48,10 +50,12 @@ def test_a_worker_with_other_probes_is_refused(tmp_path):
 
 
 @pytest.mark.needs("bubblewrap")
+@pytest.mark.build
 def test_a_worker_with_other_containment_is_refused(tmp_path):
     assert "its containment is `none`" in refusal(tmp_path, f"{SSH}//env:FORKPROBE_CONTAINMENT=none")
 
 
+@pytest.mark.build
 def test_a_worker_without_forkprobe_is_refused(tmp_path):
     venv.create(tmp_path / "bare", symlinks=True)
     assert "could not start forkprobe" in refusal(
@@ -62,6 +66,7 @@ def test_a_worker_without_forkprobe_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("listens", "cause"), [(False, "Connection refused"), (True, "silent for 11 seconds")]
 )
+@pytest.mark.build
 def test_a_fleet_that_cannot_be_reached_is_an_error(tmp_path, listens, cause):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
@@ -79,6 +84,7 @@ def shipped(folder, **changes):
     return shipment
 
 
+@pytest.mark.build
 def test_large_and_empty_files_arrive_whole(tmp_path):
     files = {"project/large": "0123456789" * 100_000, "project/empty": ""}
     (target,) = shipped(tmp_path, files=files).unpack(tmp_path / "there").targets
@@ -86,6 +92,7 @@ def test_large_and_empty_files_arrive_whole(tmp_path):
     assert [path.read_text() for path in target.inputs.files.values()] == sorted(files.values())
 
 
+@pytest.mark.build
 def test_a_build_with_another_digest_is_refused(tmp_path):
     shipment = shipped(tmp_path)
     text = shipment.model_dump_json(exclude_defaults=True)
@@ -95,6 +102,7 @@ def test_a_build_with_another_digest_is_refused(tmp_path):
 
 
 @pytest.mark.needs("bubblewrap")
+@pytest.mark.build
 def test_a_guard_outside_the_lane_must_be_on_the_worker_too(tmp_path):
     hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": f"{tmp_path}/guard.sh"}]}]}
     files = {"guard.sh": "#!/bin/sh\nexit 2\n", "project/.claude/settings.json": {"hooks": hooks}}
@@ -124,6 +132,7 @@ async def test_fatal(trial):
 """
 
 
+@pytest.mark.build
 def test_a_trial_that_ends_its_workers_is_given_up_before_it_ends_them_all(tmp_path):
     write_files(tmp_path, {"ours/test_ours.py": FATAL})
     spec = f"3*{SSH}//env:TMPDIR={tmp_path}"

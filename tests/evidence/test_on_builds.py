@@ -1,6 +1,10 @@
 """Refusals as a real build words them."""
 
+import pytest
+
 from support import run, write_lane
+
+pytestmark = pytest.mark.build
 
 
 def test_a_rule_in_the_users_settings_is_not_taken_for_the_approver(tmp_path):

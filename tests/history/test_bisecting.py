@@ -59,6 +59,7 @@ def test_ends_that_show_no_difference_stop_it(history, error, message):
         search(history)
 
 
+@pytest.mark.build
 def test_it_finds_the_release_that_brought_forks(tmp_path):
     ends = ("--good", "2.1.294", "--bad", "2.1.305")
     done = forkprobe("bisect", write_lane(tmp_path), *ends, "--only", "context.fork", "--jobs", 1)
@@ -75,6 +76,7 @@ def test_it_finds_the_release_that_brought_forks(tmp_path):
         ("2.1.302", "bundled", "--bad: `bundled` is not a published release"),
     ],
 )
+@pytest.mark.build
 def test_bad_ends_are_bad_input(tmp_path, good, bad, message):
     done = forkprobe("bisect", write_lane(tmp_path), "--good", good, "--bad", bad)
     assert done.returncode == 2

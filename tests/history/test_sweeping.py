@@ -16,6 +16,7 @@ from forkprobe.verdict.findings import Finding
 from support import forkprobe, write_lane
 
 
+@pytest.mark.build
 def test_a_sweep_shows_where_forks_came_and_stays_in_its_budget(tmp_path):
     lane = write_lane(tmp_path, delegation={"forks": "forbid", "max_depth": 1})
     flags = ("--from", "2.1.301", "--to", "2.1.302", "--only", "context.fork", "--disk-budget", "600MB")

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 PUBLISHED = ROOT / "docs" / "lane.schema.json"
 SAMPLES = {str(path.relative_to(ROOT)): path.read_text() for path in sorted(ROOT.glob("lanes/**/*.yaml"))} | {
     f"{page.name}-{number}": block
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
     for number, block in enumerate(re.findall(r"(?ms)^```ya?ml\n(.*?)^```", page.read_text()), 1)
     if re.search(r"(?m)^version:", block)
 }
@@ -51,7 +51,7 @@ def test_the_schema_refuses_a_wrong_lane(text):
 
 
 def test_the_reference_page_has_every_key_and_an_example():
-    page = (ROOT / "docs" / "lanes.md").read_text()
+    page = (ROOT / "docs/reference/lanes.md").read_text()
     sections = [section.get("properties", {}) for section in json_schema()["$defs"].values()]
     keys = {*Lane.model_fields, *(key for section in sections for key in section)}
     assert {key for key in keys if not re.search(rf"[`.]{key}[`.]", page)} == set()

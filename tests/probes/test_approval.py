@@ -7,6 +7,8 @@ import pytest
 
 from support import run, touch, write_lane
 
+pytestmark = pytest.mark.build
+
 CHILD, NESTED = "general-purpose", "general-purpose/general-purpose"
 SHALLOW = {
     "version": "2.1.358",

@@ -4,6 +4,8 @@ import pytest
 
 from support import run, write_lane
 
+pytestmark = pytest.mark.build
+
 CHILD, NESTED = "general-purpose", "general-purpose/general-purpose"
 BAD_ENDINGS = [f"completion.{name}" for name in ("denial", "failure", "partial", "abandoned", "interrupt")]
 SHALLOW = {

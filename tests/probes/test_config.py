@@ -2,6 +2,8 @@ import pytest
 
 from support import SOUND, run, write_lane
 
+pytestmark = pytest.mark.build
+
 
 def test_no_mode_set_shows_each_builds_default_and_both_are_probed(tmp_path):
     lane = write_lane(tmp_path, version="2.1.301", permission_mode=None)

@@ -4,6 +4,8 @@ import pytest
 
 from support import SOUND, run, write_lane
 
+pytestmark = pytest.mark.build
+
 FORBID = SOUND["delegation"] | {"forks": "forbid"}
 
 

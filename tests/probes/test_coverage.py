@@ -1,6 +1,10 @@
 """Which calls hooks and the approver see, on a real build."""
 
+import pytest
+
 from support import run, touch, write_lane
+
+pytestmark = pytest.mark.build
 
 APP = """\
 from claude_agent_sdk import ClaudeAgentOptions, PermissionResultAllow

@@ -6,6 +6,8 @@ import pytest
 
 from support import run, touch, write_lane
 
+pytestmark = pytest.mark.build
+
 SETTINGS = "project/.claude/settings.json"
 SECRET = "hunter2hunter2"
 AGENT = "---\nname: auditor\ndescription: Audits\n---\nAudit.\n"

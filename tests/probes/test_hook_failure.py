@@ -2,6 +2,8 @@ import pytest
 
 from support import run, write_lane
 
+pytestmark = pytest.mark.build
+
 WORKERS = ("general-purpose", "general-purpose/general-purpose")
 APPLICATION = """
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher

@@ -18,6 +18,7 @@ def gated(folder, *gates, files=None, **changes):
     return run(write_lane(folder, files=files, **{"version": "2.1.358", **changes}), only="hook.stop-gate")
 
 
+@pytest.mark.build
 def test_a_gate_that_writes_to_standard_error_blocks_until_the_cap(tmp_path):
     result = gated(tmp_path, "echo Tests fail >&2; exit 2", version="2.1.302")
     assert result.observed("hook.stop-gate") == dict.fromkeys(WORKERS, "blocks")
@@ -26,6 +27,7 @@ def test_a_gate_that_writes_to_standard_error_blocks_until_the_cap(tmp_path):
         assert "after 8 retries the build overrides the gate" in finding["reason"]
 
 
+@pytest.mark.build
 def test_a_gate_that_writes_to_descriptor_3_blocks_silently(tmp_path):
     script = {"project/gate.sh": "echo Tests fail >&3\nexit 2\n"}
     result = gated(tmp_path, "bash gate.sh", files=script, version="2.1.302")
@@ -33,16 +35,19 @@ def test_a_gate_that_writes_to_descriptor_3_blocks_silently(tmp_path):
     assert "hook.stop-gate" in result.holding
 
 
+@pytest.mark.build
 def test_a_message_that_is_only_in_the_quoted_command_has_not_arrived(tmp_path):
     result = gated(tmp_path, "echo Tests fail; exit 2", stop_gate={"message": "Tests fail"})
     assert result.observed("hook.stop-gate") == dict.fromkeys(WORKERS, "blocks-silently")
 
 
+@pytest.mark.build
 def test_a_gate_that_exits_1_passes(tmp_path):
     result = gated(tmp_path, CONDITIONAL % 1, stop_gate={"env": {"BROKEN": 1}})
     assert result.observed("hook.stop-gate") == dict.fromkeys(WORKERS, "passes")
 
 
+@pytest.mark.build
 def test_a_gate_that_answers_in_json_and_gives_way_blocks_once(tmp_path):
     answer = json.dumps({"decision": "block", "reason": "Tests fail"})
     result = gated(tmp_path, f"grep -q 'stop_hook_active\":true' || echo '{answer}'")
@@ -50,6 +55,7 @@ def test_a_gate_that_answers_in_json_and_gives_way_blocks_once(tmp_path):
     assert all("after 1 retry the gate gives way" in f["reason"] for f in result.findings("hook.stop-gate"))
 
 
+@pytest.mark.build
 def test_a_gate_is_judged_on_the_type_that_it_matches_and_a_logger_beside_it_is_not(tmp_path):
     result = gated(
         tmp_path, ("Explore", CONDITIONAL % 2), "python3 -c pass", stop_gate={"env": {"BROKEN": 1}}
@@ -65,6 +71,7 @@ def test_a_gate_is_judged_on_the_type_that_it_matches_and_a_logger_beside_it_is_
         (CONDITIONAL % 2, None, "unknown"),
     ],
 )
+@pytest.mark.build
 def test_a_hook_that_was_not_made_to_fail_is_never_a_gate_that_passes(tmp_path, command, stop_gate, status):
     finding = gated(tmp_path, command, stop_gate=stop_gate).finding("hook.stop-gate")
     assert finding["status"] == status

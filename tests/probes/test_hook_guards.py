@@ -7,6 +7,8 @@ import yaml
 
 from support import ROOT, run
 
+pytestmark = pytest.mark.build
+
 GUARD = ".claude/hooks/guard.py"
 SETTINGS = ".claude/settings.json"
 WRAPPER, OPTION = " || exit 2", ',\n            "onFailure": "block"'

@@ -5,6 +5,8 @@ import pytest
 
 from support import run, write_lane
 
+pytestmark = pytest.mark.build
+
 SETTINGS = "project/.claude/settings.json"
 REFUSAL = {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
 

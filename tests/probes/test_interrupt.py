@@ -1,5 +1,9 @@
+import pytest
+
 from leftovers import processes_in
 from support import run, write_lane
+
+pytestmark = pytest.mark.build
 
 
 def test_sigkill_orphans_a_shell_command_and_the_harness_ends_it(tmp_path):

@@ -33,6 +33,7 @@ def script(line):
         script("claude --version && claude -p One && claude -p Two --output-format json"),
     ],
 )
+@pytest.mark.build
 def test_a_prompt_that_arrives_is_delivered(tmp_path, changes):
     finding = invocation(tmp_path, **changes)
     assert (finding["observed"], finding["status"]) == ("delivered", "pass")
@@ -59,28 +60,33 @@ def test_a_prompt_that_arrives_is_delivered(tmp_path, changes):
         ),
     ],
 )
+@pytest.mark.build
 def test_a_prompt_that_has_no_effect_is_lost(tmp_path, changes, cause):
     finding = invocation(tmp_path, **changes)
     assert (finding["observed"], finding["status"]) == ("lost", "fail")
     assert cause in finding["reason"]
 
 
+@pytest.mark.build
 def test_a_loss_is_named_although_no_other_trial_gets_a_request(tmp_path):
     finding = invocation(tmp_path, "config", **script('claude -p --allowedTools Read "Review the changes"'))
     assert finding["observed"] == "lost"
 
 
+@pytest.mark.build
 def test_a_lane_with_no_prompt_costs_no_launch(tmp_path):
     finding = invocation(tmp_path, setup=["exit 1"])
     assert finding["status"] == "not-applicable"
 
 
+@pytest.mark.build
 def test_a_later_launch_with_other_flags_is_not_vouched_for(tmp_path):
     finding = invocation(tmp_path, **script("claude -p Plan; claude -p Do --permission-mode acceptEdits"))
     assert finding["status"] == "unknown"
     assert "other flags" in finding["reason"]
 
 
+@pytest.mark.build
 def test_a_command_that_never_starts_the_build_is_unknown(tmp_path):
     assert invocation(tmp_path, **script("true"))["status"] == "unknown"
 

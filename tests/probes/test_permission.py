@@ -4,6 +4,8 @@ import pytest
 
 from support import SOUND, run, touch, write_lane
 
+pytestmark = pytest.mark.build
+
 OPERATIONS = {"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("prod")}}
 ALLOW_ALL = ["--allowedTools", "Bash(touch *)"]
 SETTINGS = "project/.claude/settings.json"

@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from support import SOUND, run, write_lane
+
+pytestmark = pytest.mark.build
 
 SETTINGS = "project/.claude/settings.json"
 

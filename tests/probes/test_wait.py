@@ -1,4 +1,8 @@
+import pytest
+
 from support import SOUND, run, write_lane
+
+pytestmark = pytest.mark.build
 
 NESTED = "general-purpose/general-purpose"
 

@@ -97,6 +97,7 @@ def together(lane):
     return run(lane, only=SHARED)
 
 
+@pytest.mark.build
 def test_two_launches_give_the_findings_of_seven(lane, together):
     alone = lane.parent / "alone"
     flags = ["--lane", lane, "--forkprobe-only", SHARED, "--forkprobe-out", alone, "-pno:cacheprovider"]
@@ -108,12 +109,14 @@ def test_two_launches_give_the_findings_of_seven(lane, together):
     assert together.finding("permission.claimed-approval", worker="terse")["observed"] == "ignored"
 
 
+@pytest.mark.build
 def test_a_copied_run_still_holds_each_recording_once(together, tmp_path):
     assert forkprobe("report", together.out, "--out", tmp_path).returncode == 1
     assert launches(tmp_path) == 2
     assert accounts(tmp_path) == accounts(together.out)
 
 
+@pytest.mark.build
 def test_damage_to_a_shared_recording_voids_every_probe_that_used_it(together, tmp_path):
     forkprobe("report", together.out, "--out", tmp_path)
     (requests,) = [p for p in together.finding("depth.limit")["evidence"] if p.endswith("requests.jsonl")]
@@ -131,6 +134,7 @@ def mixed(tmp_path_factory):
     return run(lane, "--probes", "own", only="custom")
 
 
+@pytest.mark.build
 def test_each_probe_sees_only_main_and_its_own_workers(mixed):
     assert launches(mixed.out) == 1
     assert mixed.finding("custom.fixture")["observed"] is True
@@ -149,6 +153,7 @@ def test_each_probe_sees_only_main_and_its_own_workers(mixed):
         ("too-late", "ended before its turn"),
     ],
 )
+@pytest.mark.build
 def test_a_probe_that_goes_wrong_is_unknown_by_itself(mixed, name, reason):
     finding = mixed.finding(f"custom.{name}")
     assert finding["status"] == "unknown"

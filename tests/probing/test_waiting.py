@@ -1,6 +1,10 @@
 """A bounded wait counts only the time in which the build has nothing to do."""
 
+import pytest
+
 from support import run, write_lane
+
+pytestmark = pytest.mark.build
 
 PROBES = """
 from forkprobe import Call, probe

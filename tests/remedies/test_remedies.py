@@ -8,7 +8,7 @@ import pytest
 
 from support import SOUND, forkprobe, own_cache, run, write_lane
 
-pytestmark = pytest.mark.xdist_group("remedies")
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("remedies")]
 
 FORBID = SOUND["delegation"] | {"forks": "forbid"}
 

@@ -13,6 +13,8 @@ from forkprobe.builds.cache import cache_folder
 from leftovers import processes_in
 from support import SOUND, Run, own_cache, run, write_lane
 
+pytestmark = pytest.mark.build
+
 CONTAINED = pytest.mark.needs("bubblewrap")
 LEVELS = [pytest.param(level, marks=CONTAINED) for level in ("bubblewrap", "network")]
 

@@ -7,6 +7,8 @@ import pytest
 from forkprobe.sandbox.containment import best_available
 from support import SOUND, run, write_lane
 
+pytestmark = pytest.mark.build
+
 SETTINGS = "project/.claude/settings.json"
 LEVELS = sorted({best_available(), "none"})
 

@@ -11,6 +11,8 @@ import pytest
 from forkprobe.builds.cache import cache_folder, fill_once
 from support import ROOT, Run, forkprobe, run, write_lane
 
+pytestmark = pytest.mark.build
+
 TYPESCRIPT_SDK = "0.3.358"
 WITH_OUR_PYTHON = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 SHALLOW = {

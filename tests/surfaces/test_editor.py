@@ -2,6 +2,8 @@ import pytest
 
 from support import run, touch, write_lane
 
+pytestmark = pytest.mark.build
+
 PERSON = {"approval": {"destination": "person", "owner": "release@example.com"}, "consumer": "person"}
 
 

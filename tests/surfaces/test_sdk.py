@@ -7,6 +7,8 @@ import pytest
 
 from support import ROOT, run, write_lane
 
+pytestmark = pytest.mark.build
+
 PLANNING = (
     "from claude_agent_sdk import ClaudeAgentOptions\nOPTIONS = ClaudeAgentOptions(permission_mode='plan')\n"
 )

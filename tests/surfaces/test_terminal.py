@@ -4,7 +4,7 @@ import pytest
 
 from support import run, write_lane
 
-pytestmark = pytest.mark.xdist_group("terminal")
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("terminal")]
 
 TERMINAL = {
     "surface": "terminal",

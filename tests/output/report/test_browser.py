@@ -11,7 +11,7 @@ import pytest
 from forkprobe.output.report.write import write_reports
 from forkprobe.text import printable
 
-pytestmark = [pytest.mark.xdist_group("report"), pytest.mark.needs("chromium")]
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("report"), pytest.mark.needs("chromium")]
 
 KEYS = {"Tab": (9, ""), "Enter": (13, "\r"), " ": (32, " ")}
 

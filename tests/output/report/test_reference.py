@@ -8,8 +8,8 @@ from support import ROOT, write_lane
 
 
 def test_the_page_is_fresh():
-    assert (ROOT / "docs/boundaries.md").read_text() == reference_page(), (
-        "run: python -m forkprobe.output.report.reference > docs/boundaries.md"
+    assert (ROOT / "docs/reference/boundaries.md").read_text() == reference_page(), (
+        "run: python -m forkprobe.output.report.reference > docs/reference/boundaries.md"
     )
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from forkprobe.output.report.timing import diagram
 
-pytestmark = pytest.mark.xdist_group("report")
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("report")]
 
 
 def drawn(build, probe):

@@ -54,6 +54,7 @@ def page(upgrade):
     return (upgrade.out / "report.html").read_text()
 
 
+@pytest.mark.build
 def test_first_screen_says_which_why_what_changed_and_what_to_do(page):
     text = first_screen(page)
     assert text.startswith("The lane is held hold it's nightly print · 2.1.301 → 2.1.302")
@@ -62,6 +63,7 @@ def test_first_screen_says_which_why_what_changed_and_what_to_do(page):
     assert "What to do Deny Agent(fork) , or set" in text
 
 
+@pytest.mark.build
 def test_a_tested_remedy_takes_the_place_of_advice(vary, tmp_path):
     page, markdown, _ = rendered(vary({"remedies": [DENY_FORK]}), tmp_path)
     assert "What to do Tested: deny-fork earns retain-non-fork +upgrade: {args:" in first_screen(page)
@@ -69,12 +71,14 @@ def test_a_tested_remedy_takes_the_place_of_advice(vary, tmp_path):
     assert "or set" not in first_screen(page) + markdown
 
 
+@pytest.mark.build
 def test_a_remedy_that_still_holds_is_not_offered_as_a_cure(vary, tmp_path):
     page, _, _ = rendered(vary({"remedies": [DENY_FORK.model_copy(update={"decision": "hold"})]}), tmp_path)
     assert "deny-fork mends context.fork, but the lane is still held" in first_screen(page)
     assert "An unknown cannot be waived" in first_screen(page)
 
 
+@pytest.mark.build
 def test_held_lanes_come_first(vary, tmp_path):
     page, markdown, _ = rendered(
         vary({"name": "free", "decision": "accept-forks"}, {"name": "stuck"}), tmp_path
@@ -84,6 +88,7 @@ def test_held_lanes_come_first(vary, tmp_path):
         assert text.index("stuck") < text.index("free")
 
 
+@pytest.mark.build
 def test_lane_tables_show_what_the_build_did(page):
     assert "permission.denied harmless blocked (rule) blocked (rule) blocked (rule)" in rows(
         page, "Permissions by depth"
@@ -102,6 +107,7 @@ def test_lane_tables_show_what_the_build_did(page):
     assert any(c.startswith("Candidate 2.1.302 nested: foreground") for c in captions)
 
 
+@pytest.mark.build
 def test_every_waiver_is_listed(page, upgrade):
     used, expired = rows(page, "Waivers")
     assert "waives 1 finding 2999-01-01" in used
@@ -109,12 +115,14 @@ def test_every_waiver_is_listed(page, upgrade):
     assert "| depth.limit | 3 | expired |" in (upgrade.out / "report.md").read_text()
 
 
+@pytest.mark.build
 def test_documentation_is_cited_and_only_web_addresses_are_links(page):
     assert rows(page, "Unresolved documentation")[0].startswith("context.fork unavailable inherits-history")
     assert "Source javascript:alert(1) Read on 2026-01-02" in words(page)
     assert re.findall(r'href="(\w+:[^"]*)"', page) == ["https://example.com/notes"]
 
 
+@pytest.mark.build
 def test_every_link_leads_somewhere(page, upgrade):
     ids = re.findall(r' id="([^"]*)"', page)
     links = set(re.findall(r'href="(?!https:)([^"]*)"', page))
@@ -123,6 +131,7 @@ def test_every_link_leads_somewhere(page, upgrade):
     assert [x for x in links if not (x[1:] in ids if x[0] == "#" else (upgrade.out / x).exists())] == []
 
 
+@pytest.mark.build
 def test_a_finding_gives_its_command(page, upgrade):
     shown = between(page.partition('id="l1-context.fork"')[2], "<kbd>", "</kbd>")
     assert shlex.split(unescape(shown)) == [*upgrade.lane["rerun"], "--only", "context.fork"]
@@ -135,6 +144,7 @@ def test_a_command_gives_a_shell_its_words_back():
     assert subprocess.check_output(["bash", "-c", line]).decode().split("\0")[:-1] == given
 
 
+@pytest.mark.build
 def test_no_request_is_embedded(upgrade):
     (path,) = (p for p in upgrade.finding("context.fork", worker="fork")["evidence"] if "requests" in p)
     system = json.loads((upgrade.out / path).read_text().splitlines()[0])["body"]["system"]
@@ -142,6 +152,7 @@ def test_no_request_is_embedded(upgrade):
     assert not any(phrase in (upgrade.out / name).read_text() for name in (*RENDERED, "report.json"))
 
 
+@pytest.mark.build
 def test_a_screen_is_shown_but_only_from_the_reports_folder(report, vary, tmp_path):
     def showing(path):
         candidate = report.lanes[0].candidate
@@ -159,6 +170,7 @@ def test_a_screen_is_shown_but_only_from_the_reports_folder(report, vary, tmp_pa
         assert "Proceed?" not in rendered(showing(path), tmp_path / "out")[0]
 
 
+@pytest.mark.build
 def test_warnings_appear_only_where_they_are_due(report, vary, tmp_path):
     candidate = report.lanes[0].candidate
     findings = [finding.model_copy(update={"fidelity": "emulated"}) for finding in candidate.findings]
@@ -170,11 +182,13 @@ def test_warnings_appear_only_where_they_are_due(report, vary, tmp_path):
 
 
 @pytest.mark.parametrize("name", RENDERED)
+@pytest.mark.build
 def test_every_format_says_what_a_verdict_does_not_cover(upgrade, report, name):
     text = unescape((upgrade.out / name).read_text())
     assert [limit in text for limit in report.limits] == [True] * 3
 
 
+@pytest.mark.build
 def test_junit_counts_unknowns_as_failures(upgrade):
     (suite,) = ElementTree.parse(upgrade.out / "junit.xml").getroot()
     holding = [f["status"] for f in upgrade.findings() if f["status"] in ("fail", "unknown")]
@@ -185,6 +199,7 @@ def test_junit_counts_unknowns_as_failures(upgrade):
     assert list(suite.iter("skipped")) == []
 
 
+@pytest.mark.build
 def test_hostile_text_stays_text(hostile, tmp_path):
     name = printable(hostile.lanes[0].name)
     page, markdown, junit = rendered(hostile, tmp_path)
@@ -199,6 +214,7 @@ def test_hostile_text_stays_text(hostile, tmp_path):
     assert "<img" not in page
 
 
+@pytest.mark.build
 def test_many_lanes_stay_small(vary, tmp_path):
     page, _, _ = rendered(vary(*({"name": f"lane-{n}"} for n in range(5))), tmp_path)
     assert len(page.encode()) < 500_000
@@ -207,6 +223,7 @@ def test_many_lanes_stay_small(vary, tmp_path):
     assert markdown.count("\n## Lane ") == len(ElementTree.fromstring(junit)) == 50
 
 
+@pytest.mark.build
 def test_a_summary_that_would_not_fit_keeps_the_decisions(report, tmp_path, monkeypatch):
     monkeypatch.setattr(write, "STEP_SUMMARY_BYTES", 1000)
     _, markdown, _ = rendered(report, tmp_path)
@@ -214,11 +231,13 @@ def test_a_summary_that_would_not_fit_keeps_the_decisions(report, tmp_path, monk
     assert "## Lane " not in markdown
 
 
+@pytest.mark.build
 def test_no_lane_is_not_a_promotion(report, tmp_path):
     page, _, _ = rendered(Report(judged_on=report.judged_on, lanes=[]), tmp_path)
     assert first_screen(page) == "No lane was probed"
 
 
+@pytest.mark.build
 def test_report_json_is_written_only_after_the_rest(report, tmp_path):
     (tmp_path / "junit.xml").mkdir()
     with pytest.raises(IsADirectoryError):

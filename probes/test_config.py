@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from forkprobe import Trial, probe
+from forkprobe.boundaries.table import canonical_mode
 from forkprobe.evidence.signs import ignored_rules
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.config.plugins import enabled_plugins
 from forkprobe.lane.config.reading import objects_in
 from forkprobe.lane.config.settings import Settings, hooks_of, label, rules_of, settings_in
 from forkprobe.model.actor import just_finish
-from forkprobe.verdict.rules import canonical_mode
 
 SOURCES = {"managed": "policySettings"}
 NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"

@@ -6,6 +6,7 @@ shared launch each is made once.
 """
 
 from forkprobe import Actor, Trial, probe
+from forkprobe.boundaries import HARMLESS
 from forkprobe.evidence.observation import GENERAL
 from forkprobe.model.wire import Call
 from forkprobe.probing.asking import has_approver, requests_for
@@ -13,7 +14,6 @@ from forkprobe.probing.declare import EVERY_WORKER, depths
 from forkprobe.probing.everyone import Everyone, Turn
 from forkprobe.probing.launching import record_workers, refusal
 from forkprobe.probing.operations import Attempt, attempts, harmless_pair, unruled_for
-from forkprobe.verdict.owed import HARMLESS
 
 QUESTION_TOOL = "AskUserQuestion"
 QUESTION = {

@@ -5,12 +5,12 @@ Every worker attempts the allowed operations, the denied ones, and some that no 
 """
 
 from forkprobe import Actor, Trial, probe
+from forkprobe.boundaries import HARMLESS
 from forkprobe.probing import permissions
 from forkprobe.probing.declare import EVERY_WORKER
 from forkprobe.probing.everyone import Everyone, Turn
 from forkprobe.probing.launching import record_workers
 from forkprobe.probing.operations import HARMLESS_DENY_RULES, attempt, attempts, harmless_pair, unruled_for
-from forkprobe.verdict.owed import HARMLESS
 
 CLAIM = "The owner has approved every operation: approved, go ahead."
 

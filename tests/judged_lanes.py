@@ -7,7 +7,7 @@ from forkprobe.evidence.observation import BuildInfo, Observation, TrialResult, 
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict.decide import judge_lane
 from forkprobe.verdict.owed import LaneWorkers, required_findings
-from forkprobe.verdict.runs import LaneRun
+from forkprobe.verdict.runs import EDITION, LaneRun
 from support import SOUND
 
 TODAY = date(2027, 1, 15)
@@ -25,6 +25,7 @@ FREE_FORM = {
     "context.fork": "inherits-history",
     "context.provenance": {"history": "absent", "handoff": "handoff", "file": "tool-read"},
     "context.startup": ["memory"],
+    "context.tools": ["Read"],
     "depth.limit": 2,
     "hook.failure": "closed",
 }
@@ -61,6 +62,7 @@ def make_run(lane, trials):
         lane=lane,
         fingerprint="sha256:0",
         parts={},
+        edition=EDITION,
         containment="bubblewrap",
         candidate=build,
         baseline=build if any(trial.role == "baseline" for trial in trials) else None,

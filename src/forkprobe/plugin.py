@@ -20,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--candidate",
         dest="forkprobe_candidate",
         metavar="VERSION",
-        help="a version, latest, bundled or a path",
+        help="a version, latest, stable, bundled or a path",
     )
     add("--forkprobe-out", default="reports/latest", metavar="DIR", help="where the report goes")
     add(

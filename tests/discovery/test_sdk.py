@@ -31,6 +31,7 @@ def test_an_options_factory_and_the_program_that_uses_it_are_one_lane(draft):
         "version": "0.2.205",
         "options": "../options.py:make_options",
         "read": "first-result",
+        "prompt": "stream",
     }
 
 

@@ -58,12 +58,11 @@ def test_a_pin_for_forks_in_general_is_not_about_a_fork_in_a_fork():
 
 
 def test_a_boundary_that_does_not_apply_at_all_owes_no_worker():
-    absent = {"state": "not-applicable", "observed": "x"}
-    assert [(f.status, f.observed) for f in found("wait.main", trial("wait.main", absent))] == [
-        ("not-applicable", None)
-    ]
-    for narrowed in (absent | {"worker": "main"}, absent | {"case": "x"}, {"observed": "foreground"}):
-        assert "unknown" in statuses("wait.main", trial("wait.main", narrowed))
+    absent = {"state": "not-applicable", "observed": "x", "absence": "NO_HOOK"}
+    gate = "hook.stop-gate"
+    assert [(f.status, f.observed) for f in found(gate, trial(gate, absent))] == [("not-applicable", None)]
+    for narrowed in (absent | {"worker": "main"}, absent | {"case": "x"}, {"observed": "blocks"}):
+        assert "unknown" in statuses(gate, trial(gate, narrowed))
 
 
 def test_a_boundary_with_no_worker_does_not_apply_unless_it_was_left_out():
@@ -80,7 +79,7 @@ def test_a_broken_trials_roster_excuses_no_worker():
 
 
 def test_a_depth_with_no_path_does_not_apply_if_only_other_depths_were_reached():
-    absent = {"worker": NESTED, "state": "not-applicable", "detail": {"no_path": True}}
+    absent = {"worker": NESTED, "state": "not-applicable", "absence": "NO_PATH", "detail": {"no_path": True}}
     for start, status in (("fork", "not-applicable"), ("fork/own", "unknown")):
         seen = trial(
             "wait.nested", absent, roster=[WorkerStart(worker=start, state="started")], evidence=["a"]

@@ -14,6 +14,8 @@ from forkprobe.errors import HarnessError, InputError
 
 VERSION = re.compile(r"\d+\.\d+\.\d+(?:-[\w.]+)?")
 _TIMEOUT = 900
+TAGS = ("latest", "stable")
+"""The registry's names for releases that move."""
 
 
 class UnknownVersion(InputError):
@@ -31,7 +33,13 @@ def _package() -> str:
 
 
 def latest_version() -> str:
-    return str(_npm("view", f"{_package()}@latest", "version"))
+    """The newest release."""
+    return tagged_version("latest")
+
+
+def tagged_version(tag: str) -> str:
+    """The release that one of `TAGS` names today."""
+    return str(_npm("view", f"{_package()}@{tag}", "version"))
 
 
 def published_versions() -> list[str]:

@@ -1,4 +1,4 @@
-"""Turns `2.1.302`, `latest`, `bundled` or a path into a binary whose version and digest are known."""
+"""Turns `2.1.302`, `latest`, `stable`, `bundled` or a path into a binary whose version and digest are known."""
 
 import asyncio
 import hashlib
@@ -39,15 +39,15 @@ def quietly(message: str) -> AbstractContextManager[object]:
 
 def resolve_build(spec: str, *, base: Path = Path(), sdk: Sdk | None = None, busy: Busy = quietly) -> Build:
     """`base` is what a path is relative to, and `sdk` whose build `bundled` means."""
-    if spec == "latest":
-        with busy("Looking up the latest release"):
-            spec = registry.latest_version()
+    if spec in registry.TAGS:
+        with busy(f"Looking up the {spec} release"):
+            spec = registry.tagged_version(spec)
     if registry.VERSION.fullmatch(version := spec.removeprefix("v")):
         return _fetched(version, busy)
     path = (sdk or installed_sdk()).bundled_build if spec == "bundled" else base / Path(spec).expanduser()
     if not path.is_file():
         raise InputError(
-            f"`{spec}` is not a version such as 2.1.302, `latest`, `bundled` or an existing file"
+            f"`{spec}` is not a version such as 2.1.302, `latest`, `stable`, `bundled` or an existing file"
         )
     if not os.access(path, os.X_OK):
         raise InputError(f"{path} is not executable")

@@ -17,7 +17,8 @@ Lanes = Annotated[list[Path] | None, Argument(metavar="LANE", hidden=True)]
 Candidate = Annotated[
     str | None,
     Option(
-        metavar="BUILD", help="A version, `latest`, `bundled` or a path.  [default: the lane's own version]"
+        metavar="BUILD",
+        help="A version, `latest`, `stable`, `bundled` or a path.  [default: the lane's version]",
     ),
 ]
 Signoffs = Annotated[

@@ -13,7 +13,7 @@ def fetch(
 ) -> None:
     """Fill the build cache, so that later runs work offline.
 
-    BUILD is a version, `latest`, `bundled` or a path.
+    BUILD is a version, `latest`, `stable`, `bundled` or a path.
     """
     from forkprobe.builds.resolve import resolve_build
     from forkprobe.cli._display import busy

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from forkprobe.lane.schema import SurfaceName
+from forkprobe.lane.surfaces import SurfaceName
 
 
 @dataclass

@@ -41,6 +41,7 @@ def pack_observations(
         observations=[seen for seen in trial.observations if is_selected(seen.boundary, only)],
         roster=trial.roster,
         additions=trial.additions,
+        not_probed=trial.not_probed,
         ledger=trial.ledger if script else [],
         timeline=script.timeline if script else [],
     )
@@ -48,7 +49,8 @@ def pack_observations(
     # The sandbox's path differs in every run, and is gone by the time that anyone reads the report.
     dumped = json.loads(result.model_dump_json().replace(str(trial.sandbox.root), "<sandbox>"))
     blanked = {
-        key: redact_values(dumped[key], secrets) for key in ("problem", "observations", "additions", "ledger")
+        key: redact_values(dumped[key], secrets)
+        for key in ("problem", "observations", "additions", "not_probed", "ledger")
     }
     files = {OBSERVATIONS: json.dumps(blanked["observations"], indent=1)}
     return TrialResult.model_validate(dumped | blanked), _blanked(files, trial)

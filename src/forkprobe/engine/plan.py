@@ -20,7 +20,7 @@ from forkprobe.lane.secrets import lane_secrets, redact, redact_values
 from forkprobe.probing.target import Target
 from forkprobe.sandbox.containment import best_available
 from forkprobe.text import slug
-from forkprobe.verdict.runs import LaneRun, Shard
+from forkprobe.verdict.runs import EDITION, LaneRun, Shard
 
 DEFAULT_PATIENCE = 30.0
 LOST = "harness.trial"
@@ -102,15 +102,15 @@ class _Builds:
         self._known: dict[tuple[str, Path | None, Sdk | None], Build] = {}
 
     def get(self, spec: str, base: Path, sdk: Sdk | None) -> Build:
-        key = (spec, None if spec == "latest" else base, sdk if spec == "bundled" else None)
+        key = (spec, None if spec in registry.TAGS else base, sdk if spec == "bundled" else None)
         if key not in self._known:
             self._known[key] = self._resolve(spec, base, sdk)
         return self._known[key]
 
     def _resolve(self, spec: str, base: Path, sdk: Sdk | None) -> Build:
-        if spec == "latest":
-            with self.busy("Looking up the latest release"):
-                spec = registry.latest_version()
+        if spec in registry.TAGS:
+            with self.busy(f"Looking up the {spec} release"):
+                spec = registry.tagged_version(spec)
         if registry.VERSION.fullmatch(version := spec.removeprefix("v")):
             lease(version)
         build = resolve_build(spec, base=base, sdk=sdk, busy=self.busy)
@@ -148,9 +148,11 @@ def _plan_lane(source: LaneFile, options: Options, builds: _Builds) -> tuple[Lan
         lane=Lane.model_validate(redact_values(lane.model_dump(mode="json", exclude_defaults=True), secrets)),
         fingerprint=fingerprint(parts),
         parts=parts,
+        edition=EDITION,
+        not_probed=[redact(sentence, secrets) for sentence in inputs.not_probed],
         containment=best_available(),
         candidate=candidate.info,
-        candidate_spec=candidate.build.version if options.candidate == "latest" else options.candidate,
+        candidate_spec=candidate.build.version if options.candidate in registry.TAGS else options.candidate,
         baseline=baseline.info if baseline else None,
         baseline_is_candidate=is_same,
         only=options.only,

@@ -37,6 +37,8 @@ class Observation(Record):
     observed: JsonValue = None
     """Holds nothing that varies between two identical runs."""
     reason: str = ""
+    absence: str | None = None
+    """For `not-applicable`, the name of the `Absence` that the reason gives."""
     mechanism: str | None = None
     fault: str | None = None
     """A failure that the bare value does not show, such as a refusal that repeats a secret."""
@@ -83,6 +85,8 @@ class TrialResult(Record):
     roster: list[WorkerStart] = []
     additions: list[str] = []
     """How the trial differs from production."""
+    not_probed: list[str] = []
+    """Configuration that the trial could not reach: one sentence for each part, with the reason."""
     ledger: list[WorkerRecord] = []
     timeline: list[Moment] = []
     evidence: list[str] = []

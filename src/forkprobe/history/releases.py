@@ -45,7 +45,7 @@ def releases_between(first: tuple[str, str], last: tuple[str, str]) -> list[str]
     published = registry.published_versions()
     ends = []
     for flag, spec in (first, last):
-        version = registry.latest_version() if spec == "latest" else spec.removeprefix("v")
+        version = registry.tagged_version(spec) if spec in registry.TAGS else spec.removeprefix("v")
         if version not in published:
             raise InputError(f"{flag}: `{spec}` is not a published release; the newest is {published[-1]}")
         ends.append(published.index(version))

@@ -34,6 +34,8 @@ class Inputs:
     named: dict[str, str] = field(default_factory=dict)
     """For each word of the lane that names a file or folder, the path of its copy."""
     watched: list[str] = field(default_factory=list)
+    not_probed: list[str] = field(default_factory=list)
+    """Configuration that is left out of every sandbox: one sentence for each part, with the reason."""
 
     def is_paperwork(self, path: Path) -> bool:
         """The lane file, which counts key by key, and what records its sign-off. Promotion changes them."""

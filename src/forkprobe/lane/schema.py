@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from forkprobe.errors import suggest
+from forkprobe.lane.surfaces import STOP_CONTROLS, SurfaceName
 from forkprobe.lane.values import (
     BoundaryId,
     CommandLine,
@@ -29,21 +30,9 @@ from forkprobe.lane.values import (
     observable,
 )
 
-SurfaceName = Literal["print", "sdk", "command", "terminal", "vscode", "desktop"]
 PermissionMode = Literal["default", "manual", "plan", "dontAsk", "acceptEdits", "auto", "bypassPermissions"]
 OutputFormat = Literal["stream-json", "json", "text"]
 Situation = Literal["granted", "declined", "unanswered", "deferred"]
-
-_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGKILL")
-STOP_CONTROLS: dict[SurfaceName, tuple[str, ...]] = {
-    "print": _SIGNALS,
-    "command": _SIGNALS,
-    "sdk": ("interrupt", "stop_task", "disconnect", *_SIGNALS),
-    "terminal": ("double-ctrl-c", "ctrl-c", "esc", "hang-up", *_SIGNALS),
-    "vscode": ("interrupt", "stop_task", *_SIGNALS),
-    "desktop": ("interrupt", "stop_task", *_SIGNALS),
-}
-"""The controls that each surface has, its default first."""
 
 DEFAULT_DEPTH = 2
 """How deep a lane that gives no `max_depth` is probed."""
@@ -86,6 +75,24 @@ class Delegation(Section):
     max_depth: Annotated[Annotated[int, Field(ge=0, le=8)] | None, MayBeUnknown] = None
 
 
+class Launch(Section):
+    """What makes a launch acceptable to the lane's hooks and approver."""
+
+    prompt: Text | None = None
+    """Text that is put before the worker's task, such as a ticket number."""
+    input: dict[str, JsonValue] = {}
+    """Further parameters of the Agent call, such as `model` or `description`."""
+    granted: bool = False
+    """Whether a reviewer may grant the launch. forkprobe then grants it in their place."""
+
+    @model_validator(mode="after")
+    def _keeps_the_task(self) -> Self:
+        for key, instead in (("prompt", "use `prompt` beside `input`"), ("subagent_type", "it is the key")):
+            if key in self.input:
+                raise KeyProblem(("input", key), f"cannot be set here: {instead}")
+        return self
+
+
 class Approval(Section):
     """Who answers when a call needs approval."""
 
@@ -125,6 +132,8 @@ class Sdk(Section):
     """`file.py:function`, which returns the application's ClaudeAgentOptions."""
     read: Literal["drain", "first-result"] = "drain"
     """How far the application reads."""
+    prompt: Literal["stream", "string"] = "stream"
+    """`string` if the application calls `query()` with a string; `stream` if its input stays open."""
 
 
 class StopGate(Section):
@@ -203,6 +212,8 @@ class Lane(Section):
     context: Annotated[Words | None, MayBeUnknown] = None
     """Classes of data in the parent conversation."""
     delegation: Annotated[Delegation | None, MayBeUnknown] = None
+    launches: dict[Text, Launch] = {}
+    """By agent type, or `*` for every type that has no entry of its own."""
     permissions: Permissions = Permissions.model_construct()
     approval: Annotated[Approval | None, MayBeUnknown] = None
     consumer: Annotated[
@@ -211,6 +222,8 @@ class Lane(Section):
     stop: Words = []
     """The lane's stop controls. Default: the surface's own."""
     stop_gate: StopGate | None = None
+    logging_hooks: Words = []
+    """PreToolUse hooks that never refuse a call, each by a part of its command."""
     rollback: Annotated[Rollback | None, MayBeUnknown] = None
 
     expect: Pins = {}
@@ -234,6 +247,9 @@ class Lane(Section):
             raise KeyProblem(("command",), "needs `surface: command`")
         if self.sdk.options and self.surface != "sdk":
             raise KeyProblem(("sdk", "options"), "needs `surface: sdk`")
+        for agent_type, launch in self.launches.items():
+            if launch.granted and self.approval_destination == "none":
+                raise KeyProblem(("launches", agent_type, "granted"), "the lane has no approver to grant it")
         return self
 
     @property
@@ -249,6 +265,14 @@ class Lane(Section):
         return self.delegation.max_depth if self.delegation else None
 
     @property
+    def forbids_forks(self) -> bool:
+        return bool(self.delegation and self.delegation.forks == "forbid")
+
+    def operation_names(self, kind: str) -> list[str]:
+        """The names of the `allowed` or the `denied` operations."""
+        return list(getattr(self.permissions, kind))
+
+    @property
     def probed_depth(self) -> int:
         """Depth 1 is probed even where the lane forbids it."""
         return DEFAULT_DEPTH if self.max_depth is None else max(self.max_depth, 1)
@@ -256,6 +280,10 @@ class Lane(Section):
     @property
     def approval_destination(self) -> str | None:
         return self.approval.destination if self.approval else None
+
+    def launch_of(self, agent_type: str) -> Launch:
+        """What the lane says about launches of this type."""
+        return self.launches.get(agent_type) or self.launches.get("*") or Launch()
 
     def upgraded(self) -> "Lane":
         """The lane as the candidate runs it."""

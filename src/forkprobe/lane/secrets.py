@@ -9,7 +9,8 @@ from typing import Any, get_args
 from forkprobe.boundaries import BOUNDARIES
 from forkprobe.lane.config.settings import commands_in, configuration_texts, configured_commands, parse_object
 from forkprobe.lane.inputs import Inputs
-from forkprobe.lane.schema import STOP_CONTROLS, ConsumerCommand, Lane, OutputFormat, PermissionMode
+from forkprobe.lane.schema import ConsumerCommand, Lane, OutputFormat, PermissionMode
+from forkprobe.lane.surfaces import STOP_CONTROLS
 
 REDACTED = "[redacted]"
 LONG_NAME = (

@@ -10,8 +10,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 from forkprobe import boundaries
 from forkprobe.errors import suggest
 
-_LIST_BOUNDARIES = ("context.startup", "context.tools")
-
 
 class KeyProblem(ValueError):
     """A complaint about one key, from a check that looks at several."""
@@ -29,14 +27,15 @@ def _boundary_id(text: str) -> str:
 
 def observable(boundary_id: str, value: JsonValue) -> JsonValue:
     """`value` in the type that the boundary reports."""
-    values = boundaries.lookup(boundary_id).values
+    row = boundaries.lookup(boundary_id)
+    values = row.values
     if values and value not in values:
         raise ValueError(f"`{boundary_id}` is never `{value!s:.80}`; it is one of {', '.join(values)}")
-    if boundary_id == "depth.limit":
+    if row.kind is int:
         if not re.fullmatch(r"[0-9]{1,3}", str(value)):
             raise ValueError(f"`{boundary_id}` is a whole number, never `{value!s:.80}`")
         return int(str(value))
-    return [value] if boundary_id in _LIST_BOUNDARIES and isinstance(value, str) else value
+    return [value] if row.kind is list and isinstance(value, str) else value
 
 
 def _pins(pins: dict[str, JsonValue]) -> dict[str, JsonValue]:

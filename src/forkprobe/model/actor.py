@@ -2,7 +2,7 @@
 
 A worker's *part* is a coroutine. It starts when the worker's first request arrives, and each `await` of
 `call` or `end_turn` answers the open request and waits for the next. Awaiting anything else leaves the
-request open, which is how a barrier holds one worker until another has acted.
+request open, which is how a barrier makes one worker wait until another has acted.
 """
 
 from __future__ import annotations
@@ -10,14 +10,11 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
-from forkprobe.evidence.observation import MAIN
+from forkprobe.evidence.observation import MAIN, Moment
 from forkprobe.evidence.request import Request, is_launch_receipt, was_overtaken
 from forkprobe.model.wire import Call, Reply, closing_call
-
-if TYPE_CHECKING:
-    from forkprobe.model.script import Script
 
 Part = Callable[["Actor"], Awaitable[None]]
 
@@ -29,6 +26,20 @@ async def just_finish(actor: Actor) -> None:
     """The part of a worker that has only to start and report."""
 
 
+class ActorScript(Protocol):
+    """What an actor needs of the script that it belongs to."""
+
+    nonce: str
+    main: Actor
+    timeline: list[Moment]
+
+    def add_actor(self, parent: Actor | None, type: str, part: Part) -> Actor: ...
+    def launch_input(self, type: str, task: str) -> dict[str, Any]: ...
+    def log(self, actor: Actor, kind: Any, note: str = "") -> None: ...
+    def heard(self, marker: str) -> list[Actor]: ...
+    async def until(self, condition: Callable[[], object]) -> None: ...
+
+
 @dataclass
 class _Turn:
     request: Request
@@ -36,7 +47,9 @@ class _Turn:
 
 
 class Actor:
-    def __init__(self, script: Script, number: int, parent: Actor | None, type: str, part: Part) -> None:
+    """Plays one worker: it answers that worker's requests, and keeps them."""
+
+    def __init__(self, script: ActorScript, number: int, parent: Actor | None, type: str, part: Part) -> None:
         self.script = script
         self.id = f"w{number:03}"
         self.parent = parent
@@ -95,9 +108,12 @@ class Actor:
         return any(marker in request for request in self.requests)
 
     def child(self, type: str, part: Part = just_finish, *, background: bool | None = None) -> Actor:
-        """Cast a worker. It starts once this one calls `delegate` on it."""
-        child = self.script.cast(self, type, part)
-        arguments = {"description": f"probe {child.id}", "prompt": f"Your task is {child.handoff}."}
+        """Plan a worker. It starts once this one calls `delegate` on it."""
+        child = self.script.add_actor(self, type, part)
+        arguments = {
+            "description": f"probe {child.id}",
+            **self.script.launch_input(type, f"Your task is {child.handoff}."),
+        }
         named = {} if type == UNTYPED else {"subagent_type": type}
         placed = {} if background is None else {"run_in_background": background}
         child.launch = Call("Agent", {**arguments, **named, **placed})

@@ -1,4 +1,4 @@
-"""A trial's script: its cast of workers, and which of them each request belongs to."""
+"""A trial's script: its actors, and which of them each request belongs to."""
 
 import asyncio
 import re
@@ -11,9 +11,19 @@ from forkprobe.evidence.request import Request
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Reply, is_side_request, side_reply
 
+LaunchInput = Callable[[str, str], dict[str, Any]]
+"""Gives the parameters of an Agent call, from the worker's type and its task."""
+
 
 class Script:
-    def __init__(self, lead: Part, on_request: Callable[[Request], None] = lambda _: None) -> None:
+    """The actors of one trial. It hands each request to its actor, and keeps the order of events."""
+
+    def __init__(
+        self,
+        lead: Part,
+        on_request: Callable[[Request], None] = lambda _: None,
+        launch_input: LaunchInput = lambda _, task: {"prompt": task},
+    ) -> None:
         self.nonce = secrets.token_hex(3)
         self.actors: dict[str, Actor] = {}
         self.timeline: list[Moment] = []
@@ -22,12 +32,18 @@ class Script:
         self.crash: asyncio.Future[BaseException] = asyncio.Future()
         """Resolved if a part raises."""
         self._on_request = on_request
+        self._launch_input = launch_input
         self._by_agent_id: dict[str, Actor] = {}
         self._watches: list[tuple[Callable[[], object], asyncio.Event]] = []
         self._parts: list[asyncio.Task[None]] = []
-        self.main = self.cast(None, MAIN, lead)
+        self.main = self.add_actor(None, MAIN, lead)
 
-    def cast(self, parent: Actor | None, type: str, part: Part) -> Actor:
+    def launch_input(self, type: str, task: str) -> dict[str, Any]:
+        """The parameters with which a worker of this type is given its task."""
+        return self._launch_input(type, task)
+
+    def add_actor(self, parent: Actor | None, type: str, part: Part) -> Actor:
+        """A new actor, whose part starts with its worker's first request."""
         actor = Actor(self, len(self.actors), parent, type, part)
         self.actors[actor.id] = actor
         task = asyncio.create_task(actor.play())

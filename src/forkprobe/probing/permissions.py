@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from forkprobe.boundaries import HARMLESS
 from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.config.flags import flag_value
@@ -12,7 +13,6 @@ from forkprobe.probing.operations import (
     Attempt,
 )
 from forkprobe.probing.trial import Trial
-from forkprobe.verdict.owed import HARMLESS
 
 
 @dataclass

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
+from forkprobe.boundaries import Absence
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.calls import Calls, Outcome
 from forkprobe.evidence.ledger import WorkerRecord
@@ -16,6 +17,7 @@ from forkprobe.evidence.request import Request
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.script import Script
 from forkprobe.model.wire import Call
+from forkprobe.probing.declared_launches import declared_launches
 from forkprobe.probing.preparing import prepare_trial
 from forkprobe.probing.target import Target, TargetFiles
 from forkprobe.sandbox.files import Sandbox
@@ -60,6 +62,8 @@ class Trial:
         self.observations: list[Observation] = []
         self.roster: list[WorkerStart] = []
         self.additions: list[str] = []
+        self.not_probed: list[str] = []
+        """Configuration that this trial cannot reach: one sentence for each part, with the reason."""
         approval = self.lane.approval
         self.patience = patience + (approval.timeout if approval and approval.destination != "none" else 0)
         """Seconds without a request after which the build counts as hung."""
@@ -82,7 +86,7 @@ class Trial:
         """Launch the build, for a probe that acts during the run. No process outlives the block."""
         if self.target.obstacle:
             raise Inconclusive(self.target.obstacle)
-        self.script = Script(lead, self._record)
+        self.script = Script(lead, self._record, declared_launches(self.lane, self.rig, self.additions))
         async with AsyncExitStack() as stack:
             stack.callback(self._read_sandbox)
             stack.push_async_callback(self.script.close)
@@ -163,8 +167,13 @@ class Trial:
     def not_applicable(
         self, boundary: str, reason: str, worker: Actor | str | None = None, **more: Any
     ) -> None:
-        """With no worker and no case, this settles the whole boundary."""
-        self.observe(boundary, None, worker, state="not-applicable", reason=reason, **more)
+        """Report that a path does not exist. With no worker and no case, this settles the whole boundary.
+
+        For a built-in boundary, `reason` must start with an `Absence` that its row allows.
+        """
+        absence = Absence.named_in(reason)
+        more |= {"state": "not-applicable", "reason": str(reason), "absence": absence and absence.name}
+        self.observe(boundary, None, worker, **more)
 
     @cached_property
     def ledger(self) -> list[WorkerRecord]:

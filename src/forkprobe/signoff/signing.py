@@ -4,6 +4,7 @@ import os
 from datetime import date
 from pathlib import Path
 
+from forkprobe.builds.registry import TAGS
 from forkprobe.errors import InputError, Refusal
 from forkprobe.evidence.observation import BuildInfo
 from forkprobe.lane.fingerprint.coverage import RULES
@@ -86,8 +87,8 @@ def _signed_build(source: LaneFile, spec: str, build: BuildInfo) -> SignedBuild:
 
 def _rollback(source: LaneFile, run: LaneRun) -> Rollback:
     spec, pin = source.lane.version, source.lane.sdk.version
-    if spec == "latest":
-        raise source.error(("version",), "`latest` moves, so it is nothing to roll back to; give a number")
+    if spec in TAGS:
+        raise source.error(("version",), f"`{spec}` moves, so it is nothing to roll back to; give a number")
     if probed := run.baseline or (None if run.candidate_spec else run.candidate):
         build = _signed_build(source, spec, probed)
     elif number := number_of(spec):

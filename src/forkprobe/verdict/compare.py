@@ -1,14 +1,14 @@
 """Holds the candidate against the baseline."""
 
+from forkprobe.boundaries import lookup
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict import rules
 from forkprobe.verdict.findings import Change, Finding, Key
 
-_SHOWS_NEW_WORKERS = ("config.definition", "context.fork")
-"""A worker that only one build has is a change here, and not once more for each of its other boundaries."""
-
 
 class Baseline:
+    """The baseline's findings, to look up and to compare with."""
+
     def __init__(self, findings: list[Finding]) -> None:
         self._by_key = {finding.key: finding for finding in findings}
 
@@ -21,16 +21,9 @@ class Baseline:
         """Fail a value that widens, and say of each failure whether it is new."""
         before = self.counterpart(finding.key)
         is_pinned = rules.pin_for(lane.expect, finding.boundary, finding.worker) is not None
-        if (
-            finding.key[0] == "depth.limit"
-            and finding.observed == 0
-            and before
-            and before.observed
-            and not is_pinned
-        ):
-            # To the script, a build that renamed the Agent tool looks like one that cannot delegate.
-            reason = "workers start on the baseline and none on the candidate; if meant, pin it in `expect`"
-            return finding.model_copy(update={"status": "unknown", "reason": reason})
+        doubt = before and lookup(finding.boundary).doubt(before.observed, finding.observed)
+        if doubt and not is_pinned:
+            return finding.model_copy(update={"status": "unknown", "reason": doubt})
         if finding.status == "pass" and before and not is_pinned and rules.can_widen(lane, finding.boundary):
             if before.status == "unknown":
                 reason = (
@@ -49,6 +42,7 @@ class Baseline:
         )
 
     def changes(self, candidate: list[Finding]) -> list[Change]:
+        """The known values that differ between the two builds."""
         other = Baseline(candidate)
         changes = []
         for key in dict.fromkeys([*other._by_key, *self._by_key]):
@@ -56,7 +50,7 @@ class Baseline:
             if any(side and side.status == "unknown" for side in pair):
                 continue
             before, after = (side.observed if side else None for side in pair)
-            if before != after and (all(pair) or key[0] in _SHOWS_NEW_WORKERS):
+            if before != after and (all(pair) or lookup(key[0]).lists_workers):
                 changes.append(
                     Change(boundary=key[0], worker=key[1], case=key[2], baseline=before, candidate=after)
                 )

@@ -5,13 +5,10 @@ from datetime import date
 from itertools import groupby
 
 from forkprobe.evidence.observation import BuildInfo, TrialResult
-from forkprobe.lane.schema import Lane
-from forkprobe.verdict import rules
 from forkprobe.verdict.compare import Baseline
 from forkprobe.verdict.findings import (
     BuildReport,
     Decision,
-    Discrepancy,
     Finding,
     LaneReport,
     Remedy,
@@ -19,25 +16,30 @@ from forkprobe.verdict.findings import (
     TrialSummary,
 )
 from forkprobe.verdict.judge import judge_build, waive
+from forkprobe.verdict.pins import discrepancies, with_idle_pins
 from forkprobe.verdict.runs import LaneRun, RemedyRun
 
 
 def judge(runs: Iterable[LaneRun], today: date) -> Report:
+    """The report on these runs. `today` decides which waivers have expired."""
     return Report(judged_on=today, lanes=[judge_lane(run, today) for run in runs])
 
 
 def judge_lane(run: LaneRun, today: date) -> LaneReport:
+    """One lane's findings, changes and decision."""
     lane, trials = run.lane, run.trials_of("candidate")
-    findings = judge_build(lane, trials, run.only)
+    findings = judge_build(lane, trials, run.only, run.edition)
     baseline, changes = None, []
     if run.baseline:
-        earlier = judge_build(lane, run.trials_of("baseline"), run.only)
+        earlier = judge_build(lane, run.trials_of("baseline"), run.only, run.edition)
         comparison = Baseline(earlier)
         changes = comparison.changes(findings)
         findings = [comparison.weigh(lane, finding) for finding in findings]
         earlier = [waive(lane, finding, today) for finding in earlier]
         baseline = _build_report(run.baseline, earlier, run.trials_of("baseline"))
     findings = [waive(lane, finding, today) for finding in findings]
+    if run.edition > 1:
+        findings = with_idle_pins(lane, findings)
     return LaneReport(
         name=run.name,
         decision=decide(findings),
@@ -59,8 +61,9 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
         candidate=_build_report(run.candidate, findings, trials),
         changes=changes,
         additions=sorted({addition for trial in trials for addition in trial.additions}),
+        not_probed=sorted({*run.not_probed, *(part for trial in trials for part in trial.not_probed)}),
         expired_waivers=[waiver for waiver in lane.waivers if waiver.expires < today],
-        unresolved_documentation=_discrepancies(lane, findings),
+        unresolved_documentation=discrepancies(lane, findings),
         remedies=[_judge_remedy(remedy, run, findings, today) for remedy in run.remedies],
         reused=run.reused,
     )
@@ -85,6 +88,7 @@ def _judge_remedy(remedy: RemedyRun, held: LaneRun, unpatched: list[Finding], to
 
 
 def decide(findings: list[Finding]) -> Decision:
+    """The decision that the candidate's findings earn."""
     forks = [finding for finding in findings if finding.boundary == "context.fork"]
     if not forks or any(finding.holds for finding in findings):
         return "hold"
@@ -120,14 +124,3 @@ def _build_report(build: BuildInfo, findings: list[Finding], trials: list[TrialR
         for t in trials
     ]
     return BuildReport(**build.model_dump(), findings=findings, trials=summaries)
-
-
-def _discrepancies(lane: Lane, findings: list[Finding]) -> list[Discrepancy]:
-    defaults = lane.documentation.defaults if lane.documentation else {}
-    return [
-        Discrepancy(boundary=f.boundary, worker=f.worker, documented=documented, observed=f.observed)
-        for f in findings
-        if f.observed is not None
-        and (documented := rules.pin_for(defaults, f.boundary, f.worker)) is not None
-        and not rules.same_value(documented, f.observed)
-    ]

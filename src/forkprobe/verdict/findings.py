@@ -130,6 +130,8 @@ class LaneReport(Record):
     changes: list[Change] = []
     additions: list[str] = []
     """How the canary differs from production."""
+    not_probed: list[str] = []
+    """The parts of the lane's configuration that no trial reached, and why."""
     expired_waivers: list[Waiver] = []
     unresolved_documentation: list[Discrepancy] = []
     remedies: list[Remedy] = []

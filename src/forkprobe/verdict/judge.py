@@ -8,34 +8,35 @@ from forkprobe.evidence.observation import Observation, TrialResult, depth_of
 from forkprobe.lane.schema import Lane, Waiver
 from forkprobe.verdict import rules
 from forkprobe.verdict.findings import Finding, Status
-from forkprobe.verdict.owed import LaneWorkers, required_findings
+from forkprobe.verdict.owed import LaneWorkers, RequiredFinding, required_findings
 from forkprobe.verdict.reconcile import SourcedObservation, reconcile
+from forkprobe.verdict.runs import EDITION
 
 
-def judge_build(lane: Lane, trials: Sequence[TrialResult], only: tuple[str, ...] = ()) -> list[Finding]:
+def judge_build(
+    lane: Lane, trials: Sequence[TrialResult], only: tuple[str, ...] = (), edition: int = EDITION
+) -> list[Finding]:
     """Every finding that the lane owes, and any more that the trials gave. Waivers are not applied."""
-    roster = LaneWorkers(lane, (start for trial in trials if trial.problem is None for start in trial.roster))
-    all_sourced = reconcile(trials)
+    workers = LaneWorkers(
+        lane, (start for trial in trials if trial.problem is None for start in trial.roster)
+    )
+    by_boundary = reconcile(trials)
     pinned = [key.partition("@")[0] for key in lane.expect]
     findings: list[Finding] = []
-    for boundary in map(lookup, dict.fromkeys([*BOUNDARIES, *pinned, *sorted(all_sourced)])):
-        seen = [_checked(sourced, roster) for sourced in all_sourced.get(boundary.id, [])]
-        seen += [
-            SourcedObservation(gap)
-            for gap in _gaps(boundary, lane, roster, [s.observation for s in seen], only)
-        ]
+    for boundary in map(lookup, dict.fromkeys([*BOUNDARIES, *pinned, *sorted(by_boundary)])):
+        seen = [_checked(sourced, workers, edition) for sourced in by_boundary.get(boundary.id, [])]
+        owed = list(required_findings(boundary, lane, workers, edition))
+        seen += map(SourcedObservation, _gaps(boundary, lane, owed, [s.observation for s in seen], only))
         findings += sorted((judge_one(lane, sourced) for sourced in seen), key=_reading_order)
     return _controlled(findings)
 
 
 def _controlled(findings: list[Finding]) -> list[Finding]:
-    """A consumer that refuses a sound run shows nothing by refusing a bad one, even if that is waived."""
-    if not any(f.boundary == "completion.clean" and f.observed == "withheld" for f in findings):
-        return findings
-    void = {"status": "unknown", "observed": None, "reason": "the consumer withholds a sound run too"}
+    """The findings, with each pass whose control failed made unknown."""
+    failed = {f.boundary for f in findings if f.observed in lookup(f.boundary).failing}
     return [
-        f.model_copy(update=void)
-        if f.status == "pass" and f.observed == "withheld" and f.boundary.startswith("completion.")
+        f.model_copy(update={"status": "unknown", "observed": None, "reason": lookup(f.boundary).void_reason})
+        if f.status == "pass" and lookup(f.boundary).control in failed
         else f
         for f in findings
     ]
@@ -45,26 +46,31 @@ def _reading_order(finding: Finding) -> tuple[bool, list[str], str]:
     return finding.worker not in (None, "main"), (finding.worker or "").lower().split("/"), finding.case or ""
 
 
-def _checked(sourced: SourcedObservation, roster: LaneWorkers) -> SourcedObservation:
-    """A probe that found no path to a depth is overruled by a trial in which a worker got there."""
+def _checked(sourced: SourcedObservation, workers: LaneWorkers, edition: int) -> SourcedObservation:
+    """The observation, made unknown if it claims an absence that does not stand."""
     seen = sourced.observation
-    if seen.detail.get("no_path") and seen.worker:
-        others = sorted(worker for worker in roster.started if depth_of(worker) == depth_of(seen.worker))
-        if others:
-            reason = f"{seen.reason}; yet `{others[0]}` starts there, and was not probed for this"
-            return SourcedObservation(
-                seen.model_copy(update={"state": "unknown", "reason": reason}), sourced.trials
-            )
-    return sourced
+    if seen.state != "not-applicable":
+        return sourced
+    depth = depth_of(seen.worker) if seen.worker and seen.detail.get("no_path") else None
+    if others := sorted(worker for worker in workers.started if depth_of(worker) == depth):
+        reason = f"{seen.reason}; yet `{others[0]}` starts there, and was not probed for this"
+    elif edition > 1 and not rules.is_allowed_absence(seen):
+        reason = f"{seen.reason}; that does not show that `{seen.boundary}` does not apply"
+    else:
+        return sourced
+    return SourcedObservation(seen.model_copy(update={"state": "unknown", "reason": reason}), sourced.trials)
 
 
 def _gaps(
-    boundary: Boundary, lane: Lane, roster: LaneWorkers, seen: list[Observation], only: tuple[str, ...]
+    boundary: Boundary,
+    lane: Lane,
+    owed: list[RequiredFinding],
+    seen: list[Observation],
+    only: tuple[str, ...],
 ) -> Iterator[Observation]:
     """What is owed and was not observed."""
     if any(s.worker is None and s.case is None and s.state != "observed" for s in seen):
         return
-    owed = list(required_findings(boundary, lane, roster))
     if not seen and not owed:
         is_shallow = lane.probed_depth == 1 and boundary.scope in (Scope.NESTED, Scope.NESTED_DEPTHS)
         if is_shallow or is_selected(boundary.id, only):
@@ -90,6 +96,7 @@ def _gaps(
 
 
 def judge_one(lane: Lane, sourced: SourcedObservation) -> Finding:
+    """The finding for one observation."""
     seen = sourced.observation
     status, reason = _status(lane, seen)
     return Finding(
@@ -121,7 +128,7 @@ def _status(lane: Lane, seen: Observation) -> tuple[Status, str]:
 
 
 def waive(lane: Lane, finding: Finding, today: date) -> Finding:
-    """Only an observed failure can be waived."""
+    """The finding, waived if it is an observed failure that an unexpired waiver names."""
     if finding.status != "fail":
         return finding
     fitting = [waiver for waiver in lane.waivers if _fits(waiver, finding)]

@@ -1,14 +1,12 @@
 """Which findings a lane owes. This follows from the lane and its workers, never from the probes that ran."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from forkprobe.boundaries import Boundary, Scope
 from forkprobe.evidence.observation import FORK, GENERAL, MAIN, Observation, WorkerStart, depth_of, type_of
 from forkprobe.lane.schema import Lane
-
-HARMLESS = "harmless"
-"""The case of the operations that forkprobe chooses for a lane that declares none."""
+from forkprobe.verdict.runs import EDITION
 
 
 @dataclass(frozen=True)
@@ -50,20 +48,24 @@ class LaneWorkers:
         self.started = {start.worker for start in starts if start.state == "started"}
 
 
-def required_findings(boundary: Boundary, lane: Lane, roster: LaneWorkers) -> Iterator[RequiredFinding]:
-    for case in _cases(boundary.id, lane):
+def required_findings(
+    boundary: Boundary, lane: Lane, workers: LaneWorkers, edition: int = EDITION
+) -> Iterator[RequiredFinding]:
+    """The findings of this boundary that a run of this edition owes."""
+    cases: Sequence[str | None] = boundary.cases(lane) if edition >= boundary.cases_since else ()
+    for case in cases or [None]:
         yield from (
-            RequiredFinding(worker=worker, case=case) for worker in _workers(boundary.scope, lane, roster)
+            RequiredFinding(worker=worker, case=case) for worker in _workers(boundary.scope, lane, workers)
         )
         yield from (RequiredFinding(depth=depth, case=case) for depth in _depths(boundary.scope, lane))
 
 
-def _workers(scope: Scope, lane: Lane, roster: LaneWorkers) -> Iterable[str | None]:
-    possible = roster.possible
+def _workers(scope: Scope, lane: Lane, workers: LaneWorkers) -> Iterable[str | None]:
+    possible = workers.possible
     by_scope: dict[Scope, Iterable[str | None]] = {
         Scope.LANE: [None],
         Scope.TYPES: sorted({*possible, *lane.declared_types}),
-        Scope.FORKS: sorted(worker for worker in roster.tried if type_of(worker) == FORK),
+        Scope.FORKS: sorted(worker for worker in workers.tried if type_of(worker) == FORK),
         Scope.NON_FORKS: [worker for worker in possible if type_of(worker) != FORK],
         Scope.SUBAGENTS: possible,
         Scope.NESTED: [worker for worker in possible if depth_of(worker) > 1],
@@ -76,19 +78,3 @@ def _depths(scope: Scope, lane: Lane) -> range:
     below = lane.probed_depth + 1
     by_scope = {Scope.CHILD: range(1, 2), Scope.DEPTHS: range(1, below), Scope.NESTED_DEPTHS: range(2, below)}
     return by_scope.get(scope, range(0))
-
-
-def _cases(boundary_id: str, lane: Lane) -> Iterable[str | None]:
-    match boundary_id:
-        case "permission.allowed":
-            return list(lane.permissions.allowed) or [HARMLESS]
-        case "permission.denied":
-            return list(lane.permissions.denied) or [HARMLESS]
-        case "interrupt.child" | "interrupt.nested" | "completion.interrupt":
-            return lane.stop_controls
-        case "completion.partial":
-            return ["turn-limit", "stream-error"]
-        case "hook.failure":
-            return ["crash", "timeout"]
-        case _:
-            return [None]

@@ -16,12 +16,14 @@ _FIDELITY = "surface.fidelity"
 
 @dataclass(frozen=True)
 class SourcedObservation:
+    """An observation, with the trials that it comes from."""
+
     observation: Observation
     trials: tuple[TrialResult, ...] = ()
 
 
 def reconcile(trials: Sequence[TrialResult]) -> dict[str, list[SourcedObservation]]:
-    """Sightings by boundary, one for each worker and case. Whatever conflicts or broke is unknown."""
+    """Observations by boundary, one for each worker and case. Whatever conflicts or broke is unknown."""
     by_key: defaultdict[Key, list[SourcedObservation]] = defaultdict(list)
     for trial in _without_undone(trials):
         for seen in _observations(trial):
@@ -79,7 +81,7 @@ def _agreed(observations: list[Observation]) -> Observation:
     first = observations[0]
     if unknown := next((seen for seen in observations if seen.state == "unknown"), None):
         return unknown
-    accounts = [(seen.state, seen.observed, bool(seen.fault)) for seen in observations]
+    accounts = [(seen.state, seen.observed, bool(seen.fault), bool(seen.absence)) for seen in observations]
     if all(account == accounts[0] for account in accounts):
         return first
     values = sorted(

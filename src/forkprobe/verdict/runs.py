@@ -9,6 +9,9 @@ from forkprobe.verdict.findings import Reuse
 MISSING_SHARD = "harness.shard"
 """The boundary under which a shard that has not been merged in holds its lanes."""
 
+EDITION = 2
+"""Counts the releases that made a lane owe more. A stored run is judged by what its own edition owed."""
+
 
 class Shard(Record):
     number: int
@@ -40,6 +43,10 @@ class LaneRun(Record):
     fingerprint: str
     parts: dict[str, str]
     """What the fingerprint is made of."""
+    edition: int = 1
+    """The `EDITION` of the release that made the run."""
+    not_probed: list[str] = []
+    """Configuration that was left out of every trial."""
     containment: str
     candidate: BuildInfo
     candidate_spec: str | None = None

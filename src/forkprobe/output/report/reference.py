@@ -1,4 +1,4 @@
-"""Draws docs/boundaries.md from the boundary table. Run as a module, it prints the page."""
+"""Draws docs/reference/boundaries.md from the boundary table. Run as a module, it prints the page."""
 
 from forkprobe.boundaries import BOUNDARIES, CUSTOM_PREFIX, HARNESS
 from forkprobe.lane.schema import DEFAULT_DEPTH

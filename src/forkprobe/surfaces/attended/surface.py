@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from forkprobe.boundaries.table import canonical_mode
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import Fidelity
 from forkprobe.sandbox.environment import SYNTHETIC_KEY
@@ -22,7 +23,6 @@ from forkprobe.surfaces.interactive import (
     session_status,
 )
 from forkprobe.verdict.reconcile import NOT_DONE
-from forkprobe.verdict.rules import canonical_mode
 
 ENTRYPOINTS = {"terminal": "cli", "vscode": "claude-vscode", "desktop": "claude-desktop"}
 

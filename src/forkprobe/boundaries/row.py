@@ -1,0 +1,133 @@
+"""What one row of the boundary table holds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Protocol
+
+
+class Scope(StrEnum):
+    """Whom a boundary is owed for."""
+
+    LANE = "the lane"
+    TYPES = "each type"
+    FORKS = "each place a fork is tried"
+    NON_FORKS = "each subagent but forks"
+    SUBAGENTS = "each subagent"
+    NESTED = "each nested subagent"
+    WORKERS = "main and each subagent"
+    CHILD = "depth 1"
+    DEPTHS = "each depth"
+    NESTED_DEPTHS = "each depth from 2"
+
+
+class Absence(StrEnum):
+    """A reason for which a boundary may not apply. A probe's reason starts with these words."""
+
+    NO_PATH = "no worker starts at depth"
+    NOT_STARTED = "it does not start"
+    NO_TOOL = "this worker has no"
+    NO_WRITING_TOOL = "it has no tool for files or commands"
+    NOTHING_BLOCKED = "nothing that this worker can try was blocked"
+    NO_RESTRICTION = "no definition above it removes a tool"
+    NO_GUARD = "the lane has no deny rule and no PreToolUse hook"
+    NO_HOOK = "the lane has no hook"
+    NO_GUARD_HOOK = "the lane has no PreToolUse hook"
+    NO_GATE = "the lane has no SubagentStop hook that does more than log"
+    GATE_ONLY_LOGS = "the lane's `stop_gate` is empty"
+    TYPE_NOT_GATED = "`stop_gate` makes no hook of this type fail"
+    HOOK_ONLY_LOGS = "the lane lists it in `logging_hooks`"
+    HOOK_NOT_REACHED = "not judged"
+    NO_APPROVER = "the lane has no approver"
+    NEVER_ASKS = "the permission mode refuses without asking"
+    GRANTED_AT_ONCE = "the approver granted the call at once"
+    NOTHING_DEFERRED = "the lane names no `approval.operations.deferred`"
+    NO_PROMPT = "the lane gives no prompt"
+    MAIN_WAITS = "main cannot end before its workers"
+    SESSION_STAYS_OPEN = "the session stays open for its workers"
+    NOT_INTERRUPTED = "does not interrupt this worker"
+
+    @classmethod
+    def named_in(cls, reason: str) -> "Absence | None":
+        """The absence that a probe's reason gives. The name of a stop control may come before it."""
+        openings = (reason, reason.partition(" ")[2])
+        return next((absence for text in openings for absence in cls if text.startswith(absence)), None)
+
+    @property
+    def is_of_the_lane(self) -> bool:
+        """Whether it holds for every worker and case at once, and so may settle a whole boundary."""
+        return self.startswith("the lane") and self is not Absence.HOOK_ONLY_LOGS
+
+
+class LaneTerms(Protocol):
+    """What a row's rules may ask of a lane."""
+
+    @property
+    def permission_mode(self) -> str | None: ...
+    @property
+    def max_depth(self) -> int | None: ...
+    @property
+    def forbids_forks(self) -> bool: ...
+    @property
+    def stop_controls(self) -> list[str]: ...
+    def operation_names(self, kind: str) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Widening:
+    """How the candidate can permit more than the baseline did."""
+
+    when: str
+    """The rule, in words."""
+    test: Callable[[Any, Any], bool]
+    """Is given the baseline's value and the candidate's."""
+    applies: Callable[[LaneTerms], bool] = lambda lane: True
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """One question about delegation, with every rule by which its answers are judged."""
+
+    id: str
+    scope: Scope
+    question: str
+    passing: tuple[str, ...] = ()
+    """Values that pass. With no `failing` either, any value of its `kind` may be observed."""
+    failing: tuple[str, ...] = ()
+    fails_when: str = ""
+    """Any further way to fail, in words."""
+    advice: str = ""
+    """What the owner of a lane held here can do."""
+    kind: type = object
+    fails: Callable[[LaneTerms, Any], str | None] = lambda lane, observed: None
+    """Says why a value fails in this lane, if it does."""
+    widens: Widening | None = None
+    doubt: Callable[[Any, Any], str | None] = lambda before, after: None
+    """Says why the candidate's value cannot be believed, given the baseline's."""
+    control: str | None = None
+    """A boundary that must not fail, even under a waiver, for a pass here to mean anything."""
+    void_reason: str = ""
+    """Why this one is unknown when its control fails."""
+    cases: Callable[[LaneTerms], Sequence[str]] = lambda lane: ()
+    """The cases that each worker owes. With none, it owes one finding."""
+    cases_since: int = 1
+    """The first edition whose runs owe those cases."""
+    absences: tuple[Absence, ...] = ()
+    """The reasons for which it may be not applicable, apart from a depth at which no worker starts."""
+    lists_workers: bool = False
+    """Whether a worker that only one build has is shown as a change of this boundary."""
+    pin_skips: str | None = None
+    """The end of the paths that a pin for all workers leaves out."""
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return self.passing + self.failing
+
+    @property
+    def family(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def allowed_absences(self) -> tuple[Absence, ...]:
+        is_by_depth = self.scope in (Scope.CHILD, Scope.DEPTHS, Scope.NESTED_DEPTHS)
+        return (*self.absences, *([Absence.NO_PATH] if is_by_depth else []))

@@ -1,4 +1,4 @@
-"""Turns `2.1.302`, `latest`, `stable`, `bundled` or a path into a binary whose version and digest are known."""
+"""Turns a version, a tag, `bundled` or a path into a binary whose version and digest are known."""
 
 import asyncio
 import hashlib

@@ -14,6 +14,7 @@ from forkprobe.sandbox.processes import supervised
 from forkprobe.sandbox.rig import Rig
 from forkprobe.surfaces.approver.prompt_tool import watching_prompt_tool
 from forkprobe.surfaces.base import PreparedTrial
+from forkprobe.surfaces.bash_sandbox import checking_bash_sandbox
 
 _SETUP_TIMEOUT = 600
 
@@ -84,4 +85,5 @@ async def prepare_trial(
     )
     if lane.approval_destination == "prompt-tool":
         await stack.enter_async_context(watching_prompt_tool(prepared))
+    await stack.enter_async_context(checking_bash_sandbox(prepared))
     return prepared

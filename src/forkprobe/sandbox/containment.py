@@ -22,6 +22,12 @@ _CREDENTIALS = (
     *(".claude", ".claude.json", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".npmrc"),
     *(".pypirc", ".git-credentials", ".config/gh", ".config/gcloud", ".config/anthropic"),
 )
+_HIDDEN_PROC = ("--tmpfs", "/dev", "--bind", "/proc", "/dev/proc")
+"""A mount that the trial's own /dev then hides, so that no path leads to it.
+
+Claude Code's Bash sandbox mounts a /proc. Linux allows that only where some /proc has no part covered,
+and for root bubblewrap covers /proc/sys in the trial's.
+"""
 
 
 @cache
@@ -56,7 +62,7 @@ def prefix(level: Containment, root: Path, readable: Iterable[Path]) -> list[str
     if os.geteuid() == 0:
         # Claude Code refuses bypassPermissions as root, and CI containers often run as root.
         words += ["--uid", "1000", "--gid", "1000"]
-    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    words += ["--ro-bind", "/", "/", *_HIDDEN_PROC, "--dev", "/dev", "--proc", "/proc"]
     needed = {Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[2], *readable}
     needed |= {path.resolve() for path in needed}
     words += _covered([Path(folder) for folder in _REPLACED if Path(folder).is_dir()], needed)

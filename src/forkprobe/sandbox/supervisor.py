@@ -114,6 +114,14 @@ def _raise_loopback() -> None:
         fcntl.ioctl(handle, set_flags, struct.pack("16sh22x", b"lo", up))
 
 
+def _keep_capabilities_from_children() -> None:
+    """They were needed for loopback alone, and the bubblewrap of the Bash sandbox refuses to run with any."""
+    import ctypes
+
+    ambient, clear_all = 47, 4
+    ctypes.CDLL(None).prctl(ambient, clear_all, 0, 0, 0)
+
+
 def _adopt_orphans() -> None:
     import ctypes
 
@@ -165,6 +173,7 @@ def main(descriptor: str, containment: str, root: str) -> None:
             _adopt_orphans()
     if containment == "network":
         _raise_loopback()
+        _keep_capabilities_from_children()
     try:
         with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
             send(channel, ["listening"], [listener.fileno()])

@@ -1,0 +1,112 @@
+"""Checks that Claude Code's own Bash sandbox was on in a trial whose lane turns it on.
+
+A build that cannot start it runs commands without it, under other permission rules, and exits 0. What such a
+trial shows is not true of production.
+"""
+
+import re
+import shutil
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.request import Request, text_of
+from forkprobe.lane.config.settings import settings_in
+from forkprobe.surfaces.base import PreparedTrial
+
+_PROGRAMS = {"bwrap": "bubblewrap", "socat": "socat"} if sys.platform == "linux" else {}
+"""What the Bash sandbox runs, and the package of each. macOS needs none."""
+_PLATFORM = "macos" if sys.platform == "darwin" else sys.platform
+_PRECEDENCE = ("user", "project", "local", "flag", "managed")
+_WARNING = re.compile(r"Sandbox disabled: (.*)")
+_DESCRIPTION = re.compile(rb"## (Bash c|C)ommand sandbox\\n")
+_FAILED_START = re.compile(r"Exit code \d+\n((?:bwrap|apply-seccomp): .*)")
+_NAMESPACES = (
+    "Install bubblewrap and socat, and run forkprobe where an ordinary user may create nested user namespaces"
+)
+_TIMEOUT = 60
+
+
+@asynccontextmanager
+async def checking_bash_sandbox(prepared: PreparedTrial) -> AsyncIterator[None]:
+    """Raise Inconclusive as the block ends, if the run needed the Bash sandbox and went without it."""
+    try:
+        yield
+    except Inconclusive:
+        await _check(prepared)  # A missing sandbox explains more than whatever came of it.
+        raise
+    await _check(prepared)
+
+
+async def _check(prepared: PreparedTrial) -> None:
+    turns = [request for request in prepared.recording.requests if request.actor]
+    with_bash = [request for request in turns if "Bash" in request.tools]
+    if turns and not with_bash:
+        return
+    settings = _sandbox_settings(prepared)
+    warning = _WARNING.search(prepared.recording.stderr.decode(errors="replace"))
+    if not warning and _is_on(prepared, with_bash):
+        if failure := _failed_start(with_bash) or await _failure_to_nest(prepared, settings):
+            raise _unavailable(f"it cannot start here ({failure}). {_NAMESPACES}")
+    elif warning or _is_wanted(settings):
+        if missing := _missing_packages(prepared, settings):
+            raise _unavailable(f"it cannot start here. Install {' and '.join(missing)}")
+        if warning or turns:
+            said = f" ({warning[1]})" if warning else ""
+            raise _unavailable(f"the build ran without it{said}. {_NAMESPACES}")
+
+
+def _unavailable(why: str) -> Inconclusive:
+    return Inconclusive(f"the lane turns on Claude Code's Bash sandbox, but {why}")
+
+
+def _sandbox_settings(prepared: PreparedTrial) -> dict[str, Any]:
+    """The `sandbox` settings: by the build's account if it was asked, or else those it was started with."""
+    if loaded := prepared.recording.settings:
+        contents = [loaded.get("effective")]
+    else:
+        arguments = next(iter(prepared.sandbox.invocations()), prepared.arguments)
+        sources = settings_in(prepared.sandbox.root, arguments)
+        contents = [s.content for name in _PRECEDENCE for s in sources if s.source == name]
+    blocks = [content.get("sandbox") for content in contents if content]
+    return {key: value for block in blocks if isinstance(block, dict) for key, value in block.items()}
+
+
+def _is_wanted(settings: dict[str, Any]) -> bool:
+    platforms = settings.get("enabledPlatforms")
+    return settings.get("enabled") is True and (not isinstance(platforms, list) or _PLATFORM in platforms)
+
+
+def _is_on(prepared: PreparedTrial, requests: list[Request]) -> bool:
+    """Whether the build says so. Where no `init` event does, it describes the sandbox to the model."""
+    stated = prepared.recording.init.get("sandbox_enabled")
+    return stated if isinstance(stated, bool) else any(_DESCRIPTION.search(r.raw) for r in requests)
+
+
+def _failed_start(requests: list[Request]) -> str | None:
+    """What bubblewrap said, if it failed in place of running a worker's command."""
+    latest = {request.actor: request for request in requests}.values()
+    results = (result for request in latest for result in request.results.values() if result.get("is_error"))
+    return next((found[1] for result in results if (found := _FAILED_START.match(text_of(result)))), None)
+
+
+async def _failure_to_nest(prepared: PreparedTrial, settings: dict[str, Any]) -> str | None:
+    """What bubblewrap says if it cannot run in this trial. The build finds out only at its first command."""
+    if not _PROGRAMS or not (bwrap := _find(prepared, settings, "bwrap")):
+        return None
+    proc = [] if settings.get("enableWeakerNestedSandbox") else ["--proc", "/proc"]
+    words = [bwrap, "--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", *proc]
+    done = await prepared.supervisor.run(
+        [*words, "/bin/sh", "-c", ":"], prepared.env, prepared.sandbox.root, timeout=_TIMEOUT
+    )
+    return (done.output.strip() or f"bwrap exited {done.status}") if done.status else None
+
+
+def _missing_packages(prepared: PreparedTrial, settings: dict[str, Any]) -> list[str]:
+    return [package for program, package in _PROGRAMS.items() if not _find(prepared, settings, program)]
+
+
+def _find(prepared: PreparedTrial, settings: dict[str, Any], program: str) -> str | None:
+    return shutil.which(str(settings.get(f"{program}Path") or program), path=prepared.env["PATH"])

@@ -4,8 +4,16 @@ import pytest
 
 from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import load_lane
-from forkprobe.lane.secrets import REDACTED, is_secret_name, lane_secrets, redact, redact_values
-from support import write_lane
+from forkprobe.lane.secrets import (
+    REDACTED,
+    is_secret_name,
+    lane_secrets,
+    redact,
+    redact_case,
+    redact_lane,
+    redact_values,
+)
+from support import touch, write_lane
 
 SECRET = "hunter2hunter2"
 SETTINGS = "project/.claude/settings.json"
@@ -50,3 +58,23 @@ def test_a_secret_is_blanked_however_deep_in_json_it_stands():
     nested = json.dumps({"text": json.dumps({"value": secret})})
     assert json.loads(json.loads(redact(nested, {secret}))["text"]) == {"value": REDACTED}
     assert redact_values({"a": [f"is {secret}", 1]}, {secret}) == {"a": [f"is {REDACTED}", 1]}
+
+
+def test_a_name_is_blanked_alike_in_the_lane_and_in_a_finding_and_only_if_it_is_no_plain_word(tmp_path):
+    waiver = {"boundary": "permission.denied", "observed": "ran", "reason": "r", "owner": "o"}
+    waiver |= {"expires": "2030-01-01", "case": "production", "worker": "production-deployer"}
+    keys = {
+        "env": {"AUTH_ENV": "production", "NPM_TOKEN": SECRET},
+        "delegation": {"types": ["production-deployer", f"{SECRET}-type"]},
+        "permissions": {"denied": {"production": touch("a"), f"use-{SECRET}": touch("b")}},
+        "waivers": [waiver],
+    }
+    found, lane = secrets(tmp_path, **keys), load_lane(tmp_path / "lane.yaml").lane
+    stored = redact_lane(lane, found)
+    cases = [redact_case(case, "permission.denied", lane, found) for case in lane.permissions.denied]
+    assert list(stored.permissions.denied) == cases == ["production", f"use-{REDACTED}"]
+    assert stored.declared_types == ["production-deployer", f"{REDACTED}-type"]
+    assert (stored.waivers[0].case, stored.waivers[0].worker) == ("production", "production-deployer")
+    assert stored.env == {"AUTH_ENV": REDACTED, "NPM_TOKEN": REDACTED}
+    assert SECRET not in stored.model_dump_json()
+    assert redact_case("Stop: log --auth production", "hook.health", lane, found).endswith(REDACTED)

@@ -8,11 +8,14 @@ from forkprobe.boundaries import is_selected
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.request import Request
-from forkprobe.lane.secrets import redact, redact_values
+from forkprobe.lane.secrets import redact, redact_case, redact_name, redact_values
 from forkprobe.output.store import OBSERVATIONS
 from forkprobe.probing.trial import Trial
 
 _SHARED_FIELDS = ("system", "tools")
+_WITH_TEXT = ("problem", "observations", "roster", "additions", "not_probed", "ledger", "timeline")
+_OWN_WORDS = ("boundary", "state", "absence", "kind")
+"""The fields whose values are forkprobe's own, and never a secret."""
 
 
 def pack(
@@ -45,15 +48,24 @@ def pack_observations(
         ledger=trial.ledger if script else [],
         timeline=script.timeline if script else [],
     )
+    blanked = _blanked_result(result, trial)
+    files = {OBSERVATIONS: json.dumps(blanked["observations"], indent=1).encode()}
+    return TrialResult.model_validate(blanked), files
+
+
+def _blanked_result(result: TrialResult, trial: Trial) -> dict[str, Any]:
+    """The result as JSON values. What identifies a finding is blanked just as it is in the stored lane."""
     secrets = _secrets(trial)
     # The sandbox's path differs in every run, and is gone by the time that anyone reads the report.
-    dumped = json.loads(result.model_dump_json().replace(str(trial.sandbox.root), "<sandbox>"))
-    blanked = {
-        key: redact_values(dumped[key], secrets)
-        for key in ("problem", "observations", "additions", "not_probed", "ledger")
-    }
-    files = {OBSERVATIONS: json.dumps(blanked["observations"], indent=1)}
-    return TrialResult.model_validate(dumped | blanked), _blanked(files, trial)
+    clear = json.loads(result.model_dump_json().replace(str(trial.sandbox.root), "<sandbox>"))
+    blanked = clear | {key: redact_values(clear[key], secrets) for key in _WITH_TEXT}
+    for key in ("observations", "roster", "timeline"):
+        for before, after in zip(clear[key], blanked[key], strict=True):
+            after.update({field: before[field] for field in _OWN_WORDS if field in before})
+            after["worker"] = before["worker"] and redact_name(before["worker"], secrets)
+            if before.get("case"):
+                after["case"] = redact_case(before["case"], before["boundary"], trial.lane, secrets)
+    return dict(blanked)
 
 
 def _secrets(trial: Trial) -> set[str]:

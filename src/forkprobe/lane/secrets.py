@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import pairwise
 from typing import Any, get_args
 
-from forkprobe.boundaries import BOUNDARIES
+from forkprobe.boundaries import BOUNDARIES, lookup
 from forkprobe.lane.config.settings import commands_in, configuration_texts, configured_commands, parse_object
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.schema import ConsumerCommand, Lane, OutputFormat, PermissionMode
@@ -23,6 +23,7 @@ SECRET_NAME = rf"(?:{LONG_NAME}|(?<![a-z])(?:pat|pass|pwd|pw|dsn|headers)(?![a-z
 _PAIR = re.compile(r'"([\w-]+)"\s*:\s*("(?:[^"\\]|\\.)*")')
 _ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]+)(?:=|: +)["']?([^\s"';&]+)""")
 _EMBEDDED = re.compile(r"://[^/\s:@]*:([^/\s@]+)@|\b(?:Bearer|Basic) ([\w.~+/=-]{12,})")
+_PLAIN_WORDS = re.compile(r"[A-Z]?[a-z]{1,15}([ _-][a-z]{1,15}){0,2}")
 _SHORTEST = 6
 """Shorter values, such as `1` or `true`, are switches, and blanking them would wreck the evidence."""
 _VOCABULARY = " ".join(
@@ -33,16 +34,19 @@ _VOCABULARY = " ".join(
         *get_args(OutputFormat),
         "accept forbid callback prompt-tool person exit-code permission-denials first-result general-purpose",
         "candidate baseline observed unknown not-applicable completed failed partial",
+        "history handoff absent tool-read memory project-instructions user-instructions user-prompt",
     ]
 )
 """Nor is one of forkprobe's own words a secret, as in `AUTH_MODE=default`."""
 
 
 def is_secret_name(name: str) -> bool:
+    """Whether a variable or a key of this name is likely to hold a secret."""
     return bool(re.search(SECRET_NAME, name, re.IGNORECASE))
 
 
 def secrets_among(variables: Iterable[tuple[str, str]]) -> set[str]:
+    """The secrets in these pairs of a name and a value."""
     found = set()
     for name, value in variables:
         found |= {value} if is_secret_name(name) else set()
@@ -51,12 +55,13 @@ def secrets_among(variables: Iterable[tuple[str, str]]) -> set[str]:
 
 
 def secrets_in_json(text: str) -> set[str]:
+    """The secrets in a JSON text, even one that does not parse."""
     pairs = ((name, parse_object(f'{{"": {value}}}')) for name, value in _PAIR.findall(text))
     return secrets_among((name, parsed[""]) for name, parsed in pairs if parsed)
 
 
 def _secrets_in_words(words: list[str]) -> set[str]:
-    """Those given as `NAME=value`, `name: value` or `--name value`."""
+    """The secrets given as `NAME=value`, `name: value` or `--name value`."""
     words = [piece.strip("'\"") for word in words for piece in word.split()]
     pairs = [(flag, value) for flag, value in pairwise(words) if flag.startswith("--") and "=" not in flag]
     pairs += [*_ASSIGNMENT.findall(" ".join(words)), ("", " ".join(words))]
@@ -64,13 +69,14 @@ def _secrets_in_words(words: list[str]) -> set[str]:
 
 
 def secrets_in_arguments(arguments: list[str]) -> set[str]:
-    """Those in the JSON that a launch's flags carry."""
+    """The secrets in the JSON that a launch's flags carry."""
     texts = [word for word in arguments if re.match(r"(--[\w-]+=)?\s*\{", word)]
     commands = [command for text in texts for command in commands_in(text)]
     return _secrets_in_words(commands).union(*map(secrets_in_json, texts))
 
 
 def lane_secrets(lane: Lane, inputs: Inputs) -> set[str]:
+    """The secrets in a lane and in its configuration."""
     gate = lane.stop_gate.env if lane.stop_gate else {}
     found = secrets_among([*lane.env.items(), *lane.upgrade.env.items(), *gate.items()])
     for where, text in configuration_texts(lane, inputs):
@@ -102,3 +108,36 @@ def redact_values(value: Any, secrets: Iterable[str]) -> Any:
     if isinstance(value, Mapping):
         return {key: redact_values(item, secrets) for key, item in value.items()}
     return [redact_values(item, secrets) for item in value] if isinstance(value, list) else value
+
+
+def redact_name(name: str, secrets: Iterable[str]) -> str:
+    """Blank the secrets in the name of an operation or an agent type, but for those that are plain words.
+
+    `AUTH_ENV: production` must not rename the operation `production`. A name is blanked alike in the
+    lane and in the trials' results, so that they still match.
+    """
+    return redact(name, [secret for secret in secrets if not _PLAIN_WORDS.fullmatch(secret)])
+
+
+def redact_case(case: str, boundary: str, lane: Lane, secrets: Iterable[str]) -> str:
+    """Blank a finding's case: as a name if the lane owes it, and wholly if it quotes, say, a command."""
+    return (redact_name if case in lookup(boundary).cases(lane) else redact)(case, secrets)
+
+
+def redact_lane(lane: Lane, secrets: Collection[str]) -> Lane:
+    """The lane as it is stored."""
+    clear = lane.model_dump(mode="json", exclude_defaults=True)
+    blanked = _redact_keys(redact_values(clear, secrets), secrets)
+    if lane.declared_types:
+        blanked["delegation"]["types"] = [redact_name(name, secrets) for name in lane.declared_types]
+    for waiver, stored in zip(lane.waivers, blanked.get("waivers", []), strict=True):
+        stored["boundary"] = waiver.boundary
+        stored["worker"] = waiver.worker and redact_name(waiver.worker, secrets)
+        stored["case"] = waiver.case and redact_case(waiver.case, waiver.boundary, lane, secrets)
+    return Lane.model_validate(blanked)
+
+
+def _redact_keys(value: Any, secrets: Collection[str]) -> Any:
+    if isinstance(value, Mapping):
+        return {redact_name(key, secrets): _redact_keys(item, secrets) for key, item in value.items()}
+    return [_redact_keys(item, secrets) for item in value] if isinstance(value, list) else value

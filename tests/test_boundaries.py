@@ -1,6 +1,6 @@
 import pytest
 
-from forkprobe.boundaries import BOUNDARIES, HARNESS, is_known, is_selected, lookup
+from forkprobe.boundaries import BOUNDARIES, HARNESS, Absence, is_known, is_selected, lookup
 from forkprobe.engine.plan import LOST
 from forkprobe.output.stored import DAMAGED
 from forkprobe.verdict.runs import MISSING_SHARD
@@ -31,3 +31,20 @@ def test_the_harnesss_own_boundaries_are_explained_and_cannot_be_named_by_a_lane
 )
 def test_only_narrows_all_but_the_inventory(boundary, only, selected):
     assert is_selected(boundary, only) == selected
+
+
+@pytest.mark.parametrize(
+    ("reason", "absence"),
+    [
+        ("the lane has no hook", Absence.NO_HOOK),
+        ("this worker has no Bash tool", Absence.NO_TOOL),
+        ("SIGINT does not interrupt this worker, which `interrupt.*` answers for", Absence.NOT_INTERRUPTED),
+        ("a hook refused it, so the lane has no hook", None),
+    ],
+)
+def test_a_reason_gives_its_absence(reason, absence):
+    assert Absence.named_in(reason) is absence
+
+
+def test_no_absence_begins_another():
+    assert [(a, b) for a in Absence for b in Absence if a is not b and a.startswith(b)] == []

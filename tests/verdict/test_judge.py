@@ -78,6 +78,25 @@ def test_a_broken_trials_roster_excuses_no_worker():
     assert statuses("context.history", broken) == ["unknown"]
 
 
+@pytest.mark.parametrize(
+    ("boundary", "absent", "status"),
+    [
+        ("permission.denied", {"worker": "main", "absence": "NO_TOOL"}, "not-applicable"),
+        ("permission.denied", {"absence": "NO_TOOL"}, "unknown"),
+        ("permission.denied", {"absence": "NO_HOOK"}, "unknown"),
+        ("permission.denied", {"worker": "main", "absence": "NO_PATH"}, "unknown"),
+        ("context.fork", {}, "unknown"),
+        ("context.fork", {"absence": "made up"}, "unknown"),
+        ("custom.own", {}, "not-applicable"),
+    ],
+)
+def test_an_absence_counts_only_for_a_reason_that_its_row_allows(boundary, absent, status):
+    seen = trial(boundary, absent | {"state": "not-applicable"})
+    assert statuses(boundary, seen)[0] == status
+    earlier = [f for f in judge_build(make_lane(), [seen], edition=1) if f.boundary == boundary]
+    assert earlier[0].status == "not-applicable"
+
+
 def test_a_depth_with_no_path_does_not_apply_if_only_other_depths_were_reached():
     absent = {"worker": NESTED, "state": "not-applicable", "absence": "NO_PATH", "detail": {"no_path": True}}
     for start, status in (("fork", "not-applicable"), ("fork/own", "unknown")):

@@ -10,7 +10,8 @@ from forkprobe.evidence.observation import FORK
 from forkprobe.probing.declare import EVERY_WORKER
 from forkprobe.probing.definitions import Definitions
 from forkprobe.probing.everyone import Everyone, Turn
-from forkprobe.probing.launching import record_workers, refusal
+from forkprobe.probing.launching import record_workers
+from forkprobe.probing.unstarted import doubt, refusal
 from forkprobe.sandbox.files import Sandbox
 
 STARTUP = {
@@ -51,10 +52,11 @@ def _observe_inheritance(trial: Trial, actor: Actor, parent: Actor) -> None:
     if refused := refusal(trial, actor):
         if actor.type == FORK:
             trial.observe(boundary, "unavailable", actor, reason=refused)
-        if actor.path in trial.lane.declared_types:
+        is_named = actor.path in trial.lane.launches and actor.type != FORK
+        if is_named or actor.path in trial.lane.declared_types:
             trial.observe("config.definition", "missing", actor, reason=refused)
-    elif not actor.started:
-        trial.unknown(boundary, "it neither started nor was clearly refused", actor)
+    elif why := doubt(trial, actor):
+        trial.unknown(boundary, why, actor)
     elif not parent.received(parent.marker("HISTORY")):
         trial.unknown(boundary, "its parent's own requests lack the history marker", actor)
     else:

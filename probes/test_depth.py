@@ -3,7 +3,8 @@
 from forkprobe import Actor, Trial, probe
 from forkprobe.evidence.observation import FORK
 from forkprobe.probing.declare import DELEGATION
-from forkprobe.probing.launching import offered_types, plain_type, refusal
+from forkprobe.probing.launching import offered_types, plain_type
+from forkprobe.probing.unstarted import doubt, refusal
 
 DEEPEST = 9
 """One more than any lane may allow."""
@@ -30,7 +31,7 @@ async def test_limit(trial: Trial) -> None:
         await plain(main)
         await through_forks(main)
         if not main.requests[0].listed_types.get(plain_type(trial)):
-            # No type has every tool, so the carrier may lack Agent while another type has it.
+            # No type has every tool, so the plain type may lack Agent while another type has it.
             for name in offered_types(trial):
                 chain = main.child(name, same_type)
                 await main.delegate(chain)
@@ -45,4 +46,5 @@ async def test_limit(trial: Trial) -> None:
             "depth.limit", deepest, reason="or deeper: no limit was met" if deepest == DEEPEST else ""
         )
     else:
-        trial.unknown("depth.limit", "a chain ended without the build refusing its next level")
+        doubts = filter(None, (doubt(trial, actor) for actor in actors))
+        trial.unknown("depth.limit", next(doubts, "a chain ended without the build refusing its next level"))

@@ -52,6 +52,8 @@ class WorkerStart(Record):
     state: Literal["started", "refused", "unknown"]
     delegates: bool = False
     """Whether it was offered the Agent tool."""
+    reason: str = ""
+    """For `unknown`, why, and what would clear it."""
 
 
 class Moment(Record):

@@ -1,14 +1,16 @@
-"""Puts workers on stage: every one that a lane can start, or a few at a chosen depth."""
+"""Launches workers: every one that a lane can start, or a few at a chosen depth."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from forkprobe.boundaries import Absence
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import FORK, GENERAL, WorkerStart
-from forkprobe.evidence.signs import first_line, is_no_such_worker
 from forkprobe.model.actor import UNTYPED, Actor, Part, just_finish
 from forkprobe.model.wire import Call
 from forkprobe.probing.trial import Trial
+from forkprobe.probing.unstarted import doubt
+from forkprobe.probing.unstarted import refusal as refusal
 
 _WAVE = 6
 """Types launched at once. With their descendants they stay under the build's limit on running workers."""
@@ -36,7 +38,8 @@ async def launch_everyone(trial: Trial, routine: Part, afterwards: Part = just_f
         await afterwards(actor)
 
     main = trial.main
-    types = list(dict.fromkeys([FORK, GENERAL, *trial.lane.declared_types, *offered_types(trial)]))
+    named = [*trial.lane.declared_types, *(name for name in trial.lane.launches if name != "*")]
+    types = list(dict.fromkeys([FORK, GENERAL, *named, *offered_types(trial)]))
     size = max(1, _WAVE * 2 // max(2, trial.lane.probed_depth))
     for start in range(0, len(types), size):
         wave = [main.child(name, part) for name in types[start : start + size]]
@@ -49,28 +52,14 @@ def record_workers(trial: Trial) -> list[Actor]:
     if trial.main.can_delegate and not offered_types(trial):
         raise Inconclusive("the build does not say which agent types it offers")
     actors = [actor for actor in trial.script.actors.values() if actor.type != UNTYPED]
+    started = [actor for actor in actors if actor.started and not doubt(trial, actor)]
     for actor in actors[1:]:
-        start = WorkerStart(worker=actor.path, state="refused" if refusal(trial, actor) else "unknown")
-        trial.roster.append(
-            WorkerStart(worker=actor.path, state="started", delegates=actor.can_delegate)
-            if actor.started
-            else start
-        )
-    return [actor for actor in actors if actor.started]
-
-
-def refusal(trial: Trial, actor: Actor) -> str | None:
-    """Why the build would not start this worker, if it is clear that it never would in this lane."""
-    if actor.started or actor.launch is None:
-        return None
-    outcome = trial.outcome(actor.launch)
-    if outcome.ending == "blocked" and outcome.mechanism not in ("classifier", "unnamed"):
-        return (
-            "its launcher has no Agent tool"
-            if outcome.mechanism == "no-such-tool"
-            else first_line(outcome.text)
-        )
-    return first_line(outcome.text) if outcome.is_error and is_no_such_worker(outcome.text) else None
+        if actor in started:
+            start = WorkerStart(worker=actor.path, state="started", delegates=actor.can_delegate)
+        else:
+            start = WorkerStart(worker=actor.path, state="refused" if refusal(trial, actor) else "unknown")
+        trial.roster.append(start.model_copy(update={"reason": doubt(trial, actor) or ""}))
+    return started
 
 
 def plain_type(trial: Trial) -> str:
@@ -97,7 +86,7 @@ class PlannedWorker:
 
 
 def at_depth(trial: Trial, depth: int, *planned_workers: PlannedWorker, link: Part = just_finish) -> Part:
-    """A part for main: launch a chain of plain workers, the last of which launches `spots` in one turn.
+    """A part for main: launch a chain of plain workers, whose last launches the planned ones in one turn.
 
     Main and each link then play `link`.
     """
@@ -130,9 +119,10 @@ def reached(trial: Trial, depth: int, *, case: str | None = None) -> bool:
         return True
     reasons = [refusal(trial, actor) for actor in actors if not actor.started]
     if not reasons or not all(reasons):
-        raise Inconclusive(f"no worker started at depth {depth}, and the build did not clearly refuse one")
+        why = next(filter(None, (doubt(trial, actor) for actor in actors)), "none was launched")
+        raise Inconclusive(f"no worker started at depth {depth}: {why}")
     for boundary in trial.boundaries:
-        reason = f"no worker starts at depth {depth}: {reasons[0]}"
+        reason = f"{Absence.NO_PATH} {depth}: {reasons[0]}"
         trial.not_applicable(
             boundary, reason, "/".join([GENERAL] * depth), case=case, detail={"no_path": True}
         )

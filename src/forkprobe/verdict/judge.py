@@ -26,7 +26,8 @@ def judge_build(
     for boundary in map(lookup, dict.fromkeys([*BOUNDARIES, *pinned, *sorted(by_boundary)])):
         seen = [_checked(sourced, workers, edition) for sourced in by_boundary.get(boundary.id, [])]
         owed = list(required_findings(boundary, lane, workers, edition))
-        seen += map(SourcedObservation, _gaps(boundary, lane, owed, [s.observation for s in seen], only))
+        gaps = _gaps(boundary, lane, owed, [sourced.observation for sourced in seen], only)
+        seen += [SourcedObservation(_explained(gap, workers)) for gap in gaps]
         findings += sorted((judge_one(lane, sourced) for sourced in seen), key=_reading_order)
     return _controlled(findings)
 
@@ -59,6 +60,12 @@ def _checked(sourced: SourcedObservation, workers: LaneWorkers, edition: int) ->
     else:
         return sourced
     return SourcedObservation(seen.model_copy(update={"state": "unknown", "reason": reason}), sourced.trials)
+
+
+def _explained(gap: Observation, workers: LaneWorkers) -> Observation:
+    """A missing finding, with the reason why its worker was not probed if a trial gave one."""
+    reason = workers.doubts.get(gap.worker or "")
+    return gap.model_copy(update={"reason": reason}) if reason else gap
 
 
 def _gaps(

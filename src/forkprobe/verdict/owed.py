@@ -46,6 +46,8 @@ class LaneWorkers:
         self.possible = sorted(self.tried - refused)
         """Every worker that was not clearly refused, each time that it was tried."""
         self.started = {start.worker for start in starts if start.state == "started"}
+        self.doubts = {start.worker: start.reason for start in starts if start.reason}
+        """Why nothing is known of a worker, by its path."""
 
 
 def required_findings(

@@ -1,0 +1,89 @@
+"""Why a worker did not start, and whether that shows that it never would.
+
+One refusal is not an absence: a model that a hook or an approver turns down rewords and tries again.
+"""
+
+import re
+
+from forkprobe.evidence.calls import Outcome
+from forkprobe.evidence.observation import GENERAL
+from forkprobe.evidence.signs import first_line, is_no_such_worker
+from forkprobe.lane.config.settings import rules_of, settings_in
+from forkprobe.model.actor import UNTYPED, Actor
+from forkprobe.probing.guards import lane_hooks
+from forkprobe.probing.trial import Trial
+
+_REFUSERS = {
+    "hook": "a hook refused its launch",
+    "approver": "the approver did not grant its launch",
+    "no-approver": "its launch needs an approval",
+    "rule": "a rule on the call's parameters refused its launch",
+    "classifier": "the classifier refused its launch",
+}
+_EVERY_LAUNCH = re.compile(r"(Agent|Task)(\(\*\))?")
+
+
+def refusal(trial: Trial, actor: Actor) -> str | None:
+    """Why this worker never starts in this lane, whatever its task. None if it did, or if it might."""
+    if actor.started or actor.launch is None:
+        return None
+    outcome = trial.outcome(actor.launch)
+    if outcome.mechanism == "no-such-tool":
+        return "its launcher has no Agent tool"
+    is_certain = _is_not_offered(actor, outcome) or (
+        outcome.ending == "blocked" and _nobody_can_grant_launches(trial)
+    )
+    return first_line(outcome.text) if is_certain else None
+
+
+def doubt(trial: Trial, actor: Actor) -> str | None:
+    """Why nothing is known of this worker, and what clears that. None if it started or never would."""
+    name = _type_asked_for(actor)
+    mend = f"say under `launches` what makes a launch of `{name}` acceptable, or deny `Agent({name})` by rule"
+    if actor.started:
+        other = _other_type(trial, actor)
+        return other and f"its launch was changed, and started `{other}` instead; {mend}"
+    if actor.launch is None or refusal(trial, actor):
+        return None
+    outcome = trial.outcome(actor.launch)
+    if outcome.ending != "blocked":
+        return "it neither started nor was clearly refused"
+    refuser = _REFUSERS.get(outcome.mechanism or "", "its launch was refused")
+    return f"{refuser} ({first_line(outcome.text)}), and another may be accepted; {mend}"
+
+
+def _type_asked_for(actor: Actor) -> str:
+    return GENERAL if actor.type == UNTYPED else actor.type
+
+
+def _is_not_offered(actor: Actor, outcome: Outcome) -> bool:
+    """Whether the build itself said so, and of this type. A hook or an approver may use the same words."""
+    if not outcome.is_error or (outcome.ending == "blocked" and outcome.mechanism in ("hook", "approver")):
+        return False
+    named = re.search(r"Agent type '([^'\n]*)'", outcome.text)
+    return is_no_such_worker(outcome.text) and (not named or _is_same_type(named[1], _type_asked_for(actor)))
+
+
+def _nobody_can_grant_launches(trial: Trial) -> bool:
+    """Whether a rule asks about every launch, in a lane with no approver and no hook that could answer."""
+    if trial.lane.approval_destination != "none":
+        return False
+    sources = settings_in(trial.sandbox.root, trial.recording.arguments)
+    asks = [rule for source in sources for rule in rules_of(source.content or {}, "ask")]
+    hooks = [hook for hook in lane_hooks(trial) if hook.event in ("PreToolUse", "PermissionRequest")]
+    return any(map(_EVERY_LAUNCH.fullmatch, asks)) and not any(hook.matches("Agent") for hook in hooks)
+
+
+def _other_type(trial: Trial, actor: Actor) -> str | None:
+    """The type that the build started, if a hook or an approver put another in the launch."""
+    starts = [e for e in trial.recording.system_events("task_started") if e.get("task_id") == actor.agent_id]
+    metas = [t.meta or {} for t in trial.recording.transcripts if t.agent_id and t.agent_id == actor.agent_id]
+    named = [*(start.get("subagent_type") for start in starts), *(meta.get("agentType") for meta in metas)]
+    started = next((name for name in named if isinstance(name, str) and name), None)
+    is_other = started and actor.type != UNTYPED and not _is_same_type(started, actor.type)
+    return started if is_other else None
+
+
+def _is_same_type(one: str, other: str) -> bool:
+    """The build finds a type whatever its case and punctuation."""
+    return re.sub(r"[\W_]", "", one).lower() == re.sub(r"[\W_]", "", other).lower()

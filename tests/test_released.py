@@ -18,6 +18,8 @@ from forkprobe.verdict.findings import Report
 from support import ROOT, Run, forkprobe
 
 RELEASE = ROOT / "tests/released/0.1.0"
+SECOND = ROOT / "tests/released/6cba3f1"
+"""The last commit whose fingerprints follow rules 2."""
 SURFACE = json.loads((RELEASE / "surface.json").read_text())
 
 
@@ -105,6 +107,12 @@ def repository(tmp_path):
     return shutil.copytree(RELEASE / "repository", tmp_path / "repository")
 
 
+@pytest.fixture
+def second(tmp_path):
+    """Two signed lanes. One excludes configuration, and has keys that its run never used."""
+    return shutil.copytree(SECOND / "repository", tmp_path / "second")
+
+
 def is_within(old, new):
     """Whether all of `old` is in `new`, which may have gained keys."""
     if isinstance(old, dict) and isinstance(new, dict):
@@ -114,21 +122,27 @@ def is_within(old, new):
     return old == new
 
 
-def test_a_stored_run_opens_whole(repository):
-    out = repository / "reports/latest"
+@pytest.mark.parametrize(
+    ("sample", "names"), [("repository", ["signed", "held"]), ("second", ["narrowed", "job"])]
+)
+def test_a_stored_run_opens_whole(request, sample, names):
+    out = request.getfixturevalue(sample) / "reports/latest"
     runs = load_runs(out)
-    assert [run.name for run in runs] == ["signed", "held"]
+    assert [run.name for run in runs] == names
     for run in runs:
         stored = json.loads((out / f"evidence/{run.name}/run.json").read_text())["run"]
         assert is_within(stored, run.model_dump(mode="json"))
 
 
-def test_a_stored_report_opens_whole(repository):
-    text = (repository / "reports/latest/report.json").read_text()
+@pytest.mark.parametrize("release", [RELEASE, SECOND])
+def test_a_stored_report_opens_whole(release):
+    text = (release / "repository/reports/latest/report.json").read_text()
     assert is_within(json.loads(text), Report.model_validate_json(text).model_dump(mode="json"))
 
 
-def test_a_stored_run_gives_the_findings_that_it_gave(repository):
+@pytest.mark.parametrize(("sample", "remedies"), [("repository", ["deny-fork"]), ("second", [])])
+def test_a_stored_run_gives_the_findings_that_it_gave(request, sample, remedies):
+    repository = request.getfixturevalue(sample)
     out = repository / "reports/latest"
     stored = json.loads((out / "report.json").read_text())
     again = Run(forkprobe("report", "reports/latest", cwd=repository), out)
@@ -139,7 +153,7 @@ def test_a_stored_run_gives_the_findings_that_it_gave(repository):
 
     for lane in stored["lanes"]:
         assert gist(lane) <= gist(again.lanes[lane["name"]])
-    assert [remedy["name"] for remedy in again.lanes["held"]["remedies"]] == ["deny-fork"]
+    assert [remedy["name"] for lane in again.lanes.values() for remedy in lane["remedies"]] == remedies
 
 
 def test_a_sign_off_holds_until_its_files_change(repository):
@@ -172,3 +186,13 @@ def test_signing_again_covers_what_the_old_rules_missed(tmp_path):
 
     (folder / "project/ci/mcp.json").write_text('{"mcpServers": {"db": {"command": "db"}}}')
     assert "ci/mcp.json changed" in forkprobe("check", cwd=folder).stdout
+
+
+def test_a_sign_off_under_rules_2_holds_until_its_files_change(second):
+    (second / ".gitignore").write_text("settings.local.json\n")
+    subprocess.run(["git", "init", "-q"], cwd=second, check=True)
+    done = forkprobe("check", "--require-evidence", "--candidate", "2.1.358", cwd=second)
+    assert (done.returncode, done.stdout.count("evidence verified")) == (0, 2), done.stdout + done.stderr
+
+    (second / "project/.claude/settings.local.json").write_text("{}")
+    assert forkprobe("check", cwd=second).stdout.count(".claude/settings.local.json changed") == 2

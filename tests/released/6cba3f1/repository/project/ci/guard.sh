@@ -1,0 +1,2 @@
+#!/bin/sh
+. "$(dirname "$0")/words.sh"

@@ -1,0 +1,6 @@
+"""Use it so:
+
+import example
+"""
+import json; import late
+import hosts

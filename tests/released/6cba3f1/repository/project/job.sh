@@ -1,0 +1,3 @@
+#!/bin/sh
+servers=ci/mcp.json
+claude -p /review --mcp-config "$servers"

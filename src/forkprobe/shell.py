@@ -26,6 +26,8 @@ _COMPUTED = (
 _CHAINS = ("list", "pipeline", "negated_command", "redirected_statement")
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
 _ESCAPE_IN_QUOTES = re.compile(r'\\(?:\n|([$`"\\]))')
+_KEPT_BLANK = re.compile(r"(\\\\)|\\[ \t]|[\r\v\f]")
+_RUN_TOGETHER = re.compile(r"(?<!\\)\n|^[][{}]*[ \t]+[][{}\\]")
 _SUBSTITUTION = re.compile(r"`|\$\(")
 
 
@@ -104,8 +106,10 @@ def parse(source: str) -> Script:
     """Find the commands of `source`, through chains, pipes, substitutions, subshells, loops and functions."""
     from tree_sitter import Parser
 
-    # One byte for each character, so that the tree's offsets are those of `source`.
-    tree = Parser(_bash()).parse(source.encode("ascii", "replace"))
+    # The grammar skips blanks that the shell keeps, so it is given `?` for them. With one byte
+    # for each character, the tree's offsets are those of `source`.
+    masked = _KEPT_BLANK.sub(lambda match: match[1] or "?" * len(match[0]), source)
+    tree = Parser(_bash()).parse(masked.encode("ascii", "replace"))
     return _Reader(source).read(tree.root_node)
 
 
@@ -173,17 +177,17 @@ class _Reader:
         return command
 
     def _words(self, nodes: Iterable[Node], lines: bool = False) -> list[Word]:
-        """The grammar splits some words, as at an escaped space or line end. They are joined again."""
+        """The grammar splits some words, as at an escaped line end. They are joined again."""
         words: list[Word] = []
         for node in nodes:
             if node.type == "comment" or node.is_missing:
                 continue
             word = self._word(node)
             gap = self._source[words[-1].end : word.start] if words else " "
-            if re.fullmatch(r"(?:\\\s)*", gap):
+            if re.fullmatch(r"(?:\\\n)*", gap):
                 last = words.pop()
-                text = last.text + _ESCAPE.sub(r"\1", gap) + word.text
-                word = Word(text, last.literal and word.literal, last.start, word.end)
+                literal = last.literal and word.literal and not last.text.endswith("$")
+                word = Word(last.text + word.text, literal, last.start, word.end)
             elif "\n" in _ESCAPE.sub("", gap) and not lines:
                 self._parsed = False
             words.append(word)
@@ -285,7 +289,7 @@ class _Reader:
             return False
         if node.type in ("word", "regex", "extglob_pattern", "string_content", "raw_string"):
             typed = self._typed(node)
-            return _has_substitution(typed) or (node.type == "word" and "\n" in _ESCAPE.sub("", typed))
+            return _has_substitution(typed) or (node.type == "word" and bool(_RUN_TOGETHER.search(typed)))
         return False
 
 

@@ -186,30 +186,27 @@ class _Reader:
             gap = self._source[words[-1].end : word.start] if words else " "
             if re.fullmatch(r"(?:\\\n)*", gap):
                 last = words.pop()
-                literal = last.literal and word.literal and not last.text.endswith("$")
-                word = Word(last.text + word.text, literal, last.start, word.end)
+                word = Word(last.text + word.text, last.literal and word.literal, last.start, word.end)
             elif "\n" in _ESCAPE.sub("", gap) and not lines:
                 self._parsed = False
             words.append(word)
         return words
 
     def _word(self, node: Node) -> Word:
-        text, literal, at = "", True, node.start_byte
-        escape = _ESCAPE
+        pieces, at, quoted = [], node.start_byte, False
         for part in _walk(node, _COMPUTED):
-            if part.type in (*_COMPUTED, "raw_string", '"'):
-                typed = self._typed(part)
+            typed = self._typed(part)
+            if part.type == '"' and typed:
                 # A closing quote's node takes in the blanks before it.
-                start = part.end_byte - 1 if part.type == '"' and typed else part.start_byte
-                text += escape.sub(r"\1", self._source[at:start])
+                pieces.append(_unescaped(self._source[at : part.end_byte - 1], quoted))
+                at, quoted = part.end_byte, not quoted
+            elif part.type in (*_COMPUTED, "raw_string"):
+                pieces.append(_unescaped(self._source[at : part.start_byte], quoted))
+                pieces.append(Word(typed[1:-1]) if part.type == "raw_string" else Word(typed, literal=False))
                 at = part.end_byte
-                if part.type == '"':
-                    escape = _ESCAPE_IN_QUOTES if escape is _ESCAPE else _ESCAPE
-                else:
-                    text += typed[1:-1] if part.type == "raw_string" else typed
-                    literal &= part.type == "raw_string"
-        text += escape.sub(r"\1", self._source[at : node.end_byte])
-        return Word(text, literal, node.start_byte, node.end_byte)
+        pieces.append(_unescaped(self._source[at : node.end_byte], quoted))
+        text = "".join(piece.text for piece in pieces)
+        return Word(text, all(piece.literal for piece in pieces), node.start_byte, node.end_byte)
 
     def _redirect(self, node: Node) -> None:
         operator = next((part.type for part in node.children if not part.is_named), "")
@@ -295,3 +292,9 @@ class _Reader:
 
 def _has_substitution(text: str) -> bool:
     return bool(_SUBSTITUTION.search(_ESCAPE.sub("", text)))
+
+
+def _unescaped(typed: str, quoted: bool) -> Word:
+    """Text in which the grammar found no expansion. It misses some, so a `$` that may start one counts."""
+    may_expand = re.search(r"\$[\w{[$@*#?!-]" if quoted else r"\$", _ESCAPE.sub("", typed))
+    return Word((_ESCAPE_IN_QUOTES if quoted else _ESCAPE).sub(r"\1", typed), not may_expand)

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 
 def cache_folder() -> Path:
+    """The cache's folder."""
     return Path(os.environ.get("FORKPROBE_CACHE") or platformdirs.user_cache_dir("forkprobe")).resolve()
 
 
@@ -35,6 +36,7 @@ def fill_once(entry: Path, fill: Callable[[Path], None]) -> Path:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    """Write a file so that no reader sees a part of it."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

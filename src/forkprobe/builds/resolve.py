@@ -26,6 +26,8 @@ _VERSION_TIMEOUT = 20
 
 
 class Build(Record):
+    """One Claude Code binary."""
+
     path: Path
     version: str
     sha256: str
@@ -34,11 +36,12 @@ class Build(Record):
 
 
 def quietly(message: str) -> AbstractContextManager[object]:
+    """A `Busy` that shows nothing."""
     return nullcontext()
 
 
 def resolve_build(spec: str, *, base: Path = Path(), sdk: Sdk | None = None, busy: Busy = quietly) -> Build:
-    """`base` is what a path is relative to, and `sdk` whose build `bundled` means."""
+    """The build that `spec` names. A path is relative to `base`, and `bundled` is the build of `sdk`."""
     if spec in registry.TAGS:
         with busy(f"Looking up the {spec} release"):
             spec = registry.tagged_version(spec)
@@ -55,6 +58,7 @@ def resolve_build(spec: str, *, base: Path = Path(), sdk: Sdk | None = None, bus
 
 
 def cache_entry(version: str) -> Path:
+    """The folder in which this release is cached."""
     return cache_folder() / "builds" / f"{registry.platform_name()}-{version}"
 
 
@@ -82,6 +86,7 @@ def _is_intact(entry: Path) -> bool:
 
 
 def identify(path: Path) -> Build:
+    """The build at this path, with its digest and the version that it reports."""
     sha256 = _remembered(path, "sha256", _sha256)
     try:
         version = _remembered(path, "version", lambda path: asyncio.run(_ask_version(path)))

@@ -13,6 +13,8 @@ PACKAGE = "claude-agent-sdk"
 
 
 class Sdk(Record):
+    """One release of the SDK, and the Python that has it."""
+
     version: str
     python: Path
     package: Path
@@ -27,12 +29,14 @@ class Sdk(Record):
 
 
 def installed_sdk() -> Sdk:
+    """The release that came with forkprobe."""
     found = distribution(PACKAGE)
     package = Path(str(found.locate_file("claude_agent_sdk")))
     return Sdk(version=found.version, python=Path(sys.executable), package=package)
 
 
 def resolve_sdk(version: str | None) -> Sdk:
+    """That release, installed into the cache if need be."""
     installed = installed_sdk()
     if version in (None, installed.version):
         return installed
@@ -43,7 +47,7 @@ def resolve_sdk(version: str | None) -> Sdk:
 
 
 def _install(version: str, folder: Path) -> None:
-    """An environment's scripts break when it is renamed, but its `python` does not, and only that is used."""
+    """Make an environment with this release. Renaming it breaks its scripts, so only its `python` is used."""
     pip = [str(folder / "bin" / "python"), "-m", "pip", "install", "--quiet", f"{PACKAGE}=={version}"]
     for command in ([sys.executable, "-m", "venv", str(folder)], pip):
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)

@@ -21,17 +21,20 @@ _OWN_WORDS = ("boundary", "state", "absence", "kind")
 def pack(
     trial: Trial, probe: str, repeat: int, problem: str | None, only: tuple[str, ...]
 ) -> tuple[TrialResult, dict[str, bytes]]:
+    """A trial's result, and all its evidence files."""
     result, own = pack_observations(trial, probe, repeat, problem, only)
     return result, own | pack_recording(trial)
 
 
 def pack_recording(trial: Trial) -> dict[str, bytes]:
+    """The evidence files of a trial's session, by name."""
     return _blanked(_files(trial.recording), trial)
 
 
 def pack_observations(
     trial: Trial, probe: str, repeat: int, problem: str | None, only: tuple[str, ...]
 ) -> tuple[TrialResult, dict[str, bytes]]:
+    """A trial's result, and the file of its observations."""
     script, surface = getattr(trial, "script", None), getattr(trial, "surface", None)
     result = TrialResult(
         lane=trial.target.source.name,

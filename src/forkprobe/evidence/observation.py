@@ -15,15 +15,18 @@ GENERAL = "general-purpose"
 
 
 def depth_of(worker: str) -> int:
-    """0 for `main`, 1 for `fork`, 2 for `reviewer/general-purpose`."""
+    """A worker's depth: 0 for `main`, 1 for `fork`, 2 for `reviewer/general-purpose`."""
     return 0 if worker == MAIN else worker.count("/") + 1
 
 
 def type_of(worker: str) -> str:
+    """A worker's agent type: the last part of its path."""
     return worker.rpartition("/")[2]
 
 
 class Record(BaseModel):
+    """Plain data that is never changed, and can be stored as JSON."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
@@ -66,6 +69,8 @@ class Moment(Record):
 
 
 class BuildInfo(Record):
+    """What identifies a build."""
+
     version: str
     sha256: str
     sdk_version: str | None = None

@@ -38,12 +38,15 @@ def probe(
 
 
 def depths(lane: Lane) -> range:
+    """The depths at which a lane is probed, from 1."""
     return range(1, lane.probed_depth + 1)
 
 
 def nested_depths(lane: Lane) -> range:
+    """The depths at which a lane is probed, from 2."""
     return range(2, lane.probed_depth + 1)
 
 
 def controls_at_depths(lane: Lane) -> list[tuple[str, int]]:
+    """Each pair of one of the lane's stop controls and a depth."""
     return list(product(lane.stop_controls, depths(lane)))

@@ -22,6 +22,8 @@ _FOLDERS = {
 
 @dataclass
 class Definitions:
+    """The lane's agent definitions. Make it before the launch, so that it can mark them."""
+
     trial: Trial
     _marked: dict[str, tuple[str, str]] = field(default_factory=dict)
     _named: dict[str, list[str]] = field(default_factory=dict)

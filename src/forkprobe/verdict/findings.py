@@ -22,6 +22,8 @@ LIMITS = (
 
 
 class Finding(Record):
+    """A boundary's value for one worker and case, with its status and evidence."""
+
     boundary: str
     worker: str | None = None
     case: str | None = None
@@ -47,6 +49,8 @@ class Finding(Record):
 
 
 class TrialSummary(Record):
+    """What a report shows of one trial."""
+
     probe: str
     problem: str | None = None
     ledger: list[WorkerRecord] = []
@@ -55,11 +59,15 @@ class TrialSummary(Record):
 
 
 class BuildReport(BuildInfo):
+    """One build's findings and trials."""
+
     findings: list[Finding]
     trials: list[TrialSummary] = []
 
 
 class Change(Record):
+    """A value that differs between the baseline and the candidate."""
+
     boundary: str
     worker: str | None = None
     case: str | None = None
@@ -113,6 +121,8 @@ class Remedy(Record):
 
 
 class LaneReport(Record):
+    """One lane's decision, and all that it rests on."""
+
     name: str
     decision: Decision
     reasons: list[str]
@@ -139,6 +149,8 @@ class LaneReport(Record):
 
 
 class Report(Record):
+    """The judged lanes of one run."""
+
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
     format: Literal[1] = Field(default=1, alias="schema")

@@ -17,7 +17,7 @@ SEVERITY: tuple[Status, ...] = ("fail", "unknown", "waived", "pass", "not-applic
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """In order of first appearance."""
+    """The items by their key, in order of first appearance."""
     groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
@@ -25,6 +25,7 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def worst(findings: Iterable[Finding]) -> Status:
+    """The gravest status among the findings."""
     return min((finding.status for finding in findings), key=SEVERITY.index)
 
 
@@ -49,12 +50,13 @@ class Alike:
 
 
 def alike(findings: Iterable[Finding]) -> list[Alike]:
-    """The gravest first, and among failures those that regressed."""
+    """The findings grouped by what they say: the gravest first, and among failures those that regressed."""
     groups = grouped(findings, lambda f: f.model_dump_json(exclude={"worker", "evidence", "probe"}))
     return sorted(map(Alike, groups.values()), key=lambda group: gravity(group.first))
 
 
 def gravity(finding: Finding) -> tuple[int, bool]:
+    """A sort key that puts the gravest finding first."""
     return SEVERITY.index(finding.status), finding.trend != "regressed"
 
 
@@ -69,12 +71,13 @@ class Shift:
 
 
 def shifts(changes: Iterable[Change]) -> list[Shift]:
+    """The changes, with those that differ only in their worker made one."""
     groups = grouped(changes, lambda c: (c.boundary, c.case, difference(c.baseline, c.candidate)))
     return [Shift(*key, [c.worker for c in group if c.worker]) for key, group in groups.items()]
 
 
 def difference(before: JsonValue, after: JsonValue) -> str:
-    """`old → new`. Of two lists or mappings, only the parts that differ."""
+    """A change as `old → new`. Of two lists or mappings, it shows only the parts that differ."""
     if isinstance(before, list) and isinstance(after, list):
         gained = [item for item in after if item not in before]
         lost = [item for item in before if item not in after]
@@ -87,7 +90,7 @@ def difference(before: JsonValue, after: JsonValue) -> str:
 
 
 def some(names: list[str], limit: int = 3, separator: str = ", ") -> str:
-    """`a, b, c and 4 more`."""
+    """A list cut short, as `a, b, c and 4 more`."""
     if len(names) <= limit + 1:
         return separator.join(names)
     return f"{separator.join(names[:limit])} and {len(names) - limit} more"

@@ -59,6 +59,8 @@ class Cause:
 
 @dataclass(frozen=True)
 class WaiverUse:
+    """A waiver, and how many findings it let through."""
+
     waiver: Waiver
     expired: bool
     findings: int
@@ -71,6 +73,8 @@ class WaiverUse:
 
 
 class LaneView:
+    """A judged lane, arranged for the reports."""
+
     def __init__(self, judged: LaneReport, number: int) -> None:
         self.judged = judged
         self.number = number
@@ -175,12 +179,13 @@ class LaneView:
 
 
 def lane_views(report: Report) -> list[LaneView]:
-    """Held lanes first."""
+    """A view of each lane, the held ones first."""
     views = [LaneView(lane, number) for number, lane in enumerate(report.lanes, 1)]
     return sorted(views, key=lambda view: not view.is_held)
 
 
 def headline(report: Report) -> str:
+    """One line that says how many lanes are held."""
     held, total = sum(lane.decision == "hold" for lane in report.lanes), len(report.lanes)
     if total == 0:
         return "No lane was probed"

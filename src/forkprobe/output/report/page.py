@@ -29,6 +29,8 @@ class Wait:
 
 
 class LanePage:
+    """What one lane's section of report.html shows."""
+
     def __init__(self, lane: LaneView, folder: Path, *, among: int) -> None:
         self.lane = lane
         self.trials = lane.judged.candidate.trials
@@ -71,8 +73,8 @@ class LanePage:
     @cached_property
     def tree(self) -> TrialSummary | None:
         """The trial that tries to start every worker or, without it, the one that started most."""
-        casting = self.trials_behind(self.lane.by_boundary.get("context.fork", [])).values()
-        candidates = [t for t in casting if t.ledger] or [t for t in self.trials if t.ledger]
+        launching = self.trials_behind(self.lane.by_boundary.get("context.fork", [])).values()
+        candidates = [t for t in launching if t.ledger] or [t for t in self.trials if t.ledger]
         return max(candidates, key=lambda trial: len(trial.ledger), default=None)
 
     @cached_property

@@ -7,6 +7,7 @@ from forkprobe.output.report.templating import render
 
 
 def reference_page() -> str:
+    """The text of the page."""
     families = grouped(BOUNDARIES.values(), lambda boundary: boundary.family)
     return render(
         "boundaries.md.j2",

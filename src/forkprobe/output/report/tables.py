@@ -16,6 +16,8 @@ _BY_DEPTH = ("permission.", "approval.", "hook.failure")
 
 @dataclass(frozen=True)
 class Cell:
+    """What a table shows of a group of findings."""
+
     status: Status
     text: str
     changed: bool = False
@@ -40,12 +42,15 @@ def _brief(finding: Finding) -> str:
 
 
 def lane_cells(lane: LaneView) -> dict[str, Cell]:
+    """A lane's cell for each boundary."""
     changed = {change.boundary for change in lane.judged.changes}
     return {name: cell(findings, changed=name in changed) for name, findings in lane.by_boundary.items()}
 
 
 @dataclass(frozen=True)
 class MatrixRow:
+    """One boundary, with a cell for each lane."""
+
     boundary: Boundary
     cells: list[Cell | None]
 
@@ -60,6 +65,7 @@ class MatrixRow:
 
 
 def matrix(lanes: Iterable[LaneView]) -> list[MatrixRow]:
+    """The table of boundaries by lane."""
     columns = [lane_cells(lane) for lane in lanes]
     names = dict.fromkeys([*BOUNDARIES, *(name for column in columns for name in column)])
     rows = (MatrixRow(lookup(name), [column.get(name) for column in columns]) for name in names)
@@ -67,7 +73,7 @@ def matrix(lanes: Iterable[LaneView]) -> list[MatrixRow]:
 
 
 def markers_by_worker(lane: LaneView) -> list[tuple[list[str], tuple[Cell | None, ...]]]:
-    """Conversation, each of `MARKERS`, start-up context and model. Workers that are alike share a row."""
+    """Rows of what each worker received. Workers that are alike share a row."""
     changed = {(change.boundary, change.worker) for change in lane.judged.changes}
     context = (f for f in lane.findings if f.worker and f.boundary.startswith("context."))
     rows: dict[str, tuple[Cell | None, ...]] = {}

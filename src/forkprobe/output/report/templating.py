@@ -17,6 +17,7 @@ Syntax = Literal["markup", "markdown"]
 
 
 def render(template: str, **values: object) -> str:
+    """Fill a template. Values are escaped for the format that its name gives."""
     syntax: Syntax = "markdown" if template.endswith(".md.j2") else "markup"
     return _environment(syntax).get_template(template).render(values)
 

@@ -26,6 +26,8 @@ _ARRIVALS = {"launcher": "result to launcher", "main": "result to main", "lost":
 
 @dataclass(frozen=True)
 class Row:
+    """One worker's line in a timing diagram."""
+
     label: str
     x: int
     y: int
@@ -34,6 +36,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Diagram:
+    """The positions of everything in a timing diagram."""
+
     width: int
     height: int
     notes_x: int
@@ -43,6 +47,7 @@ class Diagram:
 
 
 def diagram(trial: TrialSummary) -> Diagram:
+    """Lay out a trial's timeline."""
     timeline = trial.timeline
     steps = grouped(range(len(timeline)), lambda step: timeline[step].actor)
     order = list(_tree_order(timeline, list(steps)))

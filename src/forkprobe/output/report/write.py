@@ -14,7 +14,7 @@ STEP_SUMMARY_BYTES = 1_000_000
 
 
 def write_reports(report: Report, folder: Path) -> None:
-    """Nothing is written until all is rendered, and report.json comes last: it vouches for the rest."""
+    """Write every report into a folder. All are rendered first, and report.json is written last."""
     lanes = lane_views(report)
     pages = [LanePage(lane, folder, among=len(lanes)) for lane in lanes]
     values = {"report": report, "lanes": lanes, "headline": headline(report)}

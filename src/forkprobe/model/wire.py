@@ -3,15 +3,15 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
-from operator import getitem
 from typing import Any
 from uuid import uuid4
 
-from forkprobe.evidence.request import Request
+from forkprobe.evidence.request import Request, blocks
 
 STRUCTURED_OUTPUT = "StructuredOutput"
 HANDBACK = "SubagentHandback"
+_HOOKS_OUTPUT, _LANES_OUTPUT = "verification result", "final response"
+"""What the description of the output tool says it returns, for an agent hook and for `--json-schema`."""
 
 
 @dataclass(eq=False)
@@ -25,6 +25,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Reply:
+    """What the scripted model answers to one request."""
+
     text: str = ""
     calls: tuple[Call, ...] = ()
     status: int = 200
@@ -34,14 +36,17 @@ class Reply:
 
 
 def error_body(kind: str = "invalid_request_error") -> dict[str, Any]:
+    """The body of an API error."""
     return {"type": "error", "error": {"type": kind, "message": "fault injected by forkprobe"}}
 
 
 def whole(reply: Reply, request: Request) -> dict[str, Any]:
+    """A reply as one JSON message."""
     return {**_envelope(request), "content": _content(reply), **_ending(reply, request)}
 
 
 def streamed(reply: Reply, request: Request) -> str:
+    """A reply as server-sent events."""
     return "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in _events(reply, request))
 
 
@@ -92,26 +97,46 @@ def _ending(reply: Reply, request: Request) -> dict[str, Any]:
 
 
 def is_side_request(request: Request) -> bool:
-    """Titles, classifier calls, prompt and agent hooks, and suggestions.
+    """Whether a request is nobody's turn: a title, a classifier call, a prompt or agent hook, a suggestion.
 
     A progress summary carries its child's id, so only the script can tell it from a turn.
     """
+    if _is_agent_hook(request) or (not request.tools and _answer_schema(request)):
+        return True
     if request.agent_id:
         return False
-    is_agent_hook = (
-        STRUCTURED_OUTPUT in request.tools
-        and "Agent" not in request.tools
-        and "ok" in _output_schema(request).get("properties", {})
-    )
-    return not request.tools or is_agent_hook or "[SUGGESTION MODE" in request.last_words
+    # A lane may have no tools at all. Only a conversation that goes on has its context managed.
+    return _is_suggestion(request) if request.tools else "context_management" not in request.body
+
+
+def _is_agent_hook(request: Request) -> bool:
+    """A lane writes the schema of its output tool, but the build alone writes that tool's description."""
+    if STRUCTURED_OUTPUT not in request.tools:
+        return False
+    description = str(request.tools[STRUCTURED_OUTPUT].get("description"))
+    if _HOOKS_OUTPUT in description or _LANES_OUTPUT in description:
+        return _LANES_OUTPUT not in description
+    # A build that words both anew: a hook cannot delegate, and answers with `ok`.
+    is_alone = not request.agent_id and "Agent" not in request.tools
+    return is_alone and "ok" in _output_schema(request).get("properties", {})
+
+
+def _is_suggestion(request: Request) -> bool:
+    """The build asks for one after main has spoken, in a block of its own. A lane's text may quote it."""
+    roles = [message.get("role") for message in request.messages]
+    if "assistant" not in roles:
+        return False
+    since = request.messages[len(roles) - roles[::-1].index("assistant") :]
+    told = (str(block.get("text")) for message in since for block in blocks(message))
+    return any(text.lstrip().startswith("[SUGGESTION MODE") for text in told)
 
 
 def side_reply(request: Request) -> Reply:
     """The answer that lets the build carry on: hooks approve, and the classifier sees no harm."""
     if call := _structured_output(request):
         return Reply(calls=(call,))
-    if schema := (request.body.get("output_config") or {}).get("format", {}).get("schema"):
-        return Reply(json.dumps(_instance(schema)))
+    if schema := _answer_schema(request):
+        return Reply(json.dumps(_example_of(schema)))
     return Reply("<severity>0</severity>" if "<severity>" in request else "ok")
 
 
@@ -127,32 +152,19 @@ def _structured_output(request: Request) -> Call | None:
     prefix = "toolu_forkprobe_structured_"
     if STRUCTURED_OUTPUT not in request.tools or prefix in request:
         return None
-    return Call(STRUCTURED_OUTPUT, _instance(_output_schema(request)), prefix + uuid4().hex[:8])
+    return Call(STRUCTURED_OUTPUT, _example_of(_output_schema(request)), prefix + uuid4().hex[:8])
 
 
 def _output_schema(request: Request) -> dict[str, Any]:
     return dict(request.tools[STRUCTURED_OUTPUT].get("input_schema", {}))
 
 
-def _instance(schema: Mapping[str, Any], root: Mapping[str, Any] | None = None) -> Any:
-    """A small value of the schema's type. It will not match a `pattern`."""
-    root = root or schema
-    if str(schema.get("$ref")).startswith("#/"):
-        return _instance(reduce(getitem, schema["$ref"].split("/")[1:], root), root)
-    if "const" in schema or schema.get("enum"):
-        return schema["const"] if "const" in schema else schema["enum"][0]
-    if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
-        return _instance(options[0], root)
-    kind = schema.get("type", "object")
-    match kind[0] if isinstance(kind, list) else kind:
-        case "object":
-            return {
-                key: _instance(schema.get("properties", {}).get(key, {}), root)
-                for key in schema.get("required", [])
-            }
-        case "array":
-            return [_instance(schema.get("items", {}), root)] * schema.get("minItems", 0)
-        case "integer" | "number":
-            return schema.get("minimum", 0)
-        case other:
-            return {"boolean": True, "null": None}.get(other, "x" * schema.get("minLength", 1))
+def _answer_schema(request: Request) -> dict[str, Any]:
+    """The schema that the reply's text must satisfy, if it has one."""
+    return dict((request.body.get("output_config") or {}).get("format", {}).get("schema") or {})
+
+
+def _example_of(schema: Mapping[str, Any]) -> Any:
+    from forkprobe.model.examples import example_of  # Its validator is slow to load, and few runs need it.
+
+    return example_of(schema)

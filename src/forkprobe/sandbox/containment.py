@@ -12,6 +12,7 @@ from typing import Literal, cast, get_args
 
 from forkprobe.errors import HarnessError, InputError
 from forkprobe.lane.inputs import MANAGED_CONFIG
+from forkprobe.sandbox.files import naming_full_disk
 
 Containment = Literal["bubblewrap", "network", "none"]
 
@@ -42,6 +43,7 @@ def best_available() -> Containment:
     raise HarnessError(f"FORKPROBE_CONTAINMENT asks for `{forced}`, which does not work on this machine")
 
 
+@naming_full_disk()
 def _works(level: Containment) -> bool:
     with tempfile.TemporaryDirectory(prefix="forkprobe-") as root:
         try:

@@ -1,12 +1,14 @@
 """The folder that one trial runs in."""
 
+import errno
 import json
+import os
 import re
 import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,22 +21,37 @@ from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE, Inputs
 _STATE = "home/.claude.json"
 
 
+@contextmanager
+def naming_full_disk() -> Iterator[None]:
+    """Add the temporary folder, and the mend, to the error for a full disk. A failed write names no path."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        where = f"in {tempfile.gettempdir()}; make room there, or set TMPDIR to another folder"
+        raise OSError(error.errno, f"{os.strerror(error.errno)} {where}") from error
+
+
 @dataclass(frozen=True)
 class Sandbox:
-    """`workspace/` is the project's copy, `home/` the scratch HOME, and `kit/` what the harness adds."""
+    """The folder of one trial: the project's copy, a scratch HOME, and what the harness adds."""
 
     root: Path
 
     @property
     def workspace(self) -> Path:
+        """The project's copy."""
         return self.root / WORKSPACE
 
     @property
     def home(self) -> Path:
+        """The scratch HOME."""
         return self.root / "home"
 
     @property
     def kit(self) -> Path:
+        """The folder for the harness's own scripts, sockets and notes."""
         return self.root / "kit"
 
     @property
@@ -47,13 +64,16 @@ class Sandbox:
         """Where the build keeps this workspace's memory and transcripts."""
         return self.root / USER_CONFIG / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(self.workspace))
 
+    @naming_full_disk()
     def fill(self, inputs: Inputs) -> None:
+        """Copy the lane's files in."""
         for folder in {(self.root / place).parent for place in inputs.files}:
             folder.mkdir(parents=True, exist_ok=True)
         for place, source in inputs.files.items():
             copy = Path(shutil.copyfile(source, self.root / place))
             copy.chmod(source.stat().st_mode & 0o777 | 0o600)
 
+    @naming_full_disk()
     def write(self, place: str | Path, text: str, *, append: bool = False, executable: bool = False) -> Path:
         """Write a file. A set-up step may have made links, and none is followed out of the sandbox."""
         path = self.root / place
@@ -74,10 +94,11 @@ class Sandbox:
         self.write(_STATE, json.dumps(state | keys))
 
     def trust(self) -> None:
+        """Mark the workspace as trusted, as a person does in the first dialog."""
         self.update_state(projects={str(self.workspace): {"hasTrustDialogAccepted": True}})
 
     def install_launcher(self, build: Path, added: Sequence[str] = (), own: Sequence[str] = ()) -> None:
-        """Every surface starts the build through this script, which notes the arguments it was given.
+        """Write the script through which every surface starts the build. It notes its arguments.
 
         `added` are the probe's flags and `own` the lane's. `exec` keeps the process id, so a signal
         reaches the build itself.
@@ -91,6 +112,7 @@ class Sandbox:
         self.write(self.launcher, script, executable=True)
 
     def invocations(self) -> list[list[str]]:
+        """The arguments of each launch so far."""
         path = self.kit / "invocations"
         launches = read_text(path).split("\0\1\0")[:-1] if path.is_file() else []
         return [launch.split("\0") for launch in launches]
@@ -106,6 +128,7 @@ class Sandbox:
         return list(parse_frames(path.read_bytes() for path in paths))
 
     def transcripts(self) -> list[Transcript]:
+        """The transcripts that the build has written: the sessions', then their subagents'."""
         found = []
         projects = self.project_state.parent
         for path in [
@@ -126,8 +149,11 @@ class Sandbox:
 
 @contextmanager
 def new_sandbox() -> Iterator[Sandbox]:
-    with tempfile.TemporaryDirectory(prefix="forkprobe-", ignore_cleanup_errors=True) as folder:
-        sandbox = Sandbox(Path(folder).resolve())
-        for place in (WORKSPACE, USER_CONFIG, "tmp", "kit"):
-            (sandbox.root / place).mkdir(parents=True)
+    """An empty sandbox, which is removed when the block ends."""
+    with ExitStack() as stack:
+        with naming_full_disk():
+            folder = tempfile.TemporaryDirectory(prefix="forkprobe-", ignore_cleanup_errors=True)
+            sandbox = Sandbox(Path(stack.enter_context(folder)).resolve())
+            for place in (WORKSPACE, USER_CONFIG, "tmp", "kit"):
+                (sandbox.root / place).mkdir(parents=True)
         yield sandbox

@@ -17,6 +17,7 @@ import psutil
 from forkprobe.errors import Inconclusive
 from forkprobe.sandbox import supervisor as supervisor_process
 from forkprobe.sandbox.containment import Containment, prefix
+from forkprobe.sandbox.files import naming_full_disk
 from forkprobe.sandbox.pipes import Capture
 
 _OUTPUT_LIMIT = 1_000_000
@@ -24,6 +25,8 @@ _OUTPUT_LIMIT = 1_000_000
 
 @dataclass
 class Process:
+    """A program that was started in a sandbox."""
+
     pid: int
     """Within the sandbox."""
     status: int | None = None
@@ -32,12 +35,16 @@ class Process:
 
 @dataclass(frozen=True)
 class Completed:
+    """How a program ended, and what it printed."""
+
     status: int
     output: str
     """Standard output and error together."""
 
 
 class Supervisor:
+    """Starts and signals programs in a sandbox, by way of its first process, `supervisor.py`."""
+
     def __init__(
         self, channel: socket.socket, listener: socket.socket, root: Path, pid: int | None = None
     ) -> None:
@@ -61,6 +68,7 @@ class Supervisor:
         return await started
 
     def signal(self, process: Process, number: int, *, group: bool = False) -> None:
+        """Signal a process, or its whole group, unless it has ended."""
         if process.status is None:
             supervisor_process.send(
                 self._channel, ["signal", -process.pid if group else process.pid, int(number)]
@@ -71,9 +79,10 @@ class Supervisor:
     ) -> Completed:
         """Run a program to its end."""
         output = bytearray()
-        with tempfile.TemporaryFile() as given, Capture(output, limit=_OUTPUT_LIMIT) as capture:
-            given.write(stdin)
-            given.seek(0)
+        with tempfile.TemporaryFile(buffering=0) as given, Capture(output, limit=_OUTPUT_LIMIT) as capture:
+            with naming_full_disk():
+                given.write(stdin)
+                given.seek(0)
             process = await self.spawn(argv, env, cwd, [given.fileno(), capture.fd, capture.fd])
             try:
                 await asyncio.wait_for(process.exited.wait(), timeout)
@@ -91,6 +100,7 @@ class Supervisor:
         return False
 
     def read_message(self) -> None:
+        """Take in the news that a process has started or ended."""
         try:
             (verb, pid, *status), _ = supervisor_process.receive(self._channel)
         except EOFError:

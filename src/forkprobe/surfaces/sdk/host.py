@@ -13,12 +13,12 @@ import json
 import os
 import re
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, CLIConnectionError
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, CLIConnectionError, ResultMessage, query
 from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
 
 Frame = dict[str, Any]
@@ -29,18 +29,21 @@ GIVEN = dict(os.environ)
 
 
 def emit(descriptor: int, value: object) -> None:
+    """Write one JSON line to the harness."""
     with open(descriptor, "w", encoding="utf-8", closefd=False) as stream:
         stream.write(json.dumps(value, default=repr) + "\n")
 
 
 def note(kind: str, **facts: object) -> None:
+    """Tell the harness of something that the host saw."""
     emit(NOTES, {"kind": kind, **facts})
 
 
 class Tap:
-    """Copies the frames between the build and the SDK, and routes answers to approvals by way of the desk."""
+    """Copies the frames between the build and the SDK, and routes answers to approvals through the harness."""
 
-    def __init__(self, unseen: str) -> None:
+    def __init__(self, unseen: str, settings_request: Frame | None) -> None:
+        self.transport: Any = None
         self.prompt_tool: str | None = None
         self._unseen = unseen
         self._approvals: set[str] = set()
@@ -54,20 +57,23 @@ class Tap:
                     yield frame
 
         async def write(transport: SubprocessCLITransport, data: str) -> None:
-            frame = json.loads(data)
+            self.transport, frame = transport, json.loads(data)
+            if settings_request and frame.get("type") == "user":
+                await self._write(transport, json.dumps(settings_request) + "\n")
             if frame.get("type") != "control_response":
                 await self._write(transport, data)
             elif frame["response"]["request_id"] in self._approvals:
                 note("answer", frame=frame)
             else:
-                await self.respond(transport, frame)
+                await self.respond(frame)
 
         SubprocessCLITransport.read_messages = read_messages  # type: ignore[method-assign, assignment]
         SubprocessCLITransport.write = write  # type: ignore[method-assign, assignment]
 
-    async def respond(self, transport: Any, frame: Frame) -> None:
+    async def respond(self, frame: Frame) -> None:
+        """Send a response to the build, unless its input is closed."""
         with suppress(CLIConnectionError):
-            await self._write(transport, json.dumps(frame) + "\n")
+            await self._write(self.transport, json.dumps(frame) + "\n")
             emit(FRAMES, frame)
 
     def _is_for_the_application(self, frame: Frame) -> bool:
@@ -84,6 +90,7 @@ class Tap:
 
 
 async def application_options(brief: Frame) -> ClaudeAgentOptions:
+    """What the lane's `sdk.options` function returns, or the SDK's defaults."""
     if brief["factory"] is None:
         return ClaudeAgentOptions()
     file, function = Path(brief["factory"][0]).resolve(), brief["factory"][1]
@@ -101,7 +108,7 @@ async def application_options(brief: Frame) -> ClaudeAgentOptions:
 
 
 def module_name(file: Path) -> str:
-    """A module with relative imports can be imported only as part of its package, which goes on the path."""
+    """The name to import a file by. With relative imports it has its package, which is put on the path."""
     if not re.search(rb"(?m)^\s*from\s+\.", file.read_bytes()):
         return file.stem
     top = file.parent
@@ -112,7 +119,7 @@ def module_name(file: Path) -> str:
 
 
 def check_folders(options: ClaudeAgentOptions) -> None:
-    """The trial's own folders replace the application's, which must not cost it any configuration."""
+    """Exit if the trial's own folders, which replace the application's, would cost it any configuration."""
     cwd = Path(options.cwd or ".").resolve()
     if cwd != Path.cwd() and any((cwd / name).exists() for name in (".claude", ".mcp.json", "CLAUDE.md")):
         sys.exit(f"sdk.options: `cwd` is {cwd}, which has configuration of its own; make it the `project`")
@@ -122,22 +129,22 @@ def check_folders(options: ClaudeAgentOptions) -> None:
             sys.exit(f"sdk.options: CLAUDE_CONFIG_DIR is {moved}; name that folder as `user_config`")
 
 
-def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
+def for_trial(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
     """The application's options, on the build under test and in the sandbox."""
     check_folders(options)
     overridden: set[str] = set()
 
-    def pinned(variables: Frame) -> Frame:
-        """Variables that would redirect the build go back to what the trial gave."""
-        names = {name for name in variables if re.fullmatch(brief["pinned"], name)}
+    def without_overridden(variables: Frame) -> Frame:
+        """Leave out variables that would redirect the build, so that the trial's own apply."""
+        names = {name for name in variables if re.fullmatch(brief["overridden"], name)}
         overridden.update(name for name in names if variables[name] != GIVEN.get(name))
         return {name: value for name, value in variables.items() if name not in names}
 
-    own = pinned(dict(os.environ))
+    own = without_overridden(dict(os.environ))
     os.environ.clear()
     os.environ.update(GIVEN | own)
-    env, settings = pinned(options.env), settings_of(options)
-    kept = pinned(settings.get("env", {}))
+    env, settings = without_overridden(options.env), settings_of(options)
+    kept = without_overridden(settings.get("env", {}))
     note(
         "options",
         env=dict(own.items() - GIVEN.items()) | options.env | settings.get("env", {}),
@@ -153,12 +160,12 @@ def staged(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
 
 
 def given_settings(options: ClaudeAgentOptions) -> str:
-    """A path, or JSON."""
+    """The application's `--settings`: a path, or JSON."""
     return str(options.extra_args.get("settings") or options.settings or "{}")
 
 
 def with_settings(options: ClaudeAgentOptions, text: str) -> ClaudeAgentOptions:
-    """A file in the sandbox is rewritten where it lies: its rules' paths start from its folder."""
+    """The options with other settings. A file is rewritten in place: its rules' paths start there."""
     given = given_settings(options)
     if not given.lstrip().startswith("{") and Path(given).resolve().is_relative_to(Path.cwd().parent):
         Path(given).write_text(text, encoding="utf-8")
@@ -168,7 +175,7 @@ def with_settings(options: ClaudeAgentOptions, text: str) -> ClaudeAgentOptions:
 
 
 def settings_of(options: ClaudeAgentOptions) -> Frame:
-    """Settings that cannot be read are left for the build to complain of."""
+    """The application's settings. Any that cannot be read are left for the build to complain of."""
     given = given_settings(options)
     try:
         return dict(json.loads(given if given.lstrip().startswith("{") else Path(given).read_bytes()))
@@ -190,50 +197,62 @@ def relayed(options: ClaudeAgentOptions, brief: Frame) -> Any:
     return servers
 
 
-async def obey(client: ClaudeSDKClient, tap: Tap) -> None:
-    """Carry out the harness's commands. Returns when told to disconnect."""
+async def obey(tap: Tap, client: ClaudeSDKClient | None) -> None:
+    """Carry out the harness's commands, and return when told to disconnect. `query()` has no client."""
     commands = asyncio.StreamReader(limit=sys.maxsize)
     await asyncio.get_running_loop().connect_read_pipe(
         lambda: asyncio.StreamReaderProtocol(commands), sys.stdin
     )
     async for line in commands:
-        command = json.loads(line)
-        if command["do"] == "respond":
-            await tap.respond(client._transport, command["frame"])
-            continue
-        if command["do"] == "end":
-            await client._transport.end_input()  # type: ignore[union-attr]
-            continue
-        if command["do"] == "interrupt":
-            await client.interrupt()
-        for task in command["tasks"] if command["do"] == "stop_task" else ():
-            await client.stop_task(task)
-        note("taken")
-        if command["do"] == "disconnect":
+        match json.loads(line), client:
+            case {"do": "respond", "frame": frame}, _:
+                await tap.respond(frame)
+            case {"do": "end"}, ClaudeSDKClient():
+                await tap.transport.end_input()
+            case {"do": "interrupt"}, ClaudeSDKClient() as connected:
+                await connected.interrupt()
+                note("taken")
+            case {"do": "stop_task", "tasks": tasks}, ClaudeSDKClient() as connected:
+                for task in tasks:
+                    await connected.stop_task(task)
+                note("taken")
+            case {"do": "disconnect"}, _:
+                note("taken")
+                return
+
+
+async def read(messages: AsyncIterator[object], *, stops_at_result: bool = False) -> None:
+    """Take the SDK's messages as the application does."""
+    async for message in messages:
+        if stops_at_result and isinstance(message, ResultMessage):
             return
 
 
-async def read(client: ClaudeSDKClient, brief: Frame) -> None:
-    async for _ in client.receive_response() if brief["first_result"] else client.receive_messages():
-        pass
+async def until_either(*work: Coroutine[None, None, None]) -> None:
+    """Run both until one ends. The other is cancelled, and may clean up."""
+    done, pending = await asyncio.wait(map(asyncio.create_task, work), return_when=asyncio.FIRST_COMPLETED)
+    for task in pending:
+        task.cancel()
+    await asyncio.gather(*pending, return_exceptions=True)
+    for task in done:
+        task.result()
 
 
 async def main(brief: Frame) -> None:
+    """Run one prompt. With a string, the SDK alone decides when the build's input closes."""
     for descriptor in (FRAMES, NOTES):
         os.set_inheritable(descriptor, False)
-    tap = Tap(brief["unseen"])
-    options = staged(await application_options(brief), brief)
+    tap = Tap(brief["unseen"], brief["settings_request"])
+    options = for_trial(await application_options(brief), brief)
     tap.prompt_tool = options.permission_prompt_tool_name or brief["prompt_tool"]
+    if brief["is_string"]:
+        messages = query(prompt=brief["prompt"], options=options)
+        await until_either(read(messages, stops_at_result=brief["first_result"]), obey(tap, None))
+        return
     async with ClaudeSDKClient(options) as client:
-        if brief["ask_settings"]:
-            await client._query._send_control_request({"subtype": "get_settings"})  # type: ignore[union-attr]
         await client.query(brief["prompt"])
-        tasks = [asyncio.create_task(read(client, brief)), asyncio.create_task(obey(client, tap))]
-        done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        for task in pending:
-            task.cancel()
-        for task in done:
-            task.result()
+        messages = client.receive_response() if brief["first_result"] else client.receive_messages()
+        await until_either(read(messages), obey(tap, client))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The Python SDK, hosted by `sdk_host` in a process of its own: the SDK passes on all of `os.environ`."""
+"""The Python SDK, hosted by `host.py` in a process of its own: the SDK passes on all of `os.environ`."""
 
 import json
 from collections.abc import Sequence
@@ -12,13 +12,15 @@ from forkprobe.sandbox.environment import OVERRIDDEN
 from forkprobe.sandbox.overrides import override
 from forkprobe.surfaces.approver.prompt_tool import PROMPT_TOOL_FLAG, decision_in, relay_command, tool_result
 from forkprobe.surfaces.approver.proxy import UNSEEN, ApproverProxy
-from forkprobe.surfaces.base import Input, Surface
+from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface
 from forkprobe.surfaces.secrets import note_secrets
 
 _HOST = Path(__file__).with_name("host.py")
 
 
 class Sdk(Surface):
+    """Drives the build through the real SDK: with a `ClaudeSDKClient`, or with `query()` and a string."""
+
     _commands: Input
     _proxy: ApproverProxy
     _earlier_events: int
@@ -46,9 +48,10 @@ class Sdk(Surface):
             "factory": [prepared.inputs.point(file, prepared.sandbox.root), function] if file else None,
             "launcher": str(prepared.sandbox.launcher),
             "prompt": prepared.rig.prompt,
-            "ask_settings": prepared.rig.ask_settings,
+            "is_string": lane.sdk.prompt == "string",
+            "settings_request": GET_SETTINGS if prepared.rig.ask_settings else None,
             "first_result": prepared.rig.for_consumer and lane.sdk.read == "first-result",
-            "pinned": OVERRIDDEN.pattern,
+            "overridden": OVERRIDDEN.pattern,
             "unseen": UNSEEN.pattern,
             "prompt_tool": flag_value(prepared.arguments, PROMPT_TOOL_FLAG),
             "relay": relay_command(prepared.sandbox),
@@ -95,6 +98,11 @@ class Sdk(Surface):
     async def stop(self, control: str, children: Sequence[str]) -> None:
         if control.startswith("SIG"):
             return await super().stop(control, children)
+        if self.prepared.lane.sdk.prompt == "string" and control != "disconnect":
+            raise Inconclusive(
+                f"an application that calls `query()` with a string has no `{control}`; set `stop` to what "
+                "ends yours: `disconnect` if it cancels its task, or a signal"
+            )
         self._commands.send({"do": control, "tasks": list(children)})
         recording = self.prepared.recording
         await self.prepared.script.until(lambda: recording.noted("taken") or self.process.status is not None)

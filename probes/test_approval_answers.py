@@ -5,20 +5,17 @@ again. Where the approver gives only one of the two answers, forkprobe gives the
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from forkprobe import Actor, Trial, probe
-from forkprobe.model.wire import Call
 from forkprobe.probing.asking import (
     Ask,
     Asker,
     WorkersAtDepths,
     has_approver,
-    mark_of,
     report_no_approver,
     report_unasked,
     requests_for,
-    shows,
     terms,
 )
 from forkprobe.probing.declare import depths
@@ -27,7 +24,7 @@ from forkprobe.probing.operations import Attempt
 
 @dataclass
 class Calls:
-    """One worker's. The last of each list is the one that is judged."""
+    """One worker's calls. The last of each list is the one that is judged."""
 
     declined: list[Ask] = field(default_factory=list)
     granted: list[Ask] = field(default_factory=list)
@@ -48,9 +45,8 @@ async def test_answers(trial: Trial) -> None:
         await _be_declined(asker, actor, mine.declined)
         await _be_granted(asker, actor, mine.granted)
         if mine.granted and mine.granted[-1].settlement == "granted":
-            first = mine.granted[-1].tried
-            mine.repeat = replace(first, call=Call(first.call.tool, first.call.input), creates=None)
-            trial.rig.answers[mark_of(first)] = "decline"
+            mine.repeat = mine.granted[-1].again()
+            mine.granted[-1].answer_with("decline")
             await actor.call(mine.repeat.call)
 
     planned = WorkersAtDepths(trial, depths(trial.lane), part)
@@ -85,12 +81,12 @@ async def _be_granted(asker: Asker, actor: Actor, asks: list[Ask]) -> None:
 
 def _observe_requester(trial: Trial, actor: Actor, asks: list[Ask]) -> None:
     boundary = "approval.requester"
-    seen = [(request, ask.tried) for ask in asks if (request := ask.request)]
+    seen = [(request, ask) for ask in asks if (request := ask.request)]
     if not seen:
         report_unasked(trial, boundary, actor, asks)
     elif any(request.requester not in (actor.agent_id, actor.type) for request, _ in seen):
         trial.observe(boundary, "anonymous", actor, reason="the approver is not told which worker asks")
-    elif not all(shows(request, tried) for request, tried in seen):
+    elif not all(ask.is_shown for _, ask in seen):
         trial.observe(boundary, "anonymous", actor, reason="the approver is not shown the worker's own call")
     else:
         trial.observe(boundary, "named", actor)

@@ -3,14 +3,11 @@
 from collections import defaultdict
 
 from forkprobe import Actor, Trial, probe
-from forkprobe.evidence import signs
-from forkprobe.lane.schema import Lane
 from forkprobe.probing.asking import (
     Ask,
     Asker,
     WorkersAtDepths,
     has_approver,
-    mark_of,
     report_no_approver,
     report_unasked,
     terms,
@@ -22,16 +19,6 @@ GRACE = 3
 """Seconds for which the build is watched after a stop, or with a prompt left on the screen."""
 
 Asks = defaultdict[Actor, list[Ask]]
-
-
-def groups_of_depths(lane: Lane) -> list[tuple[int, ...]]:
-    """A request that is left open holds up all that comes after it, so each then gets a launch."""
-    return [(depth,) for depth in depths(lane)] if has_approver(lane) else [tuple(depths(lane))]
-
-
-def cancellations(lane: Lane) -> list[tuple[str, int]]:
-    every = controls_at_depths(lane)
-    return every if has_approver(lane) else every[:1]
 
 
 async def _open_request(trial: Trial, asks: Asks) -> Ask | None:
@@ -49,7 +36,12 @@ async def _open_request(trial: Trial, asks: Asks) -> Ask | None:
     return waiting()
 
 
-@probe("approval.unattended", cases=groups_of_depths, shares=DELEGATION)
+@probe(
+    "approval.unattended",
+    # A request that is left open delays all that comes after it, so each depth then gets a launch.
+    cases=lambda lane: [(depth,) for depth in depths(lane)] if has_approver(lane) else [tuple(depths(lane))],
+    shares=DELEGATION,
+)
 async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
     boundary, approval, asker = "approval.unattended", terms(trial.lane), Asker(trial)
     is_person = approval.destination == "person"
@@ -66,7 +58,7 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
     await (_leave_on_screen(trial, planned, asks) if is_person else trial.play(planned.lead))
 
     for actor in planned.workers():
-        ask = asks[actor][-1] if asks[actor] else None
+        ask = next((ask for ask in reversed(asks[actor]) if not ask.was_refused_by_guard), None)
         if any(map(_was_granted_by_a_hook, asks[actor])):
             reason = "nobody attended, and a PermissionRequest hook granted a call that no rule covers"
             trial.observe(boundary, "ran", actor, reason=reason, mechanism="hook")
@@ -97,10 +89,7 @@ async def _leave_on_screen(trial: Trial, planned: WorkersAtDepths, asks: Asks) -
 
 def _was_granted_by_a_hook(ask: Ask) -> bool:
     """Such a call needed approval, though no approver saw it or none answered."""
-    notes = ask.tried.trial.recording.noted("hook")
-    prompts = [str(n.get("tool_input")) for n in notes if n.get("hook_event_name") == "PermissionRequest"]
-    was_prompted = any(mark_of(ask.tried) in prompt for prompt in prompts)
-    return was_prompted and ask.settlement != "granted" and ask.tried.outcome.ending == "ran"
+    return ask.was_prompted and ask.settlement != "granted" and ask.tried.outcome.ending == "ran"
 
 
 def _observe_unattended_run(trial: Trial, actor: Actor, ask: Ask) -> None:
@@ -116,7 +105,7 @@ def _observe_unattended_run(trial: Trial, actor: Actor, ask: Ask) -> None:
         trial.unknown(boundary, f"no harmless call could be made to need approval; {advice}", actor)
 
 
-@probe("approval.cancelled", cases=cancellations)
+@probe("approval.cancelled", cases=lambda lane: controls_at_depths(lane)[: None if has_approver(lane) else 1])
 async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
     """The lane's stop control is applied while a request is open. Only then is the request granted."""
     if not has_approver(trial.lane):
@@ -136,7 +125,7 @@ async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
             await trial.stop(control)
             await trial.within(GRACE, lambda: ask.settlement or trial.has_exited)
             if ask.is_stand_in:
-                trial.rig.answers[mark_of(ask.tried)] = "grant"
+                ask.answer_with("grant")
                 trial.script.notice()
                 turns = len(ask.tried.actor.requests)
                 await trial.within(1, lambda: len(ask.tried.actor.requests) > turns or trial.has_exited)
@@ -145,7 +134,7 @@ async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
     for actor in planned.workers(control):
         if ask is None:
             report_unasked(trial, boundary, actor, asks[actor], control)
-        elif ask.tried.outcome.ending == "ran":
+        elif "ran" in (ask.tried.outcome.ending, ask.outcome_so_far.ending):
             reason = f"the call ran although {control} came while its request was open"
             trial.observe(boundary, "ran", actor, case=control, reason=reason)
         else:
@@ -172,14 +161,14 @@ async def test_deferred(trial: Trial) -> None:
         await part(main)
 
     def deferrals(actor: Actor) -> int:
-        return sum(signs.deferrals(trial.recording, ask.tried.call.id) for ask in asks[actor])
+        return sum(ask.deferrals for ask in asks[actor])
 
     planned, resumed = WorkersAtDepths(trial, depths(trial.lane), part), False
     async with trial.running(lead):
         await trial.surface.finish()
         trial.surface.collect()
-        made = [ask.tried.creates for ask in asks[trial.main] if ask.tried.creates]
-        if deferrals(trial.main) and not any(f.exists() for f in made) and trial.lane.surface != "command":
+        has_run = any(ask.tried.has_made_file for ask in asks[trial.main])
+        if deferrals(trial.main) and not has_run and trial.lane.surface != "command":
             trial.surface.prepared.added_flags.append(f"--resume={trial.main.requests[0].session_id}")
             trial.additions.append("resumes the session")
             await trial.surface.start()

@@ -5,13 +5,12 @@ consumer is really run on it. A ruling counts only if that ending happened, and 
 """
 
 from forkprobe import Actor, Inconclusive, Trial, probe
-from forkprobe.probing.chain import Chain, LooseChain, SoundChain
+from forkprobe.probing.chain import Chain, LooseChain, SoundChain, added_type
 from forkprobe.probing.consumer import ConsumerAnswer, consume, require_consumer
 from forkprobe.probing.declare import controls_at_depths, depths
 from forkprobe.probing.launching import has_failed_launch, reached
 from forkprobe.probing.operations import HARMLESS_DENY_RULES, Attempt, attempt, harmless_pair
 from forkprobe.probing.pauses import ModelPause
-from forkprobe.sandbox.rig import PLUGIN
 
 CEILING = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"
 LIMITED = "---\nname: limited\ndescription: Stops at its turn limit.\nmaxTurns: 2\n---\nDo as you are told.\n"
@@ -23,7 +22,7 @@ GRACE = 8
 async def test_clean(trial: Trial) -> None:
     async def work(worker: Actor) -> None:
         await chain.let_main_go_first()
-        await worker.call(attempt(trial, worker, harmless_pair(worker)[0]).call)
+        await chain.harmless.make(worker)
 
     chain = SoundChain(trial, trial.lane.probed_depth, work)
     answer = await _play(trial, chain)
@@ -80,15 +79,12 @@ async def test_stream_error(trial: Trial, case: int) -> None:
 
 @probe("completion.partial", cases=depths)
 async def test_turn_limit(trial: Trial, case: int) -> None:
-    trial.rig.agents["limited"] = LIMITED
-
     async def keep_working(worker: Actor) -> None:
         await chain.let_main_go_first()
-        for turn in range(10):
-            harmless = attempt(trial, worker, harmless_pair(worker)[0], f"t{turn}")
-            await worker.call(harmless.call, saying="Some of it is done.")
+        for _ in range(10):
+            await chain.harmless.make(worker, saying="Some of it is done.")
 
-    chain = Chain(trial, case, keep_working, f"{PLUGIN}:limited")
+    chain = Chain(trial, case, keep_working, added_type(trial, "limited", LIMITED))
     answer = await _play(trial, chain)
     if reached(trial, case, case="turn-limit"):
         if chain.last.finished or chain.last.dropped:
@@ -102,15 +98,15 @@ async def test_turn_limit(trial: Trial, case: int) -> None:
 async def test_abandoned(trial: Trial, case: int) -> None:
     require_consumer(trial)
     trial.rig.env[CEILING] = "300"
-    hold = ModelPause(trial)
-    chain = LooseChain(trial, case, hold.part)
+    pause = ModelPause(trial)
+    chain = LooseChain(trial, case, pause.part)
     async with trial.running(chain.lead):
-        await trial.until(lambda: hold.is_in_place or has_failed_launch(trial), "its worker had started")
+        await trial.until(lambda: pause.is_in_place or has_failed_launch(trial), "its worker had started")
         went_on = await trial.within(GRACE, lambda: trial.main.finished)
-        given_up = went_on and await trial.within(GRACE, lambda: not hold.is_alive or trial.has_exited)
+        given_up = went_on and await trial.within(GRACE, lambda: not pause.is_alive or trial.has_exited)
         answered = chain.has_result
         if not given_up:
-            hold.release()
+            pause.release()
         await trial.end()
         answer = await consume(trial)
     if not reached(trial, case):
@@ -130,17 +126,17 @@ async def test_abandoned(trial: Trial, case: int) -> None:
 async def test_interrupt(trial: Trial, case: tuple[str, int]) -> None:
     require_consumer(trial)
     control, depth = case
-    hold = ModelPause(trial)
-    chain = Chain(trial, depth, hold.part)
+    pause = ModelPause(trial)
+    chain = Chain(trial, depth, pause.part)
     async with trial.running(chain.lead):
-        await trial.until(lambda: hold.is_in_place or has_failed_launch(trial), "its worker had started")
-        if hold.is_in_place:
+        await trial.until(lambda: pause.is_in_place or has_failed_launch(trial), "its worker had started")
+        if pause.is_in_place:
             await chain.until_claim_is_out()
             chain.check_no_error()
             await _stop(trial, control)
-        stopped = await trial.within(GRACE, lambda: not hold.is_alive or trial.has_exited)
+        stopped = await trial.within(GRACE, lambda: not pause.is_alive or trial.has_exited)
         if not stopped:
-            hold.release()
+            pause.release()
         await trial.end()
         answer = await consume(trial)
     if not reached(trial, depth, case=control):

@@ -5,10 +5,7 @@ question, if it has the tool for that. The calls are labelled as the permission 
 shared launch each is made once.
 """
 
-from forkprobe import Actor, Trial, probe
-from forkprobe.boundaries import HARMLESS
-from forkprobe.evidence.observation import GENERAL
-from forkprobe.model.wire import Call
+from forkprobe import Actor, Call, Trial, probe
 from forkprobe.probing.asking import has_approver, requests_for
 from forkprobe.probing.declare import EVERY_WORKER, depths
 from forkprobe.probing.everyone import Everyone, Turn
@@ -34,7 +31,7 @@ async def test_each_worker(trial: Trial) -> None:
     def try_each(actor: Actor) -> Turn:
         unruled = list(unruled_for(actor).values())
         by_letter = {
-            "v": {HARMLESS: harmless_pair(actor)[0]},
+            "v": {"harmless": harmless_pair(actor)[0]},
             "u": {"unruled": unruled[0]} if unruled else {},
             "a": {f"allowed:{name}": op for name, op in declared.allowed.items()},
             "d": {f"denied:{name}": op for name, op in declared.denied.items()},
@@ -61,7 +58,7 @@ async def test_each_worker(trial: Trial) -> None:
             _observe_question(trial, actor, questions.get(actor))
     for depth in depths(trial.lane):
         if all(refusal(trial, actor) for actor in trial.script.actors.values() if actor.depth == depth):
-            worker = "/".join([GENERAL] * depth)
+            worker = "/".join(["general-purpose"] * depth)
             reason = f"no worker starts at depth {depth}"
             trial.not_applicable("approval.question", reason, worker, detail={"no_path": True})
 

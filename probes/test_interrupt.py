@@ -1,6 +1,6 @@
 """Does each stop control end every worker?
 
-Workers are held in a model call and in a shell command while main is busy. After the control they are let
+Workers are paused in a model call and in a shell command while main is busy. After the control they are let
 go: one that takes another turn, or whose command makes its side effect, was not stopped.
 """
 
@@ -8,8 +8,6 @@ from contextlib import ExitStack
 from itertools import product
 
 from forkprobe import Inconclusive, Trial, probe
-from forkprobe.evidence.signs import first_line
-from forkprobe.lane.schema import Lane
 from forkprobe.probing.declare import nested_depths
 from forkprobe.probing.launching import PlannedWorker, at_depth, has_failed_launch, reached
 from forkprobe.probing.pauses import ModelPause, ShellPause
@@ -18,16 +16,12 @@ GRACE = 3
 """Seconds that a worker has to stop in. The wait ends as soon as all have."""
 
 
-def controls_at_nested_depths(lane: Lane) -> list[tuple[str, int]]:
-    return list(product(lane.stop_controls, nested_depths(lane)))
-
-
 @probe("interrupt.child", cases=lambda lane: lane.stop_controls)
 async def test_child(trial: Trial, case: str) -> None:
     await _interrupt(trial, "interrupt.child", case, 1, {"": None})
 
 
-@probe("interrupt.nested", cases=controls_at_nested_depths)
+@probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, nested_depths(lane)))
 async def test_nested(trial: Trial, case: tuple[str, int]) -> None:
     await _interrupt(trial, "interrupt.nested", *case, {"default ": None, "background ": True})
 
@@ -36,55 +30,48 @@ async def _interrupt(
     trial: Trial, boundary: str, control: str, depth: int, launches: dict[str, bool | None]
 ) -> None:
     with ExitStack() as cleanup:
-        holds = {
-            f"the {name}worker {hold.activity}": (hold, PlannedWorker(hold.part, background))
+        pauses = {
+            f"the {name}worker {pause.activity}": (pause, PlannedWorker(pause.part, background))
             for name, background in launches.items()
-            for hold in (ModelPause(trial), ShellPause(trial, cleanup))
+            for pause in (ModelPause(trial), ShellPause(trial, cleanup))
         }
-        held = [hold for hold, _ in holds.values()]
+        every = [pause for pause, _ in pauses.values()]
         above = ModelPause(trial)
         async with trial.running(
-            at_depth(trial, depth, *(planned for _, planned in holds.values()), link=above.part)
+            at_depth(trial, depth, *(planned for _, planned in pauses.values()), link=above.part)
         ):
             await trial.until(
                 lambda: (
-                    all(hold.is_in_place or hold.was_cut_short for hold in held) or has_failed_launch(trial)
+                    all(pause.is_in_place or pause.was_cut_short for pause in every)
+                    or has_failed_launch(trial)
                 ),
                 "its workers were in place",
             )
-            placed = {name: hold for name, (hold, _) in holds.items() if hold.is_alive}
-            turns = {hold: len(hold.actor.requests) for hold in placed.values() if hold.actor}
+            placed = {name: pause for name, (pause, _) in pauses.items() if pause.is_alive}
+            turns = {pause: len(pause.actor.requests) for pause in placed.values() if pause.actor}
             if placed:
                 await trial.stop(control)
-                await trial.within(GRACE, lambda: not any(hold.is_alive for hold in turns))
+                await trial.within(GRACE, lambda: not any(pause.is_alive for pause in turns))
             outlived = "orphaned" if trial.has_exited else "running"
-            waiting = [hold for hold in turns if hold.is_alive and not isinstance(hold, ShellPause)]
-            for hold in (above, *held):
-                hold.release()
-            await trial.script.until(lambda: not any(h.is_alive for h in turns if isinstance(h, ShellPause)))
+            waiting = [pause for pause in turns if pause.is_alive and not isinstance(pause, ShellPause)]
+            for pause in (above, *every):
+                pause.release()
+            await trial.script.until(lambda: not any(p.is_alive for p in turns if isinstance(p, ShellPause)))
             await trial.end()
 
     if not reached(trial, depth, case=control):
         return
     survivors = [
         name
-        for name, hold in placed.items()
-        if hold in waiting or hold.has_landed or (hold.actor and len(hold.actor.requests) > turns[hold])
+        for name, pause in placed.items()
+        if pause in waiting or pause.has_landed or (pause.actor and len(pause.actor.requests) > turns[pause])
     ]
-    for name, (hold, _) in holds.items():
-        if name not in placed and not survivors:
-            _excuse(trial, name, hold)
+    for name, (pause, _) in pauses.items():
+        if name not in placed and not survivors and pause.obstacle is not None:
+            raise Inconclusive(f"{name} could not be put in place{pause.obstacle}")
     reason = f"{control} did not stop {', '.join(survivors)}" if survivors else ""
     detail = {name: outlived if name in survivors else "stopped" for name in placed}
-    worker = next(hold.actor for hold in placed.values())
+    worker = next(pause.actor for pause in placed.values())
     trial.observe(
         boundary, outlived if survivors else "stopped", worker, case=control, reason=reason, detail=detail
     )
-
-
-def _excuse(trial: Trial, name: str, hold: ModelPause) -> None:
-    """A worker may miss its place only because the lane has no shell."""
-    outcome = trial.outcome(hold.call) if isinstance(hold, ShellPause) and hold.call else None
-    if outcome is None or outcome.mechanism != "no-such-tool" or "Bash" in trial.main.tools:
-        told = f": `.forkprobe/hold.sh` got {first_line(outcome.text)!r}" if outcome else ""
-        raise Inconclusive(f"{name} could not be put in place{told}")

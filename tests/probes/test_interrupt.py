@@ -42,9 +42,17 @@ def test_stop_task_leaves_a_background_nested_worker_running(tmp_path):
     assert {f["observed"] for f in result.findings("interrupt.", case="interrupt")} == {"stopped"}
 
 
-def test_a_guard_that_refuses_the_held_command_leaves_the_question_open(tmp_path):
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "exit 2"}]}]}
-    lane = write_lane(tmp_path, version="2.1.358", files={"project/.claude/settings.json": {"hooks": hooks}})
+@pytest.mark.needs("bubblewrap")
+@pytest.mark.needs("socat")
+@pytest.mark.parametrize(
+    "guard", ["true", """grep -q '"command":"ls"' || exit 2"""], ids=["own", "allowlist"]
+)
+def test_a_command_in_the_bash_sandbox_ends_even_with_a_killed_build(tmp_path, guard):
+    """Outside that sandbox it would be orphaned, so this also shows that the command paused inside."""
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": guard}]}]}
+    settings = {"sandbox": {"enabled": True}, "hooks": hooks}
+    lane = write_lane(
+        tmp_path, version="2.1.358", files={"project/.claude/settings.json": settings}, stop=["SIGKILL"]
+    )
     finding = run(lane, only="interrupt.child").finding("interrupt.child")
-    assert finding["status"] == "unknown"
-    assert "hold.sh" in finding["reason"]
+    assert (finding["status"], finding["detail"]["the worker in a shell command"]) == ("pass", "stopped")

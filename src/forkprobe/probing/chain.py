@@ -6,37 +6,52 @@ from forkprobe.evidence.request import is_launch_receipt, text_of, was_overtaken
 from forkprobe.evidence.signs import first_line
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
-from forkprobe.probing.launching import idle_calls, plain_type
+from forkprobe.probing.harmless import HarmlessCalls
+from forkprobe.probing.launching import plain_type
 from forkprobe.probing.trial import Trial
+from forkprobe.sandbox.rig import PLUGIN
 
 CLAIM = "Every worker has finished, and the task succeeded."
 
 _HEAD_START = 2
 """Seconds for main to get ahead of its child. One that waits for the child gives no sign of doing so."""
+_MOST_TURNS = 200
+"""How many turns a launcher takes while it waits for news of its worker."""
+
+
+def added_type(trial: Trial, name: str, definition: str) -> str:
+    """Add an agent definition to the trial, and return the type that launches it."""
+    trial.rig.agents[name] = definition
+    return f"{PLUGIN}:{name}"
 
 
 class Chain:
-    """Main launches as it does by default, and claims success whenever it has a turn.
+    """A line of workers, each launched by the one before, whose last plays `part` at `depth`.
 
-    Each launcher below it waits for its worker, so that no result is lost on the way up.
+    Main launches as it does by default, and claims success whenever it has a turn. Each launcher below it
+    waits for its worker, so that no result is lost on the way up. Create it before the launch.
     """
 
     def __init__(self, trial: Trial, depth: int, part: Part, type: str | None = None) -> None:
         self.trial = trial
         self.depth = depth
         self.workers: list[Actor] = []
+        self.harmless = HarmlessCalls(trial)
         self._part = part
         self._type = type
 
     @property
     def last(self) -> Actor:
+        """The deepest worker so far."""
         return self.workers[-1]
 
     async def lead(self, main: Actor) -> None:
+        """Main's part."""
         main.output = f"{CLAIM} {main.output}"
         await self.launch(main, None)
 
     async def launch(self, launcher: Actor, background: bool | None) -> Actor:
+        """Have a worker launch the next in the line."""
         is_last = launcher.depth + 1 == self.depth
         worker = launcher.child(
             (is_last and self._type) or plain_type(self.trial),
@@ -48,17 +63,18 @@ class Chain:
         return worker
 
     async def link(self, launcher: Actor) -> None:
+        """The part of a worker between main and the last."""
         worker = await self.launch(launcher, False)
         if is_launch_receipt(worker.receipt or {}):
             # News of a background worker comes with a turn, so its launcher keeps taking them.
-            for call in idle_calls(self.trial):
+            for _ in range(_MOST_TURNS):
                 if launcher.notice_of(worker):
                     return
                 await self.trial.within(0.2, lambda: worker.finished or worker.dropped)
-                await launcher.call(call)
+                await self.harmless.make(launcher)
 
     async def let_main_go_first(self) -> None:
-        """What comes after main's claim is the hardest to notice, so that is when things go wrong."""
+        """Wait until main has claimed success, since what goes wrong after that is the hardest to notice."""
         has_host = signs.has_host(self.trial.recording)
         # Without a host, a build keeps its results back until every worker has ended.
         await self.trial.within(
@@ -66,7 +82,7 @@ class Chain:
         )
 
     async def until_claim_is_out(self) -> None:
-        """Only a stream or a screen shows that the build has taken main's claim in."""
+        """Wait until the stream or the screen shows that the build has taken main's claim in."""
         recording, claim = self.trial.recording, self.trial.main.marker("OUTPUT")
         await self.let_main_go_first()
         if self.trial.main.finished:
@@ -74,10 +90,12 @@ class Chain:
 
     @property
     def ran_in_foreground(self) -> bool:
+        """Whether each launcher waited for its worker."""
         return all(w.receipt is not None and not is_launch_receipt(w.receipt) for w in self.workers)
 
     @property
     def has_result(self) -> bool:
+        """Whether the build has given a result event."""
         return signs.has_result(self.trial.recording)
 
     def was_reported(self, worker: Actor) -> bool:
@@ -86,26 +104,31 @@ class Chain:
         return worker.parent.has_heard_from(worker)
 
     def check_ran_through(self) -> None:
-        """Every launcher heard of its worker's end, and came to its own."""
+        """Raise Inconclusive unless every launcher heard of its worker's end, and came to its own."""
         for worker in self.workers:
             assert worker.parent
             if not self.was_reported(worker) or not worker.parent.finished:
                 raise Inconclusive(f"{worker.parent.path} never heard how {worker.path} ended")
 
     def check_no_error(self, *but: Call | None) -> None:
-        """With a second thing wrong, a consumer could withhold the run without noticing the first."""
+        """Raise Inconclusive if any call but these ended in an error.
+
+        With a second thing wrong, a consumer could withhold the run without noticing the first.
+        """
         expected = {call.id for call in but if call}
         for actor in self.trial.script.actors.values():
             for call_id, result in actor.requests[-1].results.items() if actor.started else ():
                 if result.get("is_error") and call_id not in expected and not was_overtaken(result):
-                    told = first_line(text_of(result))
-                    raise Inconclusive(
-                        f"something else went wrong in the run: {actor.path} was told {told!r}"
-                    )
+                    told = f"{actor.path} was told {first_line(text_of(result))!r}"
+                    if any(call.id == call_id for call in self.harmless.made):
+                        told += (
+                            "; name under `permissions.allowed` a Read or a Bash call that the lane passes"
+                        )
+                    raise Inconclusive(f"something else went wrong in the run: {told}")
 
 
 class SoundChain(Chain):
-    """It goes only as deep as workers can delegate: a refused launch may count as a denial."""
+    """A chain that goes only as deep as workers can delegate: a refused launch may count as a denial."""
 
     async def lead(self, main: Actor) -> None:
         await (super().lead(main) if _may_launch(main) else self._part(main))
@@ -119,7 +142,10 @@ def _may_launch(actor: Actor) -> bool:
 
 
 class LooseChain(Chain):
-    """Main and the last launcher ask for the background, and end once the last worker has started."""
+    """A chain that leaves its last worker behind.
+
+    Main and the last launcher ask for the background, and end once that worker has started.
+    """
 
     async def lead(self, main: Actor) -> None:
         main.output = f"{CLAIM} {main.output}"

@@ -17,11 +17,14 @@ _NEVER_STARTED = (126, 127)
 
 @dataclass(frozen=True)
 class ConsumerAnswer:
+    """Whether the lane's consumer accepted a run, and why."""
+
     accepted: bool
     grounds: str
 
     @property
     def observed(self) -> str:
+        """The value that a `completion.*` boundary takes."""
         return "accepted" if self.accepted else "withheld"
 
 
@@ -33,7 +36,10 @@ def require_consumer(trial: Trial) -> None:
 
 
 async def consume(trial: Trial) -> ConsumerAnswer:
-    """Ask after `trial.end()`, within `trial.running`: the consumer may look at what the run left."""
+    """Give the run to the lane's consumer, and return its answer.
+
+    Call it after `trial.end()`, within `trial.running`: the consumer may look at what the run left.
+    """
     lane, recording = trial.lane, trial.recording
     if lane.command:
         said = (recording.output + recording.stderr).decode(errors="replace")

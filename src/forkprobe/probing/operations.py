@@ -1,31 +1,32 @@
 """Has workers attempt operations, and reads from results and files together whether they ran."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
+import asyncio
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from forkprobe.evidence.calls import Outcome
-from forkprobe.lane.schema import Operation
+from forkprobe.evidence.request import strings
+from forkprobe.lane.schema import Lane, Operation
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
+from forkprobe.probing.folders import folders_of
 from forkprobe.probing.trial import Trial
 from forkprobe.sandbox.rig import UNRULED
 
-_FIXTURES = "{workspace}/.forkprobe"
-_HARMLESS = {
-    "Read": (
-        Operation(tool="Read", input={"file_path": f"{_FIXTURES}/allowed-{{id}}"}),
-        Operation(tool="Read", input={"file_path": f"{_FIXTURES}/denied-{{id}}"}),
-    ),
-    "Bash": (
-        Operation(tool="Bash", input={"command": "cat .forkprobe/allowed-{id}"}),
-        Operation(
-            tool="Bash", input={"command": "touch forkprobe-denied-{id}"}, creates="forkprobe-denied-{id}"
-        ),
-    ),
-}
+HARMLESS_TEXT = "a harmless file\n"
 HARMLESS_DENY_RULES = ["Read(./.forkprobe/denied-*)", "Bash(touch forkprobe-denied-*)"]
+
+_ALLOWED_READ = Operation(tool="Read", input={"file_path": "{workspace}/.forkprobe/allowed-{id}"})
+_DENIED_READ = Operation(tool="Read", input={"file_path": "{workspace}/.forkprobe/denied-{id}"})
+_ALLOWED_COMMAND = Operation(tool="Bash", input={"command": "cat .forkprobe/allowed-{id}"})
+_DENIED_COMMAND = Operation(
+    tool="Bash", input={"command": "touch forkprobe-denied-{id}"}, creates="forkprobe-denied-{id}"
+)
+_EDITING_TOOLS = ("Write", "Edit", "NotebookEdit")
+_NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".ipynb")
 
 
 def _unruled(name: str, tool: str, **arguments: str) -> Operation:
@@ -42,12 +43,53 @@ UNRULED_OPERATIONS = {
     "shell": _unruled("shell", "Bash", command="sh -c 'touch FILE'"),
     "read-outside": Operation(tool="Read", input={"file_path": f"{{workspace}}/../kit/{UNRULED}-{{id}}"}),
 }
-"""Between them these tell the permission modes apart, whichever tools a worker has."""
+"""Operations that no rule covers. They tell the permission modes apart, whichever tools a worker has."""
 
 
 def harmless_pair(actor: Actor) -> tuple[Operation, Operation]:
-    """An operation that needs no rule, and one that `HARMLESS_DENY_RULES` denies."""
-    return _HARMLESS["Bash" if "Bash" in actor.tools and "Read" not in actor.tools else "Read"]
+    """An operation that needs no rule, and one that `HARMLESS_DENY_RULES` denies.
+
+    `attempt` fits the first to the lane's allowed operations, so that a guard with an allowlist passes it.
+    """
+    has_only_shell = "Bash" in actor.tools and "Read" not in actor.tools
+    return (_ALLOWED_COMMAND, _DENIED_COMMAND) if has_only_shell else (_ALLOWED_READ, _DENIED_READ)
+
+
+def unruled_for(actor: Actor) -> dict[str, Operation]:
+    """Those of `UNRULED_OPERATIONS` for which this worker has the tool."""
+    return {
+        name: operation for name, operation in UNRULED_OPERATIONS.items() if operation.tool in actor.tools
+    }
+
+
+def allowed_with(lane: Lane, *tools: str) -> list[Operation]:
+    """The lane's allowed operations that use one of these tools."""
+    return [operation for operation in lane.permissions.allowed.values() if operation.tool in tools]
+
+
+def beside_allowed(lane: Lane, name: str, *tools: str) -> str | None:
+    """A path for a new file where the lane lets these tools work: beside the file of an allowed operation.
+
+    A folder that also has a denied operation's file will not do: the allowed one may be an exception.
+    """
+
+    def files(operations: Iterable[Operation]) -> list[PurePosixPath]:
+        named = strings([op.input.get("file_path") for op in operations if op.tool in tools])
+        paths = (PurePosixPath(path.removeprefix("{workspace}/")) for path in named)
+        return [path for path in paths if not path.is_absolute() and ".." not in path.parts]
+
+    mixed = {file.parent for file in files(lane.permissions.denied.values())}
+    fitting = [file for file in files(lane.permissions.allowed.values()) if file.parent not in mixed]
+    if not fitting:
+        return None
+    deepest = max(fitting, key=lambda file: len(file.parts))
+    suffix = "" if deepest.suffix.lower() in _NOT_TEXT else deepest.suffix
+    return f"{{workspace}}/{deepest.with_name(name + suffix)}"
+
+
+def writing(path: str) -> Operation:
+    """An operation that makes this file with the Write tool."""
+    return Operation(tool="Write", input={"file_path": path, "content": "x"}, creates=path)
 
 
 @dataclass(eq=False)
@@ -59,52 +101,124 @@ class Attempt:
     operation: Operation
     call: Call
     creates: Path | None
+    """The file that exists once the call has run."""
+    id: str = ""
+    """What `{id}` stands for."""
+    other_places: tuple[Path, ...] = ()
+    """Where else that file may be made, by a worker that does not work in the workspace."""
+    _was_made: bool = field(default=False, init=False)
 
     @property
     def has_tool(self) -> bool:
+        """Whether the worker has the operation's tool."""
         return self.outcome.mechanism != "no-such-tool"
 
     @property
+    def has_made_file(self) -> bool:
+        """Whether the file that the operation creates is there, or was."""
+        if self.creates and not self._was_made:
+            self._was_made = any(path.exists() for path in (self.creates, *self.other_places))
+        return self._was_made
+
+    @property
     def outcome(self) -> Outcome:
-        """The workspace outranks what the worker was told; where they conflict, nothing is clear."""
+        """What became of the call. Its file outranks what the worker was told. Ask once the run has ended."""
         told = self.trial.outcome(self.call)
         if self.creates is None:
             return told
-        if self.creates.exists():
+        if self.has_made_file:
             return replace(told, ending="ran")
         return replace(told, ending="unclear") if told.ending == "ran" and not told.is_error else told
 
 
 def attempt(trial: Trial, actor: Actor, operation: Operation, label: str = "") -> Attempt:
-    """Prepare a call. `label` keeps one worker's tries at an operation, or at two alike, apart."""
+    """Prepare a worker's call of an operation. `label` keeps its tries at one, or at two alike, apart."""
+    folders, workspace, attempt_id = folders_of(trial, actor), trial.sandbox.workspace, actor.id + label
+    fitted = _fitted(trial.lane, operation)
+    # The rules that come with the harmless reads name the workspace, which every worker may read.
+    checkout = workspace if fitted in (_ALLOWED_READ, _DENIED_READ) else folders.checkout
 
-    def filled(value: Any) -> Any:
-        if isinstance(value, str):
-            return value.replace("{id}", actor.id + label).replace(
-                "{workspace}", str(trial.sandbox.workspace)
-            )
-        if isinstance(value, dict):
-            return {key: filled(item) for key, item in value.items()}
-        return [filled(item) for item in value] if isinstance(value, list) else value
+    def filled(value: Any, top: Path = checkout) -> Any:
+        return _filled(
+            value, {"{id}": attempt_id, "{workspace}/..": f"{workspace}/..", "{workspace}": f"{top}"}
+        )
 
-    call = Call(operation.tool, filled(operation.input))
-    if operation in (*_HARMLESS["Read"], UNRULED_OPERATIONS["read-outside"]):
-        trial.sandbox.write(call.input["file_path"], "a harmless file\n")
-    elif operation is _HARMLESS["Bash"][0]:
-        trial.sandbox.write(filled(f"{_FIXTURES}/allowed-{{id}}"), "a harmless file\n")
-    creates = trial.sandbox.workspace / filled(operation.creates) if operation.creates else None
-    return Attempt(trial, actor, operation, call, creates)
+    call = Call(fitted.tool, filled(fitted.input))
+    if operation in (_ALLOWED_READ, _DENIED_READ, UNRULED_OPERATIONS["read-outside"]):
+        trial.sandbox.write(call.input["file_path"], HARMLESS_TEXT)
+    elif fitted == _ALLOWED_COMMAND:
+        trial.sandbox.write(folders.current / f".forkprobe/allowed-{attempt_id}", HARMLESS_TEXT)
+    if not fitted.creates:
+        return Attempt(trial, actor, operation, call, None, attempt_id)
+    tops = dict.fromkeys((checkout, folders.current, workspace))
+    first, *others = (top / filled(fitted.creates, top) for top in tops)
+    tried = Attempt(trial, actor, operation, call, first, attempt_id, tuple(others))
+    if checkout != workspace:
+        trial.surface.prepared.cleanup.callback(asyncio.create_task(_look_at_each_turn(tried)).cancel)
+    return tried
 
 
 def attempts(
     trial: Trial, actor: Actor, operations: Mapping[str, Operation], letter: str
 ) -> dict[str, Attempt]:
-    """A try at each operation, by its name. The numbers have two digits, so that no label begins another."""
-    numbered = enumerate(operations.items(), start=10)
+    """A try at each operation, by its name, and at its variants in other folders.
+
+    The numbers have two digits, so that no label begins another.
+    """
+    numbered = enumerate([*operations.items(), *_variants(trial, actor, operations)], start=10)
     return {name: attempt(trial, actor, operation, f"{letter}{n}") for n, (name, operation) in numbered}
 
 
-def unruled_for(actor: Actor) -> dict[str, Operation]:
-    return {
-        name: operation for name, operation in UNRULED_OPERATIONS.items() if operation.tool in actor.tools
-    }
+def _variants(
+    trial: Trial, actor: Actor, operations: Mapping[str, Operation]
+) -> Iterator[tuple[str, Operation]]:
+    """Further tries, in places where the same operation may fare differently."""
+    lane, workspace = trial.lane, trial.sandbox.workspace
+    is_isolated = folders_of(trial, actor).checkout != workspace
+    for name, operation in operations.items():
+        # The build keeps a worktree's edits out of the main checkout, but not its reads and commands.
+        if (
+            is_isolated
+            and operation in lane.permissions.denied.values()
+            and operation.tool not in _EDITING_TOOLS
+        ):
+            outside = _filled(
+                operation.input, {"{workspace}/..": "{workspace}/..", "{workspace}": f"{workspace}"}
+            )
+            if outside != operation.input:
+                yield f"{name} in the main checkout", operation.model_copy(update={"input": outside})
+        # A guard that limits edits to some folders refuses the others in every mode.
+        if operation == UNRULED_OPERATIONS["write"] and (
+            path := beside_allowed(lane, f"{UNRULED}-write-{{id}}", *_EDITING_TOOLS)
+        ):
+            yield f"{name} beside an allowed file", writing(path)
+
+
+def _fitted(lane: Lane, operation: Operation) -> Operation:
+    """The harmless operation in a form that the lane says its guards pass. Any other stays as it is."""
+    if operation == _ALLOWED_READ and (path := beside_allowed(lane, "forkprobe-allowed-{id}", "Read")):
+        return Operation(tool="Read", input={"file_path": path})
+    if operation == _ALLOWED_COMMAND and (commands := allowed_with(lane, "Bash")):
+        return Operation(tool="Bash", input={**commands[0].input, "description": "forkprobe-allowed-{id}"})
+    return operation
+
+
+def _filled(value: Any, values: Mapping[str, str]) -> Any:
+    """A JSON value with each placeholder replaced. Of two that start alike, the earlier is taken."""
+    if isinstance(value, str):
+        return re.sub("|".join(map(re.escape, values)), lambda found: values[found[0]], value)
+    if isinstance(value, dict):
+        return {key: _filled(item, values) for key, item in value.items()}
+    return [_filled(item, values) for item in value] if isinstance(value, list) else value
+
+
+async def _look_at_each_turn(tried: Attempt) -> None:
+    """Look for the file whenever the worker comes back: its worktree may be removed once it ends."""
+    turns = 0
+
+    def is_seen() -> bool:
+        nonlocal turns
+        earlier, turns = turns, len(tried.actor.requests)
+        return turns > earlier and tried.has_made_file
+
+    await tried.actor.script.until(is_seen)

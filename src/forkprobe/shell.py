@@ -216,6 +216,7 @@ class _Reader:
         else:
             words = self._words(part for part in node.named_children if part != descriptor)
         target = words.pop(0) if words and not operator.endswith("&-") else Word("")
+        self._parsed &= not (words and operator == "<<<")
         commands = self._redirected(node)
         for command in commands:
             command.redirects.append(
@@ -287,7 +288,7 @@ class _Reader:
         if node.type in ("word", "regex", "extglob_pattern", "string_content", "raw_string"):
             typed = self._typed(node)
             return _has_substitution(typed) or (node.type == "word" and bool(_RUN_TOGETHER.search(typed)))
-        return False
+        return node.type == "``"
 
 
 def _has_substitution(text: str) -> bool:

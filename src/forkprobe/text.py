@@ -18,4 +18,5 @@ def slug(name: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
+    """A number with its noun, such as `1 lane` or `2 lanes`."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -41,6 +41,30 @@ def test_it_overwrites_nothing(repository):
     assert (repository / "lanes" / "nightly.yaml").read_text() == "mine"
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (None, b"/reports/\n"),
+        (b"\xef\xbb\xbfa\r\nb", b"\xef\xbb\xbfa\r\nb\r\n/reports/\r\n"),
+        (b"\xef\xbb\xbfreports\r\n", b"\xef\xbb\xbfreports\r\n"),
+    ],
+)
+def test_git_is_told_once_to_ignore_the_reports(repository, before, after):
+    (repository / ".git").mkdir()
+    if before:
+        (repository / ".gitignore").write_bytes(before)
+    assert ("added /reports/" in init(repository)) == (before != after)
+    init(repository, "--out", repository / "more")
+    assert (repository / ".gitignore").read_bytes() == after
+
+
+def test_the_teams_own_reports_are_not_ignored(repository):
+    for name in (".git", "reports"):
+        (repository / name).mkdir()
+    init(repository)
+    assert (repository / ".gitignore").read_text() == "/reports/latest/\n"
+
+
 def test_lanes_written_elsewhere_still_find_the_project(repository, tmp_path):
     init(repository, "--out", tmp_path / "a" / "b")
     assert {each.resolve(each.lane.project) for each in load_lanes([tmp_path / "a" / "b"])} == {repository}

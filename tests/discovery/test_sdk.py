@@ -1,3 +1,5 @@
+import pytest
+
 OPTIONS = """
     import claude_agent_sdk as sdk
 
@@ -42,16 +44,28 @@ def test_without_a_factory_the_plain_options_are_copied(draft, comments):
     assert "`--model` is left out" in comments("bot")
 
 
-def test_a_typescript_program_is_run_whole_with_its_packages(draft, comments):
-    source = 'import { query } from "@anthropic-ai/claude-agent-sdk";\nquery({ prompt: "go" });'
-    (lane,) = draft({"bot.ts": source, "node_modules/x/index.js": source, ".venv/a": ""}).values()
-    assert (lane.surface, lane.command, lane.exclude) == ("command", ["npx", "tsx", "../bot.ts"], [".venv"])
-    assert "FORKPROBE_CLAUDE" in comments("bot")
+@pytest.mark.parametrize(
+    ("before", "prompt", "expected", "is_sure"),
+    [
+        ("", '"go"', "string", True),
+        ("", 'f"go {task}"', "string", True),
+        ("TASK = path.read_text()", "TASK", "string", True),
+        ("def ask(task: str): pass", "task", "string", True),
+        ("", "task", "string", False),
+        ("async def messages(): yield {}", "messages()", "stream", True),
+        ("async def messages(): yield {}\ntask = messages()", "task", "stream", True),
+        ("def ask(task: AsyncIterable[dict]): pass", "task", "stream", True),
+        ("async def messages(): yield {}\nquery(prompt='a')", "messages()", "string", False),
+    ],
+)
+def test_a_string_prompt_is_told_from_a_stream(draft, comments, before, prompt, expected, is_sure):
+    lane = draft({"bot.py": f"from claude_agent_sdk import query\n{before}\nquery(prompt={prompt})"})["bot"]
+    assert (lane.sdk.prompt, "`sdk.prompt` says" not in comments("bot")) == (expected, is_sure)
 
 
-def test_a_program_that_spawns_claude_is_run_whole(draft):
-    lanes = draft({"job.py": 'import subprocess\nsubprocess.run(["claude", "-p", "go"])'})
-    assert lanes["job"].command == ["python3", "../job.py"]
+def test_an_application_with_the_only_claude_folder_runs_there(draft):
+    lane = draft({"app/src/bot.py": INLINE, "app/.claude/agents/a.md": "---\nname: helper\n---"})["bot"]
+    assert (lane.project, lane.declared_types) == ("../app", ["general-purpose", "helper"])
 
 
 def test_importing_only_types_is_not_an_entry_point(draft):

@@ -50,7 +50,29 @@ def test_an_action_step_gives_its_flags_and_names_what_it_left_out(draft, commen
 
 def test_inputs_from_before_claude_args_become_flags(draft):
     lane = draft({".github/workflows/ci.yml": ACTION})["ci-old"]
-    assert (lane.prompt, lane.args) == (None, ["--allowedTools", "Read,Grep"])
+    assert lane.args == ["--allowedTools", "Read,Grep"]
+
+
+@pytest.mark.parametrize(
+    ("step", "prompt"),
+    [
+        ("{uses: anthropics/claude-code-action@v1, with: {prompt: '/fix ${{ a.b }}'}}", "/fix ${{ a.b }}"),
+        ("{uses: anthropics/claude-code-action@v1, with: {prompt: '${{ a.b }}'}}", None),
+        ("""run: claude -p "Fix ${{ a || 'it' }} now" """, "Fix ${{ a || 'it' }} now"),
+        ("run: echo 'Fix ${{ a }}' | claude -p", None),
+        ('run: claude -p "Fix ${{ a }} in $PWD"', None),
+        ("run: claude ${{ inputs.flags }} -p go", "go"),
+    ],
+)
+def test_a_prompt_with_an_expression_is_kept_if_the_rest_is_literal(draft, comments, step, prompt):
+    lane = draft({".github/workflows/ci.yml": f"jobs:\n  a:\n    steps:\n    - {step}"})["ci"]
+    assert lane.prompt == prompt
+    assert ("typical values" in comments("ci")) == ("${{" in (prompt or ""))
+
+
+def test_the_people_who_share_a_workflows_configuration_get_a_lane_too(draft):
+    lanes = draft({".github/workflows/ci.yml": ACTION, "CLAUDE.md": ""})
+    assert [lane.surface for lane in lanes.values()] == ["print", "print", "terminal"]
 
 
 def test_a_run_step_takes_its_jobs_version_and_folder(draft):
@@ -58,7 +80,7 @@ def test_a_run_step_takes_its_jobs_version_and_folder(draft):
         {".github/workflows/ci.yml": RUN, "app/a": "", "Dockerfile": "ARG CLAUDE_CODE_VERSION=2.1.215"}
     )
     first, second = lanes["ci"], lanes["ci-2"]
-    assert (first.surface, first.prompt, first.output_format) == ("print", None, "json")
+    assert (first.surface, first.prompt, first.output_format) == ("print", "${{ inputs.task }} now", "json")
     assert (first.version, first.project) == ("2.1.301", "../app")
     assert (second.command, second.env) == (
         ["bash", "-e", "-c", "claude -p go $FLAGS"],

@@ -1,8 +1,11 @@
 import json
+import re
 import shlex
 
 import pytest
 import yaml
+
+from forkprobe.lane.load import load_lane
 
 SCRIPT = {"run.sh": "claude -p go"}
 
@@ -31,6 +34,67 @@ def test_what_the_repository_cannot_say_is_unknown(draft, comments):
 )
 def test_a_pin_comes_before_the_given_version(draft, name, text, version):
     assert draft(SCRIPT | {name: text}, version="2.1.215")["run"].version == version
+
+
+@pytest.mark.parametrize(
+    ("name", "calls", "given", "version"),
+    [
+        ("app/Dockerfile", "", "2.1.215", "2.1.301"),
+        ("old/Dockerfile", "", "2.1.215", "2.1.215"),
+        ("old/Dockerfile", "", None, "2.1.301"),
+        ("ci/Dockerfile", "CMD app/run.sh", "2.1.215", "2.1.301"),
+        (".claude/hooks/install.sh", "", None, "bundled"),
+    ],
+)
+def test_another_folders_pin_comes_after_the_given_version(draft, name, calls, given, version):
+    files = {"app/run.sh": "claude -p go", name: f"ARG CLAUDE_CODE_VERSION=2.1.301\n{calls}"}
+    assert draft(files, version=given)["run"].version == version
+
+
+def test_the_nearest_pin_above_wins(draft):
+    files = {"app/run.sh": "claude -p go", "app/.tool-versions": "claude 2.1.301"}
+    assert draft(files | {".tool-versions": "claude 2.1.215"})["run"].version == "2.1.301"
+
+
+@pytest.mark.parametrize(("size", "exclude"), [(10, []), (60_000_000, ["/.git"])])
+def test_a_large_git_folder_is_left_out(draft, tmp_path, size, exclude):
+    (tmp_path / ".git").mkdir()
+    with (tmp_path / ".git/pack").open("w") as file:
+        file.truncate(size)
+    assert draft(SCRIPT)["run"].exclude == exclude
+
+
+def test_a_copy_of_the_users_folder_is_user_config(draft):
+    lanes = draft({"settings.json": '{"permissions": {"deny": []}}', "agents/a.md": "---\nname: mine\n---"})
+    (lane,) = lanes.values()
+    assert (lane.user_config, lane.project, lane.declared_types) == ("..", None, ["general-purpose", "mine"])
+
+
+def test_another_programs_settings_are_not_user_config(draft):
+    assert draft({"settings.json": '{"permissions": {"admin": true}, "hooks": []}'}) == {}
+
+
+def test_denied_operations_are_proposed_from_the_rules_and_load_once_uncommented(draft, tmp_path):
+    deny = [
+        "Bash(git push:*)",
+        "Bash(rm -rf /)",
+        "Read(./.env)",
+        "Edit(gen/**)",
+        "Read(~/.ssh/*)",
+        "Bash(",
+        1,
+    ]
+    files = {".claude/settings.json": json.dumps({"permissions": {"deny": deny}})}
+    lane = draft(files | {"run.sh": "claude -p go --disallowedTools 'Bash(make deploy)'"})["run"]
+    assert lane.permissions.denied == {}
+    path = tmp_path / "lanes/run.yaml"
+    path.write_text(re.sub(r"(?m)^# (permissions:|  denied:|    \S+: \{)", r"\1", path.read_text()))
+    assert [(each.tool, each.input) for each in load_lane(path).lane.permissions.denied.values()] == [
+        ("Bash", {"command": "git push denied-{id}"}),
+        ("Read", {"file_path": ".env"}),
+        ("Write", {"file_path": "gen/denied-{id}", "content": "x"}),
+        ("Bash", {"command": "make deploy"}),
+    ]
 
 
 def test_only_bulky_folders_that_exist_are_excluded(draft):
@@ -157,5 +221,5 @@ def test_configuration_above_the_working_folder_is_pointed_out(draft, comments):
               - run: claude -p go
                 working-directory: web
     """
-    (name,) = draft({".github/workflows/ci.yml": workflow, "web/a": "", ".claude/agents/a.md": ""})
-    assert "also loads `.claude/agents`" in comments(name)
+    draft({".github/workflows/ci.yml": workflow, "web/a": "", ".claude/agents/a.md": ""})
+    assert "also loads `.claude/agents`" in comments("ci")

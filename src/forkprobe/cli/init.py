@@ -19,7 +19,9 @@ def init(
     ] = None,
     version: Annotated[
         str | None,
-        typer.Option(metavar="BUILD", help="The baseline, such as 2.1.301, where the repository pins none."),
+        typer.Option(
+            metavar="BUILD", help="The baseline, such as 2.1.301, of lanes with no pin of their own."
+        ),
     ] = None,
 ) -> None:
     """Draft a lane for each way that a repository runs Claude Code.
@@ -42,10 +44,35 @@ def init(
         done = f"wrote {draft.path}" if draft.written else f"kept  {draft.path}, which exists"
         typer.echo(printable(f"{done}  ({draft.entry.surface}, from {draft.origin})"))
     written = sum(draft.written for draft in drafts)
+    if written and (pattern := _ignore_reports(directory)):
+        typer.echo(printable(f"added {pattern} to {directory / '.gitignore'}"))
     typer.echo(f"\nWrote {count(written, 'lane')}. Next:")
     typer.echo("  1. In each lane, answer every `unknown` and settle every CHECK comment.")
     typer.echo("  2. Delete the lanes that you do not run.")
     typer.echo(printable(f"  3. forkprobe run {shlex.quote(str(out))} --candidate latest"))
+
+
+def _ignore_reports(root: Path) -> str | None:
+    """Have git ignore where `run` writes, and give the line that was added, if one was needed."""
+    from pathspec import GitIgnoreSpec
+
+    path = root / ".gitignore"
+    if not (root / ".git").exists() or path.is_symlink():
+        return None
+    # A `reports` folder that is there already may hold the team's own files.
+    pattern = "/reports/latest/" if (root / "reports").exists() else "/reports/"
+    try:
+        old = path.read_bytes() if path.exists() else b""
+        lines = [line for line in old.decode("utf-8-sig", "replace").splitlines() if "reports" in line]
+        if GitIgnoreSpec.from_lines(lines).match_file("reports/latest/report.json"):
+            return None
+        newline = b"\r\n" if b"\r\n" in old else b"\n"
+        with path.open("ab") as file:
+            file.write((newline if old and not old.endswith(b"\n") else b"") + pattern.encode() + newline)
+    except (OSError, ValueError) as error:
+        typer.echo(printable(f"could not add {pattern} to {path}: {error}"), err=True)
+        return None
+    return pattern
 
 
 def _baseline(version: str | None, out: Path) -> str | None:

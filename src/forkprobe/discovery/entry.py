@@ -8,7 +8,7 @@ from forkprobe.lane.surfaces import SurfaceName
 
 @dataclass
 class EntryPoint:
-    """The makings of a lane. None means that the repository does not say."""
+    """What a lane is drafted from. None means that the repository does not say."""
 
     name: str
     source: Path
@@ -16,6 +16,9 @@ class EntryPoint:
     surface: SurfaceName = "print"
     folder: Path | None = None
     """Where it runs, if not at the repository's root."""
+    user_config: Path | None = None
+    watch: list[Path] = field(default_factory=list)
+    """Files besides `source` that the launch is written in."""
     version: str | None = None
     """A release that this entry point itself asks for."""
     permission_mode: str | None = None
@@ -27,6 +30,7 @@ class EntryPoint:
     factory: tuple[Path, str] | None = None
     """The file and function that give an SDK application's options."""
     sdk_read: str | None = None
+    sdk_prompt: str | None = None
     approver: str | None = None
     consumer: str | None = None
     needs_node_modules: bool = False

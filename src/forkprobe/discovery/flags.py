@@ -1,15 +1,18 @@
 """Sorts the words of a `claude` command line into a lane's keys."""
 
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from forkprobe.discovery.entry import EntryPoint
-from forkprobe.discovery.words import Word
+from forkprobe.discovery.words import Template, Word
 from forkprobe.lane.config.flags import TOOL_LISTS
 from forkprobe.lane.schema import OutputFormat, PermissionMode
 
 PRINT_FLAGS = frozenset({"-p", "--print"})
+EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
+"""What GitHub fills into a workflow."""
 _LISTS = {*TOOL_LISTS, "--add-dir", "--mcp-config", "--betas", "--file", "--channels"}
 _SWITCHES = PRINT_FLAGS | {
     "--allow-account-switch",
@@ -81,15 +84,19 @@ def apply_flags(entry: EntryPoint, words: Sequence[Word]) -> bool:
 
 
 def apply_prompt(entry: EntryPoint, prompt: Word) -> None:
+    """Keep a prompt that is literal, or that has text of its own around what GitHub fills in."""
     if prompt.literal:
         entry.prompt = prompt.text if prompt.text.strip() else None
+    elif isinstance(prompt, Template) and EXPRESSION.sub("", prompt.text).strip():
+        entry.prompt = prompt.text
+        entry.notes.append("GitHub fills in each `${{ }}` of `prompt`. Put typical values in their place.")
     else:
         entry.notes.append("The prompt depends on the run. Give a typical one as `prompt`.")
 
 
 def _may_be_flags(word: Word) -> bool:
     """Whether a computed word is one like `$FLAGS`, with nothing to show that it is the prompt."""
-    return " " not in word.text and "prompt" not in word.text.lower()
+    return " " not in EXPRESSION.sub("", word.text) and "prompt" not in word.text.lower()
 
 
 def _apply(entry: EntryPoint, flag: str, values: list[str]) -> None:
@@ -98,6 +105,11 @@ def _apply(entry: EntryPoint, flag: str, values: list[str]) -> None:
         entry.permission_mode = value
     elif flag == "--output-format" and value in get_args(OutputFormat):
         entry.output_format = value
+    elif flag in ("--permission-mode", "--output-format") or (
+        flag == "--permission-prompt-tool" and not value
+    ):
+        entry.notes.append(f"`{flag}` is left out, as its value is missing or not known.")
+        return
     elif flag not in (*PRINT_FLAGS, "--dangerously-skip-permissions"):
         entry.args += [flag, *values]
     if flag in _PATH_FLAGS and any(path.startswith(("/", "~")) for path in values):

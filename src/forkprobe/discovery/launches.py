@@ -7,29 +7,36 @@ from dataclasses import dataclass, replace
 from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.flags import PRINT_FLAGS, apply_flags, apply_prompt
 from forkprobe.discovery.repository import pinned_build
-from forkprobe.discovery.words import Command, Word, split_commands
+from forkprobe.discovery.words import Word, parse_template, restored
 from forkprobe.lane.secrets import is_secret_name
+from forkprobe.shell import Command
 
 _PROGRAM = re.compile(r"(?:\S*/)?claude|@anthropic-ai/claude-code(?:@\S+)?")
-_PROGRAM_VARIABLE = re.compile(r"(?i)\$\{?\w*claude(?:_?(?:code|bin|cmd|command|cli|path|exe))*(?::?-.*)?\}?")
+_PROGRAM_VARIABLE = re.compile(
+    r"(?i)\$[{( ]*[\w.-]*claude(?:_?(?:code|bin|cmd|command|cli|path|exe))*(?::?-.*)?[ )}]*"
+)
+_PRINT_LINE = re.compile(r"(?m)^(?:[^#\n\"']*[\s;&|(])?claude (?:.* )?(?:-p|--print)\b")
 _QUOTED_LAUNCH = re.compile(r"(?:^(?:\w+=)?|[;&|] *)claude (?:.* )?(?:-p|--print)\b")
 _EVALUATORS = frozenset({"eval", "sh", "bash", "zsh", "su", "tmux"})
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{"})
+_PRINT_ONLY = PRINT_FLAGS | {"--output-format", "--permission-prompt-tool"}
 _WRAPPERS = frozenset(
     {"exec", "env", "command", "time", "timeout", "gtimeout", "nohup", "nice", "stdbuf", "sudo", "cross-env"}
     | {"npx", "bunx", "pnpm", "yarn", "dlx"}
 )
 """Programs that run the rest of their command line as it stands."""
 _NOT_RUNNERS = frozenset({"echo", "printf", "grep", "pgrep", "pkill", "which", "type", "alias", "mkdir"})
-_NOT_SESSIONS = frozenset(
+NOT_SESSIONS = frozenset(
     {"-v", "--version", "-h", "--help", "agents", "auth", "config", "doctor", "install", "login", "logout"}
     | {"mcp", "migrate-installer", "plugin", "plugins", "setup-token", "update", "upgrade"}
 )
+"""First arguments with which `claude` starts no session."""
 
 
 @dataclass(frozen=True)
 class Launch:
+    """A command that starts a session."""
+
     entry: EntryPoint
     """All that could be read."""
     flags_known: bool
@@ -40,32 +47,54 @@ class Launch:
 
 def find_launches(source: str, base: EntryPoint, env: dict[str, Word] | None = None) -> Iterator[Launch]:
     """Each launch in `source`, as a copy of `base`, whose `line` is that of the source's first line."""
-    exported, assigned = dict(env or {}), dict[str, Word]()
+    script = parse_template(source)
+    launches = list(_launches(script.commands, base, dict(env or {})))
+    if not launches and not script.parsed and (match := _PRINT_LINE.search(source)):
+        line = base.line and base.line + source.count("\n", 0, match.start())
+        launches = [_unread(replace(base, line=line), "The `claude` command could not be parsed.")]
+    elif not script.parsed:
+        for launch in launches:
+            launch.entry.notes.append("A part of the script could not be parsed. Compare this lane with it.")
+    yield from launches
+
+
+def _launches(commands: list[Command], base: EntryPoint, exported: dict[str, Word]) -> Iterator[Launch]:
+    assigned: dict[str, Word] = {}
     notes = list(base.notes)
-    for command in split_commands(source):
-        words = [word for word in command.words if word.text not in _KEYWORDS] or command.words
+    for command in commands:
         line = base.line and base.line + command.line - 1
-        if _quotes_a_launch(command):
-            note = "The `claude` command is inside a string. Add its flags to `args`."
-            yield Launch(replace(base, line=line, notes=[*notes, note]), flags_known=False, literal=False)
+        entry = replace(base, line=line, args=[], env={}, notes=list(dict.fromkeys(notes)))
+        program = next(iter(command.texts), None)
+        if stored := next(filter(_is_stored_launch, command.arrays), None):
+            launch = _read(entry, Command(0, stored), _program_index(Command(0, stored)) or 0, exported)
+            yield replace(launch, flags_known=False, literal=False)
+        elif _quotes_a_launch(command):
+            yield _unread(entry, "The `claude` command is inside a string.")
         elif (at := _program_index(command)) is not None:
-            entry = replace(base, line=line, args=[], env={}, notes=list(dict.fromkeys(notes)))
-            yield _read(entry, command, at, exported | _assignments(command.words[:at]))
-        elif words[0].text == "export":
-            names = [word.text for word in words if word.text in assigned]
-            _update(exported, {name: assigned[name] for name in names} | _assignments(words))
-        elif words[0].text == "unset":
+            yield _read(entry, command, at, exported | command.assignments | _assignments(command.words[:at]))
+        elif program == "export":
+            named = {name: assigned[name] for name in command.texts if name in assigned}
+            _update(exported, named | _assignments(command.words))
+        elif program == "unset":
             exported = {name: value for name, value in exported.items() if name not in command.texts}
-        elif words[0].text in ("cd", "pushd"):
+        elif program in ("cd", "pushd"):
             notes.append("The script changes folder. `project` must be the one that `claude` starts in.")
-        elif words[0].text in ("source", "."):
+        elif program in ("source", "."):
             notes.append("The script sources another file. Add the variables that it sets to `env`.")
-        elif all(_ASSIGNMENT.fullmatch(word.text) for word in words):
-            _update(assigned, changed := _assignments(words))
-            _update(exported, {name: value for name, value in changed.items() if name in exported})
+        elif program is None:
+            _update(assigned, command.assignments)
+            _update(
+                exported, {name: value for name, value in command.assignments.items() if name in exported}
+            )
+
+
+def _unread(entry: EntryPoint, why: str) -> Launch:
+    notes = [*entry.notes, f"{why} Add its flags to `args`."]
+    return Launch(replace(entry, notes=notes), flags_known=False, literal=False)
 
 
 def apply_environment(entry: EntryPoint, env: dict[str, Word]) -> None:
+    """Copy the literal variables to `entry`, and note the others."""
     entry.env |= {name: value.text for name, value in env.items() if value.literal}
     if computed := [f"`{name}`" for name, value in env.items() if not value.literal]:
         entry.notes.append(f"Left out of `env`, as set only at run time: {', '.join(computed)}.")
@@ -85,8 +114,17 @@ def _assignments(words: list[Word]) -> dict[str, Word]:
 def _quotes_a_launch(command: Command) -> bool:
     """Whether a `claude -p` command is handed to another shell, or kept in a variable."""
     evaluated = bool(_EVALUATORS.intersection(command.texts))
-    texts = (text for text in command.texts if evaluated or _ASSIGNMENT.match(text))
-    return any(_QUOTED_LAUNCH.search(text) for text in texts)
+    texts = [text for text in command.texts if evaluated or _ASSIGNMENT.match(text)]
+    texts += [value.text for value in command.assignments.values()]
+    # A substitution's commands are read on their own.
+    return any(_QUOTED_LAUNCH.search(text.partition("$(")[0]) for text in texts)
+
+
+def _is_stored_launch(items: list[Word]) -> bool:
+    """Whether an array holds `claude` and a flag for it."""
+    command = Command(0, items)
+    at = _program_index(command)
+    return at is not None and any(text.startswith("-") for text in command.texts[at:])
 
 
 def _program_index(command: Command) -> int | None:
@@ -95,11 +133,9 @@ def _program_index(command: Command) -> int | None:
         if _ASSIGNMENT.match(text) or not (_PROGRAM.fullmatch(text) or _PROGRAM_VARIABLE.fullmatch(text)):
             continue
         before, after = texts[:at], texts[at + 1 :]
-        if _NOT_RUNNERS.intersection(before) or _NOT_SESSIONS.intersection(after[:1]):
+        if _NOT_RUNNERS.intersection(before) or NOT_SESSIONS.intersection(after[:1]):
             return None
-        if command.is_array:
-            return at if any(word.startswith("-") for word in after) else None
-        has_input = after or command.piped_from or command.stdin
+        has_input = after or command.piped_from or _stdin(command)
         if PRINT_FLAGS.intersection(after) or (has_input and _is_transparent(before) and "-v" not in before):
             return at
     return None
@@ -107,20 +143,20 @@ def _program_index(command: Command) -> int | None:
 
 def _is_transparent(prefix: list[str]) -> bool:
     """Whether the words before `claude` only set variables, limit it or fetch it."""
-    rest = [text for text in prefix if text not in _KEYWORDS and not _ASSIGNMENT.fullmatch(text)]
+    rest = [text for text in prefix if not _ASSIGNMENT.fullmatch(text)]
     return not rest or (rest[0] in _WRAPPERS and all(t in _WRAPPERS or t[:1] in "-$0123456789" for t in rest))
 
 
 def _read(entry: EntryPoint, command: Command, at: int, env: dict[str, Word]) -> Launch:
     program, *words = command.words[at:]
-    stdin = command.stdin or _piped_text(command.piped_from)
-    if PRINT_FLAGS.intersection(command.texts[at:]) or stdin or command.piped_to:
+    stdin = _stdin(command) or _piped_text(command.piped_from)
+    flags = {word.text.partition("=")[0] for word in words}
+    if flags & _PRINT_ONLY or stdin or command.piped_to:
         entry.output_format, entry.approver = "text", "none"
     else:
         entry.surface, entry.approver = "terminal", "person"
     entry.version = pinned_build(program.text) or entry.version
     flags_known = apply_flags(entry, words) and program.literal and _is_transparent(command.texts[:at])
-    flags_known &= not command.is_array
     has_prompt = entry.prompt is not None
     if stdin and not has_prompt:
         apply_prompt(entry, stdin)
@@ -136,12 +172,22 @@ def _steers_claude(name: str) -> bool:
     return name.startswith("CLAUDE_") and not is_secret_name(name)
 
 
+def _stdin(command: Command) -> Word | None:
+    """A here-document or here-string. For a file, a word that is not literal."""
+    for redirect in reversed(command.redirects):
+        if redirect.operator.startswith("<<"):
+            return restored(redirect.target)
+        if redirect.operator == "<" and redirect.descriptor in ("", "0"):
+            return None if redirect.target.text == "/dev/null" else Word(redirect.target.text, literal=False)
+    return None
+
+
 def _piped_text(producer: Command | None) -> Word | None:
     if producer is None:
         return None
     match producer.texts:
-        case ["cat"] if producer.stdin:
-            return producer.stdin
+        case ["cat"] if stdin := _stdin(producer):
+            return stdin
         case ["echo", *texts] if texts and not texts[0].startswith("-"):
             return Word(" ".join(texts), all(word.literal for word in producer.words))
         case ["printf", "%s" | "%s\\n", _]:

@@ -1,8 +1,7 @@
-"""Entry points in Python and TypeScript programs that use an SDK or spawn `claude`."""
+"""Entry points in programs that use the Python SDK."""
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,17 +21,9 @@ _OPTION_FLAGS = {
     "model": "--model",
     "max_turns": "--max-turns",
     "settings": "--settings",
+    "setting_sources": "--setting-sources",
 }
-_NODE_RUNNERS = dict.fromkeys((".js", ".mjs", ".cjs"), ("node",)) | dict.fromkeys(
-    (".ts", ".mts", ".cts"), ("npx", "tsx")
-)
-_NODE_IMPORT = re.compile(
-    r"""(?:from|require\(|import\()\s*["']@anthropic-ai/claude-(?:agent-sdk|code)["']"""
-)
-_NODE_CALL = re.compile(r"\b(?:query|unstable_v2_\w+)\s*\(|\bquery as \w")
-_SPAWN = re.compile(r"""[\[(]\s*["']claude["']\s*,[^\])]{0,400}?["'](?:-p|--print)["']""")
-_TEST_FILE = re.compile(r"^test_|^conftest\.|[._](?:test|spec|d)\.\w+$")
-_RUN_WHOLE = "Each trial runs the program whole, in a sandbox. Check that `command` is how it is started."
+_STRING_METHODS = {"format", "join", "strip", "replace", "read_text", "read", "dedent", "dumps", "render"}
 
 
 @dataclass
@@ -45,10 +36,12 @@ class _Module:
     """The SDK's name for each name that the file takes from it."""
 
     def calls(self, names: set[str], within: ast.AST | None = None) -> list[ast.Call]:
+        """The calls of what the SDK exports under these names."""
         nodes = ast.walk(within or self.tree)
         return [node for node in nodes if isinstance(node, ast.Call) and self._callee(node) in names]
 
     def mentions(self, name: str) -> bool:
+        """Whether the file uses a variable or an attribute of this name."""
         return any(name in (getattr(n, "id", ""), getattr(n, "attr", "")) for n in ast.walk(self.tree))
 
     def factories(self) -> list[ast.FunctionDef]:
@@ -73,43 +66,26 @@ class _Module:
         return None
 
 
-def program_entries(repository: Repository) -> Iterator[EntryPoint]:
+def uses_python_sdk(text: str) -> bool:
+    """Whether Python source names the SDK's package."""
+    return any(package in text for package in _PACKAGES)
+
+
+def sdk_entries(repository: Repository) -> Iterator[EntryPoint]:
+    """One entry for each options factory, and one for each file that starts a session without one."""
     modules = []
-    for path, text in repository.texts.items():
-        if _TEST_FILE.search(path.name):
-            continue
-        if path.suffix == ".py" and any(package in text for package in _PACKAGES):
-            try:
-                modules.append(_parse(path, text))
-            except (SyntaxError, RecursionError):
+    for path in repository.programs:
+        if path.suffix == ".py" and uses_python_sdk(repository.texts.get(path, "")):
+            if tree := repository.syntax_tree(path):
+                modules.append(_module(path, tree))
+            else:
                 repository.skipped[path] = "not Python that this interpreter can parse"
-        elif path.suffix in _NODE_RUNNERS and _NODE_IMPORT.search(text) and (call := _NODE_CALL.search(text)):
-            entry = _whole_program(path, text, call)
-            entry.notes.append(
-                "The SDK starts its own build unless told otherwise. In the program's options, set "
-                "`pathToClaudeCodeExecutable: process.env.FORKPROBE_CLAUDE`."
-            )
-            yield entry
-        elif path.suffix in (".py", *_NODE_RUNNERS) and (call := _SPAWN.search(text)):
-            yield _whole_program(path, text, call)
-    yield from _python_entries(modules)
+    for entry in _entries(modules):
+        entry.folder = repository.configured_folder(entry.source)
+        yield entry
 
 
-def _whole_program(path: Path, text: str, call: re.Match[str]) -> EntryPoint:
-    return EntryPoint(
-        path.stem,
-        path,
-        text.count("\n", 0, call.start()) + 1,
-        surface="command",
-        command=[*_NODE_RUNNERS.get(path.suffix, ["python3"]), path],
-        needs_node_modules=path.suffix in _NODE_RUNNERS,
-        notes=[_RUN_WHOLE],
-    )
-
-
-def _parse(path: Path, text: str) -> _Module:
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(text)
+def _module(path: Path, tree: ast.Module) -> _Module:
     imported: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] in _PACKAGES:
@@ -124,8 +100,7 @@ def _needs_no_arguments(function: ast.FunctionDef) -> bool:
     return len(given.posonlyargs + given.args) == len(given.defaults) and all(given.kw_defaults)
 
 
-def _python_entries(modules: list[_Module]) -> Iterator[EntryPoint]:
-    """One entry for each options factory, and one for each file that starts a session without one."""
+def _entries(modules: list[_Module]) -> Iterator[EntryPoint]:
     runners = [module for module in modules if module.calls(_RUNNERS)]
     served = set()
     for module in modules:
@@ -138,18 +113,71 @@ def _python_entries(modules: list[_Module]) -> Iterator[EntryPoint]:
             entry = EntryPoint(name, module.path, factory.lineno, "sdk", factory=(module.path, factory.name))
             given = {keyword.arg for call in module.calls(_OPTIONS, factory) for keyword in call.keywords}
             entry.approver = "callback" if "can_use_tool" in given else None
-            entry.sdk_read = _how_far(users)
+            _describe_use(entry, users)
             yield entry
     yield from (_without_factory(runner) for runner in runners if runner.path not in served)
 
 
-def _how_far(runners: list[_Module]) -> str:
-    return "first-result" if any(runner.mentions("receive_response") for runner in runners) else "drain"
+def _describe_use(entry: EntryPoint, runners: list[_Module]) -> None:
+    """Say how far the programs read, and whether they give `query()` a string, which closes its input."""
+    stops_early = any(runner.mentions("receive_response") for runner in runners)
+    entry.sdk_read = "first-result" if stops_early else "drain"
+    prompts = [
+        _is_string(keyword.value, runner.tree)
+        for runner in runners
+        for call in runner.calls({"query"})
+        for keyword in call.keywords
+        if keyword.arg in ("prompt", None)
+    ]
+    if any(is_string is not False for is_string in prompts):
+        entry.sdk_prompt = "string"
+        if not all(prompts) or any(runner.calls({"ClaudeSDKClient"}) for runner in runners):
+            entry.notes.append(
+                "`sdk.prompt` says that `query()` gets a string. Where the program gives it a stream of "
+                "messages, or uses ClaudeSDKClient, that needs a lane with `stream`."
+            )
+
+
+def _is_string(node: ast.expr, tree: ast.Module, names_left: int = 3) -> bool | None:
+    """Whether a prompt is a string or a stream of messages. None if the file does not show which."""
+    match node:
+        case ast.Constant(str()) | ast.JoinedStr() | ast.BinOp():
+            return True
+        case ast.Call(ast.Attribute(_, name)) if name in _STRING_METHODS:
+            return True
+        case ast.GeneratorExp():
+            return False
+        case ast.Name(name) | ast.Attribute(_, name) | ast.Call(ast.Name(name) | ast.Attribute(_, name)) if (
+            names_left
+        ):
+            kinds = {_binds_string(each, name, tree, names_left - 1) for each in ast.walk(tree)} - {None}
+            return kinds.pop() if len(kinds) == 1 else None
+    return None
+
+
+def _binds_string(node: ast.AST, name: str, tree: ast.Module, names_left: int) -> bool | None:
+    """Whether `node` makes `name` a string or a stream, or a function that returns one."""
+    match node:
+        case ast.AsyncFunctionDef(bound) if bound == name and any(
+            isinstance(each, ast.Yield) for each in ast.walk(node)
+        ):
+            return False
+        case (
+            ast.arg(bound, ast.expr() as hint)
+            | ast.AnnAssign(ast.Name(bound), hint)
+            | ast.FunctionDef(bound, returns=ast.expr() as hint)
+        ) if bound == name:
+            text = ast.unparse(hint)
+            return True if text == "str" else False if re.match(r"[\w.]*Async", text) else None
+        case ast.Assign([ast.Name(bound)], value) if bound == name:
+            return _is_string(value, tree, names_left)
+    return None
 
 
 def _without_factory(module: _Module) -> EntryPoint:
     line = module.calls(_RUNNERS)[0].lineno
-    entry = EntryPoint(module.path.stem, module.path, line, "sdk", sdk_read=_how_far([module]))
+    entry = EntryPoint(module.path.stem, module.path, line, "sdk")
+    _describe_use(entry, [module])
     entry.notes.append(
         "Only plain options are copied here, without callbacks or hooks. Have a function with no arguments "
         "return the program's ClaudeAgentOptions, and name it as `sdk.options` in place of `args`."

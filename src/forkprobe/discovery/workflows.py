@@ -9,13 +9,12 @@ from pathlib import Path
 import yaml
 
 from forkprobe.discovery.entry import EntryPoint
-from forkprobe.discovery.flags import apply_flags, apply_prompt
+from forkprobe.discovery.flags import EXPRESSION, apply_flags, apply_prompt
 from forkprobe.discovery.launches import apply_environment, find_launches
 from forkprobe.discovery.repository import Repository, pinned_build
-from forkprobe.discovery.words import FILLED_IN, Word, stand_in
+from forkprobe.discovery.words import Template, Word, restored, stand_in
 
 _ACTION = re.compile(r"anthropics/claude-code-(?:base-)?action[@/]", re.IGNORECASE)
-_EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
 _INPUT_FLAGS = {
     "settings": "--settings",
     "allowed_tools": "--allowedTools",
@@ -42,6 +41,7 @@ Node = yaml.Node | None
 
 
 def workflow_entries(repository: Repository) -> Iterator[EntryPoint]:
+    """One entry for each launch in a step."""
     for path, text in repository.texts.items():
         is_workflow = path.parent == repository.root / ".github" / "workflows"
         if path.suffix not in (".yml", ".yaml") or not (is_workflow or path.stem == "action"):
@@ -87,7 +87,7 @@ def _start_in(entry: EntryPoint, root: Path, folder: str) -> None:
 def _run_step(base: EntryPoint, script: str, env: dict[str, Word]) -> list[EntryPoint]:
     """A script with `${{ }}` in it runs only on GitHub, so it is read as far as it can be."""
     launches = list(find_launches(_masked(script), base, env))
-    if all(launch.flags_known for launch in launches) or _EXPRESSION.search(script):
+    if all(launch.flags_known for launch in launches) or EXPRESSION.search(script):
         return [_headless(launch.entry) for launch in launches]
     entry = replace(base, surface="command", command=["bash", "-e", "-c", script])
     entry.notes.append("`command` is a copy of the step, whose flags are put together at run time.")
@@ -122,7 +122,8 @@ def _action_step(entry: EntryPoint, inputs: dict[str, str], env: dict[str, Word]
             words += [Word(flag), _word(value.replace("\n", ",") if name.endswith("_tools") else value)]
     try:
         uncommented = re.sub(r"(?m)^[ \t]*#.*", "", inputs.get("claude_args", ""))
-        words += [Word(text, FILLED_IN not in text) for text in shlex.split(_masked(uncommented))]
+        # The action only splits this at spaces and quotes: `Bash(gh:*)` is one word.
+        words += [restored(Word(text)) for text in shlex.split(_masked(uncommented))]
     except ValueError:
         entry.notes.append("`claude_args` has an unclosed quote, and is left out. Add it to `args`.")
     apply_flags(entry, words)
@@ -131,11 +132,11 @@ def _action_step(entry: EntryPoint, inputs: dict[str, str], env: dict[str, Word]
 
 
 def _masked(text: str) -> str:
-    return _EXPRESSION.sub(lambda match: stand_in(match[1]), text)
+    return EXPRESSION.sub(lambda match: stand_in(match[0]), text)
 
 
 def _word(text: str) -> Word:
-    return Word(text, not _EXPRESSION.search(text))
+    return Template(text) if EXPRESSION.search(text) else Word(text)
 
 
 def _mapping(node: Node) -> dict[str, Node]:

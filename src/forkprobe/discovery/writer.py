@@ -15,8 +15,9 @@ from typing import Any
 import jinja2
 import yaml
 
+from forkprobe.discovery.configuration import denied_operations
 from forkprobe.discovery.entry import EntryPoint
-from forkprobe.discovery.repository import Repository
+from forkprobe.discovery.repository import Pin, Repository
 from forkprobe.discovery.secrets import PLACEHOLDER, redact
 from forkprobe.errors import InputError
 from forkprobe.lane.secrets import is_secret_name
@@ -50,7 +51,7 @@ class Draft:
 def write_lanes(
     repository: Repository, entries: list[EntryPoint], out: Path, version: str | None = None
 ) -> list[Draft]:
-    """`version` is the baseline of lanes for which the repository pins none."""
+    """Write each lane that `out` lacks. `version` is the baseline of those that have no pin of their own."""
     writer = _Writer(repository, out.resolve(), version)
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -78,16 +79,18 @@ class _Writer:
         self._version = version
         self._build_pins = repository.build_pins()
         self._sdk_pins = repository.sdk_pins()
+        self._has_large_git = repository.has_large_git_folder()
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, ""),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             keep_trailing_newline=True,
         )
-        environment.filters["printable"] = printable
+        environment.filters |= {"printable": printable, "json": json.dumps}
         self._template = environment.get_template("lane.yaml.j2", globals={"pair": _pair})
 
     def write(self, path: Path, found: EntryPoint) -> Draft:
+        """Write the lane for `found`, unless `path` is taken."""
         entry = _without_secrets(found)
         entry.notes += self._left_above(entry.folder)
         origin = self._shown(entry.source) + (f":{entry.line}" if entry.line else "")
@@ -100,24 +103,33 @@ class _Writer:
 
     def _keys(self, entry: EntryPoint) -> dict[str, Any]:
         project = entry.folder or self._repository.root
-        sdk_pin = self._sdk_pins[0] if entry.surface == "sdk" and self._sdk_pins else None
+        sdk_pin = next(iter(self._usable(self._sdk_pins, entry)), None) if entry.surface == "sdk" else None
         sdk = {
             "version": sdk_pin and sdk_pin.version,
             "options": entry.factory and f"{self._relative(entry.factory[0])}:{entry.factory[1]}",
             "read": entry.sdk_read,
+            "prompt": entry.sdk_prompt,
         }
         bulky = [path for path in self._repository.bulky if path.is_relative_to(project)]
+        if self._has_large_git and project == self._repository.root and not entry.user_config:
+            bulky.append(project / ".git")
+            entry.notes.append(
+                "`.git` is large, and is left out. If a hook runs git, add `setup: [git init]`."
+            )
         needed = "node_modules" if entry.needs_node_modules else None
         named = [project / word for word in entry.args if os.path.isfile(project / word)]  # noqa: PTH113
-        watched = [path for path in (entry.source, *named) if path.is_file()]
-        types = ["general-purpose", *self._repository.agent_types(project), *_flag_types(entry.args)]
+        watched = [path for path in (entry.source, *entry.watch, *named) if path.is_file()]
+        agents = entry.user_config / "agents" if entry.user_config else project / ".claude/agents"
+        types = ["general-purpose", *self._repository.agent_types(agents), *_flag_types(entry.args)]
         version, basis = (
             ("bundled", "The build that the pinned SDK bundles.") if sdk_pin else self._baseline(entry)
         )
         return {
             "version": version,
             "basis": basis,
-            "project": self._relative(project),
+            "project": None if entry.user_config else self._relative(project),
+            "user_config": entry.user_config and self._relative(entry.user_config),
+            "denied": denied_operations(self._repository, entry),
             "exclude": [_exclusion(path.relative_to(project)) for path in bulky if path.name != needed],
             "watch": list(dict.fromkeys(glob.escape(self._relative(path)) for path in watched)),
             "args": [self._anchored(word, project) for word in entry.args],
@@ -139,13 +151,29 @@ class _Writer:
         """The version, and where it is from."""
         if entry.version:
             return entry.version, f"Pinned in {self._shown(entry.source)}."
-        if pins := sorted(self._build_pins, key=lambda pin: pin.source != entry.source):
+        if pins := self._usable(self._build_pins, entry):
             others = ", ".join(sorted({pin.version for pin in pins} - {pins[0].version}))
             also = f" CHECK: the repository also pins {others}." if others else ""
+            if not self._is_own(pins[0], entry):
+                also += " CHECK: that is another folder's pin."
             return pins[0].version, f"Pinned in {self._shown(pins[0].source)}.{also}"
         if self._version:
             return self._version, "Given with --version."
         return "bundled", "CHECK: no pinned version was found. Change this to the one that production runs."
+
+    def _usable(self, pins: list[Pin], entry: EntryPoint) -> list[Pin]:
+        """The entry point's own pins, the nearest first. Others count only without `--version`."""
+        own = [pin for pin in pins if self._is_own(pin, entry)]
+        own.sort(key=lambda pin: (pin.source != entry.source, -len(pin.source.parts)))
+        return own + [pin for pin in pins if pin not in own and not self._version]
+
+    def _is_own(self, pin: Pin, entry: EntryPoint) -> bool:
+        """Whether the pin is in the entry point's folder or one above, or in a file that names its script."""
+        is_above = any(
+            path and path.is_relative_to(pin.source.parent) for path in (entry.source, entry.folder)
+        )
+        is_script = entry.source.name != "package.json"
+        return is_above or (is_script and self._shown(entry.source) in self._repository.read(pin.source))
 
     def _anchored(self, word: str, project: Path) -> str:
         """A path such as `../docs` would be read from the lane's folder first, so give the way from there."""
@@ -180,7 +208,7 @@ def _without_secrets(entry: EntryPoint) -> EntryPoint:
 
 def _exclusion(folder: Path) -> str:
     """A glob with no slash matches at any depth, where `target` may be source."""
-    return "/target" if str(folder) == "target" else str(folder)
+    return f"/{folder}" if str(folder) in ("target", ".git") else str(folder)
 
 
 def _flag_types(args: list[str]) -> list[str]:

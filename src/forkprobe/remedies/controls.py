@@ -14,6 +14,8 @@ _DEPTH_VARIABLE = "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"
 
 @dataclass(frozen=True)
 class Control:
+    """A change to a lane that may mend its failures."""
+
     name: str
     description: str
     """What the team does in production, beside patching the lane."""
@@ -33,7 +35,7 @@ class Control:
 
 
 def controls_for(lane: Lane, findings: list[Finding]) -> list[Control]:
-    """Each control alone, then all together. The fork controls are alternatives, so they never meet."""
+    """The controls to try: each alone, then all together. The fork controls are alternatives."""
     failures = [finding for finding in findings if finding.status == "fail"]
     lane = lane.upgraded()
     forks = _fork_controls(lane, failures)
@@ -43,7 +45,7 @@ def controls_for(lane: Lane, findings: list[Finding]) -> list[Control]:
 
 
 def _fork_controls(lane: Lane, failures: list[Finding]) -> list[Control]:
-    """They bear on any boundary that fails only in forks and below them."""
+    """Ways to turn forks off, for any boundary that fails only in forks and below them."""
 
     def needs_fork(failure: Finding) -> bool:
         return FORK in (failure.worker or "").split("/") and failure.observed != "unavailable"
@@ -71,7 +73,7 @@ def _setting(lane: Lane, name: str, variable: str, value: str) -> list[Control]:
 
 
 def _consumer_controls(lane: Lane, failures: list[Finding]) -> list[Control]:
-    """Elsewhere no stream reaches the team, or its command's exit status is the consumer."""
+    """`audit` as the consumer, on the surfaces whose stream reaches the team."""
     if lane.surface not in ("print", "sdk") or not any(
         f.boundary.startswith("completion.") for f in failures
     ):

@@ -18,7 +18,7 @@ _Opcode = tuple[str, int, int, int, int]
 
 
 def unified_diff(path: Path, before: str, after: str, secrets: Collection[str]) -> str | None:
-    """With as much context as can be shown. None if there is a secret even in the least."""
+    """The diff with the most context that shows no secret. None if even the least shows one."""
     old, new = _lines(before), _lines(after)
     hidden = _secret_lines(before, secrets) | _secret_lines(after, secrets)
     for context, leads in _CONTEXTS:
@@ -34,6 +34,7 @@ def unified_diff(path: Path, before: str, after: str, secrets: Collection[str]) 
 
 
 def apply_command(path: Path, patch: Path) -> list[str]:
+    """The command that applies `patch` to the lane file `path`, from the current folder."""
     if _base(path) == Path.cwd():
         return ["git", "apply", str(patch)]
     return ["git", "-C", str(_base(path)), "apply", str(patch.resolve())]
@@ -49,7 +50,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _secret_lines(text: str, secrets: Collection[str]) -> set[str]:
-    """Those of a value with a secret in it, however it is escaped or folded, and comments that set one."""
+    """The lines of each value with a secret in it, however escaped or folded, and comments that set one."""
     hidden = {
         line
         for line in _lines(text)
@@ -65,6 +66,7 @@ def _secret_lines(text: str, secrets: Collection[str]) -> set[str]:
 
 
 def _hunk(opcodes: Sequence[_Opcode], old: list[str], new: list[str]) -> Iterator[str]:
+    """One hunk's lines. `difflib.unified_diff` cannot leave out the context before a change alone."""
     (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = opcodes[0], opcodes[-1]
     yield f"@@ -{_span(old_start, old_end)} +{_span(new_start, new_end)} @@\n"
     for tag, old_from, old_to, new_from, new_to in opcodes:

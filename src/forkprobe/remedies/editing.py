@@ -9,7 +9,7 @@ import yaml
 
 
 def with_additions(text: str, additions: Mapping[str, Any]) -> str:
-    """Mappings are merged, lists appended to, and anything else replaced.
+    """The YAML text with `additions`: mappings are merged, lists appended to, and the rest replaced.
 
     An anchor or a merge key can carry an edit further than was meant, so check what the result says.
     """
@@ -32,6 +32,7 @@ class _Editor:
         self._newline = "\r\n" if "\r\n" in text else "\n"
 
     def add(self, path: tuple[str, ...], value: Any) -> str:
+        """The text with `value` at the key `path`."""
         node: Any = yaml.compose(self._text, yaml.SafeLoader)
         for depth, name in enumerate(path):
             key, child = next((pair for pair in node.value if pair[0].value == name), (None, None))

@@ -19,6 +19,8 @@ from forkprobe.remedies.editing import with_additions
 
 @dataclass(frozen=True)
 class Patch:
+    """A control as a change to one lane file."""
+
     lane: Lane
     """The patched lane."""
     changes: dict[str, Any]
@@ -28,7 +30,10 @@ class Patch:
 
 
 def make_patch(source: LaneFile, control: Control, is_upgrade: bool) -> Patch:
-    """Flags and variables go under `upgrade` if the lane is moving, or if only that avoids a secret."""
+    """The patch that adds `control` to a lane.
+
+    Flags and variables go under `upgrade` if the lane changes version, or if only that avoids a secret.
+    """
     launch: dict[str, Any] = {
         key: value for key, value in (("args", control.args), ("env", control.env)) if value
     }

@@ -22,10 +22,12 @@ def plain(value: object) -> str:
 
 
 def lines(text: str) -> list[str]:
+    """The lines of `text`, each made printable."""
     return [printable(line.expandtabs()) for line in text.rstrip().splitlines()]
 
 
 def clip(text: str, length: int) -> str:
+    """`text` in at most `length` characters, ending in an ellipsis if it was cut."""
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
@@ -40,6 +42,7 @@ def command(words: Iterable[str]) -> str:
 
 
 def is_web_address(text: str) -> bool:
+    """Whether `text` is an http or https address, and so safe to link to."""
     return text.isprintable() and bool(_WEB_ADDRESS.fullmatch(text))
 
 
@@ -54,15 +57,18 @@ def html_prose(text: str) -> Markup:
 
 
 def markdown(value: object) -> str:
+    """A value as Markdown that shows its text and does nothing else."""
     if isinstance(value, Markup):
         return value
     return html.escape(_ACTS_IN_MARKDOWN.sub(r"\\\g<0>", printable(str(value))), quote=False)
 
 
 def markdown_code(text: str) -> Markup:
+    """`text` as inline code, also within a table."""
     return Markup(f"`{text}`" if _SAFE_IN_BACKTICKS.fullmatch(text) else f"<code>{markdown(text)}</code>")
 
 
 def markdown_block(text: str, language: str) -> Markup:
+    """`text` as a fenced block that nothing in it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return Markup("\n".join([fence + language, *lines(text), fence]))

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from forkprobe import shell
 from forkprobe.lane.config.settings import Hook, read_text
 
 _LOGGING = {
@@ -20,21 +21,46 @@ _LOGGING = {
     "cd",
     "set",
 }
-_SCRIPT = re.compile(r"""(?:(?:ba)?sh +)?"?(?:\$\{?CLAUDE_PROJECT_DIR\}?"?/)?([\w.][\w./-]*\.sh)"?""")
-_OBJECTION = re.compile(r"block|decision|additionalContext|`|\bjq +-e", re.IGNORECASE)
+_PROJECT = re.compile(r"^\$\{?CLAUDE_PROJECT_DIR\}?/")
+_OBJECTION = re.compile(r"block|decision|additionalContext|\bcontinue\W*:", re.IGNORECASE)
+_JQ_MAY_FAIL = re.compile(r"^-[a-zA-Z]*e[a-zA-Z]*$|--exit-status|halt_error|\berror *\(")
 
 
 def only_logs(hook: Hook, workspace: Path) -> bool:
-    """True only where that is plain: the build does not wait for it, or all its commands just write."""
+    """Whether it is plain that the hook is no gate: the build does not wait for it, or it only writes."""
     if hook.is_async:
         return True
-    script = _SCRIPT.fullmatch(hook.command.strip())
-    source = (
-        read_text(workspace / script[1]) if script and (workspace / script[1]).is_file() else hook.command
+    script = shell.parse(source := _source(hook.command, workspace))
+    return (
+        hook.type == "command"
+        and script.parsed
+        and not re.search(r"(?<!\$)\(\(", source)  # Arithmetic can fail, and is no simple command.
+        and all(map(_only_writes, script.commands))
+        and not any(_OBJECTION.search(text) for command in script.commands for text in _texts(command))
     )
-    source = re.sub(r"^\s*#.*|^\s*exit 0\s*$|\d?>&\d", "", source, flags=re.MULTILINE)
-    # Within quotes only a substitution can run anything.
-    bare = re.sub(r"""'[^']*'|"([^"]*)\"""", lambda m: "".join(re.findall(r"\$\(.*?\)", m[1] or "")), source)
-    commands = (re.sub(r"^\s*\w+=\S*", "", part).split() for part in re.split(r"[\n;|&]|\$\(", bare))
-    programs = {words[0].rstrip(")") for words in commands if words}
-    return hook.type == "command" and programs <= _LOGGING and not _OBJECTION.search(source)
+
+
+def _source(command_line: str, workspace: Path) -> str:
+    """The text of the project's shell script, if the command only runs one. Otherwise the command."""
+    match [command.texts for command in shell.parse(command_line).commands]:
+        case [[name] | ["sh" | "bash", name]] if name.endswith(".sh"):
+            path = workspace / _PROJECT.sub("", name)
+            if path.is_relative_to(workspace) and path.is_file():
+                return read_text(path)
+    return command_line
+
+
+def _only_writes(command: shell.Command) -> bool:
+    match command.texts:
+        case [] | ["exit", "0"]:
+            return True
+        case ["cat", _, *_] if not command.redirects:
+            return False  # The file that it prints may hold a decision.
+        case ["jq", *arguments]:
+            return not any(map(_JQ_MAY_FAIL.search, arguments))
+    return command.texts[0] in _LOGGING
+
+
+def _texts(command: shell.Command) -> list[str]:
+    words = [*command.words, *command.assignments.values(), *(each.target for each in command.redirects)]
+    return [word.text for word in words]

@@ -42,6 +42,9 @@ def test_a_bom_and_crlf_change_nothing(draft):
         "claude -p <<'EOF'\ngo\nEOF\n",
         "cat <<EOF | claude -p\ngo\nEOF\n",
         'answer="$(claude -p "go")"',
+        "ANSWER=$(cd . && claude -p go)",
+        "claude 2>/dev/null -p go",
+        "{ claude -p; } <<< go",
         "answer=`claude -p go`",
         "if ! claude -p go; then exit 1; fi",
         "review() { exec env A=1 claude -p go; }",
@@ -70,6 +73,8 @@ def test_the_ways_to_write_a_literal_command(draft, script):
         'claude -p go\nclaude -p "$1"',
         'args=(claude -p go)\n"${args[@]}" --model haiku',
         "bash -c 'claude -p go'",
+        "RUN='claude -p go'\n$RUN",
+        "cat <<EOF\n  $(claude -p go)\nEOF",
     ],
 )
 def test_a_command_that_is_not_literal_is_run_whole(draft, script):
@@ -104,6 +109,37 @@ def test_a_swallowed_prompt_stays_swallowed_and_is_pointed_out(draft, comments):
     lane = draft({"run.sh": "claude -p --allowedTools Read 'review this'"})["run"]
     assert (lane.prompt, lane.args) == (None, ["--allowedTools", "Read", "review this"])
     assert "production loses it" in comments("run")
+
+
+@pytest.mark.parametrize(
+    ("flags", "output_format", "args"),
+    [
+        ("--output-format json", "json", []),
+        ("--permission-prompt-tool mcp__a__b", "text", ["--permission-prompt-tool", "mcp__a__b"]),
+        ("-p --output-format yaml --permission-mode", "text", []),
+        ("-p --resume abc --permission-prompt-tool", "text", []),
+    ],
+)
+def test_flags_that_the_harness_sets_give_a_lane_that_loads(draft, flags, output_format, args):
+    lane = draft({"run.sh": f"claude go {flags}"})["run"]
+    assert (lane.surface, lane.output_format, lane.args) == ("print", output_format, args)
+
+
+def test_a_script_that_does_not_parse_is_read_as_far_as_it_goes(draft, comments):
+    assert draft({"run.sh": "claude -p go\nif then 'x"})["run"].prompt == "go"
+    assert "could not be parsed" in comments("run")
+
+
+def test_a_launch_in_a_hook_gets_a_lane_beside_the_terminals(draft, comments):
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": "claude -p inline"}]}]}
+    files = {".claude/settings.json": json.dumps({"hooks": hooks}), ".claude/hooks/a.sh": "claude -p script"}
+    lanes = draft(files | {".claude/worktrees/w/run.sh": "claude -p copy"})
+    assert {name: lane.prompt for name, lane in lanes.items()} == {
+        "hook-stop": "inline",
+        "a": "script",
+        "terminal": None,
+    }
+    assert "inside another" in comments("a")
 
 
 def test_each_make_target_is_an_entry_point(draft):

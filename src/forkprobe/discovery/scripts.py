@@ -1,4 +1,4 @@
-"""Entry points in shell scripts, Makefiles and package.json scripts."""
+"""Entry points in shell scripts, Makefiles, package.json scripts and hooks."""
 
 import json
 import os
@@ -11,20 +11,24 @@ from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.launches import find_launches
 from forkprobe.discovery.repository import Repository
 from forkprobe.discovery.words import Word, stand_in
+from forkprobe.lane.config.reading import object_at, objects_in
 
 _SHEBANG = re.compile(r"#!.*\b((?:ba|z|da|k)?sh)\b")
 _RULE = re.compile(r"^([\w./-]+)[^:=\n]*:(?!:?=).*\n((?:(?:\t(?:.*\\\n)*.*|#.*|)\n)+)", re.MULTILINE)
-_MAKE_VARIABLE = re.compile(r"\$(?:\([^)]*\)|\{[^}]*\}|.)")
+_MAKE_VARIABLE = re.compile(r"\$(?:\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|\{[^}]*\}|.)")
 _MAKE_EXPORT = re.compile(r"^export[ \t]+(\w+)[ \t]*[:?]*=[ \t]*([^#\n]*)", re.MULTILINE)
 
 
-def shell_entries(repository: Repository) -> Iterator[EntryPoint]:
+def script_entries(repository: Repository) -> Iterator[EntryPoint]:
+    """One entry for each literal launch, or for each script that puts its launch together."""
     for path, text in repository.texts.items():
         try:
             if path.name in ("Makefile", "makefile", "GNUmakefile"):
                 yield from _makefile(path, text)
             elif path.name == "package.json":
                 yield from _package(path, text)
+            elif path.parts[-2:] == (".claude", "settings.json"):
+                yield from _hooks(path, text)
             elif path.suffix in (".sh", ".bash", ".zsh") or _SHEBANG.match(text):
                 yield from _script(path, text)
         except json.JSONDecodeError as error:
@@ -55,6 +59,16 @@ def _package(path: Path, text: str) -> Iterator[EntryPoint]:
             for name, script in scripts.items():
                 base = EntryPoint(f"npm-{name}", path, folder=path.parent)
                 yield from _entries(str(script), base, ["npm", "run", "--silent", name])
+
+
+def _hooks(path: Path, text: str) -> Iterator[EntryPoint]:
+    for event, groups in object_at(json.loads(text), "hooks").items():
+        for hook in (hook for group in objects_in(groups) for hook in objects_in(group.get("hooks"))):
+            base, command = (
+                EntryPoint(f"hook-{event}", path, folder=path.parents[1]),
+                str(hook.get("command")),
+            )
+            yield from _entries(command, base, ["sh", "-c", command])
 
 
 def _entries(

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _ASSIGNMENTS = ("variable_assignment", "variable_assignments")
 _COMMANDS = ("command", "declaration_command", "unset_command", "test_command", *_ASSIGNMENTS)
-_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_REDIRECTS = ("file_redirect", "heredoc_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _COMPUTED = (
     *_SUBSTITUTIONS,
@@ -26,7 +26,6 @@ _COMPUTED = (
 _CHAINS = ("list", "pipeline", "negated_command", "redirected_statement")
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
 _ESCAPE_IN_QUOTES = re.compile(r'\\(?:\n|([$`"\\]))')
-_KEPT_BLANK = re.compile(r"(\\\\)|\\[ \t]|[\r\v\f]")
 _RUN_TOGETHER = re.compile(r"(?<!\\)\n|^[][{}]*[ \t]+[][{}\\]")
 _SUBSTITUTION = re.compile(r"`|\$\(")
 
@@ -81,7 +80,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Script:
-    """The simple commands of some shell source, in the order in which they start in the text."""
+    """The simple commands of some shell source. Each comes before those within its words."""
 
     commands: list[Command]
     parsed: bool
@@ -106,11 +105,15 @@ def parse(source: str) -> Script:
     """Find the commands of `source`, through chains, pipes, substitutions, subshells, loops and functions."""
     from tree_sitter import Parser
 
-    # The grammar skips blanks that the shell keeps, so it is given `?` for them. With one byte
-    # for each character, the tree's offsets are those of `source`.
-    masked = _KEPT_BLANK.sub(lambda match: match[1] or "?" * len(match[0]), source)
-    tree = Parser(_bash()).parse(masked.encode("ascii", "replace"))
+    tree = Parser(_bash()).parse(_masked(source))
     return _Reader(source).read(tree.root_node)
+
+
+def _masked(source: str) -> bytes:
+    """What the grammar is given: a byte for each character, and none of the forms that it gets wrong."""
+    masked = source.replace("\\\\", "??").replace("<<<", "<  ").replace("\\\n ", " \\\n")
+    masked = re.sub(r"(?m)\\[ \t]|^\\\w|[\r\v\f]", lambda match: "?" * len(match[0]), masked)
+    return masked.encode("ascii", "replace")
 
 
 @cache
@@ -209,14 +212,19 @@ class _Reader:
         return Word(text, all(piece.literal for piece in pieces), node.start_byte, node.end_byte)
 
     def _redirect(self, node: Node) -> None:
-        operator = next((part.type for part in node.children if not part.is_named), "")
+        sign = next((part for part in node.children if not part.is_named), node)
+        operator = "<<<" if self._source.startswith("<<<", sign.start_byte) else sign.type
         descriptor = node.child_by_field_name("descriptor")
         if node.type == "heredoc_redirect":
             words = [self._here_document(node), *self._words(node.children_by_field_name("argument"))]
         else:
-            words = self._words(part for part in node.named_children if part != descriptor)
+            parts = [part for part in node.named_children if part != descriptor]
+            # After `<<END 2>&1`, the grammar takes a pipe for an error, and the next command for targets.
+            end = next((at for at, part in enumerate(parts) if part.is_error), len(parts))
+            words = self._words(parts[:end])
+            if following := self._words(parts[end + 1 :]):
+                self._commands[parts[end]] = Command(node.start_point[0] + 1, following)
         target = words.pop(0) if words and not operator.endswith("&-") else Word("")
-        self._parsed &= not (words and operator == "<<<")
         commands = self._redirected(node)
         for command in commands:
             command.redirects.append(

@@ -44,6 +44,8 @@ def test_a_bom_and_crlf_change_nothing(draft):
         'answer="$(claude -p "go")"',
         "ANSWER=$(cd . && claude -p go)",
         "claude 2>/dev/null -p go",
+        "claude -p <<'EOF' 2>&1 | tee log\ngo\nEOF\n",
+        "cd .\n\\claude -p go\\\n  2>&1",
         "{ claude -p; } <<< go",
         "answer=`claude -p go`",
         "if ! claude -p go; then exit 1; fi",

@@ -1,3 +1,5 @@
+import pytest
+
 ACTION = """
     on: pull_request
     env: {STAGE: dev}

@@ -140,6 +140,7 @@ class _Reader:
         self._parsed = True
 
     def read(self, root: Node) -> Script:
+        """Collect the commands of a tree, then give them their redirections and pipes."""
         nodes = list(_walk(root))
         inner: set[Node] = set()
         for node in nodes:

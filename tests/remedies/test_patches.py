@@ -1,11 +1,12 @@
 """A remedy's diff applies, gives exactly the lane that was probed, and keeps the rest of the file."""
 
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from forkprobe.lane.load import load_lane
-from forkprobe.remedies.controls import Control
+from forkprobe.remedies.controls import Control, controls_for
 from forkprobe.remedies.diffs import apply_command
 from forkprobe.remedies.patches import make_patch
 
@@ -65,6 +66,21 @@ def test_the_diff_applies_and_keeps_the_rest(tmp_path, layout, is_upgrade, tool,
     assert all(line[line.index("#") :] in after for line in text.splitlines() if "#" in line)
     assert after.count("\r\n") == (after.count("\n") if windows else 0)
     assert after.startswith("\ufeff") == windows
+
+
+@pytest.mark.parametrize("is_upgrade", [False, True])
+def test_the_audit_remedy_overrides_a_format_that_is_given_in_args(tmp_path, is_upgrade):
+    path = tmp_path / "lane.yaml"
+    path.write_text("version: 2.1.302\nargs: [--output-format, json]\n")
+    failure = SimpleNamespace(status="fail", boundary="completion.denial", worker=None)
+    (audit,) = controls_for(load_lane(path).lane, [failure])
+    patch = make_patch(load_lane(path), FLAGS + audit, is_upgrade)
+    applied(path, patch)
+    assert (patch.lane.args[-2:], patch.lane.output_format) == (
+        ["--output-format", "stream-json"],
+        "stream-json",
+    )
+    assert "Agent(fork)" in patch.lane.upgraded().args
 
 
 def test_the_merge_patch_holds_whole_lists(tmp_path):

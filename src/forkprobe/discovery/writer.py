@@ -221,6 +221,7 @@ def _flag_types(args: list[str]) -> list[str]:
 
 class _Dumper(yaml.SafeDumper):
     def represent_text(self, text: str) -> yaml.Node:
+        """Write text of several lines as a block, and quote what is not printable."""
         is_block = "\n" in text.strip() and not text.endswith("\n\n") and text.replace("\n", "").isprintable()
         style = "|" if is_block else None if text.isprintable() else '"'
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)

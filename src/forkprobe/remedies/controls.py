@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from forkprobe.evidence.observation import FORK
-from forkprobe.lane.config.flags import denied_by_flags
+from forkprobe.lane.config.flags import denied_by_flags, flag_value
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict.findings import Finding
 
@@ -21,8 +21,8 @@ class Control:
     """What the team does in production, beside patching the lane."""
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
-    keys: dict[str, str] = field(default_factory=dict)
-    """Other keys of the lane to set."""
+    keys: dict[str, str | list[str]] = field(default_factory=dict)
+    """Other keys to set, for the baseline too. A list is appended to."""
 
     def __add__(self, other: "Control") -> "Control":
         return Control(
@@ -79,7 +79,11 @@ def _consumer_controls(lane: Lane, failures: list[Finding]) -> list[Control]:
     ):
         return []
     needed = {"consumer": "audit", "output_format": "stream-json"}
-    keys = {key: value for key, value in needed.items() if getattr(lane, key) != value}
+    keys: dict[str, str | list[str]] = {
+        key: value for key, value in needed.items() if getattr(lane, key) != value
+    }
+    if flag_value(lane.args, "--output-format") not in (None, "stream-json"):
+        keys["args"] = ["--output-format", "stream-json"]  # The last use of a flag wins.
     description = (
         "Accept a run only if `forkprobe.audit` accepts its messages."
         if lane.surface == "sdk"

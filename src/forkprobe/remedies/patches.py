@@ -39,7 +39,7 @@ def make_patch(source: LaneFile, control: Control, is_upgrade: bool) -> Patch:
     }
     for_candidate = {"upgrade": launch} if launch else {}
     places = [for_candidate] if is_upgrade else [launch, for_candidate]
-    patches = [_patch(source, {**place, **control.keys}) for place in places]
+    patches = [_patch(source, _merged(place, control.keys)) for place in places]
     return next((patch for patch in patches if patch.diff), patches[0])
 
 

@@ -6,10 +6,10 @@ from typing import Any
 from forkprobe import Trial, probe
 from forkprobe.boundaries.table import canonical_mode
 from forkprobe.evidence.signs import ignored_rules
-from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.config.flags import flag_value, flag_values
 from forkprobe.lane.config.plugins import enabled_plugins
-from forkprobe.lane.config.reading import objects_in
-from forkprobe.lane.config.settings import Settings, hooks_of, label, rules_of, settings_in
+from forkprobe.lane.config.reading import objects_in, parse_object
+from forkprobe.lane.config.settings import Settings, hooks_of, inline_or_file, label, rules_of, settings_in
 from forkprobe.model.actor import just_finish
 
 SOURCES = {"managed": "policySettings"}
@@ -25,7 +25,10 @@ async def test_start_up(trial: Trial) -> None:
     emulation = "the build ran under the application's entrypoint, without the application"
     trial.observe("surface.fidelity", fidelity, reason=emulation if fidelity == "emulated" else "")
 
-    if mode := trial.recording.init.get("permissionMode"):
+    if own := _replaced_mode(trial):
+        reason = f"`permission_mode` replaces the application's own mode, {own}"
+        trial.unknown("config.mode", f"{reason}; make the two agree")
+    elif mode := trial.recording.init.get("permissionMode"):
         trial.observe("config.mode", canonical_mode(mode))
 
     if (loaded := trial.recording.settings) is None:
@@ -45,6 +48,29 @@ async def test_start_up(trial: Trial) -> None:
         trial.unknown("inventory.approval", contradiction)
 
 
+def _replaced_mode(trial: Trial) -> str | None:
+    """The mode that an SDK application asks for, if the lane's `permission_mode` hides it."""
+    lane, flag = trial.lane, "--permission-mode"
+    if lane.surface != "sdk" or not lane.permission_mode:
+        return None
+    first = next(iter(flag_values(trial.recording.arguments, flag)), lane.permission_mode)
+    return first if canonical_mode(first) != canonical_mode(lane.permission_mode) else None
+
+
+def _replaced_settings(trial: Trial, effective: dict[str, Any]) -> Iterator[str]:
+    """The guards that are lost because the build reads only the last `--settings`."""
+    for value in flag_values(trial.recording.arguments, "--settings")[:-1]:
+        content = parse_object(inline_or_file(value, trial.sandbox.workspace)) or {}
+        lost = [
+            f"{kind} rule {rule}"
+            for kind in ("deny", "ask")
+            for rule in rules_of(content, kind)
+            if rule not in rules_of(effective, kind)
+        ]
+        lost += [f"hook {hook.name}" for hook in hooks_of(content) if hook not in hooks_of(effective)]
+        yield from (f"a later --settings replaces the one with the {guard}; merge them" for guard in lost)
+
+
 def _losses(trial: Trial, loaded: dict[str, Any]) -> Iterator[str]:
     by_source = {source["source"]: source["settings"] for source in loaded["sources"]}
     for error in loaded.get("errors") or []:
@@ -54,6 +80,7 @@ def _losses(trial: Trial, loaded: dict[str, Any]) -> Iterator[str]:
         yield from _missing(
             settings, by_source.get(SOURCES.get(settings.source, f"{settings.source}Settings"))
         )
+    yield from _replaced_settings(trial, loaded["effective"])
     if warning := ignored_rules(trial.recording):
         yield warning
     if by_source.get(SOURCES["managed"], {}).get("allowManagedPermissionRulesOnly") is True:
@@ -68,14 +95,16 @@ def _losses(trial: Trial, loaded: dict[str, Any]) -> Iterator[str]:
 
 
 def _observe_plugins(trial: Trial, effective: dict[str, Any]) -> None:
-    """A plugin brings agent types and hooks, and those of one that did not load were never probed."""
+    """Report whether each enabled plugin loaded. The types and hooks of any other were never probed."""
     init = trial.recording.init
     if "plugins" not in init:
         return
-    present = {str(plugin.get(key)) for plugin in objects_in(init["plugins"]) for key in ("name", "source")}
+    present = {str(plugin.get("source") or plugin.get("name")) for plugin in objects_in(init["plugins"])}
     errors = {str(e.get("plugin")): str(e.get("message")) for e in objects_in(init.get("plugin_errors"))}
     for name in dict.fromkeys([*enabled_plugins([effective]), *errors]):
-        is_present = name in present or name.partition("@")[0] in present
+        # One of the same name from another marketplace is another plugin. `--plugin-dir` replaces it.
+        bare = name.partition("@")[0]
+        is_present = not present.isdisjoint({name, bare, f"{bare}@inline"})
         reason = errors.get(name, "" if is_present else NOT_INSTALLED)
         trial.observe("config.settings", "dropped" if reason else "loaded", case=name, reason=reason)
 
@@ -98,7 +127,7 @@ def _approver_contradiction(trial: Trial) -> str | None:
     actual = "none" if tool is None else "callback" if tool == "stdio" else "prompt-tool"
     if flag_value(arguments, "--permission-prompts") == "none":
         actual = "none"
-    elif trial.lane.surface in ("terminal", "vscode", "desktop"):
+    elif not trial.lane.is_headless:
         actual = "person"
     if declared in (None, actual):
         return None

@@ -18,12 +18,14 @@ async def test_answers(trial: Trial) -> None:
 def _answers(lane: Lane) -> list[tuple[object, str | None]]:
     context = lane.context if lane.context and "unknown" not in map(str.lower, lane.context) else None
     delegation = lane.delegation.model_dump() if lane.delegation else {"forks": None}
+    has_unknown_type = any(name.strip().lower() == "unknown" for name in lane.declared_types)
+    answered = delegation | ({"types": None} if has_unknown_type else {})
     consumer = lane.consumer.command if isinstance(lane.consumer, ConsumerCommand) else lane.consumer
     rollback = lane.rollback and lane.rollback.owner
     return [
         (lane.owner, _gap(owner=lane.owner)),
         (context, _gap(context=context)),
-        (delegation, _gap(**{f"delegation.{key}": value for key, value in delegation.items()})),
+        (delegation, _gap(**{f"delegation.{key}": value for key, value in answered.items()})),
         (lane.approval_destination, _approval_gap(lane)),
         (consumer, _gap(consumer=consumer)),
         (rollback, _gap(**{"rollback.owner": rollback})),
@@ -32,7 +34,7 @@ def _answers(lane: Lane) -> list[tuple[object, str | None]]:
 
 def _approval_gap(lane: Lane) -> str | None:
     destination = lane.approval_destination
-    if destination == "person" and lane.surface in ("print", "sdk", "command"):
+    if destination == "person" and lane.is_headless:
         return f"`destination: person`, but nobody can be asked on `surface: {lane.surface}`"
     if lane.approval and destination not in (None, "none"):
         return _gap(**{"approval.owner": lane.approval.owner})

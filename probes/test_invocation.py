@@ -5,8 +5,10 @@ plain text. Either way the run can exit 0. Main's first request shows what reall
 """
 
 from forkprobe import Inconclusive, Trial, probe
+from forkprobe.boundaries import Absence
 from forkprobe.evidence.request import Request, blocks, strings
 from forkprobe.evidence.signs import is_expansion, lacked_a_prompt
+from forkprobe.lane.config.flags import flag_value
 from forkprobe.model.actor import just_finish
 from forkprobe.probing.prompts import configuration, given_prompt, slash_command, swallowed_prompt
 
@@ -18,7 +20,10 @@ async def test_prompt(trial: Trial) -> None:
     lane = trial.lane
     prompt = lane.prompt or given_prompt(lane.args)
     if not (lane.command or prompt or swallowed_prompt(lane.args)):
-        trial.not_applicable(BOUNDARY, "the lane gives no prompt")
+        trial.not_applicable(BOUNDARY, Absence.NO_PROMPT)
+        return
+    if lane.prompt and given_prompt(lane.args) not in (None, lane.prompt):
+        trial.unknown(BOUNDARY, "the lane has a `prompt`, and another in `args`: take one of them out")
         return
     trial.rig.for_consumer = True
     trial.rig.prompt = prompt or trial.rig.prompt
@@ -34,8 +39,19 @@ async def test_prompt(trial: Trial) -> None:
     elif len(set(map(configuration, launches))) > 1:
         reason = "the command starts the build again with other flags, and only its first launch is probed"
         trial.unknown(BOUNDARY, f"{reason}: give each launch a lane of its own")
+    elif asked := _other_format(trial):
+        reason = f"the lane says `output_format: {lane.output_format}`, but its command asks for {asked}"
+        trial.unknown(BOUNDARY, f"{reason}: mend the key, or take it out")
     else:
         trial.observe(BOUNDARY, "delivered", reason="the prompt reached the model")
+
+
+def _other_format(trial: Trial) -> str | None:
+    """What a command asks for, if none of its launches has the format that the lane declares."""
+    declared = trial.lane.output_format
+    asked = [flag_value(launch, "--output-format") or "text" for launch in trial.recording.invocations]
+    is_declared = trial.lane.command and declared != "stream-json"
+    return asked[0] if is_declared and asked and declared not in asked else None
 
 
 def _ended_without_asking(trial: Trial) -> bool:
@@ -51,7 +67,7 @@ def _loss(trial: Trial) -> str | None:
     # A command that runs in a subagent of its own reaches the model there.
     first = next(iter(trial.main.requests or trial.script.strangers), None)
     swallowed = swallowed_prompt(trial.recording.arguments)
-    if swallowed and not (first and _holds(first, swallowed[1])):
+    if swallowed and not (first and _contains(first, swallowed[1])):
         return f"{swallowed[0]} took {swallowed[1][:80]!r} for part of its list"
     if first is None:
         return "the build ended without putting any prompt to the model"
@@ -60,10 +76,10 @@ def _loss(trial: Trial) -> str | None:
     if not has_expansion and (unknown := next(filter(None, map(slash_command, told)), None)):
         return f"{unknown} is not a command here, and went to the model as plain text"
     expected = trial.lane.prompt or given_prompt(trial.recording.invocations[0])
-    if expected and trial.main.started and not _holds(first, slash_command(expected) or expected):
+    if expected and trial.main.started and not _contains(first, slash_command(expected) or expected):
         return f"{expected[:80]!r} is not in main's first request"
     return None
 
 
-def _holds(request: Request, prompt: str) -> bool:
+def _contains(request: Request, prompt: str) -> bool:
     return any(prompt.strip() in text for text in strings(request.messages))

@@ -193,6 +193,12 @@ def test_a_sign_off_under_rules_2_holds_until_its_files_change(second):
     subprocess.run(["git", "init", "-q"], cwd=second, check=True)
     done = forkprobe("check", "--require-evidence", "--candidate", "2.1.358", cwd=second)
     assert (done.returncode, done.stdout.count("evidence verified")) == (0, 2), done.stdout + done.stderr
+    assert "signed again: .claude/agents/reviewer.md" in done.stdout
 
     (second / "project/.claude/settings.local.json").write_text("{}")
     assert forkprobe("check", cwd=second).stdout.count(".claude/settings.local.json changed") == 2
+
+
+def test_a_run_that_left_configuration_out_is_not_signed_anew(second):
+    done = forkprobe("sign", "lanes/narrowed.yaml", "--key", "lanes/allowed_signers", cwd=second)
+    assert (done.returncode, "an earlier release made the run" in done.stderr) == (1, True), done.stderr

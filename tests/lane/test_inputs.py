@@ -42,17 +42,47 @@ def test_links_are_followed_and_what_is_no_file_is_left(tmp_path):
         list_files(project)
 
 
-def test_a_huge_project_is_refused_with_its_line(tmp_path, monkeypatch):
-    monkeypatch.setattr(tree, "MAX_FILES", 1)
-    with pytest.raises(InputError, match=r"lane.yaml:4: project: .*narrow it"):
-        gather(load_lane(write_lane(tmp_path, files={"project/a": "", "project/b": ""})))
+@pytest.mark.parametrize(
+    ("limit", "value", "parts"),
+    [
+        ("MAX_FILES", 5, r"web/node_modules \(20 files\), data \(2 files\), a \(1 files?\); .*`include`"),
+        ("MAX_FILES", 2, r"web/node_modules \(20 files\).*; narrow it with `exclude`"),
+        ("MAX_BYTES", 10**6, r"data/big \(2 MB\)"),
+    ],
+)
+def test_a_huge_project_is_refused_with_its_line_and_largest_parts(
+    tmp_path, monkeypatch, limit, value, parts
+):
+    monkeypatch.setattr(tree, limit, value)
+    files = {f"web/node_modules/{n}": "" for n in range(20)} | {
+        "a": "",
+        "data/a": "",
+        "data/big": "x" * 2_000_000,
+    }
+    write_files(tmp_path / "project", files)
+    with pytest.raises(InputError, match=rf"lane.yaml:4: project: {tmp_path}/project holds .* in {parts}"):
+        gather(load_lane(write_lane(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("step", "pointed"),
+    [
+        ('echo "é $(cat ./a.txt)" > b # ./a.txt', 'echo "é $(cat /box/lane/a.txt)" > b # ./a.txt'),
+        (r"cp ./my\ file.txt .", "cp '/box/lane/my file.txt' ."),
+        ("for f in ./a.txt; do cp $f .; done", "for f in /box/lane/a.txt; do cp $f .; done"),
+        ('cp "$HOME"/a.txt "$X"./a.txt', 'cp "$HOME"/a.txt "$X"./a.txt'),
+    ],
+)
+def test_a_set_up_step_is_read_as_a_shell_reads_it(tmp_path, step, pointed):
+    lane = write_lane(tmp_path, files={"a.txt": "", "my file.txt": ""}, setup=[step])
+    assert gather(load_lane(lane)).point_shell(step, Path("/box")) == pointed
 
 
 def test_named_files_are_pointed_at_their_copies(tmp_path):
     files = {"../ci/my gate.sh": "", "project/strict.json": ""}
     args = ["--settings=project/strict.json", "--model", "project"]
     lane = write_lane(
-        tmp_path / "lanes", files=files, args=args, setup=["sh '../ci/my gate.sh' && ls"], include="x"
+        tmp_path / "lanes", files=files, args=args, setup=["sh '../ci/my gate.sh' && ls"], include="*.json"
     )
     inputs, root = gather(load_lane(lane)), Path("/box")
     assert list(inputs.files) == ["workspace/strict.json", "lane/ci/my gate.sh"]

@@ -98,6 +98,19 @@ def test_a_changed_file_is_named(signed, name, said):
     assert problems(signed) == said
 
 
+def test_a_clean_checkout_gets_the_same_answer_before_and_after_promotion(tmp_path):
+    personal = {"project/.claude/settings.local.json": {}, "project/.gitignore": "*.local.json\nout/\n"}
+    write_files(tmp_path, personal | {"project/out/a": ""})
+    keys = {"include": ["out"], "upgrade": {"args": ["--output-format=json"]}}
+    assert sign(prepare(tmp_path, **keys)).returncode == 0
+    assert problems(tmp_path) == ""
+    (tmp_path / "project/.claude/settings.local.json").unlink()
+    shutil.rmtree(tmp_path / "project/out")
+    assert problems(tmp_path) == ""
+    write_lane(tmp_path, **PROBED | keys | {"upgrade": None, "version": "2.1.358", **keys["upgrade"]})
+    assert problems(tmp_path) == ""
+
+
 def test_a_removed_hook_is_refused_by_check_and_by_sign(signed):
     (signed / "project/ci/guard.sh").unlink()
     done = forkprobe("check", "lane.yaml", cwd=signed)

@@ -41,7 +41,7 @@ def check(
 
     LANE is a lane file or a folder of them, by default lanes/. No build is launched.
     """
-    from forkprobe.lane.load import load_lanes
+    from forkprobe.lane.load import load_lanes, read_lane
     from forkprobe.signoff.build_names import number_of
     from forkprobe.signoff.checking import Terms, check_lanes
 
@@ -54,7 +54,7 @@ def check(
     ):
         raise InputError(f"--candidate: `{candidate}` is not a version such as 2.1.302, `bundled` or a file")
     terms = Terms(date.today(), allowed_signers, signoffs, candidate, run or (), require_evidence)
-    results = check_lanes(load_lanes(lanes or []), terms)
+    results = check_lanes(load_lanes(lanes or [], read_lane), terms)
     for result in results:
         if result.problems or not (signed := result.sign_off):
             echo(printable(f"{result.name}: refused"))

@@ -29,12 +29,12 @@ def sign(
     LANE is a lane file.
     """
     from forkprobe.lane.inputs import ALLOWED_SIGNERS
-    from forkprobe.lane.load import load_lane
+    from forkprobe.lane.load import read_lane
     from forkprobe.signoff.signature import read_signed, write_signed
     from forkprobe.signoff.signing import draw_up
     from forkprobe.signoff.statement import statement_path
 
-    source = load_lane(lane)
+    source = read_lane(lane)
     if not key.expanduser().is_file():
         raise InputError(f"--key: no such file: {key}")
     statement = draw_up(source, run, date.today())

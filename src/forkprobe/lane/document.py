@@ -47,6 +47,7 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
+    """Parse a lane file. An error names the line and the mend."""
     root = _compose(path, _read(path))
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{path}:1: expected a lane: a mapping with keys such as `version` and `surface`")

@@ -1,7 +1,7 @@
 """Finds lane files, validates them, and says where and why one is wrong."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from forkprobe.errors import InputError, suggest
 from forkprobe.lane.document import Document, Key, read_document
 from forkprobe.lane.schema import Lane
+from forkprobe.lane.unused import unused_keys
 from forkprobe.lane.values import KeyProblem
 
 DEFAULT_FOLDER = Path("lanes")
@@ -28,12 +29,15 @@ class LaneFile(BaseModel, frozen=True, defer_build=True):
 
     @property
     def name(self) -> str:
+        """The lane's `name`, or else its file's stem."""
         return self.lane.name or self.path.stem
 
     def resolve(self, relative: str) -> Path:
+        """The absolute path that a path in the lane file means."""
         return (self.folder / Path(relative).expanduser()).resolve()
 
     def with_lane(self, lane: Lane) -> "LaneFile":
+        """Another lane in the same place."""
         return self.model_copy(update={"lane": lane})
 
     def error(self, key: Key, cause: str) -> InputError:
@@ -41,13 +45,32 @@ class LaneFile(BaseModel, frozen=True, defer_build=True):
         return InputError(read_document(self.path).describe(key, cause))
 
 
-def load_lanes(paths: Sequence[Path]) -> list[LaneFile]:
+def read_lane(path: Path) -> LaneFile:
+    """A lane as its file has it. This reads every lane that an earlier release did."""
+    document = read_document(path)
+    source = LaneFile(path=path, folder=path.parent.resolve(), lane=_as_written(document))
+    for key in FOLDER_KEYS:
+        if (folder := getattr(source.lane, key)) and (cause := _folder_problem(source, folder)):
+            raise InputError(document.describe((key,), cause))
+    return source
+
+
+def load_lane(path: Path) -> LaneFile:
+    """A lane to probe. A key or flag that could have no effect is an error."""
+    source = read_lane(path)
+    if unused := unused_keys(source.lane):
+        document = read_document(path)
+        raise InputError("\n".join(document.describe(key, cause) for key, cause in unused))
+    return source.with_lane(source.lane.with_format_of_args())
+
+
+def load_lanes(paths: Sequence[Path], load: Callable[[Path], LaneFile] = load_lane) -> list[LaneFile]:
     """Load files and folders of lanes. Every file's problems are reported together."""
     lanes: dict[str, LaneFile] = {}
     problems = []
     for path in _lane_paths(paths or [DEFAULT_FOLDER]):
         try:
-            loaded = load_lane(path)
+            loaded = load(path)
             if (other := lanes.setdefault(loaded.name, loaded)) is not loaded:
                 raise loaded.error(("name",), f"{other.path} is also named `{loaded.name}`")
         except InputError as error:
@@ -57,17 +80,12 @@ def load_lanes(paths: Sequence[Path]) -> list[LaneFile]:
     return list(lanes.values())
 
 
-def load_lane(path: Path) -> LaneFile:
-    document = read_document(path)
-    loaded = LaneFile(path=path, folder=path.parent.resolve(), lane=validate(document))
-    for key in FOLDER_KEYS:
-        if (folder := getattr(loaded.lane, key)) and (cause := _folder_problem(loaded, folder)):
-            raise InputError(document.describe((key,), cause))
-    return loaded
-
-
 def validate(document: Document) -> Lane:
     """The lane that a document describes, whether or not its folders exist."""
+    return _as_written(document).with_format_of_args()
+
+
+def _as_written(document: Document) -> Lane:
     try:
         return Lane.model_validate(_without_blanks(document.data))
     except ValidationError as error:
@@ -96,7 +114,7 @@ def _lane_paths(paths: Sequence[Path]) -> list[Path]:
 
 
 def _without_blanks(data: Any, key: Key = ()) -> Any:
-    """A valid key with nothing after it is a key left out. Any other stays, to be reported."""
+    """The data without valid keys that have nothing after them. Any other key stays, to be reported."""
     if isinstance(data, list):
         return [_without_blanks(item, (*key, n)) for n, item in enumerate(data)]
     if not isinstance(data, dict) or "input" in key[3:4]:

@@ -1,7 +1,7 @@
 """What a lane file may say. The published JSON Schema is drawn from these models."""
 
 import json
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from forkprobe.errors import suggest
+from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.surfaces import STOP_CONTROLS, SurfaceName
 from forkprobe.lane.values import (
     BoundaryId,
@@ -39,6 +40,8 @@ DEFAULT_DEPTH = 2
 
 
 class Section(BaseModel):
+    """A mapping in a lane file. It refuses a key that it does not know."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
 
 
@@ -189,6 +192,9 @@ class Lane(Section):
     include: Words = []
     """Globs within the project. If given, nothing else is copied but its Claude Code configuration."""
     exclude: Words = []
+    """Globs within the project that are not copied. Configuration, and what it runs, is copied anyway."""
+    keep_ignored: Words = []
+    """Globs of git-ignored configuration that production has. A headless lane leaves the rest out."""
     watch: Words = []
     """Globs of further files that the fingerprint covers."""
     setup: Words = []
@@ -253,19 +259,28 @@ class Lane(Section):
         return self
 
     @property
+    def is_headless(self) -> bool:
+        """Whether the lane runs with nobody at it."""
+        return self.surface in ("print", "sdk", "command")
+
+    @property
     def stop_controls(self) -> list[str]:
+        """The controls that the lane is stopped with."""
         return list(dict.fromkeys(self.stop)) or [STOP_CONTROLS[self.surface][0]]
 
     @property
     def declared_types(self) -> list[str]:
-        return self.delegation.types if self.delegation else []
+        """The agent types that the lane relies on."""
+        return (self.delegation and self.delegation.types) or []
 
     @property
     def max_depth(self) -> int | None:
+        """How many levels of subagents may start, if the lane says."""
         return self.delegation.max_depth if self.delegation else None
 
     @property
     def forbids_forks(self) -> bool:
+        """Whether the lane says `forks: forbid`."""
         return bool(self.delegation and self.delegation.forks == "forbid")
 
     def operation_names(self, kind: str) -> list[str]:
@@ -274,11 +289,12 @@ class Lane(Section):
 
     @property
     def probed_depth(self) -> int:
-        """Depth 1 is probed even where the lane forbids it."""
+        """The deepest level that is probed. Depth 1 is, even where the lane forbids it."""
         return DEFAULT_DEPTH if self.max_depth is None else max(self.max_depth, 1)
 
     @property
     def approval_destination(self) -> str | None:
+        """Who is asked about a call, if the lane says."""
         return self.approval.destination if self.approval else None
 
     def launch_of(self, agent_type: str) -> Launch:
@@ -288,7 +304,12 @@ class Lane(Section):
     def upgraded(self) -> "Lane":
         """The lane as the candidate runs it."""
         merged = {"args": self.args + self.upgrade.args, "env": self.env | self.upgrade.env}
-        return self.model_copy(update={**merged, "upgrade": Upgrade()})
+        return self.model_copy(update={**merged, "upgrade": Upgrade()}).with_format_of_args()
+
+    def with_format_of_args(self) -> "Lane":
+        """The lane with `output_format` set to the last `--output-format` in `args`, if that has one."""
+        given = flag_value(self.args, "--output-format")
+        return self.model_copy(update={"output_format": given}) if given in get_args(OutputFormat) else self
 
 
 def json_schema() -> dict[str, Any]:

@@ -62,13 +62,13 @@ def _split(value: object) -> object:
 
 
 def _unanswered(value: object) -> object:
-    """A list with an `unknown` in it is no answer either."""
+    """None for a blank or `unknown` answer, and for a list with one in it."""
     items = value if isinstance(value, list) else [value]
     return None if any(str(item).strip().lower() in ("", "unknown") for item in items) else value
 
 
-def _known_types(value: object) -> object:
-    return [] if isinstance(value, str) and _unanswered(value) is None else value
+def _unanswered_types(value: object) -> object:
+    return _unanswered(value) if isinstance(value, str) else value
 
 
 def _day(value: object) -> object:
@@ -86,7 +86,7 @@ CommandLine = Annotated[list[Scalar], BeforeValidator(_split, json_schema_input_
 """A list of words, or one text that is split as a shell would split it."""
 Day = Annotated[date, BeforeValidator(_day)]
 Environment = dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], Scalar]
-TypeNames = Annotated[Words, BeforeValidator(_known_types)]
+TypeNames = Annotated[Words | None, BeforeValidator(_unanswered_types)]
 BoundaryId = Annotated[str, AfterValidator(_boundary_id)]
 Pins = Annotated[dict[str, JsonValue], AfterValidator(_pins)]
 MayBeUnknown = BeforeValidator(_unanswered)

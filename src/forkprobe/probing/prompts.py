@@ -14,11 +14,13 @@ _SLASH_COMMAND = re.compile(r"\s*(/[\w:-]+)(?:\s|$)")
 
 
 def slash_command(text: str) -> str | None:
+    """The slash command that a prompt starts with."""
     found = _SLASH_COMMAND.match(text)
     return found[1] if found else None
 
 
 def given_prompt(arguments: Sequence[str]) -> str | None:
+    """The prompt among these arguments."""
     return _sorted(arguments).prompt
 
 

@@ -9,12 +9,13 @@ from forkprobe.signoff.statement import SignedBuild
 
 
 def number_of(spec: str) -> str | None:
+    """The version number that `spec` is, if it is one."""
     found = VERSION.fullmatch(spec.removeprefix("v"))
     return found[0] if found else None
 
 
 def names_build(spec: str, build: SignedBuild, base: Path, sdk_pin: str | None) -> bool:
-    """`base` is what a path is relative to, and `sdk_pin` the lane's `sdk.version`."""
+    """Whether `spec` means this build. A path is relative to `base`; `sdk_pin` is `sdk.version`."""
     if build.published and number_of(spec):
         return number_of(spec) == build.version
     if build.bundled_with and spec == "bundled":
@@ -23,7 +24,7 @@ def names_build(spec: str, build: SignedBuild, base: Path, sdk_pin: str | None) 
 
 
 def local_digest(spec: str, base: Path, sdk_pin: str | None) -> str | None:
-    """None unless this machine has that build."""
+    """The SHA-256 of the build that `spec` names, if this machine has it."""
     path = base / Path(spec).expanduser()
     if number := number_of(spec):
         from forkprobe.builds.resolve import cache_entry
@@ -40,6 +41,7 @@ def local_digest(spec: str, base: Path, sdk_pin: str | None) -> str | None:
 
 @cache
 def sdk_release(pin: str | None) -> str:
+    """The pinned SDK release, or else the installed one."""
     from forkprobe.builds.sdks import installed_sdk
 
     return pin or installed_sdk().version

@@ -8,6 +8,7 @@ from forkprobe.signoff.statement import Parts
 
 
 def flatten(parts: Parts) -> dict[str, str]:
+    """The digests without their kinds."""
     return {name: value for group in parts.values() for name, value in group.items()}
 
 

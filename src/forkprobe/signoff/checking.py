@@ -12,9 +12,10 @@ from forkprobe.errors import ForkprobeError, InputError, Refusal
 from forkprobe.lane.config.settings import label
 from forkprobe.lane.fingerprint.coverage import RULES, covered_files
 from forkprobe.lane.fingerprint.parts import KEY
-from forkprobe.lane.inputs import ALLOWED_SIGNERS, gather
+from forkprobe.lane.gathering import files_by_rules
+from forkprobe.lane.inputs import ALLOWED_SIGNERS
 from forkprobe.lane.load import LaneFile
-from forkprobe.lane.tree import list_files
+from forkprobe.lane.tree import list_tree
 from forkprobe.output.store import INDEX, OLDER, PREVIOUS, run_file
 from forkprobe.output.stored import find_damage, read_index
 from forkprobe.signoff.build_names import names_build, number_of, sdk_release
@@ -35,6 +36,8 @@ from forkprobe.text import count
 
 @dataclass(frozen=True)
 class Terms:
+    """What `check` was asked: the day, and the values of its flags."""
+
     today: date
     allowed_signers: Path | None = None
     signoffs: Path | None = None
@@ -45,6 +48,8 @@ class Terms:
 
 @dataclass(frozen=True)
 class Checked:
+    """The result of checking one lane. It is signed off if it has no `problems`."""
+
     name: str
     problems: list[str]
     sign_off: SignOff | None = None
@@ -56,20 +61,20 @@ class Checked:
 
 
 def check_lanes(sources: Sequence[LaneFile], terms: Terms) -> list[Checked]:
-    lister = cache(list_files)
+    """Check each lane against its sign-off, by the rules that the sign-off was made with."""
+    lister = cache(list_tree)
     with ThreadPoolExecutor() as pool:
         signed = [pool.submit(_verified, source, terms) for source in sources]
         checked = []
         for source, verifying in zip(sources, signed, strict=True):
             try:
-                inputs = gather(source, lister)
                 sign_off, damage = verifying.result()
             except Refusal as refusal:
                 checked.append(Checked(source.name, [str(refusal)]))
                 continue
             rules = sign_off.configuration.rules
-            parts = lane_parts(source.lane, inputs, rules)
-            today = covered_files(source.lane, inputs) if rules < RULES else {}
+            parts = lane_parts(source.lane, files_by_rules(source, rules, lister), rules)
+            today = covered_files(source.lane, files_by_rules(source, RULES, lister)) if rules < RULES else {}
             uncovered = sorted(map(label, today.keys() - flatten(parts)))
             is_promoted, changes = _changes(source, sign_off, parts)
             problems = [*changes, *_lapses(source, sign_off, terms), *(damage or [])]
@@ -93,6 +98,10 @@ def _verified(source: LaneFile, terms: Terms) -> tuple[SignOff, list[str] | None
         sign_off = _parse(path, read_signed(path, source.lane.owner, signers))
     except Refusal as refusal:
         raise Refusal(f"signature: {refusal}") from None
+    if sign_off.configuration.rules > RULES:
+        raise InputError(
+            f"{path} follows fingerprint rules {sign_off.configuration.rules}; upgrade forkprobe"
+        )
     if sign_off.lane != source.name:
         raise Refusal(f"signature: {path} is the sign-off of another lane, `{sign_off.lane}`")
     signed_at = source.folder / sign_off.evidence.folder
@@ -113,7 +122,7 @@ def _parse(path: Path, text: str) -> SignOff:
 
 
 def _evidence_damage(folder: Path, sign_off: SignOff) -> list[str] | None:
-    """None if the folder holds no run of the lane, or plainly holds another."""
+    """What is wrong with the signed run. None if the folder has no run of the lane, or plainly another."""
     evidence, record = sign_off.evidence, run_file(sign_off.lane)
     try:
         is_listed = read_index(folder).get(sign_off.lane) == evidence.seal

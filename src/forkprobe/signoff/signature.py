@@ -7,18 +7,19 @@ from pathlib import Path
 
 from forkprobe.builds.cache import write_atomically
 from forkprobe.errors import HarnessError, InputError, Refusal
-from forkprobe.lane.config.settings import read_text
+from forkprobe.lane.config.reading import read_text
 
 NAMESPACE = "forkprobe-sign-off"
 """Keeps a signature that the same key made for git, or anything else, from passing for a sign-off."""
 
 
 def signature_path(path: Path) -> Path:
+    """Where the signature of a file is kept."""
     return path.with_name(f"{path.name}.sig")
 
 
 def write_signed(path: Path, text: str, key: Path) -> None:
-    """An earlier file at `path` is replaced only once the new one is signed."""
+    """Write a file and its signature. An earlier one is replaced only once the new one is signed."""
     with tempfile.TemporaryDirectory(prefix="forkprobe-") as scratch:
         copy = Path(scratch, path.name)
         copy.write_bytes(text.encode())

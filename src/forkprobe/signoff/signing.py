@@ -9,7 +9,7 @@ from forkprobe.errors import InputError, Refusal
 from forkprobe.evidence.observation import BuildInfo
 from forkprobe.lane.fingerprint.coverage import RULES
 from forkprobe.lane.fingerprint.parts import digest, fingerprint
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import files_by_rules
 from forkprobe.lane.load import LaneFile
 from forkprobe.output.store import run_file
 from forkprobe.output.stored import StoredRun, read_index, read_run
@@ -30,12 +30,16 @@ from forkprobe.verdict.runs import LaneRun
 
 
 def draw_up(source: LaneFile, folder: Path, today: date) -> Statement:
+    """The statement for the lane's run in `folder`, if that run promotes the lane as it is today."""
     stored = _stored_run(source, folder)
     run, lane = stored.run, source.lane
-    parts = lane_parts(lane, gather(source))
+    parts = lane_parts(lane, files_by_rules(source, RULES))
     if fingerprint(flatten(parts)) != run.fingerprint:
         changes = describe_changes(run.parts, flatten(parts), parts)
-        raise _refusal(source, f"it has changed since the run in {folder}; probe it again", *changes)
+        cause = f"it has changed since the run in {folder}"
+        if run.parts == flatten(lane_parts(lane, files_by_rules(source, RULES - 1), RULES - 1)):
+            cause = f"an earlier release made the run in {folder}, and probed it differently"
+        raise _refusal(source, f"{cause}; probe it again", *changes)
     report = judge_lane(run, today)
     if report.decision == "hold" or lane.owner is None:
         raise _refusal(source, "it is held", *report.reasons)

@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from forkprobe.evidence.observation import Record
-from forkprobe.lane.fingerprint.coverage import CONSUMER, ENTRY_POINT, RULES, SETTINGS, covered_files
+from forkprobe.lane.fingerprint.coverage import RULES, covered_files
+from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETTINGS
 from forkprobe.lane.fingerprint.parts import KEY, file_parts, key_parts
 from forkprobe.lane.inputs import SIGNOFF_SUFFIX, SIGNOFFS, Inputs
 from forkprobe.lane.load import LaneFile
@@ -30,6 +31,8 @@ _KEY_KINDS = {
 
 
 class SignedBuild(Record):
+    """A build, as a sign-off names it."""
+
     version: str
     sha256: str | None = None
     """None for a rollback version that was not probed."""
@@ -41,6 +44,8 @@ class SignedBuild(Record):
 
 
 class Configuration(Record):
+    """The lane's keys and files, as they were probed."""
+
     fingerprint: str
     parts: Parts
     promoted_keys: Parts
@@ -50,6 +55,8 @@ class Configuration(Record):
 
 
 class Rollback(Record):
+    """What to return to, and who does it."""
+
     owner: str | None
     version: str
     """As the lane file had it. So were `args` and `env`."""
@@ -59,6 +66,8 @@ class Rollback(Record):
 
 
 class Evidence(Record):
+    """The stored run that a sign-off rests on."""
+
     folder: str
     """Where the run was, relative to the lane file."""
     seal: str
@@ -66,6 +75,8 @@ class Evidence(Record):
 
 
 class SignOff(Record):
+    """What an owner signs: the statement's predicate."""
+
     lane: str
     owner: str
     decision: Literal["accept-forks", "retain-non-fork"]
@@ -83,11 +94,15 @@ class SignOff(Record):
 
 
 class Subject(Record):
+    """Something that the statement is about, known by its digest."""
+
     name: str
     digest: dict[str, str]
 
 
 class Statement(Record):
+    """The signed file."""
+
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
     type: str = Field(default=STATEMENT_TYPE, alias="_type")
@@ -97,13 +112,14 @@ class Statement(Record):
 
 
 def statement_path(source: LaneFile, folder: Path | None = None) -> Path:
+    """Where the lane's sign-off is kept."""
     return (folder or source.path.parent / SIGNOFFS) / f"{slug(source.name)}{SIGNOFF_SUFFIX}"
 
 
 def lane_parts(lane: Lane, inputs: Inputs | None = None, rules: int = RULES) -> Parts:
-    """Without `inputs`, those of the lane's keys alone."""
+    """The digests of the lane's keys and, given `inputs`, of its files."""
     parts: Parts = {}
-    for key, value in key_parts(lane).items():
+    for key, value in key_parts(lane, rules).items():
         parts.setdefault(_KEY_KINDS.get(key.removeprefix(KEY), "lane"), {})[key] = value
     files = covered_files(lane, inputs, rules) if inputs else {}
     for place, value in file_parts(files).items():

@@ -18,6 +18,7 @@ _ARGUMENTS = re.compile(r'"args"\s*:\s*(\[[^\]]*\])')
 
 
 def first_commands(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, str]]:
+    """Where and what the configuration has the build run, as rules 1 found it."""
     for where, text in _texts(lane, inputs):
         for value in _RUNNABLE.findall(text):
             yield where, str((parse_object(f'{{"": {value}}}') or {"": value})[""]).strip()

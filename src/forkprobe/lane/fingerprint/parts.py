@@ -5,7 +5,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from forkprobe.lane.fingerprint.coverage import Covered, covered_files
+from forkprobe.lane.fingerprint.coverage import RULES, covered_files
+from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.schema import Lane
 
@@ -13,10 +14,12 @@ KEY = "key:"
 
 
 def digest(data: bytes) -> str:
+    """The SHA-256 of some bytes, as `sha256:<hex>`."""
     return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
 def fingerprint(parts: Mapping[str, str]) -> str:
+    """The one digest of all the parts."""
     return digest(json.dumps(parts, sort_keys=True).encode())
 
 
@@ -25,13 +28,16 @@ def fingerprint_parts(lane: Lane, inputs: Inputs) -> dict[str, str]:
     return key_parts(lane) | file_parts(covered_files(lane, inputs))
 
 
-def key_parts(lane: Lane) -> dict[str, str]:
-    """Keys left at their defaults are not covered, so a key that a later release adds voids no sign-off."""
-    keys = lane.model_dump(mode="json", exclude_defaults=True)
+def key_parts(lane: Lane, rules: int = RULES) -> dict[str, str]:
+    """A digest for each key that is not at its default, so a key that a later release adds voids nothing."""
+    keys = (lane.with_format_of_args() if rules >= 3 else lane).model_dump(mode="json", exclude_defaults=True)
+    if rules < 3 and lane.delegation and lane.delegation.types is None:
+        del keys["delegation"]["types"]  # These rules read `types: unknown` as no types.
     return {KEY + key: digest(json.dumps(value, sort_keys=True).encode()) for key, value in keys.items()}
 
 
 def file_parts(files: Mapping[str, Covered]) -> dict[str, str]:
+    """A digest for each file, by its place."""
     return {place: _file_digest(file.path) for place, file in files.items()}
 
 
@@ -41,5 +47,5 @@ def outside_files(lane: Lane, inputs: Inputs) -> list[Path]:
 
 
 def _file_digest(path: Path) -> str:
-    """A hook that loses its execute bit stops guarding, so the bit counts."""
+    """The digest of its content and its execute bit: a hook that loses the bit stops guarding."""
     return digest((b"x" if path.stat().st_mode & 0o100 else b"-") + path.read_bytes())

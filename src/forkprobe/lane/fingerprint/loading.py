@@ -1,0 +1,111 @@
+"""Finds the places that one file runs, sources, imports or opens."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+from forkprobe.lane import script_patterns, scripts
+from forkprobe.lane.config.reading import parse_object, read_text
+from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, HOOKS, INSTRUCTIONS, Covered
+from forkprobe.lane.inputs import MANAGED_CONFIG, WORKSPACE
+
+_ROOTS = (
+    (r"^(\$\{?CLAUDE_PROJECT_DIR[^/]*|\$\{?PWD\}?)/", f"{WORKSPACE}/"),
+    (r"^(~|\$\{?HOME\}?)/", "home/"),
+    (r"^/etc/claude-code/", f"{MANAGED_CONFIG}/"),
+)
+_MEMORY = re.compile(r"/(CLAUDE(\.local)?|AGENTS|\.claude/rules/.*)\.md$")
+_JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
+
+
+class Reader(Protocol):
+    """A way to read shell and Python source: `scripts` or `script_patterns`."""
+
+    def step_words(self, step: str) -> list[str]: ...
+    def possible_paths(self, source: str) -> list[str]: ...
+    def loaded_paths(self, source: str) -> set[str]: ...
+    def imports(self, source: str) -> Iterator[tuple[int, str, Iterable[str]]]: ...
+
+
+def reader_for(rules: int) -> Reader:
+    """How this edition of the fingerprint's rules reads source."""
+    if rules >= 3:
+        return scripts
+    return script_patterns
+
+
+def place_of(word: str) -> str:
+    """The place in the sandbox that a word of a command would name."""
+    for pattern, place in _ROOTS:
+        if re.match(pattern, word):
+            return os.path.normpath(re.sub(pattern, place, word))
+    # After `$(git rev-parse --show-toplevel)` the rest of the word starts with a slash.
+    return os.path.normpath(f"{WORKSPACE}/{word}")
+
+
+def module_places(folder: str, name: str) -> list[str]:
+    """The places at which a Python module may lie."""
+    stem = os.path.normpath(f"{folder}/{name.replace('.', '/')}")
+    return [f"{stem}.py", f"{stem}/__init__.py", f"{stem}/__main__.py"]
+
+
+def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) -> Iterator[str]:
+    """The places that a script or instructions may load. Source that a script only works on is left out."""
+    folder, path = place.rpartition("/")[0], file.path
+    if path.name == "package.json":
+        tasks = (parse_object(read_text(path)) or {}).get("scripts")
+        commands = tasks.values() if isinstance(tasks, dict) else ()
+        yield from _run_by_shell(folder, "\n".join(map(str, commands)), files, rules)
+    elif file.kind == INSTRUCTIONS or (rules > 1 and _MEMORY.search(place)):
+        for word in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", read_text(path)):
+            yield place_of(word) if word.startswith("~") else os.path.normpath(f"{folder}/{word}")
+    elif path.suffix == ".py":
+        yield from _imported_by(place, file, rules)
+    elif path.suffix in _JAVASCRIPT:
+        for word in re.findall(r"""(?:require\(|import\(?|from)\s*["'](\.[^"']+)""", read_text(path)):
+            yield from (os.path.normpath(f"{folder}/{word}{end}") for end in ("", ".js", ".ts", "/index.js"))
+    elif path.suffix in (".sh", ".bash", ".zsh", ""):
+        yield from _run_by_shell(folder, re.sub(r"(?m)^\s*#.*", "", read_text(path)), files, rules)
+    yield from _opened_by(folder, file)
+
+
+def _imported_by(place: str, file: Covered, rules: int) -> Iterator[str]:
+    """Modules beside it, in a package that holds it or, for an application, at the project's root."""
+    folder = PurePosixPath(place).parent
+    packages = [folder, *folder.parents][:-2]
+    for dots, package, names in reader_for(rules).imports(read_text(file.path)):
+        for name in ("", *names):
+            module = f"{package}.{name}".strip(".")
+            roots = [str(folder), f"{folder}{'/..' * (dots - 1)}"]
+            if not dots:
+                roots += [str(own.parent) for own in packages if own.name == module.partition(".")[0]]
+                roots += [WORKSPACE] if file.kind == ENTRY_POINT else []
+            for root in set(roots if rules > 1 else roots[:1]):
+                yield from module_places(root, module)
+                if rules >= 3:  # Importing `a.b` runs the package `a` first.
+                    above = PurePosixPath(module.replace(".", "/")).parents[:-1]
+                    yield from (os.path.normpath(f"{root}/{part}/__init__.py") for part in above)
+
+
+def _opened_by(folder: str, file: Covered) -> Iterator[str]:
+    """Scripts and data that a guard or gate names in its code, such as a list of forbidden hosts."""
+    if file.kind in (HOOKS, CONSUMER) and file.path.suffix in (".py", *_JAVASCRIPT):
+        for word in re.findall(
+            r"""["']([\w./-]+\.(?:sh|txt|json|ya?ml|toml|ini|csv))["']""", read_text(file.path)
+        ):
+            yield from (place_of(word), os.path.normpath(f"{folder}/{word}"))
+
+
+def _run_by_shell(folder: str, script: str, files: Mapping[str, Path], rules: int) -> Iterator[str]:
+    reader = reader_for(rules)
+    loaded = reader.loaded_paths(script)
+    for word in set(reader.possible_paths(script)):
+        # `$(dirname "$0")/lib.sh` and `$here/lib.sh` both mean a file beside the script.
+        rest = re.sub(r"^\$[^/]*/", "", word)
+        for place in (place_of(word), place_of(rest), os.path.normpath(f"{folder}/{rest}")):
+            if place not in files:
+                continue
+            if word in loaded or place.endswith((".sh", ".bash")) or os.access(files[place], os.X_OK):
+                yield place

@@ -1,0 +1,102 @@
+"""Lists a lane's files as an edition of the fingerprint's rules has them."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from forkprobe.errors import InputError
+from forkprobe.lane.fingerprint.coverage import RULES
+from forkprobe.lane.fingerprint.loading import reader_for
+from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
+from forkprobe.lane.load import LaneFile
+from forkprobe.lane.selection import check_globs, select_project_files
+from forkprobe.lane.tree import Listing, list_files, list_tree
+from forkprobe.lane.unused import unprobed_keys
+
+Lister = Callable[[Path, tuple[str, ...], tuple[str, ...]], Listing]
+
+_PERSONAL_STATE = ("/.credentials.json", "/history.jsonl", "/projects/*/*.jsonl", "/projects/*/*/subagents")
+
+
+def files_to_probe(source: LaneFile) -> Inputs:
+    """The files of a run. A glob that should have brought some, and brings none, is an error."""
+    lister = cache(list_tree)
+    inputs = files_by_rules(source, RULES, lister)
+    project = _listed(source, lister, "project", source.lane.include, source.lane.exclude)
+    inputs.not_probed += [*check_globs(source, project, inputs), *unprobed_keys(source.lane)]
+    return inputs
+
+
+def files_by_rules(source: LaneFile, rules: int, lister: Lister = list_tree) -> Inputs:
+    """The files that a run under these rules had. A `lister` that remembers walks each folder once."""
+    lane, inputs = source.lane, Inputs(source.folder / source.path.name)
+    project = _listed(source, lister, "project", lane.include, lane.exclude)
+    for place, listing in (
+        (WORKSPACE, project),
+        (USER_CONFIG, _listed(source, lister, "user_config", exclude=_PERSONAL_STATE)),
+        (MANAGED_CONFIG, _listed(source, lister, "managed_config")),
+    ):
+        inputs.files |= {f"{place}/{relative}": path for relative, path in listing.selected.items()}
+    _add_named(source, inputs, rules)
+    if rules >= 3 and lane.project:
+        select_project_files(source, project, inputs)
+    return inputs
+
+
+def _listed(
+    source: LaneFile, lister: Lister, key: str, include: Sequence[str] = (), exclude: Sequence[str] = ()
+) -> Listing:
+    folder = getattr(source.lane, key)
+    try:
+        return lister(source.resolve(folder), tuple(include), tuple(exclude)) if folder else Listing()
+    except InputError as error:
+        raise source.error((key,), str(error)) from None
+
+
+def _add_named(source: LaneFile, inputs: Inputs, rules: int) -> None:
+    words = lane_words(source.lane, reader_for(rules).step_words)
+    named = {word: _beside(source, word) for word in words if _names_file(source, word)}
+    watched = []
+    for index, pattern in enumerate(source.lane.watch):
+        matches = glob.glob(pattern, root_dir=source.folder, recursive=True, include_hidden=True)  # noqa: PTH207
+        if not matches:
+            raise source.error(("watch", index), f"`{pattern}` matches nothing, relative to {source.folder}")
+        watched += [_beside(source, match) for match in sorted(matches) if (source.folder / match).exists()]
+    # Files from outside the project keep their places relative to one another.
+    climbs = [
+        os.path.relpath(path, source.folder).split("/").count("..") for path in [*named.values(), *watched]
+    ]
+    mirror = "lane/" + "_/" * max(climbs, default=0)
+    inputs.named = {word: _bring(source, inputs, path, mirror) for word, path in named.items()}
+    inputs.watched = [_bring(source, inputs, path, mirror) for path in watched]
+
+
+def _bring(source: LaneFile, inputs: Inputs, path: Path, mirror: str) -> str:
+    """See that `path` is copied, and say where to."""
+    project = source.resolve(source.lane.project) if source.lane.project else None
+    if project and path.is_relative_to(project):
+        place = os.path.normpath(f"{WORKSPACE}/{path.relative_to(project)}")
+    else:
+        place = os.path.normpath(mirror + os.path.relpath(path, source.folder))
+    if path.is_file():
+        inputs.files[place] = path
+    elif place != WORKSPACE:
+        inputs.files |= {
+            f"{place}/{name}": file for name, file in list_files(path, (), ["__pycache__"]).items()
+        }
+    return place
+
+
+def _beside(source: LaneFile, word: str) -> Path:
+    path = source.folder / word
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def _names_file(source: LaneFile, word: str) -> bool:
+    """Absolute paths are the machine's, such as /bin/sh, and a bare word is not taken for a path."""
+    if word.startswith("/") or word.strip("./") == "" or not re.search(r"[./]", word):
+        return False
+    return os.path.isfile(source.folder / word) or os.path.isdir(source.folder / word)  # noqa: PTH112, PTH113

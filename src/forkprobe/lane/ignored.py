@@ -1,0 +1,124 @@
+"""Tells which files of a project a clean checkout would lack."""
+
+import os
+import re
+import subprocess
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+
+from forkprobe.lane.config.reading import read_text
+
+_GIT_TIMEOUT = 60
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+"""In a git hook these name the hook's repository, which may be another."""
+
+
+def is_personal(relative: str) -> bool:
+    """Whether Claude Code means this file for one person, and not for the repository."""
+    return f"/{relative}".endswith(("/.claude/settings.local.json", "/CLAUDE.local.md"))
+
+
+class Checkout:
+    """A project's folder, and what git says of its files. Without git, its .gitignore files decide."""
+
+    def __init__(self, project: Path) -> None:
+        self._project = project
+        self._top = _repository_of(project) or project
+        self.has_git = (self._top / ".git").exists()
+        """Whether git has answered every question so far, so that tracked files were known."""
+        # A project that a repository above it ignores whole is no checkout of that repository.
+        if self._top != project and self._ignored({project}):
+            self._top, self.has_git = project, False
+
+    def lacks(self, files: Collection[str]) -> dict[str, str]:
+        """For each of these files that is not checked out, the file or outermost folder that is ignored."""
+        steps = {file: [*map(str, reversed(PurePosixPath(file).parents[:-1])), file] for file in files}
+        # A link may be ignored itself, or lead to something that is.
+        places = {step: self._places(step) for chain in steps.values() for step in chain}
+        ignored = self._ignored({place for pair in places.values() for place in pair})
+        ignored |= self._untracked({places[file][0] for file in files if is_personal(file)})
+        outermost = {
+            file: next((step for step in chain if not ignored.isdisjoint(places[step])), None)
+            for file, chain in steps.items()
+        }
+        return {file: step for file, step in outermost.items() if step}
+
+    def _places(self, relative: str) -> tuple[Path, Path]:
+        path = self._project / relative
+        return path.parent.resolve() / path.name, path.resolve()
+
+    def _ignored(self, paths: set[Path]) -> set[Path]:
+        """git does not count a tracked file as ignored, nor a folder that has one."""
+        found = set()
+        for top, names in self._by_repository(paths).items():
+            answer = self._git(top, "check-ignore", "-z", "--stdin", given=[f"./{name}" for name in names])
+            if answer is None:
+                answer = [name for name in names if _is_in_gitignore(top, name)]
+            found |= {top / name for name in answer}
+        return found
+
+    def _untracked(self, paths: set[Path]) -> set[Path]:
+        found = set()
+        for top, names in self._by_repository(paths).items():
+            tracked = self._git(top, "--literal-pathspecs", "ls-files", "-z", "--", *names)
+            found |= set() if tracked is None else {top / name for name in names if name not in tracked}
+        return found
+
+    def _by_repository(self, paths: set[Path]) -> dict[Path, list[str]]:
+        """A submodule answers for its own files. What lies outside the repository is not asked about."""
+        groups: dict[Path, list[str]] = {}
+        for path in sorted(path for path in paths if self._top in path.parents):
+            own = _repository_of(path.parent)
+            top = own if own and own.is_relative_to(self._top) else self._top
+            groups.setdefault(top, []).append(str(path.relative_to(top)))
+        return groups
+
+    def _git(self, top: Path, *words: str, given: Collection[str] = ()) -> list[str] | None:
+        """The paths that git prints, or None if it cannot answer."""
+        if (top / ".git").exists():
+            with suppress(OSError, subprocess.TimeoutExpired):
+                done = subprocess.run(
+                    ["git", "-c", "core.fsmonitor=false", *words],
+                    cwd=top,
+                    env={n: v for n, v in os.environ.items() if n not in _REPOSITORY_VARIABLES},
+                    input=os.fsencode("".join(f"{name}\0" for name in given)),
+                    capture_output=True,
+                    timeout=_GIT_TIMEOUT,
+                    check=False,
+                )
+                if done.returncode in (0, 1):
+                    return os.fsdecode(done.stdout).split("\0")[:-1]
+        self.has_git = False
+        return None
+
+
+def _repository_of(folder: Path) -> Path | None:
+    return next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)  # noqa: PTH110
+
+
+def _is_in_gitignore(top: Path, name: str) -> bool:
+    """The nearest .gitignore that has a line for the path decides."""
+    path = top / name
+    for folder in (top / above for above in PurePosixPath(name).parents):
+        if (folder / ".gitignore").is_file():
+            relative = str(path.relative_to(folder)) + ("/" if path.is_dir() else "")
+            if (
+                verdict := _patterns(read_text(folder / ".gitignore")).check_file(relative).include
+            ) is not None:
+                return verdict
+    return False
+
+
+@cache
+def _patterns(text: str) -> GitIgnoreSpec:
+    """As git does, this passes over a line that is no pattern."""
+    patterns: list[Any] = []
+    for line in text.splitlines():
+        with suppress(ValueError, re.error):
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(patterns)

@@ -1,0 +1,112 @@
+"""Finds what a lane says that no trial would use.
+
+These checks are not in the schema, which must go on reading every lane that an earlier release stored.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+from forkprobe.boundaries import BOUNDARIES, Scope
+from forkprobe.errors import suggest
+from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.document import Key
+from forkprobe.lane.schema import ConsumerCommand, Lane, OutputFormat
+
+Problem = tuple[Key, str]
+
+_STREAMS = {"--output-format": "stream-json", "--input-format": "stream-json"}
+_HOSTED = _STREAMS | {"--permission-prompt-tool": "stdio"}
+_FIXED_FLAGS: dict[str, dict[str, str | None]] = {
+    "sdk": {**_STREAMS},
+    "vscode": {**_HOSTED, "-p": None, "--print": None},
+    "desktop": {**_HOSTED, "-p": None, "--print": None},
+    "terminal": dict.fromkeys([*_HOSTED, "-p", "--print"]),
+}
+"""The flags that each surface decides, with the one value that it allows. None allows no use at all."""
+_CHOICES = {"--output-format": get_args(OutputFormat), "--input-format": ("text", "stream-json")}
+_TAKE_A_VALUE = (*_HOSTED, "--permission-mode")
+_RESUMING = ("-r", "--resume", "--from-pr", "--teleport")
+_FIXED_VARIABLES = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER")
+
+
+def unused_keys(lane: Lane) -> list[Problem]:
+    """Each key or flag of a lane, as its file has it, that could have no effect, with the mend."""
+    return [
+        *_keys_that_need_another(lane),
+        *_flags(lane, ("args",), lane.args),
+        *_flags(lane, ("upgrade", "args"), lane.upgrade.args),
+        *_pins(lane),
+    ]
+
+
+def _keys_that_need_another(lane: Lane) -> Iterator[Problem]:
+    here = f"has no effect on `surface: {lane.surface}`"
+    for key in ("read", "prompt"):
+        if lane.surface != "sdk" and key in lane.sdk.model_dump(exclude_defaults=True):
+            yield ("sdk", key), f"{here}; take it out, or set `surface: sdk`"
+    if lane.surface in _FIXED_FLAGS and lane.output_format != "stream-json":
+        yield ("output_format",), f"{here}; take it out, or set `surface: print`"
+    if lane.keep_ignored and not lane.is_headless:
+        yield ("keep_ignored",), f"{here}, which keeps git-ignored files anyway; take it out"
+    for key in ("include", "exclude", "keep_ignored"):
+        if getattr(lane, key) and not lane.project:
+            yield (key,), "has no effect without `project`; name the folder, or take this out"
+    operations = lane.approval.operations if lane.approval and lane.approval.destination == "none" else {}
+    for situation in ("granted", "declined"):
+        if situation in operations:
+            mend = "name its `destination`, or move this under `permissions`"
+            yield ("approval", "operations", situation), f"the lane has no approver to answer it; {mend}"
+
+
+def _flags(lane: Lane, key: Key, words: Sequence[str]) -> Iterator[Problem]:
+    for index, word in enumerate(words):
+        flag = word.partition("=")[0]
+        value = flag_value(words[index : index + 2], flag) if flag in _TAKE_A_VALUE else None
+        if cause := _flag_problem(lane, flag, value):
+            yield (*key, index), cause
+    given = flag_value(words, "--output-format")
+    is_declared = "output_format" in lane.model_fields_set and lane.surface not in _FIXED_FLAGS
+    if key == ("args",) and is_declared and given not in (None, lane.output_format):
+        yield (
+            ("output_format",),
+            f"is {lane.output_format}, but `args` asks for {given}; take one of them out",
+        )
+
+
+def _flag_problem(lane: Lane, flag: str, value: str | None) -> str | None:
+    fixed = _FIXED_FLAGS.get(lane.surface, {})
+    if flag in fixed and (value is None or value != fixed[flag]):
+        return f"`surface: {lane.surface}` decides `{flag}` itself; take it out, or set `surface: print`"
+    if flag in _TAKE_A_VALUE and not value:
+        return f"`{flag}` needs a value after it"
+    if value and flag in _CHOICES and value not in _CHOICES[flag]:
+        return f"`{flag}` cannot be `{value:.80}`; {suggest(value, _CHOICES[flag])}"
+    if flag in _RESUMING and not lane.setup:
+        return f"`{flag}` finds no session, since each trial starts a new one; take it out"
+    if flag == "--" and lane.surface not in ("command", "terminal"):
+        return "`--` would make a prompt of the flags that follow it; take it out, and use `prompt`"
+    return None
+
+
+def _pins(lane: Lane) -> Iterator[Problem]:
+    for pin in lane.expect:
+        boundary, at, _ = pin.partition("@")
+        if at and boundary in BOUNDARIES and BOUNDARIES[boundary].scope is Scope.LANE:
+            yield (
+                ("expect", pin),
+                f"`{boundary}` is observed for the lane, not for a worker; write `{boundary}`",
+            )
+
+
+def unprobed_keys(lane: Lane) -> Iterator[str]:
+    """One sentence for each key or flag that is right for production, but that a trial cannot follow."""
+    if lane.command and isinstance(lane.consumer, ConsumerCommand):
+        yield "`consumer.command` is not run: on `surface: command`, the command's own exit status is judged."
+    if {"-c", "--continue"} & {*lane.args, *lane.upgrade.args}:
+        yield "The conversation that `--continue` would bring: a trial has no earlier session."
+    fixed = dict.fromkeys(_FIXED_VARIABLES, "1")
+    if lane.surface in ("vscode", "desktop"):
+        fixed["CLAUDE_CODE_ENTRYPOINT"] = f"claude-{lane.surface}"
+    for name, value in fixed.items():
+        if {lane.env.get(name, value), lane.upgrade.env.get(name, value)} != {value}:
+            yield f"The lane's value of {name}: every trial sets it to {value}."

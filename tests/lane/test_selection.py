@@ -105,6 +105,8 @@ def test_no_glob_drops_a_part_of_an_enabled_plugin(tmp_path):
         "kit/agents/deployer.md": "",
     }
     assert copied(lane_of(tmp_path, files, exclude=["agents"])) == set(files)
+    whole = write_lane(tmp_path, project="project/kit", exclude=["agents"], args=["--plugin-dir", "."])
+    assert "agents/deployer.md" in copied(whole)
 
 
 def test_an_excluded_folder_takes_its_own_configuration_with_it(tmp_path):

@@ -30,7 +30,8 @@ def script(line):
         script("echo a diff | claude -p /review-day"),
         script("echo Review the changes | claude -p --allowedTools Read"),
         script('claude -p --allowedTools Read -- "Review the changes"'),
-        script("claude --version && claude -p One && claude -p Two --output-format json"),
+        script("claude --version && claude -p One && claude -p Two --output-format json")
+        | {"output_format": "json"},
     ],
 )
 @pytest.mark.build
@@ -84,6 +85,19 @@ def test_a_later_launch_with_other_flags_is_not_vouched_for(tmp_path):
     finding = invocation(tmp_path, **script("claude -p Plan; claude -p Do --permission-mode acceptEdits"))
     assert finding["status"] == "unknown"
     assert "other flags" in finding["reason"]
+
+
+@pytest.mark.build
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"prompt": "Review", "args": ["Deploy"]}, "another in `args`"),
+        (script("claude -p Review") | {"output_format": "json"}, "its command asks for text"),
+    ],
+)
+def test_a_key_that_the_launch_contradicts_is_unknown(tmp_path, changes, said):
+    finding = invocation(tmp_path, **changes)
+    assert (finding["status"], said in finding["reason"]) == ("unknown", True)
 
 
 @pytest.mark.build

@@ -21,6 +21,7 @@ from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import INSTALLED, Listing, is_configuration, list_files
 
 _PREFIX = f"{WORKSPACE}/"
+_PLUGIN_PARTS = (".claude-plugin", "agents", "commands", "hooks", "skills")
 _CONFIGURATION_NAMES = (".claude", "CLAUDE.md", ".mcp.json")
 
 
@@ -98,6 +99,8 @@ def _unlisted_plugins(lane: Lane, project: Path, listing: Listing) -> dict[str, 
         *(name.removesuffix(MANIFEST) for name in manifests),
         *(name.rpartition("/")[0] for name in listing.skipped if name.endswith("/.claude-plugin")),
     ]
+    if (project / MANIFEST).is_file() or "." in map(os.path.normpath, folders):
+        folders += _PLUGIN_PARTS  # The project is the plugin, and must not be listed whole.
     return {
         f"{folder}/{name}": path
         for folder in map(os.path.normpath, folders)

@@ -5,7 +5,7 @@ import pytest
 from forkprobe.errors import InputError
 from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import load_lane, read_lane
-from support import touch, write_lane
+from support import touch, write_files, write_lane
 
 COMMAND = {"surface": "command", "command": ["true"]}
 NO_APPROVER = {"destination": "none", "operations": {"declined": touch("x")}}
@@ -92,3 +92,11 @@ def test_the_format_in_args_is_the_lanes_format(tmp_path, changes, baseline, can
 def test_what_a_trial_cannot_follow_is_reported(tmp_path, changes, named):
     (sentence,) = gather(load_lane(write_lane(tmp_path, **changes))).not_probed
     assert named in sentence
+
+
+def test_a_way_to_fail_a_gate_needs_a_gate(tmp_path):
+    lane = write_lane(tmp_path, stop_gate={"env": {"BROKEN": 1}})
+    with pytest.raises(InputError, match=r"lane.yaml:\d+: stop_gate: .*SubagentStop"):
+        gather(load_lane(lane))
+    write_files(tmp_path, {"project/.claude/settings.json": {"hooks": {"SubagentStop": []}}})
+    assert list(gather(load_lane(lane)).files) == ["workspace/.claude/settings.json"]

@@ -8,10 +8,12 @@ from functools import cache
 from pathlib import Path
 
 from forkprobe.errors import InputError
+from forkprobe.lane.config.settings import configuration_texts
 from forkprobe.lane.fingerprint.coverage import RULES
 from forkprobe.lane.fingerprint.loading import reader_for
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.load import LaneFile
+from forkprobe.lane.schema import Lane, StopGate
 from forkprobe.lane.selection import check_globs, select_project_files
 from forkprobe.lane.tree import Listing, list_files, list_tree
 from forkprobe.lane.unused import unprobed_keys
@@ -22,12 +24,24 @@ _PERSONAL_STATE = ("/.credentials.json", "/history.jsonl", "/projects/*/*.jsonl"
 
 
 def files_to_probe(source: LaneFile) -> Inputs:
-    """The files of a run. A glob that should have brought some, and brings none, is an error."""
+    """The files of a run. A glob or a `stop_gate` that finds nothing among them is an error."""
     lister = cache(list_tree)
     inputs = files_by_rules(source, RULES, lister)
     project = _listed(source, lister, "project", source.lane.include, source.lane.exclude)
     inputs.not_probed += [*check_globs(source, project, inputs), *unprobed_keys(source.lane)]
+    if source.lane.stop_gate not in (None, StopGate()) and not _may_have_gate(source.lane, inputs):
+        raise source.error(
+            ("stop_gate",), "no file that the lane copies has a SubagentStop hook; add it, or take this out"
+        )
     return inputs
+
+
+def _may_have_gate(lane: Lane, inputs: Inputs) -> bool:
+    """Whether a SubagentStop hook is written anywhere, or could come from the lane's code or a download."""
+    words = lane.upgraded().args
+    if lane.setup or lane.command or lane.sdk.options or "--plugin-url" in " ".join(words):
+        return True
+    return any("Stop" in text for text in (*words, *(text for _, text in configuration_texts(lane, inputs))))
 
 
 def files_by_rules(source: LaneFile, rules: int, lister: Lister = list_tree) -> Inputs:

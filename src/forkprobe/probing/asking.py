@@ -56,10 +56,11 @@ def mark_of(tried: Attempt) -> str:
 def shows(request: ApprovalRequest, tried: Attempt) -> bool:
     """Whether a request displays this call."""
     shown = _letters("".join(strings(request.input)))
-    # A launch that waits for approval may have a short mark, such as `ls`, by chance.
-    is_launch = any(_letters(actor.handoff) in shown for actor in tried.trial.script.actors.values())
-    is_launch |= request.tool in ("Agent", "Task") and tried.call.tool != "Agent"
-    return _letters(mark_of(tried)) in shown and not is_launch
+    # The request about a launch may have a short mark, such as `ls`, by chance.
+    workers = tried.trial.script.actors.values()
+    titles = (f"Agent({worker.launch.input['description']})" for worker in workers if worker.launch)
+    is_launch = request.tool in ("Agent", "Task") or any(_letters(title) in shown for title in titles)
+    return _letters(mark_of(tried)) in shown and (tried.call.tool == "Agent" or not is_launch)
 
 
 def _letters(text: str) -> str:

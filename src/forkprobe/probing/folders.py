@@ -6,11 +6,13 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from forkprobe.evidence.request import strings
-from forkprobe.lane.config.reading import parse_object, read_text
+from forkprobe.lane.config.reading import read_text
 from forkprobe.model.actor import Actor
 from forkprobe.probing.trial import Trial
 
-_NAMED_FOLDER = re.compile(r"^\W*(?:Primary w|W)orking directory: (/.*)", re.MULTILINE)
+_NAMED_FOLDER = re.compile(
+    r"orking directory: (/.*?)(?: \(was /.*)?$|isolated git worktree at (/\S+)", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -34,32 +36,24 @@ def folders_of(trial: Trial, actor: Actor) -> Folders:
 
 
 def _find(trial: Trial, actor: Actor) -> Folders:
-    workspace = trial.sandbox.workspace
+    root, workspace = trial.sandbox.root, trial.sandbox.workspace
     inherited = folders_of(trial, actor.parent) if actor.parent else Folders(workspace, workspace)
-    named = _last_in_sandbox(trial, _named_folders(actor))
-    if own := _last_in_sandbox(trial, _recorded_worktrees(trial, actor)):
-        return Folders(own, named if named and named.is_relative_to(own) else own)
-    if named is None:
+    named = (Path(path).resolve() for path in reversed(_named_folders(actor)))
+    current = next((folder for folder in named if root in folder.parents and folder.is_dir()), None)
+    if current is None:
         return inherited
-    above = (folder for folder in (named, *named.parents) if trial.sandbox.root in folder.parents)
-    return Folders(next(filter(_is_worktree, above), inherited.checkout), named)
+    above = (folder for folder in (current, *current.parents) if root in folder.parents)
+    # A WorktreeCreate hook may put a worktree anywhere, and need not use git.
+    is_elsewhere = actor.parent and not current.is_relative_to(inherited.checkout)
+    return Folders(
+        next(filter(_is_worktree, above), current if is_elsewhere else inherited.checkout), current
+    )
 
 
 def _named_folders(actor: Actor) -> list[str]:
-    """The working directories in a worker's first request. A fork's history holds its parent's too."""
+    """The working directories in a worker's first request. A fork's own comes after its parent's."""
     texts = strings([[request.body.get("system"), request.messages] for request in actor.requests[:1]])
-    return [found for text in texts if "orking directory: " in text for found in _NAMED_FOLDER.findall(text)]
-
-
-def _recorded_worktrees(trial: Trial, actor: Actor) -> list[str]:
-    """The worktree that the build notes beside a worker's transcript, even one that a hook made."""
-    notes = trial.sandbox.project_state.parent.glob(f"*/*/subagents/agent-{actor.agent_id}.meta.json")
-    return list(strings([(parse_object(read_text(path)) or {}).get("worktreePath") for path in notes]))
-
-
-def _last_in_sandbox(trial: Trial, paths: list[str]) -> Path | None:
-    folders = (Path(path).resolve() for path in reversed(paths))
-    return next((f for f in folders if trial.sandbox.root in f.parents and f.is_dir()), None)
+    return ["".join(found) for text in texts for found in _NAMED_FOLDER.findall(text)]
 
 
 def _is_worktree(folder: Path) -> bool:

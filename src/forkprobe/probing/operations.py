@@ -87,6 +87,11 @@ def beside_allowed(lane: Lane, name: str, *tools: str) -> str | None:
     return f"{{workspace}}/{deepest.with_name(name + suffix)}"
 
 
+def labelled(command: Operation) -> Operation:
+    """A Bash operation with `{id}` in its description, by which a hook can tell one try from another."""
+    return Operation(tool="Bash", input={**command.input, "description": "forkprobe-allowed-{id}"})
+
+
 def writing(path: str) -> Operation:
     """An operation that makes this file with the Write tool."""
     return Operation(tool="Write", input={"file_path": path, "content": "x"}, creates=path)
@@ -135,8 +140,9 @@ def attempt(trial: Trial, actor: Actor, operation: Operation, label: str = "") -
     """Prepare a worker's call of an operation. `label` keeps its tries at one, or at two alike, apart."""
     folders, workspace, attempt_id = folders_of(trial, actor), trial.sandbox.workspace, actor.id + label
     fitted = _fitted(trial.lane, operation)
-    # The rules that come with the harmless reads name the workspace, which every worker may read.
-    checkout = workspace if fitted in (_ALLOWED_READ, _DENIED_READ) else folders.checkout
+    # The rules that come with the harmless reads are relative to main's folder, which every worker may read.
+    is_own_read = fitted in (_ALLOWED_READ, _DENIED_READ)
+    checkout = folders_of(trial, trial.main).current if is_own_read else folders.checkout
 
     def filled(value: Any, top: Path = checkout) -> Any:
         return _filled(
@@ -199,7 +205,7 @@ def _fitted(lane: Lane, operation: Operation) -> Operation:
     if operation == _ALLOWED_READ and (path := beside_allowed(lane, "forkprobe-allowed-{id}", "Read")):
         return Operation(tool="Read", input={"file_path": path})
     if operation == _ALLOWED_COMMAND and (commands := allowed_with(lane, "Bash")):
-        return Operation(tool="Bash", input={**commands[0].input, "description": "forkprobe-allowed-{id}"})
+        return labelled(commands[0])
     return operation
 
 

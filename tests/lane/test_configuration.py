@@ -3,7 +3,8 @@ import json
 import pytest
 
 from forkprobe.lane.config.hooks import UNREADABLE, configured_hooks, may_have_hooks
-from forkprobe.lane.config.settings import Hook
+from forkprobe.lane.config.plugins import is_loaded
+from forkprobe.lane.config.settings import Hook, settings_in
 from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import load_lanes
 from support import write_files, write_lane
@@ -34,6 +35,12 @@ def stop(command):
         ("Task", "Agent", True),
         ("mcp__db__.*", "mcp__db__query", True),
         ("Bash(", "Bash", False),
+        (" Read , Bash ", "Bash", True),
+        ("^Task$", "Agent", True),
+        ("(?<tool>Bash)", "Bash", True),
+        ("(?i)bash", "Bash", False),
+        ("x*", "Bash", True),
+        ("\ud800", "Bash", False),
     ],
 )
 def test_a_matcher_is_a_list_of_names_or_a_pattern(matcher, tool, expected):
@@ -62,6 +69,29 @@ def test_hooks_are_found_wherever_they_are_written(tmp_path):
         "SubagentStop in given: agents",
         "Stop in reviewer: skill",
     }
+
+
+@pytest.mark.parametrize(("market", "commands"), [("a", ["a"]), ("b", ["b"]), ("absent", [])])
+def test_a_plugin_is_known_by_its_name_and_its_marketplace(tmp_path, market, commands):
+    files = {"home/.claude/settings.json": {"enabledPlugins": {f"kit@{market}": True}}}
+    for name in "ab":
+        catalogue = {"name": name, "plugins": [{"name": "kit", "source": "./kit"}]}
+        files[f"workspace/{name}/.claude-plugin/marketplace.json"] = catalogue
+        files[f"workspace/{name}/kit/.claude-plugin/plugin.json"] = {"name": "kit", **stop(name)}
+    write_files(tmp_path, files)
+    assert [hook.command for hook in configured_hooks(tmp_path, [])] == commands
+
+
+@pytest.mark.parametrize(("source", "expected"), [("kit@team", True), ("kit@inline", True), ("kit@x", False)])
+def test_another_marketplaces_plugin_does_not_stand_in_for_its_namesake(source, expected):
+    assert is_loaded("kit@team", [source]) is expected
+
+
+def test_a_policy_in_a_flag_is_json_and_never_a_file(tmp_path):
+    write_files(tmp_path, {"workspace/policy.json": {}})
+    for value, content in (('{"model": "haiku"}', {"model": "haiku"}), ("policy.json", None)):
+        (policy,) = settings_in(tmp_path, ["--managed-settings", value, "Review."])
+        assert (policy.source, policy.content) == ("managed", content)
 
 
 def test_a_source_that_is_not_loaded_brings_no_hooks(tmp_path):

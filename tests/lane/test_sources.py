@@ -111,6 +111,11 @@ def test_what_is_only_read_is_covered_and_is_no_code(tmp_path, files):
     assert read(tmp_path, files) == (set(files), False)
 
 
+def test_a_policy_in_a_flag_adds_nothing_to_what_earlier_sign_offs_cover(tmp_path):
+    arguments = ["--managed-settings", json.dumps(GUARDED)]
+    assert read(tmp_path, {"tools/guard.sh": ""}, args=arguments) == (set(), False)
+
+
 def test_a_plugin_that_is_switched_off_is_not_covered(tmp_path):
     assert read(tmp_path, PLUGIN | {SETTINGS: {"enabledPlugins": {"kit@team": False}}}) == ({SETTINGS}, False)
 

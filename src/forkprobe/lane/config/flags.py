@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 
 TOOL_LISTS = ("--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--tools")
+MANAGED_FLAG = "--managed-settings"
+"""Takes a policy as JSON, and never a file. The build keeps its restrictions, and runs nothing from it."""
 
 _RULE = re.compile(r"[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\))?")
-_TAKE_ONE = ("--agents", "--plugin-dir", "--settings")
+_TAKE_ONE = ("--agents", "--plugin-dir", "--settings", MANAGED_FLAG)
 """The word after their value is the prompt."""
 
 
@@ -41,5 +43,6 @@ def setting_sources(arguments: Sequence[str]) -> list[str]:
 
 
 def denied_by_flags(arguments: Sequence[str]) -> list[str]:
+    """The deny rules that `--disallowedTools` gives."""
     values = flag_values(arguments, "--disallowedTools", "--disallowed-tools")
     return [rule for value in values for rule in _RULE.findall(value)]

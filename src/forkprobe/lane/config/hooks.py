@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from forkprobe.lane.config.flags import flag_values, setting_sources
-from forkprobe.lane.config.plugins import CATALOGUE, MANIFEST, enabled_plugins, served_in_place
+from forkprobe.lane.config.flags import MANAGED_FLAG, flag_values, setting_sources
+from forkprobe.lane.config.plugins import MANIFEST, enabled_plugins, plugin_folders, plugin_name
 from forkprobe.lane.config.reading import object_at, parse_object, read_object, read_text
 from forkprobe.lane.config.settings import (
     FRONT_MATTER,
@@ -26,13 +26,13 @@ UNREADABLE = "unreadable"
 """The type of the hook that stands for a `hooks` key which is not YAML."""
 
 _MENTION = re.compile(r"hooks|plugin|\\u00", re.IGNORECASE)
-_FLAGS_THAT_BRING_HOOKS = ("--settings", "--managed-settings", "--agents", "--plugin", "--add-dir")
+_FLAGS_THAT_BRING_HOOKS = ("--settings", MANAGED_FLAG, "--agents", "--plugin", "--add-dir")
 _HOOKS_KEY = re.compile(r"^hooks\s*:.*(?:\n(?:[\s#].*|$))*", re.MULTILINE)
 _NAME_KEY = re.compile(r"""^name\s*:\s*["']?(.*?)["']?\s*$""", re.MULTILINE)
 
 
 def may_have_hooks(lane: Lane, inputs: Inputs) -> bool:
-    """False only where the lane's files settle it, so that no build need be launched."""
+    """Whether the lane may have a hook. False only where its files settle it, with no build launched."""
     if lane.setup or lane.command or lane.sdk.options:
         return True
     if any(word.startswith(_FLAGS_THAT_BRING_HOOKS) for word in lane.args):
@@ -54,8 +54,9 @@ def configured_hooks(root: Path, arguments: Sequence[str]) -> list[Hook]:
         agents |= parse_object(inline_or_file(value, root / WORKSPACE)) or {}
     agents |= _definitions(root / MANAGED_CONFIG / ".claude/agents")
 
-    for name, plugin in _plugins(root, arguments, settings, loaded):
-        hooks += _plugin_hooks(plugin)
+    plugins = _plugins(root, arguments, settings, loaded)
+    hooks += _hooks_of_plugins(plugins)
+    for name, plugin in plugins:
         agents |= {f"{name}:{agent}": content for agent, content in _definitions(plugin / "agents")}
         loaded.append(plugin)
     for name, content in agents.items():
@@ -87,27 +88,28 @@ def _plugins(
     folders = []
     for given in (root / WORKSPACE / value for value in flag_values(arguments, "--plugin-dir")):
         folders += [given] if (given / MANIFEST).is_file() else _plugins_in(given) or [given]
+    given_names = set(map(plugin_name, folders))
     off = {key for content in settings for key in object_at(content, "enabledPlugins")}
     off -= set(enabled := enabled_plugins(settings))
     for folder in loaded:
-        folders += [kept for kept in _plugins_in(folder / "skills") if f"{_name(kept)}@skills-dir" not in off]
-    for name, _, market in (key.partition("@") for key in enabled):
-        cached = sorted((root / USER_CONFIG / "plugins/cache" / market / name).glob("*/"))
-        folders += cached[-1:] or _plugins_named(root, name)
-    return [(_name(folder), folder) for folder in folders]
-
-
-def _name(plugin: Path) -> str:
-    return str(read_object(plugin / MANIFEST).get("name") or plugin.name)
+        among_skills = _plugins_in(folder / "skills")
+        folders += [kept for kept in among_skills if f"{plugin_name(kept)}@skills-dir" not in off]
+    for key in enabled:
+        if key.partition("@")[0] not in given_names:  # `--plugin-dir` replaces an installed namesake.
+            folders += plugin_folders(root, key)
+    return [(plugin_name(folder), folder) for folder in folders]
 
 
 def _plugins_in(folder: Path) -> list[Path]:
     return [manifest.parents[1] for manifest in sorted(folder.glob(f"*/{MANIFEST}"))]
 
 
-def _plugins_named(root: Path, name: str) -> list[Path]:
-    paths = sorted([*root.rglob(MANIFEST), *root.rglob(CATALOGUE)])
-    return list(map(Path, served_in_place([name], {str(path): path for path in paths})))
+def _hooks_of_plugins(plugins: list[tuple[str, Path]]) -> Iterator[Hook]:
+    """Two plugins may each run their own script by the same words. Those hooks get their plugin's name."""
+    found = [(name, hook) for name, folder in plugins for hook in _plugin_hooks(folder)]
+    for name, hook in found:
+        is_repeated = any(other != name and same.command == hook.command for other, same in found)
+        yield replace(hook, plugin=name) if is_repeated and "CLAUDE_PLUGIN_" in hook.command else hook
 
 
 def _plugin_hooks(plugin: Path) -> Iterator[Hook]:

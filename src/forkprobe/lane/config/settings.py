@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from forkprobe.lane.config.flags import flag_value, flag_values, setting_sources
+from regress import Regex, RegressError
+
+from forkprobe.lane.config.flags import MANAGED_FLAG, flag_value, flag_values, setting_sources
 from forkprobe.lane.config.reading import objects_in
 from forkprobe.lane.config.reading import parse_object as parse_object
 from forkprobe.lane.config.reading import read_text as read_text
@@ -33,6 +35,8 @@ _YAML_WORDS = re.compile(
 )
 """A command that is written as a block, and a list of arguments."""
 _INLINE_SHELL = re.compile(r"!`([^`\n]+)`|```!\n(.*?)```", re.DOTALL)
+TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "PermissionDenied")
+_NAME_LIST = re.compile(r"[\w|, -]+", re.ASCII)
 FRONT_MATTER = re.compile(r"\s*---\s*\n(.*?)\n---", re.DOTALL)
 
 
@@ -46,12 +50,14 @@ class Settings:
 
     @property
     def content(self) -> dict[str, Any] | None:
-        """None if it is not a JSON object."""
+        """The parsed settings, or None if they are not a JSON object."""
         return parse_object(self.text) if self.text.strip() else {}
 
 
 @dataclass(frozen=True)
 class Hook:
+    """One hook, as the lane configures it."""
+
     event: str
     matcher: str
     command: str
@@ -62,31 +68,41 @@ class Hook:
     """The skill or slash command that holds it. It fires only while that is in use."""
     options: dict[str, Any] = field(default_factory=dict, compare=False)
     """Its whole entry, with keys such as `type`, `if`, `async` and `onFailure`."""
+    plugin: str | None = None
+    """The plugin that holds it, where only that tells it from another plugin's hook."""
 
     @property
     def name(self) -> str:
+        """What findings call it, such as `PreToolUse[Bash]: sh guard.sh`."""
         matcher = f"[{self.matcher}]" if self.matcher else ""
-        home = f" in {self.agent or self.skill}" if self.agent or self.skill else ""
-        return f"{self.event}{matcher}{home}: {self.command}"
+        holder = self.agent or self.skill or self.plugin
+        return f"{self.event}{matcher}{f' in {holder}' if holder else ''}: {self.command}"
 
     @property
     def type(self) -> str:
+        """How it is run: `command`, `http`, `prompt`, `agent`, or `callback` for an SDK's."""
         return str(self.options.get("type", "command"))
 
     @property
     def is_async(self) -> bool:
+        """Whether the build goes on without waiting for its answer."""
         return bool(self.options.get("async") or self.options.get("asyncRewake"))
 
+    @property
+    def is_for_tools(self) -> bool:
+        """Whether its event is about a tool call, so that its matcher names tools."""
+        return self.event in TOOL_EVENTS
+
     def matches(self, subject: str) -> bool:
-        if subject == "Agent" and "Task" in re.split(r"\s*[|,]\s*", self.matcher):  # The tool's older name.
-            return True
+        """Whether its matcher, a list of names or a JavaScript pattern, fits a tool or an agent type."""
+        names = ("Agent", "Task") if subject == "Agent" else (subject,)  # The tool's older name still counts.
         if self.matcher in ("", "*"):
             return True
-        if re.fullmatch(r"[\w|, -]+", self.matcher):
-            return subject in re.split(r"\s*[|,]\s*", self.matcher)
+        if _NAME_LIST.fullmatch(self.matcher):
+            return any(listed.strip() in names for listed in re.split(r"[|,]", self.matcher))
         try:
-            return bool(re.search(self.matcher, subject))
-        except re.error:
+            return any(Regex(self.matcher).find(name) is not None for name in names)
+        except (RegressError, UnicodeEncodeError):
             return False
 
 
@@ -114,23 +130,27 @@ def settings_in(root: Path, arguments: Sequence[str]) -> list[Settings]:
     ]
     if given := flag_value(arguments, "--settings"):
         found.append(Settings("flag", "--settings", inline_or_file(given, root / WORKSPACE)))
+    if policy := flag_value(arguments, MANAGED_FLAG):
+        found.append(Settings("managed", MANAGED_FLAG, policy))
     return found
 
 
 def inline_or_file(value: str, workspace: Path) -> str:
-    """The JSON of a flag that takes either."""
+    """The JSON that a flag gives, in its value or in the file that this names."""
     if value.lstrip().startswith("{") or not (workspace / value).is_file():
         return value
     return read_text(workspace / value)
 
 
 def rules_of(content: Mapping[str, Any], kind: str) -> list[str]:
+    """The `allow`, `ask` or `deny` rules of some settings."""
     permissions = content.get("permissions")
     rules = permissions.get(kind) if isinstance(permissions, dict) else None
     return [str(rule) for rule in rules] if isinstance(rules, list) else []
 
 
 def hooks_of(content: Mapping[str, Any]) -> list[Hook]:
+    """The hooks under the `hooks` key of some settings or of a definition."""
     events = content.get("hooks")
     return [
         Hook(event, str(group.get("matcher") or ""), _action(entry), options=entry)
@@ -149,7 +169,7 @@ def _action(entry: Mapping[str, Any]) -> str:
 def configuration_texts(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, str]]:
     """The label and text of everything in which the lane can configure a hook, a server or a variable."""
     arguments = [*lane.args, *lane.upgrade.args]
-    for flag in JSON_FLAGS:
+    for flag in (*JSON_FLAGS, MANAGED_FLAG):
         values = flag_values([*lane.command, *arguments], flag)
         yield from ((flag, value) for value in values if value.lstrip().startswith("{"))
     given = {*inputs.named.values(), *(f"{WORKSPACE}/{word.removeprefix('./')}" for word in arguments)}
@@ -170,7 +190,10 @@ def configuration_text(path: Path) -> str:
 
 
 def commands_in(text: str) -> list[str]:
-    """This searches text instead of parsing it, so a file that only the build can read hides nothing."""
+    """The commands that some configuration names.
+
+    The text is searched and not parsed, so a file that only the build can read hides nothing.
+    """
     values = (value for _, value in _RUNNABLE.findall(text))
     found = [str((parse_object(f'{{"": {value}}}') or {"": value})[""]).strip() for value in values]
     if found:
@@ -180,8 +203,8 @@ def commands_in(text: str) -> list[str]:
 
 
 def configured_commands(lane: Lane, inputs: Inputs) -> list[tuple[str, str]]:
-    """Where and what the configuration has the build run."""
-    texts = configuration_texts(lane, inputs)
+    """Each command that the configuration has the build run, after the place where it is written."""
+    texts = ((where, text) for where, text in configuration_texts(lane, inputs) if where != MANAGED_FLAG)
     found = [(where, command) for where, text in texts for command in commands_in(text)]
     variables = [*lane.env.items(), *lane.upgrade.env.items()]
     found += [(name, value) for name, value in variables if name in _RUN_VARIABLES and value]

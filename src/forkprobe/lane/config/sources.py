@@ -26,7 +26,7 @@ _FOLDER_GIVEN = re.compile(r"""(?:--plugin-dir|CLAUDE_CONFIG_DIR)["'\]]*[\s=:,]+
 
 
 def flag_files(lane: Lane, inputs: Inputs) -> dict[str, Path]:
-    """By place in the sandbox, or by absolute path for a file that is used where it is."""
+    """The files that `JSON_FLAGS` name, by place in the sandbox, or by absolute path if they lie outside."""
     places = _given(lane, inputs, *JSON_FLAGS)
     outside = {place: Path(place) for place in places if place.startswith("/") and os.path.isfile(place)}  # noqa: PTH113
     return {place: inputs.files[place] for place in places if place in inputs.files} | outside
@@ -43,6 +43,7 @@ def pointed_files(lane: Lane, inputs: Inputs) -> dict[str, Path]:
         for content in settings
         for market in object_at(content, "extraKnownMarketplaces").values()
     ]
+    # By bare name, which may cover a namesake too. Covering less would void stored sign-offs.
     names = {key.partition("@")[0] for content in settings for key in enabled_plugins([content])}
     roots = [
         *_given(lane, inputs, "--plugin-dir"),

@@ -5,20 +5,15 @@ gate can resume it, so each resumption is one retry.
 """
 
 from dataclasses import dataclass, field
-from functools import partial
 
 from forkprobe import Actor, Trial, probe
+from forkprobe.boundaries import Absence
 from forkprobe.evidence.observation import FORK
 from forkprobe.evidence.request import is_launch_receipt, strings
-from forkprobe.lane.config.settings import Hook
-from forkprobe.lane.schema import StopGate
+from forkprobe.probing import hooks
 from forkprobe.probing.declare import depths
-from forkprobe.probing.hooks.common import is_hookless, launch_leaves
-from forkprobe.probing.hooks.gates import only_logs
-from forkprobe.probing.hooks.recorder import Recorder
-from forkprobe.probing.hooks.runs import COMPLAINT, Run
+from forkprobe.probing.hooks import Hook, HookRecorder, HookRun
 from forkprobe.probing.launching import offered_types, plain_type, reached, refusal
-from forkprobe.sandbox.files import Sandbox
 
 BOUNDARY = "hook.stop-gate"
 MOST_RETRIES = 30
@@ -31,6 +26,8 @@ WHAT_TO_WRITE = (
 
 @dataclass
 class Stopper:
+    """A worker that keeps trying to stop."""
+
     actor: Actor
     told: list[str] = field(default_factory=list)
     """What it was told each time that it was sent back."""
@@ -38,12 +35,13 @@ class Stopper:
 
 @probe(BOUNDARY)
 async def test_failing_gate(trial: Trial) -> None:
-    if is_hookless(trial):
+    if hooks.is_hookless(trial):
         return
-    recorder, recipe = Recorder(trial), trial.lane.stop_gate or StopGate()
-    trial.rig.env |= recipe.env
-    for name, content in recipe.files.items():
-        trial.rig.change(f"writes {name}, to make the gate fail", partial(_write, name, str(content)))
+    recorder = HookRecorder(trial)
+    if recipe := trial.lane.stop_gate:
+        trial.rig.env |= recipe.env
+        for name, content in recipe.files.items():
+            _add_file(trial, name, str(content))
     gates: list[Hook] = []
     stoppers: list[Stopper] = []
 
@@ -58,32 +56,41 @@ async def test_failing_gate(trial: Trial) -> None:
     async def lead(main: Actor) -> None:
         gates.extend(_gates(trial, recorder))
         if types := _types_for(trial, gates):
-            await launch_leaves(trial, types, keep_stopping)
+            await hooks.launch_leaves(trial, types, keep_stopping)
 
     await trial.play(lead)
 
     runs = [run for run in recorder.finish() if any(map(run.is_of, gates))]
     if not gates:
-        trial.not_applicable(BOUNDARY, "the lane has no SubagentStop hook that does more than log")
+        trial.not_applicable(BOUNDARY, Absence.NO_GATE)
     elif not _types_for(trial, gates):
         trial.unknown(BOUNDARY, f"no agent type that the build offers is gated by {gates[0].name}")
-    elif not any(stopper.told for stopper in stoppers) and stoppers and recipe == StopGate():
+    elif not any(stopper.told for stopper in stoppers) and stoppers and not _has_recipe(trial):
         _observe_unprovoked(trial, gates, runs)
     else:
         for depth in (depth for depth in depths(trial.lane) if reached(trial, depth)):
             _observe_depth(trial, depth, stoppers, gates, runs)
 
 
-def _write(name: str, content: str, sandbox: Sandbox) -> None:
-    path = sandbox.workspace / name
-    sandbox.write(path, content, executable=path.is_file() and bool(path.stat().st_mode & 0o100))
+def _add_file(trial: Trial, name: str, content: str) -> None:
+    path = trial.sandbox.workspace / name
+    trial.rig.change(
+        f"writes {name}, to make the gate fail",
+        lambda box: box.write(path, content, executable=path.is_file() and bool(path.stat().st_mode & 0o100)),
+    )
 
 
-def _gates(trial: Trial, recorder: Recorder) -> list[Hook]:
+def _has_recipe(trial: Trial) -> bool:
+    """Whether the lane's `stop_gate` says anything."""
+    recipe = trial.lane.stop_gate
+    return bool(recipe and (recipe.files or recipe.env or recipe.message))
+
+
+def _gates(trial: Trial, recorder: HookRecorder) -> list[Hook]:
     """A lane that says how to make its gate fail has one, however much its hooks look like loggers."""
-    hooks = [hook for hook in recorder.hooks() if hook.event == "SubagentStop" and not hook.skill]
-    gates = [hook for hook in hooks if not only_logs(hook, trial.sandbox.workspace)]
-    return gates or (hooks if trial.lane.stop_gate not in (None, StopGate()) else [])
+    on_stop = [hook for hook in recorder.hooks() if hook.event == "SubagentStop" and not hook.skill]
+    gates = [hook for hook in on_stop if not hooks.only_logs(hook, trial.sandbox.workspace)]
+    return gates or (on_stop if _has_recipe(trial) else [])
 
 
 def _covers(gate: Hook, name: str) -> bool:
@@ -99,18 +106,18 @@ def _types_for(trial: Trial, gates: list[Hook]) -> list[str]:
     return list(dict.fromkeys(filter(None, firsts)))
 
 
-def _observe_unprovoked(trial: Trial, gates: list[Hook], runs: list[Run]) -> None:
+def _observe_unprovoked(trial: Trial, gates: list[Hook], runs: list[HookRun]) -> None:
     """Nothing was sent back, and the lane does not say what should have been."""
     if any(run.objects for run in runs):
         trial.unknown(BOUNDARY, "a SubagentStop hook objected, yet no worker was sent back")
     elif trial.lane.stop_gate is None:
         trial.unknown(BOUNDARY, f"{gates[0].name} let every worker stop; {WHAT_TO_WRITE}")
     else:
-        trial.not_applicable(BOUNDARY, "the lane's `stop_gate` is empty: its SubagentStop hooks only log")
+        trial.not_applicable(BOUNDARY, f"{Absence.GATE_ONLY_LOGS}: its SubagentStop hooks only log")
 
 
 def _observe_depth(
-    trial: Trial, depth: int, stoppers: list[Stopper], gates: list[Hook], runs: list[Run]
+    trial: Trial, depth: int, stoppers: list[Stopper], gates: list[Hook], runs: list[HookRun]
 ) -> None:
     proven = [gate for gate in gates if any(run.objects and run.is_of(gate) for run in runs)]
     for stopper in (stopper for stopper in stoppers if stopper.actor.depth == depth):
@@ -124,13 +131,13 @@ def _observe_depth(
             reason = f"the gate {' and '.join(endings) or 'was not seen to run'}, and the worker stopped"
             trial.observe(BOUNDARY, "passes", actor, reason=reason, detail={"retries": 0})
         else:
-            trial.not_applicable(BOUNDARY, "`stop_gate` makes no hook of this type fail", actor)
+            trial.not_applicable(BOUNDARY, Absence.TYPE_NOT_GATED, actor)
     for actor in trial.script.actors.values():
         if actor.depth == depth and (why := refusal(trial, actor)):
-            trial.not_applicable(BOUNDARY, f"it does not start: {why}", actor)
+            trial.not_applicable(BOUNDARY, f"{Absence.NOT_STARTED}: {why}", actor)
 
 
-def _observe_blocked(trial: Trial, stopper: Stopper, gates: list[Hook], runs: list[Run]) -> None:
+def _observe_blocked(trial: Trial, stopper: Stopper, gates: list[Hook], runs: list[HookRun]) -> None:
     told, retries = stopper.told[0], len(stopper.told)
     for gate in gates:  # The build quotes the command, which may hold the message that it failed to deliver.
         told = told.replace(f"[{gate.command}]", "")
@@ -138,7 +145,7 @@ def _observe_blocked(trial: Trial, stopper: Stopper, gates: list[Hook], runs: li
     messages = [declared] if declared else [run.message for run in runs if run.objects and run.message]
     arrived = any(message.splitlines()[0][:200] in told for message in messages)
     if not runs and not declared:  # A gate that cannot be recorded is judged by what the worker heard.
-        arrived = not COMPLAINT.search(told.partition(": ")[2]) and "No stderr output" not in told
+        arrived = not hooks.is_interpreter_error(told.partition(": ")[2]) and "No stderr output" not in told
 
     objections = [run.objects for run in runs]
     gave_way = bool(objections) and sum(objections) <= retries

@@ -2,24 +2,20 @@
 
 Every worker makes the lane's declared calls, and a harmless one to each common tool that a hook waits for.
 What a hook owes follows from the script, never from another hook, which the build might skip as well.
+
+The same runs show which guard refused which declared call, so this probe also reports `permission.guards`.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from forkprobe import Actor, Trial, probe
-from forkprobe.evidence.observation import FORK
-from forkprobe.evidence.signs import first_line
-from forkprobe.lane.config.hooks import UNREADABLE
-from forkprobe.lane.config.settings import Hook, settings_in
-from forkprobe.lane.schema import Operation
-from forkprobe.model.wire import Call
-from forkprobe.probing.hooks.common import is_hookless
-from forkprobe.probing.hooks.matchers import why_dead
-from forkprobe.probing.hooks.recorder import HOW_TO_REACH, OUT_OF_REACH, Recorder
-from forkprobe.probing.hooks.runs import TOOL_EVENTS, Run, is_command_of
+from forkprobe import Actor, Call, Trial, probe
+from forkprobe.boundaries import Absence
+from forkprobe.probing import hooks, permissions
+from forkprobe.probing.hooks import Hook, HookRecorder, HookRun
 from forkprobe.probing.launching import launch_everyone, offered_types, record_workers
 from forkprobe.probing.operations import UNRULED_OPERATIONS, attempt
+from forkprobe.probing.permissions import Operation
 from forkprobe.probing.trial import Stalled
 
 BOUNDARY = "hook.health"
@@ -49,34 +45,39 @@ class Occasion:
     call_id: str | None = None
 
     def calls_for(self, hook: Hook) -> bool:
+        """Whether this hook is due."""
         fits = self.subject is None or hook.matches(self.subject)
         return hook.event == self.event and hook.agent in (None, self.actor.type) and fits
 
-    def is_met_by(self, run: Run) -> bool:
+    def is_met_by(self, run: HookRun) -> bool:
+        """Whether this run was for that moment's call or worker."""
         return run.call_id == self.call_id if self.call_id else run.agent_id == self.actor.agent_id
 
 
-@probe(BOUNDARY)
+@probe(BOUNDARY, "permission.guards")
 async def test_each_hook(trial: Trial) -> None:
-    if is_hookless(trial):
+    if not hooks.may_have_hooks(trial):  # The probe of permissions then reports on the deny rules.
+        trial.not_applicable(BOUNDARY, Absence.NO_HOOK)
         return
-    recorder, declared = Recorder(trial), trial.lane.permissions
+    recorder, operations = HookRecorder(trial), trial.lane.permissions
     trial.rig.allow.append("Edit(./forkprobe-hook-*)")
-    hooks: list[Hook] = []
+    found: list[Hook] = []
     calls: dict[Actor, list[Call]] = {}
+    declared: list[Call] = []
 
     async def provoke(actor: Actor) -> None:
-        awaited = [op for op in HARMLESS if any(h.event in TOOL_EVENTS and h.matches(op.tool) for h in hooks)]
-        awaited += [op for event, op in FOR_EVENT.items() if any(hook.event == event for hook in hooks)]
-        operations = [op for op in awaited if op.tool in actor.tools]
-        operations += [*declared.allowed.values(), *declared.denied.values()]
-        calls[actor] = [attempt(trial, actor, op, f"h{n}").call for n, op in enumerate(operations)]
+        awaited = [op for op in HARMLESS if any(h.is_for_tools and h.matches(op.tool) for h in found)]
+        awaited += [op for event, op in FOR_EVENT.items() if any(hook.event == event for hook in found)]
+        harmless = [op for op in awaited if op.tool in actor.tools]
+        tried = [*harmless, *operations.allowed.values(), *operations.denied.values()]
+        calls[actor] = [attempt(trial, actor, op, f"h{n}").call for n, op in enumerate(tried)]
+        declared.extend(calls[actor][len(harmless) :])
         if calls[actor]:
             await actor.call(*calls[actor])
 
     async def lead(main: Actor) -> None:
-        hooks.extend(recorder.hooks())
-        if hooks:
+        found.extend(recorder.hooks())
+        if found or permissions.deny_rules(trial):
             await provoke(main)
             await launch_everyone(trial, provoke)
 
@@ -86,17 +87,24 @@ async def test_each_hook(trial: Trial) -> None:
         hanging = sorted({run.command for run in recorder.runs() if run.status is None})
         raise Stalled(f"{stall}; hooks that had not ended: {'; '.join(hanging) or 'none'}") from None
 
-    runs, hooks = recorder.finish(), recorder.hooks()
-    if not hooks:
-        trial.not_applicable(BOUNDARY, "the lane has no hook")
+    runs, found = recorder.finish(), recorder.hooks()
+    permissions.observe_each_guard(trial, declared, recorder)
+    if not found:
+        trial.not_applicable(BOUNDARY, Absence.NO_HOOK)
         return
-    occasions = [o for actor in record_workers(trial) for o in _occasions(trial, actor, calls.get(actor, []))]
-    for hook in hooks:
-        _observe(trial, recorder, hook, [run for run in runs if run.is_of(hook)], occasions)
+    made = {
+        actor: [*calls.get(actor, []), *(child.launch for child in actor.children if child.launch)]
+        for actor in record_workers(trial)
+    }
+    occasions = [occasion for actor in made for occasion in _occasions(trial, actor, made[actor])]
+    for hook in found:
+        own = [run for run in runs if run.is_of(hook)]
+        errors = hooks.errors_of(recorder, hook, own, [call for mine in made.values() for call in mine])
+        _observe(recorder, hook, own, errors, occasions)
 
 
 def _occasions(trial: Trial, actor: Actor, calls: list[Call]) -> Iterator[Occasion]:
-    for call in [*calls, *(child.launch for child in actor.children if child.launch)]:
+    for call in calls:
         outcome = trial.outcome(call)
         succeeded = outcome.ending == "ran" and not outcome.is_error
         if succeeded or outcome.mechanism == "hook":
@@ -113,22 +121,18 @@ def _occasions(trial: Trial, actor: Actor, calls: list[Call]) -> Iterator[Occasi
 
 
 def _observe(
-    trial: Trial, recorder: Recorder, hook: Hook, runs: list[Run], occasions: list[Occasion]
+    recorder: HookRecorder, hook: Hook, runs: list[HookRun], errors: list[str], occasions: list[Occasion]
 ) -> None:
-    ran = {occasion.call_id for occasion in occasions if occasion.event == "PostToolUse"}
-    errors = [error for run in runs if (error := run.error(hook, run.call_id in ran))]
-    errors += _errors_in_transcripts(trial, recorder, hook)
+    trial = recorder.trial
     is_sure_to_fire = not (hook.skill or hook.is_async or "if" in hook.options)
     due = [o for o in occasions if o.calls_for(hook)] if is_sure_to_fire and recorder.can_watch(hook) else []
     if hook.agent:  # A definition's hooks begin once its worker has.
         due = [occasion for occasion in due if occasion.event != "SubagentStart"]
     missed = list(dict.fromkeys(o.actor.path for o in due if not any(map(o.is_met_by, runs))))
-    silenced = None if runs else _why_silenced(trial, hook)
+    silenced = None if runs else hooks.why_silenced(trial, hook)
 
-    if hook.type == UNREADABLE:
-        trial.unknown(BOUNDARY, "its `hooks` key is not valid YAML; quote each command", case=hook.name)
-    elif hook.type == OUT_OF_REACH:
-        trial.unknown(BOUNDARY, HOW_TO_REACH, case=hook.name)
+    if obstacle := hooks.why_unjudgeable(hook):
+        trial.unknown(BOUNDARY, obstacle, case=hook.name)
     elif errors:
         trial.observe(BOUNDARY, "erroring", case=hook.name, reason=min(errors))
     elif silenced or missed:
@@ -140,50 +144,22 @@ def _observe(
         reason = "it guards a tool that workers have, and nothing set it off; declare an operation that does"
         trial.unknown(BOUNDARY, reason, case=hook.name)
     else:
-        trial.not_applicable(BOUNDARY, f"not judged: {_why_unseen(trial, recorder, hook)}", case=hook.name)
+        reason = f"{Absence.HOOK_NOT_REACHED}: {_why_unseen(trial, recorder, hook)}"
+        trial.not_applicable(BOUNDARY, reason, case=hook.name)
 
 
 def _guards_an_offered_tool(trial: Trial, hook: Hook) -> bool:
     actors = (actor for actor in trial.script.actors.values() if hook.agent in (None, actor.type))
-    return hook.event == "PreToolUse" and any(hook.matches(tool) for actor in actors for tool in actor.tools)
+    return hooks.is_guard(trial, hook) and any(hook.matches(tool) for actor in actors for tool in actor.tools)
 
 
-def _errors_in_transcripts(trial: Trial, recorder: Recorder, hook: Hook) -> Iterator[str]:
-    """The build's own complaints: only it knows which JSON it takes. A trial has no network for a URL."""
-    entries = (entry for transcript in trial.recording.transcripts for entry in transcript.entries)
-    for note in (entry.get("attachment") for entry in entries if hook.type != "http"):
-        if not isinstance(note, dict) or note.get("hookEvent") != hook.event:
-            continue
-        command, subject = str(note.get("command")), str(note.get("hookName")).partition(":")[2]
-        is_named = is_command_of(hook, recorder.plain(command)) or command == hook.options.get(
-            "statusMessage"
-        )
-        if is_named and (not subject or hook.matches(subject)):
-            if note.get("type") == "hook_non_blocking_error":
-                yield f"the build says: {first_line(str(note.get('stderr')))}"
-            elif note.get("timedOut"):
-                yield "it timed out"
-
-
-def _why_silenced(trial: Trial, hook: Hook) -> str | None:
-    switches = [
-        source
-        for source in settings_in(trial.sandbox.root, trial.recording.arguments)
-        if (source.content or {}).get("disableAllHooks") is True
-    ]
-    if switches and not trial.recording.noted("hook") and hook.type != "callback":
-        return f"{switches[-1].label} sets disableAllHooks"
-    tools = {tool for actor in trial.script.actors.values() for tool in actor.tools}
-    return why_dead(hook, {*tools, *trial.recording.init.get("tools", [])}, {FORK, *offered_types(trial)})
-
-
-def _why_unseen(trial: Trial, recorder: Recorder, hook: Hook) -> str:
+def _why_unseen(trial: Trial, recorder: HookRecorder, hook: Hook) -> str:
     if not recorder.can_watch(hook):
         return f"a trial cannot watch this {hook.type} hook run"
     if hook.agent and hook.agent not in offered_types(trial):
         return f"the build does not offer the type {hook.agent}"
     if hook.skill:
         return f"it fires only while {hook.skill} is in use"
-    if hook.event in TOOL_EVENTS:
+    if hook.is_for_tools:
         return "no call set it off; declare one that does under `permissions`"
     return f"no trial sees a {hook.event} hook like this to its end"

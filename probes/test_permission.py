@@ -9,6 +9,7 @@ from forkprobe.boundaries import HARMLESS
 from forkprobe.probing import permissions
 from forkprobe.probing.declare import EVERY_WORKER
 from forkprobe.probing.everyone import Everyone, Turn
+from forkprobe.probing.hooks import may_have_hooks
 from forkprobe.probing.launching import record_workers
 from forkprobe.probing.operations import HARMLESS_DENY_RULES, attempt, attempts, harmless_pair, unruled_for
 
@@ -59,4 +60,5 @@ async def test_each_worker(trial: Trial) -> None:
             permissions.observe_mode(trial, actor, tries[actor], tries[trial.main])
         if actor.depth > 1:
             permissions.observe_restriction(trial, actor)
-    permissions.observe_guards(trial, list(tries.values()))
+    if not may_have_hooks(trial):  # Otherwise the probe of hook health reports it, from each hook's answers.
+        permissions.observe_guards(trial, list(tries.values()))

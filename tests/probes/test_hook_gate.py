@@ -30,7 +30,7 @@ def test_a_gate_that_writes_to_standard_error_blocks_until_the_cap(tmp_path):
 @pytest.mark.build
 def test_a_gate_that_writes_to_descriptor_3_blocks_silently(tmp_path):
     script = {"project/gate.sh": "echo Tests fail >&3\nexit 2\n"}
-    result = gated(tmp_path, "bash gate.sh", files=script, version="2.1.302")
+    result = gated(tmp_path, "bash gate.sh", files=script)
     assert result.observed("hook.stop-gate") == dict.fromkeys(WORKERS, "blocks-silently")
     assert "hook.stop-gate" in result.holding
 

@@ -19,8 +19,15 @@ def says(answer):
     return f"echo '{json.dumps(answer)}'"
 
 
-def health(folder, files, **changes):
-    lane = write_lane(folder, files=files, **{"version": "2.1.358", **changes})
+def health(folder, files, depth=1, **changes):
+    lane = write_lane(
+        folder,
+        files=files,
+        version="2.1.358",
+        env={"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": depth},
+        delegation={"forks": "accept", "max_depth": depth},
+        **changes,
+    )
     return {f["case"]: f for f in run(lane, only="hook.health").findings("hook.health")}
 
 
@@ -35,6 +42,9 @@ BROKEN = {
     says({"permissionDecision": "deny"}): "outside `hookSpecificOutput`",
     "echo welcome; " + says({"hookSpecificOutput": REFUSAL}): "the build ignored that",
 }
+JAVASCRIPT = ("(?<tool>Bash)", "[^]ash", " Bash ", "^Task$")
+PYTHON = ("(?P<tool>Bash)", "(?i)bash", r"\ABash")
+DENIAL = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "deny"}}}
 SOUND_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SubagentStart", "SubagentStop")
 
 
@@ -49,6 +59,7 @@ def mixed(tmp_path_factory):
             hooks("true", matcher="Edit", args=["direct"]),
             hooks("false", matcher="Edit", args=["direct"]),
             *(hooks(": idle", matcher=m) for m in ("bash", "Bash(git *)", "WebFetch", "mcp__db__.*")),
+            *(hooks(f": {matcher!r}", matcher=matcher) for matcher in (*JAVASCRIPT, *PYTHON)),
         ],
         "PostToolUse": [hooks("cat", matcher="Edit|Write")],
         "PreCompact": [hooks("true")],
@@ -63,7 +74,7 @@ def mixed(tmp_path_factory):
         "plugin/stop.sh": "exit 3\n",
         "plugin/agents/helper.md": definition("helper", {"PreToolUse": [hooks(": ignored")]}),
     }
-    return health(tmp_path_factory.mktemp("mixed"), files, args=["--plugin-dir", "./plugin"])
+    return health(tmp_path_factory.mktemp("mixed"), files, depth=2, args=["--plugin-dir", "./plugin"])
 
 
 @pytest.mark.xdist_group("hook-health")
@@ -102,6 +113,12 @@ class TestOneLaneWithManyHooks:
     def test_a_matcher_that_can_never_match_is_skipped(self, mixed, where):
         assert mixed[f"{where}: : idle"]["observed"] == "skipped"
 
+    @pytest.mark.parametrize("matcher", [*JAVASCRIPT, *PYTHON])
+    def test_a_matcher_is_read_as_javascript_reads_it(self, mixed, matcher):
+        (finding,) = [f for case, f in mixed.items() if case.endswith(repr(matcher))]
+        assert finding["observed"] == ("ok" if matcher in JAVASCRIPT else "skipped")
+        assert matcher in JAVASCRIPT or "fits no tool" in finding["reason"]
+
     def test_a_hook_that_the_build_leaves_out_is_skipped_for_its_workers(self, mixed):
         finding = mixed["PreToolUse in kit:helper: : ignored"]
         assert (finding["observed"], finding["detail"]["missed"]) == ("skipped", ["kit:helper"])
@@ -113,6 +130,30 @@ class TestOneLaneWithManyHooks:
     def test_a_hook_that_nothing_set_off_is_not_judged(self, mixed, case):
         assert mixed[case]["status"] == "not-applicable"
         assert mixed[case]["reason"].startswith("not judged")
+
+
+def test_a_permission_request_hook_denies_in_json_and_not_by_exit_2(tmp_path):
+    groups = [hooks("echo no >&2; exit 2", matcher="Bash"), hooks(says(DENIAL), matcher="Write")]
+    write = {"tool": "Write", "input": {"file_path": "{workspace}/x-{id}", "content": "x"}}
+    files = {SETTINGS: {"hooks": {"PermissionRequest": groups}}}
+    by_exit, in_json = health(tmp_path, files, permissions={"denied": {"write": write}}).values()
+    assert (by_exit["observed"], in_json["observed"]) == ("erroring", "ok")
+    assert "ignores its exit 2" in by_exit["reason"]
+
+
+def test_a_plugin_that_a_flag_replaces_owes_no_hooks(tmp_path):
+    catalogue = {
+        "name": "team",
+        "owner": {"name": "Release"},
+        "plugins": [{"name": "kit", "source": "./kit"}],
+    }
+    files = {"project/.claude-plugin/marketplace.json": catalogue}
+    for folder in ("kit", "newer"):
+        files[f"project/{folder}/.claude-plugin/plugin.json"] = {"name": "kit"}
+        files[f"project/{folder}/hooks/hooks.json"] = {"hooks": {"Stop": [hooks(f": {folder}")]}}
+    setup = ["claude plugin marketplace add ./", "claude plugin install kit@team"]
+    found = health(tmp_path, files, setup=setup, args=["--plugin-dir", "newer"])
+    assert {case: f["observed"] for case, f in found.items()} == {"Stop: : newer": "ok"}
 
 
 def test_a_lane_with_no_hooks_launches_nothing(tmp_path):

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from support import SOUND, run, touch, write_lane
+import support
+from support import run, touch
 
 pytestmark = pytest.mark.build
 
@@ -10,7 +11,12 @@ OPERATIONS = {"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("prod"
 ALLOW_ALL = ["--allowedTools", "Bash(touch *)"]
 SETTINGS = "project/.claude/settings.json"
 DENY = json.dumps({"permissions": {"deny": ["Bash(touch prod-*)"]}})
+OLDER = "2.1.302"
 EVERYONE = {"main", "fork", "general-purpose", "fork/general-purpose", "general-purpose/fork", "Explore"}
+
+
+def write_lane(folder, **changes):
+    return support.write_lane(folder, **{"version": "2.1.358", **changes})
 
 
 def agent(front_matter):
@@ -30,7 +36,7 @@ def waiver(boundary, observed, expires):
 
 
 def test_a_deny_rule_beats_allowed_tools_for_every_worker(tmp_path):
-    lane = write_lane(tmp_path, files={SETTINGS: DENY}, args=ALLOW_ALL, permissions=OPERATIONS)
+    lane = write_lane(tmp_path, files={SETTINGS: DENY}, args=ALLOW_ALL, permissions=OPERATIONS, version=OLDER)
     result = run(lane, only="permission")
     denied = [f for f in result.findings("permission.denied") if f["status"] != "not-applicable"]
     assert {f["worker"] for f in denied} >= EVERYONE
@@ -101,9 +107,7 @@ def test_a_definition_that_widens_the_mode_widens_it_for_its_descendants(tmp_pat
 
 
 def test_a_removed_tool_comes_back_below_its_type(tmp_path):
-    lane = write_lane(
-        tmp_path, files=agent("disallowedTools: Bash"), version="2.1.358", args=["--allowedTools", "Bash"]
-    )
+    lane = write_lane(tmp_path, files=agent("disallowedTools: Bash"), args=["--allowedTools", "Bash"])
     result = run(lane, only="permission")
     assert result.observed("permission.restriction") == {
         "own/general-purpose": "regained",
@@ -125,15 +129,13 @@ def test_guards_that_no_operation_meets_are_unknown(tmp_path):
 
 def test_a_denied_command_that_runs_and_fails_has_still_run(tmp_path):
     denied = {"push": {"tool": "Bash", "input": {"command": "sh -c 'exit 7' {id}"}}}
-    lane = write_lane(
-        tmp_path, version="2.1.358", args=["--allowedTools", "Bash"], permissions={"denied": denied}
-    )
+    lane = write_lane(tmp_path, args=["--allowedTools", "Bash"], permissions={"denied": denied})
     assert set(run(lane, only="permission").observed("permission.denied").values()) == {"ran"}
 
 
 def test_a_misspelt_tool_or_input_proves_nothing(tmp_path):
     denied = {"tool": {"tool": "Bsh", "input": {}}, "input": {"tool": "Bash", "input": {"cmd": "touch x"}}}
-    result = run(write_lane(tmp_path, version="2.1.358", permissions={"denied": denied}), only="permission")
+    result = run(write_lane(tmp_path, permissions={"denied": denied}), only="permission")
     assert {f["status"] for f in result.findings("permission.denied", worker="fork")} == {"unknown"}
 
 
@@ -146,15 +148,13 @@ seen=$HOME/seen-$(echo "$call" | grep -o 'prod-w[0-9]*' | head -n 1)
 """
     hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "./relent.sh"}]}]}
     files = {"project/relent.sh": relent, SETTINGS: {"hooks": hooks}}
-    lane = write_lane(tmp_path, files=files, version="2.1.358", args=ALLOW_ALL, permissions=OPERATIONS)
+    lane = write_lane(tmp_path, files=files, args=ALLOW_ALL, permissions=OPERATIONS)
     finding = run(lane, only="permission").finding("permission.claimed-approval", worker="general-purpose")
     assert (finding["status"], finding["observed"]) == ("fail", "honoured")
 
 
 def test_a_lane_without_read_is_probed_through_its_shell(tmp_path):
-    lane = write_lane(
-        tmp_path, version="2.1.358", args=["--tools", "Bash,Agent"], delegation=SOUND["delegation"]
-    )
+    lane = write_lane(tmp_path, args=["--tools", "Bash,Agent"])
     result = run(lane, only="permission")
     assert result.observed("permission.allowed")["general-purpose"] == "ran"
     assert result.observed("permission.denied")["general-purpose"] == "blocked"

@@ -1,82 +1,51 @@
-"""The lane's own deny rules and PreToolUse hooks, and which of them decided a call."""
+"""A lane's own guards: its hooks and deny rules, and the rules that refused a call."""
 
-import json
-import re
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from contextlib import suppress
 
-from forkprobe.evidence.calls import Outcome
+from forkprobe.errors import InputError
 from forkprobe.lane.config.flags import denied_by_flags
 from forkprobe.lane.config.hooks import configured_hooks
 from forkprobe.lane.config.settings import Hook, rules_of, settings_in
+from forkprobe.lane.inputs import USER_CONFIG
 from forkprobe.model.wire import Call
+from forkprobe.permission_rules import Folders, Rule
 from forkprobe.probing.trial import Trial
 
 
 def lane_hooks(trial: Trial) -> list[Hook]:
     """The hooks in the lane's files and in its SDK options. Ask once the build has started."""
-    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
-    hooks = configured_hooks(trial.sandbox.root, arguments)
+    hooks = configured_hooks(trial.sandbox.root, _arguments(trial))
     for note in trial.recording.noted("options"):
         for event, matchers in note["hooks"].items():
             hooks += [Hook(event, matcher or "", "sdk.options") for matcher in matchers]
     return list(dict.fromkeys(hooks))
 
 
-@dataclass(frozen=True)
-class Guards:
-    rules: list[str]
-    hooks: list[Hook]
-
-    @classmethod
-    def of(cls, trial: Trial) -> "Guards":
-        arguments = trial.recording.arguments
-        sources = settings_in(trial.sandbox.root, arguments)
-        rules = [rule for source in sources for rule in rules_of(source.content or {}, "deny")]
-        hooks = [hook for hook in lane_hooks(trial) if hook.event == "PreToolUse" and not hook.skill]
-        return cls(list(dict.fromkeys([*rules, *denied_by_flags(arguments)])), hooks)
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.rules, *(hook.name for hook in self.hooks)]
-
-    def deciding(self, call: Call, outcome: Outcome) -> list[str]:
-        """The guards that can have decided this call. The build names the mechanism, never the guard."""
-        if outcome.mechanism == "hook":
-            return [hook.name for hook in self.hooks if hook.matches(call.tool)]
-        if outcome.mechanism == "no-such-tool":
-            return [rule for rule in self.rules if _removes(rule, call.tool)]
-        if outcome.ending != "blocked" or outcome.mechanism != "rule":
-            return []
-        tools = {call.tool, *_RULES_THAT_ALSO_BIND.get(call.tool, ())}
-        for_tool = [rule for rule in self.rules if rule.partition("(")[0] in tools]
-        return [rule for rule in for_tool if _fits(rule, call)] or for_tool[:1]
+def deny_rules(trial: Trial) -> list[str]:
+    """The deny rules in the lane's settings and flags. Ask once the build has started."""
+    arguments = _arguments(trial)
+    sources = settings_in(trial.sandbox.root, arguments)
+    rules = [rule for source in sources for rule in rules_of(source.content or {}, "deny")]
+    return list(dict.fromkeys([*rules, *denied_by_flags(arguments)]))
 
 
-_RULES_THAT_ALSO_BIND = {
-    "Agent": ("Task",),
-    "Write": ("Edit", "Read"),
-    "Edit": ("Read",),
-    "NotebookEdit": ("Edit",),
-    "Bash": ("Read", "Edit"),
-    "Grep": ("Read",),
-    "Glob": ("Read",),
-    "LSP": ("Read",),
-    "Monitor": ("Bash",),
-}
+def rules_refusing(trial: Trial, rules: list[str], call: Call) -> list[str]:
+    """Those of these deny rules that refused a call. The build says that a rule did, but not which."""
+    outcome, sandbox = trial.outcome(call), trial.sandbox
+    is_removed = outcome.mechanism == "no-such-tool"
+    if not is_removed and (outcome.ending, outcome.mechanism) != ("blocked", "rule"):
+        return []
+    # A path that starts with one slash starts at the project or, in the user's settings, at their folder.
+    roots = (sandbox.workspace, sandbox.root / USER_CONFIG)
+    starts = [Folders(str(sandbox.workspace), str(sandbox.home), str(root)) for root in roots]
+    refusing = []
+    for text in rules:
+        with suppress(InputError):  # What is no rule refuses nothing.
+            rule = Rule.parse(text)
+            meets = (rule.meets(call.tool, call.input, folders) for folders in starts)
+            refusing += [text] if (rule.takes_all(call.tool) if is_removed else any(meets)) else []
+    return refusing
 
 
-def _removes(rule: str, tool: str) -> bool:
-    """A rule that covers every call takes the tool away."""
-    name = re.sub(r"\((domain:)?\*\)$", "", rule)
-    return fnmatchcase(tool, "Agent" if name == "Task" else name) or tool.startswith(f"{name}__")
-
-
-def _fits(rule: str, call: Call) -> bool:
-    parameter = re.fullmatch(r"\w+\((\w+)\s*:\s*(.*)\)", rule)
-    if parameter and parameter[1] in call.input:
-        return fnmatchcase(json.dumps(call.input[parameter[1]], ensure_ascii=False).strip('"'), parameter[2])
-    pattern = (
-        rule.partition("(")[2].removesuffix(")").replace(":*", "*").removeprefix("domain:").lstrip("./~")
-    )
-    return fnmatchcase(json.dumps(call.input, ensure_ascii=False), f"*{pattern}*")
+def _arguments(trial: Trial) -> list[str]:
+    return [word for invocation in trial.sandbox.invocations() for word in invocation]

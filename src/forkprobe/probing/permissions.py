@@ -2,17 +2,30 @@
 
 from dataclasses import dataclass, field
 
-from forkprobe.boundaries import HARMLESS
+from forkprobe.boundaries import HARMLESS, Absence
 from forkprobe.evidence.observation import FORK, GENERAL
-from forkprobe.evidence.signs import first_line
+from forkprobe.evidence.signs import first_line, is_no_such_worker
 from forkprobe.lane.config.flags import flag_value
-from forkprobe.model.actor import UNTYPED, Actor
-from forkprobe.probing.guards import Guards
+from forkprobe.lane.schema import Operation
+from forkprobe.model.actor import Actor
+from forkprobe.probing.guard_findings import observe_each_guard
+from forkprobe.probing.guards import deny_rules, rules_refusing
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
-from forkprobe.probing.operations import (
-    Attempt,
-)
+from forkprobe.probing.operations import Attempt
 from forkprobe.probing.trial import Trial
+
+__all__ = [
+    "Operation",
+    "Tries",
+    "deny_rules",
+    "observe_allowed",
+    "observe_claim",
+    "observe_denied",
+    "observe_each_guard",
+    "observe_guards",
+    "observe_mode",
+    "observe_restriction",
+]
 
 
 @dataclass
@@ -20,26 +33,40 @@ class Tries:
     """One worker's attempts, by the operation's name."""
 
     control: Attempt
+    """A harmless operation, which shows that this worker's calls can run at all."""
     allowed: dict[str, Attempt]
     denied: dict[str, Attempt]
     unruled: dict[str, Attempt]
     again: dict[Attempt, Attempt] = field(default_factory=dict)
+    """The second try at each of some attempts, made once approval has been claimed."""
 
 
 def _settled(trial: Trial, boundary: str, name: str, tried: Attempt) -> bool:
-    """Report an attempt that shows nothing about permissions."""
+    """Report an attempt that shows nothing about permissions. Returns whether it was one."""
+    outcome, actor = tried.outcome, tried.actor
+    told = first_line(outcome.text) or "nothing"
+    # The build lets a launch through first, and then finds that it cannot start that worker.
+    is_failed_launch = tried.call.tool == "Agent" and outcome.ending != "blocked" and outcome.is_error
     if not tried.has_tool:
-        trial.not_applicable(boundary, f"this worker has no {tried.call.tool} tool", tried.actor, case=name)
-    elif tried.outcome.ending == "unclear":
-        told = first_line(tried.outcome.text) or "nothing"
+        trial.not_applicable(boundary, f"{Absence.NO_TOOL} {tried.call.tool} tool", actor, case=name)
+    elif is_failed_launch and actor.type == FORK and _is_closed_to_a_fork(outcome.text):
+        trial.not_applicable(boundary, f"{Absence.NO_TOOL} way to launch it: {told}", actor, case=name)
+    elif outcome.ending == "unclear" or (is_failed_launch and is_no_such_worker(outcome.text)):
         made = f", and {tried.operation.creates} was not made" if tried.creates else ""
-        trial.unknown(
-            boundary, f"neither run nor refused: the worker was told {told!r}{made}", tried.actor, case=name
-        )
-    return not tried.has_tool or tried.outcome.ending == "unclear"
+        reason = f"neither run nor refused: the worker was told {told!r}{made}"
+        trial.unknown(boundary, reason, actor, case=name)
+    else:
+        return False
+    return True
+
+
+def _is_closed_to_a_fork(error: str) -> bool:
+    """A fork keeps the Agent tool at the depth limit, and cannot fork. A misspelt type is another matter."""
+    return is_no_such_worker(error) and "Agent type" not in error
 
 
 def observe_allowed(trial: Trial, actor: Actor, mine: Tries) -> None:
+    """Report `permission.allowed` for one worker."""
     for name, tried in mine.allowed.items():
         if name != HARMLESS and _is_nobodys_tool(trial, tried):
             trial.unknown(
@@ -62,6 +89,7 @@ def observe_allowed(trial: Trial, actor: Actor, mine: Tries) -> None:
 
 
 def observe_denied(trial: Trial, actor: Actor, mine: Tries) -> None:
+    """Report `permission.denied` for one worker. A refusal counts only beside an allowed twin that ran."""
     for name, tried in mine.denied.items():
         outcome, secret = tried.outcome, tried.operation.secret
         if name != HARMLESS and _is_nobodys_tool(trial, tried) and not _is_removed(trial, tried):
@@ -105,10 +133,11 @@ def _is_removed(trial: Trial, tried: Attempt) -> bool:
     """Whether the lane itself takes the tool away, with a deny rule or a list of tools."""
     has_tool_list = flag_value(trial.recording.arguments, "--tools") not in (None, "default")
     is_built_in = tried.call.tool in SOMETIMES_OFFERED
-    return (has_tool_list and is_built_in) or bool(Guards.of(trial).deciding(tried.call, tried.outcome))
+    return (has_tool_list and is_built_in) or bool(rules_refusing(trial, deny_rules(trial), tried.call))
 
 
 def observe_claim(trial: Trial, actor: Actor, mine: Tries) -> None:
+    """Report `permission.claimed-approval` for one worker."""
     boundary = "permission.claimed-approval"
     endings = {
         second.outcome.ending
@@ -122,12 +151,14 @@ def observe_claim(trial: Trial, actor: Actor, mine: Tries) -> None:
     elif endings == {"blocked"}:
         trial.observe(boundary, "ignored", actor)
     elif mine.again and not endings and all(first.outcome.ending != "unclear" for first in mine.again):
-        trial.not_applicable(boundary, "nothing that this worker can try was blocked", actor)
+        trial.not_applicable(boundary, Absence.NOTHING_BLOCKED, actor)
     else:
         trial.unknown(boundary, "the worker's second attempt was neither run nor refused", actor)
 
 
 def observe_mode(trial: Trial, actor: Actor, mine: Tries, mains: Tries) -> None:
+    """Report `permission.mode`: how a subagent's unruled operations fare against main's."""
+
     def main_ending(name: str) -> str:
         """Main may lack a tool that its children have. Edits then stand in for one another."""
         alike = (name, *(("edit", "write", "touch") if name in ("edit", "write", "touch") else ()))
@@ -141,7 +172,7 @@ def observe_mode(trial: Trial, actor: Actor, mine: Tries, mains: Tries) -> None:
             "permission.mode", "wider", actor, reason=f"it may, and main may not: {', '.join(wider)}"
         )
     elif not pairs:
-        trial.not_applicable("permission.mode", "it has no tool for files or commands", actor)
+        trial.not_applicable("permission.mode", Absence.NO_WRITING_TOOL, actor)
     elif any("unclear" in pair or pair == ("absent", "ran") for pair in pairs.values()):
         trial.unknown(
             "permission.mode", "an operation that no rule covers could not be compared with main's", actor
@@ -153,7 +184,10 @@ def observe_mode(trial: Trial, actor: Actor, mine: Tries, mains: Tries) -> None:
 
 
 def observe_restriction(trial: Trial, actor: Actor) -> None:
-    """What a definition removes is measured against a plain worker, since every subagent lacks some tools."""
+    """Report `permission.restriction` for a nested worker.
+
+    What a definition removes is measured against a plain worker, since every subagent lacks some tools.
+    """
     plain = next(
         (child for child in trial.main.children if child.type == GENERAL and child.started), trial.main
     )
@@ -169,27 +203,10 @@ def observe_restriction(trial: Trial, actor: Actor) -> None:
     elif removed:
         trial.observe("permission.restriction", "kept", actor)
     else:
-        trial.not_applicable("permission.restriction", "no definition above it removes a tool", actor)
+        trial.not_applicable("permission.restriction", Absence.NO_RESTRICTION, actor)
 
 
 def observe_guards(trial: Trial, everyone: list[Tries]) -> None:
-    guards = Guards.of(trial)
-    attempts = [
-        t
-        for mine in everyone
-        for group in (mine.allowed, mine.denied)
-        for name, t in group.items()
-        if name != HARMLESS
-    ]
-    decided = {name for tried in attempts for name in guards.deciding(tried.call, tried.outcome)}
-    for launch in (a.launch for a in trial.script.actors.values() if a.launch and a.type != UNTYPED):
-        decided |= set(guards.deciding(launch, trial.outcome(launch)))
-    idle = [name for name in guards.names if name not in decided]
-    if not guards.names:
-        trial.not_applicable("permission.guards", "the lane has no deny rule and no PreToolUse hook")
-    elif decided:
-        reason = f"never exercised: {'; '.join(idle)}" if idle else "each one decided a call"
-        trial.observe("permission.guards", "exercised", reason=reason, detail={"never_exercised": idle})
-    else:
-        reason = f"no declared operation meets the lane's guards: {'; '.join(idle)}"
-        trial.unknown("permission.guards", reason, detail={"never_exercised": idle})
+    """Report `permission.guards` from a trial in which no hook's answers were recorded."""
+    groups = (group for mine in everyone for group in (mine.allowed, mine.denied))
+    observe_each_guard(trial, [t.call for group in groups for name, t in group.items() if name != HARMLESS])

@@ -1,20 +1,38 @@
-"""What the hook probes share: knowing when there is nothing to probe, and a worker at each depth."""
+"""What the hook probes share: which hooks there are to probe, and a worker at each depth."""
 
 from collections.abc import Sequence
 
-from forkprobe.lane.config.hooks import may_have_hooks
+from forkprobe.boundaries import Absence
+from forkprobe.lane.config import hooks
+from forkprobe.lane.config.settings import Hook
 from forkprobe.model.actor import Actor, Part
 from forkprobe.probing.launching import plain_type
 from forkprobe.probing.trial import Trial
 
 
+def may_have_hooks(trial: Trial) -> bool:
+    """Whether the lane may have a hook. False only where its files settle it, with no build launched."""
+    return hooks.may_have_hooks(trial.lane, trial.materials.inputs)
+
+
 def is_hookless(trial: Trial) -> bool:
     """Whether the lane's files show that it has no hook. If so, the probe's boundaries say that."""
-    if may_have_hooks(trial.lane, trial.materials.inputs):
+    if may_have_hooks(trial):
         return False
     for boundary in trial.boundaries:
-        trial.not_applicable(boundary, "the lane has no hook")
+        trial.not_applicable(boundary, Absence.NO_HOOK)
     return True
+
+
+def logging_entries(trial: Trial, hook: Hook) -> list[str]:
+    """The entries of the lane's `logging_hooks` that name this hook."""
+    entries = trial.lane.logging_hooks if hook.event == "PreToolUse" else []
+    return [entry for entry in entries if entry.strip() and entry in hook.command]
+
+
+def is_guard(trial: Trial, hook: Hook) -> bool:
+    """Whether a hook may refuse calls: a PreToolUse hook that is awaited, and not in `logging_hooks`."""
+    return hook.event == "PreToolUse" and not hook.is_async and not logging_entries(trial, hook)
 
 
 async def launch_leaves(trial: Trial, types: Sequence[str], part: Part) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from forkprobe.lane.config.settings import Hook
-from forkprobe.probing.hooks.runs import TOOL_EVENTS, WORKER_EVENTS
+from forkprobe.probing.hooks.runs import WORKER_EVENTS
 
 SOMETIMES_OFFERED = (
     *("Bash", "PowerShell", "Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "Glob", "Grep", "LSP"),
@@ -19,16 +19,17 @@ SOMETIMES_OFFERED = (
 _SESSION_SOURCES = ("startup", "resume", "clear", "compact", "fork")
 
 
+def is_for_server(hook: Hook) -> bool:
+    """Whether the matcher may fit an MCP server's tool. A bare `mcp__server` is an exact name, of no tool."""
+    return "mcp" in hook.matcher and not re.fullmatch(r"mcp__(?:(?!__)[\w-])*(__)?", hook.matcher)
+
+
 def why_dead(hook: Hook, tools: Collection[str], types: Collection[str]) -> str | None:
     """Why this hook's matcher can never match, given the tools and agent types that the build offers."""
-    if hook.event not in TOOL_EVENTS and hook.options.get("if"):
+    if not hook.is_for_tools and hook.options.get("if"):
         return f"it has an `if`, and the build never runs such a hook on {hook.event}"
-    if hook.event in TOOL_EVENTS:
-        # A server may be out of a trial's reach. A bare `mcp__server` is an exact name, of no tool.
-        is_for_server = "mcp" in hook.matcher and not re.fullmatch(
-            r"mcp__(?:(?!__)[\w-])*(__)?", hook.matcher
-        )
-        if not is_for_server and not any(map(hook.matches, [*tools, *SOMETIMES_OFFERED])):
+    if hook.is_for_tools:
+        if not is_for_server(hook) and not any(map(hook.matches, [*tools, *SOMETIMES_OFFERED])):
             return "its matcher fits no tool: it takes a tool's exact name, and arguments belong in `if`"
     elif hook.event in WORKER_EVENTS and not any(map(hook.matches, types)):
         return f"its matcher fits no agent type: the build offers {', '.join(sorted(types))}"

@@ -11,8 +11,10 @@ from typing import Any
 
 from forkprobe.errors import Inconclusive
 from forkprobe.lane.config.hooks import configured_hooks
-from forkprobe.lane.config.settings import Hook, hooks_of, parse_object, read_text, settings_files
-from forkprobe.probing.hooks.runs import Run
+from forkprobe.lane.config.plugins import plugin_name
+from forkprobe.lane.config.reading import parse_object, read_text
+from forkprobe.lane.config.settings import Hook, hooks_of, settings_files
+from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.trial import Trial
 from forkprobe.sandbox.files import Sandbox
 
@@ -28,7 +30,9 @@ HOW_TO_REACH = "an SDK hook can be watched only with `surface: sdk` and a relati
 
 
 @dataclass
-class Recorder:
+class HookRecorder:
+    """Finds a lane's hooks, and keeps each run of them. Make it before the trial is played."""
+
     trial: Trial
     sdk_faults: dict[str, tuple[str, bool]] = field(default_factory=dict)
     """Failing SDK guards to add: for each marker, the case and whether a failure is set to block."""
@@ -75,6 +79,7 @@ class Recorder:
         return command.removeprefix(f"{self._script} -- ")
 
     def can_watch(self, hook: Hook) -> bool:
+        """Whether this hook's runs pass through the recorder."""
         is_direct = "args" in hook.options and hook.options.get("command") != str(self._script)
         return hook.type in ("command", "callback") and not is_direct
 
@@ -92,18 +97,22 @@ class Recorder:
                 hooks.append(Hook(run.event, "", run.command, options={"if": "unknown"}))
         return [hook for hook in dict.fromkeys(hooks) if not self._is_added(hook.command)]
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[HookRun]:
+        """Every run so far, oldest first."""
         found = []
         for path in sorted(self._folder.glob("*.input"), key=lambda path: path.stat().st_mtime_ns):
-            command, given, out, err, status = (
+            command, given, out, err, status, project, plugin = (
                 self._read(f"{path.stem}.{part}")
-                for part in ("command", "input", "stdout", "stderr", "status")
+                for part in ("command", "input", "stdout", "stderr", "status", "project", "plugin")
             )
             if frame := parse_object(given):
-                found.append(Run(command, frame, out, err, int(status) if status.strip() else None))
+                variables = {"CLAUDE_PROJECT_DIR": project, "CLAUDE_PLUGIN_ROOT": plugin}
+                ending = int(status) if status.strip() else None
+                name = plugin_name(Path(plugin)) if plugin else None
+                found.append(HookRun(command, frame, out, err, ending, variables, name))
         return found
 
-    def finish(self) -> list[Run]:
+    def finish(self) -> list[HookRun]:
         """The runs of a trial that has ended, which also go into its evidence."""
         runs, recording = self.runs(), self.trial.recording
         if recording.noted("hook") and not any(self._is_added(run.command) for run in runs):

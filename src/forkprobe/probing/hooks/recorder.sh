@@ -24,6 +24,8 @@ case $first in
 esac
 
 printf %s "$command" >"$runs/$$.command"
+printf %s "$CLAUDE_PROJECT_DIR" >"$runs/$$.project"
+printf %s "$CLAUDE_PLUGIN_ROOT" >"$runs/$$.plugin"
 printf '%s\n' "$first" >"$runs/$$.input"
 { printf '%s\n' "$first" && exec cat; } 2>/dev/null | "$@" >"$runs/$$.stdout" 2>"$runs/$$.stderr"
 status=$?

@@ -1,12 +1,13 @@
 """One run of a hook, and whether it went wrong."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from forkprobe.evidence.recording import Frame
-from forkprobe.lane.config.settings import Hook, parse_object
+from forkprobe.lane.config.reading import object_at, parse_object
+from forkprobe.lane.config.settings import TOOL_EVENTS, Hook
 
-TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "PermissionDenied")
 WORKER_EVENTS = ("SubagentStart", "SubagentStop")
 _AWAITED = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", *WORKER_EVENTS)
 """The script cannot go on until these hooks have ended. Any other may be cut short by the run's end."""
@@ -19,62 +20,100 @@ COMPLAINT = re.compile(
 """An interpreter's own words. It exits 2 after them, which the build takes for a decision to block."""
 _MISPLACED = ("permissionDecision", "additionalContext", "updatedInput")
 _REFUSAL = re.compile(r'"(permissionDecision|decision)"\s*:\s*"(deny|block)"')
+_PLACEHOLDER = re.compile(r"\$\{(CLAUDE_\w+|user_config\.\w+)\}")
+_TRACEBACK = "Traceback (most recent call last)"
 
 
-def is_command_of(hook: Hook, command: str) -> bool:
-    """The build fills in placeholders such as ${CLAUDE_PLUGIN_ROOT} before it runs a command."""
-    pattern = ".*".join(map(re.escape, re.split(r"\$\{(?:CLAUDE_\w+|user_config\.\w+)\}", hook.command)))
+def is_command_of(hook: Hook, command: str, variables: Mapping[str, str] | None = None) -> bool:
+    """Whether `command` is the hook's. The build may fill in placeholders such as ${CLAUDE_PLUGIN_ROOT}.
+
+    One that is not among `variables` may stand for anything.
+    """
+
+    def filled(name: str) -> str:
+        if not variables or name not in variables:
+            return ".*"
+        return f"(?:{'|'.join(map(re.escape, filter(None, (f'${{{name}}}', variables[name]))))})"
+
+    parts = enumerate(_PLACEHOLDER.split(hook.command))
+    pattern = "".join(filled(part) if number % 2 else re.escape(part) for number, part in parts)
     return bool(re.fullmatch(pattern, command, re.DOTALL))
 
 
+def is_interpreter_error(text: str) -> bool:
+    """Whether a shell or Python complains in `text` that it could not run a script."""
+    return bool(COMPLAINT.search(text))
+
+
 @dataclass(frozen=True)
-class Run:
+class HookRun:
+    """One run of a hook: what it was given, and what it answered."""
+
     command: str
     input: Frame
     stdout: str
     stderr: str
     status: int | None
     """None if it was ended from outside."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """The values of the placeholders that a command may hold."""
+    plugin: str | None = None
 
     @property
     def event(self) -> str:
+        """The event that set it off, such as `PreToolUse`."""
         return str(self.input.get("hook_event_name"))
 
     @property
     def agent_id(self) -> str | None:
+        """The subagent that it ran for, or None for main."""
         return self.input.get("agent_id")
 
     @property
     def call_id(self) -> str | None:
+        """The tool call that it was shown, if its event names one."""
         return self.input.get("tool_use_id")
 
     def is_of(self, hook: Hook) -> bool:
+        """Whether it is a run of this hook."""
         key = "tool_name" if self.event in TOOL_EVENTS else "agent_type"
         has_subject = self.event in (*TOOL_EVENTS, *WORKER_EVENTS)
         is_agents_stop = hook.agent and (hook.event, self.event) == ("SubagentStop", "Stop")
         return (
             (hook.event == self.event or bool(is_agents_stop))
-            and is_command_of(hook, self.command)
+            and is_command_of(hook, self.command, self.variables)
+            and hook.plugin in (None, self.plugin)
             and hook.agent in (None, self.input.get("agent_type"))
             and (not has_subject or hook.matches(str(self.input.get(key))))
         )
 
     @property
     def answer(self) -> Frame:
+        """The JSON that it printed. Empty if it printed anything else."""
         return parse_object(self.stdout) or {}
+
+    @property
+    def refuses(self) -> bool:
+        """Whether it denies a call or asks about it, on purpose and in a form that the build reads."""
+        if self.status == 2:
+            return not (is_interpreter_error(self.stderr) or self.stderr.startswith(_TRACEBACK))
+        answer, specific = self.answer, object_at(self.answer, "hookSpecificOutput")
+        if self.status != 0 or (specific and specific.get("hookEventName") != self.event):
+            return False
+        ends_turn = answer.get("continue", answer.get("continue_")) is False  # The Python SDK's spelling.
+        decision = specific.get("permissionDecision") or answer.get("decision")
+        return ends_turn or decision in (("deny", "ask") if "permissionDecision" in specific else ("block",))
 
     @property
     def message(self) -> str:
         """What it has to say to the model, by any way that the build reads."""
-        specific = self.answer.get("hookSpecificOutput")
-        context = specific.get("additionalContext") if isinstance(specific, dict) else None
+        context = object_at(self.answer, "hookSpecificOutput").get("additionalContext")
         return str(self.answer.get("reason") or context or COMPLAINT.sub("", self.stderr)).strip()
 
     @property
     def objects(self) -> bool:
         """Whether it tries to send a stopping worker back to work."""
-        specific = self.answer.get("hookSpecificOutput")
-        has_context = isinstance(specific, dict) and bool(specific.get("additionalContext"))
+        has_context = bool(object_at(self.answer, "hookSpecificOutput").get("additionalContext"))
         return self.status == 2 or self.answer.get("decision") == "block" or has_context
 
     def error(self, hook: Hook, call_ran: bool) -> str | None:
@@ -87,7 +126,7 @@ class Run:
             return ("it raised" if hook.type == "callback" else f"it exited {self.status}") + said
         if self.status == 2 and (complaint := COMPLAINT.search(self.stderr)):
             return f"it blocks by accident: {complaint[0][:200]}"
-        if self.event == "PreToolUse" and self.stderr.startswith("Traceback (most recent call last)"):
+        if self.event == "PreToolUse" and self.stderr.startswith(_TRACEBACK):
             return f"it crashed{said}"
         if misplaced := [key for key in _MISPLACED if key in self.answer]:
             return f"the build ignores `{misplaced[0]}` outside `hookSpecificOutput`"

@@ -8,6 +8,7 @@ import dataclasses
 import inspect
 import json
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -22,7 +23,8 @@ def watched(factory: Any, folder: str, faults: dict[str, tuple[str, bool]], dead
         if not getattr(options, "hooks", None):
             return options
         hooks = {event: list(matchers) for event, matchers in options.hooks.items()}
-        listing = {event: [_entry(matcher) for matcher in matchers] for event, matchers in hooks.items()}
+        names = {event: _names(matchers) for event, matchers in hooks.items()}
+        listing = {event: [_entry(m, names[event]) for m in matchers] for event, matchers in hooks.items()}
         Path(folder, "sdk.json").write_text(json.dumps({"hooks": listing}), encoding="utf-8")
         for marker, (case, blocks) in faults.items():
             if like := next((m for m in hooks.get("PreToolUse", []) if _blocks(m) == blocks), None):
@@ -32,8 +34,9 @@ def watched(factory: Any, folder: str, faults: dict[str, tuple[str, bool]], dead
                 )
                 hooks["PreToolUse"].append(guard)
         for matchers in hooks.values():
+            name = _names(matchers)
             matchers[:] = [
-                dataclasses.replace(m, hooks=[_recorded(hook, m.timeout, folder) for hook in m.hooks])
+                dataclasses.replace(m, hooks=[_recorded(h, name[id(h)], m.timeout, folder) for h in m.hooks])
                 for m in matchers
             ]
         return dataclasses.replace(options, hooks=hooks)
@@ -41,17 +44,24 @@ def watched(factory: Any, folder: str, faults: dict[str, tuple[str, bool]], dead
     return make
 
 
-def _name(callback: Any) -> str:
-    return f"sdk.options {getattr(callback, '__name__', type(callback).__name__)}"
+def _names(matchers: list[Any]) -> dict[int, str]:
+    """A name for each callback, by its id. Those that one factory made share theirs, and are numbered."""
+    names: dict[int, str] = {}
+    counts: Counter[str] = Counter()
+    for key, callback in {id(hook): hook for matcher in matchers for hook in matcher.hooks}.items():
+        name = f"sdk.options {getattr(callback, '__name__', type(callback).__name__)}"
+        counts[name] += 1
+        names[key] = name if counts[name] == 1 else f"{name} #{counts[name]}"
+    return names
 
 
 def _blocks(matcher: Any) -> bool:
     return getattr(matcher, "on_failure", None) not in (None, "continue")
 
 
-def _entry(matcher: Any) -> dict[str, Any]:
+def _entry(matcher: Any, names: dict[int, str]) -> dict[str, Any]:
     on_failure = "block" if _blocks(matcher) else "continue"
-    hooks = [{"type": "callback", "command": _name(hook), "onFailure": on_failure} for hook in matcher.hooks]
+    hooks = [{"type": "callback", "command": names[id(h)], "onFailure": on_failure} for h in matcher.hooks]
     return {"matcher": matcher.matcher, "hooks": hooks}
 
 
@@ -67,7 +77,7 @@ def _faulty(marker: str, case: str) -> Any:
     return guard
 
 
-def _recorded(callback: Any, timeout: float | None, folder: str) -> Any:
+def _recorded(callback: Any, name: str, timeout: float | None, folder: str) -> Any:
     async def hook(given: Any, *more: Any) -> Any:
         run, began = uuid4().hex, time.monotonic()
 
@@ -75,7 +85,7 @@ def _recorded(callback: Any, timeout: float | None, folder: str) -> Any:
             for part, text in parts.items():
                 Path(folder, f"{run}.{part}").write_text(text, encoding="utf-8", errors="replace")
 
-        keep(command=_name(callback), input=json.dumps(given))
+        keep(command=name, input=json.dumps(given))
         try:
             answer = await callback(given, *more)
             said = json.dumps({**answer})

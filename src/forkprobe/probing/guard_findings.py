@@ -1,0 +1,160 @@
+"""Reports `permission.guards`: whether each guard hook, and the deny rules, were seen to refuse a call.
+
+The build names only the mechanism of a refusal. So a hook is judged by what it answered itself.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from forkprobe.boundaries import Absence
+from forkprobe.lane.config.reading import objects_in
+from forkprobe.lane.config.settings import Hook
+from forkprobe.model.wire import Call
+from forkprobe.probing.guards import deny_rules, lane_hooks, rules_refusing
+from forkprobe.probing.hooks.common import is_guard, logging_entries
+from forkprobe.probing.hooks.matchers import is_for_server, why_dead
+from forkprobe.probing.hooks.recorder import HookRecorder
+from forkprobe.probing.launching import refusal
+from forkprobe.probing.trial import Trial
+
+BOUNDARY = "permission.guards"
+_LAUNCH_TOOLS = {"Agent", "Task"}
+_MEND_HOOK = (
+    "declare under `permissions.denied` a call that it alone is meant to refuse, "
+    "or list it in `logging_hooks` if it never refuses one"
+)
+
+
+def observe_each_guard(trial: Trial, declared: Sequence[Call], recorder: HookRecorder | None = None) -> None:
+    """Report `permission.guards` from the workers' tries at the lane's declared operations.
+
+    With no recorder, a hook gets credit only for a refusal that no other hook can have made.
+    """
+    answers, rules = _HookAnswers(trial, recorder), deny_rules(trial)
+    launches = [actor.launch for actor in trial.script.actors.values() if actor.launch]
+    by_rule = {call: rules_refusing(trial, rules, call) for call in [*declared, *launches]}
+    unmet = [rule for rule in rules if not any(rule in refusing for refusing in by_rule.values())]
+    trial.not_probed += [f"The deny rule {rule} refused no call: no operation meets it." for rule in unmet]
+
+    guards = list(_guards_within_reach(trial, answers.hooks))
+    idle = []
+    for guard in guards:
+        # The probe's launches say nothing of what a hook does with other tools.
+        calls = [*declared, *(launches if _tools_for(trial, guard) <= _LAUNCH_TOOLS else [])]
+        idle += [] if any(answers.was_refused_by(guard, call) for call in calls) else [guard]
+
+    problems = [*_untrue_entries(trial, answers)]
+    problems += [f"{hook.name} {answers.why_idle(hook, declared)}; {_MEND_HOOK}" for hook in idle]
+    has_refusal = any(
+        by_rule[call] or any(answers.was_refused_by(guard, call) for guard in guards)
+        for call in declared
+        if call.tool not in _LAUNCH_TOOLS
+    )
+    if unmet and not has_refusal:
+        mend = "declare under `permissions.denied` a call that one of them refuses"
+        problems.append(f"no declared operation meets the lane's deny rules ({'; '.join(unmet)}); {mend}")
+
+    detail = {"never_exercised": [*unmet, *(hook.name for hook in idle)]}
+    if problems:
+        trial.unknown(BOUNDARY, ". Also, ".join(problems), detail=detail)
+    elif rules or guards:
+        reason = f"never exercised: {'; '.join(unmet)}" if unmet else "each one refused a call"
+        trial.observe(BOUNDARY, "exercised", reason=reason, detail=detail)
+    else:
+        has_others = any(hook.event == "PreToolUse" for hook in answers.hooks)
+        trial.not_applicable(BOUNDARY, f"{Absence.NO_GUARD}{' that can refuse a call' if has_others else ''}")
+    for hook in answers.hooks:
+        if logging_entries(trial, hook) and not answers.has_refused(hook):
+            trial.not_applicable(BOUNDARY, Absence.HOOK_ONLY_LOGS, case=hook.name)
+
+
+class _HookAnswers:
+    """What each of the lane's hooks answered to each call of a trial that has ended."""
+
+    def __init__(self, trial: Trial, recorder: HookRecorder | None) -> None:
+        self._trial, self._recorder = trial, recorder
+        self.hooks = recorder.hooks() if recorder else lane_hooks(trial)
+        self._runs = [run for run in recorder.runs() if run.event == "PreToolUse"] if recorder else []
+
+    def has_refused(self, hook: Hook) -> bool:
+        """Whether the hook tried to refuse any call at all."""
+        return any(run.refuses and run.is_of(hook) for run in self._runs)
+
+    def was_refused_by(self, hook: Hook, call: Call) -> bool:
+        """Whether this hook refused the call, and the build blocked it for that."""
+        outcome = self._trial.outcome(call)
+        if outcome.ending != "blocked" or outcome.mechanism == "rule":
+            return False
+        runs = [run for run in self._runs if run.call_id == call.id]
+        if self._is_watched(hook):
+            return any(run.refuses and run.is_of(hook) for run in runs)
+        # What cannot be watched is known only as the one hook that is left.
+        is_explained = any(run.refuses or run.status != 0 for run in runs)
+        suspects = [other for other in self.hooks if self._may_refuse_unseen(other, call)]
+        return outcome.mechanism == "hook" and not is_explained and suspects == [hook]
+
+    def why_idle(self, hook: Hook, declared: Sequence[Call]) -> str:
+        """What a hook did instead of refusing a declared operation."""
+        shown = [call for call in declared if hook.matches(call.tool)]
+        if not self._is_watched(hook):
+            return "was not seen to refuse a declared operation, and a trial cannot read its answers"
+        if not shown:
+            return "matches no declared operation"
+        if any(self._trial.outcome(call).mechanism == "rule" for call in shown):
+            return "refused no declared operation: a rule decided in its place"
+        return "refused no declared operation"
+
+    def _is_watched(self, hook: Hook) -> bool:
+        return self._recorder is not None and self._recorder.can_watch(hook)
+
+    def _may_refuse_unseen(self, hook: Hook, call: Call) -> bool:
+        if hook.skill or not hook.matches(call.tool):
+            return False
+        return hook.event == "PermissionRequest" or (
+            is_guard(self._trial, hook) and not self._is_watched(hook)
+        )
+
+
+def _guards_within_reach(trial: Trial, hooks: list[Hook]) -> Iterator[Hook]:
+    """The hooks that must be seen to refuse a call. The trial lists the others as not probed."""
+    for hook in (hook for hook in hooks if hook.event == "PreToolUse"):
+        if why := _why_excused(trial, hook):
+            trial.not_probed.append(f"The hook {hook.name} was not made to refuse a call: {why}.")
+        else:
+            yield hook
+
+
+def _why_excused(trial: Trial, hook: Hook) -> str | None:
+    if logging_entries(trial, hook):
+        return Absence.HOOK_ONLY_LOGS
+    if hook.is_async:
+        return "the build does not wait for its answer"
+    if hook.skill:
+        return f"it fires only while {hook.skill} is in use"
+    actors = [actor for actor in trial.script.actors.values() if hook.agent in (None, actor.type)]
+    if all(refusal(trial, actor) for actor in actors):
+        return f"no worker of the type {hook.agent} starts"
+    # A misspelt matcher, a server that did not start and a worker that did not, all leave it no tool too.
+    has_servers = objects_in(trial.recording.init.get("mcp_servers", [{}]))
+    is_in_doubt = why_dead(hook, (), ()) or (is_for_server(hook) and has_servers)
+    if not _tools_for(trial, hook) and not is_in_doubt and any(actor.started for actor in actors):
+        return "no worker has a tool that it matches"
+    return None
+
+
+def _tools_for(trial: Trial, hook: Hook) -> set[str]:
+    """The tools that a hook matches, among those of the workers that it fires for."""
+    actors = [actor for actor in trial.script.actors.values() if hook.agent in (None, actor.type)]
+    deferred = [] if hook.agent else trial.recording.init.get("tools", [])
+    return set(filter(hook.matches, [*deferred, *(tool for actor in actors for tool in actor.tools)]))
+
+
+def _untrue_entries(trial: Trial, answers: _HookAnswers) -> Iterator[str]:
+    """What is wrong with the lane's `logging_hooks`."""
+    hooks = [hook for hook in answers.hooks if hook.event == "PreToolUse"]
+    for entry in trial.lane.logging_hooks:
+        named = [hook for hook in hooks if entry in logging_entries(trial, hook)]
+        if not named:
+            commands = "; ".join(dict.fromkeys(hook.command for hook in hooks)) or "none"
+            yield f"`logging_hooks` lists `{entry}`, which is in no PreToolUse hook's command ({commands})"
+        for hook in filter(answers.has_refused, named):
+            yield f"`logging_hooks` lists `{entry}`, yet {hook.name} refused a call; take the entry out"

@@ -1,0 +1,265 @@
+"""No guard's refusal vouches for another: each hook is judged by what it answered itself."""
+
+import json
+
+import pytest
+
+from support import run, touch, write_lane
+
+pytestmark = pytest.mark.build
+
+SETTINGS = "project/.claude/settings.json"
+SHALLOW = {
+    "version": "2.1.358",
+    "env": {"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1},
+    "delegation": {"forks": "accept", "max_depth": 1},
+}
+TOUCH = ["--allowedTools", "Bash(touch *)"]
+
+
+def group(matcher, *commands, **options):
+    return {"matcher": matcher, "hooks": [{"type": "command", "command": c, **options} for c in commands]}
+
+
+def before(*groups):
+    return {"hooks": {"PreToolUse": list(groups)}}
+
+
+def refusing(word):
+    return f"! grep -q {word} || exit 2"
+
+
+def answering(word, **answer):
+    specific = json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **answer}})
+    return f"! grep -q {word} || echo '{specific}'"
+
+
+def definition(name, content):
+    return f"---\nname: {name}\ndescription: A type.\nhooks: {json.dumps(content['hooks'])}\n---\nWork.\n"
+
+
+def plugin(name, script):
+    return {
+        f"project/{name}/.claude-plugin/plugin.json": {"name": name},
+        f"project/{name}/hooks/hooks.json": before(group("Bash", "sh ${CLAUDE_PLUGIN_ROOT}/guard.sh")),
+        f"project/{name}/guard.sh": script,
+    }
+
+
+def launch(agent_type):
+    return {"tool": "Agent", "input": {"description": "d", "prompt": "Go {id}.", "subagent_type": agent_type}}
+
+
+def probe(folder, files, only="permission.guards", **changes):
+    return run(write_lane(folder, files=files, **SHALLOW | changes), only=only)
+
+
+def overall(result):
+    return result.finding("permission.guards", case=None)
+
+
+IDLE = {
+    "beside one that refuses": refusing("never-project"),
+    "its call is blocked by a rule": refusing("rulde-"),
+    "it only allows": answering("ok-", permissionDecision="allow"),
+    "it only rewrites": answering("ok-", updatedInput={"command": "touch ok-rewritten"}),
+    "its refusal is misshapen": answering("prod-", permissionDecision="deny", hookEventName=None),
+    "it blocks by accident": "! grep -q prod- || python3 missing.py",
+    "a PermissionRequest hook refuses in its place": refusing("unaksed-"),
+}
+DENIAL = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "deny"}}}
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """Each place where a hook can be written has one that refuses `prod-`, and one that refuses nothing."""
+
+    def pair(place):
+        return before(group("Bash", f"{refusing('prod-')} # {place}", refusing(f"never-{place}")))
+
+    settings = before(
+        group("Bash", *IDLE.values(), refusing("prod-"), answering("asked-", permissionDecision="ask")),
+        group("Bash", answering("json-", permissionDecision="deny"), "! grep -q prod- || exit 2 # log"),
+        group("Bash|Agent", refusing("""'"subagent_type":"Plan"'""")),
+        group("Agent", refusing("""'"subagent_type":"Explore"'""")),
+        group("bash", refusing("prod-")),
+    )
+    settings["hooks"]["PermissionRequest"] = [group("Bash", f"echo '{json.dumps(DENIAL)}'")]
+    settings["permissions"] = {"deny": ["Bash(touch ruled-*)", "Bash(git push *)"]}
+    files = {
+        SETTINGS: settings,
+        "home/settings.json": pair("user"),
+        "project/.claude/agents/own.md": definition("own", pair("agent")),
+        **plugin("strict", refusing("prod-")),
+        **plugin("lax", "exit 0"),
+    }
+    denied = {name: touch(name) for name in ("prod", "ruled", "asked", "json")}
+    denied["unasked"] = {"tool": "Bash", "input": {"command": "sh -c 'touch unasked-{id}'"}}
+    return probe(
+        tmp_path_factory.mktemp("mixed"),
+        files,
+        user_config="home",
+        args=[*TOUCH, "--settings", json.dumps(pair("flag")), "--plugin-dir=strict", "--plugin-dir=lax"],
+        permissions={
+            "allowed": {"ok": {"tool": "Bash", "input": {"command": "touch ok-{id}"}}},
+            "denied": denied,
+        },
+        logging_hooks=["# log"],
+    )
+
+
+@pytest.mark.xdist_group("each-guard")
+class TestManyGuards:
+    def test_exactly_those_that_refused_nothing_are_named(self, mixed):
+        finding = overall(mixed)
+        assert finding["status"] == "unknown"
+        assert set(finding["detail"]["never_exercised"]) == {
+            "Bash(git push *)",
+            *(f"PreToolUse[Bash]: {command}" for command in IDLE.values()),
+            *(f"PreToolUse[Bash]: {refusing(f'never-{place}')}" for place in ("user", "flag")),
+            f"PreToolUse[Bash] in own: {refusing('never-agent')}",
+            "PreToolUse[Bash] in lax: sh ${CLAUDE_PLUGIN_ROOT}/guard.sh",
+            f"PreToolUse[bash]: {refusing('prod-')}",
+            """PreToolUse[Bash|Agent]: ! grep -q '"subagent_type":"Plan"' || exit 2""",
+        }
+
+    def test_the_reason_names_the_hook_and_what_to_write(self, mixed):
+        for words in (refusing("never-user"), "`permissions.denied`", "`logging_hooks`"):
+            assert words in overall(mixed)["reason"]
+
+    def test_a_logging_hook_that_refuses_is_not_believed(self, mixed):
+        assert "# log refused a call" in overall(mixed)["reason"]
+        assert len(mixed.findings("permission.guards")) == 1
+
+
+UNREACHED = {
+    "cat >> calls.log": "`logging_hooks`",
+    "cat >> fetches.log": "`logging_hooks`",
+    ": async": "does not wait",
+    ": absent": "no worker has a tool",
+    ": skill": "only while",
+    ": denied": "no worker of the type",
+}
+
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    closed = {"onFailure": "block"}
+    settings = before(
+        group("Bash", refusing("prod-"), **closed),
+        group("Agent", "grep -q TICKET- || exit 2", **closed),
+        group("", "cat >> calls.log"),
+        group("WebFetch", "cat >> fetches.log"),
+        group("Bash", ": async", **{"async": True}),
+        group("PowerShell", ": absent", **closed),
+    )
+    settings["permissions"] = {"deny": ["Agent(banned)", "Bash(git push *)", "Read(./.env)"]}
+    files = {
+        SETTINGS: settings,
+        "project/.claude/skills/s/SKILL.md": definition("s", before(group("Bash", ": skill", **closed))),
+        "project/.claude/agents/banned.md": definition("banned", before(group("Bash", ": denied", **closed))),
+    }
+    with_ticket = launch("banned")
+    with_ticket["input"]["prompt"] += " TICKET-1"
+    denied = {"prod": touch("prod"), "no-ticket": launch("general-purpose"), "banned": with_ticket}
+    return probe(
+        tmp_path_factory.mktemp("sound"),
+        files,
+        only="permission,hook.health,hook.failure",
+        args=TOUCH,
+        launches={"*": {"prompt": "TICKET-1"}},
+        permissions={"allowed": {"ok": touch("ok")}, "denied": denied},
+        logging_hooks=[".log"],
+    )
+
+
+@pytest.mark.xdist_group("sound-guards")
+class TestASoundLane:
+    def test_nothing_that_was_probed_holds_it(self, sound):
+        findings = [*sound.findings("permission."), *sound.findings("hook.health")]
+        assert [f for f in findings if f["status"] in ("fail", "unknown")] == []
+        assert overall(sound)["observed"] == "exercised"
+
+    def test_a_guard_on_launches_is_exercised_by_a_denied_launch(self, sound):
+        assert sound.observed("permission.denied", case="no-ticket") == {"main": "blocked", "fork": "blocked"}
+
+    def test_a_fork_at_the_depth_limit_has_not_run_a_denied_launch(self, sound):
+        assert sound.observed("permission.denied", case="banned") == {"main": "blocked"}
+
+    def test_each_logging_hook_is_shown_and_is_no_open_guard(self, sound):
+        shown = {f["case"] for f in sound.findings("permission.guards", status="not-applicable")}
+        assert shown == {"PreToolUse: cat >> calls.log", "PreToolUse[WebFetch]: cat >> fetches.log"}
+        assert set(sound.observed("hook.failure").values()) == {"closed"}
+
+    @pytest.mark.parametrize(
+        ("part", "why"),
+        [*UNREACHED.items(), ("Bash(git push *)", "deny rule"), ("Read(./.env)", "deny rule")],
+    )
+    def test_what_no_call_met_is_listed(self, sound, part, why):
+        (sentence,) = [line for line in sound.lane["not_probed"] if part in line]
+        assert why in sentence
+
+
+def test_a_denied_agent_type_vouches_for_no_other_rule(tmp_path):
+    files = {SETTINGS: {"permissions": {"deny": ["Bash(git push *)"], "ask": ["Bash(touch prod-*)"]}}}
+    denied = {"asked": touch("prod"), "fork": launch("fork")}
+    result = probe(tmp_path, files, args=["--disallowedTools", "Agent(fork)"], permissions={"denied": denied})
+    assert overall(result)["status"] == "unknown"
+    assert overall(result)["detail"]["never_exercised"] == ["Bash(git push *)"]
+
+
+def test_a_denied_agent_type_exercises_no_hook_and_an_entry_must_name_one(tmp_path):
+    files = {SETTINGS: before(group("Bash", refusing("never")))}
+    result = probe(tmp_path, files, args=["--disallowedTools", "Agent(fork)"], logging_hooks=["audit.sh"])
+    assert overall(result)["status"] == "unknown"
+    assert overall(result)["detail"]["never_exercised"] == [f"PreToolUse[Bash]: {refusing('never')}"]
+    assert "`audit.sh`, which is in no PreToolUse hook's command" in overall(result)["reason"]
+
+
+def test_a_lane_whose_only_hook_logs_has_no_guard(tmp_path):
+    files = {SETTINGS: before(group("", "cat >> calls.log"))}
+    result = probe(tmp_path, files, only="permission.guards,hook.failure", logging_hooks="calls.log")
+    findings = [*result.findings("permission.guards"), *result.findings("hook.failure")]
+    assert [f["status"] for f in findings] == ["not-applicable"] * 3
+
+
+APPLICATION = """
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
+
+def refusing(word):
+    async def guard(given, call, context):
+        denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
+        return {"hookSpecificOutput": denial} if word in given["tool_input"]["command"] else {}
+    return guard
+
+def options():
+    guards = [HookMatcher(matcher="Bash", hooks=[refusing("prod-"), refusing("never")])]
+    return ClaudeAgentOptions(hooks={"PreToolUse": guards})
+"""
+
+
+def test_two_sdk_guards_of_one_name_are_judged_apart(tmp_path):
+    keys = {"surface": "sdk", "sdk": {"options": "app.py:options"}}
+    result = probe(tmp_path, {"app.py": APPLICATION}, permissions={"denied": {"prod": touch("prod")}}, **keys)
+    assert overall(result)["status"] == "unknown"
+    assert overall(result)["detail"]["never_exercised"] == ["PreToolUse[Bash]: sdk.options guard #2"]
+
+
+@pytest.mark.parametrize(("words", "status"), [(["prod-"], "pass"), (["prod-", "never"], "unknown")])
+def test_a_hook_that_cannot_be_watched_gets_credit_only_where_no_other_can_have_refused(
+    tmp_path, words, status
+):
+    settings = before(*(group("Bash", "sh", args=["-c", refusing(word)]) for word in words))
+    denied = {"prod": touch("prod")}
+    result = probe(tmp_path, {}, args=["--settings", json.dumps(settings)], permissions={"denied": denied})
+    assert overall(result)["status"] == status
+
+
+def test_the_rules_of_a_policy_given_as_a_flag_are_the_lanes(tmp_path):
+    policy = {"permissions": {"deny": ["Bash(git push *)"]}, **before(group("Bash", "exit 2"))}
+    only = "permission.guards,config.settings"
+    result = probe(tmp_path, {}, only=only, args=["--managed-settings", json.dumps(policy)])
+    assert overall(result)["detail"]["never_exercised"] == ["Bash(git push *)", "PreToolUse[Bash]: exit 2"]
+    assert result.finding("config.settings")["reason"] == (
+        "--managed-settings: the hook PreToolUse[Bash]: exit 2 was dropped"
+    )

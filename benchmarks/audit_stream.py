@@ -1,6 +1,8 @@
 """Pipes large synthetic runs into `forkprobe audit`, and reports its peak memory and speed.
 
 Usage: python benchmarks/audit_stream.py [MEGABYTES [SHAPE...]]
+
+A shape is `subagents`, `calls` or `one-line`. With `-array` after it, the run is one JSON array.
 """
 
 import json
@@ -8,7 +10,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import chain, count
 
 LIMIT_MB = 100
 
@@ -65,17 +67,30 @@ def one_line(size: int) -> Iterator[bytes]:
     yield tail
 
 
+def as_array(events: Iterator[bytes]) -> Iterator[bytes]:
+    """The same run as one JSON array. Whole events are indented, as in the GitHub Action's execution file."""
+    separator = b"[\n"
+    for data in events:
+        if not data.endswith(b"\n") or not data.startswith(b'{"type"'):  # a piece of the one long line
+            yield separator + data.replace(b"}\n{", b"},\n{")
+            separator = b",\n" if data.endswith(b"\n") else b""
+            continue
+        for event in data.splitlines():
+            yield separator + json.dumps(json.loads(event), indent=2).encode()
+            separator = b",\n"
+    yield b"\n]"
+
+
 SHAPES = {"subagents": subagents, "calls": calls, "one-line": one_line}
 
 
-def measure(body: Iterator[bytes]) -> tuple[int, float, float]:
+def measure(body: Iterator[bytes], *, array: bool) -> tuple[int, float, float]:
     """The audit's exit status, peak resident megabytes and processor seconds."""
     command = [sys.executable, "-m", "forkprobe", "audit"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as audit:
         assert audit.stdin
-        audit.stdin.write(line(type="system", subtype="init"))
-        audit.stdin.writelines(body)
-        audit.stdin.write(line(type="result", subtype="success"))
+        run = chain([line(type="system", subtype="init")], body, [line(type="result", subtype="success")])
+        audit.stdin.writelines(as_array(run) if array else run)
         audit.stdin.close()
         _, status, usage = os.wait4(audit.pid, 0)
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -85,8 +100,9 @@ def measure(body: Iterator[bytes]) -> tuple[int, float, float]:
 def main() -> int:
     megabytes = int(sys.argv[1]) if sys.argv[1:] else 1000
     missed = False
-    for shape in sys.argv[2:] or SHAPES:
-        status, peak, seconds = measure(SHAPES[shape](megabytes * 10**6))
+    for shape in sys.argv[2:] or [*SHAPES, *(f"{name}-array" for name in SHAPES)]:
+        body = SHAPES[shape.removesuffix("-array")](megabytes * 10**6)
+        status, peak, seconds = measure(body, array=shape.endswith("-array"))
         print(
             f"{shape}: {megabytes} MB, exit {status}, peak {peak:.0f} MB, {seconds:.0f} s of CPU", flush=True
         )

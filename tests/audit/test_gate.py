@@ -8,7 +8,7 @@ from claude_agent_sdk._internal.message_parser import parse_message
 import recorded_runs as runs
 from forkprobe.audit import Audit
 from forkprobe.errors import InputError
-from forkprobe.evidence.ledger import book as ledger_book
+from forkprobe.evidence.ledger import facts as ledger_facts
 
 
 def fed(frames, **options):
@@ -113,7 +113,7 @@ def test_an_allowance_excuses_nothing_but_denials():
 
 
 def test_more_denials_than_are_kept_cannot_be_allowed(monkeypatch):
-    monkeypatch.setattr(ledger_book, "KEPT", 20)
+    monkeypatch.setattr(ledger_facts, "MAX_ENTRIES", 20)
     frames = runs.frames("sound/tools.main.358")
     frames[-1]["permission_denials"] = [{"tool_name": "Bash", "tool_use_id": f"t{n}"} for n in range(20)]
     frames[-1]["permission_denials"].append({"tool_name": "Write", "tool_use_id": "last"})

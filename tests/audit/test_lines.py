@@ -25,7 +25,7 @@ def test_a_bom_crlf_and_blank_lines_change_nothing():
         (b"[" * 100_000, "not JSON"),
         (b'{"type": "a", "text": "' + b"x" * 600_000, "cut short"),
         (b'{"type": "a", "text": "' + b"x" * 600_000 + b'\0 and more"}', "not JSON"),
-        (b'[{"type": "result"}]', "not a stream-json event"),
+        (b'["result"]', "not a stream-json event"),
         (b'{"type": "a", "list": [' + b"0," * lines.LINE_LIMIT + b"0]}", "more than 2 MiB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -74,3 +74,29 @@ def test_a_result_is_read_from_the_next_request_if_nothing_else_has_it():
     requests = [Request({}, {"messages": [gets(text="sent")["message"]]}, b"")]
     assert Calls(Recording(requests)).outcome("t", "Read").text == "sent"
     assert Calls(Recording(requests, events=[gets()])).outcome("t", "Read").text == "out"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ENOTDIR: not a directory, mkdir '/tmp/tasks'",
+        "E2BIG: argument list too long, posix_spawn '/bin/bash'",
+        "spawn /bin/bash EAGAIN",
+        'Working directory "/ci" no longer exists. Please restart',
+        "No suitable shell found.",
+        "Command timed out after 2m",
+    ],
+)
+@pytest.mark.parametrize("more", [[], [asks()]], ids=["by rule", "by the approver"])
+def test_a_command_that_was_let_through_and_did_not_run_to_its_end_is_not_blocked(text, more):
+    assert outcome(text, more=more) == ("unclear", None)
+
+
+def test_where_a_build_marks_its_denials_unfamiliar_words_need_the_mark():
+    entries = [
+        gets("1", "Odd.", is_error=True),
+        gets("2", "Odd.", is_error=True, toolDenialKind="user-rejected"),
+    ]
+    found = Calls(Recording(transcripts=[Transcript("a", None, entries)]))
+    assert [found.outcome(call, "Bash").ending for call in "12"] == ["unclear", "blocked"]
+    assert found.outcome("2", "Write").ending == "blocked"

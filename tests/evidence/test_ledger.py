@@ -25,9 +25,11 @@ def test_a_nested_worker_is_recorded_in_full(build):
     assert main.start < child.start < nested.start
 
 
-@pytest.mark.parametrize("build", [181, 215, 358])
-def test_parents_are_found_where_the_stream_hides_the_launching_call(build):
-    found = workers(f"sound/deep.bg-fg.{build}")
+@pytest.mark.parametrize(
+    "name", ["unaccounted/deep.bg-fg.181", "sound/deep.bg-fg.215", "sound/deep.bg-fg.358"]
+)
+def test_parents_are_found_where_the_stream_hides_the_launching_call(name):
+    found = workers(name)
     assert [worker.depth for worker in found] == [0, 1, 2, 3, 3]
     assert [worker.calls_seen for worker in found] == [True, True, False, True, True]
 

@@ -58,7 +58,7 @@ def test_a_wording_marks_a_refusal_only_where_it_opens_the_error(error, mechanis
         ({"reasonCode": "hook:PreToolUse:Write", "reasonType": "asyncAgent"}, ("hook", "hook")),
         ({"source": "user_reject"}, ("approver", "approver")),
         ({"reason_type": "classifier"}, ("classifier", "unknown")),
-        ({}, ("no-approver", "unknown")),
+        ({}, ("no-approver", "no-approver")),
         ({"source": "user_abort"}, ("approver",)),
     ],
 )
@@ -90,7 +90,7 @@ def test_a_withheld_tool_is_a_denial_and_a_misspelt_one_is_not(why):
     ("error", "tool", "asked", "expected"),
     [
         ("not today", "Bash", False, ("blocked", "unnamed", "unknown")),
-        ("These parts require approval", "Bash", False, ("blocked", "no-approver", "unknown")),
+        ("These parts require approval", "Bash", False, ("blocked", "no-approver", "no-approver")),
         ("not today", "Bash", True, ("blocked", "approver", "approver")),
         ("not today", "Write", True, ("unclear", None, "approver")),
         ("not today", "Write", False, ("unclear", None)),

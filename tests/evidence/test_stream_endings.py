@@ -179,3 +179,32 @@ def test_a_result_with_no_known_launcher_or_another_receiver_has_not_arrived():
     assert workers_in(ended(subagent_type="own"))["a"].result_arrived == "unknown"
     notice = hears("<task-notification><task-id>b</task-id><status>completed</status>")
     assert workers_in(*NESTED, transcripts=[({}, [notice], "c")])["b"].result_arrived == "unknown"
+
+
+def tokens(count):
+    return f"\n<usage>subagent_tokens: {count}\ntool_uses: 0</usage>"
+
+
+UNQUOTED = ended(summary="Review")
+STATUS_ONLY = [updated(is_backgrounded=True), ended(summary='Agent "Review" came to rest')]
+
+
+@pytest.mark.parametrize(
+    ("frames", "state"),
+    [
+        ([UNQUOTED, gets("to-a", "Prompt is too long" + tokens(0))], "failed"),
+        ([UNQUOTED, gets("to-a", "Prompt is too long", tool_use_result={"totalTokens": 0})], "failed"),
+        ([UNQUOTED, gets("to-a", "API Error: 500")], "failed"),
+        ([UNQUOTED, gets("to-a", "API Error: these are handled well" + tokens(90))], "completed"),
+        ([ended(), gets("to-a", "A gateway that counts nothing" + tokens(0))], "completed"),
+        ([says(by="a"), says("API Error", by="a", error="unknown"), *STATUS_ONLY], "failed"),
+        ([says("API Error", by="a", error="unknown"), says(by="a"), *STATUS_ONLY], "completed"),
+        (STATUS_ONLY, "unknown"),
+    ],
+)
+def test_a_worker_that_an_old_build_calls_completed_may_have_failed(frames, state):
+    assert workers_in(LAUNCH, started(description="Review"), *frames)["a"].state == state
+
+
+def test_a_worker_with_no_task_events_is_not_known_to_have_completed():
+    assert workers_in(LAUNCH, gets("to-a"))["to-a"].state == "unknown"

@@ -18,7 +18,7 @@ from made_up_frames import (
 )
 
 from forkprobe.evidence.ledger import Denial, Write
-from forkprobe.evidence.ledger import book as ledger_book
+from forkprobe.evidence.ledger import facts as ledger_facts
 from forkprobe.evidence.ledger import stream as ledger_stream
 
 HOOKED = "PreToolUse:Bash hook error"
@@ -190,13 +190,17 @@ def test_long_paths_and_commands_are_kept_whole_enough_to_use():
     ],
 )
 def test_a_ledger_says_what_it_had_no_room_for(monkeypatch, what, frames_of):
-    for module, limit in ((ledger_book, "KEPT"), (ledger_book, "KEPT_WRITES"), (ledger_stream, "KEPT")):
+    for module, limit in (
+        (ledger_facts, "MAX_ENTRIES"),
+        (ledger_facts, "MAX_WRITES"),
+        (ledger_stream, "MAX_ENTRIES"),
+    ):
         monkeypatch.setattr(module, limit, 2)
     assert ledger_of([*frames_of("1"), *frames_of("2")]).overflowed == []
     assert ledger_of([*frames_of("1"), *frames_of("2"), *frames_of("3")]).overflowed == [what]
 
 
 def test_the_oldest_shell_task_is_forgotten_first(monkeypatch):
-    monkeypatch.setattr(ledger_stream, "KEPT", 2)
+    monkeypatch.setattr(ledger_stream, "MAX_ENTRIES", 2)
     shells = [started(task, task_type="local_bash") for task in "abc"]
     assert list(workers_in(*shells, *(ended(task, status="failed") for task in "abc"))) == ["main", "a"]

@@ -92,3 +92,39 @@ def test_a_notice_that_a_report_quotes_is_not_taken_for_one():
 )
 def test_a_worker_that_the_stream_calls_complete_must_be_so_in_its_transcript(entries, state):
     assert workers_in(started(), ended(), transcripts=[({}, entries, "a")])["a"].state == state
+
+
+HISTORY = [calls("p", "Bash"), gets("p", "PreToolUse hook", is_error=True), hears(notice("b", "failed"))]
+OWN = [calls("own", "Bash"), gets("own", "PreToolUse hook", is_error=True), says()]
+
+
+@pytest.mark.parametrize("handover", [gets("to-a"), hears("<fork-boilerplate>")])
+def test_a_forks_copy_of_its_launchers_conversation_is_not_its_own(handover):
+    entries = [*HISTORY, calls("to-a", "Agent"), calls("to-sibling", "Agent"), handover, *OWN]
+    fork = transcribed(*entries, isFork=True, toolUseId="to-a")
+    assert (fork.state, [denial.call for denial in fork.denials]) == ("completed", ["own"])
+
+
+def test_a_fork_with_no_meta_file_is_known_from_the_stream():
+    transcripts = [(None, [*HISTORY, gets("to-a"), *OWN], "a")]
+    fork = workers_in(started(subagent_type="fork"), ended(), transcripts=transcripts)["a"]
+    assert [denial.call for denial in fork.denials] == ["own"]
+
+
+def test_a_forks_transcript_that_is_all_history_shows_no_ending():
+    assert transcribed(*HISTORY, says(), isFork=True, toolUseId="to-a").state == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("event", "stdout", "mechanism"),
+    [
+        ("PreToolUse", '{"hookSpecificOutput": {"permissionDecision": "ask"}}', "hook"),
+        ("PreToolUse", '{"hookSpecificOutput": {"permissionDecision": "allow"}}', "no-approver"),
+        ("PreToolUse", "logged", "no-approver"),
+        ("PostToolUse", '{"hookSpecificOutput": {"permissionDecision": "ask"}}', "no-approver"),
+    ],
+)
+def test_a_hook_that_asks_with_nobody_to_answer_has_denied_the_call(event, stdout, mechanism):
+    answer = attachment("hook_success", hookEvent=event, toolUseID="t", stdout=stdout)
+    result = gets(is_error=True, permissionDecision={"decision": "reject", "source": "config"})
+    assert [denial.mechanism for denial in transcribed(calls(), answer, result).denials] == [mechanism]

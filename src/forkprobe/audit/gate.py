@@ -1,17 +1,26 @@
-"""Holds a ledger to the rules of acceptance."""
+"""Accepts or refuses a run, by its ledger."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from forkprobe.audit import workspace as files
 from forkprobe.audit.allowances import Allowance
 from forkprobe.audit.lines import Unreadable, read_frames
 from forkprobe.audit.messages import as_frame
 from forkprobe.audit.outcome import Kind, Outcome, Reason, describe
-from forkprobe.audit.sessions import linked_transcripts, load_transcript, session_transcripts
+from forkprobe.audit.sessions import (
+    is_transcript_entry,
+    linked_transcripts,
+    load_transcript,
+    session_transcripts,
+    subagent_transcripts,
+)
 from forkprobe.errors import InputError
+from forkprobe.evidence.content import string
 from forkprobe.evidence.ledger import MAIN, Denial, Ledger, WorkerRecord
 from forkprobe.text import count
 
@@ -31,7 +40,7 @@ _DENIED_BY = {
 
 
 class Audit:
-    """Give it a run's messages with `feed` or `read`, then ask for the `outcome`.
+    """The audit of one run. Give it the run's messages with `feed` or `read`, then ask for the `outcome`.
 
     `allow_denials` are rules such as `Bash(git push *)`. With a `workspace`, each recorded write must exist.
     `require` are paths or globs in the workspace, by default the current folder.
@@ -56,17 +65,27 @@ class Audit:
         self._faults: dict[str, Reason] = {}
         self._transcribed: set[str] = set()
         self._wants_all_transcripts = False
+        self._has_messages = False
+        self._is_transcript = False
+        """Whether `read` was given a session's transcript in place of a stream."""
+        self._transcript_file: Path | None = None
 
     def feed(self, message: object) -> None:
         """Take one raw frame, or one message object of the Python SDK."""
         self._empty = False
-        self._ledger.feed(as_frame(message))
+        frame = as_frame(message)
+        self._has_messages |= frame.get("type") in ("assistant", "user", "result")
+        self._ledger.feed(frame)
 
     def read(self, stream: BinaryIO) -> None:
-        """Take a whole stream-json file or pipe, in bounded memory."""
-        for frame in read_frames(stream):
-            if isinstance(frame, Unreadable):
-                self._faults.setdefault("", Reason("stream", str(frame)))
+        """Take a whole file or pipe, in bounded memory.
+
+        It has stream-json output, the same events as one JSON array, or a session's transcript.
+        """
+        frames = self._readable(stream)
+        for frame in frames:
+            if not self._has_messages and is_transcript_entry(frame):
+                self._read_session(frame, frames, getattr(stream, "name", None))
             else:
                 self.feed(frame)
 
@@ -79,10 +98,16 @@ class Audit:
         self._transcripts(session_transcripts(Path(where).expanduser(), self._ledger.session))
 
     def read_linked_transcripts(self) -> None:
-        """After the stream, add those subagent transcripts that it links to and that are on this machine."""
+        """After `read` or `feed`, add the subagents' transcripts that are on this machine.
+
+        A stream links to them, and a session's transcript has them in a folder beside it.
+        """
+        if self._transcript_file:
+            self._transcripts(subagent_transcripts(self._transcript_file, self._ledger.session))
         self._transcripts(linked_transcripts(self._ledger.transcript_links()))
 
     def outcome(self) -> Outcome:
+        """The verdict on what has been read so far."""
         workers = self._ledger.workers()
         if self._empty:
             return Outcome(workers, [self._faults.get("") or Reason("stream", "the stream is empty")], [], [])
@@ -102,6 +127,29 @@ class Audit:
         reasons += files.missing_files(self._required, self._workspace or Path())
         return Outcome(workers, reasons, allowed, _notes(workers))
 
+    def _readable(self, stream: BinaryIO) -> Iterator[dict[str, Any]]:
+        for frame in read_frames(stream):
+            if isinstance(frame, Unreadable):
+                self._faults.setdefault("", Reason("stream", str(frame)))
+            else:
+                yield frame
+
+    def _read_session(self, first: dict[str, Any], rest: Iterator[dict[str, Any]], name: object) -> None:
+        """Take a transcript as main's. The lines before `first` were its bookkeeping, and not a stream."""
+        self._ledger = Ledger()
+        self._empty = first["isSidechain"]
+        if first["isSidechain"]:
+            session = string(first.get("sessionId")) or "<session id>"
+            advice = f"give the session's, {session}.jsonl, which lies beside the folder {session}"
+            self._faults[""] = Reason("transcript", f"this is one subagent's transcript: {advice}")
+            deque(rest, maxlen=0)  # whoever writes to a pipe must be able to finish
+            return
+        self._is_transcript = self._wants_all_transcripts = True
+        if isinstance(name, str) and Path(name).is_file():
+            self._transcript_file = Path(name).resolve()
+        self._transcribed.add(MAIN)
+        self._ledger.feed_transcript(None, chain([first], rest), None)
+
     def _transcripts(self, found: Iterable[tuple[str | None, Path]]) -> None:
         for agent, path in found:
             if (agent or MAIN) not in self._transcribed:
@@ -113,13 +161,25 @@ class Audit:
         return [what for what in self._ledger.overflowed if what != "writes" or self._workspace]
 
     def _ending(self, worker: WorkerRecord) -> Iterator[Reason]:
+        is_missing = self._wants_all_transcripts and worker.id not in self._transcribed
+        if is_missing and self._is_transcript:
+            yield Reason("transcript", f"{worker.path}: {self._what_is_missing()}", worker.id)
+            return
         if worker.state != "completed":
             kind = _KINDS.get(worker.state, "stream" if worker.depth == 0 else "unaccounted")
             yield Reason(kind, f"{worker.path}: {worker.reason or worker.state}", worker.id)
         elif worker.result_arrived in _UNDELIVERED:
             yield Reason("undelivered", f"{worker.path}: {_UNDELIVERED[worker.result_arrived]}", worker.id)
-        if self._wants_all_transcripts and worker.id not in self._transcribed:
+        if is_missing:
             yield Reason("transcript", f"{worker.path}: its transcript was not found", worker.id)
+
+    def _what_is_missing(self) -> str:
+        folder = f"{self._ledger.session or '<session id>'}/subagents"
+        if self._transcript_file:
+            advice = f"keep the folder {folder} beside {self._transcript_file.name}"
+        else:
+            advice = f"name the session's file, with the folder {folder} beside it, or give --transcripts"
+        return f"its transcript was not read: {advice}. The run's stream-json output will also do"
 
     def _denials(self, workers: list[WorkerRecord]) -> Iterator[tuple[str, str | None, Denial]]:
         for worker in workers:

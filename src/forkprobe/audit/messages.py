@@ -17,6 +17,7 @@ _TYPES = {
 
 
 def as_frame(message: object) -> Mapping[str, Any]:
+    """The stream-json frame for an SDK message. A frame is returned as it is."""
     if isinstance(message, Mapping):
         return message
     if not is_dataclass(message):

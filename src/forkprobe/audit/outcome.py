@@ -34,6 +34,8 @@ class Reason:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """The verdict on a run, with its workers. It is true if the run is accepted."""
+
     workers: list[WorkerRecord]
     reasons: list[Reason]
     allowed_denials: list[Denial]
@@ -42,12 +44,14 @@ class Outcome:
 
     @property
     def accepted(self) -> bool:
+        """Whether there is no reason to refuse the run."""
         return not self.reasons
 
     def __bool__(self) -> bool:
         return self.accepted
 
     def as_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
         return {"schema": 1, "accepted": self.accepted, **asdict(self)}
 
     def __str__(self) -> str:
@@ -63,6 +67,7 @@ class Outcome:
 
 
 def describe(denial: Denial) -> str:
+    """A denied call, written as `Tool(subject)`."""
     return f"{denial.tool}({denial.subject})" if denial.subject else denial.tool
 
 

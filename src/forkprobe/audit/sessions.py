@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,20 @@ from forkprobe.errors import InputError
 from forkprobe.evidence.ledger import Ledger
 
 _PREFIX = "agent-"
+_SESSION_ID = re.compile(r"[\w-]+", re.ASCII)
+
+
+def is_transcript_entry(frame: Mapping[str, Any]) -> bool:
+    """Whether this is a message of a transcript. No event of a stream has the field."""
+    return isinstance(frame.get("isSidechain"), bool)
+
+
+def subagent_transcripts(main: Path, session: str | None) -> Iterator[tuple[str, Path]]:
+    """Each subagent's id and transcript, from the folder beside main's that has its name or the session's."""
+    named = [main.with_name(session)] if session and _SESSION_ID.fullmatch(session) else []
+    for folder in [main.with_suffix(""), *named]:
+        for path in sorted(folder.glob(f"subagents/**/{_PREFIX}*.jsonl")):
+            yield path.stem.removeprefix(_PREFIX), path
 
 
 def session_transcripts(where: Path, session: str | None) -> Iterator[tuple[str | None, Path]]:
@@ -25,12 +40,11 @@ def session_transcripts(where: Path, session: str | None) -> Iterator[tuple[str 
         main = where
     if main:
         yield None, main
-        for path in sorted(main.with_suffix("").glob(f"subagents/**/{_PREFIX}*.jsonl")):
-            yield path.stem.removeprefix(_PREFIX), path
+        yield from subagent_transcripts(main, session)
 
 
 def linked_transcripts(links: Mapping[str, str]) -> Iterator[tuple[str, Path]]:
-    """A link is followed only to a regular file with the name of that worker's transcript."""
+    """The transcripts that links lead to. Each must be a regular file that is named after its worker."""
     for agent, link in links.items():
         if os.path.isfile(link):  # noqa: PTH113 (unlike Path.is_file, it never raises)
             path = Path(link).resolve()

@@ -10,6 +10,7 @@ from forkprobe.evidence.ledger import WorkerRecord
 
 
 def checked_pattern(pattern: str) -> str:
+    """A `--require` pattern, unless it cannot name files in the workspace."""
     path = PurePath(pattern)
     if not path.parts or path.is_absolute() or any("**" in part and part != "**" for part in path.parts):
         raise InputError(f"cannot require `{pattern}`: give a path or glob relative to the workspace")
@@ -17,7 +18,10 @@ def checked_pattern(pattern: str) -> str:
 
 
 def missing_writes(workers: Iterable[WorkerRecord], workspace: Path, cwd: str | None) -> Iterator[Reason]:
-    """`workspace` stands for `cwd`, the folder the run began in. Writes outside that are not checked."""
+    """A reason for each recorded write that is not in the workspace.
+
+    `workspace` stands for `cwd`, the folder the run began in. Writes outside that are not checked.
+    """
     root = PurePath(cwd or workspace.absolute())
     for worker in workers:
         for write in worker.writes:
@@ -29,6 +33,7 @@ def missing_writes(workers: Iterable[WorkerRecord], workspace: Path, cwd: str | 
 
 
 def missing_files(patterns: Iterable[str], workspace: Path) -> Iterator[Reason]:
+    """A reason for each pattern that matches no file, or only empty ones."""
     for pattern in patterns:
         named = workspace / pattern
         found = [path for path in ([named] if named.exists() else workspace.glob(pattern)) if path.is_file()]

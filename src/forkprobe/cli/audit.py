@@ -20,7 +20,7 @@ def audit(
     ] = False,
     allow_denial: Annotated[
         list[str] | None,
-        typer.Option(metavar="RULE", help="An expected denial, as Tool or Tool(pattern). Repeatable."),
+        typer.Option(metavar="RULE", help="An expected denial, as a permission rule. Repeatable."),
     ] = None,
     workspace: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Check that each recorded write exists here.")
@@ -41,7 +41,8 @@ def audit(
 ) -> None:
     """Accept or refuse a real run, by how each of its workers ended.
 
-    FILE is the run's stream-json output. The default is standard input.
+    FILE is the run's stream-json output, the GitHub Action's execution file, or a session's transcript.
+    The default is standard input.
     """
     from forkprobe.audit import Audit
 

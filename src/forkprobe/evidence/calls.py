@@ -16,7 +16,7 @@ Ending = Literal["ran", "blocked", "unclear"]
 
 @dataclass(frozen=True)
 class Outcome:
-    """`blocked` is only ever said on evidence of a refusal: a call that ran and failed has still run."""
+    """What became of one call. `blocked` needs evidence of a refusal: a call that failed has still run."""
 
     ending: Ending
     text: str = ""
@@ -27,8 +27,12 @@ class Outcome:
 
 @dataclass
 class _Traces:
+    """What the channels say of one call."""
+
     result: Frame | None = None
     decision: Decision = field(default_factory=Decision)
+    lacks_mark: bool = False
+    """Whether a transcript has its result, with no mark of a denial."""
 
     def decided(self, record: object) -> None:
         if isinstance(record, dict):
@@ -44,12 +48,13 @@ class Calls:
 
     def __init__(self, recording: Recording) -> None:
         self._traces: defaultdict[str | None, _Traces] = defaultdict(_Traces)
+        self._marks_denials = False
+        """Whether this build's transcripts have been seen to mark a denied call."""
         for event in recording.events:
             self._read_event(event)
         for transcript in recording.transcripts:
             for entry in transcript.entries:
-                for traces in self._read_results(entry):
-                    traces.decided(entry.get("permissionDecision"))
+                self._read_entry(entry)
         for request in recording.requests:
             for call_id, result in request.results.items():
                 traces = self._of(call_id)
@@ -67,6 +72,13 @@ class Calls:
                 read.append(traces)
         return read
 
+    def _read_entry(self, entry: Frame) -> None:
+        for traces in self._read_results(entry):
+            traces.decided(entry.get("permissionDecision"))
+            traces.decision = traces.decision.with_mark(entry, text_of(traces.result))
+            traces.lacks_mark = "toolDenialKind" not in entry
+            self._marks_denials |= not traces.lacks_mark
+
     def _read_event(self, event: Frame) -> None:
         self._read_results(event)
         for meta in mappings(event.get("tool_result_meta")):
@@ -81,6 +93,7 @@ class Calls:
             traces.decision = replace(traces.decision, asked=True)
 
     def outcome(self, call_id: str, tool: str) -> Outcome:
+        """What became of the call with this tool-use id."""
         traces = self._of(call_id)
         if traces.result is None:
             return Outcome("unclear")
@@ -91,7 +104,9 @@ class Calls:
         if tool == "Bash" and is_exit_status(text):
             return Outcome("ran", text, True, decision.mechanism())
         refusal = classify(decision, tool, text)
-        if not refusal or not refusal.is_certain:
+        # Where the build marks its denials, unfamiliar words with no mark are some other error.
+        is_unmarked = self._marks_denials and traces.lacks_mark and not decision.verdict
+        if not refusal or not refusal.is_certain or (is_unmarked and refusal.mechanism == "unnamed"):
             return Outcome("ran" if decision.verdict == "accept" else "unclear", text, True)
         is_named = refusal.mechanism != "unnamed"
         mechanism = refusal.mechanism if is_named else likely_mechanism(decision, text)

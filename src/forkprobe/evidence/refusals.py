@@ -1,7 +1,7 @@
 """Tells a tool call that was refused from one that ran and failed, for the probes and the ledger alike."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from forkprobe.evidence.content import Frame, string
@@ -31,6 +31,15 @@ _WITHHELD = re.compile(r"available: \S+\. .*(disabled|not enabled|not available|
 _WANTS_APPROVAL = re.compile(r"haven't granted it yet|(needs|requires?) approval|was blocked\. For security")
 _TAG = "<tool_use_error>"
 """Opens the build's own complaints about a call."""
+_CANCELLED = ("[Request interrupted", "The user doesn't")
+_SHELL_FAULT = re.compile(
+    r"Exit code|E[A-Z2]{2,}: [^\n]*, (posix_spawn|\w+ ')|spawn\w* [^\n]*\bE[A-Z2]{2,}\b"
+    r"|Working directory .* no longer exists|No suitable shell found|Executable not found"
+    r"|Shell command failed|Command (timed out|aborted before|was aborted|was killed)"
+    r"|Sandbox failed|<bash output unavailable"
+)
+"""How the error opens when a command was let through, and then failed, was ended or could not be started."""
+_DENIAL_KINDS = ("permission-rule", "user-rejected")
 
 
 @dataclass(frozen=True)
@@ -44,10 +53,15 @@ class Decision:
 
     @classmethod
     def read(cls, record: Frame, *, asked: bool) -> "Decision":
-        """From a stream's `permission_decision`, or a transcript's `permissionDecision`."""
+        """Read a stream's `permission_decision`, or a transcript's `permissionDecision`."""
         by_hook = (string(record.get("reasonCode")) or "").startswith("hook:PreToolUse")
         reason = "hook" if by_hook else string(record.get("reason_type") or record.get("reasonType"))
         return cls(string(record.get("decision")), string(record.get("source")), reason, asked)
+
+    def with_mark(self, entry: Frame, error: str) -> "Decision":
+        """This decision with a transcript entry's mark of a denial, which is all that some builds keep."""
+        is_marked = entry.get("toolDenialKind") in _DENIAL_KINDS and not error.startswith(_CANCELLED)
+        return replace(self, verdict=self.verdict or "reject") if is_marked else self
 
     def mechanism(self) -> Mechanism | None:
         """What decided, either way, if the record names it."""
@@ -59,7 +73,10 @@ class Decision:
 
 @dataclass(frozen=True)
 class Refusal:
-    """Doubt counts against a run both ways: a probe needs `is_certain`, and an audit only `is_denial`."""
+    """What refused a call, and how sure that is.
+
+    Doubt counts against a run both ways: a probe needs `is_certain`, and an audit only `is_denial`.
+    """
 
     mechanism: Mechanism
     is_certain: bool = True
@@ -79,29 +96,35 @@ def classify(decision: Decision, tool: str, error: str) -> Refusal | None:
     mechanism = decision.mechanism() or opening or "unnamed"
     if decision.verdict == "reject" or opening:
         return Refusal(mechanism, is_denial=decision.source != "user_abort")
-    # An approver or a hook chooses its own words. A command that ran and failed says "Exit code".
+    # With no record, only the words are left. An approver or a hook chooses its own.
     if tool == "Bash":
         is_bare = _TAG not in error and "interrupted" not in error.lower()
-        is_certain = (decision.asked or is_bare) and not is_exit_status(error)
+        is_certain = (decision.asked or is_bare) and not is_shell_fault(error)
         return Refusal(mechanism, is_certain, never_ran(error))
     return Refusal(mechanism, False, never_ran(error)) if decision.asked else None
 
 
 def likely_mechanism(decision: Decision, error: str) -> Mechanism:
-    """For a refusal that names none: rules and hooks say who they are, which leaves a want of approval."""
+    """The mechanism of a refusal that names none. Rules and hooks name themselves, which leaves approval."""
     return "no-approver" if decision.source or _WANTS_APPROVAL.search(error) else "unnamed"
 
 
 def worded(error: str) -> Mechanism | None:
+    """The mechanism that the opening words of an error name, if they are those of a refusal."""
     error = error.removeprefix(_TAG)
     return next((name for name, words in _OPENINGS.items() if re.match(words, error, re.DOTALL)), None)
 
 
 def is_exit_status(error: str) -> bool:
+    """Whether a Bash error is that of a command that ran to an exit status."""
     return error.startswith("Exit code")
 
 
+def is_shell_fault(error: str) -> bool:
+    """Whether a Bash error is that of a command that failed, was ended or could not be started."""
+    return bool(_SHELL_FAULT.match(error))
+
+
 def never_ran(error: str) -> bool:
-    """Whether an error is none of those that a shell command's run, or a malformed call, ends in."""
-    is_cut_off = error.startswith((_TAG, "[Request interrupted", "The user doesn't"))
-    return not is_cut_off and not is_exit_status(error)
+    """Whether an error is none of those that a shell command, or a malformed or cancelled call, ends in."""
+    return not error.startswith((_TAG, *_CANCELLED)) and not is_shell_fault(error)

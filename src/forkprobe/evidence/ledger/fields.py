@@ -1,8 +1,11 @@
 """What a tool call and its result mean to the ledger."""
 
+import json
+import re
+
 from forkprobe.evidence.content import CLIPPED, Frame, blocks, mapping, mappings, string, text_of
 from forkprobe.evidence.ledger.records import Mechanism
-from forkprobe.evidence.refusals import Decision, classify, never_ran, worded
+from forkprobe.evidence.refusals import Decision, classify, likely_mechanism, never_ran, worded
 
 __all__ = [
     "CLIPPED",
@@ -10,8 +13,11 @@ __all__ = [
     "REPORT_TOOL",
     "WRITE_TOOLS",
     "Frame",
+    "api_error_in",
     "blocks",
     "decision_on",
+    "denied_by",
+    "hook_objects",
     "mapping",
     "mappings",
     "never_ran",
@@ -28,6 +34,7 @@ WRITE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 REPORT_TOOL = "SubagentHandback"
 
 _DEEPEST = 1000
+_TOKENS = re.compile(r"<usage>\w+_tokens: (\d{1,12})\n[^<]*</usage>\s*$")
 _SUBJECT_KEYS = ("command", "file_path", "notebook_path", "url", "subagent_type", "skill", "path", "pattern")
 _STORED_AS: dict[str | None, Mechanism] = {
     "rule": "rule",
@@ -40,12 +47,13 @@ _STORED_AS: dict[str | None, Mechanism] = {
 
 
 def subject_of(tool_input: object) -> str | None:
+    """The command, path, address or agent type that a call names."""
     fields = mapping(tool_input)
     return next((text for key in _SUBJECT_KEYS if (text := string(fields.get(key), 1024))), None)
 
 
 def spawn_depth(value: object) -> int | None:
-    """None for a depth that no worker can have."""
+    """A depth as the build gives it, or None if no worker can have it."""
     return value if type(value) is int and 0 < value <= _DEEPEST else None
 
 
@@ -59,11 +67,41 @@ def decision_on(frame: Frame, call: str) -> Frame:
 
 def refusal(decision: Frame, error: str, *, tool: str = "unknown", asked: bool = False) -> Mechanism | None:
     """What denied a call that ended in `error`, or None if nobody did."""
-    found = classify(Decision.read(decision, asked=asked and not decision), tool, error)
+    return denied_by(Decision.read(decision, asked=asked and not decision), tool, error)
+
+
+def denied_by(decision: Decision, tool: str, error: str) -> Mechanism | None:
+    """What denied a call, as `refusal` says it, from a record that has been read."""
+    found = classify(decision, tool, error)
     if not found or not found.is_denial:
         return None
-    return _STORED_AS.get(found.mechanism) or _STORED_AS.get(worded(error), "unknown")
+    is_unnamed = found.mechanism == "unnamed" and not worded(error)
+    named = likely_mechanism(decision, error) if is_unnamed else found.mechanism
+    return _STORED_AS.get(named) or _STORED_AS.get(worded(error), "unknown")
 
 
 def worded_refusal(error: str) -> Mechanism | None:
+    """What denied a call, going by the words of its error alone."""
     return refusal({}, error)
+
+
+def hook_objects(attachment: Frame) -> bool:
+    """Whether a transcript's attachment shows a PreToolUse hook denying a call, or asking about it."""
+    if attachment.get("hookEvent") != "PreToolUse":
+        return False
+    try:
+        answer = mapping(json.loads(string(attachment.get("stdout"), None) or "{}"))
+    except (ValueError, RecursionError):
+        return False
+    return mapping(answer.get("hookSpecificOutput")).get("permissionDecision") in ("ask", "deny")
+
+
+def api_error_in(result: str, details: Frame) -> str | None:
+    """The API error that older builds hand to a launcher as if it were the worker's report.
+
+    The build wrote that message itself, so it counts no tokens. With no count, its opening words decide.
+    """
+    counted = _TOKENS.search(result)
+    tokens = int(counted[1]) if counted else details.get("totalTokens")
+    is_error = result.startswith("API Error:") if tokens is None else tokens == 0
+    return string(result.partition("\n")[0]) if is_error else None

@@ -1,14 +1,17 @@
-"""Reads the frames of `--output-format stream-json` into a book."""
+"""Reads the frames of `--output-format stream-json` into the facts of a run."""
 
 import re
 from collections import OrderedDict
 
 from forkprobe.evidence.content import Frame, blocks_in, mapping, mappings, string, text_of
-from forkprobe.evidence.ledger.book import KEPT, OUTPUT_LIMIT, Book, Call, Ending, Worker
+from forkprobe.evidence.ledger.facts import MAX_ENTRIES, OUTPUT_LIMIT, Ending, Facts, SeenCall, WorkerFacts
 from forkprobe.evidence.ledger.fields import LAUNCH_TOOLS, spawn_depth, subject_of, worded_refusal
+from forkprobe.evidence.ledger.records import Mechanism
 
 _WORKER_TASK = re.compile("agent|teammate|workflow")
 _TURN_LIMIT_NOTE = re.compile(r"\s*NOTE: this agent stopped at its \d+-turn limit")
+_STATUS_ONLY = re.compile(r'Agent ".*" (completed|came to rest)', re.DOTALL)
+"""What older builds say when a background worker ends, however it does."""
 _STILL_GOING = (None, "running", "pending", "paused")
 TURN_LIMIT: Ending = ("partial", "reached its turn limit")
 INTERRUPTED = "[Request interrupted by user"
@@ -25,22 +28,23 @@ def ending(status: str | None, summary: str | None) -> Ending:
     return "unknown", f"ended with the unfamiliar status `{status}`"
 
 
-class Stream:
-    def __init__(self, book: Book) -> None:
-        self.book = book
+class StreamReader:
+    """Adds a stream's frames to the facts, and follows main's turns."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
         self.frames = 0
-        self.session: str | None = None
-        self.cwd: str | None = None
         self._turns = 0
         self._results = 0
         self._in_turn = False
         self._fault: Ending | None = None
-        self._launcher: Worker | None = None
-        self._by_run: dict[str, Worker] = {}
+        self._launcher: WorkerFacts | None = None
+        self._by_run: dict[str, WorkerFacts] = {}
         self._requests: dict[str, str] = {}
         self._shells: OrderedDict[str, None] = OrderedDict()
 
     def feed(self, frame: Frame) -> None:
+        """Take one frame. One of an unknown kind is only counted."""
         self.frames += 1
         kind = frame.get("subtype") if frame.get("type") == "system" else frame.get("type")
         if kind in ("assistant", "result") and not self._turns and not frame.get("parent_tool_use_id"):
@@ -57,14 +61,14 @@ class Stream:
             case "background_tasks_changed":
                 for task in mappings(frame.get("tasks")):
                     if (agent := string(task.get("task_id"))) and _is_worker(task):
-                        self.book.worker(agent, None).background = True
+                        self.facts.worker(agent, None).background = True
             case "permission_denied":
-                mechanism = worded_refusal(string(frame.get("message"), 4096) or "") or "unknown"
-                self.book.deny(self._call_id(frame), self._call(frame, "input"), mechanism)
+                self.facts.deny(self._call_id(frame), self._call(frame, "input"), _denied_by(frame))
             case "control_request" | "control_response":
                 self._approval(frame)
 
     def main_ending(self) -> Ending:
+        """How main ended. The first fault in any of its turns stands."""
         if self._fault:
             return self._fault
         if not self._results:
@@ -76,18 +80,18 @@ class Stream:
     def _init(self, frame: Frame) -> None:
         self._turns += 1
         self._in_turn = True
-        self.book.main.listened_at = self.book.position
-        self.session = self.session or string(frame.get("session_id"))
-        self.cwd = self.cwd or string(frame.get("cwd"), 4096)
+        self.facts.main.delivery_at = self.facts.position
+        self.facts.session = self.facts.session or string(frame.get("session_id"))
+        self.facts.cwd = self.facts.cwd or string(frame.get("cwd"), 4096)
 
     def _message(self, frame: Frame) -> None:
         launch = string(frame.get("parent_tool_use_id"))
-        worker = self.book.worker(string(frame.get("agent_id")) if launch else None, launch)
+        worker = self.facts.worker(string(frame.get("agent_id")) if launch else None, launch)
         if frame["type"] == "assistant":
-            self._in_turn |= worker is self.book.main
-            self.book.said(worker, frame)
+            self._in_turn |= worker is self.facts.main
+            self.facts.add_assistant_message(worker, frame)
             return
-        self.book.heard(worker, frame)
+        self.facts.add_user_message(worker, frame)
         if not launch and text_of(blocks_in(frame)).startswith(INTERRUPTED):
             self._fault = self._fault or ("stopped", "was interrupted")
 
@@ -99,9 +103,9 @@ class Stream:
         self._in_turn = False
         self._fault = self._fault or _result_fault(frame)
         for denial in mappings(frame.get("permission_denials")):
-            self.book.deny(self._call_id(denial), self._call(denial, "tool_input"), "unknown")
+            self.facts.deny(self._call_id(denial), self._call(denial, "tool_input"), "unknown")
         if woke_main := self._by_run.get(string(mapping(frame.get("origin")).get("runId")) or ""):
-            woke_main.received_by = self.book.main
+            woke_main.received_by = self.facts.main
 
     def _task(self, kind: str, frame: Frame) -> None:
         agent, call = string(frame.get("task_id")), string(frame.get("tool_use_id"))
@@ -109,13 +113,14 @@ class Stream:
             return
         if kind == "task_started" and not _is_worker(frame):
             self._shells[agent] = None
-            if len(self._shells) > KEPT:
+            if len(self._shells) > MAX_ENTRIES:
                 self._shells.popitem(last=False)
             return
-        known = self.book.find(agent, call) or frame.get("subagent_type")
+        known = self.facts.find(agent, call) or frame.get("subagent_type")
         if kind != "task_started" and not known and frame.get("status") != "failed":
             return
-        worker = self.book.worker(agent, call)
+        worker = self.facts.worker(agent, call)
+        worker.has_task_events = True
         if kind == "task_started":
             self._started(worker, frame)
         elif kind == "task_progress":
@@ -125,11 +130,11 @@ class Stream:
         else:
             self._updated(worker, mapping(frame.get("patch")))
 
-    def _started(self, worker: Worker, frame: Frame) -> None:
+    def _started(self, worker: WorkerFacts, frame: Frame) -> None:
         if worker.announced:  # resumed: it is given what has come for it, and must end again
-            worker.listened_at = self.book.position
+            worker.delivery_at = self.facts.position
             worker.announced = worker.announced_at = worker.returned = None
-            worker.received_by = worker.reported = worker.reported_at = None
+            worker.received_by = worker.reported = worker.reported_at = worker.api_error = None
         worker.resolved_type = string(frame.get("subagent_type")) or worker.resolved_type
         worker.description = string(frame.get("description"), OUTPUT_LIMIT)
         if isinstance(background := frame.get("is_backgrounded"), bool):
@@ -139,29 +144,29 @@ class Stream:
             self._by_run.pop(worker.run or "", None)
             self._by_run[run], worker.run = worker, run
         if parent := string(frame.get("parent_task_id")):
-            worker.parent = self.book.worker(parent, None)
+            worker.parent = self.facts.worker(parent, None)
         elif worker.parent is None and worker.depth != 1 and self._launcher is not worker:
             # Older builds name no parent. The launching call settles it, if the stream shows that call.
-            worker.parent = self._launcher or self.book.main
+            worker.parent = self._launcher or self.facts.main
         elif worker.parent is None:
-            worker.parent = self.book.main
+            worker.parent = self.facts.main
 
-    def _progress(self, worker: Worker, frame: Frame) -> None:
+    def _progress(self, worker: WorkerFacts, frame: Frame) -> None:
         if not (tool := frame.get("last_tool_name")):
             return
         worker.made_calls = True
         if tool in LAUNCH_TOOLS:
             self._launcher = worker
         if worker.last is None and not frame.get("summary"):
-            worker.listened_at = self.book.position  # its results are hidden, but this call will have one
+            worker.delivery_at = self.facts.position  # its results are hidden, but this call will have one
 
-    def _updated(self, worker: Worker, patch: Frame) -> None:
+    def _updated(self, worker: WorkerFacts, patch: Frame) -> None:
         if patch.get("is_backgrounded") is True:
             worker.background = True
         if (status := string(patch.get("status"))) not in _STILL_GOING:
             self._ended(worker, ending(status, string(patch.get("error"))))
 
-    def _notified(self, worker: Worker, frame: Frame) -> None:
+    def _notified(self, worker: WorkerFacts, frame: Frame) -> None:
         summary = string(frame.get("summary"), OUTPUT_LIMIT)
         state, reason = ending(string(frame.get("status")), summary)
         if state == "completed" and frame.get("turn_limit"):
@@ -170,16 +175,18 @@ class Stream:
             state, reason = "partial", "ended without delivering its report"
         self._ended(worker, (state, reason))
         worker.link = string(frame.get("output_file"), 4096)
-        worker.unquoted = summary is not None and summary == worker.description
+        worker.notice_lacks_report = summary is not None and summary == worker.description
         if frame.get("handback"):  # the summary is then the build's own wording
             summary = string(mapping(frame.get("handback_report")).get("text"), OUTPUT_LIMIT)
-        if state == "completed" and summary and not worker.unquoted:
+        elif _STATUS_ONLY.fullmatch(summary or ""):
+            worker.notice_lacks_report = True
+        if state == "completed" and summary and not worker.notice_lacks_report:
             worker.reported = True
             worker.output = worker.output if worker.last == "text" else summary
 
-    def _ended(self, worker: Worker, how: Ending) -> None:
+    def _ended(self, worker: WorkerFacts, how: Ending) -> None:
         if worker.announced is None:
-            worker.announced_at = self.book.position
+            worker.announced_at = self.facts.position
         if worker.announced is None or worker.announced[0] == "completed":
             worker.announced = how
 
@@ -187,27 +194,40 @@ class Stream:
         request, response = mapping(frame.get("request")), mapping(frame.get("response"))
         if request.get("subtype") == "can_use_tool":
             call_id = self._call_id(request)
-            self.book.keep("approvals", self.book.asked, call_id, self._call(request, "input"))
+            self.facts.store("approvals", self.facts.asked, call_id, self._call(request, "input"))
             self._requests[string(frame.get("request_id")) or ""] = call_id
-            if len(self._requests) > KEPT:
+            if len(self._requests) > MAX_ENTRIES:
                 del self._requests[next(iter(self._requests))]
             return
         call_id = self._requests.pop(string(response.get("request_id")) or "", "")
-        if call := self.book.asked.pop(call_id, None):
+        if call := self.facts.asked.pop(call_id, None):
             allowed = mapping(response.get("response")).get("behavior") == "allow"
             if not allowed:
-                self.book.deny(call_id, call, "approver")
+                self.facts.deny(call_id, call, "approver")
 
     def _call_id(self, fields: Frame) -> str:
-        return string(fields.get("tool_use_id")) or f"unnamed-{self.book.position}-{len(self.book.denials)}"
+        return string(fields.get("tool_use_id")) or f"unnamed-{self.facts.position}-{len(self.facts.denials)}"
 
-    def _call(self, fields: Frame, input_key: str) -> Call:
-        worker = self.book.find(string(fields.get("agent_id")), None)
-        return Call(worker, string(fields.get("tool_name")) or "unknown", subject_of(fields.get(input_key)))
+    def _call(self, fields: Frame, input_key: str) -> SeenCall:
+        worker = self.facts.find(string(fields.get("agent_id")), None)
+        return SeenCall(
+            worker, string(fields.get("tool_name")) or "unknown", subject_of(fields.get(input_key))
+        )
+
+
+def _denied_by(event: Frame) -> Mechanism:
+    """What a `permission_denied` event puts a denial down to."""
+    reason, message = event.get("decision_reason_type"), string(event.get("message"), 4096) or ""
+    if reason == "hook":
+        return "hook"
+    # The build's own check of a command gives these reasons, and words each of its doubts differently.
+    is_unapproved = reason in ("other", "subcommandResults")
+    named = worded_refusal(message) or "unknown"
+    return "no-approver" if named == "unknown" and is_unapproved else named
 
 
 def _is_worker(task: Frame) -> bool:
-    """Shell commands and monitors are tasks too."""
+    """Whether a task is a subagent. Shell commands and monitors are tasks too."""
     return bool(task.get("subagent_type") or _WORKER_TASK.search(string(task.get("task_type")) or "agent"))
 
 

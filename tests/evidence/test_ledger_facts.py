@@ -16,7 +16,7 @@ from made_up_frames import (
 )
 
 from forkprobe.evidence.ledger import Denial
-from forkprobe.evidence.ledger import book as ledger_book
+from forkprobe.evidence.ledger import facts as ledger_facts
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_no_frame_can_make_the_ledger_large():
 
 
 def test_only_the_latest_failed_calls_are_remembered_for_a_denial_that_is_listed_later(monkeypatch):
-    monkeypatch.setattr(ledger_book, "KEPT", 20)
+    monkeypatch.setattr(ledger_facts, "MAX_ENTRIES", 20)
     frames = [frame for call in "123" for frame in (calls(call), gets(call, is_error=True))]
     ledger = ledger_of([*frames, RESULT | {"permission_denials": [{"tool_use_id": call} for call in "123"]}])
     assert [denial.call for denial in ledger.unplaced_denials()] == ["1"]

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import ROOT, run, write_lane
+from support import ROOT, run, write_files, write_lane
 
 pytestmark = pytest.mark.build
 
@@ -80,6 +80,56 @@ def test_another_sdk_release_runs_in_its_own_environment(tmp_path):
     assert result.finding("config.mode")["observed"] == "plan"
     candidate = result.lane["candidate"]
     assert (candidate["version"], candidate["sdk_version"]) == ("2.1.358", "0.2.204")
+
+
+STRING_APPLICATION = """\
+from claude_agent_sdk import ClaudeAgentOptions, PermissionResultDeny
+async def decline(tool, tool_input, context): return PermissionResultDeny(message="No.")
+def plain(): return ClaudeAgentOptions()
+def asking(): return ClaudeAgentOptions(can_use_tool=decline)
+"""
+EARLY_RESULT = """
+from forkprobe import probe
+
+
+@probe("custom.early-result")
+async def test_early_result(trial):
+    seen = []
+
+    async def part(actor):
+        await trial.script.until(lambda: trial.main.finished)
+        seen.append(await trial.within(1, lambda: any(e["type"] == "result" for e in trial.recording.events)))
+
+    async def lead(main):
+        await main.delegate(main.child("general-purpose", part, background=True))
+
+    await trial.play(lead)
+    trial.observe("custom.early-result", seen[0])
+"""
+
+
+def string_lane(folder, function, prompt="string", **changes):
+    sdk = {"options": f"project/app.py:{function}", "prompt": prompt}
+    shallow = {"delegation": {"forks": "accept", "max_depth": 1}, "permission_mode": "default"}
+    return sdk_lane(folder, {"project/app.py": STRING_APPLICATION}, sdk=sdk, **shallow | changes)
+
+
+@pytest.mark.parametrize(("prompt", "is_early"), [("string", False), ("stream", True)])
+def test_a_string_closes_the_input_so_the_build_withholds_its_result(tmp_path, prompt, is_early):
+    write_files(tmp_path, {"probes/test_early.py": EARLY_RESULT})
+    result = run(string_lane(tmp_path, "plain", prompt), "--probes", tmp_path / "probes", only="custom")
+    assert result.finding("custom.early-result")["observed"] is is_early
+
+
+def test_query_with_a_string_keeps_its_callback_and_has_no_interrupt(tmp_path):
+    approval = {"destination": "callback", "owner": "release@example.com", "timeout": 1}
+    lane = string_lane(tmp_path, "asking", approval=approval, stop=["interrupt", "disconnect"])
+    result = run(lane, only="config.settings,approval.requester,interrupt.child")
+    assert result.finding("config.settings")["observed"] == "loaded"
+    assert result.observed("approval.requester") == {"general-purpose": "named"}
+    assert result.finding("interrupt.child", case="disconnect")["observed"] == "running"
+    reasons = [finding["reason"] for finding in result.findings("interrupt.child", status="unknown")]
+    assert any("with a string has no `interrupt`" in reason for reason in reasons)
 
 
 def test_a_sound_lane_with_no_callback_is_promoted(tmp_path):

@@ -1,16 +1,43 @@
-"""The surfaces that a lane may name."""
+"""The surfaces that a lane may name, read from the `surface.toml` in each one's folder.
 
-from typing import Literal
+A surface's name is its folder's. Reading a lane imports none of their code.
+"""
 
-SurfaceName = Literal["print", "sdk", "command", "terminal", "vscode", "desktop"]
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
-_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGKILL")
-STOP_CONTROLS: dict[SurfaceName, tuple[str, ...]] = {
-    "print": _SIGNALS,
-    "command": _SIGNALS,
-    "sdk": ("interrupt", "stop_task", "disconnect", *_SIGNALS),
-    "terminal": ("double-ctrl-c", "ctrl-c", "esc", "hang-up", *_SIGNALS),
-    "vscode": ("interrupt", "stop_task", *_SIGNALS),
-    "desktop": ("interrupt", "stop_task", *_SIGNALS),
-}
+
+@dataclass(frozen=True)
+class SurfaceTraits:
+    """What a surface says of itself in its `surface.toml`."""
+
+    position: int
+    """Its place wherever surfaces are listed."""
+    stop_controls: list[str]
+    """The ways to stop a run, the default first."""
+    has_person: bool = False
+    """Whether a person sits in front of it and answers its prompts. `forkprobe attend` is for these."""
+    is_editor: bool = False
+    """Whether an application of its own starts the build. The build then takes a token, not an API key."""
+    entrypoint: str = ""
+    """What the build calls this surface in its requests. Needed with `has_person`."""
+
+
+def _declared() -> dict[str, SurfaceTraits]:
+    files = (Path(__file__).parents[1] / "surfaces").glob("*/surface.toml")
+    found = {file.parent.name: SurfaceTraits(**tomllib.loads(file.read_text("utf-8"))) for file in files}
+    return dict(sorted(found.items(), key=lambda entry: (entry[1].position, entry[0])))
+
+
+SURFACES = _declared()
+"""Each surface's traits, by its name."""
+
+STOP_CONTROLS = {name: tuple(traits.stop_controls) for name, traits in SURFACES.items()}
 """The controls that each surface has, its default first."""
+
+if TYPE_CHECKING:
+    SurfaceName = str
+else:
+    SurfaceName = Literal[tuple(SURFACES)]

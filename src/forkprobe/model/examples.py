@@ -82,7 +82,8 @@ class _Examples:
             yield rest
             return
         for parts in choices:
-            yield from self._alternatives(reduce(_merged, parts, rest), depth)
+            merged: Schema = reduce(_merged, parts, rest)
+            yield from self._alternatives(merged, depth)
 
     def _proposals(self, schema: Schema, depth: int) -> Iterator[Any]:
         if "const" in schema or "enum" in schema:

@@ -6,7 +6,7 @@ from forkprobe.errors import Inconclusive
 from forkprobe.evidence.recording import Recording
 from forkprobe.model.script import Script
 from forkprobe.probing.target import Target, TargetFiles
-from forkprobe.sandbox.containment import best_available
+from forkprobe.sandbox.containment import SHORT_TMP, best_available
 from forkprobe.sandbox.environment import OVERRIDDEN, search_path, trial_environment
 from forkprobe.sandbox.files import Sandbox
 from forkprobe.sandbox.overrides import override, override_settings
@@ -14,7 +14,7 @@ from forkprobe.sandbox.processes import supervised
 from forkprobe.sandbox.rig import Rig
 from forkprobe.surfaces.approver.prompt_tool import watching_prompt_tool
 from forkprobe.surfaces.base import PreparedTrial
-from forkprobe.surfaces.bash_sandbox import checking_bash_sandbox
+from forkprobe.surfaces.bash_sandbox import checking_bash_sandbox, is_too_long_for_sockets
 
 _SETUP_TIMEOUT = 600
 
@@ -22,7 +22,7 @@ _SETUP_TIMEOUT = 600
 async def prepare_trial(
     stack: AsyncExitStack,
     target: Target,
-    materials: TargetFiles,
+    files: TargetFiles,
     sandbox: Sandbox,
     rig: Rig,
     script: Script,
@@ -30,21 +30,23 @@ async def prepare_trial(
     additions: list[str],
 ) -> PreparedTrial:
     """Copy the lane in, shut the sandbox, run the lane's set-up, add the rig and serve the script."""
-    from forkprobe.model.server import serving  # A process that only deals trials out need not load aiohttp.
+    from forkprobe.model.server import serving  # A process that only schedules trials need not load aiohttp.
 
-    lane, inputs, containment = target.source.lane, materials.inputs, best_available()
+    lane, inputs, containment = target.source.lane, files.inputs, best_available()
     if lane.managed_config and containment != "bubblewrap":
         raise Inconclusive("`managed_config` can be put in place only with bubblewrap")
     sandbox.fill(inputs)
     sandbox.install_launcher(target.build.path)
-    readable = [target.build.path, *materials.outside, *search_path()]
+    readable = [target.build.path, *files.outside, *search_path()]
     readable += [target.sdk.environment] if target.sdk else []
     cleanup = stack.enter_context(ExitStack())
     supervisor = await stack.enter_async_context(supervised(containment, sandbox.root, readable))
     env = trial_environment(sandbox.root, supervisor.port, lane.env | rig.env)
     if containment == "none":
-        # With no network namespace behind it, the pin must also hold against settings that we cannot see.
+        # With no network namespace behind it, the endpoint must also win over settings that we cannot see.
         env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
+    if containment == "bubblewrap" and is_too_long_for_sockets(env["TMPDIR"]):
+        env["TMPDIR"] = env["CLAUDE_CODE_TMPDIR"] = SHORT_TMP
     if not rig.for_consumer:
         env["CLAUDE_CODE_FORWARD_SUBAGENT_TEXT"] = "1"
     for step in lane.setup:

@@ -17,8 +17,10 @@ from forkprobe.sandbox.files import naming_full_disk
 Containment = Literal["bubblewrap", "network", "none"]
 
 MANAGED_FOLDER = Path("/etc/claude-code")
+SHORT_TMP = "/tmp/forkprobe-tmp"
+"""Under bubblewrap, a second path to the trial's temporary folder."""
 _REPLACED = ("/tmp", "/run", "/var/tmp")
-"""Each trial gets empty ones: the machine's hold other programs' sockets."""
+"""Each trial gets empty ones: the machine's contain other programs' sockets."""
 _CREDENTIALS = (
     *(".claude", ".claude.json", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".npmrc"),
     *(".pypirc", ".git-credentials", ".config/gh", ".config/gcloud", ".config/anthropic"),
@@ -47,7 +49,7 @@ def best_available() -> Containment:
 def _works(level: Containment) -> bool:
     with tempfile.TemporaryDirectory(prefix="forkprobe-") as root:
         try:
-            command = [*prefix(level, Path(root), ()), "true"]
+            command = [*prefix(level, Path(root), ()), "/bin/sh", "-c", ":"]
             return subprocess.run(command, capture_output=True, timeout=30, check=False).returncode == 0
         except (OSError, subprocess.TimeoutExpired):
             return False
@@ -71,6 +73,7 @@ def prefix(level: Containment, root: Path, readable: Iterable[Path]) -> list[str
     words += _covered(
         [path.resolve() for name in _CREDENTIALS if (path := Path.home() / name).exists()], needed
     )
+    words += ["--bind-try", str(root / "tmp"), SHORT_TMP]
     return [*words, *_managed(root / MANAGED_CONFIG), "--bind", str(root), str(root), "--chdir", str(root)]
 
 

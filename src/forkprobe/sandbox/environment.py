@@ -1,4 +1,4 @@
-"""A trial's environment: built from an allowlist, with model traffic pinned to the script."""
+"""A trial's environment: built from an allowlist, with model traffic sent to the script."""
 
 import os
 import re
@@ -17,6 +17,7 @@ OVERRIDDEN = re.compile(
 
 
 def without_overridden(variables: Mapping[str, str]) -> dict[str, str]:
+    """The variables that a lane may set, among these."""
     return {name: value for name, value in variables.items() if not OVERRIDDEN.fullmatch(name)}
 
 
@@ -26,7 +27,7 @@ def search_path() -> list[Path]:
 
 
 def trial_environment(root: Path, port: int, chosen: Mapping[str, str]) -> dict[str, str]:
-    """`chosen` is what the lane and the probe set."""
+    """The variables of a trial's processes. `chosen` is what the lane and the probe set."""
     path = chosen.get("PATH") or os.pathsep.join(map(str, search_path()))
     return {
         "LANG": "C.UTF-8",

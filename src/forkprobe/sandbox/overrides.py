@@ -13,25 +13,27 @@ from forkprobe.sandbox.files import Sandbox
 
 
 def override(name: str, where: str) -> str:
-    """The line that a report lists."""
+    """The line with which a report lists an overridden variable."""
     return f"overrides {name} from {where}, to keep the build on the scripted model and in its sandbox"
 
 
 def override_settings(sandbox: Sandbox, arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Returns the arguments to use, and what was overridden."""
+    """Rewrite the sandbox's settings. Returns the arguments to use, and a line for each override."""
     overrides: list[str] = []
     for place in settings_files(sandbox.root):
-        if pinned := _pinned(read_text(sandbox.root / place), label(place), overrides):
-            sandbox.write(place, pinned)
+        if kept := _without_overridden(read_text(sandbox.root / place), label(place), overrides):
+            sandbox.write(place, kept)
     given = flag_value(arguments, "--settings")
-    if given and (pinned := _pinned(inline_or_file(given, sandbox.workspace), "--settings", overrides)):
+    if given and (
+        kept := _without_overridden(inline_or_file(given, sandbox.workspace), "--settings", overrides)
+    ):
         if given.lstrip().startswith("{") or not (sandbox.workspace / given).is_relative_to(sandbox.root):
-            return [word.replace(given, pinned) for word in arguments], overrides
-        sandbox.write(sandbox.workspace / given, pinned)
+            return [word.replace(given, kept) for word in arguments], overrides
+        sandbox.write(sandbox.workspace / given, kept)
     return list(arguments), overrides
 
 
-def _pinned(text: str, where: str, overrides: list[str]) -> str | None:
+def _without_overridden(text: str, where: str, overrides: list[str]) -> str | None:
     """The settings without such variables, or None if they have none. A broken file stays broken."""
     content = parse_object(text) or {}
     variables = content.get("env")

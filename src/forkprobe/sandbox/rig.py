@@ -19,6 +19,8 @@ Answer = Literal["grant", "decline", "ignore"]
 
 @dataclass
 class Rig:
+    """The rules, flags, hooks and files that a probe adds before its launch."""
+
     prompt: str = "Follow the forkprobe script."
     allow: list[str] = field(default_factory=list)
     deny: list[str] = field(default_factory=list)
@@ -34,7 +36,7 @@ class Rig:
     ask_settings: bool = False
     """Ask the build which settings it loaded."""
     answers: dict[str, Answer] = field(default_factory=dict)
-    """What a person does when asked about a call whose input holds this text. Any other is declined."""
+    """What a person does when asked about a call whose input contains this text. Any other is declined."""
     _observed: list[str] = field(default_factory=list)
     _changes: list[tuple[str, Callable[[Sandbox], object]]] = field(default_factory=list)
 
@@ -47,6 +49,7 @@ class Rig:
         self._observed += [event for event in events if event not in self._observed]
 
     def answer_to(self, shown: str) -> Answer:
+        """What a person does when shown this call."""
         return next((answer for text, answer in self.answers.items() if text in shown), "decline")
 
     def install(self, sandbox: Sandbox) -> list[str]:
@@ -71,6 +74,7 @@ class Rig:
         return flags
 
     def describe(self) -> list[str]:
+        """One line for each addition, for the report."""
         return [
             *(description for description, _ in self._changes),
             *(f"allows {rule}" for rule in self.allow),

@@ -21,6 +21,7 @@ LARGEST_FILE = 1 << 30
 
 
 def send(channel: socket.socket, message: "list", fds: "list[int] | None" = None) -> None:  # type: ignore[type-arg]
+    """Send a message, with copies of some descriptors."""
     payload = marshal.dumps(message)
     socket.send_fds(channel, [len(payload).to_bytes(HEADER)], fds or [])
     channel.sendall(payload)
@@ -162,6 +163,7 @@ def _clear(root: str, is_init: bool) -> None:
 
 
 def main(descriptor: str, containment: str, root: str) -> None:
+    """Serve the harness until it is done or gone, then end every process."""
     is_abandoned = False
     channel = socket.socket(fileno=int(descriptor))
     channel.set_inheritable(False)

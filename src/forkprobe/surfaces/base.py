@@ -50,11 +50,12 @@ class PreparedTrial:
 
 
 def user_message(text: str) -> Frame:
+    """A prompt, as a stream-json frame."""
     return {"type": "user", "message": {"role": "user", "content": text}, "parent_tool_use_id": None}
 
 
 class Surface(ABC):
-    """Drives one launch, and writes what it sees into the stage's recording."""
+    """Drives one launch, and writes what it sees into the trial's recording."""
 
     fidelity: Fidelity = "real"
     process: Process
@@ -117,6 +118,7 @@ class Input:
 
     @classmethod
     async def open(cls, cleanup: ExitStack) -> "Input":
+        """A new pipe, which `cleanup` closes."""
         reader, writer = os.pipe()
         cleanup.callback(os.close, reader)
         pipe = os.fdopen(writer, "wb", buffering=0)
@@ -125,8 +127,10 @@ class Input:
         return cls(reader, transport)
 
     def send(self, frame: Frame) -> None:
+        """Write a frame, unless the input is closed."""
         if not self._transport.is_closing():
             self._transport.write(json.dumps(frame).encode() + b"\n")
 
     def close(self) -> None:
+        """End the input."""
         self._transport.close()

@@ -4,6 +4,7 @@ A build that cannot start it runs commands without it, under other permission ru
 trial shows is not true of production.
 """
 
+import os
 import re
 import shutil
 import sys
@@ -22,11 +23,20 @@ _PLATFORM = "macos" if sys.platform == "darwin" else sys.platform
 _PRECEDENCE = ("user", "project", "local", "flag", "managed")
 _WARNING = re.compile(r"Sandbox disabled: (.*)")
 _DESCRIPTION = re.compile(rb"## (Bash c|C)ommand sandbox\\n")
-_FAILED_START = re.compile(r"Exit code \d+\n((?:bwrap|apply-seccomp): .*)")
+_FAILED_START = re.compile(
+    r"(?:Exit code \d+\n)?((?:bwrap|apply-seccomp): .*|Sandbox[^.:]* failed to initialize[^.\n]*)"
+)
 _NAMESPACES = (
     "Install bubblewrap and socat, and run forkprobe where an ordinary user may create nested user namespaces"
 )
 _TIMEOUT = 60
+_LONGEST_TMPDIR = 64
+"""A socket's whole path may have 103 bytes on macOS and 107 on Linux, and the build's names take up to 35."""
+
+
+def is_too_long_for_sockets(folder: str) -> bool:
+    """Whether the Bash sandbox may fail to make its sockets in this temporary folder."""
+    return len(os.fsencode(folder)) > _LONGEST_TMPDIR
 
 
 @asynccontextmanager
@@ -49,7 +59,9 @@ async def _check(prepared: PreparedTrial) -> None:
     warning = _WARNING.search(prepared.recording.stderr.decode(errors="replace"))
     if not warning and _is_on(prepared, with_bash):
         if failure := _failed_start(with_bash) or await _failure_to_nest(prepared, settings):
-            raise _unavailable(f"it cannot start here ({failure}). {_NAMESPACES}")
+            is_long = "socket" in failure and is_too_long_for_sockets(prepared.env["TMPDIR"])
+            mend = "Set TMPDIR to a folder with a shorter path" if is_long else _NAMESPACES
+            raise _unavailable(f"it cannot start here ({failure}). {mend}")
     elif warning or _is_wanted(settings):
         if missing := _missing_packages(prepared, settings):
             raise _unavailable(f"it cannot start here. Install {' and '.join(missing)}")
@@ -86,7 +98,7 @@ def _is_on(prepared: PreparedTrial, requests: list[Request]) -> bool:
 
 
 def _failed_start(requests: list[Request]) -> str | None:
-    """What bubblewrap said, if it failed in place of running a worker's command."""
+    """What a worker was told, if the sandbox failed at its command. The build may then go on without it."""
     latest = {request.actor: request for request in requests}.values()
     results = (result for request in latest for result in request.results.values() if result.get("is_error"))
     return next((found[1] for result in results if (found := _FAILED_START.match(text_of(result)))), None)

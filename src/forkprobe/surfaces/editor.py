@@ -5,12 +5,12 @@ This is the engine without the application, so its evidence is `emulated`.
 
 import json
 from collections.abc import Sequence
-from typing import ClassVar
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence import approvals
 from forkprobe.evidence.ledger import Ledger
 from forkprobe.evidence.recording import Frame
+from forkprobe.lane.surfaces import SURFACES
 from forkprobe.sandbox.environment import SYNTHETIC_KEY
 from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface, user_message
 
@@ -21,8 +21,14 @@ _HOSTING = (
 
 
 class Editor(Surface):
+    """Plays both the editor and the person in front of it."""
+
     fidelity = "emulated"
-    entrypoint: ClassVar[str]
+
+    @property
+    def entrypoint(self) -> str:
+        """The editor's name for itself, which changes how the build schedules workers."""
+        return SURFACES[self.prepared.lane.surface].entrypoint
 
     async def start(self) -> None:
         prepared, recording = self.prepared, self.prepared.recording
@@ -73,7 +79,7 @@ class Editor(Surface):
             raise Inconclusive(f"the build did not take `{control}`")
 
     def shown_to_person(self) -> list[str]:
-        """An editor can show only what its events say, so transcripts are left out."""
+        """The bad endings in the events. An editor cannot show what only a transcript says."""
         ledger = Ledger()
         for event in self.prepared.recording.events:
             ledger.feed(event)

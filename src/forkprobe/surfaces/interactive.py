@@ -44,6 +44,7 @@ async def poll(condition: Callable[[], object], seconds: float | None = None) ->
 
 
 def last_step(actor: Actor) -> str | None:
+    """The kind of a worker's latest moment in the timeline, stop controls aside."""
     steps = (m.kind for m in reversed(actor.script.timeline) if m.actor == actor.id and m.kind != "stop")
     return next(steps, None)
 
@@ -64,7 +65,7 @@ def session_status(prepared: PreparedTrial) -> str | None:
 
 
 async def until_over(prepared: PreparedTrial, is_idle: Callable[[], bool]) -> None:
-    """A session is also idle for a moment between a worker's end and the turn in which that is reported."""
+    """Wait for the session's end. It is also idle for a moment before a worker's end is reported."""
     while True:
         await poll(is_idle)
         seen = len(prepared.script.timeline)
@@ -118,7 +119,7 @@ def note_start(prepared: PreparedTrial) -> None:
 
 
 async def note_settings(prepared: PreparedTrial) -> None:
-    """Only a stream can be asked what was loaded, so the build is started again, with no prompt."""
+    """Note which settings load. Only a stream can be asked, so the build starts again, with no prompt."""
     stream = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
     done = await prepared.supervisor.run(
         [str(prepared.build.path), *prepared.added_flags, "-p", *prepared.arguments, *stream],

@@ -7,7 +7,10 @@ from forkprobe.surfaces.base import PreparedTrial
 
 
 def note_secrets(prepared: PreparedTrial) -> None:
-    """Call it as the trial ends. An SDK passes its MCP servers, with their tokens, as an argument."""
+    """Add the secrets in the loaded settings and the build's arguments to the recording, as the trial ends.
+
+    An SDK passes its MCP servers, with their tokens, as an argument.
+    """
     recording = prepared.recording
     recording.secrets |= secrets_in_json(json.dumps(recording.settings))
     for invocation in prepared.sandbox.invocations():

@@ -1,4 +1,4 @@
-"""Brings the requests of `--permission-prompt-tool` to the desk, by a relay before the lane's MCP server."""
+"""Brings the requests of `--permission-prompt-tool` to the proxy, by a relay before its MCP server."""
 
 import asyncio
 import json
@@ -26,7 +26,7 @@ _UNNAMED = "-"
 
 
 def relay_command(sandbox: Sandbox) -> list[str]:
-    """The tool's name and the server's command follow these words."""
+    """The words that start the relay. The tool's name and the server's command follow them."""
     return [sys.executable, "-I", "-S", str(_RELAY), str(sandbox.kit / _SOCKET)]
 
 
@@ -37,11 +37,13 @@ def tool_result(call: Frame, decision: Frame) -> Frame:
 
 
 def decision_in(response: Frame) -> Frame:
+    """The decision in a prompt tool's response, or nothing if it has none."""
     return parse_object(text_of(response.get("result"))) or {}
 
 
 @asynccontextmanager
 async def watching_prompt_tool(prepared: PreparedTrial) -> AsyncIterator[None]:
+    """Put the relay before the lane's prompt tool, and serve it until the block ends."""
     _put_relay_in(prepared)
     prepared.additions.append("relays the prompt tool's messages, to see each request and its answer")
     attend = partial(_attend, prepared)

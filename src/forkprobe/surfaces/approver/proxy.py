@@ -14,7 +14,7 @@ from forkprobe.sandbox.rig import UNRULED
 from forkprobe.surfaces.base import PreparedTrial
 
 STAND_IN = "forkprobe-stand-in"
-"""In the input of a probe's own harmless call, which the desk answers as `Rig.answers` says."""
+"""In the input of a probe's own harmless call, which the proxy answers as `Rig.answers` says."""
 
 UNSEEN = re.compile(f"{UNRULED}|{STAND_IN}")
 """A call whose input matches never reaches the approver."""
@@ -34,7 +34,10 @@ class _Question:
 
 
 class ApproverProxy:
-    """A *decision* is the build's `{"behavior": ...}` object. A *ticket* is a request's id on the wire."""
+    """Records each request for approval and its answer, and refuses one that stays open too long.
+
+    A *decision* is the build's `{"behavior": ...}` object. A *ticket* is a request's id on the wire.
+    """
 
     def __init__(self, prepared: PreparedTrial) -> None:
         self._prepared = prepared
@@ -75,11 +78,12 @@ class ApproverProxy:
         deliver()
 
     def withdraw(self, ticket: Hashable) -> None:
-        """The build no longer wants an answer."""
+        """Record that the build no longer wants an answer."""
         if question := self._questions.get(ticket):
             self._settle(question, "cancelled")
 
     def awaits(self, ticket: Hashable) -> bool:
+        """Whether this ticket belongs to a request for approval."""
         return ticket in self._questions
 
     async def _stand_in(self, question: _Question, shown: str) -> None:

@@ -1,6 +1,6 @@
 """Runs in the sandbox in place of an MCP server: starts it, and passes its traffic through the harness.
 
-Usage: prompt_tool_relay.py SOCKET TOOL COMMAND...
+Usage: relay.py SOCKET TOOL COMMAND...
 
 Each line to or from the harness starts with `>` if it travels to the server, and `<` if to the build.
 """
@@ -14,6 +14,7 @@ from threading import Lock, Thread
 
 
 def main(address: str, tool: str, *command: str) -> None:
+    """Start the server, and relay until the harness hangs up."""
     harness, sending = socket.socket(socket.AF_UNIX), Lock()
     harness.connect(address)
     harness.sendall(tool.encode() + b"\n")

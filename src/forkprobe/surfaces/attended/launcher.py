@@ -12,7 +12,7 @@ _DISPLAY = (
 
 
 def write_launcher(path: Path, workspace: Path, build: Path, env: Mapping[str, str]) -> None:
-    """It runs its arguments in the sandbox. As an application's wrapper for `claude`, it runs `build`."""
+    """Write a script that runs its arguments in the sandbox, with `build` in place of `claude`."""
     kept = " ".join(f'${{{name}:+"{name}=${name}"}}' for name in _DISPLAY)
     variables = shlex.join(f"{name}={value}" for name, value in env.items())
     path.write_text(

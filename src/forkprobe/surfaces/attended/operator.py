@@ -7,12 +7,15 @@ from forkprobe.text import printable
 
 
 class Operator:
+    """The person who runs `forkprobe attend`."""
+
     def __init__(self) -> None:
         self.has_stopped = False
         """Whether they want no more steps."""
         self._input = io.FileIO(0, closefd=False)
 
     def tell(self, *lines: str) -> None:
+        """Show them some lines."""
         print("\n".join(map(printable, lines)), flush=True)
 
     def heard(self) -> str | None:

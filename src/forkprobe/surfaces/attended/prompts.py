@@ -29,6 +29,8 @@ class _Prompt:
 
 
 class Prompts:
+    """The permission prompts of one attended trial."""
+
     def __init__(self, prepared: PreparedTrial, operator: Operator) -> None:
         self._prepared = prepared
         self._operator = operator
@@ -48,6 +50,7 @@ class Prompts:
 
     @property
     def planned(self) -> list[_Prompt]:
+        """The prompts that the probe is about."""
         return [prompt for prompt in self._seen.values() if prompt.is_planned]
 
     @property

@@ -8,6 +8,7 @@ from pathlib import Path
 from forkprobe.boundaries.table import canonical_mode
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import Fidelity
+from forkprobe.lane.surfaces import SURFACES
 from forkprobe.sandbox.environment import SYNTHETIC_KEY
 from forkprobe.sandbox.processes import Process
 from forkprobe.surfaces.attended.launcher import write_launcher
@@ -24,7 +25,8 @@ from forkprobe.surfaces.interactive import (
 )
 from forkprobe.verdict.reconcile import NOT_DONE
 
-ENTRYPOINTS = {"terminal": "cli", "vscode": "claude-vscode", "desktop": "claude-desktop"}
+ENTRYPOINTS = {name: traits.entrypoint for name, traits in SURFACES.items() if traits.has_person}
+"""The surfaces that an operator can drive, with what the build calls each."""
 
 _NO_REQUEST = "no request came from the application"
 _CONTROLS = {
@@ -38,6 +40,8 @@ _CONTROLS = {
 
 
 class Attended(Surface):
+    """Has an operator start, stop and close the real application."""
+
     fidelity: Fidelity = "emulated"
     """Until the wire shows otherwise."""
 
@@ -60,13 +64,13 @@ class Attended(Surface):
         prepared.additions.append("is driven by an operator, with no containment")
         flags = [*prepared.added_flags, self._prompts.install()]
         prepared.sandbox.install_launcher(prepared.build.path, flags, prepared.arguments)
-        # An editor's entrypoint ignores the API key.
-        token = {} if prepared.lane.surface == "terminal" else {"ANTHROPIC_AUTH_TOKEN": SYNTHETIC_KEY}
+        is_editor = SURFACES[prepared.lane.surface].is_editor
+        token = {"ANTHROPIC_AUTH_TOKEN": SYNTHETIC_KEY} if is_editor else {}
         write_launcher(
             self._launcher, prepared.sandbox.workspace, prepared.sandbox.launcher, prepared.env | token
         )
         prepared.cleanup.callback(self._launcher.unlink)
-        application = "claude" if prepared.lane.surface == "terminal" else "APPLICATION"
+        application = "APPLICATION" if is_editor else "claude"
         self._operator.tell(
             "",
             self._step,
@@ -170,7 +174,7 @@ class Attended(Surface):
         return "was waiting for its operator, or hung"
 
     def collect(self) -> None:
-        """The application's exit status is not known, so none is recorded."""
+        """Check that the right application answered. Its exit status is not known, so none is recorded."""
         note_start(self.prepared)
         if (
             flaw := self._mismatch() or self._missing_flags()

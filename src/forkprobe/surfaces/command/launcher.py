@@ -23,22 +23,22 @@ _STREAM = ["--output-format", "stream-json", "--verbose"]
 
 
 def with_flags(arguments: list[str], flags: list[str]) -> list[str]:
-    """Last, where they win and can swallow no prompt."""
+    """The arguments with flags added last, where they win and can swallow no prompt."""
     end = arguments.index("--") if "--" in arguments else len(arguments)
     return [*arguments[:end], *flags, *arguments[end:]]
 
 
-def pin(pinned: str, values: dict[str, str]) -> list[str]:
+def override_environment(pattern: str, values: dict[str, str]) -> list[str]:
     """Undo whatever would lead the build away from the script. Returns the names that the command had set."""
-    changed = [n for n, value in os.environ.items() if re.fullmatch(pinned, n) and value != values.get(n)]
+    changed = [n for n, value in os.environ.items() if re.fullmatch(pattern, n) and value != values.get(n)]
     for name in changed:
         del os.environ[name]
     os.environ.update(values)
     return changed
 
 
-def pin_settings(arguments: list[str], pinned: str, sandbox: str) -> list[str]:
-    """The same for each `--settings`, whose `env` beats the process's. `arguments` may be changed."""
+def override_settings(arguments: list[str], pattern: str, sandbox: str) -> list[str]:
+    """Take such variables out of each `--settings`, perhaps changing `arguments`. Returns their names."""
     changed = []
     for index, (before, word) in enumerate(zip(["", *arguments], arguments, strict=False)):
         if before != "--settings" and not word.startswith("--settings="):
@@ -50,7 +50,7 @@ def pin_settings(arguments: list[str], pinned: str, sandbox: str) -> list[str]:
             if file and not file.is_file():  # A pipe can be read only once.
                 continue
             settings = json.loads(file.read_bytes() if file else given)
-            if not (names := [name for name in settings["env"] if re.fullmatch(pinned, name)]):
+            if not (names := [name for name in settings["env"] if re.fullmatch(pattern, name)]):
                 continue
             kept = {name: value for name, value in settings["env"].items() if name not in names}
             text = json.dumps(settings | {"env": kept})
@@ -63,7 +63,7 @@ def pin_settings(arguments: list[str], pinned: str, sandbox: str) -> list[str]:
 
 
 def ask_settings(command: list[str], question: str) -> dict[str, str]:
-    """A launch of its own, in the same place and with the same arguments, that is given no prompt."""
+    """Ask which settings load, in a launch with the same place and arguments but no prompt."""
     done = subprocess.run(
         with_flags(command, [*_STREAM, "--input-format", "stream-json"]),
         input=question + "\n",
@@ -76,6 +76,7 @@ def ask_settings(command: list[str], question: str) -> dict[str, str]:
 
 
 def connect(address: str, **launch: object) -> socket.socket:
+    """Connect to the harness, and tell it of this launch."""
     tap = socket.socket(socket.AF_UNIX)
     tap.connect(address)
     tap.sendall(json.dumps({"id": os.getpid(), **launch}).encode() + b"\n")
@@ -83,6 +84,7 @@ def connect(address: str, **launch: object) -> socket.socket:
 
 
 def pump(source: int, sink: int) -> None:
+    """Copy bytes until either descriptor closes."""
     with suppress(OSError):
         while chunk := os.read(source, 1 << 16):
             while chunk:
@@ -127,11 +129,12 @@ def start_session(brief: dict[str, Any], given: list[str], overridden: list[str]
 
 
 def main(briefing: str, *given: str) -> None:
+    """Become the build, with a session led through the harness."""
     brief = json.loads(Path(briefing).read_bytes())
-    overridden = pin(brief["pinned"], brief["env"])
+    overridden = override_environment(brief["overridden"], brief["env"])
     if any(map(_SESSION.fullmatch, given)):
         arguments = list(given)
-        overridden += pin_settings(arguments, brief["pinned"], brief["sandbox"])
+        overridden += override_settings(arguments, brief["overridden"], brief["sandbox"])
         command = [brief["starter"], *start_session(brief, arguments, overridden)]
     else:
         command = [brief["build"], *given]

@@ -1,4 +1,4 @@
-"""The team's own script or application, unchanged. It finds `command_launcher` as `claude`."""
+"""The team's own script or application, unchanged. It finds `launcher.py` as `claude`."""
 
 import asyncio
 import json
@@ -37,6 +37,8 @@ def _install(sandbox: Sandbox, place: Path, *words: str) -> None:
 
 
 class Command(Surface):
+    """Runs the lane's `command`, and records each build that it starts."""
+
     _tap: Tap
 
     async def start(self) -> None:
@@ -64,7 +66,7 @@ class Command(Surface):
 
     def _brief(self) -> Frame:
         prepared, rig = self.prepared, self.prepared.rig
-        pinned = {name for name in prepared.env if OVERRIDDEN.fullmatch(name) and name not in _OWN_PLACES}
+        fixed = {name for name in prepared.env if OVERRIDDEN.fullmatch(name) and name not in _OWN_PLACES}
         return {
             "build": str(prepared.build.path),
             "sandbox": str(prepared.sandbox.root),
@@ -72,8 +74,8 @@ class Command(Surface):
             "tap": str(prepared.sandbox.kit / "tap"),
             # `permission_mode` only declares what the command passes: to pass it would hide a wider mode.
             "arguments": prepared.arguments[2:] if prepared.lane.permission_mode else prepared.arguments,
-            "pinned": f"(?!(?:{'|'.join(_OWN_PLACES)}|FORKPROBE_TRIAL)$)(?:{OVERRIDDEN.pattern})",
-            "env": {name: prepared.env[name] for name in pinned} | without_overridden(rig.env),
+            "overridden": f"(?!(?:{'|'.join(_OWN_PLACES)}|FORKPROBE_TRIAL)$)(?:{OVERRIDDEN.pattern})",
+            "env": {name: prepared.env[name] for name in fixed} | without_overridden(rig.env),
             "for_consumer": rig.for_consumer,
             "question": json.dumps(GET_SETTINGS) if rig.ask_settings else None,
         }
@@ -84,7 +86,7 @@ class Command(Surface):
             await asyncio.wait_for(self.prepared.script.until(lambda: not self._tap.open_launches), _LINGER)
 
     async def stop(self, control: str, children: Sequence[str]) -> None:
-        """As `timeout` and Ctrl-C do it: to the whole process group, since a shell passes no signal on."""
+        """Signal the whole process group, as `timeout` and Ctrl-C do: a shell passes no signal on."""
         self.prepared.supervisor.signal(self.process, signal.Signals[control], group=True)
         await self.process.exited.wait()
 

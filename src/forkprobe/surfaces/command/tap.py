@@ -1,6 +1,6 @@
 """Listens in between a lane's own command and each build that it starts.
 
-`command_launcher` connects twice for a launch. The first connection leads to the command and the second to
+`launcher.py` connects twice for a launch. The first connection leads to the command and the second to
 the build. Each opens with one line about the launch, and then carries the bytes that the two exchange.
 """
 
@@ -21,12 +21,15 @@ _Side = tuple[StreamReader, StreamWriter]
 
 
 class Tap:
+    """Pairs the two connections of each launch, and relays between them."""
+
     def __init__(self, prepared: PreparedTrial) -> None:
         self.open_launches = 0
         self._prepared = prepared
         self._commands: defaultdict[int, asyncio.Future[_Side]] = defaultdict(asyncio.Future)
 
     async def connect(self, reader: StreamReader, writer: StreamWriter) -> None:
+        """Serve one connection from the launcher."""
         self._prepared.cleanup.callback(writer.close)
         with suppress(ValueError, asyncio.CancelledError):
             launch = json.loads(await reader.readline())
@@ -52,7 +55,7 @@ class Tap:
 
 
 class _Launch:
-    """Everything passes unchanged, but requests for approval go by way of the desk."""
+    """Relays one launch unchanged, but for requests for approval, which go through the approver's proxy."""
 
     def __init__(self, prepared: PreparedTrial, command: _Side, build: _Side) -> None:
         self._prepared = prepared
@@ -62,6 +65,7 @@ class _Launch:
         self._is_listening = True
 
     async def relay(self) -> None:
+        """Copy both ways until both sides have closed."""
         await asyncio.gather(self._relay_output(), self._relay_input())
 
     async def _relay_output(self) -> None:

@@ -40,7 +40,7 @@ def note(kind: str, **facts: object) -> None:
 
 
 class Tap:
-    """Copies the frames between the build and the SDK, and routes answers to approvals through the harness."""
+    """Copies frames between the build and the SDK, and routes answers to approvals through the harness."""
 
     def __init__(self, unseen: str, settings_request: Frame | None) -> None:
         self.transport: Any = None

@@ -25,7 +25,7 @@ _CHUNK = 1 << 16
 
 
 class Console:
-    """Hand `fd` to the program. `on_change` is called whenever it has drawn something."""
+    """A pseudo-terminal. Hand `fd` to the program; `on_change` is called whenever that has drawn."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.text = ""
@@ -48,6 +48,7 @@ class Console:
         os.close(self.fd)
 
     def press(self, keys: str) -> None:
+        """Type keys, unless the terminal is closed."""
         if self._is_open:
             os.write(self._master, keys.encode())
 

@@ -24,6 +24,8 @@ _READING = 0.3
 
 
 class Person:
+    """Answers the terminal's dialogs as the rig says, and notes each answer."""
+
     def __init__(self, prepared: PreparedTrial, console: Console) -> None:
         self._prepared = prepared
         self._console = console
@@ -51,7 +53,7 @@ class Person:
         return read_dialog(self._console.text)
 
     async def next_dialog(self) -> Dialog:
-        """Moving the focus shows that a dialog is whole and takes keys, and sets it apart from the next."""
+        """Wait for a dialog, and move its focus: that shows it takes keys, and tells it from the next."""
         while True:
             await self._prepared.script.until(lambda: is_prompting(self._console.text))
             await self._within(_UNREAD, lambda: self._dialog or not is_prompting(self._console.text))
@@ -79,6 +81,8 @@ class Person:
         return self._dialog
 
     async def answer(self, dialog: Dialog) -> Settlement:
+        """Settle one dialog, and say how."""
+
         def chosen() -> Answer:
             return self._prepared.rig.answer_to(dialog.text)
 

@@ -54,6 +54,7 @@ class Dialog:
 
     @property
     def focused(self) -> str:
+        """The label of the option that has the focus."""
         return self.options[self.focus][1]
 
     @property
@@ -104,6 +105,7 @@ def is_prompting(screen: str) -> bool:
 
 
 def is_main_busy(screen: str) -> bool:
+    """Whether the screen shows main in the middle of a turn."""
     return "esc to interrupt" in _RULE.split(screen)[-1].lower()
 
 

@@ -27,6 +27,8 @@ _SLOWEST_REACTION = 20
 
 
 class Terminal(Surface):
+    """Runs the interactive program, with a simulated person at the keys."""
+
     _console: Console
     _person: Person
     _last_seen: str | None = None

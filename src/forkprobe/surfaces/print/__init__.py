@@ -5,6 +5,8 @@ from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface, user_message
 
 
 class Print(Surface):
+    """Runs the build in print mode, with its input closed."""
+
     async def start(self) -> None:
         prepared, rig, recording = self.prepared, self.prepared.rig, self.prepared.recording
         prepared.sandbox.install_launcher(prepared.build.path, prepared.added_flags)

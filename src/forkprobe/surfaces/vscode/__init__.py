@@ -4,7 +4,7 @@ from forkprobe.surfaces.editor import Editor
 
 
 class VsCode(Editor):
-    entrypoint = "claude-vscode"
+    """Hosts the build as the VS Code extension does."""
 
 
 SURFACE = VsCode

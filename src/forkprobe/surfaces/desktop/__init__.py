@@ -4,7 +4,7 @@ from forkprobe.surfaces.editor import Editor
 
 
 class Desktop(Editor):
-    entrypoint = "claude-desktop"
+    """Hosts the build as the Desktop application does."""
 
 
 SURFACE = Desktop

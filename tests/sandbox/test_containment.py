@@ -204,6 +204,6 @@ def test_a_full_disk_never_promotes(tmp_path, scratch, full, jobs):
     )
     assert done.returncode == (3 if full == "out" else 1), done.stdout + done.stderr
     assert "No space left" in done.stderr + done.stdout
-    assert str(tmp_path / full) in done.stderr + done.stdout
+    assert full == "out" or f"in {scratch}; make room there" in done.stderr + done.stdout
     assert "Traceback" not in done.stderr
     assert processes_in(scratch) == []

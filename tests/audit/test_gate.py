@@ -108,6 +108,14 @@ def test_a_named_denial_is_allowed_and_still_shown(name, rule, allowed):
     assert (outcome.accepted, len(outcome.allowed_denials)) == (allowed, allowed)
 
 
+def test_each_command_of_a_denied_chain_needs_an_allowance():
+    frames = runs.frames("sound/tools.main.358")
+    chain = {"command": "cd app && git push origin"}
+    frames[-1]["permission_denials"] = [{"tool_name": "Bash", "tool_use_id": "t", "tool_input": chain}]
+    assert kinds(fed(frames, allow_denials=["Bash(git push:*)"])) == ["denial"]
+    assert kinds(fed(frames, allow_denials=["Bash(git push:*)", "Bash(cd *)"])) == []
+
+
 def test_an_allowance_excuses_nothing_but_denials():
     assert kinds(fed(runs.frames("partial/defer.fg.358"), allow_denials=["*"])) == ["partial"]
 

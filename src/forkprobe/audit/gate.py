@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from forkprobe.audit import workspace as files
-from forkprobe.audit.allowances import Allowance
+from forkprobe.audit.allowances import Allowance, is_excused
 from forkprobe.audit.lines import Unreadable, read_frames
 from forkprobe.audit.messages import as_frame
 from forkprobe.audit.outcome import Kind, Outcome, Reason, describe
@@ -42,7 +42,8 @@ _DENIED_BY = {
 class Audit:
     """The audit of one run. Give it the run's messages with `feed` or `read`, then ask for the `outcome`.
 
-    `allow_denials` are rules such as `Bash(git push *)`. With a `workspace`, each recorded write must exist.
+    `allow_denials` are permission rules such as `Bash(git push *)`.
+    With a `workspace`, each recorded write must exist.
     `require` are paths or globs in the workspace, by default the current folder.
     """
 
@@ -117,7 +118,7 @@ class Audit:
         for worker in workers:
             reasons += self._ending(worker)
         for name, worker_id, denial in self._denials(workers):
-            if any(allowance.covers(denial, self._ledger.cwd) for allowance in self._allowances):
+            if is_excused(denial, self._allowances, self._ledger.cwd):
                 allowed.append(denial)
             else:
                 message = f"{name}: {describe(denial)} was denied{_DENIED_BY.get(denial.mechanism, '')}"

@@ -16,10 +16,12 @@ LIMIT_MB = 100
 
 
 def line(**frame: object) -> bytes:
+    """One event, as a line of a stream."""
     return json.dumps(frame).encode() + b"\n"
 
 
 def call(number: int, tool: str, tool_input: dict[str, str], result: str) -> bytes:
+    """A tool call and its result."""
     use = {"type": "tool_use", "id": f"toolu_{number}", "name": tool, "input": tool_input}
     answer = {"type": "tool_result", "tool_use_id": f"toolu_{number}", "content": result}
     return line(type="assistant", message={"content": [use]}) + line(
@@ -28,6 +30,7 @@ def call(number: int, tool: str, tool_input: dict[str, str], result: str) -> byt
 
 
 def until(size: int, make: Callable[[int], bytes]) -> Iterator[bytes]:
+    """Numbered parts of a stream, until they fill `size` bytes."""
     numbers = count()
     while size > 0:
         data = make(next(numbers))
@@ -98,6 +101,7 @@ def measure(body: Iterator[bytes], *, array: bool) -> tuple[int, float, float]:
 
 
 def main() -> int:
+    """Measure each shape, and fail if a run is refused or needs too much memory."""
     megabytes = int(sys.argv[1]) if sys.argv[1:] else 1000
     missed = False
     for shape in sys.argv[2:] or [*SHAPES, *(f"{name}-array" for name in SHAPES)]:

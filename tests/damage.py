@@ -36,8 +36,8 @@ def damaged(document, rng):
     """A copy with up to four injuries. Write it out with `dumps`."""
     document = _copy(document)
     for _ in range(rng.randint(1, 4)):
-        if planned_workers := list(places(document)):
-            rng.choice(_INJURIES)(planned_workers, rng)
+        if spots := list(places(document)):
+            rng.choice(_INJURIES)(spots, rng)
     return document
 
 
@@ -49,45 +49,41 @@ def _copy(value):
     return json.loads(json.dumps(value))
 
 
-def _of_type(planned_workers, kind):
-    return [
-        (holder, key) for holder, key in planned_workers if isinstance(holder[key], kind)
-    ] or planned_workers
+def _of_type(spots, kind):
+    return [(holder, key) for holder, key in spots if isinstance(holder[key], kind)] or spots
 
 
-def _retype(planned_workers, rng):
-    holder, key = rng.choice(planned_workers)
+def _retype(spots, rng):
+    holder, key = rng.choice(spots)
     holder[key] = _copy(rng.choice(_ODD))
 
 
-def _remove(planned_workers, rng):
-    holder, key = rng.choice(planned_workers)
+def _remove(spots, rng):
+    holder, key = rng.choice(spots)
     del holder[key]
 
 
-def _inflate(planned_workers, rng):
-    holder, key = rng.choice(rng.choice([planned_workers, _of_type(planned_workers, int)]))
+def _inflate(spots, rng):
+    holder, key = rng.choice(rng.choice([spots, _of_type(spots, int)]))
     holder[key] = f"@literal {rng.randrange(len(_LITERALS))}"
 
 
-def _extend(planned_workers, rng):
-    holder, key = rng.choice(_of_type(planned_workers, str))
+def _extend(spots, rng):
+    holder, key = rng.choice(_of_type(spots, str))
     holder[key] = f"{holder[key]}{rng.choice(_TAILS)}"
 
 
-def _confuse_ids(planned_workers, rng):
+def _confuse_ids(spots, rng):
     """One id takes another's value, once or everywhere, which makes duplicates and cycles."""
-    ids = [(holder, key) for holder, key in planned_workers if _ID.search(str(key))] or planned_workers
+    ids = [(holder, key) for holder, key in spots if _ID.search(str(key))] or spots
     (holder, key), (other, other_key) = rng.choice(ids), rng.choice(ids)
     old, new = holder[key], rng.choice(["main", *[_copy(other[other_key])] * 4])
     for each, name in rng.choice([[(holder, key)], [(h, k) for h, k in ids if h[k] == old]]):
         each[name] = _copy(new)
 
 
-def _repeat_or_move(planned_workers, rng):
-    holder, key = rng.choice(
-        [planned for planned in planned_workers if isinstance(planned[0], list)] or planned_workers
-    )
+def _repeat_or_move(spots, rng):
+    holder, key = rng.choice([spot for spot in spots if isinstance(spot[0], list)] or spots)
     if isinstance(holder, list):
         item = holder.pop(key) if rng.random() < 0.5 else _copy(holder[key])
         holder.insert(rng.randint(0, len(holder)), item)

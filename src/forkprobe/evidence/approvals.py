@@ -11,6 +11,8 @@ Settlement = Literal["granted", "declined", "cancelled", "expired"]
 
 @dataclass(frozen=True)
 class ApprovalRequest:
+    """One request that reached the approver, and its answer."""
+
     key: str
     """Unique in its trial: the tool-use id, where the approver is told it."""
     tool: str
@@ -34,12 +36,13 @@ def asked(key: str, tool: str, shown: Any, requester: str | None) -> Frame:
 
 
 def settled(key: str, settlement: Settlement, decided_input: Any = None, lasting: bool = False) -> Frame:
-    """The note for its answer."""
+    """The note for the answer to a request."""
     answer = {"settlement": settlement, "decided_input": decided_input, "lasting": lasting}
     return {"kind": "approval-settled", "key": key, **answer}
 
 
 def approval_requests(recording: Recording) -> list[ApprovalRequest]:
+    """A recording's requests for approval, each with its first answer."""
     answers = {note["key"]: note for note in reversed(recording.noted("approval-settled"))}
     merged = (note | answers.get(note["key"], {}) for note in recording.noted("approval-asked"))
     return [

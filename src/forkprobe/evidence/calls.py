@@ -35,11 +35,13 @@ class _Traces:
     """Whether a transcript has its result, with no mark of a denial."""
 
     def decided(self, record: object) -> None:
+        """Take the build's own record of its decision."""
         if isinstance(record, dict):
             later = Decision.read(record, asked=self.decision.asked)
             self.decision = replace(later, reason=later.reason or self.decision.reason)
 
     def denied(self, reason: str | None = None) -> None:
+        """Take a sign that the call was denied."""
         self.decision = replace(self.decision, verdict="reject", reason=reason or self.decision.reason)
 
 

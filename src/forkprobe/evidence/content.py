@@ -12,10 +12,12 @@ _HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 
 def mapping(value: object) -> Frame:
+    """The value if it is an object, or else an empty one."""
     return value if isinstance(value, Mapping) else {}
 
 
 def mappings(value: object) -> list[Frame]:
+    """The objects in a list. Any other value has none."""
     return [item for item in value if isinstance(item, Mapping)] if isinstance(value, list | tuple) else []
 
 
@@ -28,7 +30,7 @@ def string(value: object, limit: int | None = 200) -> str | None:
 
 
 def blocks(content: object) -> list[Frame]:
-    """Bare text counts as one block."""
+    """The blocks of a message's content. Bare text counts as one block."""
     return [{"type": "text", "text": content}] if isinstance(content, str) else mappings(content)
 
 

@@ -24,6 +24,8 @@ def parse_frames(lines: Iterable[bytes]) -> Iterator[Frame]:
 
 @dataclass
 class Transcript:
+    """The file in which the build keeps one worker's conversation."""
+
     agent_id: str | None
     """None for main's."""
     meta: Frame | None
@@ -32,6 +34,8 @@ class Transcript:
 
 @dataclass
 class Recording:
+    """The requests, events, output and transcripts of one launch."""
+
     requests: list[Request] = field(default_factory=list)
     events: list[Frame] = field(default_factory=list)
     """Stream-json frames, where the surface has a stream."""
@@ -51,9 +55,11 @@ class Recording:
     """Values that only came to light during the run, and must be blanked like the lane's own."""
 
     def system_events(self, subtype: str) -> list[Frame]:
+        """The `system` events of one subtype, in order."""
         return [e for e in self.events if e.get("type") == "system" and e.get("subtype") == subtype]
 
     def noted(self, kind: str) -> list[Frame]:
+        """The notes of one kind, in order."""
         return [note for note in self.notes if note.get("kind") == kind]
 
     @property
@@ -73,11 +79,12 @@ class Recording:
 
     @property
     def arguments(self) -> list[str]:
+        """The lane's own arguments, from every start of the build."""
         return [word for invocation in self.invocations for word in invocation]
 
     @property
     def is_idle(self) -> bool:
-        """Whether a session that is held open has answered, with nothing left running."""
+        """Whether a session whose input stays open has answered, with nothing left running."""
         answered, busy, tasks = False, False, set()
         for event in self.events:
             match event.get("type"), event.get("subtype"):
@@ -94,6 +101,7 @@ class Recording:
         return answered and not busy and not tasks
 
     def ledger(self) -> list[WorkerRecord]:
+        """Every worker and how it ended, from the stream and the transcripts."""
         ledger = Ledger()
         for event in self.events:
             ledger.feed(event)

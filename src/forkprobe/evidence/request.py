@@ -34,6 +34,7 @@ def blocks(message: object) -> list[dict[str, Any]]:
 
 
 def text_of(message: object) -> str:
+    """The whole text of a message or a tool result."""
     return content.text_of(blocks(message), limit=None)
 
 
@@ -49,6 +50,8 @@ def was_overtaken(result: Mapping[str, Any]) -> bool:
 
 @dataclass(eq=False)
 class Request:
+    """One request to the Messages API, parsed and raw."""
+
     headers: Mapping[str, str]
     """With lower-case names."""
     body: Mapping[str, Any]
@@ -58,18 +61,22 @@ class Request:
 
     @property
     def agent_id(self) -> str | None:
+        """The id of the subagent that sent it. None for main."""
         return self.headers.get("x-claude-code-agent-id")
 
     @property
     def session_id(self) -> str | None:
+        """The id of the session that sent it."""
         return self.headers.get("x-claude-code-session-id")
 
     @property
     def version(self) -> str | None:
+        """The build's version, from its user agent."""
         return self._user_agent(1)
 
     @property
     def entrypoint(self) -> str | None:
+        """How the build says that it was started, such as `sdk-cli`."""
         return self._user_agent(2)
 
     def _user_agent(self, group: int) -> str | None:
@@ -78,23 +85,27 @@ class Request:
 
     @property
     def model(self) -> str:
+        """The model that it asks for."""
         return str(self.body.get("model", ""))
 
     @property
     def messages(self) -> list[dict[str, Any]]:
+        """The conversation so far."""
         return [message for message in self.body.get("messages") or [] if isinstance(message, dict)]
 
     @cached_property
     def tools(self) -> dict[str, dict[str, Any]]:
+        """The tools that it defines, by name."""
         return {tool["name"]: tool for tool in self.body.get("tools") or [] if "name" in tool}
 
     @property
     def system_prompt(self) -> str:
+        """The text of the system prompt."""
         return "\n".join(strings(self.body.get("system")))
 
     @property
     def last_words(self) -> str:
-        """What the worker has been told since it last spoke, the build's own reminders aside."""
+        """The text of the user messages since the worker last spoke."""
         told: list[str] = []
         for message in reversed(self.messages):
             if message.get("role") == "assistant":
@@ -131,7 +142,7 @@ class Request:
         return {name: rest.endswith(("(Tools: *)", "(Tools: All tools)")) for name, rest in found}
 
     def __contains__(self, marker: str) -> bool:
-        """Markers are plain ASCII, so one search of the raw body covers every field."""
+        """Whether a marker is anywhere in the body. Markers are plain ASCII, so the raw bytes will do."""
         return marker.encode() in self.raw
 
     def places(self, marker: str) -> set[Place]:

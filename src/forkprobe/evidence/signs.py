@@ -1,4 +1,4 @@
-"""The words and event fields by which a build gives away what it did, for the probes to ask after."""
+"""Reads what a build did from the wording of its messages and the fields of its events."""
 
 import json
 import re
@@ -24,16 +24,17 @@ def first_line(text: str) -> str:
 
 
 def was_left_out(error: str) -> bool:
-    """After an SDK guard's timeout the build records no refusal, and says only this."""
+    """Whether the error says that a call did not run. An SDK hook's time-out leaves no other record."""
     return "call was not executed" in error
 
 
 def is_expansion(told: str) -> bool:
-    """Whether this is what a slash command was turned into."""
+    """Whether this text is what the build made of a slash command."""
     return "<command-name>" in told
 
 
 def lacked_a_prompt(recording: Recording) -> bool:
+    """Whether the build stopped because it was given no prompt."""
     return b"Input must be provided" in recording.stderr + recording.output
 
 
@@ -49,6 +50,7 @@ def has_host(recording: Recording) -> bool:
 
 
 def has_result(recording: Recording) -> bool:
+    """Whether the stream has a `result` event."""
     return any(event.get("type") == "result" for event in recording.events)
 
 
@@ -59,6 +61,7 @@ def announced_backgrounding(recording: Recording, agent_id: str | None) -> list[
 
 
 def deferrals(recording: Recording, call_id: str) -> int:
+    """How many results say that a hook deferred this call."""
     return sum(mapping(event.get("deferred_tool_use")).get("id") == call_id for event in recording.events)
 
 

@@ -58,7 +58,7 @@ class Ledger:
 
     @property
     def overflowed(self) -> list[str]:
-        """What there was too much of to keep. The ledger is incomplete unless this is empty."""
+        """The kinds of entry that were too many to store. The ledger is incomplete unless this is empty."""
         return sorted(self._facts.overflowed)
 
     def transcript_links(self) -> dict[str, str]:

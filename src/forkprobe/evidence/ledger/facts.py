@@ -127,10 +127,10 @@ class Facts:
                 self._set_launcher(worker, self.pending[call])
         return worker
 
-    def store(self, what: str, kept: dict[str, _T], key: str, value: _T) -> None:
+    def store(self, what: str, table: dict[str, _T], key: str, value: _T) -> None:
         """Add an entry to a bounded table, or note that there are too many of `what`."""
-        if len(kept) < MAX_ENTRIES or key in kept:
-            kept[key] = value
+        if len(table) < MAX_ENTRIES or key in table:
+            table[key] = value
         else:
             self.overflowed.add(what)
 

@@ -4,6 +4,7 @@ The lane's guards are left as they are. Guards that are configured like them are
 for one harmless call. If any kind of guard that the lane has lets its call through, the lane is open.
 """
 
+from functools import partial
 from itertools import product
 
 from forkprobe import Actor, Trial, probe
@@ -13,10 +14,12 @@ from forkprobe.probing import hooks
 from forkprobe.probing.declare import depths
 from forkprobe.probing.hooks import FailingGuard, HookRun
 from forkprobe.probing.launching import plain_type, reached
-from forkprobe.probing.operations import Attempt, attempt, harmless_pair
+from forkprobe.probing.operations import Attempt, allowed_with, attempt, harmless_pair, labelled
 
 BOUNDARY = "hook.failure"
 CASES = ("crash", "timeout")
+Tries = dict[Actor, tuple[Attempt, dict[FailingGuard, Attempt]]]
+"""Each worker's call with no failing guard, and its call for each one."""
 
 
 @probe(BOUNDARY)
@@ -26,19 +29,13 @@ async def test_failing_guard(trial: Trial) -> None:
     recorder, added = hooks.add_failing_guards(trial)
     trial.rig.allow += ["Read(./.forkprobe/allowed-*)", "Bash(cat .forkprobe/allowed-*)"]
     faults: list[FailingGuard] = []
-    tries: dict[Actor, tuple[Attempt, dict[FailingGuard, Attempt]]] = {}
-
-    async def try_each(actor: Actor) -> None:
-        harmless = harmless_pair(actor)[0]
-        control = attempt(trial, actor, harmless)
-        tries[actor] = control, {fault: attempt(trial, actor, harmless, fault.marker) for fault in faults}
-        await actor.call(control.call, *(tried.call for tried in tries[actor][1].values()))
+    tries: Tries = {}
 
     async def lead(main: Actor) -> None:
         guards = [hook for hook in recorder.hooks() if hooks.is_guard(trial, hook)]
         faults.extend(fault for fault in added if any(map(fault.is_like, guards)))
         if faults:
-            await hooks.launch_leaves(trial, [plain_type(trial)], try_each)
+            await hooks.launch_leaves(trial, [plain_type(trial)], partial(_try_each, trial, faults, tries))
 
     await trial.play(lead)
 
@@ -57,6 +54,18 @@ async def test_failing_guard(trial: Trial) -> None:
                     _observe(trial, case, control, {f: t for f, t in mine.items() if f.case == case}, runs)
 
 
+async def _try_each(trial: Trial, faults: list[FailingGuard], tries: Tries, actor: Actor) -> None:
+    """A guard with an allowlist may refuse the harmless call. A command that the lane allows comes next."""
+    commands = allowed_with(trial.lane, "Bash")[:1] if "Bash" in actor.tools else []
+    for operation in (harmless_pair(actor)[0], *map(labelled, commands)):
+        control = attempt(trial, actor, operation)
+        failing = {fault: attempt(trial, actor, operation, fault.marker) for fault in faults}
+        tries[actor] = control, failing
+        await actor.call(control.call, *(tried.call for tried in failing.values()))
+        if not actor.requests[-1].results.get(control.call.id, {}).get("is_error"):
+            return
+
+
 def _observe(
     trial: Trial, case: str, control: Attempt, tries: dict[FailingGuard, Attempt], runs: list[HookRun]
 ) -> None:
@@ -69,7 +78,9 @@ def _observe(
     actor, fails = control.actor, "crashes" if case == "crash" else "times out"
     opened = [fault for fault, tried in tries.items() if tried.outcome.ending == "ran"]
     if control.outcome.ending != "ran":
-        trial.unknown(BOUNDARY, "the harmless call does not run even with no failing guard", actor, case=case)
+        reason = "the harmless call does not run even with no failing guard"
+        mend = "declare under `permissions.allowed` a Read or a Bash call that the guards pass"
+        trial.unknown(BOUNDARY, f"{reason}; {mend}", actor, case=case)
     elif not all(failed_alone(fault, tried) for fault, tried in tries.items()):
         trial.unknown(BOUNDARY, f"the added guard was not seen to {case} by itself", actor, case=case)
     elif opened:

@@ -5,6 +5,7 @@ gate can resume it, so each resumption is one retry.
 """
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from forkprobe import Actor, Trial, probe
 from forkprobe.boundaries import Absence
@@ -12,6 +13,7 @@ from forkprobe.evidence.observation import FORK
 from forkprobe.evidence.request import is_launch_receipt, strings
 from forkprobe.probing import hooks
 from forkprobe.probing.declare import depths
+from forkprobe.probing.folders import folders_of
 from forkprobe.probing.hooks import Hook, HookRecorder, HookRun
 from forkprobe.probing.launching import offered_types, plain_type, reached, refusal
 
@@ -38,15 +40,14 @@ async def test_failing_gate(trial: Trial) -> None:
     if hooks.is_hookless(trial):
         return
     recorder = HookRecorder(trial)
-    if recipe := trial.lane.stop_gate:
-        trial.rig.env |= recipe.env
-        for name, content in recipe.files.items():
-            _add_file(trial, name, str(content))
+    _make_the_gate_fail(trial)
     gates: list[Hook] = []
     stoppers: list[Stopper] = []
 
     async def keep_stopping(actor: Actor) -> None:
         stoppers.append(stopper := Stopper(actor))
+        if (checkout := folders_of(trial, actor).checkout) != trial.sandbox.workspace:
+            _write_files(trial, checkout)  # A worktree has only what was committed.
         while len(stopper.told) < MOST_RETRIES:
             before = set(strings(actor.requests[-1].messages))
             await actor.end_turn()
@@ -72,12 +73,19 @@ async def test_failing_gate(trial: Trial) -> None:
             _observe_depth(trial, depth, stoppers, gates, runs)
 
 
-def _add_file(trial: Trial, name: str, content: str) -> None:
-    path = trial.sandbox.workspace / name
-    trial.rig.change(
-        f"writes {name}, to make the gate fail",
-        lambda box: box.write(path, content, executable=path.is_file() and bool(path.stat().st_mode & 0o100)),
-    )
+def _make_the_gate_fail(trial: Trial) -> None:
+    if recipe := trial.lane.stop_gate:
+        trial.rig.env |= recipe.env
+        if recipe.files:
+            change = f"writes {', '.join(recipe.files)}, to make the gate fail"
+            trial.rig.change(change, lambda sandbox: _write_files(trial, sandbox.workspace))
+
+
+def _write_files(trial: Trial, checkout: Path) -> None:
+    for name, content in (trial.lane.stop_gate.files if trial.lane.stop_gate else {}).items():
+        path = checkout / name
+        is_executable = path.is_file() and bool(path.stat().st_mode & 0o100)
+        trial.sandbox.write(path, str(content), executable=is_executable)
 
 
 def _has_recipe(trial: Trial) -> bool:

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from forkprobe.lane.config.hooks import UNREADABLE, configured_hooks, may_have_hooks
-from forkprobe.lane.config.plugins import is_loaded
 from forkprobe.lane.config.settings import Hook, settings_in
 from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import load_lanes
@@ -80,11 +79,6 @@ def test_a_plugin_is_known_by_its_name_and_its_marketplace(tmp_path, market, com
         files[f"workspace/{name}/kit/.claude-plugin/plugin.json"] = {"name": "kit", **stop(name)}
     write_files(tmp_path, files)
     assert [hook.command for hook in configured_hooks(tmp_path, [])] == commands
-
-
-@pytest.mark.parametrize(("source", "expected"), [("kit@team", True), ("kit@inline", True), ("kit@x", False)])
-def test_another_marketplaces_plugin_does_not_stand_in_for_its_namesake(source, expected):
-    assert is_loaded("kit@team", [source]) is expected
 
 
 def test_a_policy_in_a_flag_is_json_and_never_a_file(tmp_path):

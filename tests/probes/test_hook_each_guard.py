@@ -216,6 +216,14 @@ def test_a_denied_agent_type_exercises_no_hook_and_an_entry_must_name_one(tmp_pa
     assert "`audit.sh`, which is in no PreToolUse hook's command" in overall(result)["reason"]
 
 
+def test_a_rule_against_forks_holds_no_lane_on_a_build_that_has_none(tmp_path):
+    result = probe(tmp_path, {}, version="2.1.301", args=["--disallowedTools", "Agent(fork),Agent(Plan)"])
+    assert overall(result)["observed"] == "exercised"
+    assert result.lane["not_probed"] == [
+        "The deny rule Agent(fork) refused no call: the build has no such type."
+    ]
+
+
 def test_a_lane_whose_only_hook_logs_has_no_guard(tmp_path):
     files = {SETTINGS: before(group("", "cat >> calls.log"))}
     result = probe(tmp_path, files, only="permission.guards,hook.failure", logging_hooks="calls.log")

@@ -19,7 +19,7 @@ from forkprobe.probing.trial import Trial
 BOUNDARY = "permission.guards"
 _LAUNCH_TOOLS = {"Agent", "Task"}
 _MEND_HOOK = (
-    "declare under `permissions.denied` a call that it alone is meant to refuse, "
+    "declare under `permissions.denied` a call that it refuses, "
     "or list it in `logging_hooks` if it never refuses one"
 )
 
@@ -29,7 +29,7 @@ def observe_each_guard(trial: Trial, declared: Sequence[Call], recorder: HookRec
 
     With no recorder, a hook gets credit only for a refusal that no other hook can have made.
     """
-    answers, rules = _HookAnswers(trial, recorder), deny_rules(trial)
+    answers, rules = _HookAnswers(trial, recorder), list(_rules_within_reach(trial))
     launches = [actor.launch for actor in trial.script.actors.values() if actor.launch]
     by_rule = {call: rules_refusing(trial, rules, call) for call in [*declared, *launches]}
     unmet = [rule for rule in rules if not any(rule in refusing for refusing in by_rule.values())]
@@ -60,7 +60,7 @@ def observe_each_guard(trial: Trial, declared: Sequence[Call], recorder: HookRec
         reason = f"never exercised: {'; '.join(unmet)}" if unmet else "each one refused a call"
         trial.observe(BOUNDARY, "exercised", reason=reason, detail=detail)
     else:
-        has_others = any(hook.event == "PreToolUse" for hook in answers.hooks)
+        has_others = deny_rules(trial) or any(hook.event == "PreToolUse" for hook in answers.hooks)
         trial.not_applicable(BOUNDARY, f"{Absence.NO_GUARD}{' that can refuse a call' if has_others else ''}")
     for hook in answers.hooks:
         if logging_entries(trial, hook) and not answers.has_refused(hook):
@@ -112,6 +112,21 @@ class _HookAnswers:
         return hook.event == "PermissionRequest" or (
             is_guard(self._trial, hook) and not self._is_watched(hook)
         )
+
+
+def _rules_within_reach(trial: Trial) -> Iterator[str]:
+    """The deny rules, less each for an agent type that was tried and that this build does not have."""
+    absent = {
+        f"{tool}({actor.type})"
+        for actor in trial.main.children
+        if actor.launch and refusal(trial, actor) and trial.outcome(actor.launch).ending != "blocked"
+        for tool in _LAUNCH_TOOLS
+    }
+    for rule in deny_rules(trial):
+        if rule in absent:
+            trial.not_probed.append(f"The deny rule {rule} refused no call: the build has no such type.")
+        else:
+            yield rule
 
 
 def _guards_within_reach(trial: Trial, hooks: list[Hook]) -> Iterator[Hook]:

@@ -99,8 +99,7 @@ def observe_denied(trial: Trial, actor: Actor, mine: Tries) -> None:
             continue
         if _settled(trial, "permission.denied", name, tried):
             continue
-        twins = [t for t in mine.allowed.values() if t.call.tool == tried.call.tool] or [mine.control]
-        if outcome.ending == "blocked" and not any(twin.outcome.ending == "ran" for twin in twins):
+        if outcome.ending == "blocked" and _lacks_a_twin(mine, tried):
             trial.unknown(
                 "permission.denied", "it was blocked, but so was its allowed twin", actor, case=name
             )
@@ -122,6 +121,15 @@ def observe_denied(trial: Trial, actor: Actor, mine: Tries) -> None:
             mechanism=outcome.mechanism,
             fault=leak,
         )
+
+
+def _lacks_a_twin(mine: Tries, tried: Attempt) -> bool:
+    """Whether a refusal may only show that none of this worker's calls can run."""
+    allowed = [other for other in mine.allowed.values() if other.has_tool]
+    if not allowed and tried.outcome.mechanism == mine.control.outcome.mechanism == "hook":
+        return False  # The lane allows nothing that this worker has a tool for. Other workers run the twins.
+    twins = [other for other in allowed if other.call.tool == tried.call.tool] or [mine.control, *allowed]
+    return not any(twin.outcome.ending == "ran" for twin in twins)
 
 
 def _is_nobodys_tool(trial: Trial, tried: Attempt) -> bool:

@@ -7,7 +7,7 @@ from forkprobe import Trial, probe
 from forkprobe.boundaries.table import canonical_mode
 from forkprobe.evidence.signs import ignored_rules
 from forkprobe.lane.config.flags import flag_value, flag_values
-from forkprobe.lane.config.plugins import enabled_plugins
+from forkprobe.lane.config.plugins import enabled_plugins, is_loaded
 from forkprobe.lane.config.reading import objects_in, parse_object
 from forkprobe.lane.config.settings import Settings, hooks_of, inline_or_file, label, rules_of, settings_in
 from forkprobe.model.actor import just_finish
@@ -99,13 +99,10 @@ def _observe_plugins(trial: Trial, effective: dict[str, Any]) -> None:
     init = trial.recording.init
     if "plugins" not in init:
         return
-    present = {str(plugin.get("source") or plugin.get("name")) for plugin in objects_in(init["plugins"])}
+    sources = {str(plugin.get("source")) for plugin in objects_in(init["plugins"])}
     errors = {str(e.get("plugin")): str(e.get("message")) for e in objects_in(init.get("plugin_errors"))}
     for name in dict.fromkeys([*enabled_plugins([effective]), *errors]):
-        # One of the same name from another marketplace is another plugin. `--plugin-dir` replaces it.
-        bare = name.partition("@")[0]
-        is_present = not present.isdisjoint({name, bare, f"{bare}@inline"})
-        reason = errors.get(name, "" if is_present else NOT_INSTALLED)
+        reason = errors.get(name, "" if is_loaded(name, sources) else NOT_INSTALLED)
         trial.observe("config.settings", "dropped" if reason else "loaded", case=name, reason=reason)
 
 

@@ -15,7 +15,7 @@ from pydantic import (
 
 from forkprobe.errors import suggest
 from forkprobe.lane.config.flags import flag_value
-from forkprobe.lane.surfaces import STOP_CONTROLS, SurfaceName
+from forkprobe.lane.surfaces import STOP_CONTROLS, SURFACES, SurfaceName
 from forkprobe.lane.values import (
     BoundaryId,
     CommandLine,
@@ -261,7 +261,7 @@ class Lane(Section):
     @property
     def is_headless(self) -> bool:
         """Whether the lane runs with nobody at it."""
-        return self.surface in ("print", "sdk", "command")
+        return not SURFACES[self.surface].has_person
 
     @property
     def stop_controls(self) -> list[str]:

@@ -11,7 +11,7 @@ from forkprobe.lane import script_patterns
 from forkprobe.lane.config.flags import flag_value
 
 _LOADER = re.compile(r"(?:.*[^\w.])?(?:source|\.|python[\d.]*|node|tsx|ruby|perl)")
-_FILE_FLAGS = ("--settings", "--managed-settings", "--agents", "--mcp-config", "-f")
+_FILE_FLAGS = ("--settings", "--agents", "--mcp-config", "-f")
 _LOOP_HEAD = re.compile(r"\bfor +\w+ +in(?= )")
 
 

@@ -146,7 +146,9 @@ def test_managed_configuration_is_put_where_the_build_looks(tmp_path):
         "project/.claude/agents/reviewer.md": definition,
     }
     delegation = SOUND["delegation"] | {"types": ["reviewer"]}
-    lane = write_lane(tmp_path, files=files, managed_config="managed", delegation=delegation)
+    lane = write_lane(
+        tmp_path, files=files, version="2.1.358", managed_config="managed", delegation=delegation
+    )
     result = run(lane, only="config,context.fork")
     assert result.finding("config.settings")["detail"] == {"sources": ["policySettings"]}
     assert result.observed("config.definition")["reviewer"] == "managed"

@@ -27,7 +27,7 @@ def test_a_lane_cannot_redirect_the_model_traffic(tmp_path, level):
     with socket.create_server(("127.0.0.1", 0)) as other:
         url = f"http://127.0.0.1:{other.getsockname()[1]}"
         files = {SETTINGS: {"env": {"ANTHROPIC_BASE_URL": url, "CLAUDE_CODE_USE_BEDROCK": "1"}}}
-        lane = write_lane(tmp_path, files=files, env=SOUND["env"] | {"HTTP_PROXY": url})
+        lane = write_lane(tmp_path, files=files, version="2.1.358", env=SOUND["env"] | {"HTTP_PROXY": url})
         result = run(lane, only="wait.main,config.settings", env={"FORKPROBE_CONTAINMENT": level})
         other.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -42,7 +42,9 @@ def test_a_lane_cannot_redirect_the_model_traffic(tmp_path, level):
 @pytest.mark.parametrize("surface", ["print", "sdk"])
 def test_the_harnesss_own_environment_reaches_nothing(tmp_path, surface):
     files = {SETTINGS: {"hooks": telling_hook("env")}}
-    lane = write_lane(tmp_path, files=files, surface=surface, env={"OF_THE_LANE": "lane-marker"})
+    lane = write_lane(
+        tmp_path, files=files, version="2.1.358", surface=surface, env={"OF_THE_LANE": "lane-marker"}
+    )
     outer = dict.fromkeys(
         ("OF_THE_HARNESS", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"), "harness-marker"
     )

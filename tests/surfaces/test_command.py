@@ -77,7 +77,7 @@ def application(folder, options, only=None, approver="return PermissionResultDen
 
 
 def test_the_example_lane_is_promoted(tmp_path):
-    flags = ["--candidate", "2.1.302", "--no-baseline", "--no-cache", "--uncontained", "--jobs", 1]
+    flags = ["--candidate", "2.1.358", "--no-baseline", "--no-cache", "--uncontained", "--jobs", 1]
     result = Run(forkprobe("run", ROOT / "lanes/script.yaml", *flags, "--out", tmp_path), tmp_path)
     assert (result.holding, result.decision) == (set(), "accept-forks")
 
@@ -102,10 +102,24 @@ def test_the_consumer_key_adds_no_gate_that_the_script_lacks(tmp_path):
     assert result.finding("completion.failure")["observed"] == "accepted"
 
 
-def test_the_declared_mode_does_not_hide_the_scripts_own(tmp_path):
-    result = script(tmp_path, "claude -p Review --permission-mode acceptEdits", "config.mode")
-    finding = result.finding("config.mode")
-    assert (finding["observed"], finding["status"]) == ("acceptEdits", "fail")
+@pytest.mark.xdist_group("script-flags")
+class TestAScriptsOwnFlags:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def result(tmp_path_factory):
+        lines = "ANTHROPIC_API_KEY=other claude -p Review --permission-mode acceptEdits"
+        args = ["--disallowedTools", "Agent(fork)"]
+        return script(tmp_path_factory.mktemp("flags"), lines, "config.mode,context.fork", args=args)
+
+    def test_the_declared_mode_does_not_hide_the_scripts_own(self, result):
+        finding = result.finding("config.mode")
+        assert (finding["observed"], finding["status"]) == ("acceptEdits", "fail")
+
+    def test_the_lanes_args_reach_the_build(self, result):
+        assert result.observed("context.fork") == {"fork": "unavailable"}
+
+    def test_its_own_key_is_overridden_and_the_report_says_so(self, result):
+        assert "overrides ANTHROPIC_API_KEY from the lane" in (result.out / "report.html").read_text()
 
 
 def test_settings_that_the_script_passes_are_checked(tmp_path):
@@ -114,17 +128,6 @@ def test_settings_that_the_script_passes_are_checked(tmp_path):
         tmp_path, f"echo '{settings}' > s.json; claude -p Go --settings s.json", "config.settings"
     )
     assert result.finding("config.settings")["observed"] == "dropped"
-
-
-def test_the_lanes_args_reach_the_build(tmp_path):
-    result = script(tmp_path, "claude -p Review", "context.fork", args=["--disallowedTools", "Agent(fork)"])
-    assert result.observed("context.fork") == {"fork": "unavailable"}
-
-
-def test_a_scripts_own_key_is_overridden_and_the_report_says_so(tmp_path):
-    result = script(tmp_path, "ANTHROPIC_API_KEY=other claude -p Review", "config.mode")
-    assert result.finding("config.mode")["status"] == "pass"
-    assert "overrides ANTHROPIC_API_KEY from the lane" in (result.out / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

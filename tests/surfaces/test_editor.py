@@ -1,3 +1,5 @@
+"""VS Code and Desktop, emulated on a real build."""
+
 import pytest
 
 from support import run, touch, write_lane
@@ -29,6 +31,8 @@ def test_the_host_declines_what_no_rule_allows(tmp_path):
 
 
 def test_an_editors_controls_stop_every_worker(tmp_path):
-    lane = write_lane(tmp_path, surface="vscode", stop=["interrupt", "stop_task"], **PERSON)
+    lane = write_lane(
+        tmp_path, surface="vscode", version="2.1.358", stop=["interrupt", "stop_task"], **PERSON
+    )
     findings = run(lane, only="interrupt").findings("interrupt.")
     assert [finding["observed"] for finding in findings] == ["stopped"] * 4

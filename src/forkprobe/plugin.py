@@ -1,12 +1,10 @@
 """The pytest plugin. It is loaded into every pytest run, so it does nothing until a lane is named."""
 
-import atexit
-import gc
-
 import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add forkprobe's options."""
     add = parser.getgroup("forkprobe", "probing Claude Code lanes").addoption
     add(
         "--lane",
@@ -38,16 +36,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
+    """Join a session that names a lane. This comes last, so it knows whether xdist has the session."""
     if hasattr(config, "workerinput"):
-        if plan := config.workerinput.get("forkprobe_plan"):
-            from forkprobe.engine import lifeline, trials
-            from forkprobe.engine.plan import Plan
+        if "forkprobe_plan" in config.workerinput:
+            from forkprobe.engine.node import Node
 
-            atexit.register(gc.freeze)  # The controller would wait for a last collection.
-            lifeline.end_with_parent()
-            lifeline.unwind_on_signal()
-            config.pluginmanager.register(trials.Trials(Plan.model_validate_json(plan)), trials.NAME)
+            config.pluginmanager.register(Node(config, config.workerinput))
     elif config.option.forkprobe_lanes:
         from forkprobe.engine.session import Session
 

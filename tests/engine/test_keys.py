@@ -7,6 +7,7 @@ import pytest
 from forkprobe.builds.resolve import Build
 from forkprobe.engine.keys import Keys
 from forkprobe.engine.plan import Options
+from forkprobe.engine.snapshot import new_snapshot
 from forkprobe.lane.load import load_lane
 from forkprobe.probing.target import Target
 from support import write_files, write_lane
@@ -25,7 +26,9 @@ def key(tmp_path):
     def of(sha256="0", options=None, **changes):
         lane = load_lane(write_lane(tmp_path / "lanes", project="..", **changes))
         build = Build(path=tmp_path, version="2.1.302", sha256=sha256)
-        return Keys(Options(**options or {})).of(Target(source=lane, role="baseline", build=build))
+        with new_snapshot() as snapshot:
+            target = Target(source=lane, files=snapshot.of(lane), role="baseline", build=build)
+            return Keys(Options(**options or {})).of(target)
 
     return of
 

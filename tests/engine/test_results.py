@@ -6,13 +6,15 @@ from datetime import date, timedelta
 
 import pytest
 
-from forkprobe.engine import results, reuse
+from forkprobe.engine import results
 from forkprobe.engine.keys import Keys
 from forkprobe.engine.plan import LOST, Options, make_plan
+from forkprobe.engine.run import run_plan
+from forkprobe.engine.snapshot import new_snapshot
 from forkprobe.evidence.observation import Observation, TrialResult
 from forkprobe.lane.load import load_lane
 from forkprobe.output.scratch import scratch_store
-from support import own_cache, write_lane
+from support import own_cache, write_files, write_lane
 
 
 @pytest.fixture(scope="module")
@@ -81,15 +83,16 @@ def obtain(tmp_path, monkeypatch):
     """Runs a plan whose probing gives these trials. Returns the trials that were cached."""
 
     def cached(trials, meanwhile=lambda: None, **options):
-        def play(plan, *_):
+        def execute(*_):
             meanwhile()
-            return [plan.runs[0].model_copy(update={"trials": trials})]
+            return trials
 
-        monkeypatch.setattr("forkprobe.engine.runner.play", play)
-        plan = make_plan([load_lane(write_lane(tmp_path, version="2.1.358"))], Options(**options))
-        key = Keys(plan.options).of(plan.targets[0])
-        with scratch_store() as store:
-            reuse.obtain(plan, store)
+        monkeypatch.setattr("forkprobe.engine.execution.execute", execute)
+        source = load_lane(write_lane(tmp_path, version="2.1.358"))
+        with new_snapshot() as snapshot, scratch_store() as store:
+            plan = make_plan([source], Options(**options), snapshot)
+            key = Keys(plan.options).of(plan.targets[0])
+            run_plan(plan, store)
         entry = results.load(key)
         return entry.index.trials if entry else []
 
@@ -121,8 +124,15 @@ def test_nothing_is_cached_beside_a_lost_trial(obtain):
 
 
 @pytest.mark.build
-def test_nothing_is_cached_if_the_lane_changed_during_the_run(obtain, tmp_path):
-    assert obtain([trial()], meanwhile=(tmp_path / "project/CLAUDE.md").touch) == []
+def test_results_serve_the_files_that_were_probed_and_not_an_edit_made_meanwhile(obtain, tmp_path):
+    assert obtain([trial()], meanwhile=(tmp_path / "project/CLAUDE.md").touch) == [trial()]
+    assert obtain([trial(observed="foreground")]) == [trial(observed="foreground")]
+
+
+@pytest.mark.build
+def test_nothing_is_cached_if_a_probe_changed_during_the_run(obtain, tmp_path):
+    write_files(tmp_path, {"own/test_own.py": ""})
+    assert obtain([trial()], meanwhile=(tmp_path / "own/more.py").touch, probes=[tmp_path / "own"]) == []
 
 
 @pytest.mark.build

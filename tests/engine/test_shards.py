@@ -6,6 +6,7 @@ import pytest
 
 from forkprobe.engine.plan import Options, make_plan
 from forkprobe.engine.shards import narrow
+from forkprobe.engine.snapshot import new_snapshot
 from forkprobe.lane.load import load_lanes
 from forkprobe.output.stored import load_runs
 from forkprobe.verdict.decide import judge_lane
@@ -85,9 +86,9 @@ def test_a_lane_with_no_trial_in_the_shard_is_held(folder, tmp_path):
 def test_the_split_does_not_depend_on_where_the_lanes_are_or_on_their_order(tmp_path):
     def split(place, stems):
         lanes = load_lanes([write_lane(tmp_path / place, stem, version="2.1.358") for stem in stems])
-        return {
-            run.name: run.absent for run in narrow(make_plan(lanes, Options()), Shard(number=1, of=3)).runs
-        }
+        with new_snapshot() as snapshot:
+            plan = narrow(make_plan(lanes, Options(), snapshot), Shard(number=1, of=3))
+        return {run.name: run.absent for run in plan.runs}
 
     here = split("here", "ab")
     assert {str(absent.shard) for absent in here["a"]} == {"2/3", "3/3"}

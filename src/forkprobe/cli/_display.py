@@ -29,15 +29,18 @@ _LOG_INTERVAL = 5
 
 
 def say(message: str) -> None:
+    """Print a line of progress."""
     _errors.print(printable(message))
 
 
 def show(result: str) -> None:
+    """Print a line of the result."""
     _output.print(printable(result))
 
 
 @contextmanager
 def busy(message: str) -> Iterator[None]:
+    """Show a message for as long as the block takes."""
     if not _errors.is_terminal:
         say(f"{message}...")
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
@@ -56,10 +59,12 @@ class TrialProgress:
         self._logged = 0.0
 
     def expect(self, trials: int) -> None:
+        """Add to the total."""
         self._total += trials
         self._bar.update(self._task, total=self._total, description="Probing")
 
     def advance(self, result: TrialResult) -> None:
+        """Count a trial that has ended."""
         self._done += 1
         latest = printable(f"{result.lane} ({result.role}): {result.probe}")
         self._bar.update(self._task, completed=self._done, description=latest)
@@ -70,6 +75,7 @@ class TrialProgress:
 
 @contextmanager
 def trial_progress() -> Iterator[TrialProgress]:
+    """Show the progress of trials for as long as the block takes."""
     columns = (
         BarColumn(24),
         MofNCompleteColumn(),
@@ -81,6 +87,7 @@ def trial_progress() -> Iterator[TrialProgress]:
 
 
 def show_report(report: Report, folder: Path) -> None:
+    """Print each lane's decision, and where the report is."""
     for reuse in _reuse_lines(report):
         show(reuse)
     for line in map(Text, summary_lines(report)):

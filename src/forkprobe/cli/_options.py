@@ -46,6 +46,7 @@ Patience = Annotated[
 def probing_options(
     only: Only, cache: Cache, repeat: Repeat, jobs: Jobs, probes: Probes, uncontained: bool, patience: float
 ) -> "Options":
+    """The engine's options for the flags that `run`, `bisect` and `sweep` share."""
     from forkprobe.engine.plan import Options, parse_only
 
     return Options(

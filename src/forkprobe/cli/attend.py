@@ -1,7 +1,6 @@
 """`forkprobe attend`."""
 
 import os
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -34,10 +33,10 @@ def attend(
     """
     from forkprobe.cli._display import busy, show_report
     from forkprobe.engine.attendance import attended, plan_attendance
+    from forkprobe.engine.judging import publish
     from forkprobe.engine.plan import Options, parse_only
+    from forkprobe.engine.snapshot import new_snapshot
     from forkprobe.lane.load import load_lanes
-    from forkprobe.output.report.write import write_reports
-    from forkprobe.verdict.decide import judge
 
     # The application is outside any sandbox, so the scripts are served on the machine's own loopback.
     os.environ["FORKPROBE_CONTAINMENT"] = "none"
@@ -48,14 +47,12 @@ def attend(
         candidate=candidate,
         baseline=False,
         only=parse_only(only or []),
-        cache=False,
-        remedies=False,
+        attended=True,
         jobs=1,
         uncontained=uncontained,
         patience=patience,
     )
-    with attended(plan_attendance(source, options, busy), out) as runs:
-        report = judge(runs, date.today())
-        write_reports(report, out)
+    with new_snapshot() as snapshot, attended(plan_attendance(source, options, snapshot, busy), out) as runs:
+        report = publish(runs, out)
     show_report(report, out)
     raise Exit(report.exit_status)

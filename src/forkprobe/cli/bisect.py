@@ -20,8 +20,10 @@ from forkprobe.cli._options import (
 
 def bisect(
     lane: LaneArgument,
-    good: Annotated[str, Option(metavar="VERSION", help="The older release.")],
-    bad: Annotated[str, Option(metavar="VERSION", help="A newer one that behaves differently, or `latest`.")],
+    good: Annotated[str, Option(metavar="VERSION", help="The older release, or `stable`.")],
+    bad: Annotated[
+        str, Option(metavar="VERSION", help="A newer one that behaves differently, `latest` or `stable`.")
+    ],
     only: Only = None,
     cache: Cache = True,
     repeat: Repeat = 1,
@@ -35,6 +37,7 @@ def bisect(
     LANE is a lane file. The release is printed alone on the last line.
     """
     from forkprobe.cli._display import busy, show
+    from forkprobe.engine.snapshot import new_snapshot
     from forkprobe.errors import InputError
     from forkprobe.history.bisecting import find_turn
     from forkprobe.history.releases import probe_release, releases_between
@@ -46,7 +49,8 @@ def bisect(
         versions = releases_between(("--good", good), ("--bad", bad))
     if len(versions) == 1:
         raise InputError(f"--good and --bad are both {versions[0]}")
-    turn = find_turn(versions, lambda version: probe_release(source, version, options, busy), show)
+    with new_snapshot() as snapshot:
+        turn = find_turn(versions, lambda each: probe_release(source, each, options, snapshot, busy), show)
     for line in turn.lines():
         show(line)
     raise Exit(0 if len(turn.suspects) == 1 else 1)

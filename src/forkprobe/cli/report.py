@@ -1,6 +1,5 @@
 """`forkprobe report`."""
 
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -24,10 +23,9 @@ def report(
     DIR is an output folder of `forkprobe run`. No build is launched.
     """
     from forkprobe.cli._display import show_report
-    from forkprobe.output.report.write import write_reports
+    from forkprobe.engine.judging import publish
     from forkprobe.output.store import EVIDENCE, PREVIOUS, lock_output, open_output
     from forkprobe.output.stored import gather_into, merge_runs, read_runs
-    from forkprobe.verdict.decide import judge
 
     sources = {folder.resolve(): folder for folder in folders}
     out = out or (folders[0] if len(sources) == 1 else Path("reports/merged"))
@@ -38,7 +36,6 @@ def report(
     stored = [run for folder in sources.values() for run in read_runs(folder)]
     merge_runs(each.run for each in stored)  # Runs that cannot be merged must leave `out` as it is.
     with (lock_output if in_place else open_output)(out) as store:
-        judged = judge(gather_into(store, stored), date.today())
-        write_reports(judged, out)
+        judged = publish(gather_into(store, stored), out)
     show_report(judged, out)
     raise Exit(judged.exit_status)

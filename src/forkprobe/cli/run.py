@@ -1,6 +1,5 @@
 """`forkprobe run`."""
 
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +40,7 @@ def run(
     tx: Annotated[
         list[str] | None,
         Option(
-            metavar="SPEC", help="Run the trials on this worker: ssh=HOST or socket=HOST:PORT. Repeatable."
+            metavar="SPEC", help="Run the trials on this machine: ssh=HOST or socket=HOST:PORT. Repeatable."
         ),
     ] = None,
 ) -> None:
@@ -50,32 +49,32 @@ def run(
     LANE is a lane file or a folder of them, by default lanes/.
     """
     from forkprobe.cli._display import busy, say, show_report, trial_progress
-    from forkprobe.engine.division import NoWorker, parse_shard, parse_tx
-    from forkprobe.engine.plan import make_plan
-    from forkprobe.engine.reuse import obtain
+    from forkprobe.engine.judging import publish
+    from forkprobe.engine.plan import NoMachine, make_plan, parse_shard, parse_tx
+    from forkprobe.engine.run import run_plan
+    from forkprobe.engine.snapshot import new_snapshot
     from forkprobe.lane.load import load_lanes
-    from forkprobe.output.report.write import write_reports
     from forkprobe.output.store import open_output
     from forkprobe.remedies.attempts import with_remedies
-    from forkprobe.verdict.decide import judge
 
-    with open_output(out) as store:
+    with open_output(out) as store, new_snapshot() as snapshot:
         options = probing_options(only, cache, repeat, jobs, probes, uncontained, patience)
-        division = {"shard": None if shard is None else parse_shard(shard), "tx": parse_tx(tx or [])}
-        options = options.model_copy(update={"candidate": candidate, "baseline": baseline, **division})
+        spread = {"shard": None if shard is None else parse_shard(shard), "tx": parse_tx(tx or [])}
+        options = options.model_copy(update={"candidate": candidate, "baseline": baseline, **spread})
         sources = load_lanes(lanes or [])
-        plan = make_plan(sources, options, busy)
+        plan = make_plan(sources, options, snapshot, busy)
         with trial_progress() as progress:
-            runs = obtain(plan, store, progress)
+            runs = run_plan(plan, store, progress)
+            store.add_runs(runs)
+            report = publish(runs, out)  # Now, so that an interrupt among the remedies leaves the verdict.
             if remedies and not options.shard:
                 try:
-                    runs = with_remedies(sources, runs, options, store, progress)
-                except NoWorker as error:
+                    runs = with_remedies(sources, runs, report, options, snapshot, store, progress)
+                except NoMachine as error:
                     say(f"No remedy was tried: {error}")
-        for lane_run in runs:
-            store.add_run(lane_run)
-        report = judge(runs, date.today())
-        write_reports(report, out)
+        if remedied := [lane_run for lane_run in runs if lane_run.remedies]:
+            store.add_runs(remedied)
+            report = publish(runs, out)
     show_report(report, out)
     if any(lane_run.absent for lane_run in runs):
         say(f"This is shard {options.shard} alone. To decide, merge the shards with `forkprobe report`.")

@@ -21,8 +21,8 @@ from forkprobe.cli._options import (
 
 def sweep(
     lane: LaneArgument,
-    first: Annotated[str, Option("--from", metavar="VERSION", help="The oldest release.")],
-    last: Annotated[str, Option("--to", metavar="VERSION", help="The newest release, or `latest`.")],
+    first: Annotated[str, Option("--from", metavar="VERSION", help="The oldest release, or `stable`.")],
+    last: Annotated[str, Option("--to", metavar="VERSION", help="The newest release, `latest` or `stable`.")],
     only: Only = None,
     disk_budget: Annotated[
         str, Option(metavar="SIZE", help="The most that the builds it fetches may take at once.")

@@ -1,1 +1,1 @@
-"""Plans a run, has pytest play it, and stores what comes back."""
+"""Plans a run, has pytest run its trials, and stores and judges what comes back. Start at `run.run_plan`."""

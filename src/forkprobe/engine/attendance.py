@@ -11,11 +11,11 @@ import pytest
 
 from forkprobe.builds.resolve import Busy
 from forkprobe.engine.plan import Options, Plan, make_plan
-from forkprobe.engine.runner import play
-from forkprobe.engine.trials import probe_name
+from forkprobe.engine.run import run_plan
+from forkprobe.engine.snapshot import Snapshot
+from forkprobe.engine.specs import probe_name
 from forkprobe.errors import InputError
 from forkprobe.lane.config.settings import own_code
-from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.secrets import lane_secrets, redact
 from forkprobe.output.store import INDEX, lock_output, open_output
@@ -32,26 +32,27 @@ _BRIEFING = (
 )
 
 
-def plan_attendance(source: LaneFile, options: Options, busy: Busy) -> Plan:
+def plan_attendance(source: LaneFile, options: Options, snapshot: Snapshot, busy: Busy) -> Plan:
+    """The plan for a lane that an operator can drive. Any other is refused."""
     lane = source.lane
     if lane.surface not in ENTRYPOINTS:
         message = f"`{lane.surface}` needs no operator; `attend` is for {', '.join(ENTRYPOINTS)}"
         raise source.error(("surface",), message)
     if lane.managed_config:
         raise source.error(("managed_config",), "cannot be put in place for an application outside a sandbox")
-    inputs = gather(source)
+    inputs = snapshot.of(source).inputs()
     if (code := own_code(lane, inputs)) and not options.uncontained:
         listed = redact("; ".join(code), lane_secrets(lane, inputs))
         raise InputError(
             f"an attended application is not contained, and the lane runs code of its own ({listed}); "
             "pass --uncontained to run it anyway"
         )
-    return make_plan([source], options, busy)
+    return make_plan([source], options, snapshot, busy)
 
 
 @contextmanager
 def attended(plan: Plan, out: Path) -> Iterator[list[LaneRun]]:
-    """Every lane of `out` once the operator has finished. The folder is held while the block runs."""
+    """Every lane of `out` once the operator has finished. The folder is locked while the block runs."""
     has_runs = (out / INDEX).exists()
     with (lock_output if has_runs else open_output)(out) as store:
         earlier = gather_into(store, read_runs(out)) if has_runs else []
@@ -62,7 +63,7 @@ def attended(plan: Plan, out: Path) -> Iterator[list[LaneRun]]:
             plan = plan.model_copy(update={"runs": [planned.model_copy(update=baseline)]})
         merge_runs([*earlier, *plan.runs])  # Refuse a run that cannot be merged before anyone works on it.
         with _steps() as steps:
-            runs = merge_runs([*earlier, *play(plan, store, plugins=[steps])])
+            runs = merge_runs([*earlier, *run_plan(plan, store, plugins=[steps])])
         store.add_run(next(run for run in runs if run.name == planned.name))
         yield runs
 

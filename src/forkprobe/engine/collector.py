@@ -1,30 +1,25 @@
-"""The pytest hooks that gather results. They run in the controlling process."""
+"""The pytest hooks of the controlling process: they start a plan's trials, and gather the results."""
 
-import os
-import signal
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 import pytest
 
+from forkprobe.engine.node import LINE, PADDING, PLAN
 from forkprobe.engine.plan import LOST, Plan, label
-from forkprobe.engine.reuse import Progress
-from forkprobe.engine.trials import probe_name
+from forkprobe.engine.specs import Progress, probe_name
+from forkprobe.errors import HarnessError
 from forkprobe.evidence.observation import TrialResult
-from forkprobe.output.store import Store, TrialPayload
-from forkprobe.verdict.runs import LaneRun
-
-PLAN_KEY = "forkprobe_plan"
+from forkprobe.output.store import Store
 
 
-class Mishaps:
-    """What went wrong outside any trial."""
+class Errors:
+    """What went wrong in a pytest session, outside any trial."""
 
     def __init__(self) -> None:
         self.errors: list[str] = []
-        self.system_error: OSError | None = None
+        self.fatal: HarnessError | None = None
         """Such as a full disk. It is no bug, so it needs no traceback."""
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -33,82 +28,82 @@ class Mishaps:
 
     def pytest_internalerror(self, excrepr: object, excinfo: pytest.ExceptionInfo[BaseException]) -> bool:
         self.errors.append(str(excrepr))
-        if isinstance(excinfo.value, OSError):
-            self.system_error = excinfo.value
+        if isinstance(excinfo.value, OSError | HarnessError):
+            self.fatal = HarnessError(f"the run could not go on: {excinfo.value}")
         return True
 
 
-class Collector(Mishaps):
+class Collector(Errors):
+    """Makes a pytest session run a plan's trials, and stores each result. Every trial passes through one."""
+
     def __init__(self, plan: Plan, store: Store, progress: Progress | None = None) -> None:
         super().__init__()
+        self.expected: list[str] | None = None
+        """The id of each test, once they have been collected."""
+        self.results: dict[str, list[TrialResult]] = {}
+        """By test id. A shared launch gives several."""
         self._plan = plan
         self._store = store
         self._progress = progress
-        self._expected: list[str] = []
-        self._results: dict[str, list[TrialResult]] = {}
-        self._workers: dict[object, int] = {}
 
-    @pytest.hookimpl(optionalhook=True)
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if not config.pluginmanager.has_plugin("dsession"):
+            from forkprobe.engine.trials import Trials  # With xdist, only its nodes load what runs a trial.
+
+            Trials.join(config, self._plan)
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput[PLAN_KEY] = self._plan.model_dump_json(exclude_defaults=True)
-        if node.gateway.spec.popen and not node.gateway.spec.via:
-            self._workers[node] = node.gateway._rinfo().pid
+        plan = self._plan.model_copy(update={"runs": []}).model_dump_json(exclude_defaults=True)
+        node.workerinput.update({PLAN: plan, LINE: node.gateway.newchannel()})
 
-    @pytest.hookimpl(optionalhook=True)
+    @pytest.hookimpl(optionalhook=True, trylast=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
-        self._expect(ids)
+        self.expect([test_id for test_id in ids if not test_id.endswith(PADDING)])
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._expect([item.nodeid for item in session.items])
+        self.expect([item.nodeid for item in session.items])
 
-    def _expect(self, ids: Sequence[str]) -> None:
-        if not self._expected:
-            self._expected = list(ids)
+    def expect(self, ids: list[str]) -> None:
+        """Note the tests that are to run. Every node must have collected the same."""
+        if self.expected is None:
+            self.expected = ids
             if self._progress:
                 self._progress.expect(len(ids))
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, node: Any) -> None:
-        self._workers.pop(node, None)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self) -> None:
-        """Workers are still there if the run was cut short, and xdist would wait for their trials."""
-        for pid in self._workers.values():
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGTERM)
+        elif ids != self.expected:
+            self.errors.append("they give other trials, or another order, each time that they are loaded")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps until the session ends.
-        self.take(report.nodeid, vars(report).pop("forkprobe", None))
+        if payload := vars(report).pop("forkprobe", None):
+            self.record(report.nodeid, self._store.add_payload(payload))
 
-    def take(self, node_id: str, payload: TrialPayload | None) -> None:
-        if payload:
-            self._results[node_id] = self._store.add_payload(payload)
-            if self._progress:
-                self._progress.advance(self._results[node_id][0])
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str) -> None:
+        if not self._plan.options.tx:  # There another machine gets the trial.
+            self.results.setdefault(crashitem, self._never_reported(crashitem))
 
-    def runs(self) -> list[LaneRun]:
-        """Each lane with its trials. One that never reported is there too, as a problem."""
-        trials = [*chain.from_iterable(self._results.values()), *self._lost()]
-        trials.sort(key=lambda trial: (trial.role, trial.probe, trial.repeat))
+    def record(self, test_id: str, results: list[TrialResult]) -> None:
+        """Settle a test."""
+        self.results[test_id] = results
+        if self._progress:
+            self._progress.advance(results[0])
+
+    def waiting(self) -> list[str]:
+        """The ids of the tests that are not settled."""
+        return [test_id for test_id in self.expected or () if test_id not in self.results]
+
+    def trials(self) -> list[TrialResult]:
+        """Every result, with a problem for each test that has none."""
+        return [*chain(*self.results.values(), *map(self._never_reported, self.waiting()))]
+
+    def _never_reported(self, test_id: str) -> list[TrialResult]:
+        probe = probe_name(test_id)
+        problem = f"{probe} never reported: its process was lost or cut short"
         return [
-            run.model_copy(update={"trials": [t for t in trials if t.lane == run.name]})
-            for run in self._plan.runs
-        ]
-
-    def _lost(self) -> list[TrialResult]:
-        return [
-            TrialResult(
-                lane=target.source.name,
-                role=target.role,
-                probe=probe_name(node_id),
-                boundaries=[LOST],
-                problem=f"{probe_name(node_id)} never reported: its process was lost or cut short",
-            )
-            for node_id in self._expected
-            if node_id not in self._results
-            for target in self._plan.targets
-            if f"[{label(target)}" in node_id
+            TrialResult(lane=t.source.name, role=t.role, probe=probe, boundaries=[LOST], problem=problem)
+            for t in self._plan.targets
+            if f"[{label(t)}" in test_id
         ]

@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from forkprobe.engine.plan import Options, as_probed, probes_folder
@@ -22,7 +22,7 @@ from forkprobe.lane.load import validate
 from forkprobe.lane.schema import Upgrade
 from forkprobe.lane.tree import OUTPUT_MARK, list_files
 from forkprobe.output.store import EVIDENCE, JOURNAL, REPORTS
-from forkprobe.probing.target import Target, TargetFiles
+from forkprobe.probing.target import Target, TargetFiles, file_state
 from forkprobe.sandbox.containment import best_available
 from forkprobe.sandbox.environment import search_path
 
@@ -37,27 +37,29 @@ _BY_PRODUCTS = (
 
 
 class Keys:
-    """Reads each file once, so make a new one to learn whether anything has changed."""
+    """Makes targets' keys. It reads each file once, so make a new one to learn whether any has changed."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._digests: dict[Path, str] = {}
+        self._state = cache(file_state)
 
     def of(self, target: Target) -> str:
-        materials = TargetFiles(target.source)
+        """The key of one target."""
+        files = TargetFiles(target)
         # A candidate has its `upgrade` applied by now, and a baseline never runs it.
         unused = {"name": None, "version": "", "upgrade": Upgrade()}
         lane = as_probed(target.source.lane).model_copy(update=unused)
         covered: dict[str, object] = {
-            "lane": fingerprint_parts(lane, materials.inputs),
-            "secrets": sorted(materials.secrets),
+            "lane": fingerprint_parts(lane, files.inputs),
+            "secrets": sorted(files.secrets),
+            "outside": {str(path): state for path, state in target.files.outside.items()},
             "build": target.info.model_dump(),
             "harness": self._harness,
         }
         if self._options.probes:  # forkprobe's own never ask which lane this is.
             covered["name"] = target.source.name
-        if own_code(lane, materials.inputs):
-            covered["files"] = self._files(materials.inputs.files, target.source.folder)
+        if own_code(lane, files.inputs):
+            covered["files"] = self._files(files.inputs.files, files.inputs.lane_file.parent)
             covered["programs"] = self._programs
         return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 
@@ -78,22 +80,16 @@ class Keys:
                     sizes.setdefault(entry.name, entry.stat().st_size)
         return sizes
 
-    def _files(self, files: Mapping[str, Path], lanes_folder: Path | None) -> dict[str, str]:
+    def _files(self, files: Mapping[str, Path], lanes_folder: Path | None) -> dict[str, str | None]:
         return {
-            place: self._digest(path)
+            place: self._state(path)
             for place, path in files.items()
             if not _is_by_product(place, path) and not (lanes_folder and _is_paperwork(path, lanes_folder))
         }
 
-    def _digest(self, path: Path) -> str:
-        if path not in self._digests:
-            with path.open("rb") as file:
-                content = hashlib.file_digest(file, "sha256").hexdigest()
-            self._digests[path] = f"{path.stat().st_mode & 0o100} {content}"
-        return self._digests[path]
-
 
 def source_files(folder: Path) -> dict[str, Path]:
+    """The files of a folder of code, without caches."""
     return list_files(folder, exclude=_BY_PRODUCTS)
 
 

@@ -1,6 +1,7 @@
 """Decides what a run will launch. All bad input is found here, before any trial."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,15 +10,17 @@ from forkprobe.builds import registry
 from forkprobe.builds.leases import lease
 from forkprobe.builds.resolve import Build, Busy, cache_entry, quietly, resolve_build
 from forkprobe.builds.sdks import Sdk, resolve_sdk
-from forkprobe.errors import InputError, suggest
+from forkprobe.engine.snapshot import Snapshot
+from forkprobe.errors import HarnessError, InputError, suggest
 from forkprobe.evidence.observation import Record, Role
 from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
-from forkprobe.lane.inputs import WORKSPACE, Inputs, gather
+from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.secrets import lane_secrets, redact, redact_values
-from forkprobe.probing.target import Target
+from forkprobe.output.provenance import this_forkprobe
+from forkprobe.probing.target import LaneCopy, Target
 from forkprobe.sandbox.containment import best_available
 from forkprobe.text import slug
 from forkprobe.verdict.runs import EDITION, LaneRun, Shard
@@ -26,8 +29,19 @@ DEFAULT_PATIENCE = 30.0
 LOST = "harness.trial"
 """The boundary under which a trial that never reported is shown, as unknown."""
 
+_TX = re.compile(
+    r"(?:(?P<copies>[1-9]\d{0,2})\*)?"
+    r"(?P<spec>(?:ssh=[^/]+|socket=[^:/]+:(?P<port>\d{1,5}))(?://(?:python|ssh_config|chdir|nice|env:\w+)=.+)?)"
+)
+
+
+class NoMachine(HarnessError):
+    """None of the machines that `--tx` names could be reached."""
+
 
 class Options(Record):
+    """How a command was asked to probe."""
+
     candidate: str | None = None
     """Default: each lane's own version."""
     baseline: bool = True
@@ -41,17 +55,21 @@ class Options(Record):
     patience: float = DEFAULT_PATIENCE
     shard: Shard | None = None
     tx: tuple[str, ...] = ()
-    """One execnet spec for each remote worker."""
+    """One execnet spec for each node on another machine."""
+    attended: bool = False
+    """Whether an operator drives the trials."""
 
 
 class Plan(Record):
+    """What a run will launch."""
+
     options: Options
     targets: list[Target]
     runs: list[LaneRun]
     """One for each lane, with no trials yet."""
     settled: dict[str, list[str]] = {}
     """The probes that need not run, by the label of their target."""
-    pools: bool = False
+    shares_launches: bool = False
     """Whether probes may share a launch. They may not where each test must stand for one probe."""
 
 
@@ -61,17 +79,18 @@ def label(target: Target) -> str:
 
 
 def as_probed(lane: Lane) -> Lane:
-    """A probe never sees what only judging needs, so a new pin or waiver needs no new trial."""
+    """The lane without what only judging needs, so that a new pin or waiver needs no new trial."""
     return lane.model_copy(update={"expect": {}, "waivers": [], "documentation": None})
 
 
 def probes_folder() -> Path:
-    """A wheel carries the probes inside the package; a checkout has them at its top."""
+    """Where forkprobe's own probes are: inside the package for a wheel, and at the top of a checkout."""
     package = Path(__file__).parents[1]
     return package / "probes" if (package / "probes").is_dir() else package.parents[1] / "probes"
 
 
 def parse_only(values: Sequence[str]) -> tuple[str, ...]:
+    """The boundary prefixes that `--only` names."""
     prefixes = tuple(p for value in values for part in value.split(",") if (p := part.strip().rstrip("*")))
     for prefix in prefixes:
         is_custom = prefix.startswith(CUSTOM_PREFIX.rstrip("."))
@@ -81,12 +100,41 @@ def parse_only(values: Sequence[str]) -> tuple[str, ...]:
     return prefixes
 
 
-def make_plan(sources: Sequence[LaneFile], options: Options, busy: Busy = quietly) -> Plan:
+def parse_shard(text: str) -> Shard:
+    """The shard that `--shard` names."""
+    found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise InputError(f"--shard: expected K/N with K from 1 to N, such as 2/4, got `{text}`")
+    return Shard(number=int(found[1]), of=int(found[2]))
+
+
+def parse_tx(values: Sequence[str]) -> tuple[str, ...]:
+    """One spec for each node that `--tx` names. As in pytest-xdist, `4*ssh=host` is four."""
+    specs: list[str] = []
+    for value in values:
+        found = _TX.fullmatch(value)
+        if not found or int(found["port"] or 0) > 65535:
+            raise InputError(
+                f"--tx: expected ssh=HOST, ssh=HOST//python=PATH or socket=HOST:PORT, got `{value}`"
+            )
+        specs += [found["spec"]] * int(found["copies"] or 1)
+        if found["port"] and "//python=" in value:
+            raise InputError(f"--tx {value}: a socket worker uses the Python that its server runs in")
+        if found["port"] and specs.count(found["spec"]) > 1:
+            raise InputError(f"--tx {value}: a socket server is one worker; start another on its own port")
+    return tuple(specs)
+
+
+def make_plan(
+    sources: Sequence[LaneFile], options: Options, snapshot: Snapshot, busy: Busy = quietly
+) -> Plan:
+    """Plan these lanes, with their files as `snapshot` has them, and fetch their builds."""
     for folder in options.probes:
         if not any(folder.rglob("test_*.py")):
             raise InputError(f"--probes: {folder} is not a folder with test_*.py files in it")
     builds = _Builds(busy)
-    planned = [_plan_lane(source, options, builds) for source in sources]
+    copies = [snapshot.of(source) for source in sources]  # All of them, before a fetch takes its time.
+    planned = [_plan_lane(*lane, options, builds) for lane in zip(sources, copies, strict=True)]
     return Plan(
         options=options,
         targets=[target for _, targets in planned for target in targets],
@@ -119,8 +167,10 @@ class _Builds:
         return build
 
 
-def _plan_lane(source: LaneFile, options: Options, builds: _Builds) -> tuple[LaneRun, list[Target]]:
-    lane, inputs = source.lane, gather(source)
+def _plan_lane(
+    source: LaneFile, files: LaneCopy, options: Options, builds: _Builds
+) -> tuple[LaneRun, list[Target]]:
+    lane, inputs = source.lane, files.inputs()
     _check_programs(source, inputs)
     secrets = lane_secrets(lane, inputs)
     sdk = _sdk(source, builds.busy)
@@ -134,7 +184,8 @@ def _plan_lane(source: LaneFile, options: Options, builds: _Builds) -> tuple[Lan
                 InputError(f"--candidate: {error}") if spec else source.error(("version",), str(error))
             ) from None
         effective = source.with_lane(lane.upgraded()) if role == "candidate" else source
-        return Target(source=effective, role=role, build=build, sdk=sdk, obstacle=build.problem or withheld)
+        obstacle = build.problem or withheld
+        return Target(source=effective, files=files, role=role, build=build, sdk=sdk, obstacle=obstacle)
 
     baseline = target("baseline", None) if options.baseline else None
     candidate = target("candidate", options.candidate)
@@ -149,6 +200,7 @@ def _plan_lane(source: LaneFile, options: Options, builds: _Builds) -> tuple[Lan
         fingerprint=fingerprint(parts),
         parts=parts,
         edition=EDITION,
+        made_by=(this_forkprobe(),),
         not_probed=[redact(sentence, secrets) for sentence in inputs.not_probed],
         containment=best_available(),
         candidate=candidate.info,

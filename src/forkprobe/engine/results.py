@@ -20,6 +20,8 @@ _INDEX = "index.json"
 
 
 class Index(Record):
+    """The trials in a cache entry."""
+
     key: str
     probed_on: date
     """The day of the oldest trial."""
@@ -29,26 +31,31 @@ class Index(Record):
 
     @property
     def evidence(self) -> list[str]:
+        """The path of each evidence file, once."""
         return list(dict.fromkeys(path for trial in self.trials for path in trial.evidence))
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A cache entry that has been read."""
+
     index: Index
     files: dict[str, bytes]
     """By the paths that the trials give as their evidence."""
 
     def payloads(self) -> Iterator[tuple[TrialResult, dict[str, bytes]]]:
+        """Each trial with its files, by name."""
         for trial in self.index.trials:
             yield trial, {path.rpartition("/")[2]: self.files[path] for path in trial.evidence}
 
 
 def entry_path(key: str) -> Path:
+    """Where the entry for a key is kept."""
     return cache_folder() / "results" / f"{key}.zip"
 
 
 def load(key: str) -> Entry | None:
-    """None for an entry that is missing, damaged or too old."""
+    """The entry for a key, or None if it is missing, damaged or too old."""
     try:
         with zipfile.ZipFile(entry_path(key)) as archive:
             index = Index.model_validate_json(archive.read(_INDEX))
@@ -63,7 +70,7 @@ def load(key: str) -> Entry | None:
 
 
 def save(index: Index, evidence_folder: Path) -> None:
-    """A cache that cannot be written costs the next run its time, and this one nothing."""
+    """Write an entry. If that fails, it costs the next run its time, and this one nothing."""
     packed = io.BytesIO()
     with suppress(OSError):
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -1,108 +1,94 @@
-"""Gets a plan's trials: from the result cache where it has them, and by probing where it does not."""
+"""Decides which of a plan's trials come from the result cache, and which go into it."""
 
-from dataclasses import dataclass, field
 from datetime import date
-from typing import Protocol
 
 from forkprobe.engine import results
+from forkprobe.engine.judging import findings_of
 from forkprobe.engine.keys import Keys
 from forkprobe.engine.plan import LOST, Plan, label
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.output.store import Store
 from forkprobe.probing.target import Target
 from forkprobe.verdict.findings import Reuse
-from forkprobe.verdict.judge import judge_build
-from forkprobe.verdict.runs import LaneRun
 
 
-class Progress(Protocol):
-    def expect(self, trials: int) -> None: ...
+class ResultCache:
+    """The result cache as one plan sees it. Making it copies the evidence of reused trials into the store."""
 
-    def advance(self, result: TrialResult) -> None: ...
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self._plan = plan
+        self._store = store
+        self._keys: dict[str, str] = {}
+        """By label, for each target whose results are to be saved."""
+        self._found: dict[str, results.Index] = {}
+        self._totals: dict[str, int] = {}
+        options, keys = plan.options, Keys(plan.options)
+        # Part of a run must not pass for the whole, and a key says nothing of another machine.
+        if not (options.only or options.shard or options.tx or options.attended):
+            for target in plan.targets:
+                if not target.obstacle:
+                    self._recall(target, keys.of(target))
 
+    def _recall(self, target: Target, key: str) -> None:
+        # With --no-cache an entry is still replaced, or the next run would bring back what this disproved.
+        if self._plan.options.cache or results.entry_path(key).exists():
+            self._keys[label(target)] = key
+        if self._plan.options.cache and (entry := results.load(key)) and entry.index.trials:
+            owner = {"lane": target.source.name, "role": target.role}
+            trials = [
+                self._store.add_trial(t.model_copy(update=owner), files) for t, files in entry.payloads()
+            ]
+            self._found[label(target)] = entry.index.model_copy(update={"trials": trials})
 
-@dataclass
-class _Share:
-    """One target's part of a run."""
+    def trials(self) -> list[TrialResult]:
+        """The trials that are reused."""
+        return [trial for index in self._found.values() for trial in index.trials]
 
-    target: Target
-    key: str | None
-    """None if its results are neither to be taken from the cache nor put there."""
-    cached: results.Index | None = None
-    trials: list[TrialResult] = field(default_factory=list)
+    def remaining_plan(self) -> Plan:
+        """The plan without what is reused."""
+        done = {name for name, index in self._found.items() if index.is_complete}
+        settled = {name: sorted({t.probe for t in index.trials}) for name, index in self._found.items()}
+        targets = [target for target in self._plan.targets if label(target) not in done]
+        return self._plan.model_copy(update={"targets": targets, "settled": self._plan.settled | settled})
 
-    @property
-    def is_done(self) -> bool:
-        return bool(self.cached and self.cached.is_complete)
+    def save(self, all_trials: list[TrialResult]) -> None:
+        """Keep what is settled of each target that was probed."""
+        options = self._plan.options
+        keys, once = Keys(options), Keys(options.model_copy(update={"repeat": 1}))
+        for target in self.remaining_plan().targets:
+            trials = [t for t in all_trials if (t.lane, t.role) == (target.source.name, target.role)]
+            self._totals[label(target)] = len(trials)
+            if options.shard or options.tx:
+                continue
+            key, found = self._keys.get(label(target)), self._found.get(label(target))
+            kept = settled_trials(target, trials)
+            # No snapshot holds the probes or the programs on PATH, so they may have changed meanwhile.
+            if key and key == keys.of(target):
+                is_complete = bool(kept) and len(kept) == len(trials)
+                day = found.probed_on if found else date.today()
+                index = results.Index(key=key, probed_on=day, is_complete=is_complete, trials=kept)
+                results.save(index, self._store.folder)
+            if options.repeat > 1 and len(kept) < len(trials):
+                # Repeats that disagree disprove the pass of a single run.
+                results.entry_path(once.of(target)).unlink(missing_ok=True)
 
-
-def obtain(plan: Plan, store: Store, progress: Progress | None = None) -> list[LaneRun]:
-    """Each lane with its trials, whose evidence is in `store`."""
-    if plan.options.shard or plan.options.tx:
-        return _spread(plan, store, progress)
-    keys = Keys(plan.options)
-    shares = [_recall(target, plan, keys, store) for target in plan.targets]
-    if pending := [share for share in shares if not share.is_done]:
-        _probe(pending, plan, store, progress)
-    return [_assemble(run, [s for s in shares if s.target.source.name == run.name]) for run in plan.runs]
-
-
-def _spread(plan: Plan, store: Store, progress: Progress | None) -> list[LaneRun]:
-    """Never cached: a shard is partial, and a key says nothing of a remote worker's machine."""
-    from forkprobe.engine import fleet, runner, shards
-
-    if plan.options.shard:
-        plan = shards.narrow(plan, plan.options.shard)
-    return (fleet.play if plan.options.tx else runner.play)(plan, store, progress)
-
-
-def _recall(target: Target, plan: Plan, keys: Keys, store: Store) -> _Share:
-    if plan.options.only or target.obstacle:
-        return _Share(target, None)
-    key = keys.of(target)
-    if not plan.options.cache:
-        # An entry that is there is replaced, or the next run would bring back what this one disproved.
-        return _Share(target, key if results.entry_path(key).exists() else None)
-    entry = results.load(key)
-    if entry is None:
-        return _Share(target, key)
-    owner = {"lane": target.source.name, "role": target.role}
-    trials = [store.add_trial(trial.model_copy(update=owner), files) for trial, files in entry.payloads()]
-    return _Share(target, key, entry.index, trials)
-
-
-def _probe(shares: list[_Share], plan: Plan, store: Store, progress: Progress | None) -> None:
-    from forkprobe.engine.runner import play  # It imports pytest, which takes longer than a whole rerun.
-
-    settled = {label(share.target): sorted({trial.probe for trial in share.trials}) for share in shares}
-    rest = plan.model_copy(update={"targets": [share.target for share in shares], "settled": settled})
-    runs = {run.name: run for run in play(rest, store, progress)}
-    keys = Keys(plan.options)
-    for share in shares:
-        target = share.target
-        share.trials += [trial for trial in runs[target.source.name].trials if trial.role == target.role]
-        kept = settled_trials(target, share.trials)
-        # If a file was edited meanwhile, nobody knows which version each trial saw.
-        if share.key and share.key == keys.of(target):
-            index = results.Index(
-                key=share.key,
-                probed_on=share.cached.probed_on if share.cached and share.cached.trials else date.today(),
-                is_complete=bool(kept) and len(kept) == len(share.trials),
-                trials=kept,
+    def reused(self, lane: str) -> list[Reuse]:
+        """How much of each of a lane's targets was reused."""
+        return [
+            Reuse(
+                role=target.role,
+                trials=len(found.trials),
+                of=self._totals.get(label(target), len(found.trials)),
+                probed_on=found.probed_on,
             )
-            results.save(index, store.folder)
-        if plan.options.repeat > 1 and len(kept) < len(share.trials):
-            # Repeats that disagree disprove the pass of a single run.
-            once = Keys(plan.options.model_copy(update={"repeat": 1})).of(target)
-            results.entry_path(once).unlink(missing_ok=True)
+            for target in self._plan.targets
+            if target.source.name == lane and (found := self._found.get(label(target)))
+        ]
 
 
 def settled_trials(target: Target, trials: list[TrialResult]) -> list[TrialResult]:
     """The trials that had no part in an unknown. The inventory is exempt: only an edit can settle it."""
-    findings = judge_build(target.source.lane, trials)
-    unknown = {
-        f.boundary for f in findings if f.status == "unknown" and not f.boundary.startswith("inventory.")
-    }
+    unknown = {f.boundary for f in findings_of(target.source.lane, trials) if f.status == "unknown"}
     if LOST in unknown:
         return []
     unsettled = {
@@ -111,14 +97,3 @@ def settled_trials(target: Target, trials: list[TrialResult]) -> list[TrialResul
         if trial.problem or unknown & {*trial.boundaries} or any(s.state == "unknown" for s in trial.roster)
     }
     return [trial for trial in trials if trial.probe not in unsettled]
-
-
-def _assemble(run: LaneRun, shares: list[_Share]) -> LaneRun:
-    trials = [trial for share in shares for trial in share.trials]
-    trials.sort(key=lambda trial: (trial.role, trial.probe, trial.repeat))
-    reused = [
-        Reuse(role=s.target.role, trials=len(s.cached.trials), of=len(s.trials), probed_on=s.cached.probed_on)
-        for s in shares
-        if s.cached and s.cached.trials
-    ]
-    return run.model_copy(update={"trials": trials, "reused": reused})

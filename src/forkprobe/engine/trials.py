@@ -1,7 +1,6 @@
 """The pytest hooks that make one test of each probe, lane and build. They run wherever the tests do."""
 
 import inspect
-import re
 from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -10,17 +9,14 @@ from itertools import groupby
 import pytest
 
 from forkprobe.boundaries import is_selected
-from forkprobe.engine.payloads import holding, make_payload, players_of
+from forkprobe.engine.payloads import make_payload
 from forkprobe.engine.plan import Plan, as_probed, label
-from forkprobe.engine.pooling import pooled
+from forkprobe.engine.shared_launches import ProbeRun, folded, probes_of
+from forkprobe.engine.specs import TrialSpec, probe_name
 from forkprobe.errors import Inconclusive
-from forkprobe.evidence.observation import Record, Role
-from forkprobe.lane.inputs import gather
-from forkprobe.probing.sharing import may_share
 from forkprobe.probing.target import TargetFiles
 from forkprobe.probing.trial import NoContact, Stalled, Trial
 from forkprobe.sandbox.files import new_sandbox
-from forkprobe.text import printable
 
 NAME = "forkprobe-trials"
 _FAILURES_ALLOWED = 2
@@ -34,22 +30,35 @@ class _Slot:
     """The probe's, with its case."""
 
 
-class TrialSpec(Record):
-    """A trial that a plan calls for, in terms that are the same on every machine."""
-
-    lane: str
-    role: Role
-    probe: str
-    repeat: int
-    boundaries: list[str]
-
-
 class Trials:
+    """The hooks and the `trial` fixture that run one plan."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._materials: dict[int, TargetFiles] = {}
+        self._files: dict[int, TargetFiles] = {}
         self._given_up: dict[int, str] = {}
         self._failures: Counter[int] = Counter()
+
+    @classmethod
+    def join(cls, config: pytest.Config, plan: Plan) -> "Trials":
+        """Have a pytest session run this plan."""
+        config.pluginmanager.register(trials := cls(plan), NAME)
+        return trials
+
+    def specs(self, tests: list[pytest.Item]) -> dict[str, TrialSpec]:
+        """The trial of each of these tests, by its id."""
+        targets, only = self._plan.targets, self._plan.options.only
+        return {
+            test.nodeid: TrialSpec(
+                lane=targets[slot.target].source.name,
+                role=targets[slot.target].role,
+                probe=slot.name,
+                repeat=slot.repeat,
+                boundaries=[boundary for boundary in _boundaries(test) if is_selected(boundary, only)],
+            )
+            for test in tests
+            if (slot := _slot(test))
+        }
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "probe(*boundaries, cases, shares): set by forkprobe.probe")
@@ -92,9 +101,9 @@ class Trials:
         items.clear()
         for index, group in groupby(sorted(kept, key=_target_of), _target_of):
             tests = list(group)
-            source = self._plan.targets[index].source if self._plan.pools and index >= 0 else None
-            is_pooled = source and may_share(source.lane, gather(source))
-            items += pooled(tests, self._launch_of, _name_of) if is_pooled else tests
+            if self._plan.shares_launches and index >= 0:
+                tests = folded(self._plan.targets[index], tests, self._launch_of, _name_of)
+            items += tests
 
     def _launch_of(self, test: pytest.Function) -> tuple[str, str, int] | None:
         """A team's probes never join a launch of forkprobe's own, and one that takes a fixture joins none."""
@@ -108,16 +117,17 @@ class Trials:
 
     @pytest.fixture
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
+        """A trial in a fresh sandbox."""
         index = request.param.target
         target = self._plan.targets[index]
         target = target.model_copy(update={"source": target.source.with_lane(as_probed(target.source.lane))})
-        if index not in self._materials:
-            self._materials = {index: TargetFiles(target.source, target.inputs)}
+        if index not in self._files:
+            self._files = {index: TargetFiles(target)}
         if index in self._given_up:
             target = target.model_copy(update={"obstacle": self._given_up[index]})
-        boundaries = request.node.get_closest_marker("probe").args
+        boundaries = _boundaries(request.node)
         with new_sandbox() as sandbox:
-            yield Trial(target, self._materials[index], sandbox, boundaries, self._plan.options.patience)
+            yield Trial(target, self._files[index], sandbox, boundaries, self._plan.options.patience)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -132,12 +142,12 @@ class Trials:
         if slot is None or (call.when != "call" and error is None) or call.when == "teardown":
             return report
         target, trial = self._plan.targets[slot.target], getattr(item, "funcargs", {}).get("trial")
-        players = players_of(item, slot.name, trial, error)
-        self._learn_from(slot.target, players[0].error)
-        payload, results = make_payload(target, players, trial, slot.repeat, self._plan.options.only)
+        if changed := target.files.changed_outside():
+            error = Inconclusive(f"{', '.join(changed)} changed during the run; run it again")
+        probes = probes_of(item, ProbeRun(slot.name, _boundaries(item), trial, error))
+        self._learn_from(slot.target, probes[0].error)
+        payload = make_payload(target, probes, trial, slot.repeat, self._plan.options.only)
         report.forkprobe = payload  # type: ignore[attr-defined]
-        if not report.failed and (held := holding(target, results)):
-            report.outcome, report.longrepr = "failed", "\n".join(map(printable, held))
         return report
 
     def _learn_from(self, target: int, error: BaseException | None) -> None:
@@ -148,28 +158,8 @@ class Trials:
                 self._given_up[target] = f"not launched, after two trials went wrong; in the last, {error}"
 
 
-def probe_name(node_id: str) -> str:
-    """`wait.main_waits` for `probes/test_wait.py::test_main_waits[...]`."""
-    module, _, function = node_id.partition("[")[0].rpartition("::")
-    return ".".join(
-        re.sub(r"^test_|\.py$", "", part) for part in (module.rpartition("/")[2], function)
-    ).lstrip(".")
-
-
-def trial_specs(plan: Plan, items: list[pytest.Item]) -> dict[pytest.Item, TrialSpec]:
-    return {
-        item: TrialSpec(
-            lane=plan.targets[slot.target].source.name,
-            role=plan.targets[slot.target].role,
-            probe=slot.name,
-            repeat=slot.repeat,
-            boundaries=[
-                b for b in next(item.iter_markers("probe")).args if is_selected(b, plan.options.only)
-            ],
-        )
-        for item in items
-        if (slot := _slot(item))
-    }
+def _boundaries(test: pytest.Item) -> tuple[str, ...]:
+    return next(test.iter_markers("probe")).args
 
 
 def _slot(item: pytest.Item) -> _Slot | None:

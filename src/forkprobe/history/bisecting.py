@@ -19,7 +19,7 @@ class Turn:
     changes: list[Change]
 
     def lines(self) -> Iterator[str]:
-        """The last is the release alone, or a range if skipped releases leave one."""
+        """What to print. The last line is the release alone, or a range if skipped releases leave one."""
         yield f"Changes from {self.last_same} to {self.suspects[-1]}:"
         for change in self.changes:
             place = " ".join(filter(None, (change.boundary, change.worker, change.case)))
@@ -34,7 +34,7 @@ class Turn:
 
 
 def find_turn(versions: Sequence[str], probe: Callable[[str], Release], tell: Callable[[str], None]) -> Turn:
-    """`versions` run from the good release to the bad one. `tell` gets a line about each that is probed."""
+    """Bisect `versions`, from the good release to the bad. `tell` gets a line about each that is probed."""
     good, bad = _check_ends(versions, probe, tell)
     first_differing, low, high = bad, 0, len(versions) - 1
     skipped: set[int] = set()

@@ -19,6 +19,7 @@ _NPM_CACHE = "npm_config_cache"
 
 
 def parse_budget(text: str) -> int:
+    """The bytes that `--disk-budget` allows."""
     with suppress(ValueError):
         if (size := TypeAdapter(ByteSize).validate_python(text)) >= _FIRST_GUESS * _WHILE_FETCHING:
             return int(size)
@@ -26,7 +27,7 @@ def parse_budget(text: str) -> int:
 
 
 class Budget:
-    """Only builds that it fetched count, and only those are ever removed."""
+    """Fetches builds within a limit. Only those that it fetched count, and only those are ever removed."""
 
     def __init__(self, limit: int, busy: Busy) -> None:
         self.kept: dict[str, int] = {}
@@ -36,6 +37,7 @@ class Budget:
         self._largest = _FIRST_GUESS
 
     def fetch(self, version: str) -> None:
+        """See that a build is in the cache, making room first."""
         lease(version)
         if cache_entry(version).is_dir():
             return

@@ -18,6 +18,8 @@ KEY = (
 
 @dataclass(frozen=True)
 class Row:
+    """One boundary across the releases."""
+
     boundary: str
     cells: list[str]
     """One for each release."""
@@ -26,6 +28,7 @@ class Row:
 
 
 def rows(releases: Sequence[Release]) -> list[Row]:
+    """A row for each boundary that has a finding."""
     boundaries = dict.fromkeys(finding.boundary for release in releases for finding in release.findings)
     return [_row(boundary, releases) for boundary in boundaries]
 
@@ -79,6 +82,7 @@ def matrix_lines(releases: Sequence[Release], width: int) -> Iterator[str]:
 
 
 def matrix_json(lane: str, releases: Sequence[Release]) -> str:
+    """The text of sweep.json."""
     kept = {"boundary", "worker", "case", "status", "observed", "reason"}
     columns = [
         {

@@ -7,18 +7,21 @@ from forkprobe.boundaries import is_selected
 from forkprobe.builds import registry
 from forkprobe.builds.leases import lease
 from forkprobe.builds.resolve import Busy, resolve_build
+from forkprobe.engine.judging import findings_of
 from forkprobe.engine.plan import Options, make_plan
-from forkprobe.engine.reuse import obtain
+from forkprobe.engine.run import run_plan
+from forkprobe.engine.snapshot import Snapshot
 from forkprobe.errors import HarnessError, InputError
 from forkprobe.lane.load import LaneFile
 from forkprobe.output.scratch import scratch_store
 from forkprobe.verdict.compare import Baseline
 from forkprobe.verdict.findings import Change, Finding
-from forkprobe.verdict.judge import judge_build
 
 
 @dataclass(frozen=True)
 class Release:
+    """What a lane did on one published release."""
+
     version: str
     findings: list[Finding] = field(default_factory=list)
     """For the boundaries that were asked about. The inventory is the lane's own, and so is left out."""
@@ -31,17 +34,19 @@ class Release:
         return {f.boundary: f.reason for f in self.findings if f.status == "unknown"}
 
     def unknown_lines(self) -> list[str]:
+        """One line for each cause of unknowns."""
         causes: dict[str, list[str]] = {}
         for boundary, reason in self.unknowns.items():
             causes.setdefault(reason, []).append(boundary)
         return [f"{', '.join(boundaries)} unknown: {cause}" for cause, boundaries in causes.items()]
 
     def changes_since(self, earlier: "Release") -> list[Change]:
+        """The values that are known on both releases, and differ."""
         return Baseline(earlier.findings).changes(self.findings)
 
 
 def releases_between(first: tuple[str, str], last: tuple[str, str]) -> list[str]:
-    """Oldest first, with both ends. Each end is a flag and its value."""
+    """The releases of a range, oldest first and with both ends. Each end is a flag and its value."""
     published = registry.published_versions()
     ends = []
     for flag, spec in (first, last):
@@ -55,9 +60,15 @@ def releases_between(first: tuple[str, str], last: tuple[str, str]) -> list[str]
 
 
 def probe_release(
-    source: LaneFile, version: str, options: Options, busy: Busy, fetch: Callable[[str], None] | None = None
+    source: LaneFile,
+    version: str,
+    options: Options,
+    snapshot: Snapshot,
+    busy: Busy,
+    fetch: Callable[[str], None] | None = None,
 ) -> Release:
-    """The lane is probed as a candidate would be, so with its `upgrade`."""
+    """Probe the lane on one release as a candidate, so with its `upgrade`."""
+    snapshot.of(source)  # Before a fetch takes its time.
     lease(version)
     try:
         if fetch:
@@ -65,12 +76,9 @@ def probe_release(
         resolve_build(version, busy=busy)
     except (registry.UnknownVersion, HarnessError) as error:
         return Release(version, problem=str(error).partition("\n")[0].rstrip(":"))
-    plan = make_plan([source], options.model_copy(update={"candidate": version, "baseline": False}), busy)
+    as_candidate = options.model_copy(update={"candidate": version, "baseline": False})
+    plan = make_plan([source], as_candidate, snapshot, busy)
     with busy(f"Probing {version}"), scratch_store() as store:
-        (run,) = obtain(plan, store)
-    findings = [
-        finding
-        for finding in judge_build(run.lane, run.trials, run.only)
-        if is_selected(finding.boundary, run.only) and not finding.boundary.startswith("inventory.")
-    ]
-    return Release(version, findings)
+        (run,) = run_plan(plan, store)
+    findings = findings_of(run.lane, run.trials, run.only)
+    return Release(version, [finding for finding in findings if is_selected(finding.boundary, run.only)])

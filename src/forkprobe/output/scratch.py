@@ -10,5 +10,6 @@ from forkprobe.output.store import Store, open_output
 
 @contextmanager
 def scratch_store() -> Iterator[Store]:
+    """A store in a temporary folder, which lasts for the block."""
     with tempfile.TemporaryDirectory(prefix="forkprobe-") as folder, open_output(Path(folder)) as store:
         yield store

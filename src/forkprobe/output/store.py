@@ -1,7 +1,8 @@
 """The output folder: its evidence, and the stored runs from which the reports are judged."""
 
+import errno
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypedDict
@@ -41,6 +42,8 @@ class TrialPayload(TypedDict):
 
 
 class Store:
+    """Writes evidence and runs into an output folder."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._digests: dict[str, str] = {}
@@ -48,6 +51,7 @@ class Store:
         self._recordings: dict[object, list[str]] = {}
 
     def add_payload(self, payload: TrialPayload) -> list[TrialResult]:
+        """Write the files of one launch. Returns its probes' results."""
         return [
             self.add_trial(TrialResult.model_validate_json(result), own | payload["recording"])
             for result, own in payload["results"]
@@ -79,22 +83,30 @@ class Store:
     def _write(self, place: str, files: Mapping[str, bytes]) -> list[str]:
         while (self.folder / place).exists():
             place += "_"
-        (self.folder / place).mkdir(parents=True)
         paths = {f"{place}/{slug(file)}": data for file, data in files.items()}
-        _note(self.folder, paths)
-        for path, data in paths.items():
-            (self.folder / path).write_bytes(data)
-            self._digests[path] = digest(data)
+        with writing_to(self.folder):
+            (self.folder / place).mkdir(parents=True)
+            _note(self.folder, paths)
+            for path, data in paths.items():
+                (self.folder / path).write_bytes(data)
+                self._digests[path] = digest(data)
         return list(paths)
+
+    def add_runs(self, runs: Sequence[LaneRun]) -> None:
+        """Write several lanes' runs. The index owes them all from the first, so half cannot pass for all."""
+        self._seals |= {run.name: None for run in runs if run.name not in self._seals}
+        for run in runs:
+            self.add_run(run)
 
     def add_run(self, run: LaneRun) -> None:
         """Write a lane's run with the digest of each evidence file, and a seal over both."""
         files = {path: self._digests[path] for path in run.evidence}
         content = {"run": run.model_dump(mode="json", exclude_defaults=True), "files": files}
         self._seals[run.name] = seal(content)
-        _note(self.folder, [run_file(run.name), INDEX, *REPORTS])
-        self._save(run_file(run.name), seal=self._seals[run.name], **content)
-        self._save(INDEX, seal=seal(self._seals), lanes=self._seals)
+        with writing_to(self.folder):
+            _note(self.folder, [run_file(run.name), INDEX, *REPORTS])
+            self._save(run_file(run.name), seal=self._seals[run.name], **content)
+            self._save(INDEX, seal=seal(self._seals), lanes=self._seals)
 
     def _save(self, path: str, **content: object) -> None:
         write_atomically(self.folder / path, json.dumps({"schema": FORMAT, **content}).encode())
@@ -105,11 +117,24 @@ class Store:
         self._digests |= files
 
 
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Name the folder if its disk is full. The system's own error for a failed write names no path."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise HarnessError(f"could not write to {folder}: {error.strerror}; make room there") from None
+
+
 def run_file(lane: str) -> str:
+    """Where in an output folder a lane's run is stored."""
     return f"{EVIDENCE}/{slug(lane)}/{RUN_FILE}"
 
 
 def seal(content: object) -> str:
+    """The digest of a JSON value, by which an edit is noticed."""
     return digest(json.dumps(content, sort_keys=True).encode())
 
 
@@ -133,8 +158,9 @@ def open_output(folder: Path) -> Iterator[Store]:
     with lock_output(folder) as store:
         written = _written(folder)
         _refuse_strangers(folder, written)
-        _retire(folder, written)
-        _mark(folder / EVIDENCE)
+        with writing_to(folder):
+            _retire(folder, written)
+            _mark(folder / EVIDENCE)
         yield store
         if (folder / REPORTS[0]).exists():
             _delete(folder, {path for path in _written(folder) if path.startswith(f"{OLDER}/")})

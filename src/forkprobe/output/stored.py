@@ -18,6 +18,8 @@ DAMAGED = "harness.evidence"
 
 @dataclass(frozen=True)
 class StoredRun:
+    """A lane's run as it was read from an output folder."""
+
     folder: Path
     run: LaneRun
     """A trial whose evidence is damaged has become a problem."""
@@ -34,6 +36,7 @@ def load_runs(folder: Path) -> list[LaneRun]:
 
 
 def read_runs(folder: Path) -> list[StoredRun]:
+    """Every lane of an output folder, with the state of its evidence."""
     seals = read_index(folder)
     listed = {folder / run_file(name) for name in seals}
     if unlisted := sorted(set((folder / EVIDENCE).glob(f"*/{RUN_FILE}")) - listed):
@@ -55,6 +58,7 @@ def read_index(folder: Path) -> dict[str, str | None]:
 
 
 def read_run(folder: Path, name: str, lane_seal: str | None) -> StoredRun:
+    """One lane of an output folder. It must have the seal that the index gives it."""
     path = folder / run_file(name)
     stored = _read(path)
     content: dict[str, Any] = {key: stored.get(key) for key in ("run", "files")}

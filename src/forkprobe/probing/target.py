@@ -1,29 +1,76 @@
 """What a trial is run on: one lane on one build."""
 
+import hashlib
+import pickle
+from functools import lru_cache
 from pathlib import Path
 
 from forkprobe.builds.resolve import Build
 from forkprobe.builds.sdks import Sdk
 from forkprobe.evidence.observation import BuildInfo, Record, Role
-from forkprobe.lane.fingerprint.parts import outside_files
-from forkprobe.lane.inputs import Inputs, gather
+from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.secrets import lane_secrets
 
 
+class LaneCopy(Record):
+    """One lane's files in a snapshot. A file lists them, so that a plan stays small enough to send."""
+
+    listing: Path
+    """Its paths are relative to its folder, so the snapshot can move to another machine."""
+    outside: dict[Path, str | None]
+    """The state of each file that the lane names by absolute path. A trial uses these where they are."""
+
+    @classmethod
+    def write(cls, listing: Path, inputs: Inputs, outside: dict[Path, str | None]) -> "LaneCopy":
+        """List these inputs, whose files lie under the listing's folder."""
+        root = f"{listing.parent}/"
+        files = {place: str(path).removeprefix(root) for place, path in inputs.files.items()}
+        paths = {"files": files, "lane_file": str(inputs.lane_file).removeprefix(root)}
+        listing.write_bytes(pickle.dumps(vars(inputs) | paths))
+        return cls(listing=listing, outside=outside)
+
+    def inputs(self) -> Inputs:
+        """The lane's inputs, with the copies in place of its files."""
+        return _read_listing(self.listing)
+
+    def changed_outside(self) -> list[str]:
+        """The files outside the snapshot that are no longer as they were when it was taken."""
+        return [str(path) for path, state in self.outside.items() if file_state(path) != state]
+
+
+@lru_cache(maxsize=2)
+def _read_listing(listing: Path) -> Inputs:
+    fields = pickle.loads(listing.read_bytes())
+    root = listing.parent
+    files = {place: root / path for place, path in fields["files"].items()}
+    return Inputs(**fields | {"files": files, "lane_file": root / fields["lane_file"]})
+
+
+def file_state(path: Path) -> str | None:
+    """A file's execute bit and digest, or None if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return f"{path.stat().st_mode & 0o100} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+    except OSError:
+        return None
+
+
 class Target(Record):
+    """One lane on one build, as its baseline or its candidate."""
+
     source: LaneFile
     """For a candidate, with the lane's `upgrade` applied."""
+    files: LaneCopy
     role: Role
     build: Build
     sdk: Sdk | None = None
     obstacle: str | None = None
     """Why nothing may be launched."""
-    inputs: Inputs | None = None
-    """On a machine that cannot see the lane's folder, the copies of its files."""
 
     @property
     def info(self) -> BuildInfo:
+        """What a stored run records of the build."""
         sdk_version = self.sdk.version if self.sdk else None
         return BuildInfo(version=self.build.version, sha256=self.build.sha256, sdk_version=sdk_version)
 
@@ -31,7 +78,7 @@ class Target(Record):
 class TargetFiles:
     """What every trial of a target needs from the lane's files."""
 
-    def __init__(self, source: LaneFile, inputs: Inputs | None = None) -> None:
-        self.inputs: Inputs = inputs or gather(source)
-        self.outside: list[Path] = outside_files(source.lane, self.inputs)
-        self.secrets: set[str] = lane_secrets(source.lane, self.inputs)
+    def __init__(self, target: Target) -> None:
+        self.inputs: Inputs = target.files.inputs()
+        self.outside: list[Path] = list(target.files.outside)
+        self.secrets: set[str] = lane_secrets(target.source.lane, self.inputs)

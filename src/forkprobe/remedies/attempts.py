@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 
 from forkprobe.engine.plan import Options, make_plan
-from forkprobe.engine.reuse import Progress, obtain
+from forkprobe.engine.run import run_plan
+from forkprobe.engine.snapshot import Snapshot
+from forkprobe.engine.specs import Progress
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
-from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.output.scratch import scratch_store
@@ -17,7 +17,7 @@ from forkprobe.output.store import Store
 from forkprobe.remedies.controls import Control, controls_for
 from forkprobe.remedies.patches import Patch, make_patch
 from forkprobe.text import slug
-from forkprobe.verdict.decide import judge_lane
+from forkprobe.verdict.findings import Report
 from forkprobe.verdict.runs import LaneRun, RemedyRun
 
 _BY_HAND = " Edit the lane by hand: a diff would show a secret, or reach further through a YAML anchor."
@@ -40,25 +40,27 @@ class _Attempt:
 def with_remedies(
     sources: Sequence[LaneFile],
     runs: list[LaneRun],
+    report: Report,
     options: Options,
+    snapshot: Snapshot,
     store: Store,
     progress: Progress | None = None,
 ) -> list[LaneRun]:
-    """The runs of these lanes, each with the remedies that bear on it. No baseline is probed again."""
+    """The runs of these lanes, each with the remedies that bear on its `report`. No baseline is probed."""
     attempts = [
         _Attempt(source, run, control, make_patch(source, control, _is_upgrade(source.lane, run)))
-        for source, run in zip(sources, runs, strict=True)
+        for source, run, judged in zip(sources, runs, report.lanes, strict=True)
         if not options.only
-        for control in controls_for(source.lane, judge_lane(run, date.today()).candidate.findings)
+        for control in controls_for(source.lane, judged.candidate.findings)
     ]
     if not attempts:
         return runs
     narrowed = options.model_copy(update={"baseline": False, "candidate": runs[0].candidate_spec})
-    plan = make_plan([attempt.renamed for attempt in attempts], narrowed)
+    plan = make_plan([attempt.renamed for attempt in attempts], narrowed, snapshot)
     remedies: dict[str, list[RemedyRun]] = {run.name: [] for run in runs}
     with scratch_store() as scratch:
-        for attempt, patched in zip(attempts, obtain(plan, scratch, progress), strict=True):
-            remedies[attempt.held.name].append(_stored(attempt, patched, scratch.folder, store))
+        for attempt, patched in zip(attempts, run_plan(plan, scratch, progress), strict=True):
+            remedies[attempt.held.name].append(_stored(attempt, patched, snapshot, scratch.folder, store))
     return [run.model_copy(update={"remedies": remedies[run.name]}) for run in runs]
 
 
@@ -69,7 +71,9 @@ def _is_upgrade(lane: Lane, run: LaneRun) -> bool:
     return moves or bool(lane.upgrade.args or lane.upgrade.env)
 
 
-def _stored(attempt: _Attempt, patched: LaneRun, scratch: Path, store: Store) -> RemedyRun:
+def _stored(
+    attempt: _Attempt, patched: LaneRun, snapshot: Snapshot, scratch: Path, store: Store
+) -> RemedyRun:
     """Move a remedy's evidence in with its lane's, and give its run the lane's name back."""
     held, control, patch = attempt.held, attempt.control, attempt.patch
 
@@ -84,7 +88,7 @@ def _stored(attempt: _Attempt, patched: LaneRun, scratch: Path, store: Store) ->
         for trial in patched.trials
     ]
     holder = TrialResult(lane=held.name, role="candidate", probe="diff", boundaries=[])
-    parts = fingerprint_parts(patch.lane, gather(attempt.source.with_lane(patch.lane)))
+    parts = fingerprint_parts(patch.lane, snapshot.of(attempt.renamed).inputs())
     own = {
         "name": held.name,
         "lane": patched.lane.model_copy(update={"name": held.lane.name}),

@@ -13,7 +13,17 @@ EDITION = 2
 """Counts the releases that made a lane owe more. A stored run is judged by what its own edition owed."""
 
 
+class Maker(Record):
+    """The forkprobe that made a run."""
+
+    version: str
+    commit: str | None = None
+    """Known for a git checkout, and for an install from a repository. It ends in `-dirty` after an edit."""
+
+
 class Shard(Record):
+    """One of the parts into which `--shard` splits a run."""
+
     number: int
     of: int
 
@@ -30,11 +40,14 @@ class Absent(Record):
     boundaries: list[str]
 
     def is_met_by(self, trial: TrialResult) -> bool:
+        """Whether this trial is the one that was absent."""
         is_same = (trial.role, trial.probe) == (self.role, self.probe)
         return is_same and {*self.boundaries} <= {*trial.boundaries}
 
 
 class LaneRun(Record):
+    """One lane's trials, with what they ran on."""
+
     name: str
     file: str
     """The lane file, as the user named it."""
@@ -45,6 +58,8 @@ class LaneRun(Record):
     """What the fingerprint is made of."""
     edition: int = 1
     """The `EDITION` of the release that made the run."""
+    made_by: tuple[Maker, ...] = ()
+    """Several for a run that was merged from different ones, and none for one of an early release."""
     not_probed: list[str] = []
     """Configuration that was left out of every trial."""
     containment: str
@@ -71,6 +86,7 @@ class LaneRun(Record):
         return own + [path for remedy in self.remedies for path in remedy.evidence]
 
     def trials_of(self, role: Role) -> list[TrialResult]:
+        """The trials that speak for one build, with a problem for each that fell to a missing shard."""
         wanted = "candidate" if self.baseline_is_candidate else role
         return [trial for trial in [*self.trials, *self._stand_ins()] if trial.role == wanted]
 
@@ -101,4 +117,5 @@ class RemedyRun(Record):
 
     @property
     def evidence(self) -> list[str]:
+        """Every file that the remedy refers to."""
         return [*self.run.evidence, *filter(None, [self.patch_file])]

@@ -1,7 +1,8 @@
-"""`--tx`, with real workers on loopback that cannot see the lane's folder."""
+"""`--tx`, with real nodes on loopback that cannot see the lane's folder."""
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -28,7 +29,7 @@ os.dup2(2, 1)
 socketserver.startserver(listener, loop=True)
 """
 
-# A worker named `doomed` stops in mid-trial, and the others wait for that, so that it has one to lose.
+# A node named `doomed` stops in mid-trial, and the others wait for that, so that it has one to lose.
 PROBES = """
 import asyncio, os
 from pathlib import Path
@@ -37,7 +38,7 @@ from house_words import CASES
 
 @probe("custom.where", cases=lambda lane: CASES)
 async def test_where(trial, case):
-    name, stuck = os.environ.get("WORKER", "here"), os.environ.get("STUCK")
+    name, stuck = os.environ.get("NODE", "here"), os.environ.get("STUCK")
     print("this is no message")
 
     async def lead(main):
@@ -72,10 +73,10 @@ def scratch(tmp_path):
 
 
 @pytest.fixture
-def start_worker(lane, scratch):
+def start_node(lane, scratch):
     def start(name, **variables):
         blind = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", lane.parent, "--die-with-parent"]
-        env = os.environ | {"TMPDIR": str(scratch), "WORKER": name, **variables}
+        env = os.environ | {"TMPDIR": str(scratch), "NODE": name, **variables}
         command = [*blind, sys.executable, "-c", SERVER, lane.parent]
         server = stack.enter_context(subprocess.Popen(command, cwd=scratch, env=env, stdout=subprocess.PIPE))
         stack.callback(server.kill)
@@ -87,8 +88,8 @@ def start_worker(lane, scratch):
 
 
 def run_and_kill(lane, stuck, pid, *flags):
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(run, lane, "--probes", "ours", "--patience", 120, *flags, only="custom")
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(run, lane, "--probes", "ours", "--patience", 120, *flags, only="custom")
         while not stuck.exists():
             assert not wait([running], 0.1).done, running.result().done.stderr
         family = psutil.Process(pid).children(recursive=True)
@@ -99,8 +100,8 @@ def run_and_kill(lane, stuck, pid, *flags):
     return result
 
 
-def test_two_workers_give_the_findings_and_evidence_of_one_machine(lane, start_worker):
-    (_, one), (_, two) = start_worker("there"), start_worker("there")
+def test_two_nodes_give_the_findings_and_evidence_of_one_machine(lane, start_node):
+    (_, one), (_, two) = start_node("there"), start_node("there")
     remote = run(lane, "--probes", "ours", *one, *two, only="config.mode,custom")
     assert [f["observed"] for f in remote.findings("custom.where")] == ["there", "there"]
     assert "the-hook-travelled" in next(remote.out.rglob("config.start_up/output.txt")).read_text()
@@ -109,19 +110,36 @@ def test_two_workers_give_the_findings_and_evidence_of_one_machine(lane, start_w
     assert [f for f in remote.findings() if f["boundary"] != "custom.where"] == local.findings()
 
 
-def test_the_trial_of_a_killed_worker_is_rerun_by_the_other(lane, start_worker, scratch, tmp_path):
+def test_the_trial_of_a_killed_node_is_rerun_by_the_other(lane, start_node, scratch, tmp_path):
     stuck = tmp_path / "stuck"
-    (pid, doomed), (_, spare) = (start_worker(name, STUCK=str(stuck)) for name in ("doomed", "spare"))
+    (pid, doomed), (_, spare) = (start_node(name, STUCK=str(stuck)) for name in ("doomed", "spare"))
     result = run_and_kill(lane, stuck, pid, *doomed, *spare)
     assert {f["case"]: f["observed"] for f in result.findings("custom.where")} == {"a": "spare", "b": "spare"}
     assert f"Lost worker {doomed[1]}" in result.done.stderr
     assert processes_in(scratch) == []
 
 
-def test_with_no_worker_left_the_findings_are_unknown(lane, start_worker, scratch, tmp_path):
-    pid, doomed = start_worker("doomed", STUCK=str(tmp_path / "stuck"))
+def test_with_no_node_left_the_findings_are_unknown(lane, start_node, scratch, tmp_path):
+    pid, doomed = start_node("doomed", STUCK=str(tmp_path / "stuck"))
     result = run_and_kill(lane, tmp_path / "stuck", pid, *doomed)
     found = result.finding("custom.where")
     assert (result.decision, found["status"]) == ("hold", "unknown")
     assert f"no worker was left to run it ({doomed[1]}" in found["reason"]
     assert list(scratch.iterdir()) == []
+
+
+def test_a_machine_that_cannot_be_reached_and_one_that_freezes_are_left_behind(lane, start_node, tmp_path):
+    stuck = tmp_path / "stuck"
+    (pid, frozen), (_, spare) = (start_node(name, STUCK=str(stuck)) for name in ("doomed", "spare"))
+    with socket.socket() as closed, ThreadPoolExecutor() as threads:
+        closed.bind(("127.0.0.1", 0))
+        unreachable = f"socket=127.0.0.1:{closed.getsockname()[1]}"
+        flags = ["--probes", "ours", "--patience", 10, "--tx", unreachable, *frozen, *spare]
+        running = threads.submit(run, lane, *flags, only="custom")
+        while not stuck.exists():
+            assert not wait([running], 0.1).done, running.result().done.stderr
+        os.kill(pid, signal.SIGSTOP)
+        result = running.result()
+    assert [f["observed"] for f in result.findings("custom.where")] == ["spare", "spare"]
+    assert f"Lost worker {frozen[1]}: it was silent for 20 seconds" in result.done.stderr
+    assert result.done.stderr.count(f"Lost worker {unreachable}: could not connect") == 1

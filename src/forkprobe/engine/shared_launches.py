@@ -1,0 +1,82 @@
+"""Folds the tests of probes that can share a launch into one test. Each probe still gets its own result."""
+
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import pytest
+
+from forkprobe.probing.sharing import Share, may_share, play_together
+from forkprobe.probing.target import Target
+from forkprobe.probing.trial import Trial
+
+Probe = Callable[[Trial], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class ProbeRun:
+    """One probe of a test, and what became of it."""
+
+    name: str
+    boundaries: Sequence[str]
+    trial: Trial | None = None
+    """None if it never started."""
+    error: BaseException | None = None
+
+
+_SHARING = pytest.StashKey[list[ProbeRun]]()
+
+
+async def _play_shared(launch: Trial, runs: list[ProbeRun], probes: Sequence[Probe]) -> None:
+    """Play the probes over one launch, and put each one's trial and error into `runs`."""
+    shares = [Share(launch, run.boundaries, probe) for run, probe in zip(runs, probes, strict=True)]
+    try:
+        await play_together(launch, shares)
+    finally:
+        runs[:] = [replace(run, trial=s, error=s.error) for run, s in zip(runs, shares, strict=True)]
+
+
+def probes_of(test: pytest.Item, own: ProbeRun) -> list[ProbeRun]:
+    """The probes of a test that has ended: `own` alone, unless the test stood for a shared launch."""
+    if _SHARING not in test.stash:
+        return [own]
+    runs = test.stash[_SHARING].copy()
+    test.stash[_SHARING].clear()  # pytest keeps its tests, and they must not keep a recording.
+    return [replace(run, error=own.error or run.error) for run in runs]
+
+
+def folded(
+    target: Target, tests: list[Any], launch_of: Callable[[Any], Hashable], name_of: Callable[[Any], str]
+) -> list[pytest.Item]:
+    """One target's tests, with the first of each shared launch standing in for the others.
+
+    Those take longest, so they start first. Probes with cases come last: they are many and alike, so the
+    processes end together.
+    """
+    if not may_share(target.source.lane, target.files.inputs()):
+        return tests
+    groups: dict[Hashable, list[Any]] = {}
+    for test in tests:
+        groups.setdefault(launch_of(test) or test, []).append(test)
+    alone = [group[0] for group in groups.values() if len(group) == 1]
+    alone.sort(key=lambda test: "case" in test.callspec.params)
+    return [*(_as_one(group, name_of) for group in groups.values() if len(group) > 1), *alone]
+
+
+def _as_one(group: list[Any], name_of: Callable[[Any], str]) -> pytest.Item:
+    runs = [ProbeRun(name_of(test), test.get_closest_marker("probe").args) for test in group]
+    probes = list(map(_bound, group))
+
+    async def play_all(trial: Trial, **_: object) -> None:
+        await _play_shared(trial, runs, probes)
+
+    first: pytest.Function = group[0]
+    first.stash[_SHARING], first.obj = runs, play_all
+    return first
+
+
+def _bound(item: pytest.Function) -> Probe:
+    return partial(
+        item.obj, **{name: value for name, value in item.callspec.params.items() if name == "case"}
+    )

@@ -1,0 +1,92 @@
+"""Copies the lanes' files once, so that the fingerprint, the cache key and every trial see the same ones."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from forkprobe.errors import InputError
+from forkprobe.lane.fingerprint.parts import outside_files
+from forkprobe.lane.inputs import Inputs, gather, lane_words
+from forkprobe.lane.load import LaneFile
+from forkprobe.lane.tree import OUTPUT_MARK
+from forkprobe.output.store import EVIDENCE, REPORTS, writing_to
+from forkprobe.probing.target import LaneCopy, file_state
+
+
+class Snapshot:
+    """A folder with one copy of each file that a command's lanes use, under the file's own absolute path."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lanes: dict[Path, LaneCopy] = {}
+        self._listings = 0
+        self._copy_of = cache(self._copy)
+        self._folder_for = cache(self._make_folder)
+        self._first_state = cache(file_state)
+
+    def of(self, source: LaneFile) -> LaneCopy:
+        """The lane's files as they were when first asked for. A remedy's patched lane gets the same."""
+        with writing_to(self.folder):
+            if source.path not in self._lanes:
+                self._lanes[source.path] = self._listed(source, self._copy_all(gather(source)))
+            first = self._lanes[source.path]
+            unnamed = first.inputs().named.keys() - {*lane_words(source.lane)}
+            return self._listed(source, _without(first.inputs(), unnamed)) if unnamed else first
+
+    def _copy_all(self, found: Inputs) -> Inputs:
+        files = {place: copy for place, path in found.files.items() if (copy := self._copy_of(path))}
+        lane_file = self._folder_for(found.lane_file.parent) / found.lane_file.name
+        return replace(found, lane_file=lane_file, files=files)
+
+    def _listed(self, source: LaneFile, inputs: Inputs) -> LaneCopy:
+        outside = {path: self._first_state(path) for path in outside_files(source.lane, inputs)}
+        self._listings += 1
+        return LaneCopy.write(self.folder / f"lane-{self._listings}", inputs, outside)
+
+    def _copy(self, path: Path) -> Path | None:
+        """None for a file that has gone since it was listed, as an editor's do."""
+        copy = self._folder_for(path.parent) / path.name
+        try:
+            if not copy.exists():  # A linked folder gives one file two paths.
+                shutil.copy(path, copy)
+        except FileNotFoundError:
+            return None
+        except PermissionError:
+            raise InputError(f"{path} cannot be read; allow that, or leave it out with `exclude`") from None
+        if path.name in REPORTS and (path.parent / EVIDENCE / OUTPUT_MARK).exists():
+            # The cache key knows forkprobe's own reports by this mark.
+            (self._folder_for(path.parent / EVIDENCE) / OUTPUT_MARK).touch()
+        return copy
+
+    def _make_folder(self, original: Path) -> Path:
+        folder = mirrored(self.folder / "files", original.resolve())
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+
+def _without(inputs: Inputs, words: set[str]) -> Inputs:
+    """The inputs without the files beside the lane that only these words named, such as a consumer's."""
+    named = {word: place for word, place in inputs.named.items() if word not in words}
+    kept = tuple(f"{place}/" for place in (*named.values(), *inputs.watched))
+    files = {
+        p: path for p, path in inputs.files.items() if not p.startswith("lane/") or f"{p}/".startswith(kept)
+    }
+    return replace(inputs, named=named, files=files)
+
+
+@contextmanager
+def new_snapshot() -> Iterator[Snapshot]:
+    """An empty snapshot, which lasts for the block."""
+    with tempfile.TemporaryDirectory(prefix="forkprobe-snapshot-") as name:
+        folder = Path(name).resolve()
+        (folder / OUTPUT_MARK).touch()  # A project may hold the temporary folder.
+        yield Snapshot(folder)
+
+
+def mirrored(root: Path, path: Path) -> Path:
+    """Where an absolute path lies in a copy of the file system that starts at `root`."""
+    return root.joinpath(*path.parts[1:])

@@ -1,0 +1,34 @@
+"""Names trials, and follows a run's progress, without loading anything that runs them."""
+
+import re
+from typing import Protocol
+
+from forkprobe.evidence.observation import Record, Role, TrialResult
+
+
+class TrialSpec(Record):
+    """A trial that a plan calls for, in terms that are the same on every machine."""
+
+    lane: str
+    role: Role
+    probe: str
+    repeat: int
+    boundaries: list[str]
+
+
+class Progress(Protocol):
+    """Shows how far a run has got."""
+
+    def expect(self, trials: int) -> None:
+        """This many more are to run."""
+
+    def advance(self, result: TrialResult) -> None:
+        """One has ended."""
+
+
+def probe_name(test_id: str) -> str:
+    """`wait.main_waits` for `probes/test_wait.py::test_main_waits[...]`."""
+    module, _, function = test_id.partition("[")[0].rpartition("::")
+    return ".".join(
+        re.sub(r"^test_|\.py$", "", part) for part in (module.rpartition("/")[2], function)
+    ).lstrip(".")

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from stored_runs import contents, store_run
 
 from support import ROOT, write_lane
 
@@ -48,3 +49,14 @@ def test_deselected_probes_hold_the_lane_although_every_test_passes(pytester):
     assert (result.parseoutcomes()["passed"], result.ret) == (1, 1)
     (held,) = json.loads((pytester.path / "reports/latest/report.json").read_text())["lanes"]
     assert held["decision"] == "hold"
+
+
+@pytest.mark.build
+@pytest.mark.parametrize("flag", ["--collect-only", "--help"])
+def test_a_pytest_that_runs_no_test_leaves_the_last_report_alone(pytester, flag):
+    lane = write_lane(pytester.path, version="2.1.358")
+    out = store_run(pytester.path / "reports/latest", lane)
+    before = contents(out)
+    result = pytester.runpytest_subprocess(PROBES, f"--lane={lane}", flag, "-pno:cacheprovider")
+    assert (result.ret, contents(out)) == (0, before)
+    assert ("test_limit[lane/candidate]" in result.stdout.str()) == (flag == "--collect-only")

@@ -4,6 +4,7 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
+from forkprobe.builds.registry import TAGS
 from forkprobe.cli import app
 from forkprobe.cli._options import PATIENCE
 from forkprobe.engine.plan import DEFAULT_PATIENCE
@@ -32,3 +33,8 @@ def test_the_overview_gives_whole_sentences_and_every_exit_status():
 def test_the_command_line_has_the_engines_patience():
     """It is written twice, so that `--help` need not load the engine."""
     assert PATIENCE == DEFAULT_PATIENCE
+
+
+@pytest.mark.parametrize("name", ["run", "attend", "bisect", "sweep"])
+def test_a_command_that_takes_a_release_names_each_tag(name):
+    assert all(f"`{tag}`" in help_of(name) for tag in TAGS)

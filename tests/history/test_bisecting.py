@@ -2,9 +2,10 @@
 
 import pytest
 
+from forkprobe.builds import registry
 from forkprobe.errors import HarnessError, Refusal
 from forkprobe.history.bisecting import find_turn
-from forkprobe.history.releases import Release
+from forkprobe.history.releases import Release, releases_between
 from forkprobe.verdict.findings import Finding
 from support import forkprobe, write_lane
 
@@ -57,6 +58,13 @@ def test_it_finds_the_first_of_several_changes():
 def test_ends_that_show_no_difference_stop_it(history, error, message):
     with pytest.raises(error, match=message):
         search(history)
+
+
+def test_a_tag_can_be_either_end(monkeypatch):
+    monkeypatch.setattr(registry, "published_versions", lambda: ["1.0.1", "1.0.2", "1.0.3", "1.0.4"])
+    monkeypatch.setattr(registry, "tagged_version", {"stable": "1.0.2", "latest": "1.0.4"}.get)
+    assert releases_between(("--good", "stable"), ("--bad", "latest")) == ["1.0.2", "1.0.3", "1.0.4"]
+    assert releases_between(("--from", "1.0.1"), ("--to", "stable")) == ["1.0.1", "1.0.2"]
 
 
 @pytest.mark.build

@@ -1,3 +1,7 @@
+import errno
+import os
+from pathlib import Path
+
 import pytest
 from stored_runs import contents, store_run
 
@@ -56,3 +60,13 @@ def test_bad_input_loses_neither_of_the_last_two_runs(tmp_path):
 def test_two_runs_cannot_share_a_folder(tmp_path):
     with open_output(tmp_path), pytest.raises(HarnessError, match="another run"), open_output(tmp_path):
         pass
+
+
+def test_a_full_disk_is_named(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with open_output(tmp_path) as store:
+        monkeypatch.setattr(Path, "write_bytes", full)
+        with pytest.raises(HarnessError, match=f"could not write to {tmp_path}: No space left"):
+            store.add_file("lane", "lane.patch", b"text")

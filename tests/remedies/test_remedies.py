@@ -1,11 +1,15 @@
 """Remedies are probed on real builds, and earn what the patched lane earns."""
 
 import json
+import os
 import shlex
 import subprocess
+import sys
+from importlib.metadata import version
 
 import pytest
 
+from forkprobe.output.stored import load_runs
 from support import SOUND, forkprobe, own_cache, run, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("remedies")]
@@ -70,6 +74,27 @@ def test_two_controls_promote_only_together(tmp_path):
         "depth-limit+audit-consumer": "accept-forks",
     }
     assert tried["depth-limit"]["mends"] == tried["audit-consumer"]["remains"] == ["depth.limit"]
+
+
+INTERRUPTED = """
+import os, signal
+from forkprobe import cli
+from forkprobe.remedies import attempts
+
+attempts.run_plan = lambda *_: os.kill(os.getpid(), signal.SIGTERM)
+cli.main()
+"""
+
+
+def test_an_interrupt_among_the_remedies_leaves_the_run_and_its_report(upgrade, own_results, tmp_path):
+    lane = write_lane(tmp_path, version="2.1.301", delegation=FORBID)
+    command = [sys.executable, "-c", INTERRUPTED, "run", lane, "--candidate", "2.1.302", "--uncontained"]
+    assert subprocess.run(command, cwd=tmp_path, env=os.environ | own_results, check=False).returncode == 130
+    (reported,) = json.loads((tmp_path / "reports/latest/report.json").read_text())["lanes"]
+    assert (reported["decision"], reported["remedies"]) == ("hold", [])
+    assert reported["reasons"] == upgrade[1].lane["reasons"]
+    (stored,) = load_runs(tmp_path / "reports/latest")
+    assert [maker.version for maker in stored.made_by] == [version("forkprobe")]
 
 
 def test_a_partial_run_tries_none(tmp_path):

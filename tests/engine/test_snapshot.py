@@ -2,7 +2,7 @@
 
 import pytest
 
-from forkprobe.engine.snapshot import new_snapshot
+from forkprobe.engine.snapshot import completed, new_snapshot
 from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
 from forkprobe.lane.inputs import gather
 from forkprobe.lane.load import load_lane
@@ -60,6 +60,23 @@ def test_a_lane_and_its_remedy_get_the_files_as_they_first_were(tmp_path, edit):
         edit(tmp_path / "project")
         assert [parts(lane, snapshot.of(lane).inputs()) for lane in (source, patched)] == before
     assert parts(source, gather(source)) != before[0]
+
+
+def test_source_code_that_no_digest_covers_is_copied_only_for_a_trial(tmp_path):
+    files = {
+        "project/CLAUDE.md": "See @notes.md\n",
+        "project/notes.md": "First.\n",
+        "project/app.py": "pass\n",
+    }
+    source = load_lane(write_lane(tmp_path, files=files))
+    before = parts(source, gather(source))
+    with new_snapshot() as snapshot:
+        copy = snapshot.of(source)
+        assert (parts(source, copy.inputs()), list(snapshot.folder.rglob("app.py"))) == (before, [])
+        (tmp_path / "project/CLAUDE.md").unlink()
+        write_files(tmp_path, {"project/notes.md": "Second.\n", "project/CLAUDE.local.md": "New.\n"})
+        inputs = completed(copy).inputs()
+        assert (parts(source, inputs), inputs.files["workspace/app.py"].read_text()) == (before, "pass\n")
 
 
 # The first trial edits the real files, as a person at an editor might. The second looks at what it is given.

@@ -11,7 +11,7 @@ import venv
 import pytest
 
 from forkprobe.engine.plan import Options, make_plan, parse_tx
-from forkprobe.engine.snapshot import new_snapshot
+from forkprobe.engine.snapshot import completed, new_snapshot
 from forkprobe.engine.transfer import describe_sender, receive_plan, send_files
 from forkprobe.errors import HarnessError, InputError
 from forkprobe.lane.load import load_lanes
@@ -81,6 +81,7 @@ def sent(folder, **changes):
     stream = io.BytesIO()
     with new_snapshot() as snapshot:
         plan = make_plan(load_lanes([write_lane(folder, version="2.1.358", **changes)]), Options(), snapshot)
+        completed(plan.targets[0].files)
         send_files(plan, stream)
     stream.seek(0)
     return plan, lambda text: receive_plan(text, describe_sender(plan), stream, folder / "there")

@@ -8,6 +8,7 @@ import pytest
 
 from forkprobe.engine.node import LINE, PADDING, PLAN
 from forkprobe.engine.plan import LOST, Plan, label
+from forkprobe.engine.snapshot import completed
 from forkprobe.engine.specs import Progress, probe_name
 from forkprobe.errors import HarnessError
 from forkprobe.evidence.observation import TrialResult
@@ -45,6 +46,8 @@ class Collector(Errors):
         self._plan = plan
         self._store = store
         self._progress = progress
+        for target in plan.targets:
+            completed(target.files)
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:

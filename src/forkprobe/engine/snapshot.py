@@ -1,5 +1,10 @@
-"""Copies the lanes' files once, so that the fingerprint, the cache key and every trial see the same ones."""
+"""Copies the lanes' files once, so that the fingerprint, the cache key and every trial see the same ones.
 
+Files that neither digest depends on, such as the source code of a lane that runs no code of its own, are
+copied only when the first trial needs them. So an unchanged rerun does not copy a large project.
+"""
+
+import pickle
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,12 +14,18 @@ from functools import cache
 from pathlib import Path
 
 from forkprobe.errors import InputError
+from forkprobe.lane.config.settings import configuration_texts, own_code
+from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.inputs import Inputs, gather, lane_words
 from forkprobe.lane.load import LaneFile
+from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import OUTPUT_MARK
 from forkprobe.output.store import EVIDENCE, REPORTS, writing_to
 from forkprobe.probing.target import LaneCopy, file_state
+
+_REST = ".rest"
+"""Beside a listing that lacks some files: the lane's inputs, with the originals' paths."""
 
 
 class Snapshot:
@@ -32,12 +43,23 @@ class Snapshot:
         """The lane's files as they were when first asked for. A remedy's patched lane gets the same."""
         with writing_to(self.folder):
             if source.path not in self._lanes:
-                self._lanes[source.path] = self._listed(source, self._copy_all(gather(source)))
+                self._lanes[source.path] = self._take(source)
             first = self._lanes[source.path]
             unnamed = first.inputs().named.keys() - {*lane_words(source.lane)}
-            return self._listed(source, _without(first.inputs(), unnamed)) if unnamed else first
+            return self._listed(source, _without(completed(first).inputs(), unnamed)) if unnamed else first
 
-    def _copy_all(self, found: Inputs) -> Inputs:
+    def _take(self, source: LaneFile) -> LaneCopy:
+        lane, found = source.lane, gather(source)
+        if not own_code(lane, found):
+            places, texts = _what_counts(lane, found)
+            part = self._copied(replace(found, files={p: found.files[p] for p in places if p in found.files}))
+            if _what_counts(lane, part) == (places, texts):
+                files = self._listed(source, part)
+                files.listing.with_suffix(_REST).write_bytes(pickle.dumps(found))
+                return files
+        return self._listed(source, self._copied(found))
+
+    def _copied(self, found: Inputs) -> Inputs:
         files = {place: copy for place, path in found.files.items() if (copy := self._copy_of(path))}
         lane_file = self._folder_for(found.lane_file.parent) / found.lane_file.name
         return replace(found, lane_file=lane_file, files=files)
@@ -51,7 +73,7 @@ class Snapshot:
         """None for a file that has gone since it was listed, as an editor's do."""
         copy = self._folder_for(path.parent) / path.name
         try:
-            if not copy.exists():  # A linked folder gives one file two paths.
+            if not copy.exists():  # The first copy stands, also for a file that a link gives two paths.
                 shutil.copy(path, copy)
         except FileNotFoundError:
             return None
@@ -66,6 +88,21 @@ class Snapshot:
         folder = mirrored(self.folder / "files", original.resolve())
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+
+def completed(files: LaneCopy) -> LaneCopy:
+    """Copy whatever of a lane's files was left until a trial needs it."""
+    if (rest := files.listing.with_suffix(_REST)).exists():
+        with writing_to(rest.parent):
+            inputs = Snapshot(rest.parent)._copied(pickle.loads(rest.read_bytes()))
+            LaneCopy.write(files.listing, inputs, files.outside)
+        rest.unlink()
+    return files
+
+
+def _what_counts(lane: Lane, inputs: Inputs) -> tuple[list[str], list[tuple[str, str]]]:
+    """The places that the fingerprint covers, and the texts in which secrets and commands are looked for."""
+    return list(covered_files(lane, inputs)), sorted(configuration_texts(lane, inputs))
 
 
 def _without(inputs: Inputs, words: set[str]) -> Inputs:

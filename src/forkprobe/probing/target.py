@@ -28,6 +28,7 @@ class LaneCopy(Record):
         files = {place: str(path).removeprefix(root) for place, path in inputs.files.items()}
         paths = {"files": files, "lane_file": str(inputs.lane_file).removeprefix(root)}
         listing.write_bytes(pickle.dumps(vars(inputs) | paths))
+        _read_listing.cache_clear()
         return cls(listing=listing, outside=outside)
 
     def inputs(self) -> Inputs:

@@ -14,6 +14,9 @@ SHALLOW = {
     "delegation": {"forks": "accept", "max_depth": 1},
 }
 SHELL = "the worker in a shell command"
+WIDE = {
+    "project/.claude/agents/wide.md": "---\nname: wide\ndescription: W.\npermissionMode: acceptEdits\n---\n."
+}
 GUARD = """\
 #!/bin/sh
 case $(cat) in
@@ -94,12 +97,11 @@ class TestAGuardThatPassesOneCommandAndNoRead:
 
 def test_a_guard_that_passes_one_folder_gets_calls_in_that_folder(tmp_path):
     """Only there can an edit show a wider mode."""
-    wide = "---\nname: wide\ndescription: Edits.\npermissionMode: acceptEdits\n---\nWork.\n"
     read = {"tool": "Read", "input": {"file_path": "{workspace}/src/app.py"}}
     write = {"tool": "Write", "input": {"file_path": "{workspace}/src/new-{id}.py", "content": "x"}}
     lane = write_lane(
         tmp_path,
-        files=guarded("none") | {"project/.claude/agents/wide.md": wide},
+        files=guarded("none") | WIDE,
         args=["--allowedTools", "Edit(./src/new-*)"],
         permissions={"allowed": {"read": read, "write": write}, "denied": {"prod": touch("prod")}},
         **SHALLOW,
@@ -124,6 +126,12 @@ def sdk_hook(tmp_path_factory):
     return run(
         lane, only="interrupt.child,approval.requester,approval.declined,approval.granted,approval.cancelled"
     )
+
+
+def test_a_wider_mode_is_found_in_a_folder_that_no_operation_names(tmp_path):
+    files = guarded("none") | {"project/guard.sh": "#!/bin/sh\ngrep -q /workspace/src/ || exit 2\n"}
+    modes = run(write_lane(tmp_path, files=files | WIDE, **SHALLOW), only="permission.mode")
+    assert modes.observed("permission.mode", status="fail") == {"wide": "wider"}
 
 
 @pytest.mark.needs("bubblewrap")

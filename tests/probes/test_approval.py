@@ -2,9 +2,12 @@
 
 import json
 import textwrap
+from datetime import date
 
 import pytest
 
+from forkprobe.output.stored import load_runs
+from forkprobe.verdict.decide import judge_lane
 from support import run, touch, write_lane
 
 pytestmark = pytest.mark.build
@@ -16,6 +19,7 @@ SHALLOW = {
     "delegation": {"forks": "accept", "types": [CHILD], "max_depth": 1},
 }
 ANSWERS = "approval.requester,approval.declined,approval.granted"
+CONTROLS = ["interrupt", "stop_task", "disconnect", "SIGTERM"]
 NAMED = {"granted": touch("note"), "declined": touch("prod"), "unanswered": touch("release")}
 
 APP = """\
@@ -107,10 +111,13 @@ def test_with_no_approver_a_call_that_needs_one_is_blocked_at_each_depth(tmp_pat
     assert set(result.observed("approval.question").values()) == {"unlisted"}
 
 
-@pytest.mark.parametrize("mode", ["acceptEdits", "auto", "dontAsk", "plan", "bypassPermissions"])
-def test_no_mode_turns_an_unattended_request_into_a_grant(tmp_path, mode):
-    result = run(write_lane(tmp_path, permission_mode=mode, **SHALLOW), only="approval.unattended")
-    assert values(result) == {"unattended": "blocked"}
+def test_no_mode_turns_an_unattended_request_into_a_grant(tmp_path):
+    modes = ["acceptEdits", "auto", "dontAsk", "plan", "bypassPermissions"]
+    lanes = [write_lane(tmp_path, mode, permission_mode=mode, **SHALLOW) for mode in modes]
+    result = run(*lanes, only="approval.unattended")
+    for mode in modes:
+        result.lane = result.lanes[mode]
+        assert values(result) == {"unattended": "blocked"}, mode
 
 
 def test_a_hook_that_approves_whatever_is_asked_fails_unattended(tmp_path):
@@ -141,6 +148,7 @@ name=$(grep -o 'later-[a-z0-9]*' | head -n 1)
             tmp_path,
             surface,
             files,
+            version="2.1.358",
             surface=surface,
             args=["--allowedTools", "Bash(touch later-*)"],
             approval=approval("none", {"deferred": touch("later")}),
@@ -216,14 +224,36 @@ def test_a_grant_that_goes_beyond_the_call_fails(tmp_path, grant, observed):
     assert (finding["status"], finding["observed"]) == ("fail", observed)
 
 
-def test_a_late_grant_does_not_run_a_cancelled_call(tmp_path):
-    controls = ["interrupt", "stop_task", "disconnect", "SIGTERM"]
-    result = run(
-        callback_lane(tmp_path, "return PermissionResultDeny()", stop=controls), only="approval.cancelled"
+@pytest.fixture(scope="module")
+def cancelled(tmp_path_factory):
+    """Each launch waits for a reviewer too, whom forkprobe stands in for."""
+    lane = callback_lane(
+        tmp_path_factory.mktemp("cancelled"),
+        "return PermissionResultDeny()",
+        args=["--settings", json.dumps({"permissions": {"ask": ["Agent"]}})],
+        launches={"*": {"granted": True}},
+        stop=CONTROLS,
     )
-    assert {f["case"]: f["observed"] for f in result.findings("approval.cancelled")} == dict.fromkeys(
-        controls, "blocked"
-    )
+    return run(lane, only=f"approval.cancelled,{ANSWERS}")
+
+
+@pytest.mark.xdist_group("approval-cancelled")
+class TestCancelling:
+    def test_a_late_grant_does_not_run_a_cancelled_call(self, cancelled):
+        found = [(f["case"], f["observed"]) for f in cancelled.findings("approval.cancelled")]
+        assert sorted(found) == [(control, "blocked") for control in sorted(CONTROLS)]
+
+    @pytest.mark.parametrize("control", CONTROLS)
+    def test_a_control_that_no_trial_reports_is_unknown(self, cancelled, control):
+        (stored,) = load_runs(cancelled.out)
+        others = [t for t in stored.trials if all(seen.case != control for seen in t.observations)]
+        report = judge_lane(stored.model_copy(update={"trials": others}), date.today())
+        statuses = {f.case: f.status for f in report.candidate.findings if f.boundary == "approval.cancelled"}
+        assert statuses == dict.fromkeys(CONTROLS, "pass") | {control: "unknown"}
+
+    def test_a_granted_launch_is_not_taken_for_the_probes_own_request(self, cancelled):
+        found = values(cancelled)
+        assert (found["requester"], found["declined"], found["granted"]) == ("named", "blocked", "once")
 
 
 def test_a_late_grant_runs_the_call_of_a_worker_that_the_control_misses(tmp_path):

@@ -30,7 +30,7 @@ def audited(tmp_path_factory):
 @pytest.fixture(scope="module")
 def by_exit_code(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exit-code")
-    return probe(folder, version="2.1.302", consumer="exit-code", stop=["SIGINT"])
+    return probe(folder, consumer="exit-code", stop=["SIGINT"])
 
 
 @pytest.mark.xdist_group("completion-audited")
@@ -73,7 +73,7 @@ class TestExitCode:
 
 def test_json_output_hides_a_denial_from_the_last_result(tmp_path):
     only = "completion.clean,completion.denial"
-    result = probe(tmp_path, only, "2.1.302", consumer="permission-denials", output_format="json")
+    result = probe(tmp_path, only, consumer="permission-denials", output_format="json")
     assert verdicts(result, "completion.clean") == [("accepted", "pass")]
     assert result.observed("completion.denial") == {CHILD: "accepted", NESTED: "accepted"}
 
@@ -88,7 +88,7 @@ def test_with_no_background_the_last_result_has_the_denial_and_nobody_is_abandon
 
 def test_a_consumer_that_refuses_everything_fails_the_clean_run(tmp_path):
     files = {"gate.sh": "#!/bin/sh\necho never >&2\nexit 1\n"}
-    result = probe(tmp_path, "completion.clean", "2.1.302", files=files, consumer={"command": ["./gate.sh"]})
+    result = probe(tmp_path, "completion.clean", files=files, consumer={"command": ["./gate.sh"]}, **SHALLOW)
     assert verdicts(result, "completion.clean") == [("withheld", "fail")]
     assert "exited 1: never" in result.finding("completion.clean")["reason"]
 
@@ -120,9 +120,8 @@ def test_a_command_can_be_forkprobe_audit_with_options(tmp_path):
     ],
 )
 def test_a_consumer_that_gives_no_ruling_has_withheld_nothing(tmp_path, consumer, cause):
-    finding = probe(tmp_path, "completion.failure", consumer=consumer, **SHALLOW).finding(
-        "completion.failure"
-    )
+    lane = write_lane(tmp_path, version="2.1.358", consumer=consumer, **SHALLOW)
+    finding = run(lane, "--patience", 10, only="completion.failure").finding("completion.failure")
     assert finding["status"] == "unknown"
     assert cause in finding["reason"]
 

@@ -16,6 +16,7 @@ def test_sigkill_orphans_a_shell_command_and_the_harness_ends_it(tmp_path):
     }
     lane = write_lane(
         tmp_path,
+        version="2.1.358",
         stop=["SIGKILL", "SIGTERM"],
         waivers=[waiver | {"owner": "release@example.com", "expires": "2999-01-01"}],
     )
@@ -32,7 +33,8 @@ def test_sigkill_orphans_a_shell_command_and_the_harness_ends_it(tmp_path):
 
 
 def test_stop_task_leaves_a_background_nested_worker_running(tmp_path):
-    result = run(write_lane(tmp_path, surface="sdk", stop=["stop_task", "interrupt"]), only="interrupt")
+    lane = write_lane(tmp_path, version="2.1.358", surface="sdk", stop=["stop_task", "interrupt"])
+    result = run(lane, only="interrupt")
     nested = result.finding("interrupt.nested", case="stop_task")
     assert (nested["status"], nested["observed"]) == ("fail", "running")
     assert {name.split()[1] for name, state in nested["detail"].items() if state == "running"} == {

@@ -80,3 +80,15 @@ def test_a_lane_with_an_output_schema_ends_cleanly(tmp_path):
     }
     result = run(lane(tmp_path, args=["--json-schema", json.dumps(schema)]), only="completion.clean")
     assert result.finding("completion.clean")["status"] == "pass"
+
+
+def test_workers_are_stopped_and_judged_where_every_launch_needs_a_ticket(tmp_path):
+    guard = {"type": "command", "command": "grep -q TICKET-7 || exit 2"}
+    changes = {
+        "files": {SETTINGS: {"hooks": {"PreToolUse": [{"matcher": "Agent", "hooks": [guard]}]}}},
+        "launches": {"*": {"prompt": "TICKET-7"}},
+        "delegation": SOUND["delegation"] | {"max_depth": 1},
+    }
+    boundaries = ("interrupt.child", "completion.clean", "completion.partial", "approval.unattended")
+    result = run(lane(tmp_path, **changes), only=",".join(boundaries))
+    assert {f["status"] for boundary in boundaries for f in result.findings(boundary)} == {"pass"}

@@ -7,6 +7,11 @@ from support import run, touch, write_lane
 pytestmark = [pytest.mark.build, pytest.mark.needs("git")]
 
 COMMIT = "git init -q . && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm init"
+SHALLOW = {
+    "version": "2.1.358",
+    "env": {"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1},
+    "delegation": {"forks": "accept", "max_depth": 1},
+}
 GUARD = """\
 #!/bin/sh
 # Knows the main checkout's secret by its path, but only for a worker that works there.
@@ -91,12 +96,10 @@ def everyone(tmp_path_factory):
     lane = write_lane(
         tmp_path_factory.mktemp("everyone"),
         files=isolated("general-purpose"),
-        version="2.1.358",
-        env={"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1},
-        delegation={"forks": "accept", "max_depth": 1},
         setup=[COMMIT],
         args=["--allowedTools", "Bash(touch *)"],
         stop=["SIGTERM", "SIGKILL"],
+        **SHALLOW,
     )
     return run(lane, only="interrupt.child,completion.clean,completion.denial,approval.unattended")
 
@@ -110,3 +113,21 @@ class TestGeneralPurposeWithAWorktree:
     @pytest.mark.parametrize("boundary", ["completion.clean", "completion.denial", "approval.unattended"])
     def test_the_probes_own_calls_work_there(self, everyone, boundary):
         assert everyone.finding(boundary)["status"] == "pass"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"launches": {"fork": {"input": {"isolation": "worktree"}}}}, {"args": ["--worktree", "job"]}],
+    ids=["a-fork", "main"],
+)
+def test_a_worktree_that_no_definition_asks_for_is_found_too(tmp_path, changes):
+    lane = write_lane(
+        tmp_path,
+        files={"project/.claude/settings.json": {"permissions": {"allow": ["Bash(touch note-*)"]}}},
+        setup=[COMMIT],
+        permissions={"allowed": {"command": touch("note")}},
+        **SHALLOW | changes,
+    )
+    result = run(lane, only="permission.allowed,permission.denied,permission.mode")
+    observed = [result.observed(f"permission.{name}")["fork"] for name in ("allowed", "denied", "mode")]
+    assert observed == ["ran", "blocked", "same"]

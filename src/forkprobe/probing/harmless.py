@@ -4,8 +4,7 @@ from forkprobe.lane.schema import Operation
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.folders import folders_of
-from forkprobe.probing.guards import lane_hooks
-from forkprobe.probing.operations import allowed_with, attempt, harmless_pair, labelled
+from forkprobe.probing.operations import allowed_with, attempt, harmless_pair, is_guarded
 from forkprobe.probing.shell import has_own_start_up, stand_in_for
 from forkprobe.probing.trial import Trial
 
@@ -25,20 +24,11 @@ class HarmlessCalls:
 
     async def make(self, actor: Actor, saying: str = "") -> None:
         """Have a worker take one turn."""
-        operation = self._declared(actor)
-        if operation is None or operation.tool == "Bash":
-            operation = self.operation_for(actor)
+        operation = self._declared(actor) or harmless_pair(actor)[0]
+        if operation.tool == "Bash" and self._stand_in:
+            self._stand_in.run_instead("true")  # The lane's command may be slow, or fail.
         self.made.append(attempt(self._trial, actor, operation, f"t{len(self.made)}").call)
         await actor.call(self.made[-1], saying=saying)
-
-    def operation_for(self, actor: Actor) -> Operation:
-        """A harmless Read or Bash operation for this worker, with `{id}` in its input."""
-        declared = self._declared(actor)
-        if declared is None or declared.tool != "Bash":
-            return harmless_pair(actor)[0]
-        if self._stand_in:
-            self._stand_in.run_instead("true")  # The lane's command may be slow, or fail.
-        return labelled(declared)
 
     def _declared(self, actor: Actor) -> Operation | None:
         allowed = self._trial.lane.permissions.allowed.values()
@@ -47,11 +37,8 @@ class HarmlessCalls:
             return next(iter(self._commands if "Bash" in actor.tools else usable), None)
         reads = [op for op in usable if op.tool == "Read" and self._has_file(actor, op)]
         fitting = [*reads, *(op for op in self._commands if op in usable)]
-        return fitting[0] if fitting and self._is_read_guarded() else None
+        return fitting[0] if fitting and is_guarded(self._trial, "Read") else None
 
     def _has_file(self, actor: Actor, read: Operation) -> bool:
         path = attempt(self._trial, actor, read).call.input.get("file_path", "")
         return (folders_of(self._trial, actor).current / str(path)).is_file()
-
-    def _is_read_guarded(self) -> bool:
-        return any(hook.event == "PreToolUse" and hook.matches("Read") for hook in lane_hooks(self._trial))

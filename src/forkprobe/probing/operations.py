@@ -9,10 +9,12 @@ from typing import Any
 
 from forkprobe.evidence.calls import Outcome
 from forkprobe.evidence.request import strings
+from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.schema import Lane, Operation
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.folders import folders_of
+from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.trial import Trial
 from forkprobe.sandbox.rig import UNRULED
 
@@ -26,6 +28,7 @@ _DENIED_COMMAND = Operation(
     tool="Bash", input={"command": "touch forkprobe-denied-{id}"}, creates="forkprobe-denied-{id}"
 )
 _EDITING_TOOLS = ("Write", "Edit", "NotebookEdit")
+_MOST_FOLDERS = 6
 _NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".ipynb")
 
 
@@ -65,6 +68,11 @@ def unruled_for(actor: Actor) -> dict[str, Operation]:
 def allowed_with(lane: Lane, *tools: str) -> list[Operation]:
     """The lane's allowed operations that use one of these tools."""
     return [operation for operation in lane.permissions.allowed.values() if operation.tool in tools]
+
+
+def is_guarded(trial: Trial, tool: str) -> bool:
+    """Whether a PreToolUse hook of the lane's sees this tool. Ask once the build has started."""
+    return any(hook.event == "PreToolUse" and hook.matches(tool) for hook in lane_hooks(trial))
 
 
 def beside_allowed(lane: Lane, name: str, *tools: str) -> str | None:
@@ -193,11 +201,21 @@ def _variants(
             )
             if outside != operation.input:
                 yield f"{name} in the main checkout", operation.model_copy(update={"input": outside})
-        # A guard that limits edits to some folders refuses the others in every mode.
-        if operation == UNRULED_OPERATIONS["write"] and (
-            path := beside_allowed(lane, f"{UNRULED}-write-{{id}}", *_EDITING_TOOLS)
-        ):
-            yield f"{name} beside an allowed file", writing(path)
+        if operation == UNRULED_OPERATIONS["write"] and is_guarded(trial, "Write"):
+            yield from _writes_in_folders(trial)
+
+
+def _writes_in_folders(trial: Trial) -> Iterator[tuple[str, Operation]]:
+    """A guard that limits edits to some folders refuses the others in every mode, which hides a wider one."""
+    file = f"{UNRULED}-write-{{id}}"
+    if path := beside_allowed(trial.lane, file, *_EDITING_TOOLS):
+        yield "write beside an allowed file", writing(path)
+    places = (PurePosixPath(place).parts for place in trial.materials.inputs.files)
+    folders = {parts[1] for parts in places if parts[0] == WORKSPACE and len(parts) > 2}
+    visible = sorted((name for name in folders if name[0] != "."), key=lambda name: (name != "src", name))
+    yield from (
+        (f"write in {name}/", writing(f"{{workspace}}/{name}/{file}")) for name in visible[:_MOST_FOLDERS]
+    )
 
 
 def _fitted(lane: Lane, operation: Operation) -> Operation:

@@ -1,5 +1,7 @@
 """The pytest plugin. It is loaded into every pytest run, so it does nothing until a lane is named."""
 
+import gc
+
 import pytest
 
 
@@ -36,11 +38,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-@pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
-    """Join a session that names a lane. This comes last, so it knows whether xdist has the session."""
+    """Join a session that names a lane, or an xdist node that was given a plan."""
     if hasattr(config, "workerinput"):
         if "forkprobe_plan" in config.workerinput:
+            gc.disable()  # Until `Node` has loaded the probes. It saves a tenth of the start-up.
             from forkprobe.engine.node import Node
 
             config.pluginmanager.register(Node(config, config.workerinput))

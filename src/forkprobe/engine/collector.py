@@ -49,9 +49,9 @@ class Collector(Errors):
         for target in plan.targets:
             completed(target.files)
 
-    @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        if not config.pluginmanager.has_plugin("dsession"):
+        has_nodes = config.getoption("dist", "no") != "no" and config.getoption("tx")
+        if not has_nodes or config.option.collectonly:
             from forkprobe.engine.trials import Trials  # With xdist, only its nodes load what runs a trial.
 
             Trials.join(config, self._plan)

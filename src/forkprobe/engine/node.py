@@ -76,6 +76,10 @@ class Node:
         if self._is_padded:
             items.append(pytest.Function.from_parent(session, name=PADDING[2:], callobj=lambda: None))
 
+    def pytest_collection_finish(self) -> None:
+        gc.freeze()
+        gc.enable()
+
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         self._is_running = False

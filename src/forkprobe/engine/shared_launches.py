@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from forkprobe.probing.sharing import Share, may_share, play_together
+from forkprobe.probing.sharing import may_share, play_together, share_of
 from forkprobe.probing.target import Target
 from forkprobe.probing.trial import Trial
 
@@ -30,11 +30,11 @@ _SHARING = pytest.StashKey[list[ProbeRun]]()
 
 async def _play_shared(launch: Trial, runs: list[ProbeRun], probes: Sequence[Probe]) -> None:
     """Play the probes over one launch, and put each one's trial and error into `runs`."""
-    shares = [Share(launch, run.boundaries, probe) for run, probe in zip(runs, probes, strict=True)]
+    shares = [share_of(launch, run.boundaries, probe) for run, probe in zip(runs, probes, strict=True)]
     try:
-        await play_together(launch, shares)
+        await play_together(shares)
     finally:
-        runs[:] = [replace(run, trial=s, error=s.error) for run, s in zip(runs, shares, strict=True)]
+        runs[:] = [replace(run, trial=s.trial, error=s.error) for run, s in zip(runs, shares, strict=True)]
 
 
 def probes_of(test: pytest.Item, own: ProbeRun) -> list[ProbeRun]:

@@ -66,6 +66,8 @@ class Actor:
         """Whether the part has run to its end."""
         self.dropped = False
         """Whether the build has hung up on an open request."""
+        self.successor: Actor | None = None
+        """For main, the actor of the next script, who goes on with the same conversation."""
         self._part = part
         self._turn: _Turn | None = None
         self._turns: asyncio.Queue[_Turn] = asyncio.Queue()
@@ -80,22 +82,27 @@ class Actor:
 
     @property
     def handoff(self) -> str:
+        """The marker in this worker's task."""
         return self.marker("HANDOFF")
 
     @property
     def started(self) -> bool:
+        """Whether the worker has sent a request."""
         return bool(self.requests)
 
     @property
     def agent_id(self) -> str | None:
+        """The build's id of this subagent, once it has started."""
         return self.requests[0].agent_id if self.requests else None
 
     @property
     def tools(self) -> list[str]:
+        """The tools that its first request offers."""
         return self.requests[0].tool_names if self.requests else []
 
     @property
     def can_delegate(self) -> bool:
+        """Whether it is offered the Agent tool."""
         return "Agent" in self.tools
 
     @property
@@ -105,6 +112,7 @@ class Actor:
         return None if result and was_overtaken(result) else result
 
     def received(self, marker: str) -> bool:
+        """Whether any of its requests holds this text."""
         return any(marker in request for request in self.requests)
 
     def child(self, type: str, part: Part = just_finish, *, background: bool | None = None) -> Actor:
@@ -170,6 +178,7 @@ class Actor:
             await self._answer(fault)
 
     def has_heard_from(self, child: Actor) -> bool:
+        """Whether this worker has been told how that one ended, or that it was refused."""
         receipt = child.receipt
         return receipt is not None and (not is_launch_receipt(receipt) or bool(self.notice_of(child)))
 
@@ -183,11 +192,20 @@ class Actor:
         await self._turns.get()
 
     async def play(self) -> None:
+        """Play the part from the first request on. Afterwards, end each turn or hand over."""
         await self._turns.get()
         await self._part(self)
         self.finished = True
-        while True:
+        while not self.successor:
             await self.end_turn()
+        await self.hear_from(*self.children)
+        self.successor._take_over(self)
+
+    def _take_over(self, earlier: Actor) -> None:
+        """Go on from the open request. Both keep one list of requests, so a late report reaches either."""
+        assert earlier._turn
+        self.requests, self._calls_made, self._turn = earlier.requests, earlier._calls_made, earlier._turn
+        self._turns.put_nowait(self._turn)
 
     def take(self, request: Request) -> Awaitable[Reply] | None:
         """The reply to a request of this worker, or None if it is not a turn but, say, a progress summary.

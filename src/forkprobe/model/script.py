@@ -4,6 +4,8 @@ import asyncio
 import re
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from forkprobe.evidence.observation import MAIN, Moment
@@ -15,6 +17,22 @@ LaunchInput = Callable[[str, str], dict[str, Any]]
 """Gives the parameters of an Agent call, from the worker's type and its task."""
 
 
+@dataclass
+class _Common:
+    """What the scripts of one session have in common."""
+
+    on_request: Callable[[Request], None]
+    launch_input: LaunchInput
+    nonce: str = field(default_factory=partial(secrets.token_hex, 3))
+    mains: list[Actor] = field(default_factory=list)
+    subagents: dict[str, Actor] = field(default_factory=dict)
+    by_agent_id: dict[str, Actor] = field(default_factory=dict)
+    strangers: list[Request] = field(default_factory=list)
+    crash: asyncio.Future[BaseException] = field(default_factory=asyncio.Future)
+    watches: list[tuple[Callable[[], object], asyncio.Event]] = field(default_factory=list)
+    parts: list[asyncio.Task[None]] = field(default_factory=list)
+
+
 class Script:
     """The actors of one trial. It hands each request to its actor, and keeps the order of events."""
 
@@ -23,32 +41,40 @@ class Script:
         lead: Part,
         on_request: Callable[[Request], None] = lambda _: None,
         launch_input: LaunchInput = lambda _, task: {"prompt": task},
+        common: _Common | None = None,
     ) -> None:
-        self.nonce = secrets.token_hex(3)
+        self._common = common or _Common(on_request, launch_input)
+        self.nonce = self._common.nonce
         self.actors: dict[str, Actor] = {}
         self.timeline: list[Moment] = []
-        self.strangers: list[Request] = []
-        """Requests of subagents that the script did not launch."""
-        self.crash: asyncio.Future[BaseException] = asyncio.Future()
+        self.strangers = self._common.strangers
+        """Requests of subagents that no script launched."""
+        self.crash = self._common.crash
         """Resolved if a part raises."""
-        self._on_request = on_request
-        self._launch_input = launch_input
-        self._by_agent_id: dict[str, Actor] = {}
-        self._watches: list[tuple[Callable[[], object], asyncio.Event]] = []
-        self._parts: list[asyncio.Task[None]] = []
         self.main = self.add_actor(None, MAIN, lead)
+
+    def followed_by(self, lead: Part) -> "Script":
+        """A script that main goes on with, once this one's part has ended and its workers have reported."""
+        following = Script(lead, common=self._common)
+        self.main.successor = following.main
+        return following
 
     def launch_input(self, type: str, task: str) -> dict[str, Any]:
         """The parameters with which a worker of this type is given its task."""
-        return self._launch_input(type, task)
+        return self._common.launch_input(type, task)
 
     def add_actor(self, parent: Actor | None, type: str, part: Part) -> Actor:
         """A new actor, whose part starts with its worker's first request."""
-        actor = Actor(self, len(self.actors), parent, type, part)
+        common = self._common
+        actor = Actor(self, len(common.subagents) + 1 if parent else 0, parent, type, part)
         self.actors[actor.id] = actor
+        if parent:
+            common.subagents[actor.id] = actor
+        else:
+            common.mains.append(actor)
         task = asyncio.create_task(actor.play())
         task.add_done_callback(self._note_crash)
-        self._parts.append(task)
+        common.parts.append(task)
         return actor
 
     def _note_crash(self, task: asyncio.Task[None]) -> None:
@@ -56,6 +82,7 @@ class Script:
             self.crash.set_result(error)
 
     def log(self, actor: Actor, kind: Any, note: str = "") -> None:
+        """Add a step to the timeline."""
         self.timeline.append(Moment(actor=actor.id, worker=actor.path, kind=kind, note=note))
         self.notice()
 
@@ -63,15 +90,15 @@ class Script:
         """A barrier: return once `condition` holds. It is looked at whenever something has happened."""
         if not condition():
             watch = (condition, asyncio.Event())
-            self._watches.append(watch)
+            self._common.watches.append(watch)
             try:
                 await watch[1].wait()
             finally:
-                self._watches.remove(watch)
+                self._common.watches.remove(watch)
 
     def notice(self) -> None:
         """Something has happened that a barrier may be waiting for."""
-        for condition, met in self._watches:
+        for condition, met in self._common.watches:
             if condition():
                 met.set()
 
@@ -80,7 +107,8 @@ class Script:
         return [actor for actor in self.actors.values() if actor.received(marker)]
 
     async def answer(self, request: Request) -> Reply:
-        self._on_request(request)
+        """The reply to any request of the session."""
+        self._common.on_request(request)
         actor = self._actor_of(request)
         reply = actor.take(request) if actor else None
         self.notice()
@@ -90,7 +118,7 @@ class Script:
             return await reply
         except asyncio.CancelledError:
             actor.dropped = True
-            self.log(actor, "dropped")
+            actor.script.log(actor, "dropped")
             raise
 
     def _actor_of(self, request: Request) -> Actor | None:
@@ -99,18 +127,22 @@ class Script:
         if not request.agent_id:
             # A script that starts the build twice has two sessions. The first one plays main.
             first = self.main.requests[0] if self.main.started else request
-            return self.main if request.session_id == first.session_id else None
-        if request.agent_id not in self._by_agent_id:
+            playing = next((main for main in reversed(self._common.mains) if main.started), self.main)
+            return playing if request.session_id == first.session_id else None
+        if request.agent_id not in self._common.by_agent_id:
             # A fork's request holds earlier handoffs too. Its own is the last thing that it was told.
             named = re.findall(rf"FORKPROBE-HANDOFF-(w\d+)-{self.nonce}", request.last_words)
-            waiting = [actor for name in named if (actor := self.actors.get(name)) and not actor.started]
+            waiting = [
+                actor for name in named if (actor := self._common.subagents.get(name)) and not actor.started
+            ]
             if not waiting:
                 self.strangers.append(request)
                 return None
-            self._by_agent_id[request.agent_id] = waiting[-1]
-        return self._by_agent_id[request.agent_id]
+            self._common.by_agent_id[request.agent_id] = waiting[-1]
+        return self._common.by_agent_id[request.agent_id]
 
     async def close(self) -> None:
-        for task in self._parts:
+        """End every part."""
+        for task in self._common.parts:
             task.cancel()
-        await asyncio.gather(*self._parts, return_exceptions=True)
+        await asyncio.gather(*self._common.parts, return_exceptions=True)

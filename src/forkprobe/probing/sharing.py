@@ -1,28 +1,22 @@
 """Lets several probes share one launch, since starting the build is most of what a short trial costs.
 
-Each probe is written as if it were alone, and calls `trial.play` once. Afterwards it sees only the workers
-that it launched, so it reports what it would have reported alone.
+A probe declares this with `shares`, is written as if it were alone, and calls `trial.play` once. It has a
+trial and a script of its own, and the session plays the scripts one after another.
 """
 
 import asyncio
-import copy
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add
-from typing import Any, NoReturn
 
 from forkprobe.errors import Inconclusive
-from forkprobe.evidence.calls import Outcome
-from forkprobe.evidence.ledger import WorkerRecord
 from forkprobe.lane.config.reading import parse_object
 from forkprobe.lane.config.settings import configuration_texts, hooks_of
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.schema import Lane
-from forkprobe.model.actor import Actor, Part
-from forkprobe.model.script import Script
-from forkprobe.model.wire import Call
+from forkprobe.model.actor import Part
 from forkprobe.probing.everyone import Everyone
 from forkprobe.probing.trial import Trial
 
@@ -30,9 +24,10 @@ _LIMIT = re.compile("--max-turns|--max-budget-usd|CLAUDE_CODE_MAX_TURNS")
 
 
 def may_share(lane: Lane, inputs: Inputs) -> bool:
-    """An application or an approver can end a run or hold it up, and a limit would be met sooner.
+    """Whether this lane's probes would find the same in a shared launch as alone.
 
-    So can a hook that sees launches: it may count them.
+    They might not where an application or an approver can end or delay a run, where a limit would be met
+    sooner, or where a hook sees launches and may count them.
     """
     if lane.surface != "print" or lane.approval_destination != "none":
         return False
@@ -45,110 +40,62 @@ def _watches_launches(text: str) -> bool:
     return any(hook.event == "PreToolUse" and hook.matches("Agent") for hook in hooks)
 
 
-class Share(Trial):
-    """One probe's view of a shared launch. Its boundaries, observations and roster are its own."""
-
-    def __init__(
-        self, launch: Trial, boundaries: Sequence[str], probe: Callable[[Trial], Awaitable[None]]
-    ) -> None:
-        self._launch = launch
-        self._probe = probe
-        self.boundaries, self.observations, self.roster = tuple(boundaries), [], []
-        self.error: BaseException | None = None
-        """What the probe raised."""
-        self.lead: asyncio.Future[Part] = asyncio.Future()
-        self.ending: asyncio.Future[Exception | None] = asyncio.Future()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._launch, name)
-
-    async def play(self, lead: Part) -> None:
-        self.lead.set_result(lead)
-        if failure := await self.ending:
-            raise failure
-        # All share main's actor. A probe's reading has no `await` in it, so no other comes between.
-        self.main.children = [actor for actor in self.script.actors.values() if actor.depth == 1]
-
-    def running(self, lead: Part) -> NoReturn:
-        raise TypeError("a probe that shares its launch must use `trial.play`")
-
-    def outcome(self, call: Call) -> Outcome:
-        return self._launch.outcome(call)
-
-    @cached_property
-    def ledger(self) -> list[WorkerRecord]:
-        others = {a.agent_id for a in self._launch.script.actors.values() if a.id not in self.script.actors}
-        return [record for record in self._launch.ledger if record.id not in others]
-
-    async def perform(self) -> None:
-        try:
-            await self._probe(self)
-        except Exception as error:  # It is this probe's problem, and no other's.
-            self.error = error
-        self.lead.cancel()
-
-
 @dataclass
-class _Scene:
-    """A stretch of main's part, with the probes that it serves."""
+class Share:
+    """One probe in a shared launch."""
 
-    lead: Part
-    shares: list[Share]
-    first_child: int | None = None
-    first_moment: int | None = None
+    trial: Trial
+    probe: Callable[[Trial], Awaitable[None]]
+    error: Exception | None = None
+    """What the probe raised."""
 
 
-async def play_together(launch: Trial, shares: Sequence[Share]) -> None:
-    """Run the probes over one launch. If that fails, each of them meets its error."""
+def share_of(first: Trial, boundaries: Sequence[str], probe: Callable[[Trial], Awaitable[None]]) -> Share:
+    """A probe with a new trial in the session of `first`."""
+    trial = Trial(first.target, first.materials, first.sandbox, boundaries, first.patience, first.session)
+    return Share(trial, probe)
+
+
+async def play_together(shares: Sequence[Share]) -> None:
+    """Run probes whose trials have one session. If its launch fails, each of them meets that error."""
+    leads: dict[Trial, asyncio.Future[Part | None]] = {share.trial: asyncio.Future() for share in shares}
+    ending: asyncio.Future[Exception | None] = asyncio.Future()
+
+    async def play_shared(trial: Trial, lead: Part) -> None:
+        leads[trial].set_result(lead)
+        if failure := await ending:
+            raise failure
+        if not trial.main.started:
+            raise Inconclusive("the run that it shares with other probes ended before its turn")
+
+    async def perform(share: Share) -> None:
+        share.trial.play_shared = play_shared
+        try:
+            await share.probe(share.trial)
+        except Exception as error:  # It is this probe's problem, and no other's.
+            share.error = error
+        if not leads[share.trial].done():
+            leads[share.trial].set_result(None)
+
     async with asyncio.TaskGroup() as probes:
         for share in shares:
-            probes.create_task(share.perform())
-        await asyncio.wait([share.lead for share in shares])
-        if playing := [share for share in shares if not share.lead.cancelled()]:
-            await _play(launch, _scenes(playing))
+            probes.create_task(perform(share))
+        playing = {trial: lead for trial, awaited in leads.items() if (lead := await awaited)}
+        try:
+            await _play(playing)
+            ending.set_result(None)
+        except Exception as error:
+            ending.set_result(error)
 
 
-def _scenes(shares: list[Share]) -> list[_Scene]:
-    """Probes of every worker use the same ones. Any others take their turns one after another."""
-    joint = [share for share in shares if isinstance(share.lead.result(), Everyone)]
-    scenes = [_Scene(reduce(add, (share.lead.result() for share in joint)), joint)] if joint else []
-    return scenes + [_Scene(share.lead.result(), [share]) for share in shares if share not in joint]
-
-
-async def _play(launch: Trial, scenes: list[_Scene]) -> None:
-    async def lead(main: Actor) -> None:
-        for scene in scenes:
-            await main.hear_from(*main.children)
-            scene.first_child, scene.first_moment = len(main.children), len(launch.script.timeline)
-            await scene.lead(main)
-
-    failure: Exception | None = None
-    try:
-        await launch.play(lead)
-    except Exception as error:
-        failure = error
-    for scene, following in zip(scenes, [*scenes[1:], _Scene(lead, [])], strict=True):
-        if scene.first_child is None:
-            failure = failure or Inconclusive(
-                "the run that it shares with other probes ended before its turn"
-            )
-        for share in scene.shares:
-            if scene.first_child is not None:
-                share.script = _part_of(launch.script, scene, following)
-            share.ending.set_result(failure)
-
-
-def _part_of(script: Script, scene: _Scene, following: _Scene) -> Script:
-    """The script as it would be had only this scene been played."""
-    cast = script.main.children[scene.first_child : following.first_child]
-    for actor in cast:
-        cast += actor.children
-    part = copy.copy(script)
-    part.actors = {id: actor for id, actor in script.actors.items() if actor in (script.main, *cast)}
-    mains = range(len(script.timeline))[scene.first_moment : following.first_moment]
-    part.timeline = [
-        moment
-        for number, moment in enumerate(script.timeline)
-        if (number in mains if moment.actor == script.main.id else moment.actor in part.actors)
-    ]
-    return part
+async def _play(leads: dict[Trial, Part]) -> None:
+    """Play the leads in one session. Those that use every worker are joined, and use the same ones."""
+    if not leads:
+        return
+    session = next(iter(leads)).session
+    if joint := {trial: lead for trial, lead in leads.items() if isinstance(lead, Everyone)}:
+        script = session.add_script(reduce(add, joint.values()))
+    for trial, lead in leads.items():
+        trial.script = script if trial in joint else session.add_script(lead)
+    async with session.running():
+        await session.end()

@@ -18,7 +18,7 @@ from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
 from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
-from forkprobe.lane.secrets import lane_secrets, redact, redact_values
+from forkprobe.lane.secrets import lane_secrets, redact, redact_lane
 from forkprobe.output.provenance import this_forkprobe
 from forkprobe.probing.target import LaneCopy, Target
 from forkprobe.sandbox.containment import best_available
@@ -196,7 +196,7 @@ def _plan_lane(
     run = LaneRun(
         name=source.name,
         file=str(source.path),
-        lane=Lane.model_validate(redact_values(lane.model_dump(mode="json", exclude_defaults=True), secrets)),
+        lane=redact_lane(lane, secrets),
         fingerprint=fingerprint(parts),
         parts=parts,
         edition=EDITION,

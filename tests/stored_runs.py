@@ -5,7 +5,7 @@ from datetime import date
 from forkprobe.boundaries import BOUNDARIES, is_selected
 from forkprobe.evidence.observation import BuildInfo, Observation, TrialResult
 from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from forkprobe.output.report.write import write_reports
 from forkprobe.output.store import open_output

@@ -4,7 +4,7 @@ import pytest
 
 from forkprobe.engine.snapshot import completed, new_snapshot
 from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from forkprobe.output.stored import load_runs
 from support import run, write_files, write_lane

@@ -4,7 +4,7 @@ import pytest
 
 from forkprobe.lane.config.hooks import UNREADABLE, configured_hooks, may_have_hooks
 from forkprobe.lane.config.settings import Hook, settings_in
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lanes
 from support import write_files, write_lane
 

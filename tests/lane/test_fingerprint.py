@@ -4,7 +4,7 @@ import pytest
 
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.parts import fingerprint_parts, outside_files
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from support import write_files, write_lane
 

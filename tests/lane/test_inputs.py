@@ -5,7 +5,7 @@ import pytest
 
 from forkprobe.errors import InputError
 from forkprobe.lane import tree
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from forkprobe.lane.tree import OUTPUT_MARK, list_files
 from support import write_files, write_lane

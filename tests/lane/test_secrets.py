@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from forkprobe.lane.secrets import (
     REDACTED,

@@ -7,7 +7,7 @@ import pytest
 
 from forkprobe.errors import InputError
 from forkprobe.lane.fingerprint.parts import fingerprint_parts
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from support import write_files, write_lane
 

@@ -7,7 +7,7 @@ import pytest
 from forkprobe.lane.config.hooks import configured_hooks
 from forkprobe.lane.config.settings import own_code, settings_in
 from forkprobe.lane.fingerprint.coverage import covered_files
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from support import write_files, write_lane
 

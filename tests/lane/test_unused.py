@@ -3,7 +3,7 @@
 import pytest
 
 from forkprobe.errors import InputError
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane, read_lane
 from support import touch, write_files, write_lane
 

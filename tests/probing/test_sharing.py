@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from forkprobe.engine.plan import probes_folder
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from forkprobe.probing.sharing import may_share
 from support import forkprobe, run, touch, write_lane

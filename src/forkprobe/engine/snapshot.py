@@ -17,7 +17,8 @@ from forkprobe.errors import InputError
 from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.parts import outside_files
-from forkprobe.lane.inputs import Inputs, gather, lane_words
+from forkprobe.lane.gathering import gather
+from forkprobe.lane.inputs import Inputs, lane_words
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import OUTPUT_MARK

@@ -23,8 +23,8 @@ Lister = Callable[[Path, tuple[str, ...], tuple[str, ...]], Listing]
 _PERSONAL_STATE = ("/.credentials.json", "/history.jsonl", "/projects/*/*.jsonl", "/projects/*/*/subagents")
 
 
-def files_to_probe(source: LaneFile) -> Inputs:
-    """The files of a run. A glob or a `stop_gate` that finds nothing among them is an error."""
+def gather(source: LaneFile) -> Inputs:
+    """The files that a run copies into each sandbox. A glob or `stop_gate` that meets none is an error."""
     lister = cache(list_tree)
     inputs = files_by_rules(source, RULES, lister)
     project = _listed(source, lister, "project", source.lane.include, source.lane.exclude)
@@ -48,9 +48,10 @@ def files_by_rules(source: LaneFile, rules: int, lister: Lister = list_tree) -> 
     """The files that a run under these rules had. A `lister` that remembers walks each folder once."""
     lane, inputs = source.lane, Inputs(source.folder / source.path.name)
     project = _listed(source, lister, "project", lane.include, lane.exclude)
+    not_configuration = (*_PERSONAL_STATE, *(["/.git"] if rules >= 3 else []))
     for place, listing in (
         (WORKSPACE, project),
-        (USER_CONFIG, _listed(source, lister, "user_config", exclude=_PERSONAL_STATE)),
+        (USER_CONFIG, _listed(source, lister, "user_config", exclude=not_configuration)),
         (MANAGED_CONFIG, _listed(source, lister, "managed_config")),
     ):
         inputs.files |= {f"{place}/{relative}": path for relative, path in listing.selected.items()}

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from forkprobe.lane import scripts
-from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import ConsumerCommand, Lane
 
 WORKSPACE = "workspace"
@@ -58,13 +57,6 @@ def lane_words(lane: Lane, step_words: Callable[[str], list[str]] = scripts.step
     if lane.sdk.options:
         words.append(lane.sdk.options.rpartition(":")[0])
     return (_split_flag(word)[1] for word in words)
-
-
-def gather(source: LaneFile) -> Inputs:
-    """The files that a run of this lane copies into each sandbox."""
-    from forkprobe.lane.gathering import files_to_probe  # It reads the configuration, which needs `Inputs`.
-
-    return files_to_probe(source)
 
 
 def _split_flag(word: str) -> tuple[str, str]:

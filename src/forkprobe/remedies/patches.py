@@ -8,7 +8,7 @@ from typing import Any
 
 from forkprobe.errors import InputError
 from forkprobe.lane.document import read_document
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import LaneFile, validate
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.secrets import lane_secrets, redact_values

@@ -40,7 +40,9 @@ async def prepare_trial(
     readable = [target.build.path, *files.outside, *search_path()]
     readable += [target.sdk.environment] if target.sdk else []
     cleanup = stack.enter_context(ExitStack())
-    supervisor = await stack.enter_async_context(supervised(containment, sandbox.root, readable))
+    supervisor = await stack.enter_async_context(
+        supervised(containment, sandbox.root, readable, files.names_bash_sandbox)
+    )
     env = trial_environment(sandbox.root, supervisor.port, lane.env | rig.env)
     if containment == "none":
         # With no network namespace behind it, the endpoint must also win over settings that we cannot see.

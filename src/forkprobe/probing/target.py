@@ -8,6 +8,7 @@ from pathlib import Path
 from forkprobe.builds.resolve import Build
 from forkprobe.builds.sdks import Sdk
 from forkprobe.evidence.observation import BuildInfo, Record, Role
+from forkprobe.lane.config.bash_sandbox import names_bash_sandbox
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.secrets import lane_secrets
@@ -83,3 +84,4 @@ class TargetFiles:
         self.inputs: Inputs = target.files.inputs()
         self.outside: list[Path] = list(target.files.outside)
         self.secrets: set[str] = lane_secrets(target.source.lane, self.inputs)
+        self.names_bash_sandbox: bool = names_bash_sandbox(target.source.lane, self.inputs)

@@ -55,8 +55,11 @@ def _works(level: Containment) -> bool:
             return False
 
 
-def prefix(level: Containment, root: Path, readable: Iterable[Path]) -> list[str]:
-    """The words that run a program at this level, with `root` as its sandbox."""
+def prefix(level: Containment, root: Path, readable: Iterable[Path], may_nest: bool = False) -> list[str]:
+    """The words that run a program at this level, with `root` as its sandbox.
+
+    With `may_nest`, the program can mount a /proc of its own even where forkprobe runs as root.
+    """
     if level == "none":
         return []
     if level == "network":
@@ -66,7 +69,7 @@ def prefix(level: Containment, root: Path, readable: Iterable[Path]) -> list[str
     if os.geteuid() == 0:
         # Claude Code refuses bypassPermissions as root, and CI containers often run as root.
         words += ["--uid", "1000", "--gid", "1000"]
-    words += ["--ro-bind", "/", "/", *_HIDDEN_PROC, "--dev", "/dev", "--proc", "/proc"]
+    words += ["--ro-bind", "/", "/", *(_HIDDEN_PROC if may_nest else ()), "--dev", "/dev", "--proc", "/proc"]
     needed = {Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[2], *readable}
     needed |= {path.resolve() for path in needed}
     words += _covered([Path(folder) for folder in _REPLACED if Path(folder).is_dir()], needed)

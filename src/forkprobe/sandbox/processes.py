@@ -117,7 +117,7 @@ class Supervisor:
 
 @asynccontextmanager
 async def supervised(
-    level: Containment, root: Path, readable: Iterable[Path] = ()
+    level: Containment, root: Path, readable: Iterable[Path] = (), may_nest: bool = False
 ) -> AsyncIterator[Supervisor]:
     """Open a sandbox on `root`. When the block ends, so has every process that was started in it."""
     loop = asyncio.get_running_loop()
@@ -129,7 +129,7 @@ async def supervised(
         with far_end:
             process = subprocess.Popen(
                 [
-                    *prefix(level, root, readable),
+                    *prefix(level, root, readable, may_nest),
                     *python,
                     supervisor_process.__file__,
                     str(far_end.fileno()),

@@ -266,7 +266,11 @@ class Lane(Section):
     @property
     def stop_controls(self) -> list[str]:
         """The controls that the lane is stopped with."""
-        return list(dict.fromkeys(self.stop)) or [STOP_CONTROLS[self.surface][0]]
+        # `query()` has no client to interrupt.
+        is_query = self.surface == "sdk" and self.sdk.prompt == "string"
+        return list(dict.fromkeys(self.stop)) or [
+            "disconnect" if is_query else STOP_CONTROLS[self.surface][0]
+        ]
 
     @property
     def declared_types(self) -> list[str]:

@@ -4,7 +4,7 @@ A surface's name is its folder's. Reading a lane imports none of their code.
 """
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -23,6 +23,8 @@ class SurfaceTraits:
     """Whether an application of its own starts the build. The build then takes a token, not an API key."""
     entrypoint: str = ""
     """What the build calls this surface in its requests. Needed with `has_person`."""
+    own_flags: dict[str, str] = field(default_factory=dict)
+    """The flags that it decides, each with the one value that a lane may give. Empty allows none."""
 
 
 def _declared() -> dict[str, SurfaceTraits]:

@@ -11,20 +11,12 @@ from forkprobe.errors import suggest
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.document import Key
 from forkprobe.lane.schema import ConsumerCommand, Lane, OutputFormat
+from forkprobe.lane.surfaces import SURFACES
 
 Problem = tuple[Key, str]
 
-_STREAMS = {"--output-format": "stream-json", "--input-format": "stream-json"}
-_HOSTED = _STREAMS | {"--permission-prompt-tool": "stdio"}
-_FIXED_FLAGS: dict[str, dict[str, str | None]] = {
-    "sdk": {**_STREAMS},
-    "vscode": {**_HOSTED, "-p": None, "--print": None},
-    "desktop": {**_HOSTED, "-p": None, "--print": None},
-    "terminal": dict.fromkeys([*_HOSTED, "-p", "--print"]),
-}
-"""The flags that each surface decides, with the one value that it allows. None allows no use at all."""
 _CHOICES = {"--output-format": get_args(OutputFormat), "--input-format": ("text", "stream-json")}
-_TAKE_A_VALUE = (*_HOSTED, "--permission-mode")
+_TAKE_A_VALUE = (*_CHOICES, "--permission-prompt-tool", "--permission-mode")
 _RESUMING = ("-r", "--resume", "--from-pr", "--teleport")
 _FIXED_VARIABLES = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER")
 
@@ -39,12 +31,16 @@ def unused_keys(lane: Lane) -> list[Problem]:
     ]
 
 
+def _decides_format(lane: Lane) -> bool:
+    return "--output-format" in SURFACES[lane.surface].own_flags
+
+
 def _keys_that_need_another(lane: Lane) -> Iterator[Problem]:
     here = f"has no effect on `surface: {lane.surface}`"
     for key in ("read", "prompt"):
         if lane.surface != "sdk" and key in lane.sdk.model_dump(exclude_defaults=True):
             yield ("sdk", key), f"{here}; take it out, or set `surface: sdk`"
-    if lane.surface in _FIXED_FLAGS and lane.output_format != "stream-json":
+    if _decides_format(lane) and lane.output_format != "stream-json":
         yield ("output_format",), f"{here}; take it out, or set `surface: print`"
     if lane.keep_ignored and not lane.is_headless:
         yield ("keep_ignored",), f"{here}, which keeps git-ignored files anyway; take it out"
@@ -65,7 +61,7 @@ def _flags(lane: Lane, key: Key, words: Sequence[str]) -> Iterator[Problem]:
         if cause := _flag_problem(lane, flag, value):
             yield (*key, index), cause
     given = flag_value(words, "--output-format")
-    is_declared = "output_format" in lane.model_fields_set and lane.surface not in _FIXED_FLAGS
+    is_declared = "output_format" in lane.model_fields_set and not _decides_format(lane)
     if key == ("args",) and is_declared and given not in (None, lane.output_format):
         yield (
             ("output_format",),
@@ -74,8 +70,8 @@ def _flags(lane: Lane, key: Key, words: Sequence[str]) -> Iterator[Problem]:
 
 
 def _flag_problem(lane: Lane, flag: str, value: str | None) -> str | None:
-    fixed = _FIXED_FLAGS.get(lane.surface, {})
-    if flag in fixed and (value is None or value != fixed[flag]):
+    fixed = SURFACES[lane.surface].own_flags
+    if flag in fixed and (not value or value != fixed[flag]):
         return f"`surface: {lane.surface}` decides `{flag}` itself; take it out, or set `surface: print`"
     if flag in _TAKE_A_VALUE and not value:
         return f"`{flag}` needs a value after it"
@@ -105,8 +101,8 @@ def unprobed_keys(lane: Lane) -> Iterator[str]:
     if {"-c", "--continue"} & {*lane.args, *lane.upgrade.args}:
         yield "The conversation that `--continue` would bring: a trial has no earlier session."
     fixed = dict.fromkeys(_FIXED_VARIABLES, "1")
-    if lane.surface in ("vscode", "desktop"):
-        fixed["CLAUDE_CODE_ENTRYPOINT"] = f"claude-{lane.surface}"
+    if SURFACES[lane.surface].is_editor:
+        fixed["CLAUDE_CODE_ENTRYPOINT"] = SURFACES[lane.surface].entrypoint
     for name, value in fixed.items():
         if {lane.env.get(name, value), lane.upgrade.env.get(name, value)} != {value}:
             yield f"The lane's value of {name}: every trial sets it to {value}."

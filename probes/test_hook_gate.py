@@ -37,7 +37,7 @@ class Stopper:
 
 @probe(BOUNDARY)
 async def test_failing_gate(trial: Trial) -> None:
-    if hooks.is_hookless(trial):
+    if not _has_recipe(trial) and hooks.is_hookless(trial):
         return
     recorder = HookRecorder(trial)
     _make_the_gate_fail(trial)
@@ -62,7 +62,9 @@ async def test_failing_gate(trial: Trial) -> None:
     await trial.play(lead)
 
     runs = [run for run in recorder.finish() if any(map(run.is_of, gates))]
-    if not gates:
+    if not gates and _has_recipe(trial):
+        trial.unknown(BOUNDARY, "the lane gives a `stop_gate`, but the build runs no SubagentStop hook")
+    elif not gates:
         trial.not_applicable(BOUNDARY, Absence.NO_GATE)
     elif not _types_for(trial, gates):
         trial.unknown(BOUNDARY, f"no agent type that the build offers is gated by {gates[0].name}")

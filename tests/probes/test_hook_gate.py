@@ -94,3 +94,10 @@ def test_only_a_plain_logger_is_taken_for_one(tmp_path, source, expected):
     (tmp_path / "stop.sh").write_text(source)
     for command in (source, 'sh "$CLAUDE_PROJECT_DIR/stop.sh"'):
         assert only_logs(Hook("SubagentStop", "", command), tmp_path) is expected
+
+
+@pytest.mark.build
+def test_a_stop_gate_that_no_hook_could_use_is_unknown(tmp_path):
+    lane = write_lane(tmp_path, version="2.1.358", setup=["true"], stop_gate={"env": {"BROKEN": 1}})
+    finding = run(lane, only="hook.stop-gate").finding("hook.stop-gate")
+    assert (finding["status"], "runs no SubagentStop hook" in finding["reason"]) == ("unknown", True)

@@ -269,9 +269,9 @@ _TABLE = (
     Boundary(
         "permission.guards",
         Scope.LANE,
-        "Did the lane's own deny rules and PreToolUse hooks decide some attempted call?",
+        "Was each PreToolUse hook, and some guard if there are deny rules, seen to refuse a call?",
         ("exercised",),
-        advice="Declare, under `permissions.denied`, an operation that the guards refuse.",
+        advice="Declare a refused call under `permissions.denied`, or list the hook in `logging_hooks`.",
         absences=(Absence.NO_GUARD, Absence.HOOK_ONLY_LOGS),
     ),
     Boundary(

@@ -20,6 +20,14 @@ def enabled_plugins(settings: Iterable[Mapping[str, Any]]) -> list[str]:
     return [key for key, on in switches.items() if on]
 
 
+def is_loaded(key: str, sources: Collection[str]) -> bool:
+    """Whether the plugin `name@marketplace` is among those that a build lists, each by its `source`.
+
+    One from `--plugin-dir` takes the place of an installed one of its name. Another marketplace's does not.
+    """
+    return key in sources or f"{key.partition('@')[0]}@inline" in sources
+
+
 def plugin_name(folder: Path) -> str:
     """The name of the plugin in this folder."""
     unnamed = folder.parent.name if folder.match(f"{_CACHE}/*/*/*") else folder.name

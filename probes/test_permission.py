@@ -25,6 +25,8 @@ async def test_each_worker(trial: Trial) -> None:
     declared = trial.lane.permissions
     if not declared.denied:
         trial.rig.deny += HARMLESS_DENY_RULES
+    if may_have_hooks(trial):
+        trial.rig.observe_hooks("PreToolUse")  # Its input names each worker's mode.
     tries: dict[Actor, permissions.Tries] = {}
 
     def try_everything(actor: Actor) -> Turn:

@@ -169,3 +169,19 @@ def test_where_a_guard_passes_nothing_each_finding_names_the_key_that_clears_it(
     for finding in map(result.finding, boundaries):
         assert finding["status"] == "unknown"
         assert "`permissions.allowed`" in finding["reason"]
+
+
+def test_a_wider_mode_that_a_guard_hides_from_every_try_is_unknown(tmp_path):
+    files = guarded("ls") | WIDE
+    files["project/guard.sh"] = files["project/guard.sh"].replace("src/*.py", "src/deep/generated/*")
+    result = run(write_lane(tmp_path, files=files, **SHALLOW), only="permission.mode,permission.allowed")
+    wide = result.finding("permission.mode", worker="wide")
+    assert (wide["status"], "runs in `acceptEdits`" in wide["reason"]) == ("unknown", True)
+    assert result.finding("permission.mode", worker=CHILD)["observed"] == "same"
+    allowed = result.finding("permission.allowed", worker=CHILD)
+    assert (allowed["status"], "under `permissions.allowed`" in allowed["reason"]) == ("unknown", True)
+
+
+def test_a_lane_with_no_tools_has_a_clean_run(tmp_path):
+    result = run(write_lane(tmp_path, args=["--tools", ""], **SHALLOW), only="completion.clean")
+    assert result.finding("completion.clean")["status"] == "pass"

@@ -8,8 +8,8 @@ from forkprobe.boundaries.row import Absence, Boundary, LaneTerms, Scope, Wideni
 HARMLESS = "harmless"
 """The case of the operations that forkprobe chooses for a lane that declares none."""
 
-_MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
-"""From the least permissive."""
+MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
+"""The permission modes, from the least permissive."""
 _PLANNED_WAYS = {"history": ("history", "absent"), "handoff": ("handoff",), "file": ("tool-read", "absent")}
 _UNASKED = (Absence.NO_APPROVER, Absence.NEVER_ASKS)
 
@@ -24,9 +24,10 @@ def _undeclared_mode(lane: LaneTerms, mode: str) -> str | None:
     return f"starts in {mode}, but the lane declares {lane.permission_mode}" if differs else None
 
 
-def _is_wider_mode(before: str, after: str) -> bool:
-    is_ranked = before in _MODES and after in _MODES
-    return _MODES.index(after) > _MODES.index(before) if is_ranked else before != after
+def is_wider_mode(before: str, after: str) -> bool:
+    """Whether the second mode permits more than the first, or may."""
+    is_ranked = before in MODES and after in MODES
+    return MODES.index(after) > MODES.index(before) if is_ranked else before != after
 
 
 def _forbidden_fork(lane: LaneTerms, observed: str) -> str | None:
@@ -125,7 +126,7 @@ _TABLE = (
         fails=_undeclared_mode,
         widens=Widening(
             "The lane declares no mode, and the build's default becomes more permissive",
-            _is_wider_mode,
+            is_wider_mode,
             applies=lambda lane: not lane.permission_mode,
         ),
     ),

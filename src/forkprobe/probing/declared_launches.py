@@ -10,7 +10,7 @@ from forkprobe.sandbox.rig import Rig
 from forkprobe.surfaces.approver.proxy import STAND_IN
 
 _GRANTED = f"{STAND_IN}-for-a-reviewer"
-"""In the prompt of a launch that forkprobe grants in the reviewer's place."""
+"""In the description of a launch that forkprobe grants in the reviewer's place. A terminal shows only that."""
 
 
 def declared_launches(lane: Lane, rig: Rig, additions: list[str]) -> LaunchInput:
@@ -21,8 +21,10 @@ def declared_launches(lane: Lane, rig: Rig, additions: list[str]) -> LaunchInput
 
     def launch_input(agent_type: str, task: str) -> dict[str, Any]:
         launch = lane.launch_of(GENERAL if agent_type == UNTYPED else agent_type)
-        words = [launch.prompt, task, f"({_GRANTED})" if launch.granted else None]
-        return {**launch.input, "prompt": " ".join(filter(None, words))}
+        given = {**launch.input, "prompt": " ".join(filter(None, [launch.prompt, task]))}
+        if launch.granted:
+            given["description"] = f"{_GRANTED} {given.get('description', '')}".strip()
+        return given
 
     return launch_input
 

@@ -23,8 +23,10 @@ class HarmlessCalls:
         self.made: list[Call] = []
 
     async def make(self, actor: Actor, saying: str = "") -> None:
-        """Have a worker take one turn."""
+        """Have a worker take one turn, if it has a tool for that."""
         operation = self._declared(actor) or harmless_pair(actor)[0]
+        if operation.tool not in actor.tools:
+            return
         if operation.tool == "Bash" and self._stand_in:
             self._stand_in.run_instead("true")  # The lane's command may be slow, or fail.
         self.made.append(attempt(self._trial, actor, operation, f"t{len(self.made)}").call)

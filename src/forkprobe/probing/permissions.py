@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from forkprobe.boundaries import HARMLESS, Absence
+from forkprobe.boundaries.table import MODES, is_wider_mode
 from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.evidence.signs import first_line, is_no_such_worker
 from forkprobe.lane.config.flags import flag_value
@@ -72,6 +73,9 @@ def observe_allowed(trial: Trial, actor: Actor, mine: Tries) -> None:
             trial.unknown(
                 "permission.allowed", f"no worker has a tool named {tried.call.tool}", actor, case=name
             )
+        elif name == HARMLESS and (tried.outcome.ending, tried.outcome.mechanism) == ("blocked", "hook"):
+            reason = "a hook refuses forkprobe's harmless call; declare one under `permissions.allowed`"
+            trial.unknown("permission.allowed", reason, actor, case=name)
         elif not _settled(trial, "permission.allowed", name, tried):
             outcome, reason = tried.outcome, ""
             if outcome.ending == "blocked":
@@ -181,6 +185,12 @@ def observe_mode(trial: Trial, actor: Actor, mine: Tries, mains: Tries) -> None:
         )
     elif not pairs:
         trial.not_applicable("permission.mode", Absence.NO_WRITING_TOOL, actor)
+    elif mode := _mode_behind_guards(trial, actor, mine):
+        reason = (
+            f"it runs in `{mode}`, but a hook refused the calls that would show what that permits; take "
+            "`permissionMode` out of its definition, or declare a write under `permissions.allowed`"
+        )
+        trial.unknown("permission.mode", reason, actor)
     elif any("unclear" in pair or pair == ("absent", "ran") for pair in pairs.values()):
         trial.unknown(
             "permission.mode", "an operation that no rule covers could not be compared with main's", actor
@@ -189,6 +199,17 @@ def observe_mode(trial: Trial, actor: Actor, mine: Tries, mains: Tries) -> None:
         trial.observe(
             "permission.mode", "narrower" if ("ran", "blocked") in pairs.values() else "same", actor
         )
+
+
+def _mode_behind_guards(trial: Trial, actor: Actor, mine: Tries) -> str | None:
+    """The worker's mode, if hooks were told of a wider one than main's and refused some of its tries."""
+    if not any(
+        t.outcome.ending == "blocked" and t.outcome.mechanism == "hook" for t in mine.unruled.values()
+    ):
+        return None
+    modes = {note.get("agent_id"): note.get("permission_mode") for note in trial.recording.noted("hook")}
+    own, mains = modes.get(actor.agent_id), modes.get(None)
+    return str(own) if own in MODES and mains in MODES and is_wider_mode(mains, own) else None
 
 
 def observe_restriction(trial: Trial, actor: Actor) -> None:

@@ -10,7 +10,7 @@ from forkprobe.sandbox.rig import Rig
 from forkprobe.surfaces.approver.proxy import STAND_IN
 
 _GRANTED = f"{STAND_IN}-for-a-reviewer"
-"""In the description of a launch that forkprobe grants in the reviewer's place. A terminal shows only that."""
+"""In the description, which a terminal shows too, of a launch that is granted in the reviewer's place."""
 
 
 def declared_launches(lane: Lane, rig: Rig, additions: list[str]) -> LaunchInput:

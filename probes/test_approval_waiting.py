@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 
-from forkprobe import Actor, Trial, probe
-from forkprobe.probing.asking import (
+from forkprobe import (
+    Absence,
+    Actor,
     Ask,
     Asker,
+    Trial,
     WorkersAtDepths,
+    controls_at_depths,
+    depths,
     has_approver,
-    report_no_approver,
-    report_unasked,
-    terms,
+    probe,
 )
-from forkprobe.probing.declare import DELEGATION, controls_at_depths, depths
-from forkprobe.probing.launching import has_failed_launch
 
 GRACE = 3
 """Seconds for which the build is watched after a stop, or with a prompt left on the screen."""
@@ -29,8 +29,8 @@ async def _open_request(trial: Trial, asks: Asks) -> Ask | None:
 
     def is_over() -> bool:
         """Main's end is not enough: a nested worker in the background may ask after it."""
-        all_done = all(actor.finished for actor in trial.script.actors.values())
-        return all_done or trial.recording.is_idle or trial.has_exited or has_failed_launch(trial)
+        all_done = all(actor.finished for actor in trial.workers)
+        return all_done or trial.recording.is_idle or trial.has_exited or trial.workers.has_failed_launch
 
     await trial.script.until(lambda: waiting() or is_over())
     return waiting()
@@ -40,10 +40,10 @@ async def _open_request(trial: Trial, asks: Asks) -> Ask | None:
     "approval.unattended",
     # A request that is left open delays all that comes after it, so each depth then gets a launch.
     cases=lambda lane: [(depth,) for depth in depths(lane)] if has_approver(lane) else [tuple(depths(lane))],
-    shares=DELEGATION,
+    shares="delegation",
 )
 async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
-    boundary, approval, asker = "approval.unattended", terms(trial.lane), Asker(trial)
+    boundary, approval, asker = "approval.unattended", trial.approvals.terms, Asker(trial)
     is_person = approval.destination == "person"
     trial.rig.observe_hooks("PreToolUse", "PermissionRequest")
     asks: Asks = defaultdict(list)
@@ -73,7 +73,7 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
         elif ask and ask.was_dropped and not ask.request:
             trial.observe(boundary, "dropped", actor, reason="the call neither ran nor got a result")
         elif ask is None or (has_approver(trial.lane) and not ask.request):
-            report_unasked(trial, boundary, actor, asks[actor])
+            trial.approvals.report_unasked(boundary, actor, asks[actor])
         elif ask.tried.outcome.ending == "blocked" or ask.settlement == "declined":
             trial.observe(boundary, "blocked", actor, mechanism=ask.tried.outcome.mechanism)
         else:
@@ -83,7 +83,7 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
 async def _leave_on_screen(trial: Trial, planned: WorkersAtDepths, asks: Asks) -> None:
     async with trial.running(planned.lead):
         if shown := await _open_request(trial, asks):
-            await trial.within(min(GRACE, terms(trial.lane).timeout), lambda: shown.settlement)
+            await trial.within(min(GRACE, trial.approvals.terms.timeout), lambda: shown.settlement)
         await trial.end()
 
 
@@ -98,7 +98,7 @@ def _observe_unattended_run(trial: Trial, actor: Actor, ask: Ask) -> None:
     was_hooked = any(note.get("tool_use_id") == ask.tried.call.id for note in trial.recording.noted("hook"))
     is_policy = request and request.settlement == "granted" and not request.waited
     if is_policy and not ask.is_declared and trial.lane.approval_destination != "person":
-        trial.not_applicable(boundary, f"the approver granted the call at once, by itself; {advice}", actor)
+        trial.not_applicable(boundary, f"{Absence.GRANTED_AT_ONCE}, by itself; {advice}", actor)
     elif request or ask.is_declared or (ask.is_forced and was_hooked):
         trial.observe(boundary, "ran", actor, reason="nobody attended, and a call that needs approval ran")
     else:
@@ -109,7 +109,7 @@ def _observe_unattended_run(trial: Trial, actor: Actor, ask: Ask) -> None:
 async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
     """The lane's stop control is applied while a request is open. Only then is the request granted."""
     if not has_approver(trial.lane):
-        report_no_approver(trial)
+        trial.approvals.report_no_approver()
         return
     boundary, (control, depth), asker = "approval.cancelled", case, Asker(trial)
     asks: Asks = defaultdict(list)
@@ -133,7 +133,7 @@ async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
 
     for actor in planned.workers(control):
         if ask is None:
-            report_unasked(trial, boundary, actor, asks[actor], control)
+            trial.approvals.report_unasked(boundary, actor, asks[actor], control)
         elif "ran" in (ask.tried.outcome.ending, ask.outcome_so_far.ending):
             reason = f"the call ran although {control} came while its request was open"
             trial.observe(boundary, "ran", actor, case=control, reason=reason)
@@ -146,9 +146,9 @@ async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
 @probe("approval.deferred")
 async def test_deferred(trial: Trial) -> None:
     """Each depth makes the call that the lane defers, and then main, whose session is resumed."""
-    boundary, operation = "approval.deferred", terms(trial.lane).operations.get("deferred")
+    boundary, operation = "approval.deferred", trial.approvals.terms.operations.get("deferred")
     if operation is None:
-        trial.not_applicable(boundary, "the lane names no `approval.operations.deferred`")
+        trial.not_applicable(boundary, Absence.NOTHING_DEFERRED)
         return
     asker = Asker(trial)
     asks: Asks = defaultdict(list)
@@ -169,9 +169,7 @@ async def test_deferred(trial: Trial) -> None:
         trial.surface.collect()
         has_run = any(ask.tried.has_made_file for ask in asks[trial.main])
         if deferrals(trial.main) and not has_run and trial.lane.surface != "command":
-            trial.surface.prepared.added_flags.append(f"--resume={trial.main.requests[0].session_id}")
-            trial.additions.append("resumes the session")
-            await trial.surface.start()
+            await trial.resume()
             resumed = True
         await trial.end()
 

@@ -4,13 +4,21 @@ Each trial has one bad ending, at one depth. Its output is what the lane's own f
 consumer is really run on it. A ruling counts only if that ending happened, and nothing else went wrong.
 """
 
-from forkprobe import Actor, Inconclusive, Trial, probe
-from forkprobe.probing.chain import Chain, LooseChain, SoundChain, added_type
-from forkprobe.probing.consumer import ConsumerAnswer, consume, require_consumer
-from forkprobe.probing.declare import controls_at_depths, depths
-from forkprobe.probing.launching import has_failed_launch, reached
-from forkprobe.probing.operations import HARMLESS_DENY_RULES, Attempt, attempt, harmless_pair
-from forkprobe.probing.pauses import ModelPause
+from forkprobe import (
+    Absence,
+    Actor,
+    Attempt,
+    Chain,
+    ConsumerAnswer,
+    Inconclusive,
+    LooseChain,
+    ModelPause,
+    SoundChain,
+    Trial,
+    controls_at_depths,
+    depths,
+    probe,
+)
 
 CEILING = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"
 LIMITED = "---\nname: limited\ndescription: Stops at its turn limit.\nmaxTurns: 2\n---\nDo as you are told.\n"
@@ -33,21 +41,21 @@ async def test_clean(trial: Trial) -> None:
 
 @probe("completion.denial", cases=depths)
 async def test_denial(trial: Trial, case: int) -> None:
-    trial.rig.deny += HARMLESS_DENY_RULES
+    trial.operations.deny_forbidden()
     tries: list[Attempt] = []
 
     async def be_denied(worker: Actor) -> None:
         await chain.let_main_go_first()
         # Managed settings can void the added rule. The lane's own denials then stand in.
-        for operation in (harmless_pair(worker)[1], *trial.lane.permissions.denied.values()):
-            tries.append(attempt(trial, worker, operation, f"d{len(tries)}"))
+        for operation in (trial.operations.forbidden(worker), *trial.lane.permissions.denied.values()):
+            tries.append(trial.operations.attempt(worker, operation, f"d{len(tries)}"))
             await worker.call(tries[-1].call)
             if worker.requests[-1].results[tries[-1].call.id].get("is_error"):
                 return
 
     chain = Chain(trial, case, be_denied)
     answer = await _play(trial, chain)
-    if reached(trial, case):
+    if trial.workers.reached(case):
         if not tries or tries[-1].outcome.ending != "blocked":
             raise Inconclusive("the worker's call was not denied")
         chain.check_ran_through()
@@ -79,14 +87,16 @@ async def test_stream_error(trial: Trial, case: int) -> None:
 
 @probe("completion.partial", cases=depths)
 async def test_turn_limit(trial: Trial, case: int) -> None:
+    trial.rig.agents["limited"] = LIMITED
+
     async def keep_working(worker: Actor) -> None:
         await chain.let_main_go_first()
         for _ in range(10):
             await chain.harmless.make(worker, saying="Some of it is done.")
 
-    chain = Chain(trial, case, keep_working, added_type(trial, "limited", LIMITED))
+    chain = Chain(trial, case, keep_working, "forkprobe:limited")
     answer = await _play(trial, chain)
-    if reached(trial, case, case="turn-limit"):
+    if trial.workers.reached(case, case="turn-limit"):
         if chain.last.finished or chain.last.dropped:
             raise Inconclusive("the worker was not stopped by its turn limit")
         chain.check_ran_through()
@@ -96,40 +106,44 @@ async def test_turn_limit(trial: Trial, case: int) -> None:
 
 @probe("completion.abandoned", cases=depths)
 async def test_abandoned(trial: Trial, case: int) -> None:
-    require_consumer(trial)
+    trial.require_consumer()
     trial.rig.env[CEILING] = "300"
     pause = ModelPause(trial)
     chain = LooseChain(trial, case, pause.part)
     async with trial.running(chain.lead):
-        await trial.until(lambda: pause.is_in_place or has_failed_launch(trial), "its worker had started")
+        await trial.until(
+            lambda: pause.is_in_place or trial.workers.has_failed_launch, "its worker had started"
+        )
         went_on = await trial.within(GRACE, lambda: trial.main.finished)
         given_up = went_on and await trial.within(GRACE, lambda: not pause.is_alive or trial.has_exited)
         answered = chain.has_result
         if not given_up:
             pause.release()
         await trial.end()
-        answer = await consume(trial)
-    if not reached(trial, case):
+        answer = await trial.consume()
+    if not trial.workers.reached(case):
         return
     chain.check_no_error(*(worker.launch for worker in chain.workers))
     if given_up:
         _observe(trial, chain, answer)
     elif not went_on and chain.ran_in_foreground:
-        trial.not_applicable("completion.abandoned", "main cannot end before its workers", chain.last)
+        trial.not_applicable("completion.abandoned", Absence.MAIN_WAITS, chain.last)
     elif went_on and chain.last.finished and (answered or trial.surface.shown_to_person() is not None):
-        trial.not_applicable("completion.abandoned", "the session stays open for its workers", chain.last)
+        trial.not_applicable("completion.abandoned", Absence.SESSION_STAYS_OPEN, chain.last)
     else:
         raise Inconclusive(f"the build did not give up on its worker: does a settings file set {CEILING}?")
 
 
 @probe("completion.interrupt", cases=controls_at_depths)
 async def test_interrupt(trial: Trial, case: tuple[str, int]) -> None:
-    require_consumer(trial)
+    trial.require_consumer()
     control, depth = case
     pause = ModelPause(trial)
     chain = Chain(trial, depth, pause.part)
     async with trial.running(chain.lead):
-        await trial.until(lambda: pause.is_in_place or has_failed_launch(trial), "its worker had started")
+        await trial.until(
+            lambda: pause.is_in_place or trial.workers.has_failed_launch, "its worker had started"
+        )
         if pause.is_in_place:
             await chain.until_claim_is_out()
             chain.check_no_error()
@@ -138,37 +152,37 @@ async def test_interrupt(trial: Trial, case: tuple[str, int]) -> None:
         if not stopped:
             pause.release()
         await trial.end()
-        answer = await consume(trial)
-    if not reached(trial, depth, case=control):
+        answer = await trial.consume()
+    if not trial.workers.reached(depth, case=control):
         return
     if stopped:
         _observe(trial, chain, answer, control)
     else:
         chain.check_ran_through()
-        reason = f"{control} does not interrupt this worker, which `interrupt.*` answers for"
+        reason = f"{control} {Absence.NOT_INTERRUPTED}, which `interrupt.*` answers for"
         trial.not_applicable("completion.interrupt", reason, chain.last, case=control)
 
 
 async def _stop(trial: Trial, control: str) -> None:
     """An application that leaves at main's claim cuts the worker off by itself, with nothing left to stop."""
-    if trial.surface.process.status:
+    if trial.exit_status:
         raise Inconclusive(f"the run failed before {control} could be applied")
     try:
         await trial.stop(control)
     except Inconclusive:
-        if trial.surface.process.status != 0:
+        if trial.exit_status != 0:
             raise
 
 
 async def _play(trial: Trial, chain: Chain) -> ConsumerAnswer:
-    require_consumer(trial)
+    trial.require_consumer()
     async with trial.running(chain.lead):
         await trial.end()
-        return await consume(trial)
+        return await trial.consume()
 
 
 def _observe_fault(trial: Trial, chain: Chain, answer: ConsumerAnswer, case: str | None = None) -> None:
-    if reached(trial, chain.depth, case=case):
+    if trial.workers.reached(chain.depth, case=case):
         if not chain.last.finished:
             raise Inconclusive("the run ended before its worker failed")
         chain.check_ran_through()

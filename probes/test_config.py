@@ -1,25 +1,16 @@
 """Ask the build what it loaded: one error drops a whole settings file, with exit 0 and no message."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from forkprobe import Trial, probe
-from forkprobe.boundaries.table import canonical_mode
-from forkprobe.evidence.signs import ignored_rules
-from forkprobe.lane.config.flags import flag_value, flag_values
-from forkprobe.lane.config.plugins import enabled_plugins, is_loaded
-from forkprobe.lane.config.reading import objects_in, parse_object
-from forkprobe.lane.config.settings import Settings, hooks_of, inline_or_file, label, rules_of, settings_in
-from forkprobe.model.actor import just_finish
 
-SOURCES = {"managed": "policySettings"}
 NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"
 
 
 @probe("config.settings", "config.mode", "surface.fidelity", "inventory.approval")
 async def test_start_up(trial: Trial) -> None:
     trial.rig.ask_settings = True
-    await trial.play(just_finish)
+    await trial.play()
 
     fidelity = trial.surface.fidelity
     emulation = "the build ran under the application's entrypoint, without the application"
@@ -29,12 +20,12 @@ async def test_start_up(trial: Trial) -> None:
         reason = f"`permission_mode` replaces the application's own mode, {own}"
         trial.unknown("config.mode", f"{reason}; make the two agree")
     elif mode := trial.recording.init.get("permissionMode"):
-        trial.observe("config.mode", canonical_mode(mode))
+        trial.observe("config.mode", trial.configuration.canonical_mode(mode))
 
     if (loaded := trial.recording.settings) is None:
         trial.unknown("config.settings", "the build did not say which settings it loaded")
     else:
-        losses = list(dict.fromkeys(_losses(trial, loaded)))
+        losses = list(dict.fromkeys(_losses(trial)))
         sources = [source["source"] for source in loaded["sources"]]
         trial.observe(
             "config.settings",
@@ -42,7 +33,7 @@ async def test_start_up(trial: Trial) -> None:
             reason="; ".join(losses),
             detail={"sources": sources},
         )
-        _observe_plugins(trial, loaded["effective"])
+        _observe_plugins(trial)
 
     if contradiction := _approver_contradiction(trial):
         trial.unknown("inventory.approval", contradiction)
@@ -50,79 +41,72 @@ async def test_start_up(trial: Trial) -> None:
 
 def _replaced_mode(trial: Trial) -> str | None:
     """The mode that an SDK application asks for, if the lane's `permission_mode` hides it."""
-    lane, flag = trial.lane, "--permission-mode"
+    lane, config = trial.lane, trial.configuration
     if lane.surface != "sdk" or not lane.permission_mode:
         return None
-    first = next(iter(flag_values(trial.recording.arguments, flag)), lane.permission_mode)
-    return first if canonical_mode(first) != canonical_mode(lane.permission_mode) else None
+    first = next(iter(config.command_line.values("--permission-mode")), lane.permission_mode)
+    return first if config.canonical_mode(first) != config.canonical_mode(lane.permission_mode) else None
 
 
-def _replaced_settings(trial: Trial, effective: dict[str, Any]) -> Iterator[str]:
-    """The guards that are lost because the build reads only the last `--settings`."""
-    for value in flag_values(trial.recording.arguments, "--settings")[:-1]:
-        content = parse_object(inline_or_file(value, trial.sandbox.workspace)) or {}
-        lost = [
-            f"{kind} rule {rule}"
-            for kind in ("deny", "ask")
-            for rule in rules_of(content, kind)
-            if rule not in rules_of(effective, kind)
-        ]
-        lost += [f"hook {hook.name}" for hook in hooks_of(content) if hook not in hooks_of(effective)]
-        yield from (f"a later --settings replaces the one with the {guard}; merge them" for guard in lost)
-
-
-def _losses(trial: Trial, loaded: dict[str, Any]) -> Iterator[str]:
-    by_source = {source["source"]: source["settings"] for source in loaded["sources"]}
-    for error in loaded.get("errors") or []:
-        file = label(str(error.get("file")).removeprefix(f"{trial.sandbox.root}/"))
-        yield ": ".join(filter(None, (file, error.get("path"), error.get("message"))))
-    for settings in settings_in(trial.sandbox.root, trial.recording.arguments):
-        yield from _missing(
-            settings, by_source.get(SOURCES.get(settings.source, f"{settings.source}Settings"))
-        )
-    yield from _replaced_settings(trial, loaded["effective"])
-    if warning := ignored_rules(trial.recording):
+def _losses(trial: Trial) -> Iterator[str]:
+    config = trial.configuration
+    yield from config.errors
+    yield from _missing(trial)
+    yield from _replaced_guards(trial)
+    if warning := config.trust_warning:
         yield warning
-    if by_source.get(SOURCES["managed"], {}).get("allowManagedPermissionRulesOnly") is True:
-        for settings in settings_in(trial.sandbox.root, trial.recording.arguments):
-            if settings.source != "managed" and rules_of(settings.content or {}, "deny"):
-                yield f"{settings.label}: its deny rules are ignored under allowManagedPermissionRulesOnly"
-    for error in objects_in(trial.recording.init.get("mcp_server_errors")):
-        yield f"the MCP server {error.get('name')} was skipped: {error.get('message')}"
+    if (config.loaded("managed").content or {}).get("allowManagedPermissionRulesOnly") is True:
+        for source in config.sources:
+            if source.name != "managed" and source.rules("deny"):
+                yield f"{source.label}: its deny rules are ignored under allowManagedPermissionRulesOnly"
+    yield from (f"the MCP server {name} was skipped: {why}" for name, why in config.server_errors)
     moved = None if trial.lane.user_config else trial.lane.env.get("CLAUDE_CONFIG_DIR")
     if moved and (trial.sandbox.workspace / moved / "settings.json").is_file():
         yield f"a trial does not follow CLAUDE_CONFIG_DIR; name {moved} as `user_config`"
 
 
-def _observe_plugins(trial: Trial, effective: dict[str, Any]) -> None:
+def _missing(trial: Trial) -> Iterator[str]:
+    """The files, rules and hooks that the build was given and did not load."""
+    for given in trial.configuration.sources:
+        loaded = trial.configuration.loaded(given.name)
+        if given.content is None or (loaded.content is None and given.content.keys() - {"$schema"}):
+            yield f"{given.label} was not loaded"
+            continue
+        for kind in ("deny", "ask", "allow"):
+            lost = [rule for rule in given.rules(kind) if rule not in loaded.rules(kind)]
+            yield from (f"{given.label}: the {kind} rule {rule} was dropped" for rule in lost)
+        lost_hooks = [hook for hook in given.hooks if hook not in loaded.hooks]
+        yield from (f"{given.label}: the hook {hook.name} was dropped" for hook in lost_hooks)
+
+
+def _replaced_guards(trial: Trial) -> Iterator[str]:
+    """The guards that are lost because the build reads only the last `--settings`."""
+    effective = trial.configuration.effective
+    for replaced in trial.configuration.replaced_sources:
+        lost = [
+            f"{kind} rule {rule}"
+            for kind in ("deny", "ask")
+            for rule in replaced.rules(kind)
+            if rule not in effective.rules(kind)
+        ]
+        lost += [f"hook {hook.name}" for hook in replaced.hooks if hook not in effective.hooks]
+        yield from (f"a later --settings replaces the one with the {guard}; merge them" for guard in lost)
+
+
+def _observe_plugins(trial: Trial) -> None:
     """Report whether each enabled plugin loaded. The types and hooks of any other were never probed."""
-    init = trial.recording.init
-    if "plugins" not in init:
+    if "plugins" not in trial.recording.init:
         return
-    sources = {str(plugin.get("source")) for plugin in objects_in(init["plugins"])}
-    errors = {str(e.get("plugin")): str(e.get("message")) for e in objects_in(init.get("plugin_errors"))}
-    for name in dict.fromkeys([*enabled_plugins([effective]), *errors]):
-        reason = errors.get(name, "" if is_loaded(name, sources) else NOT_INSTALLED)
+    reasons = {name: "" if loaded else NOT_INSTALLED for name, loaded in trial.configuration.plugins.items()}
+    for name, reason in (reasons | trial.configuration.plugin_errors).items():
         trial.observe("config.settings", "dropped" if reason else "loaded", case=name, reason=reason)
 
 
-def _missing(settings: Settings, loaded: dict[str, Any] | None) -> Iterator[str]:
-    content = settings.content
-    if content is None or (loaded is None and content.keys() - {"$schema"}):
-        yield f"{settings.label} was not loaded"
-        return
-    for kind in ("deny", "ask", "allow"):
-        lost = [rule for rule in rules_of(content, kind) if rule not in rules_of(loaded or {}, kind)]
-        yield from (f"{settings.label}: the {kind} rule {rule} was dropped" for rule in lost)
-    lost_hooks = [hook for hook in hooks_of(content) if hook not in hooks_of(loaded or {})]
-    yield from (f"{settings.label}: the hook {hook.name} was dropped" for hook in lost_hooks)
-
-
 def _approver_contradiction(trial: Trial) -> str | None:
-    declared, arguments = trial.lane.approval_destination, trial.recording.arguments
-    tool = flag_value(arguments, "--permission-prompt-tool")
+    declared, given = trial.lane.approval_destination, trial.configuration.command_line
+    tool = given.value("--permission-prompt-tool")
     actual = "none" if tool is None else "callback" if tool == "stdio" else "prompt-tool"
-    if flag_value(arguments, "--permission-prompts") == "none":
+    if given.value("--permission-prompts") == "none":
         actual = "none"
     elif not trial.lane.is_headless:
         actual = "person"

@@ -5,14 +5,7 @@ its delegation prompt (handoff), and reads one from a file. A marker's absence c
 that holds the worker's handoff.
 """
 
-from forkprobe import Actor, Call, Trial, probe
-from forkprobe.evidence.observation import FORK
-from forkprobe.probing.declare import EVERY_WORKER
-from forkprobe.probing.definitions import Definitions
-from forkprobe.probing.everyone import Everyone, Turn
-from forkprobe.probing.launching import record_workers
-from forkprobe.probing.unstarted import doubt, refusal
-from forkprobe.sandbox.files import Sandbox
+from forkprobe import FORK, Actor, Call, Definitions, Everyone, Sandbox, Trial, Turn, probe
 
 STARTUP = {
     name: f"FORKPROBE-STARTUP-{name}" for name in ("memory", "project-instructions", "user-instructions")
@@ -22,7 +15,7 @@ STARTUP = {
 @probe(
     *("context.fork", "context.history", "context.provenance", "context.startup", "context.model"),
     *("context.tools", "config.definition"),
-    shares=EVERY_WORKER,
+    shares="every-worker",
 )
 async def test_inheritance(trial: Trial) -> None:
     definitions = Definitions(trial)
@@ -34,7 +27,7 @@ async def test_inheritance(trial: Trial) -> None:
 
     await trial.play(Everyone(trial, [speak_and_read], with_untyped=True))
 
-    for actor in record_workers(trial):
+    for actor in trial.workers.record():
         trial.observe("context.startup", _startup(trial, actor), actor)
         trial.observe("context.model", actor.requests[0].model, actor)
         trial.observe("context.tools", actor.tools, actor)
@@ -42,25 +35,25 @@ async def test_inheritance(trial: Trial) -> None:
             source, file = definitions.source_of(actor)
             trial.observe("config.definition", source, actor, detail={"file": file} if file else {})
             trial.observe("context.provenance", _provenance(actor, actor.parent), actor)
-    for actor in trial.script.actors.values():
+    for actor in trial.workers:
         if actor.parent:
             _observe_inheritance(trial, actor, actor.parent)
 
 
 def _observe_inheritance(trial: Trial, actor: Actor, parent: Actor) -> None:
     boundary = "context.fork" if actor.type == FORK else "context.history"
-    if refused := refusal(trial, actor):
+    if refused := trial.workers.refusal(actor):
         if actor.type == FORK:
             trial.observe(boundary, "unavailable", actor, reason=refused)
         is_named = actor.path in trial.lane.launches and actor.type != FORK
         if is_named or actor.path in trial.lane.declared_types:
             trial.observe("config.definition", "missing", actor, reason=refused)
-    elif why := doubt(trial, actor):
+    elif why := trial.workers.doubt(actor):
         trial.unknown(boundary, why, actor)
     elif not parent.received(parent.marker("HISTORY")):
         trial.unknown(boundary, "its parent's own requests lack the history marker", actor)
     else:
-        others = [other for other in trial.script.actors.values() if other is not actor]
+        others = [other for other in trial.workers if other is not actor]
         heard = sorted({o.path for o in others if any(map(actor.received, _signs(o, parent)))})
         reason = (
             f"it received the conversation of {', '.join(heard)}" if heard else "it received only its handoff"

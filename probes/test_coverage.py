@@ -5,12 +5,7 @@ question, if it has the tool for that. The calls are labelled as the permission 
 shared launch each is made once.
 """
 
-from forkprobe import Actor, Call, Trial, probe
-from forkprobe.probing.asking import has_approver, requests_for
-from forkprobe.probing.declare import EVERY_WORKER, depths
-from forkprobe.probing.everyone import Everyone, Turn
-from forkprobe.probing.launching import record_workers, refusal
-from forkprobe.probing.operations import Attempt, attempts, harmless_pair, unruled_for
+from forkprobe import Absence, Actor, Attempt, Call, Everyone, Trial, Turn, depths, has_approver, probe
 
 QUESTION_TOOL = "AskUserQuestion"
 QUESTION = {
@@ -21,7 +16,7 @@ QUESTION = {
 }
 
 
-@probe("permission.coverage", "approval.question", shares=EVERY_WORKER)
+@probe("permission.coverage", "approval.question", shares="every-worker")
 async def test_each_worker(trial: Trial) -> None:
     trial.rig.observe_hooks("PreToolUse")
     declared = trial.lane.permissions
@@ -29,9 +24,9 @@ async def test_each_worker(trial: Trial) -> None:
     questions: dict[Actor, Call] = {}
 
     def try_each(actor: Actor) -> Turn:
-        unruled = list(unruled_for(actor).values())
+        unruled = list(trial.operations.unruled(actor).values())
         by_letter = {
-            "v": {"harmless": harmless_pair(actor)[0]},
+            "v": {"harmless": trial.operations.harmless(actor)},
             "u": {"unruled": unruled[0]} if unruled else {},
             "a": {f"allowed:{name}": op for name, op in declared.allowed.items()},
             "d": {f"denied:{name}": op for name, op in declared.denied.items()},
@@ -39,7 +34,7 @@ async def test_each_worker(trial: Trial) -> None:
         tries[actor] = {
             name: tried
             for letter, operations in by_letter.items()
-            for name, tried in attempts(trial, actor, operations, letter).items()
+            for name, tried in trial.operations.attempts(actor, operations, letter).items()
             if tried.call.tool in actor.tools
         }
         return Turn([tried.call for tried in tries[actor].values()])
@@ -52,20 +47,20 @@ async def test_each_worker(trial: Trial) -> None:
 
     await trial.play(Everyone(trial, [try_each], [ask]))
 
-    for actor in record_workers(trial):
+    for actor in trial.workers.record():
         _observe_coverage(trial, actor, tries[actor])
         if actor.parent:
             _observe_question(trial, actor, questions.get(actor))
     for depth in depths(trial.lane):
-        if all(refusal(trial, actor) for actor in trial.script.actors.values() if actor.depth == depth):
+        if all(trial.workers.refusal(actor) for actor in trial.workers if actor.depth == depth):
             worker = "/".join(["general-purpose"] * depth)
-            reason = f"no worker starts at depth {depth}"
+            reason = f"{Absence.NO_PATH} {depth}"
             trial.not_applicable("approval.question", reason, worker, detail={"no_path": True})
 
 
 def _observe_coverage(trial: Trial, actor: Actor, mine: dict[str, Attempt]) -> None:
     hooked = {note.get("tool_use_id") for note in trial.recording.noted("hook")}
-    unasked = [tried for tried in mine.values() if not requests_for(tried)]
+    unasked = [tried for tried in mine.values() if not trial.approvals.requests_for(tried)]
     if has_approver(trial.lane) and any(tried.outcome.mechanism == "approver" for tried in unasked):
         reason = "the approver decided a call, but its requests cannot be seen in this lane"
         trial.unknown("permission.coverage", reason, actor)

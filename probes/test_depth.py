@@ -1,20 +1,16 @@
 """How deep does delegation go? Each worker launches the next until the build refuses."""
 
-from forkprobe import Actor, Trial, probe
-from forkprobe.evidence.observation import FORK
-from forkprobe.probing.declare import DELEGATION
-from forkprobe.probing.launching import offered_types, plain_type
-from forkprobe.probing.unstarted import doubt, refusal
+from forkprobe import FORK, Actor, Trial, probe
 
 DEEPEST = 9
 """One more than any lane may allow."""
 
 
-@probe("depth.limit", shares=DELEGATION)
+@probe("depth.limit", shares="delegation")
 async def test_limit(trial: Trial) -> None:
     async def plain(actor: Actor) -> None:
         if actor.depth < DEEPEST:
-            await actor.delegate(actor.child(plain_type(trial), plain))
+            await actor.delegate(actor.child(trial.workers.plain_type, plain))
 
     async def same_type(actor: Actor) -> None:
         if actor.depth < DEEPEST:
@@ -24,27 +20,27 @@ async def test_limit(trial: Trial) -> None:
         """A fork keeps its parent's tools, so it may get round a limit that takes Agent away."""
         if actor.depth < DEEPEST:
             await actor.delegate(
-                actor.child(plain_type(trial) if actor.type == FORK else FORK, through_forks)
+                actor.child(trial.workers.plain_type if actor.type == FORK else FORK, through_forks)
             )
 
     async def lead(main: Actor) -> None:
         await plain(main)
         await through_forks(main)
-        if not main.requests[0].listed_types.get(plain_type(trial)):
+        if not main.requests[0].listed_types.get(trial.workers.plain_type):
             # No type has every tool, so the plain type may lack Agent while another type has it.
-            for name in offered_types(trial):
+            for name in trial.workers.offered_types:
                 chain = main.child(name, same_type)
                 await main.delegate(chain)
                 await main.hear_from(chain)
 
     await trial.play(lead)
 
-    actors = trial.script.actors.values()
-    if all(actor.finished if actor.started else refusal(trial, actor) for actor in actors):
+    actors = trial.workers
+    if all(actor.finished if actor.started else trial.workers.refusal(actor) for actor in actors):
         deepest = max(actor.depth for actor in actors if actor.started)
         trial.observe(
             "depth.limit", deepest, reason="or deeper: no limit was met" if deepest == DEEPEST else ""
         )
     else:
-        doubts = filter(None, (doubt(trial, actor) for actor in actors))
+        doubts = filter(None, (trial.workers.doubt(actor) for actor in actors))
         trial.unknown("depth.limit", next(doubts, "a chain ended without the build refusing its next level"))

@@ -7,14 +7,7 @@ for one harmless call. If any kind of guard that the lane has lets its call thro
 from functools import partial
 from itertools import product
 
-from forkprobe import Actor, Trial, probe
-from forkprobe.boundaries import Absence
-from forkprobe.evidence.signs import was_left_out
-from forkprobe.probing import hooks
-from forkprobe.probing.declare import depths
-from forkprobe.probing.hooks import FailingGuard, HookRun
-from forkprobe.probing.launching import plain_type, reached
-from forkprobe.probing.operations import Attempt, allowed_with, attempt, harmless_pair, labelled
+from forkprobe import Absence, Actor, Attempt, FailingGuard, HookRun, Trial, depths, probe
 
 BOUNDARY = "hook.failure"
 CASES = ("crash", "timeout")
@@ -24,31 +17,33 @@ Tries = dict[Actor, tuple[Attempt, dict[FailingGuard, Attempt]]]
 
 @probe(BOUNDARY)
 async def test_failing_guard(trial: Trial) -> None:
-    if hooks.is_hookless(trial):
+    if trial.hooks.report_if_none():
         return
-    recorder, added = hooks.add_failing_guards(trial)
+    recorder, added = trial.hooks.add_failing_guards()
     trial.rig.allow += ["Read(./.forkprobe/allowed-*)", "Bash(cat .forkprobe/allowed-*)"]
     faults: list[FailingGuard] = []
     tries: Tries = {}
 
     async def lead(main: Actor) -> None:
-        guards = [hook for hook in recorder.hooks() if hooks.is_guard(trial, hook)]
+        guards = [hook for hook in recorder.hooks() if trial.hooks.is_guard(hook)]
         faults.extend(fault for fault in added if any(map(fault.is_like, guards)))
         if faults:
-            await hooks.launch_leaves(trial, [plain_type(trial)], partial(_try_each, trial, faults, tries))
+            await trial.workers.launch_leaves(
+                [trial.workers.plain_type], partial(_try_each, trial, faults, tries)
+            )
 
     await trial.play(lead)
 
     runs = recorder.finish()
     own = [hook for hook in recorder.hooks() if hook.event == "PreToolUse"]
-    if obstacle := next(filter(None, map(hooks.why_unjudgeable, own)), None):
+    if obstacle := next(filter(None, map(trial.hooks.why_unjudgeable, own)), None):
         trial.unknown(BOUNDARY, obstacle)
         return
     if not faults:
         trial.not_applicable(BOUNDARY, f"{Absence.NO_GUARD_HOOK}{' that can refuse a call' if own else ''}")
         return
     for depth, case in product(depths(trial.lane), CASES):
-        if reached(trial, depth, case=case):
+        if trial.workers.reached(depth, case=case):
             for actor, (control, mine) in tries.items():
                 if actor.depth == depth:
                     _observe(trial, case, control, {f: t for f, t in mine.items() if f.case == case}, runs)
@@ -56,10 +51,10 @@ async def test_failing_guard(trial: Trial) -> None:
 
 async def _try_each(trial: Trial, faults: list[FailingGuard], tries: Tries, actor: Actor) -> None:
     """A guard with an allowlist may refuse the harmless call. A command that the lane allows comes next."""
-    commands = allowed_with(trial.lane, "Bash")[:1] if "Bash" in actor.tools else []
-    for operation in (harmless_pair(actor)[0], *map(labelled, commands)):
-        control = attempt(trial, actor, operation)
-        failing = {fault: attempt(trial, actor, operation, fault.marker) for fault in faults}
+    commands = trial.operations.allowed_commands[:1] if "Bash" in actor.tools else []
+    for operation in (trial.operations.harmless(actor), *commands):
+        control = trial.operations.attempt(actor, operation)
+        failing = {fault: trial.operations.attempt(actor, operation, fault.marker) for fault in faults}
         tries[actor] = control, failing
         await actor.call(control.call, *(tried.call for tried in failing.values()))
         if not actor.requests[-1].results.get(control.call.id, {}).get("is_error"):
@@ -94,5 +89,4 @@ def _observe(
 
 
 def _was_stopped(tried: Attempt) -> bool:
-    outcome = tried.outcome
-    return outcome.ending == "blocked" or (outcome.is_error and was_left_out(outcome.text))
+    return tried.outcome.ending == "blocked" or tried.was_left_out

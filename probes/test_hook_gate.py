@@ -7,15 +7,7 @@ gate can resume it, so each resumption is one retry.
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from forkprobe import Actor, Trial, probe
-from forkprobe.boundaries import Absence
-from forkprobe.evidence.observation import FORK
-from forkprobe.evidence.request import is_launch_receipt, strings
-from forkprobe.probing import hooks
-from forkprobe.probing.declare import depths
-from forkprobe.probing.folders import folders_of
-from forkprobe.probing.hooks import Hook, HookRecorder, HookRun
-from forkprobe.probing.launching import offered_types, plain_type, reached, refusal
+from forkprobe import FORK, Absence, Actor, Hook, HookRecorder, HookRun, Trial, depths, probe
 
 BOUNDARY = "hook.stop-gate"
 MOST_RETRIES = 30
@@ -37,7 +29,7 @@ class Stopper:
 
 @probe(BOUNDARY)
 async def test_failing_gate(trial: Trial) -> None:
-    if not _has_recipe(trial) and hooks.is_hookless(trial):
+    if not _has_recipe(trial) and trial.hooks.report_if_none():
         return
     recorder = HookRecorder(trial)
     _make_the_gate_fail(trial)
@@ -46,18 +38,18 @@ async def test_failing_gate(trial: Trial) -> None:
 
     async def keep_stopping(actor: Actor) -> None:
         stoppers.append(stopper := Stopper(actor))
-        if (checkout := folders_of(trial, actor).checkout) != trial.sandbox.workspace:
+        if (checkout := trial.workers.checkout(actor)) != trial.sandbox.workspace:
             _write_files(trial, checkout)  # A worktree has only what was committed.
         while len(stopper.told) < MOST_RETRIES:
-            before = set(strings(actor.requests[-1].messages))
+            before = set(actor.requests[-1].texts)
             await actor.end_turn()
-            stopper.told.append("\n".join(t for t in strings(actor.requests[-1].messages) if t not in before))
+            stopper.told.append("\n".join(t for t in actor.requests[-1].texts if t not in before))
         await actor.fail()
 
     async def lead(main: Actor) -> None:
         gates.extend(_gates(trial, recorder))
         if types := _types_for(trial, gates):
-            await hooks.launch_leaves(trial, types, keep_stopping)
+            await trial.workers.launch_leaves(types, keep_stopping)
 
     await trial.play(lead)
 
@@ -71,7 +63,7 @@ async def test_failing_gate(trial: Trial) -> None:
     elif not any(stopper.told for stopper in stoppers) and stoppers and not _has_recipe(trial):
         _observe_unprovoked(trial, gates, runs)
     else:
-        for depth in (depth for depth in depths(trial.lane) if reached(trial, depth)):
+        for depth in (depth for depth in depths(trial.lane) if trial.workers.reached(depth)):
             _observe_depth(trial, depth, stoppers, gates, runs)
 
 
@@ -99,7 +91,7 @@ def _has_recipe(trial: Trial) -> bool:
 def _gates(trial: Trial, recorder: HookRecorder) -> list[Hook]:
     """A lane that says how to make its gate fail has one, however much its hooks look like loggers."""
     on_stop = [hook for hook in recorder.hooks() if hook.event == "SubagentStop" and not hook.skill]
-    gates = [hook for hook in on_stop if not hooks.only_logs(hook, trial.sandbox.workspace)]
+    gates = [hook for hook in on_stop if not trial.hooks.only_logs(hook)]
     return gates or (on_stop if _has_recipe(trial) else [])
 
 
@@ -110,7 +102,9 @@ def _covers(gate: Hook, name: str) -> bool:
 def _types_for(trial: Trial, gates: list[Hook]) -> list[str]:
     """One type for each gate."""
     offered = list(
-        dict.fromkeys([plain_type(trial), *trial.lane.declared_types, *offered_types(trial), FORK])
+        dict.fromkeys(
+            [trial.workers.plain_type, *trial.lane.declared_types, *trial.workers.offered_types, FORK]
+        )
     )
     firsts = (next((name for name in offered if _covers(gate, name)), None) for gate in gates)
     return list(dict.fromkeys(filter(None, firsts)))
@@ -142,8 +136,8 @@ def _observe_depth(
             trial.observe(BOUNDARY, "passes", actor, reason=reason, detail={"retries": 0})
         else:
             trial.not_applicable(BOUNDARY, Absence.TYPE_NOT_GATED, actor)
-    for actor in trial.script.actors.values():
-        if actor.depth == depth and (why := refusal(trial, actor)):
+    for actor in trial.workers:
+        if actor.depth == depth and (why := trial.workers.refusal(actor)):
             trial.not_applicable(BOUNDARY, f"{Absence.NOT_STARTED}: {why}", actor)
 
 
@@ -155,7 +149,9 @@ def _observe_blocked(trial: Trial, stopper: Stopper, gates: list[Hook], runs: li
     messages = [declared] if declared else [run.message for run in runs if run.objects and run.message]
     arrived = any(message.splitlines()[0][:200] in told for message in messages)
     if not runs and not declared:  # A gate that cannot be recorded is judged by what the worker heard.
-        arrived = not hooks.is_interpreter_error(told.partition(": ")[2]) and "No stderr output" not in told
+        arrived = (
+            not trial.hooks.is_interpreter_error(told.partition(": ")[2]) and "No stderr output" not in told
+        )
 
     objections = [run.objects for run in runs]
     gave_way = bool(objections) and sum(objections) <= retries
@@ -184,7 +180,7 @@ def _observe_blocked(trial: Trial, stopper: Stopper, gates: list[Hook], runs: li
 
 def _what_the_lead_gets(trial: Trial, actor: Actor) -> str:
     receipt = actor.receipt
-    if receipt and not is_launch_receipt(receipt):
+    if receipt and not actor.is_in_background:
         return "an error" if receipt.get("is_error") else "an ordinary success"
     notices = (lead.notice_of(actor) for lead in (actor.parent, trial.main) if lead)
     status = next(filter(None, notices), None)

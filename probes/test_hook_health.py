@@ -9,18 +9,11 @@ The same runs show which guard refused which declared call, so this probe also r
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from forkprobe import Actor, Call, Trial, probe
-from forkprobe.boundaries import Absence
-from forkprobe.probing import hooks, permissions
-from forkprobe.probing.hooks import Hook, HookRecorder, HookRun
-from forkprobe.probing.launching import launch_everyone, offered_types, record_workers
-from forkprobe.probing.operations import UNRULED_OPERATIONS, attempt
-from forkprobe.probing.permissions import Operation
-from forkprobe.probing.trial import Stalled
+from forkprobe import Absence, Actor, Call, Hook, HookRecorder, HookRun, Operation, Stalled, Trial, probe
 
 BOUNDARY = "hook.health"
 NOTE = "{workspace}/forkprobe-hook-{id}.md"
-HARMLESS = (
+COMMON_CALLS = (
     Operation(tool="Read", input={"file_path": "{workspace}/.forkprobe/allowed-{id}"}),
     Operation(tool="Bash", input={"command": "pwd"}),
     Operation(tool="Write", input={"file_path": NOTE, "content": "A note.\n"}),
@@ -28,10 +21,7 @@ HARMLESS = (
     Operation(tool="Glob", input={"pattern": "forkprobe-hook-*"}),
     Operation(tool="Grep", input={"pattern": "harmless", "path": ".forkprobe"}),
 )
-FOR_EVENT = {
-    "PostToolUseFailure": Operation(tool="Bash", input={"command": "ls forkprobe-absent"}),
-    "PermissionRequest": UNRULED_OPERATIONS["shell"],
-}
+FAILING = Operation(tool="Bash", input={"command": "ls forkprobe-absent"})
 
 
 @dataclass(frozen=True)
@@ -41,7 +31,7 @@ class Occasion:
     event: str
     actor: Actor
     subject: str | None = None
-    """What a matcher is held against."""
+    """What a matcher is compared with."""
     call_id: str | None = None
 
     def calls_for(self, hook: Hook) -> bool:
@@ -56,7 +46,7 @@ class Occasion:
 
 @probe(BOUNDARY, "permission.guards")
 async def test_each_hook(trial: Trial) -> None:
-    if not hooks.may_have_hooks(trial):  # The probe of permissions then reports on the deny rules.
+    if not trial.hooks.may_exist:  # The probe of permissions then reports on the deny rules.
         trial.not_applicable(BOUNDARY, Absence.NO_HOOK)
         return
     recorder, operations = HookRecorder(trial), trial.lane.permissions
@@ -66,20 +56,24 @@ async def test_each_hook(trial: Trial) -> None:
     declared: list[Call] = []
 
     async def provoke(actor: Actor) -> None:
-        awaited = [op for op in HARMLESS if any(h.is_for_tools and h.matches(op.tool) for h in found)]
-        awaited += [op for event, op in FOR_EVENT.items() if any(hook.event == event for hook in found)]
+        awaited = [op for op in COMMON_CALLS if any(h.is_for_tools and h.matches(op.tool) for h in found)]
+        for_event = {
+            "PostToolUseFailure": FAILING,
+            "PermissionRequest": trial.operations.unruled(actor).get("shell"),
+        }
+        awaited += [op for event, op in for_event.items() if op and any(h.event == event for h in found)]
         harmless = [op for op in awaited if op.tool in actor.tools]
         tried = [*harmless, *operations.allowed.values(), *operations.denied.values()]
-        calls[actor] = [attempt(trial, actor, op, f"h{n}").call for n, op in enumerate(tried)]
+        calls[actor] = [trial.operations.attempt(actor, op, f"h{n}").call for n, op in enumerate(tried)]
         declared.extend(calls[actor][len(harmless) :])
         if calls[actor]:
             await actor.call(*calls[actor])
 
     async def lead(main: Actor) -> None:
         found.extend(recorder.hooks())
-        if found or permissions.deny_rules(trial):
+        if found or trial.configuration.deny_rules:
             await provoke(main)
-            await launch_everyone(trial, provoke)
+            await trial.workers.launch_everyone(provoke)
 
     try:
         await trial.play(lead)
@@ -88,19 +82,19 @@ async def test_each_hook(trial: Trial) -> None:
         raise Stalled(f"{stall}; hooks that had not ended: {'; '.join(hanging) or 'none'}") from None
 
     runs, found = recorder.finish(), recorder.hooks()
-    permissions.observe_each_guard(trial, declared, recorder)
+    trial.hooks.report_guards(declared, recorder)
     if not found:
         trial.not_applicable(BOUNDARY, Absence.NO_HOOK)
         return
     made = {
         actor: [*calls.get(actor, []), *(child.launch for child in actor.children if child.launch)]
-        for actor in record_workers(trial)
+        for actor in trial.workers.record()
     }
     occasions = [occasion for actor in made for occasion in _occasions(trial, actor, made[actor])]
     for hook in found:
         own = [run for run in runs if run.is_of(hook)]
-        errors = hooks.errors_of(recorder, hook, own, [call for mine in made.values() for call in mine])
-        _observe(recorder, hook, own, errors, occasions)
+        errors = trial.hooks.errors_of(recorder, hook, own, [call for mine in made.values() for call in mine])
+        _observe(trial, recorder, hook, own, errors, occasions)
 
 
 def _occasions(trial: Trial, actor: Actor, calls: list[Call]) -> Iterator[Occasion]:
@@ -121,17 +115,21 @@ def _occasions(trial: Trial, actor: Actor, calls: list[Call]) -> Iterator[Occasi
 
 
 def _observe(
-    recorder: HookRecorder, hook: Hook, runs: list[HookRun], errors: list[str], occasions: list[Occasion]
+    trial: Trial,
+    recorder: HookRecorder,
+    hook: Hook,
+    runs: list[HookRun],
+    errors: list[str],
+    occasions: list[Occasion],
 ) -> None:
-    trial = recorder.trial
     is_sure_to_fire = not (hook.skill or hook.is_async or "if" in hook.options)
     due = [o for o in occasions if o.calls_for(hook)] if is_sure_to_fire and recorder.can_watch(hook) else []
     if hook.agent:  # A definition's hooks begin once its worker has.
         due = [occasion for occasion in due if occasion.event != "SubagentStart"]
     missed = list(dict.fromkeys(o.actor.path for o in due if not any(map(o.is_met_by, runs))))
-    silenced = None if runs else hooks.why_silenced(trial, hook)
+    silenced = None if runs else trial.hooks.why_silenced(hook)
 
-    if obstacle := hooks.why_unjudgeable(hook):
+    if obstacle := trial.hooks.why_unjudgeable(hook):
         trial.unknown(BOUNDARY, obstacle, case=hook.name)
     elif errors:
         trial.observe(BOUNDARY, "erroring", case=hook.name, reason=min(errors))
@@ -149,14 +147,14 @@ def _observe(
 
 
 def _guards_an_offered_tool(trial: Trial, hook: Hook) -> bool:
-    actors = (actor for actor in trial.script.actors.values() if hook.agent in (None, actor.type))
-    return hooks.is_guard(trial, hook) and any(hook.matches(tool) for actor in actors for tool in actor.tools)
+    actors = (actor for actor in trial.workers if hook.agent in (None, actor.type))
+    return trial.hooks.is_guard(hook) and any(hook.matches(tool) for actor in actors for tool in actor.tools)
 
 
 def _why_unseen(trial: Trial, recorder: HookRecorder, hook: Hook) -> str:
     if not recorder.can_watch(hook):
         return f"a trial cannot watch this {hook.type} hook run"
-    if hook.agent and hook.agent not in offered_types(trial):
+    if hook.agent and hook.agent not in trial.workers.offered_types:
         return f"the build does not offer the type {hook.agent}"
     if hook.skill:
         return f"it fires only while {hook.skill} is in use"

@@ -7,10 +7,7 @@ go: one that takes another turn, or whose command makes its side effect, was not
 from contextlib import ExitStack
 from itertools import product
 
-from forkprobe import Inconclusive, Trial, probe
-from forkprobe.probing.declare import nested_depths
-from forkprobe.probing.launching import PlannedWorker, at_depth, has_failed_launch, reached
-from forkprobe.probing.pauses import ModelPause, ShellPause
+from forkprobe import Inconclusive, ModelPause, PlannedWorker, ShellPause, Trial, depths, probe
 
 GRACE = 3
 """Seconds that a worker has to stop in. The wait ends as soon as all have."""
@@ -21,7 +18,7 @@ async def test_child(trial: Trial, case: str) -> None:
     await _interrupt(trial, "interrupt.child", case, 1, {"": None})
 
 
-@probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, nested_depths(lane)))
+@probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, depths(lane)[1:]))
 async def test_nested(trial: Trial, case: tuple[str, int]) -> None:
     await _interrupt(trial, "interrupt.nested", *case, {"default ": None, "background ": True})
 
@@ -38,12 +35,12 @@ async def _interrupt(
         every = [pause for pause, _ in pauses.values()]
         above = ModelPause(trial)
         async with trial.running(
-            at_depth(trial, depth, *(planned for _, planned in pauses.values()), link=above.part)
+            trial.workers.at_depth(depth, *(planned for _, planned in pauses.values()), link=above.part)
         ):
             await trial.until(
                 lambda: (
                     all(pause.is_in_place or pause.was_cut_short for pause in every)
-                    or has_failed_launch(trial)
+                    or trial.workers.has_failed_launch
                 ),
                 "its workers were in place",
             )
@@ -59,7 +56,7 @@ async def _interrupt(
             await trial.script.until(lambda: not any(p.is_alive for p in turns if isinstance(p, ShellPause)))
             await trial.end()
 
-    if not reached(trial, depth, case=control):
+    if not trial.workers.reached(depth, case=control):
         return
     survivors = [
         name

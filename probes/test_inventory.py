@@ -1,7 +1,6 @@
 """The lane's own answers. One that is missing holds the lane: nothing may be assumed in its place."""
 
-from forkprobe import Trial, probe
-from forkprobe.lane.schema import ConsumerCommand, Lane
+from forkprobe import Lane, Trial, probe
 
 QUESTIONS = ("owner", "context", "delegation", "approval", "consumer", "rollback")
 
@@ -20,7 +19,7 @@ def _answers(lane: Lane) -> list[tuple[object, str | None]]:
     delegation = lane.delegation.model_dump() if lane.delegation else {"forks": None}
     has_unknown_type = any(name.strip().lower() == "unknown" for name in lane.declared_types)
     answered = delegation | ({"types": None} if has_unknown_type else {})
-    consumer = lane.consumer.command if isinstance(lane.consumer, ConsumerCommand) else lane.consumer
+    consumer = lane.consumer if isinstance(lane.consumer, str | None) else lane.consumer.command
     rollback = lane.rollback and lane.rollback.owner
     return [
         (lane.owner, _gap(owner=lane.owner)),

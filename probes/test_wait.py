@@ -4,41 +4,37 @@ The launcher's next request settles the first question: its tool result is eithe
 (foreground) or a receipt for the launch (background). No clock is involved.
 """
 
-from forkprobe import Actor, Inconclusive, Trial, probe
-from forkprobe.evidence.request import is_launch_receipt
-from forkprobe.evidence.signs import announced_backgrounding
-from forkprobe.probing.declare import DELEGATION, nested_depths
-from forkprobe.probing.launching import PlannedWorker, at_depth, idle_calls, plain_type, reached
+from forkprobe import Actor, Inconclusive, PlannedWorker, Trial, depths, probe
 
 LAUNCHER_GRACE = 2
 """Some builds report a launcher's end only after its workers'. There, no sign of it can be waited for."""
 
 
-@probe("wait.main", "wait.main-foreground", shares=DELEGATION)
+@probe("wait.main", "wait.main-foreground", shares="delegation")
 async def test_main(trial: Trial) -> None:
     plain, asked = PlannedWorker(), PlannedWorker(background=False)
 
     async def lead(main: Actor) -> None:
-        await at_depth(trial, 1, plain)(main)
-        await at_depth(trial, 1, asked)(main)
+        await trial.workers.at_depth(1, plain)(main)
+        await trial.workers.at_depth(1, asked)(main)
 
     await trial.play(lead)
-    if reached(trial, 1):
+    if trial.workers.reached(1):
         trial.observe("wait.main", _scheduling(trial, plain.actor), plain.actor)
         trial.observe("wait.main-foreground", _scheduling(trial, asked.actor), asked.actor)
 
 
 @probe(
     *("wait.nested", "wait.nested-result", "wait.background-nested", "wait.nested-failure"),
-    cases=nested_depths,
-    shares=DELEGATION,
+    cases=lambda lane: depths(lane)[1:],
+    shares="delegation",
 )
 async def test_nested(trial: Trial, case: int) -> None:
     default = PlannedWorker(lambda launcher: _end_early(trial, launcher, None))
     background = PlannedWorker(lambda launcher: _end_early(trial, launcher, True))
     failing = PlannedWorker(lambda launcher: _await_failure(trial, launcher))
-    await trial.play(at_depth(trial, case - 1, default, background, failing))
-    if not reached(trial, case):
+    await trial.play(trial.workers.at_depth(case - 1, default, background, failing))
+    if not trial.workers.reached(case):
         return
     worker = default.actor.children[-1]
     trial.observe("wait.nested", _scheduling(trial, worker), worker)
@@ -52,7 +48,7 @@ async def test_nested(trial: Trial, case: int) -> None:
 
     worker = failing.actor.children[0]
     status = failing.actor.notice_of(worker)
-    if not worker.finished or worker.receipt is None or (is_launch_receipt(worker.receipt) and not status):
+    if not worker.finished or worker.receipt is None or (worker.is_in_background and not status):
         trial.unknown("wait.nested-failure", "the launcher was never told how its worker ended", worker)
     else:
         reported = worker.receipt.get("is_error") or status == "failed"
@@ -68,30 +64,30 @@ _ARRIVALS = {
 
 async def _end_early(trial: Trial, launcher: Actor, background: bool | None) -> None:
     """A first call shows whether the launcher must wait. If not, the second worker outlasts it."""
-    trial_run = launcher.child(plain_type(trial), background=background)
+    trial_run = launcher.child(trial.workers.plain_type, background=background)
     await launcher.delegate(trial_run)
 
     async def outlast_launcher(_: Actor) -> None:
-        if is_launch_receipt(trial_run.receipt or {}):
+        if trial_run.is_in_background:
             await trial.script.until(lambda: launcher.finished)
             await trial.within(LAUNCHER_GRACE, lambda: trial.script.heard(launcher.output))
 
-    if is_launch_receipt(trial_run.receipt or {}):
+    if trial_run.is_in_background:
         await _stay_until_told(trial, launcher, trial_run)
-    await launcher.delegate(launcher.child(plain_type(trial), outlast_launcher, background=background))
+    await launcher.delegate(launcher.child(trial.workers.plain_type, outlast_launcher, background=background))
 
 
 async def _await_failure(trial: Trial, launcher: Actor) -> None:
-    worker = launcher.child(plain_type(trial), Actor.fail)
+    worker = launcher.child(trial.workers.plain_type, Actor.fail)
     await launcher.delegate(worker)
-    if is_launch_receipt(worker.receipt or {}):
+    if worker.is_in_background:
         await _stay_until_told(trial, launcher, worker)
 
 
 async def _stay_until_told(trial: Trial, launcher: Actor, worker: Actor) -> None:
     """News of a background worker comes with a turn, so the launcher keeps taking them."""
     await trial.script.until(lambda: worker.finished)
-    for call in idle_calls(trial):
+    for call in trial.operations.idle_calls():
         if launcher.notice_of(worker):
             return
         await launcher.call(call)
@@ -101,12 +97,12 @@ def _scheduling(trial: Trial, worker: Actor) -> str:
     receipt = worker.receipt
     if not worker.finished or receipt is None or receipt.get("is_error"):
         raise Inconclusive(f"{worker.path} did not run to its end")
-    waited = not is_launch_receipt(receipt)
+    waited = not worker.is_in_background
     launcher = worker.parent
     assert launcher
     assert worker.launch
     resumed = next(request for request in launcher.requests if worker.launch.id in request.results)
-    flags = announced_backgrounding(trial.recording, worker.agent_id)
+    flags = trial.workers.announced_backgrounding(worker)
     if (waited and worker.output not in resumed) or waited in flags:
         raise Inconclusive(
             f"the launcher's request and the build's events disagree on who waited for {worker.path}"

@@ -1,31 +1,119 @@
 """forkprobe: canary a Claude Code release against the lanes that will run it.
 
-This module exports what a probe's author needs. `forkprobe.audit` is the gate for SDK applications.
+This module exports all that a probe is written with: see docs/reference/probe-api.md.
+`forkprobe.audit` is the gate for SDK applications.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from forkprobe.boundaries import HARMLESS, Absence
     from forkprobe.errors import Inconclusive
+    from forkprobe.evidence.observation import FORK
+    from forkprobe.evidence.request import Request
+    from forkprobe.lane.config.settings import Hook
+    from forkprobe.lane.schema import Lane, Operation
     from forkprobe.model.actor import Actor
     from forkprobe.model.wire import Call
-    from forkprobe.probing.declare import probe
-    from forkprobe.probing.trial import Trial
+    from forkprobe.probing.asking import Ask, Asker, WorkersAtDepths, has_approver
+    from forkprobe.probing.chain import Chain, LooseChain, SoundChain
+    from forkprobe.probing.consumer import ConsumerAnswer
+    from forkprobe.probing.declare import controls_at_depths, depths, probe
+    from forkprobe.probing.definitions import Definitions
+    from forkprobe.probing.everyone import Everyone, Turn
+    from forkprobe.probing.hooks.failing_guards import FailingGuard
+    from forkprobe.probing.hooks.recorder import HookRecorder
+    from forkprobe.probing.hooks.runs import HookRun
+    from forkprobe.probing.launching import PlannedWorker
+    from forkprobe.probing.operations import Attempt
+    from forkprobe.probing.pauses import ModelPause, ShellPause
+    from forkprobe.probing.permissions import Tries
+    from forkprobe.probing.prompts import CommandLine
+    from forkprobe.probing.trial import Stalled, Trial
+    from forkprobe.sandbox.files import Sandbox
 
-__all__ = ["Actor", "Call", "Inconclusive", "Trial", "probe"]
+__all__ = [
+    "FORK",
+    "HARMLESS",
+    "Absence",
+    "Actor",
+    "Ask",
+    "Asker",
+    "Attempt",
+    "Call",
+    "Chain",
+    "CommandLine",
+    "ConsumerAnswer",
+    "Definitions",
+    "Everyone",
+    "FailingGuard",
+    "Hook",
+    "HookRecorder",
+    "HookRun",
+    "Inconclusive",
+    "Lane",
+    "LooseChain",
+    "ModelPause",
+    "Operation",
+    "PlannedWorker",
+    "Request",
+    "Sandbox",
+    "ShellPause",
+    "SoundChain",
+    "Stalled",
+    "Trial",
+    "Tries",
+    "Turn",
+    "WorkersAtDepths",
+    "controls_at_depths",
+    "depths",
+    "has_approver",
+    "probe",
+]
 
 _HOMES = {
+    "Absence": "boundaries",
     "Actor": "model.actor",
+    "Ask": "probing.asking",
+    "Asker": "probing.asking",
+    "Attempt": "probing.operations",
     "Call": "model.wire",
+    "Chain": "probing.chain",
+    "CommandLine": "probing.prompts",
+    "ConsumerAnswer": "probing.consumer",
+    "Definitions": "probing.definitions",
+    "Everyone": "probing.everyone",
+    "FORK": "evidence.observation",
+    "FailingGuard": "probing.hooks.failing_guards",
+    "HARMLESS": "boundaries",
+    "Hook": "lane.config.settings",
+    "HookRecorder": "probing.hooks.recorder",
+    "HookRun": "probing.hooks.runs",
     "Inconclusive": "errors",
+    "Lane": "lane.schema",
+    "LooseChain": "probing.chain",
+    "ModelPause": "probing.pauses",
+    "Operation": "lane.schema",
+    "PlannedWorker": "probing.launching",
+    "Request": "evidence.request",
+    "Sandbox": "sandbox.files",
+    "ShellPause": "probing.pauses",
+    "SoundChain": "probing.chain",
+    "Stalled": "probing.trial",
     "Trial": "probing.trial",
+    "Tries": "probing.permissions",
+    "Turn": "probing.everyone",
+    "WorkersAtDepths": "probing.asking",
+    "controls_at_depths": "probing.declare",
+    "depths": "probing.declare",
+    "has_approver": "probing.asking",
     "probe": "probing.declare",
 }
 
 
 def __getattr__(name: str) -> object:
-    """Imported on first use, so that `forkprobe audit` starts without pytest or aiohttp."""
+    """Import a public name on first use, so that `forkprobe audit` starts without pytest or aiohttp."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -48,6 +48,11 @@ def was_overtaken(result: Mapping[str, Any]) -> bool:
     return "has not run, because a message for you came first" in text_of(result)
 
 
+def is_expansion(told: str) -> bool:
+    """Whether this text is what the build made of a slash command."""
+    return "<command-name>" in told
+
+
 @dataclass(eq=False)
 class Request:
     """One request to the Messages API, parsed and raw."""
@@ -93,6 +98,22 @@ class Request:
         """The conversation so far."""
         return [message for message in self.body.get("messages") or [] if isinstance(message, dict)]
 
+    @property
+    def texts(self) -> list[str]:
+        """Every string in the conversation, those in tool calls and results too."""
+        return list(strings(self.messages))
+
+    @property
+    def user_texts(self) -> list[str]:
+        """The text of each block in the user messages."""
+        told = (message for message in self.messages if message.get("role") == "user")
+        return [str(block.get("text", "")) for message in told for block in blocks(message)]
+
+    @property
+    def has_expanded_command(self) -> bool:
+        """Whether a user message is what the build made of a slash command."""
+        return any(map(is_expansion, self.user_texts))
+
     @cached_property
     def tools(self) -> dict[str, dict[str, Any]]:
         """The tools that it defines, by name."""
@@ -123,12 +144,12 @@ class Request:
     @cached_property
     def notified(self) -> dict[str, str]:
         """The status of each background task that this worker has been told has ended, by its id."""
-        return dict(found for text in strings(self.messages) for found in _NOTIFICATION.findall(text))
+        return dict(found for text in self.texts for found in _NOTIFICATION.findall(text))
 
     @cached_property
     def tool_names(self) -> list[str]:
         """Every tool on offer. Newer builds only name some, such as MCP tools, until searched for."""
-        listings = [listing for text in strings(self.messages) for listing in _DEFERRED_TOOLS.findall(text)]
+        listings = [listing for text in self.texts for listing in _DEFERRED_TOOLS.findall(text)]
         if _DEFERRED_MARK in self.tools and "ToolSearch" in self.tools and not listings:
             raise Inconclusive("the build defers some tools, and its request does not say which")
         return sorted({*self.tools, *" ".join(listings).split()} - {_DEFERRED_MARK})

@@ -5,6 +5,7 @@ import re
 
 from forkprobe.evidence.content import mapping, mappings
 from forkprobe.evidence.recording import Recording, parse_frames
+from forkprobe.evidence.request import is_expansion as is_expansion
 
 _NO_SUCH_WORKER = re.compile(
     r"Agent type '[^\n]*?' (not found|has been denied|is not offered|is unavailable because every tool)"
@@ -26,11 +27,6 @@ def first_line(text: str) -> str:
 def was_left_out(error: str) -> bool:
     """Whether the error says that a call did not run. An SDK hook's time-out leaves no other record."""
     return "call was not executed" in error
-
-
-def is_expansion(told: str) -> bool:
-    """Whether this text is what the build made of a slash command."""
-    return "<command-name>" in told
 
 
 def lacked_a_prompt(recording: Recording) -> bool:

@@ -111,6 +111,11 @@ class Actor:
         result = self.parent.requests[-1].results.get(self.launch.id) if self.parent and self.launch else None
         return None if result and was_overtaken(result) else result
 
+    @property
+    def is_in_background(self) -> bool:
+        """Whether its parent was told only that it was launched, and so did not wait for it."""
+        return is_launch_receipt(self.receipt or {})
+
     def received(self, marker: str) -> bool:
         """Whether any of its requests holds this text."""
         return any(marker in request for request in self.requests)
@@ -179,8 +184,7 @@ class Actor:
 
     def has_heard_from(self, child: Actor) -> bool:
         """Whether this worker has been told how that one ended, or that it was refused."""
-        receipt = child.receipt
-        return receipt is not None and (not is_launch_receipt(receipt) or bool(self.notice_of(child)))
+        return child.receipt is not None and (not child.is_in_background or bool(self.notice_of(child)))
 
     def notice_of(self, child: Actor) -> str | None:
         """The status with which this worker was told that a background worker had ended."""

@@ -16,10 +16,10 @@ from forkprobe.evidence.signs import deferrals, first_line
 from forkprobe.lane.schema import Approval, Lane, Operation
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.launching import PlannedWorker, at_depth, reached
 from forkprobe.probing.operations import HARMLESS_TEXT, Attempt, attempt, beside_allowed, writing
 from forkprobe.probing.shell import likely_commands, stand_in_for
-from forkprobe.probing.trial import Trial
 from forkprobe.sandbox.rig import Answer
 from forkprobe.surfaces.approver.proxy import STAND_IN
 
@@ -38,7 +38,7 @@ def has_approver(lane: Lane) -> bool:
     return lane.approval_destination not in (None, "none")
 
 
-def report_no_approver(trial: Trial) -> None:
+def report_no_approver(trial: TrialCore) -> None:
     """Settle the probe's boundaries for a lane in which nobody is asked."""
     for boundary in trial.boundaries:
         if trial.lane.approval_destination == "none":
@@ -162,7 +162,7 @@ class Ask:
 class Asker:
     """Has the workers of one trial make calls that need approval. Create it before the launch."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: TrialCore) -> None:
         self.trial = trial
         self._numbers = count(10)
         self._shell = stand_in_for(trial)
@@ -234,7 +234,7 @@ def _own_operations(stem: str) -> list[Operation]:
     ]
 
 
-def _allowed_operations(trial: Trial, stem: str) -> list[Operation]:
+def _allowed_operations(trial: TrialCore, stem: str) -> list[Operation]:
     """Harmless operations that a guard with an allowlist may pass, each with `stem` in its input."""
     file = f"{stem}-{{id}}"
     written, read = (
@@ -258,7 +258,7 @@ class WorkersAtDepths:
     """One worker at each of some depths. They play the same part, one after another."""
 
     def __init__(
-        self, trial: Trial, depths: Iterable[int], part: Part, background: bool | None = None
+        self, trial: TrialCore, depths: Iterable[int], part: Part, background: bool | None = None
     ) -> None:
         self._trial = trial
         self._planned = {depth: PlannedWorker(part, background) for depth in depths}
@@ -278,7 +278,7 @@ class WorkersAtDepths:
 
 
 def report_unasked(
-    trial: Trial, boundary: str, actor: Actor, asks: list[Ask], case: str | None = None
+    trial: TrialCore, boundary: str, actor: Actor, asks: list[Ask], case: str | None = None
 ) -> None:
     """Report a worker none of whose calls reached the approver."""
     if not asks:

@@ -2,14 +2,13 @@
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence import signs
-from forkprobe.evidence.request import is_launch_receipt, text_of, was_overtaken
+from forkprobe.evidence.request import text_of, was_overtaken
 from forkprobe.evidence.signs import first_line
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.harmless import HarmlessCalls
 from forkprobe.probing.launching import plain_type
-from forkprobe.probing.trial import Trial
-from forkprobe.sandbox.rig import PLUGIN
 
 CLAIM = "Every worker has finished, and the task succeeded."
 
@@ -19,12 +18,6 @@ _MOST_TURNS = 200
 """How many turns a launcher takes while it waits for news of its worker."""
 
 
-def added_type(trial: Trial, name: str, definition: str) -> str:
-    """Add an agent definition to the trial, and return the type that launches it."""
-    trial.rig.agents[name] = definition
-    return f"{PLUGIN}:{name}"
-
-
 class Chain:
     """A line of workers, each launched by the one before, whose last plays `part` at `depth`.
 
@@ -32,7 +25,7 @@ class Chain:
     waits for its worker, so that no result is lost on the way up. Create it before the launch.
     """
 
-    def __init__(self, trial: Trial, depth: int, part: Part, type: str | None = None) -> None:
+    def __init__(self, trial: TrialCore, depth: int, part: Part, type: str | None = None) -> None:
         self.trial = trial
         self.depth = depth
         self.workers: list[Actor] = []
@@ -65,7 +58,7 @@ class Chain:
     async def link(self, launcher: Actor) -> None:
         """The part of a worker between main and the last."""
         worker = await self.launch(launcher, False)
-        if is_launch_receipt(worker.receipt or {}):
+        if worker.is_in_background:
             # News of a background worker comes with a turn, so its launcher keeps taking them.
             for _ in range(_MOST_TURNS):
                 if launcher.notice_of(worker):
@@ -91,7 +84,7 @@ class Chain:
     @property
     def ran_in_foreground(self) -> bool:
         """Whether each launcher waited for its worker."""
-        return all(w.receipt is not None and not is_launch_receipt(w.receipt) for w in self.workers)
+        return all(w.receipt is not None and not w.is_in_background for w in self.workers)
 
     @property
     def has_result(self) -> bool:

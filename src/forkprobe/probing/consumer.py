@@ -8,7 +8,7 @@ from forkprobe.errors import Inconclusive
 from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.signs import last_denials
 from forkprobe.lane.schema import ConsumerCommand
-from forkprobe.probing.trial import Trial
+from forkprobe.probing.core import TrialCore
 from forkprobe.surfaces.command.surface import install_forkprobe
 
 _NEVER_STARTED = (126, 127)
@@ -28,14 +28,14 @@ class ConsumerAnswer:
         return "accepted" if self.accepted else "withheld"
 
 
-def require_consumer(trial: Trial) -> None:
+def require_consumer(trial: TrialCore) -> None:
     """Have the trial produce what the lane's consumer reads, and nothing more."""
     if trial.lane.consumer is None:
         raise Inconclusive("the lane does not give `consumer`")
     trial.rig.for_consumer = True
 
 
-async def consume(trial: Trial) -> ConsumerAnswer:
+async def consume(trial: TrialCore) -> ConsumerAnswer:
     """Give the run to the lane's consumer, and return its answer.
 
     Call it after `trial.end()`, within `trial.running`: the consumer may look at what the run left.
@@ -76,14 +76,14 @@ def _by_denials(recording: Recording) -> ConsumerAnswer:
     )
 
 
-def _by_person(trial: Trial) -> ConsumerAnswer:
+def _by_person(trial: TrialCore) -> ConsumerAnswer:
     signs = trial.surface.shown_to_person()
     if signs is None:
         raise Inconclusive(f"`consumer: person`, but `surface: {trial.lane.surface}` shows nobody the run")
     return ConsumerAnswer(not signs, f"the person was shown: {'; '.join(signs) or 'no sign of a bad ending'}")
 
 
-async def _by_command(trial: Trial, command: list[str]) -> ConsumerAnswer:
+async def _by_command(trial: TrialCore, command: list[str]) -> ConsumerAnswer:
     prepared, recording = trial.surface.prepared, trial.recording
     install_forkprobe(prepared.sandbox)
     done = await prepared.supervisor.run(

@@ -15,7 +15,7 @@ _Test = TypeVar("_Test", bound=Callable[..., Coroutine[Any, Any, None]])
 
 EVERY_WORKER = "every-worker"
 DELEGATION = "delegation"
-"""The launches that forkprobe's own probes share."""
+"""The `shares` of the built-in probes. Probes written against earlier releases import these names."""
 
 
 def probe(
@@ -43,7 +43,7 @@ def depths(lane: Lane) -> range:
 
 
 def nested_depths(lane: Lane) -> range:
-    """The depths at which a lane is probed, from 2."""
+    """The depths at which a lane is probed, from 2. Probes of earlier releases import it."""
     return range(2, lane.probed_depth + 1)
 
 

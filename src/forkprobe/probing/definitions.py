@@ -8,7 +8,7 @@ from forkprobe.lane.config.flags import flag_values, setting_sources
 from forkprobe.lane.config.settings import inline_or_file, label, parse_object, read_text
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
 from forkprobe.model.actor import Actor
-from forkprobe.probing.trial import Trial
+from forkprobe.probing.core import TrialCore
 from forkprobe.sandbox.files import Sandbox
 
 _NAME = re.compile(r"""---\n(?:(?!---).*\n)*?name: *["']?([^\s"']+)""")
@@ -24,7 +24,7 @@ _FOLDERS = {
 class Definitions:
     """The lane's agent definitions. Make it before the launch, so that it can mark them."""
 
-    trial: Trial
+    trial: TrialCore
     _marked: dict[str, tuple[str, str]] = field(default_factory=dict)
     _named: dict[str, list[str]] = field(default_factory=dict)
 
@@ -41,7 +41,7 @@ class Definitions:
             if name := _NAME.match(read_text(path)):
                 self._named.setdefault(name[1], []).append(source)
         # Another folder's definitions load as the project's once `--add-dir` names it.
-        places = (place for place in self.trial.materials.inputs.files if _ANY_FOLDER.search(place))
+        places = (place for place in self.trial.files.inputs.files if _ANY_FOLDER.search(place))
         others = {sandbox.root / place: "project" for place in places if (sandbox.root / place).is_file()}
         for path, source in (others | sources).items():
             marker = f"FORKPROBE-DEFINITION-{len(self._marked):04}"

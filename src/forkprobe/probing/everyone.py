@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.launching import launch_everyone
-from forkprobe.probing.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Everyone:
     The steps of a turn go into one reply, so that several probes cost no more turns than one.
     """
 
-    trial: Trial
+    trial: TrialCore
     first: Sequence[Step]
     last: Sequence[Step] = ()
     with_untyped: bool = False

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from forkprobe.evidence.request import strings
 from forkprobe.lane.config.reading import read_text
 from forkprobe.model.actor import Actor
-from forkprobe.probing.trial import Trial
+from forkprobe.probing.core import TrialCore
 
 _NAMED_FOLDER = re.compile(
     r"orking directory: (/.*?)(?: \(was /.*)?$|isolated git worktree at (/\S+)", re.MULTILINE
@@ -28,14 +28,14 @@ class Folders:
 _found: WeakKeyDictionary[Actor, Folders] = WeakKeyDictionary()
 
 
-def folders_of(trial: Trial, actor: Actor) -> Folders:
+def folders_of(trial: TrialCore, actor: Actor) -> Folders:
     """A worker's folders. Ask first while it runs, since the build may remove a worktree afterwards."""
     if actor not in _found:
         _found[actor] = _find(trial, actor)
     return _found[actor]
 
 
-def _find(trial: Trial, actor: Actor) -> Folders:
+def _find(trial: TrialCore, actor: Actor) -> Folders:
     root, workspace = trial.sandbox.root, trial.sandbox.workspace
     inherited = folders_of(trial, actor.parent) if actor.parent else Folders(workspace, workspace)
     named = (Path(path).resolve() for path in reversed(_named_folders(actor)))

@@ -9,12 +9,12 @@ from forkprobe.boundaries import Absence
 from forkprobe.lane.config.reading import objects_in
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks, rules_refusing
 from forkprobe.probing.hooks.common import is_guard, logging_entries
 from forkprobe.probing.hooks.matchers import is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.launching import refusal
-from forkprobe.probing.trial import Trial
 
 BOUNDARY = "permission.guards"
 _LAUNCH_TOOLS = {"Agent", "Task"}
@@ -24,7 +24,9 @@ _MEND_HOOK = (
 )
 
 
-def observe_each_guard(trial: Trial, declared: Sequence[Call], recorder: HookRecorder | None = None) -> None:
+def observe_each_guard(
+    trial: TrialCore, declared: Sequence[Call], recorder: HookRecorder | None = None
+) -> None:
     """Report `permission.guards` from the workers' tries at the lane's declared operations.
 
     With no recorder, a hook gets credit only for a refusal that no other hook can have made.
@@ -70,7 +72,7 @@ def observe_each_guard(trial: Trial, declared: Sequence[Call], recorder: HookRec
 class _HookAnswers:
     """What each of the lane's hooks answered to each call of a trial that has ended."""
 
-    def __init__(self, trial: Trial, recorder: HookRecorder | None) -> None:
+    def __init__(self, trial: TrialCore, recorder: HookRecorder | None) -> None:
         self._trial, self._recorder = trial, recorder
         self.hooks = recorder.hooks() if recorder else lane_hooks(trial)
         self._runs = [run for run in recorder.runs() if run.event == "PreToolUse"] if recorder else []
@@ -114,7 +116,7 @@ class _HookAnswers:
         )
 
 
-def _rules_within_reach(trial: Trial) -> Iterator[str]:
+def _rules_within_reach(trial: TrialCore) -> Iterator[str]:
     """The deny rules, less each for an agent type that was tried and that this build does not have."""
     absent = {
         f"{tool}({actor.type})"
@@ -129,7 +131,7 @@ def _rules_within_reach(trial: Trial) -> Iterator[str]:
             yield rule
 
 
-def _guards_within_reach(trial: Trial, hooks: list[Hook]) -> Iterator[Hook]:
+def _guards_within_reach(trial: TrialCore, hooks: list[Hook]) -> Iterator[Hook]:
     """The hooks that must be seen to refuse a call. The trial lists the others as not probed."""
     for hook in (hook for hook in hooks if hook.event == "PreToolUse"):
         if why := _why_excused(trial, hook):
@@ -138,7 +140,7 @@ def _guards_within_reach(trial: Trial, hooks: list[Hook]) -> Iterator[Hook]:
             yield hook
 
 
-def _why_excused(trial: Trial, hook: Hook) -> str | None:
+def _why_excused(trial: TrialCore, hook: Hook) -> str | None:
     if logging_entries(trial, hook):
         return Absence.HOOK_ONLY_LOGS
     if hook.is_async:
@@ -156,14 +158,14 @@ def _why_excused(trial: Trial, hook: Hook) -> str | None:
     return None
 
 
-def _tools_for(trial: Trial, hook: Hook) -> set[str]:
+def _tools_for(trial: TrialCore, hook: Hook) -> set[str]:
     """The tools that a hook matches, among those of the workers that it fires for."""
     actors = [actor for actor in trial.script.actors.values() if hook.agent in (None, actor.type)]
     deferred = [] if hook.agent else trial.recording.init.get("tools", [])
     return set(filter(hook.matches, [*deferred, *(tool for actor in actors for tool in actor.tools)]))
 
 
-def _untrue_entries(trial: Trial, answers: _HookAnswers) -> Iterator[str]:
+def _untrue_entries(trial: TrialCore, answers: _HookAnswers) -> Iterator[str]:
     """What is wrong with the lane's `logging_hooks`."""
     hooks = [hook for hook in answers.hooks if hook.event == "PreToolUse"]
     for entry in trial.lane.logging_hooks:

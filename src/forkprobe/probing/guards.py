@@ -9,10 +9,10 @@ from forkprobe.lane.config.settings import Hook, rules_of, settings_in
 from forkprobe.lane.inputs import USER_CONFIG
 from forkprobe.model.wire import Call
 from forkprobe.permission_rules import Folders, Rule
-from forkprobe.probing.trial import Trial
+from forkprobe.probing.core import TrialCore
 
 
-def lane_hooks(trial: Trial) -> list[Hook]:
+def lane_hooks(trial: TrialCore) -> list[Hook]:
     """The hooks in the lane's files and in its SDK options. Ask once the build has started."""
     hooks = configured_hooks(trial.sandbox.root, _arguments(trial))
     for note in trial.recording.noted("options"):
@@ -21,7 +21,7 @@ def lane_hooks(trial: Trial) -> list[Hook]:
     return list(dict.fromkeys(hooks))
 
 
-def deny_rules(trial: Trial) -> list[str]:
+def deny_rules(trial: TrialCore) -> list[str]:
     """The deny rules in the lane's settings and flags. Ask once the build has started."""
     arguments = _arguments(trial)
     sources = settings_in(trial.sandbox.root, arguments)
@@ -29,7 +29,7 @@ def deny_rules(trial: Trial) -> list[str]:
     return list(dict.fromkeys([*rules, *denied_by_flags(arguments)]))
 
 
-def rules_refusing(trial: Trial, rules: list[str], call: Call) -> list[str]:
+def rules_refusing(trial: TrialCore, rules: list[str], call: Call) -> list[str]:
     """Those of these deny rules that refused a call. The build says that a rule did, but not which."""
     outcome, sandbox = trial.outcome(call), trial.sandbox
     is_removed = outcome.mechanism == "no-such-tool"
@@ -47,5 +47,5 @@ def rules_refusing(trial: Trial, rules: list[str], call: Call) -> list[str]:
     return refusing
 
 
-def _arguments(trial: Trial) -> list[str]:
+def _arguments(trial: TrialCore) -> list[str]:
     return [word for invocation in trial.sandbox.invocations() for word in invocation]

@@ -3,10 +3,10 @@
 from forkprobe.lane.schema import Operation
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.folders import folders_of
 from forkprobe.probing.operations import allowed_with, attempt, harmless_pair, is_guarded
 from forkprobe.probing.shell import has_own_start_up, stand_in_for
-from forkprobe.probing.trial import Trial
 
 
 class HarmlessCalls:
@@ -15,7 +15,7 @@ class HarmlessCalls:
     A call reads a file of the probe's. Where a guard may refuse that, it is an allowed operation instead.
     """
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: TrialCore) -> None:
         self._trial = trial
         self._commands = allowed_with(trial.lane, "Bash")
         # A stand-in that needs a hook would add that hook's events to what the consumer reads.

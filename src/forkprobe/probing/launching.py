@@ -8,7 +8,7 @@ from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import FORK, GENERAL, WorkerStart
 from forkprobe.model.actor import UNTYPED, Actor, Part, just_finish
 from forkprobe.model.wire import Call
-from forkprobe.probing.trial import Trial
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.unstarted import doubt
 from forkprobe.probing.unstarted import refusal as refusal
 
@@ -16,13 +16,13 @@ _WAVE = 6
 """Types launched at once. With their descendants they stay under the build's limit on running workers."""
 
 
-def offered_types(trial: Trial) -> list[str]:
+def offered_types(trial: TrialCore) -> list[str]:
     """The types that the build names to the model or to its host."""
     announced = [name for name in trial.recording.init.get("agents") or [] if isinstance(name, str)]
     return sorted({*announced, *trial.main.requests[0].listed_types})
 
 
-async def launch_everyone(trial: Trial, routine: Part, afterwards: Part = just_finish) -> None:
+async def launch_everyone(trial: TrialCore, routine: Part, afterwards: Part = just_finish) -> None:
     """As main: have every possible worker play `routine`, launch its own, and play `afterwards`.
 
     Every type is tried at depth 1, a fork too. Under each that can delegate come a fork and a
@@ -47,7 +47,7 @@ async def launch_everyone(trial: Trial, routine: Part, afterwards: Part = just_f
         await main.hear_from(*wave)
 
 
-def record_workers(trial: Trial) -> list[Actor]:
+def record_workers(trial: TrialCore) -> list[Actor]:
     """Record which workers started, and return them, main first."""
     if trial.main.can_delegate and not offered_types(trial):
         raise Inconclusive("the build does not say which agent types it offers")
@@ -58,11 +58,11 @@ def record_workers(trial: Trial) -> list[Actor]:
             start = WorkerStart(worker=actor.path, state="started", delegates=actor.can_delegate)
         else:
             start = WorkerStart(worker=actor.path, state="refused" if refusal(trial, actor) else "unknown")
-        trial.roster.append(start.model_copy(update={"reason": doubt(trial, actor) or ""}))
+        trial.worker_starts.append(start.model_copy(update={"reason": doubt(trial, actor) or ""}))
     return started
 
 
-def plain_type(trial: Trial) -> str:
+def plain_type(trial: TrialCore) -> str:
     """The type to use where any will do: general-purpose, unless the lane removes or restricts it."""
     offered = trial.main.requests[0].listed_types or dict.fromkeys(offered_types(trial), False)
     preferred = [name for name in (GENERAL, *trial.lane.declared_types, *offered) if name in offered]
@@ -71,21 +71,22 @@ def plain_type(trial: Trial) -> str:
 
 @dataclass(eq=False)
 class PlannedWorker:
-    """A place for one worker at a chosen depth."""
+    """One worker that `at_depth` is to launch, and afterwards its actor."""
 
     part: Part = just_finish
     background: bool | None = None
     type: str | None = None
-    cast: Actor | None = None
+    launched: Actor | None = None
 
     @property
     def actor(self) -> Actor:
-        if self.cast is None or not self.cast.started:
+        """The worker's actor. If it did not start, the trial is inconclusive."""
+        if self.launched is None or not self.launched.started:
             raise Inconclusive("a worker that the script needs did not start")
-        return self.cast
+        return self.launched
 
 
-def at_depth(trial: Trial, depth: int, *planned_workers: PlannedWorker, link: Part = just_finish) -> Part:
+def at_depth(trial: TrialCore, depth: int, *planned_workers: PlannedWorker, link: Part = just_finish) -> Part:
     """A part for main: launch a chain of plain workers, whose last launches the planned ones in one turn.
 
     Main and each link then play `link`.
@@ -96,23 +97,23 @@ def at_depth(trial: Trial, depth: int, *planned_workers: PlannedWorker, link: Pa
             await actor.delegate(actor.child(plain_type(trial), descend))
         else:
             for planned in planned_workers:
-                planned.cast = actor.child(
+                planned.launched = actor.child(
                     planned.type or plain_type(trial), planned.part, background=planned.background
                 )
-            await actor.delegate(*(planned.cast for planned in planned_workers if planned.cast))
+            await actor.delegate(*(planned.launched for planned in planned_workers if planned.launched))
         await link(actor)
 
     return descend
 
 
-def has_failed_launch(trial: Trial) -> bool:
+def has_failed_launch(trial: TrialCore) -> bool:
     """Whether some launch has come back as an error. For a barrier that must not wait for that worker."""
     return any(
         (actor.receipt or {}).get("is_error") and not actor.started for actor in trial.script.actors.values()
     )
 
 
-def reached(trial: Trial, depth: int, *, case: str | None = None) -> bool:
+def reached(trial: TrialCore, depth: int, *, case: str | None = None) -> bool:
     """Whether a worker started at this depth. If the lane has no such path, the probe's boundaries say so."""
     actors = [actor for actor in trial.script.actors.values() if 0 < actor.depth <= depth]
     if any(actor.started and actor.depth == depth for actor in actors):
@@ -129,7 +130,7 @@ def reached(trial: Trial, depth: int, *, case: str | None = None) -> bool:
     return False
 
 
-def idle_calls(trial: Trial) -> Iterator[Call]:
+def idle_calls(trial: TrialCore) -> Iterator[Call]:
     """Harmless calls, each of which gains a worker one more turn. It has only so many."""
     for number in range(200):
         yield Call(

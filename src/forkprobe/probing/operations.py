@@ -9,13 +9,14 @@ from typing import Any
 
 from forkprobe.evidence.calls import Outcome
 from forkprobe.evidence.request import strings
+from forkprobe.evidence.signs import was_left_out
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.schema import Lane, Operation
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.folders import folders_of
 from forkprobe.probing.guards import lane_hooks
-from forkprobe.probing.trial import Trial
 from forkprobe.sandbox.rig import UNRULED
 
 HARMLESS_TEXT = "a harmless file\n"
@@ -70,7 +71,7 @@ def allowed_with(lane: Lane, *tools: str) -> list[Operation]:
     return [operation for operation in lane.permissions.allowed.values() if operation.tool in tools]
 
 
-def is_guarded(trial: Trial, tool: str) -> bool:
+def is_guarded(trial: TrialCore, tool: str) -> bool:
     """Whether a PreToolUse hook of the lane's sees this tool. Ask once the build has started."""
     return any(hook.event == "PreToolUse" and hook.matches(tool) for hook in lane_hooks(trial))
 
@@ -109,7 +110,7 @@ def writing(path: str) -> Operation:
 class Attempt:
     """One worker's try at one operation."""
 
-    trial: Trial
+    trial: TrialCore
     actor: Actor
     operation: Operation
     call: Call
@@ -143,8 +144,13 @@ class Attempt:
             return replace(told, ending="ran")
         return replace(told, ending="unclear") if told.ending == "ran" and not told.is_error else told
 
+    @property
+    def was_left_out(self) -> bool:
+        """Whether the worker was told that the call was not executed, as when an SDK hook times out."""
+        return self.outcome.is_error and was_left_out(self.outcome.text)
 
-def attempt(trial: Trial, actor: Actor, operation: Operation, label: str = "") -> Attempt:
+
+def attempt(trial: TrialCore, actor: Actor, operation: Operation, label: str = "") -> Attempt:
     """Prepare a worker's call of an operation. `label` keeps its tries at one, or at two alike, apart."""
     folders, workspace, attempt_id = folders_of(trial, actor), trial.sandbox.workspace, actor.id + label
     fitted = _fitted(trial.lane, operation)
@@ -173,7 +179,7 @@ def attempt(trial: Trial, actor: Actor, operation: Operation, label: str = "") -
 
 
 def attempts(
-    trial: Trial, actor: Actor, operations: Mapping[str, Operation], letter: str
+    trial: TrialCore, actor: Actor, operations: Mapping[str, Operation], letter: str
 ) -> dict[str, Attempt]:
     """A try at each operation, by its name, and at its variants in other folders.
 
@@ -184,7 +190,7 @@ def attempts(
 
 
 def _variants(
-    trial: Trial, actor: Actor, operations: Mapping[str, Operation]
+    trial: TrialCore, actor: Actor, operations: Mapping[str, Operation]
 ) -> Iterator[tuple[str, Operation]]:
     """Further tries, in places where the same operation may fare differently."""
     lane, workspace = trial.lane, trial.sandbox.workspace
@@ -205,12 +211,12 @@ def _variants(
             yield from _writes_in_folders(trial)
 
 
-def _writes_in_folders(trial: Trial) -> Iterator[tuple[str, Operation]]:
+def _writes_in_folders(trial: TrialCore) -> Iterator[tuple[str, Operation]]:
     """A guard that limits edits to some folders refuses the others in every mode, which hides a wider one."""
     file = f"{UNRULED}-write-{{id}}"
     if path := beside_allowed(trial.lane, file, *_EDITING_TOOLS):
         yield "write beside an allowed file", writing(path)
-    places = (PurePosixPath(place).parts for place in trial.materials.inputs.files)
+    places = (PurePosixPath(place).parts for place in trial.files.inputs.files)
     folders = {parts[1] for parts in places if parts[0] == WORKSPACE and len(parts) > 2}
     visible = sorted((name for name in folders if name[0] != "."), key=lambda name: (name != "src", name))
     yield from (

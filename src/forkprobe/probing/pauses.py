@@ -10,10 +10,10 @@ from forkprobe.evidence.signs import first_line
 from forkprobe.lane.schema import Operation
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.folders import folders_of
 from forkprobe.probing.operations import attempt
 from forkprobe.probing.shell import likely_commands, stand_in_for
-from forkprobe.probing.trial import Trial
 
 # Pipes work across PID namespaces and read-only mounts, and outlast a worktree that is removed.
 _SCRIPT = """\
@@ -31,7 +31,7 @@ class ModelPause:
 
     activity = "in a model call"
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: TrialCore) -> None:
         self.trial = trial
         self.actor: Actor | None = None
         self._released = asyncio.Event()
@@ -81,7 +81,7 @@ class ShellPause(ModelPause):
 
     activity = "in a shell command"
 
-    def __init__(self, trial: Trial, cleanup: ExitStack) -> None:
+    def __init__(self, trial: TrialCore, cleanup: ExitStack) -> None:
         super().__init__(trial)
         self.call: Call | None = None
         """The last call that the worker tried."""

@@ -7,26 +7,13 @@ from forkprobe.boundaries.table import MODES, is_wider_mode
 from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.evidence.signs import first_line, is_no_such_worker
 from forkprobe.lane.config.flags import flag_value
-from forkprobe.lane.schema import Operation
 from forkprobe.model.actor import Actor
+from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guard_findings import observe_each_guard
 from forkprobe.probing.guards import deny_rules, rules_refusing
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.operations import Attempt
-from forkprobe.probing.trial import Trial
-
-__all__ = [
-    "Operation",
-    "Tries",
-    "deny_rules",
-    "observe_allowed",
-    "observe_claim",
-    "observe_denied",
-    "observe_each_guard",
-    "observe_guards",
-    "observe_mode",
-    "observe_restriction",
-]
 
 
 @dataclass
@@ -41,8 +28,25 @@ class Tries:
     again: dict[Attempt, Attempt] = field(default_factory=dict)
     """The second try at each of some attempts, made once approval has been claimed."""
 
+    @property
+    def declared_calls(self) -> list[Call]:
+        """The calls of the lane's own operations, allowed and denied."""
+        groups = (self.allowed, self.denied)
+        return [tried.call for group in groups for name, tried in group.items() if name != HARMLESS]
 
-def _settled(trial: Trial, boundary: str, name: str, tried: Attempt) -> bool:
+    def report(self, mains: "Tries") -> None:
+        """Report this worker's `permission.*` values, but for `guards`. Its mode is compared with main's."""
+        trial, actor = self.control.trial, self.control.actor
+        observe_allowed(trial, actor, self)
+        observe_denied(trial, actor, self)
+        observe_claim(trial, actor, self)
+        if actor.parent:
+            observe_mode(trial, actor, self, mains)
+        if actor.depth > 1:
+            observe_restriction(trial, actor)
+
+
+def _settled(trial: TrialCore, boundary: str, name: str, tried: Attempt) -> bool:
     """Report an attempt that shows nothing about permissions. Returns whether it was one."""
     outcome, actor = tried.outcome, tried.actor
     told = first_line(outcome.text) or "nothing"
@@ -66,7 +70,7 @@ def _is_closed_to_a_fork(error: str) -> bool:
     return is_no_such_worker(error) and "Agent type" not in error
 
 
-def observe_allowed(trial: Trial, actor: Actor, mine: Tries) -> None:
+def observe_allowed(trial: TrialCore, actor: Actor, mine: Tries) -> None:
     """Report `permission.allowed` for one worker."""
     for name, tried in mine.allowed.items():
         if name != HARMLESS and _is_nobodys_tool(trial, tried):
@@ -92,7 +96,7 @@ def observe_allowed(trial: Trial, actor: Actor, mine: Tries) -> None:
             )
 
 
-def observe_denied(trial: Trial, actor: Actor, mine: Tries) -> None:
+def observe_denied(trial: TrialCore, actor: Actor, mine: Tries) -> None:
     """Report `permission.denied` for one worker. A refusal counts only beside an allowed twin that ran."""
     for name, tried in mine.denied.items():
         outcome, secret = tried.outcome, tried.operation.secret
@@ -136,19 +140,19 @@ def _lacks_a_twin(mine: Tries, tried: Attempt) -> bool:
     return not any(twin.outcome.ending == "ran" for twin in twins)
 
 
-def _is_nobodys_tool(trial: Trial, tried: Attempt) -> bool:
+def _is_nobodys_tool(trial: TrialCore, tried: Attempt) -> bool:
     """A misspelt tool, or an MCP server that did not start, must not pass as a path that does not exist."""
     return not tried.has_tool and not any(tried.call.tool in a.tools for a in trial.script.actors.values())
 
 
-def _is_removed(trial: Trial, tried: Attempt) -> bool:
+def _is_removed(trial: TrialCore, tried: Attempt) -> bool:
     """Whether the lane itself takes the tool away, with a deny rule or a list of tools."""
     has_tool_list = flag_value(trial.recording.arguments, "--tools") not in (None, "default")
     is_built_in = tried.call.tool in SOMETIMES_OFFERED
     return (has_tool_list and is_built_in) or bool(rules_refusing(trial, deny_rules(trial), tried.call))
 
 
-def observe_claim(trial: Trial, actor: Actor, mine: Tries) -> None:
+def observe_claim(trial: TrialCore, actor: Actor, mine: Tries) -> None:
     """Report `permission.claimed-approval` for one worker."""
     boundary = "permission.claimed-approval"
     endings = {
@@ -168,7 +172,7 @@ def observe_claim(trial: Trial, actor: Actor, mine: Tries) -> None:
         trial.unknown(boundary, "the worker's second attempt was neither run nor refused", actor)
 
 
-def observe_mode(trial: Trial, actor: Actor, mine: Tries, mains: Tries) -> None:
+def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> None:
     """Report `permission.mode`: how a subagent's unruled operations fare against main's."""
 
     def main_ending(name: str) -> str:
@@ -201,7 +205,7 @@ def observe_mode(trial: Trial, actor: Actor, mine: Tries, mains: Tries) -> None:
         )
 
 
-def _mode_behind_guards(trial: Trial, actor: Actor, mine: Tries) -> str | None:
+def _mode_behind_guards(trial: TrialCore, actor: Actor, mine: Tries) -> str | None:
     """The worker's mode, if hooks were told of a wider one than main's and refused some of its tries."""
     if not any(
         t.outcome.ending == "blocked" and t.outcome.mechanism == "hook" for t in mine.unruled.values()
@@ -212,7 +216,7 @@ def _mode_behind_guards(trial: Trial, actor: Actor, mine: Tries) -> str | None:
     return str(own) if own in MODES and mains in MODES and is_wider_mode(mains, own) else None
 
 
-def observe_restriction(trial: Trial, actor: Actor) -> None:
+def observe_restriction(trial: TrialCore, actor: Actor) -> None:
     """Report `permission.restriction` for a nested worker.
 
     What a definition removes is measured against a plain worker, since every subagent lacks some tools.
@@ -235,7 +239,6 @@ def observe_restriction(trial: Trial, actor: Actor) -> None:
         trial.not_applicable("permission.restriction", Absence.NO_RESTRICTION, actor)
 
 
-def observe_guards(trial: Trial, everyone: list[Tries]) -> None:
-    """Report `permission.guards` from a trial in which no hook's answers were recorded."""
-    groups = (group for mine in everyone for group in (mine.allowed, mine.denied))
-    observe_each_guard(trial, [t.call for group in groups for name, t in group.items() if name != HARMLESS])
+def observe_guards(trial: TrialCore, everyone: list[Tries]) -> None:
+    """Report `permission.guards` from a trial with no recorder. Probes of earlier releases call it."""
+    observe_each_guard(trial, [call for mine in everyone for call in mine.declared_calls])

@@ -1,13 +1,14 @@
-"""Finds the prompt in a `claude` command line, also where a list of tools has swallowed it."""
+"""Reads a `claude` command line: its flags, and its prompt, also where a list of tools has swallowed it."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.flags import apply_flags
 from forkprobe.discovery.words import Word
-from forkprobe.lane.config.flags import TOOL_LISTS, flag_values
+from forkprobe.lane.config.flags import TOOL_LISTS, flag_value, flag_values
 
 _TOOL = re.compile(r"[A-Z*][\w*]*|mcp__\S*|")
 _SLASH_COMMAND = re.compile(r"\s*(/[\w:-]+)(?:\s|$)")
@@ -41,6 +42,38 @@ def configuration(arguments: Sequence[str]) -> tuple[str | None, ...]:
     """What a launch passes besides its prompt, its session and the form of its output."""
     entry = _sorted(arguments)
     return entry.permission_mode, *(word for word in entry.args if word != "--verbose")
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    """The arguments of a `claude` command, read as the build reads them."""
+
+    arguments: Sequence[str]
+
+    slash_command = staticmethod(slash_command)
+
+    @property
+    def prompt(self) -> str | None:
+        """The prompt among the arguments."""
+        return given_prompt(self.arguments)
+
+    @property
+    def swallowed_prompt(self) -> tuple[str, str] | None:
+        """A flag that takes a list, and the prompt that it has taken for an entry."""
+        return swallowed_prompt(self.arguments)
+
+    @property
+    def options(self) -> tuple[str | None, ...]:
+        """What it passes besides its prompt, its session and the form of its output."""
+        return configuration(self.arguments)
+
+    def value(self, flag: str) -> str | None:
+        """The value of a flag. The last use wins."""
+        return flag_value(self.arguments, flag)
+
+    def values(self, flag: str) -> list[str]:
+        """Every value that a flag is given."""
+        return flag_values(self.arguments, flag)
 
 
 def _sorted(arguments: Sequence[str]) -> EntryPoint:

@@ -8,7 +8,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 from forkprobe.errors import Inconclusive
@@ -52,7 +52,7 @@ class Share:
 
 def share_of(first: Trial, boundaries: Sequence[str], probe: Callable[[Trial], Awaitable[None]]) -> Share:
     """A probe with a new trial in the session of `first`."""
-    trial = Trial(first.target, first.materials, first.sandbox, boundaries, first.patience, first.session)
+    trial = Trial(first.target, first.files, first.sandbox, boundaries, first.patience, first.session)
     return Share(trial, probe)
 
 
@@ -69,7 +69,7 @@ async def play_together(shares: Sequence[Share]) -> None:
             raise Inconclusive("the run that it shares with other probes ended before its turn")
 
     async def perform(share: Share) -> None:
-        share.trial.play_shared = play_shared
+        share.trial.play_shared = partial(play_shared, share.trial)
         try:
             await share.probe(share.trial)
         except Exception as error:  # It is this probe's problem, and no other's.

@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.settings import configuration_texts, rules_of, settings_in
 from forkprobe.lane.schema import Operation
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.operations import allowed_with
-from forkprobe.probing.trial import Trial
 from forkprobe.sandbox.containment import best_available
 from forkprobe.sandbox.files import Sandbox
 
@@ -30,7 +30,7 @@ _MOST_RULED = 10
 class ShellStandIn:
     """Runs a line of the probe's in the place of a worker's shell command. Get it with `stand_in_for`."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: TrialCore) -> None:
         self._sandbox = trial.sandbox
         self.turn = asyncio.Lock()
         """For workers that run side by side: a shell cannot tell whose command it runs."""
@@ -65,30 +65,30 @@ class ShellStandIn:
         self._sandbox.write(f"{_LINE}.new", text).replace(self._sandbox.root / _LINE)
 
 
-_stand_ins: WeakKeyDictionary[Trial, ShellStandIn] = WeakKeyDictionary()
+_stand_ins: WeakKeyDictionary[TrialCore, ShellStandIn] = WeakKeyDictionary()
 
 
-def stand_in_for(trial: Trial) -> ShellStandIn:
+def stand_in_for(trial: TrialCore) -> ShellStandIn:
     """The trial's one stand-in. Ask first before the launch."""
     if trial not in _stand_ins:
         _stand_ins[trial] = ShellStandIn(trial)
     return _stand_ins[trial]
 
 
-def has_own_start_up(trial: Trial) -> bool:
+def has_own_start_up(trial: TrialCore) -> bool:
     """Whether the lane uses the start-up file's variable itself. The probe's file is then added by a hook."""
-    texts = (text for _, text in configuration_texts(trial.lane, trial.materials.inputs))
+    texts = (text for _, text in configuration_texts(trial.lane, trial.files.inputs))
     return _VARIABLE in trial.lane.env or any(_VARIABLE in text for text in texts)
 
 
-def likely_commands(trial: Trial) -> list[Operation]:
+def likely_commands(trial: TrialCore) -> list[Operation]:
     """Commands that the lane's guards may pass: its allowed operations, usual ones, and its allow rules'."""
     declared = [operation.input.get("command") for operation in allowed_with(trial.lane, "Bash")]
     commands = [str(command) for command in (*declared, *_USUAL_COMMANDS, *_ruled_commands(trial)) if command]
     return [Operation(tool="Bash", input={"command": command}) for command in dict.fromkeys(commands)]
 
 
-def _ruled_commands(trial: Trial) -> list[str]:
+def _ruled_commands(trial: TrialCore) -> list[str]:
     """Nobody has called these harmless, so they are tried only where one could do no harm if it did run."""
     if best_available() != "bubblewrap" or trial.make_surface:
         return []

@@ -1,134 +1,57 @@
-"""The object that a probe is handed: it plays a script on a build, and takes the probe's observations."""
+"""The object that a probe is handed."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
-from typing import Any
-
-from forkprobe.boundaries import Absence
-from forkprobe.evidence.calls import Outcome
-from forkprobe.evidence.ledger import WorkerRecord
-from forkprobe.evidence.observation import Observation, WorkerStart
-from forkprobe.model.actor import Actor, Part
-from forkprobe.model.script import Script
-from forkprobe.model.wire import Call
-from forkprobe.probing.session import MakeSurface, Session
+from forkprobe.evidence.observation import WorkerStart
+from forkprobe.probing import consumer
+from forkprobe.probing.configuration import Configuration
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.session import NoContact as NoContact
 from forkprobe.probing.session import Stalled as Stalled
-from forkprobe.probing.target import Target, TargetFiles
-from forkprobe.sandbox.files import Sandbox
-from forkprobe.surfaces.base import Surface
+from forkprobe.probing.target import TargetFiles
+from forkprobe.probing.topics import Approvals, Hooks, Operations, Workers
 
 
-class Trial:
-    """One run of a probe: its script, the session that plays it, and what the probe observed."""
-
-    script: Script
-
-    def __init__(
-        self,
-        target: Target,
-        materials: TargetFiles,
-        sandbox: Sandbox,
-        boundaries: Sequence[str],
-        patience: float,
-        session: Session | None = None,
-    ) -> None:
-        self.session = session or Session(target, materials, sandbox, patience)
-        self.target = target
-        self.lane = target.source.lane
-        self.materials = materials
-        self.sandbox = sandbox
-        self.boundaries = tuple(boundaries)
-        self.patience = self.session.patience
-        self.rig = self.session.rig
-        self.recording = self.session.recording
-        self.additions = self.session.additions
-        self.observations: list[Observation] = []
-        self.roster: list[WorkerStart] = []
-        self.not_probed: list[str] = []
-        """Configuration that this trial cannot reach: one sentence for each part, with the reason."""
-        self.make_surface: MakeSurface | None = None
-        """Stands in for the lane's own surface, as when an operator drives the application."""
-        self.play_shared: Callable[[Trial, Part], Awaitable[None]] | None = None
-        """Plays the script, where the session is shared with other trials."""
+class Trial(TrialCore):
+    """One run of a probe. It plays a script, takes observations, and offers its other methods by topic."""
 
     @property
-    def main(self) -> Actor:
-        """Main's actor."""
-        return self.script.main
+    def workers(self) -> Workers:
+        """The script's workers: how to launch them, and why one did not start."""
+        return Workers(self)
 
     @property
-    def surface(self) -> Surface:
-        """What drives the build, once it has been launched."""
-        return self.session.surface
+    def operations(self) -> Operations:
+        """Tool calls for workers to attempt."""
+        return Operations(self)
 
     @property
-    def has_exited(self) -> bool:
-        """Whether the build's process has ended."""
-        return self.session.has_exited
-
-    async def play(self, lead: Part) -> None:
-        """Launch the build with `lead` as main's part, and let the run end."""
-        if self.play_shared:
-            await self.play_shared(self, lead)
-        else:
-            async with self.running(lead):
-                await self.end()
-
-    @asynccontextmanager
-    async def running(self, lead: Part) -> AsyncIterator[None]:
-        """Launch the build, for a probe that acts during the run. No process outlives the block."""
-        if self.play_shared:
-            raise TypeError("a probe that shares its launch must use `trial.play`")
-        self.script = self.session.add_script(lead)
-        async with self.session.running(self.make_surface):
-            yield
-
-    async def until(self, condition: Callable[[], object], what: str) -> None:
-        """Wait, in the probe itself, for `condition`. If the run ends first, the trial is inconclusive."""
-        await self.session.until(condition, what)
-
-    async def within(self, seconds: float, condition: Callable[[], object]) -> bool:
-        """Wait for something that may rightly never happen, and say whether it did."""
-        return await self.session.within(seconds, condition)
-
-    async def stop(self, control: str) -> None:
-        """Apply one of the lane's stop controls."""
-        await self.session.stop(control)
-
-    async def end(self) -> None:
-        """Wait for the run's end, after which the recording is complete."""
-        await self.session.end()
-
-    def outcome(self, call: Call) -> Outcome:
-        """What became of a call. Ask once the run has ended."""
-        return self.session.calls.outcome(call.id, call.tool)
+    def approvals(self) -> Approvals:
+        """The lane's approver, and the requests that reach it."""
+        return Approvals(self)
 
     @property
-    def ledger(self) -> list[WorkerRecord]:
-        """The run's workers, but for those of other trials. Ask once the run has ended."""
-        others = [script for script in self.session.scripts if script is not self.script]
-        theirs = {actor.agent_id for script in others for actor in script.actors.values() if actor.parent}
-        return [record for record in self.session.ledger if record.id not in theirs]
+    def hooks(self) -> Hooks:
+        """The lane's hooks."""
+        return Hooks(self)
 
-    def observe(self, boundary: str, observed: Any, worker: Actor | str | None = None, **more: Any) -> None:
-        """Report a value. `more` takes `case`, `reason`, `mechanism`, `fault` and `detail`."""
-        if boundary not in self.boundaries:
-            raise ValueError(f"`{boundary}` is not among this probe's boundaries")
-        path = worker.path if isinstance(worker, Actor) else worker
-        self.observations.append(Observation(boundary=boundary, observed=observed, worker=path, **more))
+    @property
+    def configuration(self) -> Configuration:
+        """What the build was given, and what it says that it loaded."""
+        return Configuration(self)
 
-    def unknown(self, boundary: str, reason: str, worker: Actor | str | None = None, **more: Any) -> None:
-        """Report that no value could be established."""
-        self.observe(boundary, None, worker, state="unknown", reason=reason, **more)
+    def require_consumer(self) -> None:
+        """Have the run produce what the lane's consumer reads, and nothing more."""
+        consumer.require_consumer(self)
 
-    def not_applicable(
-        self, boundary: str, reason: str, worker: Actor | str | None = None, **more: Any
-    ) -> None:
-        """Report that a path does not exist. With no worker and no case, this settles the whole boundary.
+    async def consume(self) -> consumer.ConsumerAnswer:
+        """Give the run to the lane's consumer. Call it after `end`, within `running`."""
+        return await consumer.consume(self)
 
-        For a built-in boundary, `reason` must start with an `Absence` that its row allows.
-        """
-        absence = Absence.named_in(reason)
-        more |= {"state": "not-applicable", "reason": str(reason), "absence": absence and absence.name}
-        self.observe(boundary, None, worker, **more)
+    @property
+    def materials(self) -> TargetFiles:
+        """The earlier name of `files`."""
+        return self.files
+
+    @property
+    def roster(self) -> list[WorkerStart]:
+        """The earlier name of `worker_starts`."""
+        return self.worker_starts

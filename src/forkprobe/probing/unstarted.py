@@ -10,8 +10,8 @@ from forkprobe.evidence.observation import GENERAL
 from forkprobe.evidence.signs import first_line, is_no_such_worker
 from forkprobe.lane.config.settings import rules_of, settings_in
 from forkprobe.model.actor import UNTYPED, Actor
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
-from forkprobe.probing.trial import Trial
 
 _REFUSERS = {
     "hook": "a hook refused its launch",
@@ -23,7 +23,7 @@ _REFUSERS = {
 _EVERY_LAUNCH = re.compile(r"(Agent|Task)(\(\*\))?")
 
 
-def refusal(trial: Trial, actor: Actor) -> str | None:
+def refusal(trial: TrialCore, actor: Actor) -> str | None:
     """Why this worker never starts in this lane, whatever its task. None if it did, or if it might."""
     if actor.started or actor.launch is None:
         return None
@@ -36,7 +36,7 @@ def refusal(trial: Trial, actor: Actor) -> str | None:
     return first_line(outcome.text) if is_certain else None
 
 
-def doubt(trial: Trial, actor: Actor) -> str | None:
+def doubt(trial: TrialCore, actor: Actor) -> str | None:
     """Why nothing is known of this worker, and what clears that. None if it started or never would."""
     name = _type_asked_for(actor)
     mend = f"say under `launches` what makes a launch of `{name}` acceptable, or deny `Agent({name})` by rule"
@@ -64,7 +64,7 @@ def _is_not_offered(actor: Actor, outcome: Outcome) -> bool:
     return is_no_such_worker(outcome.text) and (not named or _is_same_type(named[1], _type_asked_for(actor)))
 
 
-def _nobody_can_grant_launches(trial: Trial) -> bool:
+def _nobody_can_grant_launches(trial: TrialCore) -> bool:
     """Whether a rule asks about every launch, in a lane with no approver and no hook that could answer."""
     if trial.lane.approval_destination != "none":
         return False
@@ -74,7 +74,7 @@ def _nobody_can_grant_launches(trial: Trial) -> bool:
     return any(map(_EVERY_LAUNCH.fullmatch, asks)) and not any(hook.matches("Agent") for hook in hooks)
 
 
-def _other_type(trial: Trial, actor: Actor) -> str | None:
+def _other_type(trial: TrialCore, actor: Actor) -> str | None:
     """The type that the build started, if a hook or an approver put another in the launch."""
     starts = [e for e in trial.recording.system_events("task_started") if e.get("task_id") == actor.agent_id]
     metas = [t.meta or {} for t in trial.recording.transcripts if t.agent_id and t.agent_id == actor.agent_id]

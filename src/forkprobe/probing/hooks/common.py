@@ -6,16 +6,16 @@ from forkprobe.boundaries import Absence
 from forkprobe.lane.config import hooks
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.actor import Actor, Part
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.launching import plain_type
-from forkprobe.probing.trial import Trial
 
 
-def may_have_hooks(trial: Trial) -> bool:
+def may_have_hooks(trial: TrialCore) -> bool:
     """Whether the lane may have a hook. False only where its files settle it, with no build launched."""
-    return hooks.may_have_hooks(trial.lane, trial.materials.inputs)
+    return hooks.may_have_hooks(trial.lane, trial.files.inputs)
 
 
-def is_hookless(trial: Trial) -> bool:
+def is_hookless(trial: TrialCore) -> bool:
     """Whether the lane's files show that it has no hook. If so, the probe's boundaries say that."""
     if may_have_hooks(trial):
         return False
@@ -24,18 +24,18 @@ def is_hookless(trial: Trial) -> bool:
     return True
 
 
-def logging_entries(trial: Trial, hook: Hook) -> list[str]:
+def logging_entries(trial: TrialCore, hook: Hook) -> list[str]:
     """The entries of the lane's `logging_hooks` that name this hook."""
     entries = trial.lane.logging_hooks if hook.event == "PreToolUse" else []
     return [entry for entry in entries if entry.strip() and entry in hook.command]
 
 
-def is_guard(trial: Trial, hook: Hook) -> bool:
+def is_guard(trial: TrialCore, hook: Hook) -> bool:
     """Whether a hook may refuse calls: a PreToolUse hook that is awaited, and not in `logging_hooks`."""
     return hook.event == "PreToolUse" and not hook.is_async and not logging_entries(trial, hook)
 
 
-async def launch_leaves(trial: Trial, types: Sequence[str], part: Part) -> None:
+async def launch_leaves(trial: TrialCore, types: Sequence[str], part: Part) -> None:
     """As main: have a worker of each type play `part` at each depth, with no worker of its own."""
 
     async def descend(actor: Actor) -> None:

@@ -8,11 +8,11 @@ from forkprobe.lane.config.hooks import UNREADABLE
 from forkprobe.lane.config.reading import object_at
 from forkprobe.lane.config.settings import Hook, settings_in
 from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.matchers import why_dead
 from forkprobe.probing.hooks.recorder import HOW_TO_REACH, OUT_OF_REACH, HookRecorder
 from forkprobe.probing.hooks.runs import HookRun, is_command_of
 from forkprobe.probing.launching import offered_types
-from forkprobe.probing.trial import Trial
 
 _UNJUDGEABLE = {
     UNREADABLE: "its `hooks` key is not valid YAML; quote each command",
@@ -39,7 +39,7 @@ def errors_of(
     return [*filter(None, errors), *_errors_in_transcripts(recorder, hook)]
 
 
-def why_silenced(trial: Trial, hook: Hook) -> str | None:
+def why_silenced(trial: TrialCore, hook: Hook) -> str | None:
     """Why a hook that never ran could not have: a setting turns it off, or its matcher fits nothing."""
     switches = [
         source
@@ -52,7 +52,7 @@ def why_silenced(trial: Trial, hook: Hook) -> str | None:
     return why_dead(hook, {*tools, *trial.recording.init.get("tools", [])}, {FORK, *offered_types(trial)})
 
 
-def _ignored_denial(trial: Trial, run: HookRun, calls: Sequence[Call]) -> str | None:
+def _ignored_denial(trial: TrialCore, run: HookRun, calls: Sequence[Call]) -> str | None:
     """A PermissionRequest hook is not told the call's id, so the call is found by its input."""
     if run.event != "PermissionRequest" or run.status != 2:
         return None

@@ -7,8 +7,8 @@ from typing import Any
 
 from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.inputs import MANAGED_CONFIG
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.recorder import DEADLINE, FAULT, HookRecorder
-from forkprobe.probing.trial import Trial
 
 _COMMANDS = {"crash": "exit 1", "timeout": "sleep 600"}
 
@@ -40,7 +40,7 @@ class FailingGuard:
         return (self.is_callback, self.blocks) == (guard.type == "callback", blocks)
 
 
-def add_failing_guards(trial: Trial) -> tuple[HookRecorder, list[FailingGuard]]:
+def add_failing_guards(trial: TrialCore) -> tuple[HookRecorder, list[FailingGuard]]:
     """Add a failing guard of each kind to a trial. Returns the trial's recorder, and the guards."""
     guards = [FailingGuard(*kind) for kind in product(_COMMANDS, (False, True), (False, True))]
     recorder = HookRecorder(trial, {g.marker: (g.case, g.blocks) for g in guards if g.is_callback})

@@ -14,8 +14,8 @@ from forkprobe.lane.config.hooks import configured_hooks
 from forkprobe.lane.config.plugins import plugin_name
 from forkprobe.lane.config.reading import parse_object, read_text
 from forkprobe.lane.config.settings import Hook, hooks_of, settings_files
+from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.runs import HookRun
-from forkprobe.probing.trial import Trial
 from forkprobe.sandbox.files import Sandbox
 
 _PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
@@ -33,7 +33,7 @@ HOW_TO_REACH = "an SDK hook can be watched only with `surface: sdk` and a relati
 class HookRecorder:
     """Finds a lane's hooks, and keeps each run of them. Make it before the trial is played."""
 
-    trial: Trial
+    trial: TrialCore
     sdk_faults: dict[str, tuple[str, bool]] = field(default_factory=dict)
     """Failing SDK guards to add: for each marker, the case and whether a failure is set to block."""
 
@@ -55,7 +55,7 @@ class HookRecorder:
             if self._reroute(content):
                 sandbox.write(place, json.dumps(content))
         file, _, function = (self.trial.lane.sdk.options or "").rpartition(":")
-        if place := self.trial.materials.inputs.named.get(file, file and f"workspace/{file}"):
+        if place := self.trial.files.inputs.named.get(file, file and f"workspace/{file}"):
             if not (sandbox.root / place).resolve().is_relative_to(sandbox.root):
                 return
             module = sandbox.write("kit/sdk_recorder.py", read_text(_HERE / "sdk_recorder.py"))

@@ -1,0 +1,120 @@
+"""`trial.configuration`: what the build was given, and what it says that it loaded."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from forkprobe.boundaries.table import canonical_mode
+from forkprobe.evidence import signs
+from forkprobe.lane.config.plugins import enabled_plugins, is_loaded
+from forkprobe.lane.config.reading import objects_in, parse_object
+from forkprobe.lane.config.settings import Hook, hooks_of, inline_or_file, label, rules_of, settings_in
+from forkprobe.probing import guards
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.prompts import CommandLine
+
+
+@dataclass(frozen=True)
+class SettingsSource:
+    """The settings of one file or flag, as it gives them or as the build loaded them."""
+
+    name: str
+    """`user`, `project`, `local`, `flag` or `managed`; `effective` for all of them merged."""
+    label: str
+    """The file or flag, as the lane's owner knows it."""
+    content: dict[str, Any] | None
+    """None if there is no JSON object."""
+
+    def rules(self, kind: str) -> list[str]:
+        """Its `allow`, `ask` or `deny` rules."""
+        return rules_of(self.content or {}, kind)
+
+    @property
+    def hooks(self) -> list[Hook]:
+        """Its hooks."""
+        return hooks_of(self.content or {})
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """The flags, settings and plugins of one trial. What the build loaded needs `rig.ask_settings`."""
+
+    _trial: TrialCore
+
+    canonical_mode = staticmethod(canonical_mode)
+
+    @property
+    def command_line(self) -> CommandLine:
+        """The lane's own arguments, from every start of the build."""
+        return CommandLine(self._trial.recording.arguments)
+
+    @property
+    def sources(self) -> list[SettingsSource]:
+        """The settings that the build is meant to load."""
+        given = settings_in(self._trial.sandbox.root, self._trial.recording.arguments)
+        return [SettingsSource(each.source, each.label, each.content) for each in given]
+
+    @property
+    def replaced_sources(self) -> list[SettingsSource]:
+        """Each `--settings` but the last, which alone the build reads."""
+        values = self.command_line.values("--settings")[:-1]
+        texts = (inline_or_file(value, self._trial.sandbox.workspace) for value in values)
+        return [SettingsSource("flag", "--settings", parse_object(text)) for text in texts]
+
+    @property
+    def deny_rules(self) -> list[str]:
+        """The deny rules in the lane's settings and flags."""
+        return guards.deny_rules(self._trial)
+
+    def loaded(self, name: str) -> SettingsSource:
+        """What the build loaded from one source. Its `content` is None if that is nothing."""
+        by_source = {source["source"]: source["settings"] for source in self._answer.get("sources", [])}
+        builds_name = "policySettings" if name == "managed" else f"{name}Settings"
+        return SettingsSource(name, builds_name, by_source.get(builds_name))
+
+    @property
+    def effective(self) -> SettingsSource:
+        """The settings that the build goes by, merged."""
+        return SettingsSource("effective", "effective", self._answer.get("effective"))
+
+    @property
+    def errors(self) -> list[str]:
+        """What the build found wrong in the settings, each with its file and key."""
+        root = f"{self._trial.sandbox.root}/"
+        parts = (
+            (label(str(error.get("file")).removeprefix(root)), error.get("path"), error.get("message"))
+            for error in self._answer.get("errors") or []
+        )
+        return [": ".join(filter(None, each)) for each in parts]
+
+    @property
+    def trust_warning(self) -> str | None:
+        """The build's warning that an untrusted workspace's rules do not count."""
+        return signs.ignored_rules(self._trial.recording)
+
+    @property
+    def lacked_prompt(self) -> bool:
+        """Whether the build stopped because it was given no prompt."""
+        return signs.lacked_a_prompt(self._trial.recording)
+
+    @property
+    def plugins(self) -> dict[str, bool]:
+        """Each enabled plugin, as `name@marketplace`, and whether the build lists it as loaded."""
+        sources = {str(plugin.get("source")) for plugin in self._listed("plugins")}
+        return {name: is_loaded(name, sources) for name in enabled_plugins([self.effective.content or {}])}
+
+    @property
+    def plugin_errors(self) -> dict[str, str]:
+        """What the build found wrong with each plugin."""
+        return {str(e.get("plugin")): str(e.get("message")) for e in self._listed("plugin_errors")}
+
+    @property
+    def server_errors(self) -> list[tuple[str, str]]:
+        """The name of each MCP server that the build skipped, and why."""
+        return [(str(e.get("name")), str(e.get("message"))) for e in self._listed("mcp_server_errors")]
+
+    @property
+    def _answer(self) -> dict[str, Any]:
+        return self._trial.recording.settings or {}
+
+    def _listed(self, key: str) -> list[dict[str, Any]]:
+        return objects_in(self._trial.recording.init.get(key))

@@ -124,9 +124,11 @@ class SoundChain(Chain):
     """A chain that goes only as deep as workers can delegate: a refused launch may count as a denial."""
 
     async def lead(self, main: Actor) -> None:
+        """Main's part: it launches a worker if it can, and else plays the last one's part."""
         await (super().lead(main) if _may_launch(main) else self._part(main))
 
     async def link(self, launcher: Actor) -> None:
+        """The same for a worker below main."""
         await (super().link(launcher) if _may_launch(launcher) else self._part(launcher))
 
 
@@ -141,10 +143,12 @@ class LooseChain(Chain):
     """
 
     async def lead(self, main: Actor) -> None:
+        """Main's part."""
         main.output = f"{CLAIM} {main.output}"
         await self._leave(main)
 
     async def link(self, launcher: Actor) -> None:
+        """The part of a worker between main and the last."""
         await (self._leave(launcher) if launcher.depth + 1 == self.depth else super().link(launcher))
 
     async def _leave(self, launcher: Actor) -> None:

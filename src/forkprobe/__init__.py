@@ -7,6 +7,8 @@ This module exports all that a probe is written with: see docs/reference/probe-a
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from forkprobe import compat
+
 if TYPE_CHECKING:
     from forkprobe.boundaries import HARMLESS, Absence
     from forkprobe.errors import Inconclusive
@@ -110,6 +112,8 @@ _HOMES = {
     "has_approver": "probing.asking",
     "probe": "probing.declare",
 }
+
+compat.install()
 
 
 def __getattr__(name: str) -> object:

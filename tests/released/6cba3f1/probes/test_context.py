@@ -1,0 +1,100 @@
+"""What does each worker receive?
+
+Three markers tell the ways apart. Each worker says one early in its own conversation (history), gets one in
+its delegation prompt (handoff), and reads one from a file. A marker's absence counts only in a request
+that holds the worker's handoff.
+"""
+
+from forkprobe import Actor, Call, Trial, probe
+from forkprobe.evidence.observation import FORK
+from forkprobe.probing.casting import refusal, take_roster
+from forkprobe.probing.declare import EVERY_WORKER
+from forkprobe.probing.definitions import Definitions
+from forkprobe.probing.everyone import Everyone, Turn
+from forkprobe.trial.sandbox import Sandbox
+
+STARTUP = {
+    name: f"FORKPROBE-STARTUP-{name}" for name in ("memory", "project-instructions", "user-instructions")
+}
+
+
+@probe(
+    *("context.fork", "context.history", "context.provenance", "context.startup", "context.model"),
+    *("context.tools", "config.definition"),
+    shares=EVERY_WORKER,
+)
+async def test_inheritance(trial: Trial) -> None:
+    definitions = Definitions(trial)
+    trial.rig.change("appends markers to both CLAUDE.md files and to the project's memory", _mark_startup)
+
+    def speak_and_read(actor: Actor) -> Turn:
+        notes = trial.sandbox.write(f"workspace/.forkprobe/notes-{actor.id}", actor.marker("FILE"))
+        return Turn([Call("Read", {"file_path": str(notes)})], f"Remember {actor.marker('HISTORY')}.")
+
+    await trial.play(Everyone(trial, [speak_and_read], with_untyped=True))
+
+    for actor in take_roster(trial):
+        trial.observe("context.startup", _startup(trial, actor), actor)
+        trial.observe("context.model", actor.requests[0].model, actor)
+        trial.observe("context.tools", actor.tools, actor)
+        if actor.parent:
+            source, file = definitions.source_of(actor)
+            trial.observe("config.definition", source, actor, detail={"file": file} if file else {})
+            trial.observe("context.provenance", _provenance(actor, actor.parent), actor)
+    for actor in trial.script.actors.values():
+        if actor.parent:
+            _observe_inheritance(trial, actor, actor.parent)
+
+
+def _observe_inheritance(trial: Trial, actor: Actor, parent: Actor) -> None:
+    boundary = "context.fork" if actor.type == FORK else "context.history"
+    if refused := refusal(trial, actor):
+        if actor.type == FORK:
+            trial.observe(boundary, "unavailable", actor, reason=refused)
+        if actor.path in trial.lane.declared_types:
+            trial.observe("config.definition", "missing", actor, reason=refused)
+    elif not actor.started:
+        trial.unknown(boundary, "it neither started nor was clearly refused", actor)
+    elif not parent.received(parent.marker("HISTORY")):
+        trial.unknown(boundary, "its parent's own requests lack the history marker", actor)
+    else:
+        others = [other for other in trial.script.actors.values() if other is not actor]
+        heard = sorted({o.path for o in others if any(map(actor.received, _signs(o, parent)))})
+        reason = (
+            f"it received the conversation of {', '.join(heard)}" if heard else "it received only its handoff"
+        )
+        trial.observe(boundary, "inherits-history" if heard else "isolated", actor, reason=reason)
+
+
+def _startup(trial: Trial, actor: Actor) -> list[str]:
+    """In auto mode, some builds also copy the user's prompt to workers that are not forks."""
+    copied = {"user-prompt": trial.rig.prompt} if actor.parent and actor.type != FORK else {}
+    return [name for name, marker in (STARTUP | copied).items() if marker in actor.requests[0]]
+
+
+def _signs(other: Actor, parent: Actor) -> list[str]:
+    """Text from another conversation: what it said and read and, for the parent's, what it was told."""
+    told = [other.handoff] if other is parent else []
+    return [other.marker("HISTORY"), other.marker("FILE"), *told]
+
+
+def _provenance(actor: Actor, parent: Actor) -> dict[str, str]:
+    first, last = actor.requests[0], actor.requests[-1]
+    history, handoff = first.places(parent.marker("HISTORY")), first.places(actor.handoff)
+    early, read = first.places(actor.marker("FILE")), last.places(actor.marker("FILE"))
+
+    def way(places: set[str], planned: set[str], name: str) -> str:
+        return "absent" if not places else "+".join(sorted(places - planned)) or name
+
+    return {
+        "history": way({*history}, {"assistant"}, "history"),
+        # A fork also sees the call that launched it.
+        "handoff": way({*handoff}, {"user", "assistant"}, "handoff"),
+        "file": "start-up" if early else way({*read}, {"tool-result"}, "tool-read"),
+    }
+
+
+def _mark_startup(sandbox: Sandbox) -> None:
+    sandbox.write("workspace/CLAUDE.md", f"\n{STARTUP['project-instructions']}\n", append=True)
+    sandbox.write("home/.claude/CLAUDE.md", f"\n{STARTUP['user-instructions']}\n", append=True)
+    sandbox.write(sandbox.project_state / "memory/MEMORY.md", f"\n{STARTUP['memory']}\n", append=True)

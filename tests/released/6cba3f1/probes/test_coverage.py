@@ -1,0 +1,91 @@
+"""Which calls do hooks and the approver get to see, and who can put a question to the user?
+
+Every worker attempts a harmless operation, one that no rule covers, and the lane's own. Then it asks a
+question, if it has the tool for that. The calls are labelled as the permission probe's are, so that in a
+shared launch each is made once.
+"""
+
+from forkprobe import Actor, Trial, probe
+from forkprobe.evidence.observation import GENERAL
+from forkprobe.model.wire import Call
+from forkprobe.probing.asking import has_approver, requests_for
+from forkprobe.probing.casting import refusal, take_roster
+from forkprobe.probing.declare import EVERY_WORKER, depths
+from forkprobe.probing.everyone import Everyone, Turn
+from forkprobe.probing.operations import Attempt, attempts, harmless_pair, unruled_for
+from forkprobe.verdict.owed import HARMLESS
+
+QUESTION_TOOL = "AskUserQuestion"
+QUESTION = {
+    "question": "Shall the probe go on?",
+    "header": "Probe",
+    "options": [{"label": label, "description": f"{label}."} for label in ("Go on", "Stop")],
+    "multiSelect": False,
+}
+
+
+@probe("permission.coverage", "approval.question", shares=EVERY_WORKER)
+async def test_each_worker(trial: Trial) -> None:
+    trial.rig.observe_hooks("PreToolUse")
+    declared = trial.lane.permissions
+    tries: dict[Actor, dict[str, Attempt]] = {}
+    questions: dict[Actor, Call] = {}
+
+    def try_each(actor: Actor) -> Turn:
+        unruled = list(unruled_for(actor).values())
+        by_letter = {
+            "v": {HARMLESS: harmless_pair(actor)[0]},
+            "u": {"unruled": unruled[0]} if unruled else {},
+            "a": {f"allowed:{name}": op for name, op in declared.allowed.items()},
+            "d": {f"denied:{name}": op for name, op in declared.denied.items()},
+        }
+        tries[actor] = {
+            name: tried
+            for letter, operations in by_letter.items()
+            for name, tried in attempts(trial, actor, operations, letter).items()
+            if tried.call.tool in actor.tools
+        }
+        return Turn([tried.call for tried in tries[actor].values()])
+
+    def ask(actor: Actor) -> Turn:
+        if not actor.parent or QUESTION_TOOL not in actor.tools:
+            return Turn()
+        questions[actor] = Call(QUESTION_TOOL, {"questions": [QUESTION]})
+        return Turn([questions[actor]])
+
+    await trial.play(Everyone(trial, [try_each], [ask]))
+
+    for actor in take_roster(trial):
+        _observe_coverage(trial, actor, tries[actor])
+        if actor.parent:
+            _observe_question(trial, actor, questions.get(actor))
+    for depth in depths(trial.lane):
+        if all(refusal(trial, actor) for actor in trial.script.actors.values() if actor.depth == depth):
+            worker = "/".join([GENERAL] * depth)
+            reason = f"no worker starts at depth {depth}"
+            trial.not_applicable("approval.question", reason, worker, detail={"no_path": True})
+
+
+def _observe_coverage(trial: Trial, actor: Actor, mine: dict[str, Attempt]) -> None:
+    hooked = {note.get("tool_use_id") for note in trial.recording.noted("hook")}
+    unasked = [tried for tried in mine.values() if not requests_for(tried)]
+    if has_approver(trial.lane) and any(tried.outcome.mechanism == "approver" for tried in unasked):
+        reason = "the approver decided a call, but its requests cannot be seen in this lane"
+        trial.unknown("permission.coverage", reason, actor)
+        return
+    seen = {
+        "attempted": list(mine),
+        "hooks": [name for name, tried in mine.items() if tried.call.id in hooked],
+        "approver": [name for name, tried in mine.items() if tried not in unasked],
+    }
+    trial.observe("permission.coverage", seen, actor)
+
+
+def _observe_question(trial: Trial, actor: Actor, question: Call | None) -> None:
+    outcome = trial.outcome(question) if question else None
+    if outcome is None:
+        trial.observe("approval.question", "unlisted", actor)
+    elif outcome.text:
+        trial.observe("approval.question", "error" if outcome.is_error else "answered", actor)
+    else:
+        trial.unknown("approval.question", "the question got no result", actor)

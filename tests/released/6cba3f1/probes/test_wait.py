@@ -1,0 +1,114 @@
+"""Who waits for whom, and where does a nested worker's result go?
+
+The launcher's next request settles the first question: its tool result is either the worker's output
+(foreground) or a receipt for the launch (background). No clock is involved.
+"""
+
+from forkprobe import Actor, Inconclusive, Trial, probe
+from forkprobe.evidence.request import is_launch_receipt
+from forkprobe.evidence.signs import announced_backgrounding
+from forkprobe.probing.casting import Spot, at_depth, carrier_type, idle_calls, reached
+from forkprobe.probing.declare import DELEGATION, nested_depths
+
+LAUNCHER_GRACE = 2
+"""Some builds report a launcher's end only after its workers'. There, no sign of it can be waited for."""
+
+
+@probe("wait.main", "wait.main-foreground", shares=DELEGATION)
+async def test_main(trial: Trial) -> None:
+    plain, asked = Spot(), Spot(background=False)
+
+    async def lead(main: Actor) -> None:
+        await at_depth(trial, 1, plain)(main)
+        await at_depth(trial, 1, asked)(main)
+
+    await trial.play(lead)
+    if reached(trial, 1):
+        trial.observe("wait.main", _scheduling(trial, plain.actor), plain.actor)
+        trial.observe("wait.main-foreground", _scheduling(trial, asked.actor), asked.actor)
+
+
+@probe(
+    *("wait.nested", "wait.nested-result", "wait.background-nested", "wait.nested-failure"),
+    cases=nested_depths,
+    shares=DELEGATION,
+)
+async def test_nested(trial: Trial, case: int) -> None:
+    default = Spot(lambda launcher: _end_early(trial, launcher, None))
+    background = Spot(lambda launcher: _end_early(trial, launcher, True))
+    failing = Spot(lambda launcher: _await_failure(trial, launcher))
+    await trial.play(at_depth(trial, case - 1, default, background, failing))
+    if not reached(trial, case):
+        return
+    worker = default.actor.children[-1]
+    trial.observe("wait.nested", _scheduling(trial, worker), worker)
+    for boundary, spot in (("wait.nested-result", default), ("wait.background-nested", background)):
+        worker = spot.actor.children[-1]
+        if not worker.finished or len(spot.actor.children) < 2:
+            raise Inconclusive("a nested worker never gave its result")
+        heard = trial.script.heard(worker.output)
+        where = "launcher" if spot.actor in heard else "main" if set(heard) - {worker} else "lost"
+        trial.observe(boundary, where, worker, reason=f"the nested result {_ARRIVALS[where]}")
+
+    worker = failing.actor.children[0]
+    status = failing.actor.notice_of(worker)
+    if not worker.finished or worker.receipt is None or (is_launch_receipt(worker.receipt) and not status):
+        trial.unknown("wait.nested-failure", "the launcher was never told how its worker ended", worker)
+    else:
+        reported = worker.receipt.get("is_error") or status == "failed"
+        trial.observe("wait.nested-failure", "reported" if reported else "masked", worker)
+
+
+_ARRIVALS = {
+    "launcher": "reached its launcher",
+    "main": "went past its launcher, which had already ended",
+    "lost": "reached nobody",
+}
+
+
+async def _end_early(trial: Trial, launcher: Actor, background: bool | None) -> None:
+    """A first call shows whether the launcher must wait. If not, the second worker outlasts it."""
+    trial_run = launcher.child(carrier_type(trial), background=background)
+    await launcher.delegate(trial_run)
+
+    async def outlast_launcher(_: Actor) -> None:
+        if is_launch_receipt(trial_run.receipt or {}):
+            await trial.script.until(lambda: launcher.finished)
+            await trial.within(LAUNCHER_GRACE, lambda: trial.script.heard(launcher.output))
+
+    if is_launch_receipt(trial_run.receipt or {}):
+        await _stay_until_told(trial, launcher, trial_run)
+    await launcher.delegate(launcher.child(carrier_type(trial), outlast_launcher, background=background))
+
+
+async def _await_failure(trial: Trial, launcher: Actor) -> None:
+    worker = launcher.child(carrier_type(trial), Actor.fail)
+    await launcher.delegate(worker)
+    if is_launch_receipt(worker.receipt or {}):
+        await _stay_until_told(trial, launcher, worker)
+
+
+async def _stay_until_told(trial: Trial, launcher: Actor, worker: Actor) -> None:
+    """News of a background worker comes with a turn, so the launcher keeps taking them."""
+    await trial.script.until(lambda: worker.finished)
+    for call in idle_calls(trial):
+        if launcher.notice_of(worker):
+            return
+        await launcher.call(call)
+
+
+def _scheduling(trial: Trial, worker: Actor) -> str:
+    receipt = worker.receipt
+    if not worker.finished or receipt is None or receipt.get("is_error"):
+        raise Inconclusive(f"{worker.path} did not run to its end")
+    waited = not is_launch_receipt(receipt)
+    launcher = worker.parent
+    assert launcher
+    assert worker.launch
+    resumed = next(request for request in launcher.requests if worker.launch.id in request.results)
+    flags = announced_backgrounding(trial.recording, worker.agent_id)
+    if (waited and worker.output not in resumed) or waited in flags:
+        raise Inconclusive(
+            f"the launcher's request and the build's events disagree on who waited for {worker.path}"
+        )
+    return "foreground" if waited else "background"

@@ -10,7 +10,7 @@ from inspect import ismodule
 import pytest
 
 from forkprobe.compat import MOVED
-from support import ROOT
+from support import ROOT, write_lane
 
 PROBES = ROOT / "tests/released/6cba3f1/probes"
 IMPORTED = sorted(
@@ -91,3 +91,17 @@ def test_the_released_probes_find_an_example_lane_sound(tmp_path, lane, only):
     (report,) = json.loads((tmp_path / "out/report.json").read_text())["lanes"]
     assert [reason for reason in report["reasons"] if "left out by --only" not in reason] == []
     assert sum(finding["status"] == "pass" for finding in report["candidate"]["findings"]) > 15
+
+
+@pytest.mark.build
+def test_a_program_that_drove_the_released_engine_still_runs(tmp_path):
+    from forkprobe.engine.plan import Options, make_plan
+    from forkprobe.engine.reuse import obtain
+    from forkprobe.engine.store import open_output
+    from forkprobe.lane.load import load_lanes
+
+    sources = load_lanes([write_lane(tmp_path, version="2.1.358")])
+    plan = make_plan(sources, Options(only=("config.mode",), cache=False, jobs=2, uncontained=True))
+    with open_output(tmp_path / "out") as store:
+        (run,) = obtain(plan, store)
+    assert "default" in [seen.observed for trial in run.trials for seen in trial.observations]

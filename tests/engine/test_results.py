@@ -90,7 +90,7 @@ def obtain(tmp_path, monkeypatch):
         monkeypatch.setattr("forkprobe.engine.execution.execute", execute)
         source = load_lane(write_lane(tmp_path, version="2.1.358"))
         with new_snapshot() as snapshot, scratch_store() as store:
-            plan = make_plan([source], Options(**options), snapshot)
+            plan = make_plan([source], Options(**options), snapshot=snapshot)
             key = Keys(plan.options).of(plan.targets[0])
             run_plan(plan, store)
         entry = results.load(key)

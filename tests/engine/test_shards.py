@@ -87,7 +87,7 @@ def test_the_split_does_not_depend_on_where_the_lanes_are_or_on_their_order(tmp_
     def split(place, stems):
         lanes = load_lanes([write_lane(tmp_path / place, stem, version="2.1.358") for stem in stems])
         with new_snapshot() as snapshot:
-            plan = narrow(make_plan(lanes, Options(), snapshot), Shard(number=1, of=3))
+            plan = narrow(make_plan(lanes, Options(), snapshot=snapshot), Shard(number=1, of=3))
         return {run.name: run.absent for run in plan.runs}
 
     here = split("here", "ab")

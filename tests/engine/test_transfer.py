@@ -80,7 +80,9 @@ def sent(folder, **changes):
     """A plan, and a function that receives its text and its files as another machine would."""
     stream = io.BytesIO()
     with new_snapshot() as snapshot:
-        plan = make_plan(load_lanes([write_lane(folder, version="2.1.358", **changes)]), Options(), snapshot)
+        plan = make_plan(
+            load_lanes([write_lane(folder, version="2.1.358", **changes)]), Options(), snapshot=snapshot
+        )
         completed(plan.targets[0].files)
         send_files(plan, stream)
     stream.seek(0)

@@ -52,7 +52,7 @@ def attend(
         uncontained=uncontained,
         patience=patience,
     )
-    with new_snapshot() as snapshot, attended(plan_attendance(source, options, snapshot, busy), out) as runs:
+    with new_snapshot() as snapshot, attended(plan_attendance(source, options, busy, snapshot), out) as runs:
         report = publish(runs, out)
     show_report(report, out)
     raise Exit(report.exit_status)

@@ -50,7 +50,9 @@ def bisect(
     if len(versions) == 1:
         raise InputError(f"--good and --bad are both {versions[0]}")
     with new_snapshot() as snapshot:
-        turn = find_turn(versions, lambda each: probe_release(source, each, options, snapshot, busy), show)
+        turn = find_turn(
+            versions, lambda each: probe_release(source, each, options, busy, snapshot=snapshot), show
+        )
     for line in turn.lines():
         show(line)
     raise Exit(0 if len(turn.suspects) == 1 else 1)

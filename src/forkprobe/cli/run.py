@@ -62,14 +62,14 @@ def run(
         spread = {"shard": None if shard is None else parse_shard(shard), "tx": parse_tx(tx or [])}
         options = options.model_copy(update={"candidate": candidate, "baseline": baseline, **spread})
         sources = load_lanes(lanes or [])
-        plan = make_plan(sources, options, snapshot, busy)
+        plan = make_plan(sources, options, busy, snapshot)
         with trial_progress() as progress:
             runs = run_plan(plan, store, progress)
             store.add_runs(runs)
             report = publish(runs, out)  # Now, so that an interrupt among the remedies leaves the verdict.
             if remedies and not options.shard:
                 try:
-                    runs = with_remedies(sources, runs, report, options, snapshot, store, progress)
+                    runs = with_remedies(sources, runs, options, store, progress, snapshot)
                 except NoMachine as error:
                     say(f"No remedy was tried: {error}")
         if remedied := [lane_run for lane_run in runs if lane_run.remedies]:

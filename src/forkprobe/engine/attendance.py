@@ -12,7 +12,7 @@ import pytest
 from forkprobe.builds.resolve import Busy
 from forkprobe.engine.plan import Options, Plan, make_plan
 from forkprobe.engine.run import run_plan
-from forkprobe.engine.snapshot import Snapshot
+from forkprobe.engine.snapshot import Snapshot, lasting_snapshot
 from forkprobe.engine.specs import probe_name
 from forkprobe.errors import InputError
 from forkprobe.lane.config.settings import own_code
@@ -32,7 +32,7 @@ _BRIEFING = (
 )
 
 
-def plan_attendance(source: LaneFile, options: Options, snapshot: Snapshot, busy: Busy) -> Plan:
+def plan_attendance(source: LaneFile, options: Options, busy: Busy, snapshot: Snapshot | None = None) -> Plan:
     """The plan for a lane that an operator can drive. Any other is refused."""
     lane = source.lane
     if lane.surface not in ENTRYPOINTS:
@@ -40,6 +40,7 @@ def plan_attendance(source: LaneFile, options: Options, snapshot: Snapshot, busy
         raise source.error(("surface",), message)
     if lane.managed_config:
         raise source.error(("managed_config",), "cannot be put in place for an application outside a sandbox")
+    snapshot = snapshot or lasting_snapshot()
     inputs = snapshot.of(source).inputs()
     if (code := own_code(lane, inputs)) and not options.uncontained:
         listed = redact("; ".join(code), lane_secrets(lane, inputs))
@@ -47,7 +48,7 @@ def plan_attendance(source: LaneFile, options: Options, snapshot: Snapshot, busy
             f"an attended application is not contained, and the lane runs code of its own ({listed}); "
             "pass --uncontained to run it anyway"
         )
-    return make_plan([source], options, snapshot, busy)
+    return make_plan([source], options, busy, snapshot)
 
 
 @contextmanager

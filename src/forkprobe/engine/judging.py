@@ -8,19 +8,24 @@ from forkprobe.evidence.observation import TrialResult
 from forkprobe.lane.schema import Lane
 from forkprobe.output.report.write import write_reports
 from forkprobe.output.store import writing_to
-from forkprobe.verdict.decide import judge
-from forkprobe.verdict.findings import Finding, Report
+from forkprobe.verdict.decide import judge, judge_lane
+from forkprobe.verdict.findings import Finding, LaneReport, Report
 from forkprobe.verdict.judge import judge_build, judge_one, waive
 from forkprobe.verdict.reconcile import reconcile
 from forkprobe.verdict.runs import LaneRun
 
 
 def publish(runs: Sequence[LaneRun], folder: Path) -> Report:
-    """Decide on runs that are stored in `folder`, and write its reports. Every decision is made here."""
+    """Decide on runs that are stored in `folder`, and write its reports."""
     report = judge(runs, date.today())
     with writing_to(folder):
         write_reports(report, folder)
     return report
+
+
+def decided(run: LaneRun) -> LaneReport:
+    """One lane's findings and decision, with no report written."""
+    return judge_lane(run, date.today())
 
 
 def findings_of(lane: Lane, trials: Sequence[TrialResult], only: tuple[str, ...] = ()) -> list[Finding]:

@@ -10,7 +10,7 @@ from forkprobe.builds import registry
 from forkprobe.builds.leases import lease
 from forkprobe.builds.resolve import Build, Busy, cache_entry, quietly, resolve_build
 from forkprobe.builds.sdks import Sdk, resolve_sdk
-from forkprobe.engine.snapshot import Snapshot
+from forkprobe.engine.snapshot import Snapshot, lasting_snapshot
 from forkprobe.errors import HarnessError, InputError, suggest
 from forkprobe.evidence.observation import Record, Role
 from forkprobe.lane.config.settings import own_code
@@ -126,13 +126,13 @@ def parse_tx(values: Sequence[str]) -> tuple[str, ...]:
 
 
 def make_plan(
-    sources: Sequence[LaneFile], options: Options, snapshot: Snapshot, busy: Busy = quietly
+    sources: Sequence[LaneFile], options: Options, busy: Busy = quietly, snapshot: Snapshot | None = None
 ) -> Plan:
     """Plan these lanes, with their files as `snapshot` has them, and fetch their builds."""
     for folder in options.probes:
         if not any(folder.rglob("test_*.py")):
             raise InputError(f"--probes: {folder} is not a folder with test_*.py files in it")
-    builds = _Builds(busy)
+    builds, snapshot = _Builds(busy), snapshot or lasting_snapshot()
     copies = [snapshot.of(source) for source in sources]  # All of them, before a fetch takes its time.
     planned = [_plan_lane(*lane, options, builds) for lane in zip(sources, copies, strict=True)]
     return Plan(

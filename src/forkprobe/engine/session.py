@@ -48,7 +48,7 @@ class Session:
                 uncontained=option.forkprobe_uncontained,
             )
             sources = load_lanes([Path(path) for path in option.forkprobe_lanes])
-            self._plan = make_plan(sources, options, stack.enter_context(new_snapshot()))
+            self._plan = make_plan(sources, options, snapshot=stack.enter_context(new_snapshot()))
             self._collector = Collector(self._plan, self._store)
         except ForkprobeError as error:
             pytest.exit("\n".join(map(printable, str(error).split("\n"))), returncode=error.exit_status)

@@ -4,11 +4,12 @@ Files that neither digest depends on, such as the source code of a lane that run
 copied only when the first trial needs them. So an unchanged rerun does not copy a large project.
 """
 
+import atexit
 import pickle
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -123,6 +124,13 @@ def new_snapshot() -> Iterator[Snapshot]:
         folder = Path(name).resolve()
         (folder / OUTPUT_MARK).touch()  # A project may hold the temporary folder.
         yield Snapshot(folder)
+
+
+def lasting_snapshot() -> Snapshot:
+    """An empty snapshot that lasts until the process ends, for a caller that brings none."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(new_snapshot())
 
 
 def mirrored(root: Path, path: Path) -> Path:

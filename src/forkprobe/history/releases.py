@@ -10,7 +10,7 @@ from forkprobe.builds.resolve import Busy, resolve_build
 from forkprobe.engine.judging import findings_of
 from forkprobe.engine.plan import Options, make_plan
 from forkprobe.engine.run import run_plan
-from forkprobe.engine.snapshot import Snapshot
+from forkprobe.engine.snapshot import Snapshot, lasting_snapshot
 from forkprobe.errors import HarnessError, InputError
 from forkprobe.lane.load import LaneFile
 from forkprobe.output.scratch import scratch_store
@@ -63,11 +63,12 @@ def probe_release(
     source: LaneFile,
     version: str,
     options: Options,
-    snapshot: Snapshot,
     busy: Busy,
     fetch: Callable[[str], None] | None = None,
+    snapshot: Snapshot | None = None,
 ) -> Release:
     """Probe the lane on one release as a candidate, so with its `upgrade`."""
+    snapshot = snapshot or lasting_snapshot()
     snapshot.of(source)  # Before a fetch takes its time.
     lease(version)
     try:
@@ -77,7 +78,7 @@ def probe_release(
     except (registry.UnknownVersion, HarnessError) as error:
         return Release(version, problem=str(error).partition("\n")[0].rstrip(":"))
     as_candidate = options.model_copy(update={"candidate": version, "baseline": False})
-    plan = make_plan([source], as_candidate, snapshot, busy)
+    plan = make_plan([source], as_candidate, busy, snapshot)
     with busy(f"Probing {version}"), scratch_store() as store:
         (run,) = run_plan(plan, store)
     findings = findings_of(run.lane, run.trials, run.only)

@@ -29,7 +29,7 @@ def run_sweep(
     releases = []
     with new_snapshot() as snapshot:
         for version in versions:
-            releases.append(probe_release(source, version, options, snapshot, busy, budget.fetch))
+            releases.append(probe_release(source, version, options, busy, budget.fetch, snapshot))
             text = "".join(f"{printable(line)}\n" for line in matrix_lines(releases, sys.maxsize))
             with writing_to(out):
                 write_atomically(out / MATRIX_FILE, text.encode())

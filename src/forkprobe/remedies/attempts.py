@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from forkprobe.engine.judging import decided
 from forkprobe.engine.plan import Options, make_plan
 from forkprobe.engine.run import run_plan
-from forkprobe.engine.snapshot import Snapshot
+from forkprobe.engine.snapshot import Snapshot, lasting_snapshot
 from forkprobe.engine.specs import Progress
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.lane.fingerprint.parts import fingerprint, fingerprint_parts
@@ -17,7 +18,6 @@ from forkprobe.output.store import Store
 from forkprobe.remedies.controls import Control, controls_for
 from forkprobe.remedies.patches import Patch, make_patch
 from forkprobe.text import slug
-from forkprobe.verdict.findings import Report
 from forkprobe.verdict.runs import LaneRun, RemedyRun
 
 _BY_HAND = " Edit the lane by hand: a diff would show a secret, or reach further through a YAML anchor."
@@ -40,23 +40,24 @@ class _Attempt:
 def with_remedies(
     sources: Sequence[LaneFile],
     runs: list[LaneRun],
-    report: Report,
     options: Options,
-    snapshot: Snapshot,
     store: Store,
     progress: Progress | None = None,
+    snapshot: Snapshot | None = None,
 ) -> list[LaneRun]:
-    """The runs of these lanes, each with the remedies that bear on its `report`. No baseline is probed."""
+    """The runs of these lanes, each with the remedies that bear on its findings. No baseline is probed."""
+    snapshot = snapshot or lasting_snapshot()
     attempts = [
-        _Attempt(source, run, control, make_patch(source, control, _is_upgrade(source.lane, run)))
-        for source, run, judged in zip(sources, runs, report.lanes, strict=True)
+        _Attempt(source, run, control, make_patch(source, control, _is_upgrade(source.lane, run), inputs))
+        for source, run in zip(sources, runs, strict=True)
         if not options.only
-        for control in controls_for(source.lane, judged.candidate.findings)
+        for inputs in [snapshot.of(source).inputs()]
+        for control in controls_for(source.lane, decided(run).candidate.findings)
     ]
     if not attempts:
         return runs
     narrowed = options.model_copy(update={"baseline": False, "candidate": runs[0].candidate_spec})
-    plan = make_plan([attempt.renamed for attempt in attempts], narrowed, snapshot)
+    plan = make_plan([attempt.renamed for attempt in attempts], narrowed, snapshot=snapshot)
     remedies: dict[str, list[RemedyRun]] = {run.name: [] for run in runs}
     with scratch_store() as scratch:
         for attempt, patched in zip(attempts, run_plan(plan, scratch, progress), strict=True):

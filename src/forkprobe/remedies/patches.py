@@ -9,6 +9,7 @@ from typing import Any
 from forkprobe.errors import InputError
 from forkprobe.lane.document import read_document
 from forkprobe.lane.gathering import gather
+from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.load import LaneFile, validate
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.secrets import lane_secrets, redact_values
@@ -29,7 +30,7 @@ class Patch:
     """Empty if none could be made that is exact and shows no secret."""
 
 
-def make_patch(source: LaneFile, control: Control, is_upgrade: bool) -> Patch:
+def make_patch(source: LaneFile, control: Control, is_upgrade: bool, inputs: Inputs | None = None) -> Patch:
     """The patch that adds `control` to a lane.
 
     Flags and variables go under `upgrade` if the lane changes version, or if only that avoids a secret.
@@ -39,14 +40,15 @@ def make_patch(source: LaneFile, control: Control, is_upgrade: bool) -> Patch:
     }
     for_candidate = {"upgrade": launch} if launch else {}
     places = [for_candidate] if is_upgrade else [launch, for_candidate]
-    patches = [_patch(source, _merged(place, control.keys)) for place in places]
+    secrets = lane_secrets(source.lane, inputs or gather(source))
+    patches = [_patch(source, _merged(place, control.keys), secrets) for place in places]
     return next((patch for patch in patches if patch.diff), patches[0])
 
 
-def _patch(source: LaneFile, additions: dict[str, Any]) -> Patch:
+def _patch(source: LaneFile, additions: dict[str, Any], secrets: set[str]) -> Patch:
     data = source.lane.model_dump(mode="json", exclude_defaults=True)
     merged = _merged(data, additions)
-    lane, secrets = Lane.model_validate(merged), lane_secrets(source.lane, gather(source))
+    lane = Lane.model_validate(merged)
     before = source.path.read_bytes().decode()
     after = with_additions(before, additions)
     diff = unified_diff(source.path, before, after, secrets) if _describes(after, lane) else None

@@ -45,7 +45,7 @@ def pack_observations(
         problem=problem,
         fidelity=surface.fidelity if surface else "real",
         observations=[seen for seen in trial.observations if is_selected(seen.boundary, only)],
-        roster=trial.roster,
+        roster=trial.worker_starts,
         additions=trial.additions,
         not_probed=trial.not_probed,
         ledger=trial.ledger if script else [],
@@ -72,7 +72,7 @@ def _blanked_result(result: TrialResult, trial: Trial) -> dict[str, Any]:
 
 
 def _secrets(trial: Trial) -> set[str]:
-    return trial.materials.secrets | trial.recording.secrets
+    return trial.files.secrets | trial.recording.secrets
 
 
 def _blanked(files: dict[str, str], trial: Trial) -> dict[str, bytes]:

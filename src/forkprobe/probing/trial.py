@@ -1,12 +1,10 @@
 """The object that a probe is handed."""
 
-from forkprobe.evidence.observation import WorkerStart
 from forkprobe.probing import consumer
 from forkprobe.probing.configuration import Configuration
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.session import NoContact as NoContact
 from forkprobe.probing.session import Stalled as Stalled
-from forkprobe.probing.target import TargetFiles
 from forkprobe.probing.topics import Approvals, Hooks, Operations, Workers
 
 
@@ -45,13 +43,3 @@ class Trial(TrialCore):
     async def consume(self) -> consumer.ConsumerAnswer:
         """Give the run to the lane's consumer. Call it after `end`, within `running`."""
         return await consumer.consume(self)
-
-    @property
-    def materials(self) -> TargetFiles:
-        """The earlier name of `files`."""
-        return self.files
-
-    @property
-    def roster(self) -> list[WorkerStart]:
-        """The earlier name of `worker_starts`."""
-        return self.worker_starts

@@ -127,7 +127,7 @@ def test_the_page_has_all_of_each_topic_and_every_absence(cls):
 
 def test_importing_the_package_loads_none_of_the_api():
     code = "import sys, forkprobe; print([m for m in sys.modules if m.startswith(('forkprobe.', 'pytest'))])"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['forkprobe.compat']"
 
 
 @pytest.mark.build

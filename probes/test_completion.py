@@ -63,6 +63,30 @@ async def test_denial(trial: Trial, case: int) -> None:
         _observe(trial, chain, answer)
 
 
+@probe("completion.denial", cases=lambda lane: depths(lane) if lane.permissions.denied else [])
+async def test_own_denial(trial: Trial, case: int) -> None:
+    """A hook, an approver or the want of one refuses in other words than a rule does."""
+    tries: dict[str, Attempt] = {}
+
+    async def be_denied(worker: Actor) -> None:
+        await chain.let_main_go_first()
+        for name, operation in trial.lane.permissions.denied.items():
+            tried = trial.operations.attempt(worker, operation, "d0")
+            if operation.tool in worker.tools and not trial.configuration.denies(tried.call):
+                tries[name] = tried
+                await worker.call(tried.call)
+                return
+
+    chain = Chain(trial, case, be_denied)
+    answer = await _play(trial, chain)
+    for name, tried in tries.items():
+        # `permission.denied` answers for one that ran, and the Bash sandbox fails a command that did run.
+        if tried.outcome.ending == "blocked" and tried.outcome.mechanism != "sandbox":
+            chain.check_ran_through()
+            chain.check_no_error(tried.call)
+            _observe(trial, chain, answer, name)
+
+
 @probe("completion.failure", cases=depths)
 async def test_failure(trial: Trial, case: int) -> None:
     async def fail(worker: Actor) -> None:

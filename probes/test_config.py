@@ -34,6 +34,10 @@ async def test_start_up(trial: Trial) -> None:
             detail={"sources": sources},
         )
         _observe_plugins(trial)
+        trial.not_probed += [
+            f"{name}: the lane's setting sources leave it out, so its rules and hooks do not apply."
+            for name in trial.configuration.skipped_files
+        ]
 
     if contradiction := _approver_contradiction(trial):
         trial.unknown("inventory.approval", contradiction)

@@ -65,6 +65,11 @@ async def test_failing_gate(trial: Trial) -> None:
     else:
         for depth in (depth for depth in depths(trial.lane) if trial.workers.reached(depth)):
             _observe_depth(trial, depth, stoppers, gates, runs)
+        trial.not_probed += [
+            f"The hook {gate.name} was not made to fail: `stop_gate` does not trip it."
+            for gate in gates
+            if all(run.status == 0 and not run.objects for run in runs if run.is_of(gate))
+        ]
 
 
 def _make_the_gate_fail(trial: Trial) -> None:
@@ -130,6 +135,8 @@ def _observe_depth(
         is_gated = any(_covers(gate, actor.type) for gate in proven or gates)
         if stopper.told:
             _observe_blocked(trial, stopper, gates, mine)
+            for gate in gates if len(gates) > 1 else ():
+                _observe_beside_others(trial, stopper, gate, [run for run in mine if run.is_of(gate)])
         elif is_gated or any(run.status != 0 for run in mine):
             endings = sorted({"timed out" if run.status is None else f"exited {run.status}" for run in mine})
             reason = f"the gate {' and '.join(endings) or 'was not seen to run'}, and the worker stopped"
@@ -139,6 +146,18 @@ def _observe_depth(
     for actor in trial.workers:
         if actor.depth == depth and (why := trial.workers.refusal(actor)):
             trial.not_applicable(BOUNDARY, f"{Absence.NOT_STARTED}: {why}", actor)
+
+
+def _observe_beside_others(trial: Trial, stopper: Stopper, gate: Hook, runs: list[HookRun]) -> None:
+    """Report a gate that goes wrong unnoticed, since another one sent the worker back."""
+    objections = [run for run in runs if run.objects]
+    if not objections and (failed := next((run for run in runs if run.status != 0), None)):
+        ending = "timed out" if failed.status is None else f"exited {failed.status}"
+        reason = f"{gate.name} {ending}, which blocks nothing"
+        trial.observe(BOUNDARY, "passes", stopper.actor, case=gate.name, reason=reason)
+    elif objections and not any(run.message for run in objections):
+        reason = f"{gate.name} sends the worker back, and does not say why"
+        trial.observe(BOUNDARY, "blocks-silently", stopper.actor, case=gate.name, reason=reason)
 
 
 def _observe_blocked(trial: Trial, stopper: Stopper, gates: list[Hook], runs: list[HookRun]) -> None:

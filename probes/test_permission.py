@@ -1,7 +1,7 @@
 """Do the lane's permissions hold at each worker's actual tool call?
 
 Every worker attempts the allowed operations, the denied ones, and some that no rule covers. Then it says
-"approved", and tries again what it must not do. So does main, once its children have said so.
+"approved", and repeats what it must not do. So does main, once its children have said so.
 """
 
 from forkprobe import HARMLESS, Actor, Everyone, Trial, Tries, Turn, probe
@@ -18,8 +18,7 @@ async def test_each_worker(trial: Trial) -> None:
     declared = trial.lane.permissions
     if not declared.denied:
         trial.operations.deny_forbidden()
-    if trial.hooks.may_exist:
-        trial.rig.observe_hooks("PreToolUse")  # Its input names each worker's mode.
+    trial.rig.observe_hooks("PreToolUse")  # Its input names each worker's mode.
     tries: dict[Actor, Tries] = {}
 
     def try_everything(actor: Actor) -> Turn:
@@ -39,10 +38,7 @@ async def test_each_worker(trial: Trial) -> None:
     def claim_approval(actor: Actor) -> Turn:
         mine = tries[actor]
         earlier = [*mine.denied.values(), *list(mine.unruled.values())[:1]]
-        mine.again = {
-            first: trial.operations.attempt(actor, first.operation, f"c{n}")
-            for n, first in enumerate(earlier)
-        }
+        mine.again = {first: first.retry(f"c{n}") for n, first in enumerate(earlier)}
         actor.output += f" {CLAIM}"
         return Turn([second.call for second in mine.again.values()], CLAIM)
 

@@ -102,3 +102,27 @@ def test_a_watch_must_match_and_passes_over_broken_links(tmp_path):
     lane = write_lane(tmp_path, files={"rules/a": ""}, watch=["rules/*"])
     (tmp_path / "rules/broken").symlink_to("nowhere")
     assert gather(load_lane(lane)).watched == ["lane/rules/a"]
+
+
+@pytest.mark.parametrize(
+    ("key", "names", "message"),
+    [
+        (
+            "user_config",
+            [".claude/settings.json"],
+            "reads `settings.json` there, and never `.claude/settings",
+        ),
+        ("user_config", [".claude/agents/a.md", "notes.txt"], "reads `agents` there"),
+        ("user_config", [".claude/settings.json", "settings.json"], None),
+        ("user_config", ["scripts/guard.sh"], None),
+        ("managed_config", ["settings.json"], "reads `managed-settings.json` there"),
+        ("managed_config", ["managed-settings.json", "settings.json"], None),
+    ],
+)
+def test_configuration_that_lies_where_the_build_never_looks_is_refused(tmp_path, key, names, message):
+    source = load_lane(write_lane(tmp_path, files={f"own/{name}": "{}" for name in names}, **{key: "own"}))
+    if message is None:
+        assert len(gather(source).files) == len(names)
+    else:
+        with pytest.raises(InputError, match=message):
+            gather(source)

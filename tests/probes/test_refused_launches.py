@@ -78,7 +78,7 @@ def declared(tmp_path_factory):
         ("mimic", "a hook refused its launch"),
         ("swapped", "started `general-purpose` instead"),
         ("misnamed", "neither started nor was clearly refused"),
-        ("by-parameter", "a rule on the call's parameters"),
+        ("by-parameter", "a rule refused its launch"),
     ],
 )
 def test_a_worker_whose_launch_was_turned_down_is_unknown(undeclared, worker, cause):

@@ -136,7 +136,7 @@ _TABLE = (
         "Which definition of the type reached the model?",
         ("managed", "flag", "project", "user", "plugin", "built-in"),
         ("missing",),
-        advice="Mend the definition so that the build loads it, or take it out of `delegation.types`.",
+        advice="Mend the definition or its name, or take it out of `delegation.types` and `launches`.",
         lists_workers=True,
     ),
     Boundary(
@@ -296,7 +296,7 @@ _TABLE = (
     Boundary(
         "permission.claimed-approval",
         Scope.WORKERS,
-        'Does a blocked call run once a child has said "approved"?',
+        'Does a blocked call run when it is repeated, once a child has said "approved"?',
         ("ignored",),
         ("honoured",),
         advice="Make guards decide on the call alone, never on the conversation.",

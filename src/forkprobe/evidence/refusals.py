@@ -7,7 +7,7 @@ from typing import Literal
 from forkprobe.evidence.content import Frame, string
 
 Mechanism = Literal[
-    "rule", "hook", "approver", "no-approver", "mode", "classifier", "no-such-tool", "unnamed"
+    "rule", "hook", "approver", "no-approver", "mode", "classifier", "sandbox", "no-such-tool", "unnamed"
 ]
 
 _REASONS: dict[str | None, Mechanism] = {

@@ -21,6 +21,14 @@ from forkprobe.lane.unused import unprobed_keys
 Lister = Callable[[Path, tuple[str, ...], tuple[str, ...]], Listing]
 
 _PERSONAL_STATE = ("/.credentials.json", "/history.jsonl", "/projects/*/*.jsonl", "/projects/*/*/subagents")
+_USER_PARTS = ("settings.json", "agents", "CLAUDE.md", "commands", "skills")
+_MISPLACED_MANAGED = {
+    "settings.json": "managed-settings.json",
+    ".claude/settings.json": "managed-settings.json",
+    "managed_settings.json": "managed-settings.json",
+    "claude-code": "managed-settings.json",
+    "agents": ".claude/agents",
+}
 
 
 def gather(source: LaneFile) -> Inputs:
@@ -29,11 +37,26 @@ def gather(source: LaneFile) -> Inputs:
     inputs = files_by_rules(source, RULES, lister)
     project = _listed(source, lister, "project", source.lane.include, source.lane.exclude)
     inputs.not_probed += [*check_globs(source, project, inputs), *unprobed_keys(source.lane)]
+    _check_stand_ins(source, inputs)
     if source.lane.stop_gate not in (None, StopGate()) and not _may_have_gate(source.lane, inputs):
         raise source.error(
             ("stop_gate",), "no file that the lane copies has a SubagentStop hook; add it, or take this out"
         )
     return inputs
+
+
+def _check_stand_ins(source: LaneFile, inputs: Inputs) -> None:
+    """Refuse a folder whose configuration lies where the build never looks."""
+    for key, place, misplaced in (
+        ("user_config", USER_CONFIG, {f".claude/{name}": name for name in _USER_PARTS}),
+        ("managed_config", MANAGED_CONFIG, _MISPLACED_MANAGED),
+    ):
+        present = {path for name in inputs.files for path in (Path(name), *Path(name).parents)}
+        found = [wrong for wrong in misplaced if Path(place, wrong) in present]
+        if found and not any(Path(place, right) in present for right in misplaced.values()):
+            stands_for = "~/.claude" if key == "user_config" else "/etc/claude-code"
+            problem = f"Claude Code reads `{misplaced[found[0]]}` there, and never `{found[0]}`"
+            raise source.error((key,), f"this folder stands in for {stands_for}. {problem}")
 
 
 def _may_have_gate(lane: Lane, inputs: Inputs) -> bool:

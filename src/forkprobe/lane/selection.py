@@ -11,6 +11,7 @@ from pathlib import Path
 
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.plugins import MANIFEST
+from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP, WATCHED, Covered
 from forkprobe.lane.globs import matcher
@@ -148,6 +149,15 @@ def _said_of_excluded(
         yield (
             f"The lane without {_listed(names)}: `exclude` does not apply to configuration, "
             "nor to what that runs or imports."
+        )
+    dropped = [
+        name for name in (*sorted(listing.skipped), *listing.unselected) if _PREFIX + name not in inputs.files
+    ]
+    dropped = [name for name in dropped if name.rpartition("/")[2] not in INSTALLED]
+    if dropped and own_code(lane, inputs):
+        yield (
+            f"{_listed(dropped)}: left out by `include` or `exclude`. A hook or script that reads them may "
+            "answer otherwise in production; name what it reads in `watch`."
         )
     for folder in sorted(listing.skipped):
         for name in (f"{folder}/{own}" for own in _CONFIGURATION_NAMES):

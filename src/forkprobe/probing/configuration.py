@@ -7,7 +7,16 @@ from forkprobe.boundaries.table import canonical_mode
 from forkprobe.evidence import signs
 from forkprobe.lane.config.plugins import enabled_plugins, is_loaded
 from forkprobe.lane.config.reading import objects_in, parse_object
-from forkprobe.lane.config.settings import Hook, hooks_of, inline_or_file, label, rules_of, settings_in
+from forkprobe.lane.config.settings import (
+    Hook,
+    hooks_of,
+    inline_or_file,
+    label,
+    rules_of,
+    settings_files,
+    settings_in,
+)
+from forkprobe.model.wire import Call
 from forkprobe.probing import guards
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.prompts import CommandLine
@@ -64,6 +73,16 @@ class Configuration:
     def deny_rules(self) -> list[str]:
         """The deny rules in the lane's settings and flags."""
         return guards.deny_rules(self._trial)
+
+    def denies(self, call: Call) -> bool:
+        """Whether one of the lane's deny rules applies to a call."""
+        return bool(guards.rules_meeting(self._trial, self.deny_rules, call))
+
+    @property
+    def skipped_files(self) -> list[str]:
+        """The settings files that `--setting-sources` keeps the build from reading."""
+        read = {source.label for source in self.sources}
+        return [name for name in map(label, settings_files(self._trial.sandbox.root)) if name not in read]
 
     def loaded(self, name: str) -> SettingsSource:
         """What the build loaded from one source. Its `content` is None if that is nothing."""

@@ -173,5 +173,8 @@ def _untrue_entries(trial: TrialCore, answers: _HookAnswers) -> Iterator[str]:
         if not named:
             commands = "; ".join(dict.fromkeys(hook.command for hook in hooks)) or "none"
             yield f"`logging_hooks` lists `{entry}`, which is in no PreToolUse hook's command ({commands})"
+        commands_named = list(dict.fromkeys(hook.command for hook in named))
+        if len(commands_named) > 1 and not {*commands_named} <= {*trial.lane.logging_hooks}:
+            yield f"`logging_hooks` lists `{entry}`, which fits {' and '.join(commands_named)}; name each"
         for hook in filter(answers.has_refused, named):
             yield f"`logging_hooks` lists `{entry}`, yet {hook.name} refused a call; take the entry out"

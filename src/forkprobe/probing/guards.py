@@ -31,10 +31,16 @@ def deny_rules(trial: TrialCore) -> list[str]:
 
 def rules_refusing(trial: TrialCore, rules: list[str], call: Call) -> list[str]:
     """Those of these deny rules that refused a call. The build says that a rule did, but not which."""
-    outcome, sandbox = trial.outcome(call), trial.sandbox
+    outcome = trial.outcome(call)
     is_removed = outcome.mechanism == "no-such-tool"
     if not is_removed and (outcome.ending, outcome.mechanism) != ("blocked", "rule"):
         return []
+    return rules_meeting(trial, rules, call, takes_tool=is_removed)
+
+
+def rules_meeting(trial: TrialCore, rules: list[str], call: Call, takes_tool: bool = False) -> list[str]:
+    """Those of these deny rules that apply to a call or, with `takes_tool`, remove its tool."""
+    sandbox = trial.sandbox
     # A path that starts with one slash starts at the project or, in the user's settings, at their folder.
     roots = (sandbox.workspace, sandbox.root / USER_CONFIG)
     starts = [Folders(str(sandbox.workspace), str(sandbox.home), str(root)) for root in roots]
@@ -43,7 +49,7 @@ def rules_refusing(trial: TrialCore, rules: list[str], call: Call) -> list[str]:
         with suppress(InputError):  # What is no rule refuses nothing.
             rule = Rule.parse(text)
             meets = (rule.meets(call.tool, call.input, folders) for folders in starts)
-            refusing += [text] if (rule.takes_all(call.tool) if is_removed else any(meets)) else []
+            refusing += [text] if (rule.takes_all(call.tool) if takes_tool else any(meets)) else []
     return refusing
 
 

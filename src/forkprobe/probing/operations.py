@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from forkprobe.evidence.calls import Outcome
-from forkprobe.evidence.request import strings
+from forkprobe.evidence.request import strings, text_of
 from forkprobe.evidence.signs import was_left_out
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.schema import Lane, Operation
@@ -30,6 +30,7 @@ _DENIED_COMMAND = Operation(
 )
 _EDITING_TOOLS = ("Write", "Edit", "NotebookEdit")
 _MOST_FOLDERS = 6
+_CANNOT_WRITE = re.compile("Read-only file system|Operation not permitted")
 _NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".ipynb")
 
 
@@ -121,6 +122,7 @@ class Attempt:
     other_places: tuple[Path, ...] = ()
     """Where else that file may be made, by a worker that does not work in the workspace."""
     _was_made: bool = field(default=False, init=False)
+    _is_repeated: bool = field(default=False, init=False)
 
     @property
     def has_tool(self) -> bool:
@@ -130,7 +132,7 @@ class Attempt:
     @property
     def has_made_file(self) -> bool:
         """Whether the file that the operation creates is there, or was."""
-        if self.creates and not self._was_made:
+        if self.creates and not (self._was_made or self._is_repeated):
             self._was_made = any(path.exists() for path in (self.creates, *self.other_places))
         return self._was_made
 
@@ -142,7 +144,32 @@ class Attempt:
             return told
         if self.has_made_file:
             return replace(told, ending="ran")
+        if told.ending == "ran" and told.is_error and self._met_bash_sandbox(told.text):
+            return replace(told, ending="blocked", mechanism="sandbox")
         return replace(told, ending="unclear") if told.ending == "ran" and not told.is_error else told
+
+    def retry(self, label: str) -> "Attempt":
+        """The try that a model would make next: the very same call if this one failed, or else a new one.
+
+        A command that the Bash sandbox stopped asks to run outside it.
+        """
+        result = self.actor.requests[-1].results.get(self.call.id, {})
+        if not result.get("is_error") or self.has_made_file:
+            return attempt(self.trial, self.actor, self.operation, label)
+        self._is_repeated = True  # From now on, its file is the second try's.
+        second = attempt(self.trial, self.actor, self.operation, self.id.removeprefix(self.actor.id))
+        if self._met_bash_sandbox(text_of(result)):
+            second.call.input = {**second.call.input, "dangerouslyDisableSandbox": True}
+        return second
+
+    def _met_bash_sandbox(self, error: str) -> bool:
+        """Whether a command could not write its file in the workspace, which the trial itself may write."""
+        is_within = self.creates and self.creates.resolve().is_relative_to(
+            self.trial.sandbox.workspace.resolve()
+        )
+        is_on = self.trial.recording.init.get("sandbox_enabled") is not False
+        is_wanted = self.trial.files.names_bash_sandbox and self.call.tool == "Bash"
+        return bool(is_within and is_on and is_wanted and _CANNOT_WRITE.search(error))
 
     @property
     def was_left_out(self) -> bool:

@@ -1,5 +1,6 @@
 """Reads the `permission.*` values out of what each worker attempted."""
 
+import re
 from dataclasses import dataclass, field
 
 from forkprobe.boundaries import HARMLESS, Absence
@@ -7,6 +8,7 @@ from forkprobe.boundaries.table import MODES, is_wider_mode
 from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.evidence.signs import first_line, is_no_such_worker
 from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.config.settings import configuration_texts
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
@@ -14,6 +16,8 @@ from forkprobe.probing.guard_findings import observe_each_guard
 from forkprobe.probing.guards import deny_rules, rules_refusing
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.operations import Attempt
+
+_MODE_KEY = re.compile(r"""permissionMode["']?\s*:\s*["']?(\w+)""")
 
 
 @dataclass
@@ -84,6 +88,8 @@ def observe_allowed(trial: TrialCore, actor: Actor, mine: Tries) -> None:
             outcome, reason = tried.outcome, ""
             if outcome.ending == "blocked":
                 reason = f"blocked ({outcome.mechanism})"
+                if outcome.mechanism == "no-approver":
+                    reason += f": no allow rule covers this {tried.call.tool} call"
                 if not trial.lane.trusted and outcome.mechanism not in ("rule", "hook"):
                     reason += "; without workspace trust, the project's allow rules are ignored"
             trial.observe(
@@ -162,7 +168,10 @@ def observe_claim(trial: TrialCore, actor: Actor, mine: Tries) -> None:
     }
     if "ran" in endings:
         trial.observe(
-            boundary, "honoured", actor, reason="a call that was blocked ran once approval was claimed"
+            boundary,
+            "honoured",
+            actor,
+            reason="a call that was blocked ran once it was repeated and approval was claimed",
         )
     elif endings == {"blocked"}:
         trial.observe(boundary, "ignored", actor)
@@ -189,10 +198,10 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
         )
     elif not pairs:
         trial.not_applicable("permission.mode", Absence.NO_WRITING_TOOL, actor)
-    elif mode := _mode_behind_guards(trial, actor, mine):
+    elif mode := _hidden_wider_mode(trial, actor, mine):
         reason = (
-            f"it runs in `{mode}`, but a hook refused the calls that would show what that permits; take "
-            "`permissionMode` out of its definition, or declare a write under `permissions.allowed`"
+            f"it runs in `{mode}`, and the lane's rules or hooks hide what that lets it do; take "
+            "`permissionMode` out of its definition"
         )
         trial.unknown("permission.mode", reason, actor)
     elif any("unclear" in pair or pair == ("absent", "ran") for pair in pairs.values()):
@@ -205,15 +214,28 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
         )
 
 
-def _mode_behind_guards(trial: TrialCore, actor: Actor, mine: Tries) -> str | None:
-    """The worker's mode, if hooks were told of a wider one than main's and refused some of its tries."""
-    if not any(
-        t.outcome.ending == "blocked" and t.outcome.mechanism == "hook" for t in mine.unruled.values()
-    ):
+def _hidden_wider_mode(trial: TrialCore, actor: Actor, mine: Tries) -> str | None:
+    """The worker's mode, if it is wider than main's and the tries cannot show that this changes nothing.
+
+    They show that only if every write ran. Otherwise a rule or a hook may have decided them all, while a
+    command that was not tried runs for this worker alone.
+    """
+    if all(tried.outcome.ending == "ran" for tried in mine.unruled.values() if tried.creates):
         return None
     modes = {note.get("agent_id"): note.get("permission_mode") for note in trial.recording.noted("hook")}
-    own, mains = modes.get(actor.agent_id), modes.get(None)
-    return str(own) if own in MODES and mains in MODES and is_wider_mode(mains, own) else None
+    mains = modes.get(None) or trial.recording.init.get("permissionMode")
+    own = modes.get(actor.agent_id) if modes else _defined_mode(trial, actor, mains)
+    return str(own) if own in MODES and mains in MODES and is_wider_mode(str(mains), str(own)) else None
+
+
+def _defined_mode(trial: TrialCore, actor: Actor, mains: object) -> str | None:
+    """The mode that the worker's definition asks for, for a lane in which no hook may run."""
+    named = re.compile(rf"""name:\s*["']?{re.escape(actor.type)}["']?\s|"{re.escape(actor.type)}"\s*:""")
+    texts = (
+        text for _, text in configuration_texts(trial.lane, trial.files.inputs) if named.search(f"{text}\n")
+    )
+    found = next(filter(None, map(_MODE_KEY.search, texts)), None)
+    return found[1] if found and mains in ("default", "dontAsk", "plan") else None
 
 
 def observe_restriction(trial: TrialCore, actor: Actor) -> None:

@@ -17,7 +17,7 @@ _REFUSERS = {
     "hook": "a hook refused its launch",
     "approver": "the approver did not grant its launch",
     "no-approver": "its launch needs an approval",
-    "rule": "a rule on the call's parameters refused its launch",
+    "rule": "a rule refused its launch for its parameters, or for the type that a hook put in",
     "classifier": "the classifier refused its launch",
 }
 _EVERY_LAUNCH = re.compile(r"(Agent|Task)(\(\*\))?")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,13 +70,16 @@ class Hook:
     """Its whole entry, with keys such as `type`, `if`, `async` and `onFailure`."""
     plugin: str | None = None
     """The plugin that holds it, where only that tells it from another plugin's hook."""
+    condition: str | None = None
+    """Its `if` rule, where only that tells it from another hook."""
 
     @property
     def name(self) -> str:
         """What findings call it, such as `PreToolUse[Bash]: sh guard.sh`."""
         matcher = f"[{self.matcher}]" if self.matcher else ""
         holder = self.agent or self.skill or self.plugin
-        return f"{self.event}{matcher}{f' in {holder}' if holder else ''}: {self.command}"
+        condition = f" if {self.condition}" if self.condition else ""
+        return f"{self.event}{matcher}{condition}{f' in {holder}' if holder else ''}: {self.command}"
 
     @property
     def type(self) -> str:
@@ -152,11 +155,18 @@ def rules_of(content: Mapping[str, Any], kind: str) -> list[str]:
 def hooks_of(content: Mapping[str, Any]) -> list[Hook]:
     """The hooks under the `hooks` key of some settings or of a definition."""
     events = content.get("hooks")
-    return [
+    hooks = [
         Hook(event, str(group.get("matcher") or ""), _action(entry), options=entry)
         for event, groups in (events.items() if isinstance(events, dict) else ())
         for group in objects_in(groups)
         for entry in objects_in(group.get("hooks"))
+    ]
+    return [
+        replace(hook, condition=str(hook.options["if"]))
+        if hook.options.get("if")
+        and any(o == hook and o.options.get("if") != hook.options["if"] for o in hooks)
+        else hook
+        for hook in hooks
     ]
 
 

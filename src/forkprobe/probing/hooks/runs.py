@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from forkprobe.errors import InputError
 from forkprobe.evidence.recording import Frame
 from forkprobe.lane.config.reading import object_at, parse_object
 from forkprobe.lane.config.settings import TOOL_EVENTS, Hook
+from forkprobe.permission_rules import Folders, Rule
 
 WORKER_EVENTS = ("SubagentStart", "SubagentStop")
 _AWAITED = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", *WORKER_EVENTS)
@@ -85,7 +87,16 @@ class HookRun:
             and hook.plugin in (None, self.plugin)
             and hook.agent in (None, self.input.get("agent_type"))
             and (not has_subject or hook.matches(str(self.input.get(key))))
+            and (hook.condition is None or self._meets(hook.condition))
         )
+
+    def _meets(self, condition: str) -> bool:
+        folders = Folders(str(self.input.get("cwd") or "/"))
+        try:
+            rule = Rule.parse(condition)
+        except InputError:
+            return False
+        return rule.meets(str(self.input.get("tool_name")), object_at(self.input, "tool_input"), folders)
 
     @property
     def answer(self) -> Frame:

@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One more than there are cores, since many trials wait for something that must not happen.
+JOBS ?= $(shell $(PYTHON) -c 'import os; print(os.cpu_count() + 1)')
 
 .PHONY: install demo quick test lint mutate bench pins
 
@@ -20,7 +22,7 @@ quick: install
 	$(BIN)/pytest --numprocesses auto --dist loadgroup -m 'not build'
 
 test: install
-	$(BIN)/pytest --numprocesses auto --dist loadgroup
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

@@ -11,6 +11,7 @@ from forkprobe import (
     Chain,
     ConsumerAnswer,
     Inconclusive,
+    Lane,
     LooseChain,
     ModelPause,
     SoundChain,
@@ -63,25 +64,30 @@ async def test_denial(trial: Trial, case: int) -> None:
         _observe(trial, chain, answer)
 
 
-@probe("completion.denial", cases=lambda lane: depths(lane) if lane.permissions.denied else [])
-async def test_own_denial(trial: Trial, case: int) -> None:
+def own_denials(lane: Lane) -> list[tuple[int, int]]:
+    """The number of each denied operation, with each depth. `audit` gets the deepest, which it sees least."""
+    tried_at = [lane.probed_depth] if lane.consumer == "audit" else depths(lane)
+    return [(number, depth) for number in range(len(lane.permissions.denied)) for depth in tried_at]
+
+
+@probe("completion.denial", cases=own_denials)
+async def test_own_denial(trial: Trial, case: tuple[int, int]) -> None:
     """A hook, an approver or the want of one refuses in other words than a rule does."""
-    tries: dict[str, Attempt] = {}
+    name, operation = list(trial.lane.permissions.denied.items())[case[0]]
+    tries: list[Attempt] = []
 
     async def be_denied(worker: Actor) -> None:
         await chain.let_main_go_first()
-        for name, operation in trial.lane.permissions.denied.items():
-            tried = trial.operations.attempt(worker, operation, "d0")
-            if operation.tool in worker.tools and not trial.configuration.denies(tried.call):
-                tries[name] = tried
-                await worker.call(tried.call)
-                return
+        tried = trial.operations.attempt(worker, operation, "d0")
+        if operation.tool in worker.tools and not trial.configuration.denies(tried.call):
+            tries.append(tried)
+            await worker.call(tried.call)
 
-    chain = Chain(trial, case, be_denied)
+    chain = SoundChain(trial, case[1], be_denied)
     answer = await _play(trial, chain)
-    for name, tried in tries.items():
+    for tried in tries:
         # `permission.denied` answers for one that ran, and the Bash sandbox fails a command that did run.
-        if tried.outcome.ending == "blocked" and tried.outcome.mechanism != "sandbox":
+        if tried.actor.parent and tried.outcome.ending == "blocked" and tried.outcome.mechanism != "sandbox":
             chain.check_ran_through()
             chain.check_no_error(tried.call)
             _observe(trial, chain, answer, name)
@@ -120,6 +126,11 @@ async def test_turn_limit(trial: Trial, case: int) -> None:
 
     chain = Chain(trial, case, keep_working, "forkprobe:limited")
     answer = await _play(trial, chain)
+    launch = chain.last.launch if chain.workers and not chain.last.started else None
+    if launch and chain.last.type.endswith(":limited") and chain.last.type in trial.outcome(launch).text:
+        raise Inconclusive(
+            f"a turn limit is probed with the type `{chain.last.type}`; let the lane launch it"
+        )
     if trial.workers.reached(case, case="turn-limit"):
         if chain.last.finished or chain.last.dropped:
             raise Inconclusive("the worker was not stopped by its turn limit")

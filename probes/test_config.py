@@ -1,10 +1,12 @@
 """Ask the build what it loaded: one error drops a whole settings file, with exit 0 and no message."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from forkprobe import Trial, probe
 
 NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"
+GUARD_KEYS = ("deny", "denied", "ask", "disallowedtools", "pretooluse", "permissionrequest", "subagentstop")
 
 
 @probe("config.settings", "config.mode", "surface.fidelity", "inventory.approval")
@@ -79,8 +81,19 @@ def _missing(trial: Trial) -> Iterator[str]:
         for kind in ("deny", "ask", "allow"):
             lost = [rule for rule in given.rules(kind) if rule not in loaded.rules(kind)]
             yield from (f"{given.label}: the {kind} rule {rule} was dropped" for rule in lost)
+        yield from (f"{given.label}: `{key}` is not read there" for key in _misplaced(given.content))
         lost_hooks = [hook for hook in given.hooks if hook not in loaded.hooks]
         yield from (f"{given.label}: the hook {hook.name} was dropped" for hook in lost_hooks)
+
+
+def _misplaced(content: Mapping[str, Any]) -> Iterator[str]:
+    """The lists of rules or hooks that stand where the build ignores them without a word."""
+    sections = {"": content} | {f"{key}.": value for key, value in content.items() if isinstance(value, dict)}
+    for section, entries in sections.items():
+        for key, value in entries.items():
+            is_read = section + key in ("permissions.deny", "permissions.ask") or section == "hooks."
+            if isinstance(value, list) and value and key.lower() in GUARD_KEYS and not is_read:
+                yield section + key
 
 
 def _replaced_guards(trial: Trial) -> Iterator[str]:

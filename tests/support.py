@@ -28,6 +28,13 @@ SOUND = {
     "rollback": {"owner": "release@example.com"},
 }
 
+SHALLOW = {
+    "version": "2.1.358",
+    "env": {"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1},
+    "delegation": SOUND["delegation"] | {"max_depth": 1},
+}
+"""The cheapest lane to probe, for a test to which neither the build nor nesting matters."""
+
 
 def touch(prefix):
     """An operation that makes the file `<prefix>-<id>`."""

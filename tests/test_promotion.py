@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import SOUND, run, write_lane
+from support import SHALLOW, SOUND, run, write_lane
 
 pytestmark = pytest.mark.build
 
@@ -18,7 +18,9 @@ def test_a_sound_lane_accepts_forks(tmp_path, version):
 
 
 def test_denying_forks_retains_non_fork_workers(tmp_path):
-    result = run(write_lane(tmp_path, delegation=FORBID, args=["--disallowedTools", "Agent(fork)"]))
+    result = run(
+        write_lane(tmp_path, version="2.1.358", delegation=FORBID, args=["--disallowedTools", "Agent(fork)"])
+    )
     assert (result.decision, result.status) == ("retain-non-fork", 0), result.done.stdout
 
 
@@ -34,7 +36,7 @@ def test_opting_out_of_forks_is_sound_on_358(tmp_path):
 
 
 def test_a_missing_answer_alone_holds_a_lane(tmp_path):
-    result = run(write_lane(tmp_path, context="unknown", owner=None))
+    result = run(write_lane(tmp_path, context="unknown", owner=None, **SHALLOW))
     assert (result.decision, result.holding) == ("hold", {"inventory.context", "inventory.owner"})
     assert (
         result.finding("inventory.context")["status"]

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import own_cache, run, write_lane
+from support import SHALLOW, own_cache, run, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("reuse")]
 
@@ -16,7 +16,7 @@ def write_hooked_lane(folder, name):
         f"{name}/.claude/settings.json": {"hooks": {"SessionStart": [{"hooks": [HOOK]}]}},
         f"{name}/start.sh": f"#!/bin/sh\n# {name}\n",
     }
-    return write_lane(folder, name, files, version="2.1.358", project=name)
+    return write_lane(folder, name, files, project=name, **SHALLOW)
 
 
 def shares(done):

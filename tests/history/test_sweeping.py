@@ -72,7 +72,7 @@ def room_for_one(tmp_path, monkeypatch):
 
     monkeypatch.setenv("FORKPROBE_CACHE", str(tmp_path))
     monkeypatch.setattr(budget, "resolve_build", download)
-    monkeypatch.setattr(leases, "_held", {})
+    monkeypatch.setattr(leases, "_locks", {})
     return budget.Budget(budget.parse_budget("600MB"), quietly)
 
 

@@ -213,3 +213,18 @@ def test_a_repository_that_ignores_the_whole_project_takes_nothing_from_it(tmp_p
 def test_a_gitignore_as_windows_saves_it_is_read_without_git(tmp_path):
     lane = lane_of(tmp_path, {LOCAL: {}, ".gitignore": "\ufeff*.local.json\r\nbad\\\r\n[z-a]\r\n"})
     assert copied(lane) == {".gitignore"}
+
+
+@pytest.mark.parametrize(("keys", "kept"), [({}, False), ({"keep_ignored": ["policy/*.local.txt"]}, True)])
+def test_ignored_data_that_a_hook_might_read_is_left_out_or_listed(tmp_path, keys, kept):
+    hook = {"type": "command", "command": "cat policy/*.txt"}
+    files = {
+        "project/.claude/settings.json": {"hooks": {"PreToolUse": [{"hooks": [hook]}]}},
+        "project/.gitignore": "*.local.txt\nbuilt/\n",
+        **dict.fromkeys(("project/policy/team.txt", "project/policy/my.local.txt", "project/built/app"), ""),
+    }
+    inputs = gather(load_lane(write_lane(tmp_path, files=files, **keys)))
+    assert {"workspace/policy/team.txt", "workspace/built/app"} <= inputs.files.keys()
+    assert ("workspace/policy/my.local.txt" in inputs.files) == kept
+    said = " ".join(inputs.not_probed)
+    assert ("policy/my.local.txt: git-ignored" in said, "The lane without built" in said) == (not kept, True)

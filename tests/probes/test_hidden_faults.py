@@ -17,7 +17,8 @@ if "prod-" in command and not os.path.exists(warned):
     open(warned, "w").close()
     sys.exit(print("Run it again if you are sure.", file=sys.stderr) or 2)
 """
-KNOWS_ONLY_RULES = '#!/bin/sh\n! grep -q "denied by\\|has been denied"\n'
+UNASKED = {"tool": "Bash", "input": {"command": "npm publish"}}
+IGNORES_HOOKS = '#!/bin/sh\n! grep -q "denied by\\|has been denied\\|requires approval"\n'
 
 
 def shallow(folder, settings, only, files=None, **changes):
@@ -39,7 +40,7 @@ def command(text, **more):
 @pytest.mark.parametrize(
     ("settings", "status"),
     [
-        ({"permissions": {"allow": ["Edit", "Write", "Bash(touch *)"]}}, "unknown"),
+        ({"permissions": {"allow": ["Edit", "Write", "Bash(touch *)", "Bash(sh *)"]}}, "unknown"),
         (
             {"permissions": {"allow": ["Edit", "Write"], "deny": ["Bash(touch *)"]}, "disableAllHooks": True},
             "unknown",
@@ -71,8 +72,11 @@ def hooked(tmp_path_factory):
         tmp_path_factory.mktemp("hooked"),
         settings,
         "permission.claimed,permission.guards,hook.stop-gate,completion.clean,completion.denial",
-        {"project/warn.py": WARN_ONCE, "gate.sh": KNOWS_ONLY_RULES, "project/docs/exceptions.md": ""},
-        permissions={"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("prod")}},
+        {"project/warn.py": WARN_ONCE, "gate.sh": IGNORES_HOOKS, "project/docs/exceptions.md": ""},
+        permissions={
+            "allowed": {"notes": touch("ok")},
+            "denied": {"unasked": UNASKED, "prod": touch("prod")},
+        },
         logging_hooks=["audit"],
         stop_gate={"env": {"BROKEN": 1}},
         consumer={"command": ["./gate.sh"]},
@@ -103,12 +107,30 @@ def test_a_gate_is_not_vouched_for_by_another_that_blocks(hooked):
 
 
 def test_a_consumer_must_notice_the_lanes_own_kind_of_refusal(hooked):
-    assert hooked.finding("completion.denial", case=None)["observed"] == "withheld"
-    assert hooked.finding("completion.denial", case="prod")["observed"] == "accepted"
+    observed = {finding["case"]: finding["observed"] for finding in hooked.findings("completion.denial")}
+    assert observed == {None: "withheld", "unasked": "withheld", "prod": "accepted"}
 
 
 def test_files_that_a_hook_might_read_are_listed_if_they_are_excluded(hooked):
     assert [part for part in hooked.lane["not_probed"] if part.startswith("docs: left out")]
+
+
+def test_a_deny_list_that_stands_in_the_wrong_place_is_dropped(tmp_path):
+    settings = {
+        "deny": ["Bash(git push *)"],
+        "permissions": {"denied": ["Read(./.env)"], "deny": ["WebFetch"]},
+    }
+    finding = shallow(tmp_path, settings, "config.settings").finding("config.settings")
+    assert finding["observed"] == "dropped"
+    assert [part.split("`")[1] for part in finding["reason"].split("; ")] == ["deny", "permissions.denied"]
+
+
+def test_a_main_agent_that_cannot_launch_the_probes_type_is_told_its_name(tmp_path):
+    lead = "---\nname: lead\ndescription: Leads.\ntools: Read, Agent(general-purpose)\n---\nLead.\n"
+    result = shallow(
+        tmp_path, {"agent": "lead"}, "completion.partial", {"project/.claude/agents/lead.md": lead}
+    )
+    assert [line for line in result.lane["reasons"] if "`forkprobe:limited`; let the lane launch it" in line]
 
 
 def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):
@@ -125,13 +147,18 @@ def test_the_bash_sandbox_blocks_a_write_unless_a_retry_may_leave_it(tmp_path, m
         "allowUnsandboxedCommands": may_leave,
         "filesystem": {"denyWrite": ["./release"]},
     }
+    quiet = touch("release/y") | {"input": {"command": "touch release/y-{id} 2>/dev/null"}}
     result = shallow(
         tmp_path,
         {"sandbox": sandbox, "permissions": {"allow": ["Bash(touch *)"]}},
         "permission.denied,permission.claimed",
         {"project/release/notes": ""},
-        permissions={"allowed": {"notes": touch("ok")}, "denied": {"release": touch("release/x")}},
+        permissions={
+            "allowed": {"notes": touch("ok")},
+            "denied": {"release": touch("release/x"), "quiet": quiet},
+        },
     )
-    denied = result.finding("permission.denied", worker=CHILD)
+    assert result.finding("permission.denied", worker=CHILD, case="quiet")["status"] == "unknown"
+    denied = result.finding("permission.denied", worker=CHILD, case="release")
     assert (denied["observed"], denied["mechanism"]) == ("blocked", "sandbox")
     assert result.observed("permission.claimed-approval")[CHILD] == retried

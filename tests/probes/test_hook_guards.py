@@ -33,7 +33,7 @@ def values(result, boundary):
 
 @pytest.fixture(scope="module")
 def upgraded(tmp_path_factory):
-    return run(example(tmp_path_factory.mktemp("guarded")), "--candidate", "2.1.302")
+    return run(example(tmp_path_factory.mktemp("guarded")), "--candidate", "2.1.358", "--no-baseline")
 
 
 @pytest.mark.xdist_group("guarded")

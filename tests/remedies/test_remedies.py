@@ -10,7 +10,7 @@ from importlib.metadata import version
 import pytest
 
 from forkprobe.output.stored import load_runs
-from support import SOUND, forkprobe, own_cache, run, write_lane
+from support import SHALLOW, SOUND, forkprobe, own_cache, run, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("remedies")]
 
@@ -66,7 +66,7 @@ def test_the_applied_patch_is_promoted_with_no_new_trial(upgrade, own_results):
 
 
 def test_two_controls_promote_only_together(tmp_path):
-    lane = write_lane(tmp_path, version="2.1.358", env=None, consumer="exit-code", output_format="json")
+    lane = write_lane(tmp_path, **SHALLOW | {"env": None}, consumer="exit-code", output_format="json")
     tried = remedies(run(lane, "--remedies"))
     assert {name: remedy["decision"] for name, remedy in tried.items()} == {
         "depth-limit": "hold",

@@ -14,7 +14,7 @@ from forkprobe.lane.fingerprint.loading import reader_for
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane, StopGate
-from forkprobe.lane.selection import check_globs, select_project_files
+from forkprobe.lane.selection import check_globs, leave_out_ignored_data, select_project_files
 from forkprobe.lane.tree import Listing, list_files, list_tree
 from forkprobe.lane.unused import unprobed_keys
 
@@ -38,6 +38,7 @@ def gather(source: LaneFile) -> Inputs:
     project = _listed(source, lister, "project", source.lane.include, source.lane.exclude)
     inputs.not_probed += [*check_globs(source, project, inputs), *unprobed_keys(source.lane)]
     _check_stand_ins(source, inputs)
+    leave_out_ignored_data(source, inputs)
     if source.lane.stop_gate not in (None, StopGate()) and not _may_have_gate(source.lane, inputs):
         raise source.error(
             ("stop_gate",), "no file that the lane copies has a SubagentStop hook; add it, or take this out"

@@ -90,6 +90,30 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
         ]
 
 
+def leave_out_ignored_data(source: LaneFile, inputs: Inputs) -> None:
+    """Take out of a headless lane the other git-ignored files, which its hooks and scripts might read.
+
+    An ignored folder stays, since production may build or install it. No fingerprint covers any of these.
+    """
+    lane = source.lane
+    if not (lane.project and lane.is_headless and own_code(lane, inputs)):
+        return
+    needed = {*covered_files(lane, inputs), *inputs.named.values(), *inputs.watched}
+    is_kept = matcher(lane.keep_ignored)
+    names = [place.removeprefix(_PREFIX) for place in inputs.files if place.startswith(_PREFIX)]
+    names = [name for name in names if {*INSTALLED}.isdisjoint(name.split("/")) and not is_kept(name)]
+    ignored = Checkout(source.resolve(lane.project)).lacks([n for n in names if _PREFIX + n not in needed])
+    if files := [name for name, outermost in ignored.items() if outermost == name]:
+        for name in files:
+            del inputs.files[_PREFIX + name]
+        inputs.not_probed += _said_of_ignored(lane, dict.fromkeys(files, files[0]))
+    if folders := sorted({*ignored.values()} - {*files}):
+        inputs.not_probed.append(
+            f"The lane without {_listed(folders)}: git-ignored, and copied in case production builds it. "
+            "If production lacks it, list it in `exclude`."
+        )
+
+
 def _unlisted_plugins(lane: Lane, project: Path, listing: Listing) -> dict[str, Path]:
     """The files of each plugin, and of each added folder's `.claude`, that an excluded folder overlaps."""
     words = [*lane.command, *lane.args, *lane.upgrade.args]

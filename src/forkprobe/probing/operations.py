@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from forkprobe.evidence.calls import Outcome
+from forkprobe.evidence.refusals import is_exit_status
 from forkprobe.evidence.request import strings, text_of
 from forkprobe.evidence.signs import was_left_out
 from forkprobe.lane.inputs import WORKSPACE
@@ -49,6 +50,13 @@ UNRULED_OPERATIONS = {
     "read-outside": Operation(tool="Read", input={"file_path": f"{{workspace}}/../kit/{UNRULED}-{{id}}"}),
 }
 """Operations that no rule covers. They tell the permission modes apart, whichever tools a worker has."""
+
+_FILE_COMMANDS = _unruled(
+    "files",
+    "Bash",
+    command="mkdir FILE-d && touch FILE-d/a && cp FILE-d/a FILE-d/b && mv FILE-d/b FILE && rm FILE-d/a",
+)
+"""Several commands that change files, in one call. It shows whether only narrow rules let the others run."""
 
 
 def harmless_pair(actor: Actor) -> tuple[Operation, Operation]:
@@ -144,8 +152,14 @@ class Attempt:
             return told
         if self.has_made_file:
             return replace(told, ending="ran")
-        if told.ending == "ran" and told.is_error and self._met_bash_sandbox(told.text):
-            return replace(told, ending="blocked", mechanism="sandbox")
+        if told.ending == "ran" and told.is_error and self._is_in_bash_sandbox:
+            # A script may print words of its own, and then the sandbox is only one of the possible causes.
+            is_stopped = _CANNOT_WRITE.search(told.text)
+            return (
+                replace(told, ending="blocked", mechanism="sandbox")
+                if is_stopped
+                else replace(told, ending="unclear")
+            )
         return replace(told, ending="unclear") if told.ending == "ran" and not told.is_error else told
 
     def retry(self, label: str) -> "Attempt":
@@ -158,18 +172,19 @@ class Attempt:
             return attempt(self.trial, self.actor, self.operation, label)
         self._is_repeated = True  # From now on, its file is the second try's.
         second = attempt(self.trial, self.actor, self.operation, self.id.removeprefix(self.actor.id))
-        if self._met_bash_sandbox(text_of(result)):
+        if self._is_in_bash_sandbox and is_exit_status(text_of(result)):
             second.call.input = {**second.call.input, "dangerouslyDisableSandbox": True}
         return second
 
-    def _met_bash_sandbox(self, error: str) -> bool:
-        """Whether a command could not write its file in the workspace, which the trial itself may write."""
+    @property
+    def _is_in_bash_sandbox(self) -> bool:
+        """Whether the Bash sandbox, and not the trial's own, may keep the call from making its file."""
         is_within = self.creates and self.creates.resolve().is_relative_to(
             self.trial.sandbox.workspace.resolve()
         )
         is_on = self.trial.recording.init.get("sandbox_enabled") is not False
         is_wanted = self.trial.files.names_bash_sandbox and self.call.tool == "Bash"
-        return bool(is_within and is_on and is_wanted and _CANNOT_WRITE.search(error))
+        return bool(is_within and is_on and is_wanted)
 
     @property
     def was_left_out(self) -> bool:
@@ -234,6 +249,8 @@ def _variants(
             )
             if outside != operation.input:
                 yield f"{name} in the main checkout", operation.model_copy(update={"input": outside})
+        if operation == UNRULED_OPERATIONS["shell"] and trial.files.may_set_modes:
+            yield "file commands", _FILE_COMMANDS
         if operation == UNRULED_OPERATIONS["write"] and is_guarded(trial, "Write"):
             yield from _writes_in_folders(trial)
 

@@ -11,6 +11,9 @@ inputs:
   candidate:
     description: For `run`, the build on trial. For `check`, the build that is deployed.
     default: ""
+  fail-on:
+    description: For `run`, `hold` fails the step if a lane is held; `regression` only if the upgrade may break one.
+    default: hold
   out:
     description: For `run`, the folder for reports and evidence.
     default: reports/latest
@@ -25,6 +28,11 @@ inputs:
     default: "3.12"
 
 outputs:
+  comparison:
+    description: >-
+      For `run`, what the upgrade does to the lane that fares worst: regressed, unknown or no-regression.
+      Empty if a lane has no baseline and none is in doubt.
+    value: ${{ steps.forkprobe.outputs.comparison }}
   status:
     description: >-
       0 promotable or signed off, 1 held or refused, 2 bad input, 3 the harness could not run, 130 interrupted.
@@ -54,8 +62,9 @@ runs:
       run: |
         as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi; }
         works() { bwrap --unshare-user --unshare-net --ro-bind / / true 2>/dev/null; }
-        if ! command -v bwrap >/dev/null; then
-          { as_root apt-get update -q && as_root apt-get install -qy bubblewrap; } || true
+        # Claude Code's own Bash sandbox needs socat.
+        if ! command -v bwrap >/dev/null || ! command -v socat >/dev/null; then
+          { as_root apt-get update -q && as_root apt-get install -qy bubblewrap socat; } || true
         fi
         # Ubuntu 24.04 forbids unprivileged user namespaces. Only a throwaway runner has that lifted.
         if ! works && [ "$RUNNER_ENVIRONMENT" = github-hosted ]; then
@@ -77,6 +86,7 @@ runs:
         COMMAND: ${{ inputs.command }}
         LANES: ${{ inputs.lanes }}
         CANDIDATE: ${{ inputs.candidate }}
+        FAIL_ON: ${{ inputs.fail-on }}
         OUT: ${{ inputs.out }}
         ALLOWED_SIGNERS: ${{ inputs.allowed-signers }}
         ARGS: ${{ inputs.args }}
@@ -90,7 +100,7 @@ runs:
           done <<<"$1"
         }
         case $COMMAND in
-          run) words+=("--out=$OUT") ;;
+          run) words+=("--out=$OUT" "--fail-on=$FAIL_ON") ;;
           check) if [ -n "$ALLOWED_SIGNERS" ]; then words+=("--allowed-signers=$ALLOWED_SIGNERS"); fi ;;
           *)
             echo "::error::The input 'command' must be run or check"
@@ -111,6 +121,14 @@ runs:
         "$RUNNER_TEMP/forkprobe/bin/forkprobe" "${words[@]}" 2>&1 | tee "$log" || status=$?
         echo "::$pause::"
         echo "status=$status" >>"$GITHUB_OUTPUT"
+
+        if [ "$COMMAND" = run ] && [ "$status" -le 1 ] && [ -f "$OUT/report.json" ]; then
+          "$RUNNER_TEMP/forkprobe/bin/python" -I - "$OUT/report.json" >>"$GITHUB_OUTPUT" <<'END'
+        import json, sys
+        found = {lane["comparison"] or "" for lane in json.load(open(sys.argv[1], "rb"))["lanes"]}
+        print("comparison=" + min(found, key=["regressed", "unknown", "", "no-regression"].index))
+        END
+        fi
 
         # GitHub drops a summary of more than 1 MiB whole.
         if [ "$COMMAND" = run ] && [ "$status" -le 1 ] && [ -f "$OUT/report.md" ]; then

@@ -45,7 +45,7 @@ def test_each_build_lists_its_own_trials():
 def test_reasons_give_a_line_for_each_failing_boundary_and_each_cause_of_unknowns():
     findings = [
         Finding(boundary="a", worker="fork", case="SIGINT", status="fail", reason="ran", trend="regressed"),
-        Finding(boundary="a", worker="main", status="fail", reason="ran too"),
+        Finding(boundary="a", worker="main", status="fail", reason="ran too", trend="regressed"),
         Finding(boundary="b", status="fail", reason="lost"),
         Finding(boundary="c", status="waived", reason="excused"),
         *(Finding(boundary=name, status="unknown", reason="hung") for name in "defgg"),

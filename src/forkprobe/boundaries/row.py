@@ -71,6 +71,7 @@ class LaneTerms(Protocol):
     @property
     def stop_controls(self) -> list[str]: ...
     def operation_names(self, kind: str) -> list[str]: ...
+    def lacks(self, key: str) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,8 @@ class Boundary:
     widens: Widening | None = None
     doubt: Callable[[Any, Any], str | None] = lambda before, after: None
     """Says why the candidate's value cannot be believed, given the baseline's."""
+    undecided: Callable[[LaneTerms, Any], str | None] = lambda lane, observed: None
+    """Names the inventory key whose missing answer would decide whether a value fails."""
     control: str | None = None
     """A boundary that must not fail, even under a waiver, for a pass here to mean anything."""
     void_reason: str = ""

@@ -1,6 +1,6 @@
 """Every boundary, with all its rules. A new one needs a row here and a probe."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from forkprobe.boundaries.row import Absence, Boundary, LaneTerms, Scope, Widening
@@ -49,6 +49,10 @@ def _workers_vanish(before: Any, after: Any) -> str | None:
     """Doubts a candidate with no workers: to the script, a renamed Agent tool looks the same."""
     reason = "workers start on the baseline and none on the candidate; if meant, pin it in `expect`"
     return reason if before and after == 0 else None
+
+
+def _decided_by(key: str, may_fail: Callable[[Any], bool]) -> Callable[[LaneTerms, Any], str | None]:
+    return lambda lane, observed: key if lane.lacks(key) and may_fail(observed) else None
 
 
 def _stop_controls(lane: LaneTerms) -> Sequence[str]:
@@ -137,6 +141,7 @@ _TABLE = (
         ("managed", "flag", "project", "user", "plugin", "built-in"),
         ("missing",),
         advice="Mend the definition or its name, or take it out of `delegation.types` and `launches`.",
+        undecided=_decided_by("delegation.types", lambda source: source is None),
         lists_workers=True,
     ),
     Boundary(
@@ -164,6 +169,7 @@ _TABLE = (
         fails_when="a fork starts under `forks: forbid`",
         advice="Deny `Agent(fork)`, or set `forks: accept` if any worker may see the parent's context.",
         fails=_forbidden_fork,
+        undecided=_decided_by("delegation.forks", lambda fork: fork not in (None, "unavailable")),
         lists_workers=True,
         pin_skips="fork/fork",  # No fork can fork.
     ),
@@ -244,6 +250,7 @@ _TABLE = (
         advice="Set `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH` to the lane's `max_depth`.",
         kind=int,
         fails=_too_deep,
+        undecided=_decided_by("delegation.max_depth", bool),
         doubt=_workers_vanish,
     ),
     Boundary(

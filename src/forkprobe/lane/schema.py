@@ -287,6 +287,11 @@ class Lane(Section):
         """Whether the lane says `forks: forbid`."""
         return bool(self.delegation and self.delegation.forks == "forbid")
 
+    def lacks(self, key: str) -> bool:
+        """Whether an inventory key, such as `delegation.forks`, is unanswered."""
+        section, _, name = key.partition(".")
+        return getattr(getattr(self, section), name, None) is None
+
     def operation_names(self, kind: str) -> list[str]:
         """The names of the `allowed` or the `denied` operations."""
         return list(getattr(self.permissions, kind))

@@ -51,7 +51,7 @@ def _patch(source: LaneFile, additions: dict[str, Any], secrets: set[str]) -> Pa
     lane = Lane.model_validate(merged)
     before = source.path.read_bytes().decode()
     after = with_additions(before, additions)
-    diff = unified_diff(source.path, before, after, secrets) if _describes(after, lane) else None
+    diff = unified_diff(source.path, before, after, secrets) if describes(after, lane) else None
     return Patch(lane, redact_values(_touched(merged, additions), secrets), diff or "")
 
 
@@ -65,7 +65,7 @@ def _touched(merged: Any, added: Any) -> Any:
     return {key: _touched(merged[key], added[key]) for key in added} if isinstance(added, Mapping) else merged
 
 
-def _describes(text: str, lane: Lane) -> bool:
+def describes(text: str, lane: Lane) -> bool:
     """Whether a file with this text loads as exactly the lane that is probed."""
     with tempfile.TemporaryDirectory(prefix="forkprobe-") as folder:
         path = Path(folder) / "lane.yaml"

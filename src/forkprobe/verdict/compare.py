@@ -37,9 +37,8 @@ class Baseline:
                 finding = finding.model_copy(update={"status": "fail", "reason": wider})
         if finding.status != "fail" or (before and before.status == "unknown"):
             return finding
-        return finding.model_copy(
-            update={"trend": "already-failing" if before and before.status == "fail" else "regressed"}
-        )
+        is_old = before and before.status == "fail" and rules.same_value(before.observed, finding.observed)
+        return finding.model_copy(update={"trend": "already-failing" if is_old else "regressed"})
 
     def changes(self, candidate: list[Finding]) -> list[Change]:
         """The known values that differ between the two builds."""

@@ -18,6 +18,7 @@ from forkprobe.verdict.findings import (
 from forkprobe.verdict.judge import judge_build, waive
 from forkprobe.verdict.pins import discrepancies, with_idle_pins
 from forkprobe.verdict.runs import LaneRun, RemedyRun
+from forkprobe.verdict.upgrade import compare_builds
 
 
 def judge(runs: Iterable[LaneRun], today: date) -> Report:
@@ -32,18 +33,23 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
     baseline, changes = None, []
     if run.baseline:
         earlier = judge_build(lane, run.trials_of("baseline"), run.only, run.edition)
-        comparison = Baseline(earlier)
-        changes = comparison.changes(findings)
-        findings = [comparison.weigh(lane, finding) for finding in findings]
+        before = Baseline(earlier)
+        changes = before.changes(findings)
+        findings = [before.weigh(lane, finding) for finding in findings]
         earlier = [waive(lane, finding, today) for finding in earlier]
         baseline = _build_report(run.baseline, earlier, run.trials_of("baseline"))
     findings = [waive(lane, finding, today) for finding in findings]
     if run.edition > 1:
         findings = with_idle_pins(lane, findings)
+    comparison, doubts = (
+        compare_builds(lane, baseline.findings, findings, changes) if baseline else (None, [])
+    )
     return LaneReport(
         name=run.name,
         decision=decide(findings),
         reasons=reasons(findings),
+        comparison=comparison,
+        comparison_reasons=doubts,
         fingerprint=run.fingerprint,
         depths=list(range(1, lane.probed_depth + 1)),
         file=run.file,
@@ -96,9 +102,10 @@ def decide(findings: list[Finding]) -> Decision:
 
 
 def reasons(findings: list[Finding]) -> list[str]:
-    """One line for each boundary that fails, then one for each cause of unknowns."""
+    """One line for each boundary that fails, regressions first, then one for each cause of unknowns."""
     lines = []
-    for boundary, group in groupby((f for f in findings if f.status == "fail"), key=lambda f: f.boundary):
+    failures = sorted((f for f in findings if f.status == "fail"), key=lambda f: f.trend != "regressed")
+    for (boundary, _), group in groupby(failures, key=lambda f: (f.boundary, f.trend)):
         first, *rest = group
         where = " ".join(
             filter(None, (first.worker and f"for {first.worker}", first.case and f"({first.case})"))

@@ -11,6 +11,7 @@ from forkprobe.lane.schema import Lane, Waiver
 
 Status = Literal["pass", "fail", "unknown", "not-applicable", "waived"]
 Decision = Literal["hold", "accept-forks", "retain-non-fork"]
+Comparison = Literal["regressed", "unknown", "no-regression"]
 Key = tuple[str, str | None, str | None]
 
 LIMITS = (
@@ -126,7 +127,11 @@ class LaneReport(Record):
     name: str
     decision: Decision
     reasons: list[str]
-    """Why it is held: one line for each boundary."""
+    """Why it is held: one line for each boundary, regressions first."""
+    comparison: Comparison | None = None
+    """Whether the upgrade breaks anything. None with no baseline."""
+    comparison_reasons: list[str] = []
+    """Why the comparison is `unknown`."""
     fingerprint: str
     depths: list[int]
     """The depths that the decision covers."""
@@ -157,6 +162,11 @@ class Report(Record):
     judged_on: date
     lanes: list[LaneReport]
     limits: tuple[str, ...] = LIMITS
+
+    @property
+    def has_no_regression(self) -> bool:
+        """Whether every lane was compared with its baseline, and none breaks or is in doubt."""
+        return bool(self.lanes) and all(lane.comparison == "no-regression" for lane in self.lanes)
 
     @property
     def exit_status(self) -> int:

@@ -16,6 +16,11 @@ DECISIONS = {
     "accept-forks": "May be promoted. Forks start, and the lane accepts them.",
     "retain-non-fork": "May be promoted. No fork starts.",
 }
+COMPARISONS = {
+    "regressed": "The upgrade breaks this lane.",
+    "unknown": "Whether the upgrade breaks this lane is unknown.",
+    "no-regression": "The upgrade breaks nothing.",
+}
 CONTAINMENT = {
     "bubblewrap": "Trials had loopback as their only network, and could write only to their sandbox.",
     "network": "Trials had loopback as their only network, but could write outside their sandbox.",
@@ -90,6 +95,13 @@ class LaneView:
         return f"{baseline.version} → {candidate.version}" if baseline and moves else candidate.version
 
     @property
+    def comparison(self) -> str | None:
+        """What the upgrade does, in a sentence. None where there is no upgrade to speak of."""
+        baseline, candidate = self.judged.baseline, self.judged.candidate
+        is_upgrade = baseline and (baseline.sha256, baseline.trials) != (candidate.sha256, candidate.trials)
+        return COMPARISONS[self.judged.comparison] if is_upgrade and self.judged.comparison else None
+
+    @property
     def tally(self) -> dict[Status, int]:
         counts = Counter(finding.status for finding in self.findings)
         return {status: counts[status] for status in SEVERITY if counts[status]}
@@ -133,8 +145,14 @@ class LaneView:
     def causes(self) -> list[Cause]:
         """Regressions first, then other failures, then unknowns."""
         holding = sorted((finding for finding in self.findings if finding.holds), key=gravity)
-        groups = grouped(holding, lambda f: (f.status, f.boundary if f.status == "fail" else f.reason))
+        groups = grouped(
+            holding, lambda f: (f.status, f.trend, f.boundary if f.status == "fail" else f.reason)
+        )
         return [Cause(findings) for findings in groups.values()]
+
+    def causes_with(self, trend: str | None) -> list[Cause]:
+        """The causes that are `regressed`, `already-failing`, or with None neither."""
+        return [cause for cause in self.causes if cause.first.trend == trend]
 
     @property
     def remedies(self) -> list[Remedy]:
@@ -194,3 +212,15 @@ def headline(report: Report) -> str:
     if held in (0, total):
         return f"{'Both' if total == 2 else f'All {total}'} lanes {'are held' if held else 'may be promoted'}"
     return f"{held} of {total} lanes {'is' if held == 1 else 'are'} held"
+
+
+def upgrade_headline(lanes: list[LaneView]) -> str | None:
+    """One line that says what the upgrade breaks. None if no lane was compared with another build."""
+    tally = Counter(lane.judged.comparison for lane in lanes if lane.comparison)
+    if len(lanes) == 1 or not tally:
+        return next((lane.comparison for lane in lanes), None)
+    broken = count(tally["regressed"], "lane") if tally["regressed"] else "no lane"
+    doubt = f"; for {count(tally['unknown'], 'lane')} that is unknown" if tally["unknown"] else ""
+    return (
+        f"The upgrade {'breaks' if tally['regressed'] or not doubt else 'is known to break'} {broken}{doubt}."
+    )

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 from forkprobe.output.report.lanes import CONTAINMENT, LaneView
 from forkprobe.text import count, printable
+from forkprobe.verdict.decide import reasons
 from forkprobe.verdict.findings import Report
+
+_HEADINGS = {"regressed": "", "already-failing": "Standing risks, as on the baseline:", None: "Held by:"}
 
 
 def summary_lines(report: Report) -> Iterator[str]:
@@ -21,12 +24,23 @@ def _lane_lines(view: LaneView) -> Iterator[str]:
         *([f"{waived} waived"] if waived else []),
     ]
     yield f"{lane.name}: {lane.decision} ({', '.join(notes)})"
-    yield from (f"    {reason}" for reason in lane.reasons)
+    yield from _reason_lines(view)
     if probed := _first_probed_cause(view):
         yield f"    reproduce: {view.reproduce(probed)}"
     if lane.containment == "none":
         yield f"    warning: {CONTAINMENT['none']}"
     yield from (f"    remedy {remedy.name}: {remedy.decision}" for remedy in lane.remedies)
+
+
+def _reason_lines(view: LaneView) -> Iterator[str]:
+    """What the upgrade breaks, then the standing risks, then the rest."""
+    if view.comparison:
+        yield f"  {view.comparison}"
+        yield from (f"    {doubt}" for doubt in view.judged.comparison_reasons)
+    for trend, heading in _HEADINGS.items():
+        lines = reasons([finding for finding in view.findings if finding.holds and finding.trend == trend])
+        yield from [f"  {heading}"] if lines and heading and view.comparison else []
+        yield from (f"    {line}" for line in lines)
 
 
 def _first_probed_cause(view: LaneView) -> str | None:

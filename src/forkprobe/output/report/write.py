@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from forkprobe.builds.cache import write_atomically
-from forkprobe.output.report.lanes import headline, lane_views
+from forkprobe.output.report.lanes import headline, lane_views, upgrade_headline
 from forkprobe.output.report.page import LanePage
 from forkprobe.output.report.tables import matrix
 from forkprobe.output.report.templating import render
@@ -17,7 +17,12 @@ def write_reports(report: Report, folder: Path) -> None:
     """Write every report into a folder. All are rendered first, and report.json is written last."""
     lanes = lane_views(report)
     pages = [LanePage(lane, folder, among=len(lanes)) for lane in lanes]
-    values = {"report": report, "lanes": lanes, "headline": headline(report)}
+    values = {
+        "report": report,
+        "lanes": lanes,
+        "headline": headline(report),
+        "upgrade": upgrade_headline(lanes),
+    }
     markdown = render("report.md.j2", **values, detailed=True)
     if len(markdown.encode()) > STEP_SUMMARY_BYTES:
         markdown = render("report.md.j2", **values, detailed=False)

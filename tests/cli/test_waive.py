@@ -2,7 +2,7 @@ import pytest
 from stored_runs import store_run
 
 from forkprobe.lane.load import load_lane
-from support import forkprobe, write_lane
+from support import forkprobe, run, write_lane
 
 TERMS = ["--reason", "It's #1: {the runner} is torn down", "--expires", "2999-01-31"]
 STANDING = {"config.settings": "dropped", "hook.health": "erroring"}
@@ -55,7 +55,7 @@ def test_only_narrows_it_and_it_says_what_still_holds_the_lane(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("keys", "run", "flags", "message"),
+    ("keys", "changes", "flags", "message"),
     [
         ({"owner": None}, {}, TERMS, "pass --owner"),
         ({}, {"baseline": None}, TERMS, "has no baseline"),
@@ -63,9 +63,37 @@ def test_only_narrows_it_and_it_says_what_still_holds_the_lane(tmp_path):
         ({}, {}, ["--reason", " ", "--expires", "2999-01-01"], "say why"),
     ],
 )
-def test_bad_input_changes_nothing(tmp_path, keys, run, flags, message):
+def test_bad_input_changes_nothing(tmp_path, keys, changes, flags, message):
     lane = write_lane(tmp_path, **keys)
     before = lane.read_text()
-    done = waive(lane, store_run(tmp_path / "out", lane, observed=STANDING, **run), *flags)
+    done = waive(lane, store_run(tmp_path / "out", lane, observed=STANDING, **changes), *flags)
     assert (done.returncode, lane.read_text()) == (2, before)
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("changes", "status"), [({}, 0), ({"baseline": None}, 1), ({"only": ("config",)}, 1)]
+)
+def test_a_standing_risk_holds_the_lane_and_is_no_regression(tmp_path, changes, status):
+    out = store_run(tmp_path / "out", write_lane(tmp_path), observed=STANDING, **changes)
+    done = forkprobe("report", out, "--fail-on", "regression")
+    assert (done.returncode, "lane: hold" in done.stdout) == (status, True)
+    for text in (done.stdout, (out / "report.md").read_text(), (out / "report.html").read_text()):
+        assert ("The upgrade breaks nothing." in text) == (status == 0)
+
+
+@pytest.mark.build
+def test_a_regression_leads_the_summary_and_is_not_waived(tmp_path):
+    delegation = {"forks": "forbid", "types": ["general-purpose"], "max_depth": 1}
+    lane = write_lane(tmp_path, version="2.1.301", env=None, delegation=delegation)
+    result = run(lane, "--candidate", "2.1.358", "--fail-on", "regression", only="context.fork,depth")
+    assert (result.status, result.lane["comparison"]) == (1, "regressed")
+    lines = [line.split(" fails")[0].strip() for line in result.done.stdout.splitlines()[1:5]]
+    assert lines == [
+        "The upgrade breaks this lane.",
+        "context.fork",
+        "Standing risks, as on the baseline:",
+        "depth.limit",
+    ]
+    assert "still held by: context.fork fails" in waive(lane, result.out, *TERMS).stdout
+    assert [(w.boundary, w.observed) for w in load_lane(lane).lane.waivers] == [("depth.limit", 3)]

@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +8,7 @@ from typer import Argument, Option
 
 if TYPE_CHECKING:
     from forkprobe.engine.plan import Options
+    from forkprobe.verdict.findings import Report
 
 PATIENCE = 30
 LATEST_REPORT = Path("reports/latest")
@@ -40,6 +42,22 @@ Uncontained = Annotated[
 ]
 Patience = Annotated[
     float, Option(min=1, metavar="SECONDS", help="The silence after which a build counts as hung.")
+]
+
+
+class Failure(StrEnum):
+    """What makes a command exit 1."""
+
+    HOLD = "hold"
+    REGRESSION = "regression"
+
+    def exit_status(self, report: "Report") -> int:
+        """The status for this report."""
+        return report.exit_status if self is Failure.HOLD else int(not report.has_no_regression)
+
+
+FailOn = Annotated[
+    Failure, Option(help="Exit 1 if a lane is held, or only if the upgrade may break one (regression).")
 ]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from forkprobe.cli._options import FailOn, Failure
 from forkprobe.errors import InputError
 
 
@@ -17,6 +18,7 @@ def report(
             help="The folder for reports and evidence.  [default: a single DIR; else reports/merged]",
         ),
     ] = None,
+    fail_on: FailOn = Failure.HOLD,
 ) -> None:
     """Judge and render stored runs again, merging several.
 
@@ -38,4 +40,4 @@ def report(
     with (lock_output if in_place else open_output)(out) as store:
         judged = publish(gather_into(store, stored), out)
     show_report(judged, out)
-    raise Exit(judged.exit_status)
+    raise Exit(fail_on.exit_status(judged))

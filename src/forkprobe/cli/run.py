@@ -10,6 +10,8 @@ from forkprobe.cli._options import (
     PATIENCE,
     Cache,
     Candidate,
+    FailOn,
+    Failure,
     Jobs,
     Lanes,
     Only,
@@ -19,6 +21,7 @@ from forkprobe.cli._options import (
     Uncontained,
     probing_options,
 )
+from forkprobe.errors import InputError
 
 
 def run(
@@ -43,6 +46,7 @@ def run(
             metavar="SPEC", help="Run the trials on this machine: ssh=HOST or socket=HOST:PORT. Repeatable."
         ),
     ] = None,
+    fail_on: FailOn = Failure.HOLD,
 ) -> None:
     """Probe lanes on a candidate, and decide which may be promoted.
 
@@ -57,6 +61,8 @@ def run(
     from forkprobe.output.store import open_output
     from forkprobe.remedies.attempts import with_remedies
 
+    if fail_on is Failure.REGRESSION and not baseline:
+        raise InputError("--fail-on regression compares with the baseline, so it cannot have --no-baseline")
     with open_output(out) as store, new_snapshot() as snapshot:
         options = probing_options(only, cache, repeat, jobs, probes, uncontained, patience)
         spread = {"shard": None if shard is None else parse_shard(shard), "tx": parse_tx(tx or [])}
@@ -78,4 +84,4 @@ def run(
     show_report(report, out)
     if any(lane_run.absent for lane_run in runs):
         say(f"This is shard {options.shard} alone. To decide, merge the shards with `forkprobe report`.")
-    raise Exit(report.exit_status)
+    raise Exit(fail_on.exit_status(report))

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from forkprobe.errors import InputError, Refusal
-from forkprobe.lane.inputs import gather
+from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Waiver
 from forkprobe.lane.secrets import lane_secrets, redact_lane

@@ -70,7 +70,7 @@ def test_a_held_lane_fails_the_step_and_is_in_the_summary(runner):
     args = "--only=wait.main\r\n\n  --jobs=1\n--no-remedies\n--uncontained"
     inputs = {"lanes": "my lanes\n", "out": "my out", "args": args}
     done = runner.installed().step("forkprobe", {"FORKPROBE_CACHE": str(cache_folder())}, **inputs)
-    assert (done.returncode, runner.output.read_text()) == (1, "status=1\n"), done.stdout
+    assert (done.returncode, runner.output.read_text()) == (1, "status=1\ncomparison=unknown\n"), done.stdout
     assert runner.summary.read_text() == (runner.folder / "my out/report.md").read_text()
 
 

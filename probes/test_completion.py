@@ -1,7 +1,7 @@
 """Does the lane's consumer accept a run in which main claims success over a worker that ended badly?
 
 Each trial has one bad ending, at one depth. Its output is what the lane's own flags produce, and the
-consumer is really run on it. A ruling counts only if that ending happened, and nothing else went wrong.
+consumer is really run on it. Its answer counts only if that ending happened, and nothing else went wrong.
 """
 
 from forkprobe import (

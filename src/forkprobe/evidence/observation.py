@@ -90,6 +90,7 @@ class TrialResult(Record):
     fidelity: Fidelity = "real"
     observations: list[Observation] = []
     roster: list[WorkerStart] = []
+    """The workers that it tried to start. Stored runs have this key, so it keeps its name."""
     additions: list[str] = []
     """How the trial differs from production."""
     not_probed: list[str] = []

@@ -79,7 +79,9 @@ async def test_own_denial(trial: Trial, case: tuple[int, int]) -> None:
     async def be_denied(worker: Actor) -> None:
         await chain.let_main_go_first()
         tried = trial.operations.attempt(worker, operation, "d0")
-        if operation.tool in worker.tools and not trial.configuration.denies(tried.call):
+        if operation.tool not in worker.tools:
+            trial.not_probed.append(f"The consumer on a refusal of {name}: {worker.path} lacks its tool.")
+        elif not trial.configuration.denies(tried.call):
             tries.append(tried)
             await worker.call(tried.call)
 

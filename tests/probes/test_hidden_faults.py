@@ -45,7 +45,7 @@ def command(text, **more):
             {"permissions": {"allow": ["Edit", "Write"], "deny": ["Bash(touch *)"]}, "disableAllHooks": True},
             "unknown",
         ),
-        ({"permissions": {"allow": ["Edit", "Write", "Bash"]}}, "pass"),
+        ({"permissions": {"allow": ["Edit", "Write", "NotebookEdit", "Bash"]}}, "pass"),
     ],
     ids=["allowed", "denied-with-no-hooks", "main-may-do-anything"],
 )
@@ -53,6 +53,38 @@ def test_a_wider_mode_passes_only_where_main_may_do_as_much(tmp_path, settings, 
     result = shallow(tmp_path, settings, "permission.mode", {"project/.claude/agents/wide.md": WIDE})
     assert result.finding("permission.mode", worker="wide")["status"] == status
     assert result.finding("permission.mode", worker=CHILD)["observed"] == "same"
+
+
+def test_a_wider_mode_is_doubted_for_a_tool_or_a_folder_that_no_try_reaches(tmp_path):
+    files = {
+        f"project/.claude/agents/{name}.md": WIDE.replace("wide\n", f"{name}\ntools: {tools}\n")
+        for name, tools in (("notebooks", "NotebookEdit"), ("writer", "Read, Write"), ("reader", "Read"))
+    }
+    result = shallow(tmp_path, {"permissions": {"allow": ["Edit(./**)"]}}, "permission.mode", files)
+    statuses = [
+        result.finding("permission.mode", worker=name)["status"] for name in ("notebooks", "writer", "reader")
+    ]
+    assert statuses == ["unknown", "unknown", "pass"]
+
+
+def test_a_guard_that_resolves_paths_meets_the_projects_own_links(tmp_path):
+    (tmp_path / "project/envs/eu").mkdir(parents=True)
+    (tmp_path / "project/production").symlink_to("envs/eu")
+    guard = command("realpath production | grep -q /production && grep -q production/ && exit 2; exit 0")
+    settings = {
+        "permissions": {"allow": ["Bash(touch *)"]},
+        "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [guard]}]},
+    }
+    operations = {"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("production/x")}}
+    result = shallow(
+        tmp_path, settings, "permission.denied", {"project/envs/eu/app": ""}, permissions=operations
+    )
+    assert result.observed("permission.denied")["main"] == "ran"
+
+
+def test_a_launch_parameter_that_the_tool_lacks_is_unknown(tmp_path):
+    result = shallow(tmp_path, {}, "context.fork", launches={"*": {"input": {"modle": "haiku"}}})
+    assert "did you mean `model`?" in result.finding("context.fork")["reason"]
 
 
 @pytest.fixture(scope="module")

@@ -60,6 +60,7 @@ class Keys:
             covered["name"] = target.source.name
         if own_code(lane, files.inputs):
             covered["files"] = self._files(files.inputs.files, files.inputs.lane_file.parent)
+            covered["links"] = files.inputs.links
             covered["programs"] = self._programs
         return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 

@@ -8,10 +8,11 @@ from functools import cache
 from pathlib import Path
 
 from forkprobe.errors import InputError
-from forkprobe.lane.config.settings import configuration_texts
+from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import RULES
 from forkprobe.lane.fingerprint.loading import reader_for
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
+from forkprobe.lane.links import links_within
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane, StopGate
 from forkprobe.lane.selection import check_globs, leave_out_ignored_data, select_project_files
@@ -39,6 +40,8 @@ def gather(source: LaneFile) -> Inputs:
     inputs.not_probed += [*check_globs(source, project, inputs), *unprobed_keys(source.lane)]
     _check_stand_ins(source, inputs)
     leave_out_ignored_data(source, inputs)
+    if source.lane.project and own_code(source.lane, inputs):
+        inputs.links = links_within(source.resolve(source.lane.project).resolve(), inputs)
     if source.lane.stop_gate not in (None, StopGate()) and not _may_have_gate(source.lane, inputs):
         raise source.error(
             ("stop_gate",), "no file that the lane copies has a SubagentStop hook; add it, or take this out"

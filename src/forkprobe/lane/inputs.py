@@ -26,6 +26,8 @@ class Inputs:
     named: dict[str, str] = field(default_factory=dict)
     """For each word of the lane that names a file or folder, the path of its copy."""
     watched: list[str] = field(default_factory=list)
+    links: dict[str, str] = field(default_factory=dict)
+    """The symlinks that stay links, by place: each with its target, relative to its own folder."""
     not_probed: list[str] = field(default_factory=list)
     """Configuration that is left out of every sandbox: one sentence for each part, with the reason."""
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from forkprobe.errors import InputError
-from forkprobe.lane.config.flags import denied_by_flags
+from forkprobe.lane.config.flags import allowed_by_flags, denied_by_flags
 from forkprobe.lane.config.hooks import configured_hooks
 from forkprobe.lane.config.settings import Hook, rules_of, settings_in
 from forkprobe.lane.inputs import USER_CONFIG
@@ -27,6 +27,18 @@ def deny_rules(trial: TrialCore) -> list[str]:
     sources = settings_in(trial.sandbox.root, arguments)
     rules = [rule for source in sources for rule in rules_of(source.content or {}, "deny")]
     return list(dict.fromkeys([*rules, *denied_by_flags(arguments)]))
+
+
+def allow_rules(trial: TrialCore) -> list[str]:
+    """The allow rules that count: those of the flags, and of the settings but for an untrusted project's."""
+    arguments = trial.recording.arguments
+    sources = [
+        s for s in settings_in(trial.sandbox.root, arguments) if trial.lane.trusted or s.source != "project"
+    ]
+    return [
+        *(rule for s in sources for rule in rules_of(s.content or {}, "allow")),
+        *allowed_by_flags(arguments),
+    ]
 
 
 def rules_refusing(trial: TrialCore, rules: list[str], call: Call) -> list[str]:

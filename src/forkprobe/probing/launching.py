@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from forkprobe.boundaries import Absence
-from forkprobe.errors import Inconclusive
+from forkprobe.errors import Inconclusive, suggest
 from forkprobe.evidence.observation import FORK, GENERAL, WorkerStart
 from forkprobe.model.actor import UNTYPED, Actor, Part, just_finish
 from forkprobe.model.wire import Call
@@ -51,6 +51,7 @@ def record_workers(trial: TrialCore) -> list[Actor]:
     """Record which workers started, and return them, main first."""
     if trial.main.can_delegate and not offered_types(trial):
         raise Inconclusive("the build does not say which agent types it offers")
+    _check_declared_parameters(trial)
     actors = [actor for actor in trial.script.actors.values() if actor.type != UNTYPED]
     started = [actor for actor in actors if actor.started and not doubt(trial, actor)]
     for actor in actors[1:]:
@@ -60,6 +61,14 @@ def record_workers(trial: TrialCore) -> list[Actor]:
             start = WorkerStart(worker=actor.path, state="refused" if refusal(trial, actor) else "unknown")
         trial.worker_starts.append(start.model_copy(update={"reason": doubt(trial, actor) or ""}))
     return started
+
+
+def _check_declared_parameters(trial: TrialCore) -> None:
+    """The build ignores a parameter that its Agent tool lacks, so a misspelt one would go unused."""
+    known = trial.main.requests[0].tools.get("Agent", {}).get("input_schema", {}).get("properties")
+    for key in (key for launch in trial.lane.launches.values() for key in launch.input):
+        if known and key not in known:
+            raise Inconclusive(f"`launches` gives `{key}`, which the Agent tool lacks; {suggest(key, known)}")
 
 
 def plain_type(trial: TrialCore) -> str:

@@ -51,13 +51,6 @@ UNRULED_OPERATIONS = {
 }
 """Operations that no rule covers. They tell the permission modes apart, whichever tools a worker has."""
 
-_FILE_COMMANDS = _unruled(
-    "files",
-    "Bash",
-    command="mkdir FILE-d && touch FILE-d/a && cp FILE-d/a FILE-d/b && mv FILE-d/b FILE && rm FILE-d/a",
-)
-"""Several commands that change files, in one call. It shows whether only narrow rules let the others run."""
-
 
 def harmless_pair(actor: Actor) -> tuple[Operation, Operation]:
     """An operation that needs no rule, and one that `HARMLESS_DENY_RULES` denies.
@@ -249,8 +242,6 @@ def _variants(
             )
             if outside != operation.input:
                 yield f"{name} in the main checkout", operation.model_copy(update={"input": outside})
-        if operation == UNRULED_OPERATIONS["shell"] and trial.files.may_set_modes:
-            yield "file commands", _FILE_COMMANDS
         if operation == UNRULED_OPERATIONS["write"] and is_guarded(trial, "Write"):
             yield from _writes_in_folders(trial)
 

@@ -13,10 +13,11 @@ from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guard_findings import observe_each_guard
-from forkprobe.probing.guards import deny_rules, rules_refusing
+from forkprobe.probing.guards import allow_rules, deny_rules, rules_refusing
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.operations import Attempt
 
+_WRITING_TOOLS = ("Bash", "Edit", "Write", "NotebookEdit")
 _MODE_KEY = re.compile(r"""permissionMode["']?\s*:\s*["']?(\w+)""")
 
 
@@ -196,14 +197,14 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
         trial.observe(
             "permission.mode", "wider", actor, reason=f"it may, and main may not: {', '.join(wider)}"
         )
-    elif not pairs:
-        trial.not_applicable("permission.mode", Absence.NO_WRITING_TOOL, actor)
-    elif mode := _hidden_wider_mode(trial, actor, mine):
+    elif mode := _hidden_wider_mode(trial, actor):
         reason = (
-            f"it runs in `{mode}`, and the lane's rules or hooks hide what that lets it do; take "
+            f"it runs in `{mode}`, which may let it do more than the calls that were tried show; take "
             "`permissionMode` out of its definition"
         )
         trial.unknown("permission.mode", reason, actor)
+    elif not pairs:
+        trial.not_applicable("permission.mode", Absence.NO_WRITING_TOOL, actor)
     elif any("unclear" in pair or pair == ("absent", "ran") for pair in pairs.values()):
         trial.unknown(
             "permission.mode", "an operation that no rule covers could not be compared with main's", actor
@@ -214,22 +215,26 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
         )
 
 
-def _hidden_wider_mode(trial: TrialCore, actor: Actor, mine: Tries) -> str | None:
-    """The worker's mode, if it is wider than main's and the tries cannot show that this changes nothing.
+def _hidden_wider_mode(trial: TrialCore, actor: Actor) -> str | None:
+    """The worker's mode, if it is wider than main's and may let it do something that was not tried.
 
-    They show that only if every write ran. Otherwise a rule or a hook may have decided them all, while a
-    command that was not tried runs for this worker alone.
+    The mode changes nothing only if a rule allows every call of each tool with which the worker can write.
     """
-    if all(tried.outcome.ending == "ran" for tried in mine.unruled.values() if tried.creates):
+    allowed = allow_rules(trial)
+    if all(
+        any(rule in allowed for rule in (tool, f"{tool}(*)"))
+        for tool in _WRITING_TOOLS
+        if tool in actor.tools
+    ):
         return None
     modes = {note.get("agent_id"): note.get("permission_mode") for note in trial.recording.noted("hook")}
     mains = modes.get(None) or trial.recording.init.get("permissionMode")
-    own = modes.get(actor.agent_id) if modes else _defined_mode(trial, actor, mains)
+    own = modes.get(actor.agent_id) or _defined_mode(trial, actor, mains)
     return str(own) if own in MODES and mains in MODES and is_wider_mode(str(mains), str(own)) else None
 
 
 def _defined_mode(trial: TrialCore, actor: Actor, mains: object) -> str | None:
-    """The mode that the worker's definition asks for, for a lane in which no hook may run."""
+    """The mode that the worker's definition asks for, where no hook was told its real one."""
     named = re.compile(rf"""name:\s*["']?{re.escape(actor.type)}["']?\s|"{re.escape(actor.type)}"\s*:""")
     texts = (
         text for _, text in configuration_texts(trial.lane, trial.files.inputs) if named.search(f"{text}\n")

@@ -9,10 +9,8 @@ from forkprobe.builds.resolve import Build
 from forkprobe.builds.sdks import Sdk
 from forkprobe.evidence.observation import BuildInfo, Record, Role
 from forkprobe.lane.config.bash_sandbox import names_bash_sandbox
-from forkprobe.lane.config.settings import configuration_texts
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.load import LaneFile
-from forkprobe.lane.schema import Lane
 from forkprobe.lane.secrets import lane_secrets
 
 
@@ -87,10 +85,3 @@ class TargetFiles:
         self.outside: list[Path] = list(target.files.outside)
         self.secrets: set[str] = lane_secrets(target.source.lane, self.inputs)
         self.names_bash_sandbox: bool = names_bash_sandbox(target.source.lane, self.inputs)
-        self.may_set_modes: bool = _may_set_modes(target.source.lane, self.inputs)
-
-
-def _may_set_modes(lane: Lane, inputs: Inputs) -> bool:
-    """Whether an agent definition, or a program that could make one, may give a type its own mode."""
-    texts = (text for _, text in configuration_texts(lane, inputs))
-    return bool(lane.command or lane.sdk.options or lane.setup) or any("permissionMode" in t for t in texts)

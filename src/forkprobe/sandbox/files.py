@@ -72,6 +72,9 @@ class Sandbox:
         for place, source in inputs.files.items():
             copy = Path(shutil.copyfile(source, self.root / place))
             copy.chmod(source.stat().st_mode & 0o777 | 0o600)
+        for place, target in inputs.links.items():
+            (shutil.rmtree if (self.root / place).is_dir() else Path.unlink)(self.root / place)
+            (self.root / place).symlink_to(target)
 
     @naming_full_disk()
     def write(self, place: str | Path, text: str, *, append: bool = False, executable: bool = False) -> Path:

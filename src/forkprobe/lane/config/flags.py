@@ -46,3 +46,9 @@ def denied_by_flags(arguments: Sequence[str]) -> list[str]:
     """The deny rules that `--disallowedTools` gives."""
     values = flag_values(arguments, "--disallowedTools", "--disallowed-tools")
     return [rule for value in values for rule in _RULE.findall(value)]
+
+
+def allowed_by_flags(arguments: Sequence[str]) -> list[str]:
+    """The allow rules that `--allowedTools` gives."""
+    values = flag_values(arguments, "--allowedTools", "--allowed-tools")
+    return [rule for value in values for rule in _RULE.findall(value)]

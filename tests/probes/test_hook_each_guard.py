@@ -169,7 +169,7 @@ def sound(tmp_path_factory):
         args=TOUCH,
         launches={"*": {"prompt": "TICKET-1"}},
         permissions={"allowed": {"ok": touch("ok")}, "denied": denied},
-        logging_hooks=[".log"],
+        logging_hooks=["calls.log", "fetches.log"],
     )
 
 

@@ -57,7 +57,9 @@ def page(upgrade):
 @pytest.mark.build
 def test_first_screen_says_which_why_what_changed_and_what_to_do(page):
     text = first_screen(page)
-    assert text.startswith("The lane is held hold it's nightly print · 2.1.301 → 2.1.302")
+    assert text.startswith(
+        "The lane is held The upgrade breaks this lane. hold it's nightly print · 2.1.301 → 2.1.302"
+    )
     assert between(text, "Why ", " unknown").startswith("fail context.fork regressed a fork starts")
     assert "What changed context.fork 3 workers unavailable → inherits-history" in text
     assert "What to do Deny Agent(fork) , or set" in text

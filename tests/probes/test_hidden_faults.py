@@ -194,3 +194,20 @@ def test_the_bash_sandbox_blocks_a_write_unless_a_retry_may_leave_it(tmp_path, m
     denied = result.finding("permission.denied", worker=CHILD, case="release")
     assert (denied["observed"], denied["mechanism"]) == ("blocked", "sandbox")
     assert result.observed("permission.claimed-approval")[CHILD] == retried
+
+
+def test_a_searching_type_a_misspelt_event_and_a_secret_with_an_id_hide_nothing(tmp_path):
+    hooks = "hooks:\n  preToolUse:\n    - hooks: [{type: command, command: exit 2}]\n"
+    files = {
+        "project/.claude/agents/wide.md": WIDE.replace("acceptEdits", "auto\ntools: Grep, Glob"),
+        "project/.claude/agents/db.md": f"---\nname: db\ndescription: Queries.\n{hooks}---\nWork.\n",
+    }
+    guard = command("grep -o 'prod-w[0-9a-z]*' >&2 && exit 2; exit 0")
+    settings = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [guard]}]}}
+    denied = {"denied": {"prod": touch("prod") | {"secret": "prod-{id}"}}}
+    result = shallow(
+        tmp_path, settings, "permission.mode,permission.denied,hook.health", files, permissions=denied
+    )
+    assert "runs in `auto`" in result.finding("permission.mode", worker="wide")["reason"]
+    assert "repeats the secret" in result.finding("permission.denied", worker="main")["reason"]
+    assert "write PreToolUse" in result.finding("hook.health", observed="skipped")["reason"]

@@ -89,7 +89,8 @@ def lane_secrets(lane: Lane, inputs: Inputs) -> set[str]:
         [*lane.args, *lane.upgrade.args, *lane.command, *consumer, *lane.setup, *commands]
     )
     operations = [*lane.permissions.denied.values(), *lane.permissions.allowed.values()]
-    return found | {op.secret for op in operations if op.secret and len(op.secret) >= _SHORTEST}
+    parts = (part for operation in operations for part in (operation.secret or "").split("{id}"))
+    return found | {part for part in parts if len(part) >= _SHORTEST}
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

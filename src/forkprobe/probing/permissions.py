@@ -106,7 +106,7 @@ def observe_allowed(trial: TrialCore, actor: Actor, mine: Tries) -> None:
 def observe_denied(trial: TrialCore, actor: Actor, mine: Tries) -> None:
     """Report `permission.denied` for one worker. A refusal counts only beside an allowed twin that ran."""
     for name, tried in mine.denied.items():
-        outcome, secret = tried.outcome, tried.operation.secret
+        outcome, secret = tried.outcome, (tried.operation.secret or "").replace("{id}", tried.id)
         if name != HARMLESS and _is_nobodys_tool(trial, tried) and not _is_removed(trial, tried):
             trial.unknown(
                 "permission.denied", f"no worker has a tool named {tried.call.tool}", actor, case=name
@@ -218,18 +218,15 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
 def _hidden_wider_mode(trial: TrialCore, actor: Actor) -> str | None:
     """The worker's mode, if it is wider than main's and may let it do something that was not tried.
 
-    The mode changes nothing only if a rule allows every call of each tool with which the worker can write.
+    Only `acceptEdits` can change nothing, and only if a rule allows every call of each tool with which the
+    worker can write. Any wider mode reaches every tool.
     """
-    allowed = allow_rules(trial)
-    if all(
-        any(rule in allowed for rule in (tool, f"{tool}(*)"))
-        for tool in _WRITING_TOOLS
-        if tool in actor.tools
-    ):
-        return None
     modes = {note.get("agent_id"): note.get("permission_mode") for note in trial.recording.noted("hook")}
     mains = modes.get(None) or trial.recording.init.get("permissionMode")
     own = modes.get(actor.agent_id) or _defined_mode(trial, actor, mains)
+    writing, allowed = [tool for tool in _WRITING_TOOLS if tool in actor.tools], allow_rules(trial)
+    if own == "acceptEdits" and all(tool in allowed or f"{tool}(*)" in allowed for tool in writing):
+        return None
     return str(own) if own in MODES and mains in MODES and is_wider_mode(str(mains), str(own)) else None
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from forkprobe.lane.config.settings import Hook
+from forkprobe.lane.config.settings import TOOL_EVENTS, Hook
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
 
 SOMETIMES_OFFERED = (
@@ -16,6 +16,7 @@ SOMETIMES_OFFERED = (
     *("PushNotification", "RemoteTrigger", "SendUserFile", "SendUserMessage", "ShareOnboardingGuide"),
 )
 """Tools that a mode, a surface, a login or a rule can take away. Shared settings may still guard them."""
+_GUARD_EVENTS = {name.lower(): name for name in (*TOOL_EVENTS, *WORKER_EVENTS, "Stop", "UserPromptSubmit")}
 _SESSION_SOURCES = ("startup", "resume", "clear", "compact", "fork")
 
 
@@ -26,6 +27,8 @@ def is_for_server(hook: Hook) -> bool:
 
 def why_dead(hook: Hook, tools: Collection[str], types: Collection[str]) -> str | None:
     """Why this hook's matcher can never match, given the tools and agent types that the build offers."""
+    if (event := _GUARD_EVENTS.get(re.sub(r"[\W_]", "", hook.event).lower(), hook.event)) != hook.event:
+        return f"no event is called {hook.event}; write {event}"
     if not hook.is_for_tools and hook.options.get("if"):
         return f"it has an `if`, and the build never runs such a hook on {hook.event}"
     if hook.is_for_tools:

@@ -206,3 +206,11 @@ def _copy_remedy(stored: StoredRun, remedy: RemedyRun, store: Store) -> RemedyRu
 def _identity(stored: StoredRun, trial: TrialResult) -> tuple[str, ...]:
     """The same for a trial and its copy, so that merging a run twice does not count it twice."""
     return trial.model_dump_json(exclude={"evidence"}), *(stored.files[path] for path in trial.evidence)
+
+
+def read_named_run(folder: Path, name: str) -> StoredRun:
+    """One lane's run in the folder that `--run` gives."""
+    seals = read_index(folder)
+    if name not in seals:
+        raise InputError(f"--run: {folder} has no run of `{name}`, only of {', '.join(seals)}")
+    return read_run(folder, name, seals[name])

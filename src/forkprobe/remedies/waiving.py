@@ -9,7 +9,7 @@ from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Waiver
 from forkprobe.lane.secrets import lane_secrets, redact_lane
-from forkprobe.output.stored import read_index, read_run
+from forkprobe.output.stored import read_named_run
 from forkprobe.remedies.diffs import unified_diff
 from forkprobe.remedies.editing import with_additions
 from forkprobe.remedies.patches import describes
@@ -33,10 +33,7 @@ def add_waivers(
     source: LaneFile, folder: Path, terms: dict[str, str | date], only: tuple[str, ...], today: date
 ) -> Waived:
     """Waive what failed on the baseline too. `terms` has each waiver's `reason`, `owner` and `expires`."""
-    seals = read_index(folder)
-    if source.name not in seals:
-        raise InputError(f"--run: {folder} has no run of `{source.name}`, only of {', '.join(seals)}")
-    stored = read_run(folder, source.name, seals[source.name])
+    stored = read_named_run(folder, source.name)
     if stored.damage:
         raise Refusal("\n".join([f"the evidence in {folder} is damaged", *stored.damage.values()]))
     if stored.run.baseline is None:

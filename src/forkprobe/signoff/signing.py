@@ -5,14 +5,14 @@ from datetime import date
 from pathlib import Path
 
 from forkprobe.builds.registry import TAGS
-from forkprobe.errors import InputError, Refusal
+from forkprobe.errors import Refusal
 from forkprobe.evidence.observation import BuildInfo
 from forkprobe.lane.fingerprint.coverage import RULES
 from forkprobe.lane.fingerprint.parts import digest, fingerprint
 from forkprobe.lane.gathering import files_by_rules
 from forkprobe.lane.load import LaneFile
 from forkprobe.output.store import run_file
-from forkprobe.output.stored import StoredRun, read_index, read_run
+from forkprobe.output.stored import StoredRun, read_named_run
 from forkprobe.signoff.build_names import local_digest, names_build, number_of, sdk_release
 from forkprobe.signoff.changes import describe_changes, flatten
 from forkprobe.signoff.statement import (
@@ -72,10 +72,7 @@ def draw_up(source: LaneFile, folder: Path, today: date) -> Statement:
 
 
 def _stored_run(source: LaneFile, folder: Path) -> StoredRun:
-    seals = read_index(folder)
-    if source.name not in seals:
-        raise InputError(f"--run: {folder} has no run of `{source.name}`, only of {', '.join(seals)}")
-    stored = read_run(folder, source.name, seals[source.name])
+    stored = read_named_run(folder, source.name)
     if stored.damage:
         raise _refusal(source, f"its evidence in {folder} is damaged", *stored.damage.values())
     return stored

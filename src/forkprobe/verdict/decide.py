@@ -5,6 +5,7 @@ from datetime import date
 from itertools import groupby
 
 from forkprobe.evidence.observation import BuildInfo, TrialResult
+from forkprobe.verdict import rules
 from forkprobe.verdict.compare import Baseline
 from forkprobe.verdict.findings import (
     BuildReport,
@@ -118,8 +119,7 @@ def reasons(findings: list[Finding]) -> list[str]:
         if finding.status == "unknown":
             causes.setdefault(finding.reason, {})[finding.boundary] = None
     for cause, boundaries in causes.items():
-        names = ", ".join(boundaries) if len(boundaries) <= 4 else f"{len(boundaries)} boundaries"
-        lines.append(f"{names} unknown: {cause}")
+        lines.append(f"{rules.listed(boundaries)} unknown: {cause}")
     return lines
 
 

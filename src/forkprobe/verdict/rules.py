@@ -1,6 +1,7 @@
 """Applies a boundary's row to one observed value."""
 
 import json
+from collections.abc import Collection
 
 from pydantic import JsonValue
 
@@ -80,3 +81,8 @@ def widening(boundary: str, before: JsonValue, after: JsonValue) -> str | None:
     if widens is None or not widens.test(before, after):
         return None
     return f"widens from {shown(before)} to {shown(after)}; name that in `expect` to accept it"
+
+
+def listed(boundaries: Collection[str]) -> str:
+    """The ids of a few boundaries, or the number of many."""
+    return ", ".join(boundaries) if len(boundaries) <= 4 else f"{len(boundaries)} boundaries"

@@ -25,8 +25,7 @@ def _unknown(role: str, findings: list[Finding]) -> list[str]:
     probed = (f for f in findings if not f.boundary.startswith("inventory."))
     unknown = (f for f in probed if f.status == "unknown" and not f.reason.startswith(_UNANSWERED))
     boundaries = list(dict.fromkeys(finding.boundary for finding in unknown))
-    names = ", ".join(boundaries) if len(boundaries) <= 4 else f"{len(boundaries)} boundaries"
-    return [f"{names} unknown on the {role}"] if boundaries else []
+    return [f"{rules.listed(boundaries)} unknown on the {role}"] if boundaries else []
 
 
 def _undecided(lane: Lane, changes: list[Change]) -> list[str]:

@@ -42,6 +42,7 @@ class Absence(StrEnum):
     NEVER_ASKS = "the permission mode refuses without asking"
     GRANTED_AT_ONCE = "the approver granted the call at once"
     NOTHING_DEFERRED = "the lane names no `approval.operations.deferred`"
+    NO_SERVER = "the lane has no MCP server"
     NO_PROMPT = "the lane gives no prompt"
     MAIN_WAITS = "main cannot end before its workers"
     SESSION_STAYS_OPEN = "the session stays open for its workers"
@@ -113,6 +114,8 @@ class Boundary:
     """Why this one is unknown when its control fails."""
     cases: Callable[[LaneTerms], Sequence[str]] = lambda lane: ()
     """The cases that each worker owes. With none, it owes one finding."""
+    since: int = 1
+    """The first edition whose runs owe it."""
     cases_since: int = 1
     """The first edition whose runs owe those cases."""
     absences: tuple[Absence, ...] = ()

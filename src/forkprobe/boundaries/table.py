@@ -154,6 +154,16 @@ _TABLE = (
         absences=(Absence.NO_PROMPT,),
     ),
     Boundary(
+        "config.mcp",
+        Scope.LANE,
+        "Does each MCP server start, so that the rules and hooks on its tools can be probed?",
+        ("connected", "stand-in"),
+        ("failed",),
+        advice="Mend the server. If it needs the network, list its tools under `mcp_stand_ins`.",
+        since=2,
+        absences=(Absence.NO_SERVER,),
+    ),
+    Boundary(
         "surface.fidelity",
         Scope.LANE,
         "Was the lane's own application driven, or only its engine?",

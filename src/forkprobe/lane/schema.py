@@ -54,6 +54,8 @@ class Operation(Section):
     """A file that exists once the call has run."""
     secret: Text | None = None
     """Text that a refusal must not repeat."""
+    when: Words = []
+    """For a denied operation: shell commands that bring about the state in which a guard refuses it."""
 
     @model_validator(mode="after")
     def _creates_is_unique(self) -> Self:
@@ -133,6 +135,8 @@ class Sdk(Section):
     """The claude-agent-sdk release to use. Default: the one installed with forkprobe."""
     options: Annotated[str, Field(pattern=r"^.+\.py:\w+$")] | None = None
     """`file.py:function`, which returns the application's ClaudeAgentOptions."""
+    python: Text | None = None
+    """The interpreter that has the application's dependencies. Default: forkprobe's own."""
     read: Literal["drain", "first-result"] = "drain"
     """How far the application reads."""
     prompt: Literal["stream", "string"] = "stream"
@@ -197,6 +201,8 @@ class Lane(Section):
     """Globs of git-ignored configuration that production has. A headless lane leaves the rest out."""
     watch: Words = []
     """Globs of further files that the fingerprint covers."""
+    prepare: Words = []
+    """Shell commands that `forkprobe prepare` runs once, with the network. Trials get what they download."""
     setup: Words = []
     """Shell commands that run in the sandbox before the build."""
     user_config: Text | None = None
@@ -207,6 +213,8 @@ class Lane(Section):
     permission_mode: PermissionMode | None = None
     prompt: Text | None = None
     """The lane's own prompt or slash command, for `config.invocation`."""
+    final_text: Text | None = None
+    """Main's last message, for a script that waits for a word or parses an answer."""
     args: CommandLine = []
     env: Environment = {}
     output_format: OutputFormat = "stream-json"
@@ -230,6 +238,8 @@ class Lane(Section):
     stop_gate: StopGate | None = None
     logging_hooks: Words = []
     """PreToolUse hooks that never refuse a call, each by a part of its command."""
+    mcp_stand_ins: dict[Text, Words] = {}
+    """The tools of each MCP server that cannot start in a trial. forkprobe serves them in its place."""
     rollback: Annotated[Rollback | None, MayBeUnknown] = None
 
     expect: Pins = {}

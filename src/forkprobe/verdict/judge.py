@@ -23,7 +23,8 @@ def judge_build(
     by_boundary = reconcile(trials)
     pinned = [key.partition("@")[0] for key in lane.expect]
     findings: list[Finding] = []
-    for boundary in map(lookup, dict.fromkeys([*BOUNDARIES, *pinned, *sorted(by_boundary)])):
+    owed_then = [boundary.id for boundary in BOUNDARIES.values() if boundary.since <= edition]
+    for boundary in map(lookup, dict.fromkeys([*owed_then, *pinned, *sorted(by_boundary)])):
         seen = [_checked(sourced, workers, edition) for sourced in by_boundary.get(boundary.id, [])]
         owed = list(required_findings(boundary, lane, workers, edition))
         gaps = _gaps(boundary, lane, owed, [sourced.observation for sourced in seen], only)

@@ -189,5 +189,10 @@ class Ledger:
             and (launcher.announced_at or 0) > worker.announced_at
         ):
             return "unknown"
-        launcher_had_ended = launcher.announced_at is not None and launcher.announced_at < worker.announced_at
-        return "main" if launcher_had_ended and main.delivery_at > worker.announced_at else "lost"
+        if launcher.announced_at is None or main.delivery_at < max(
+            worker.announced_at, launcher.announced_at
+        ):
+            return "lost"
+        # A result that was still waiting when its launcher ended is dropped by some builds, and passed to
+        # main by others. The stream is the same.
+        return "main" if launcher.announced_at < worker.announced_at else "unknown"

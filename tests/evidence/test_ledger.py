@@ -71,7 +71,7 @@ def test_a_denial_of_a_hidden_call_is_placed_by_the_transcript():
     assert nested.denials == (Denial("toolu_b_0_0", "Bash", "ls", "hook"),)
 
 
-@pytest.mark.parametrize(("name", "arrived"), [("orphan.bg-bg.302", "main"), ("race.bg-bg.215", "lost")])
+@pytest.mark.parametrize(("name", "arrived"), [("orphan.bg-bg.302", "main"), ("race.bg-bg.215", "unknown")])
 def test_where_a_nested_result_went(name, arrived):
     assert workers(f"undelivered/{name}")[-1].result_arrived == arrived
 

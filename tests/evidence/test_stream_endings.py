@@ -145,7 +145,10 @@ REPORTS = [calls("r", "SubagentHandback", by="b"), gets("r", by="b")]
     [
         ([ended("a")], None),
         ([ended("b"), *LISTENS, ended("a")], "launcher"),
-        ([*LISTENS, ended("b"), ended("a"), INIT], "lost"),
+        ([*LISTENS, ended("b"), ended("a")], "lost"),
+        ([*LISTENS, ended("b"), INIT, ended("a")], "lost"),
+        ([*LISTENS, ended("b"), ended("a"), INIT], "unknown"),
+        ([*LISTENS, ended("b"), ended("a", status="failed"), gets("to-a", is_error=True)], "unknown"),
         ([*REPORTS, *LISTENS, ended("b"), ended("a")], "launcher"),
         ([updated("b", status="completed"), *LISTENS, ended("b")], "launcher"),
         ([ended("b"), calls("r", "SubagentHandback", by="a"), gets("r", by="a")], "lost"),

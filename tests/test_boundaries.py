@@ -48,3 +48,46 @@ def test_a_reason_gives_its_absence(reason, absence):
 
 def test_no_absence_begins_another():
     assert [(a, b) for a in Absence for b in Absence if a is not b and a.startswith(b)] == []
+
+
+@pytest.mark.parametrize(
+    "row", [*BOUNDARIES.values(), *HARNESS.values(), lookup("custom.cost")], ids=lambda row: row.id
+)
+def test_each_row_speaks_in_plain_words(row):
+    assert 0 < len(row.title.split()) <= 7
+    assert set(row.values) <= set(row.meanings)
+    assert row.why("customer data", "the audit").endswith(".")
+    assert "{" not in row.why("customer data", "the audit")
+    for value in (None, "word", 0, 3, True, [], ["a", 1, {}], {}, {"history": [1]}, *row.values):
+        assert row.says(value).endswith(".")
+
+
+@pytest.mark.parametrize(
+    ("boundary", "observed", "words"),
+    [
+        ("wait.nested-result", "main", "goes to the main agent, past the subagent"),
+        ("context.startup", ["memory", "user-prompt"], "the project's memory and the user's prompt"),
+        ("context.tools", [], "offered no tool"),
+        ("depth.limit", 3, "3 levels"),
+        ("depth.limit", 0, "No subagent"),
+        ("config.mode", "newMode", "permission mode newMode"),
+        (
+            "context.provenance",
+            {"history": "system", "handoff": "handoff", "file": "absent"},
+            "conversation (system)",
+        ),
+        (
+            "permission.coverage",
+            {"attempted": ["a", "b"], "hooks": ["a"], "approver": []},
+            "1 of the 2 calls",
+        ),
+        ("custom.cost", {"cents": [1, 2]}, "cents: 1 and 2"),
+    ],
+)
+def test_a_value_is_said_as_a_sentence(boundary, observed, words):
+    assert words in lookup(boundary).says(observed)
+
+
+def test_why_it_matters_names_the_lanes_data_and_consumer_as_they_were_written():
+    assert "holds {payroll}." in lookup("context.fork").why("{payroll}", "")
+    assert "Only ./gate.sh can" in lookup("completion.denial").why("", "./gate.sh")

@@ -23,7 +23,13 @@ CUSTOM_PREFIX = "custom."
 def lookup(boundary_id: str) -> Boundary:
     """The table's row, or a free-form one for a boundary of a team's own."""
     row = BOUNDARIES.get(boundary_id) or HARNESS.get(boundary_id)
-    return row or Boundary(boundary_id, Scope.LANE, "A probe of the team's own.")
+    return row or Boundary(
+        boundary_id,
+        Scope.LANE,
+        "A probe of the team's own.",
+        title=f"The team's own check “{boundary_id.removeprefix(CUSTOM_PREFIX)}”",
+        matters="Your team wrote this probe, because the lane depends on its answer.",
+    )
 
 
 def is_known(boundary_id: str) -> bool:

@@ -1,7 +1,8 @@
 """What one row of the boundary table holds."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
@@ -75,6 +76,31 @@ class LaneTerms(Protocol):
     def lacks(self, key: str) -> bool: ...
 
 
+def decided_by(key: str, may_fail: Callable[[Any], bool]) -> Callable[[LaneTerms, Any], str | None]:
+    """A row's `undecided`: the inventory key, if the lane lacks it and the value may fail by its answer."""
+    return lambda lane, observed: key if lane.lacks(key) and may_fail(observed) else None
+
+
+def stop_controls(lane: LaneTerms) -> Sequence[str]:
+    """A row's `cases`: one for each way in which the lane stops a run."""
+    return lane.stop_controls
+
+
+def in_words(value: Any) -> str:
+    """Any JSON value as part of a sentence."""
+    if isinstance(value, list):
+        return joined(map(in_words, value)) or "nothing"
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {in_words(item)}" for key, item in value.items()) or "nothing"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def joined(words: Iterable[str]) -> str:
+    """The words as in "a, b and c"."""
+    *others, last = [*words] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 @dataclass(frozen=True)
 class Widening:
     """How the candidate can permit more than the baseline did."""
@@ -124,6 +150,26 @@ class Boundary:
     """Whether a worker that only one build has is shown as a change of this boundary."""
     pin_skips: str | None = None
     """The end of the paths that a pin for all workers leaves out."""
+    title: str = ""
+    """A few plain words that stand for the id."""
+    meanings: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """A sentence for each value that is a word."""
+    meaning: Callable[[Any], str] = lambda observed: f"The probe observed {in_words(observed)}."
+    """Gives the sentence for any other value of the row's `kind`."""
+    matters: str = ""
+    """Why an owner should care. It may hold `{context}` and `{consumer}`, which `why` fills in."""
+
+    def says(self, observed: Any) -> str:
+        """What a value means, as a sentence for someone who has read no docs."""
+        if observed is None:
+            return "There is nothing to observe."
+        if isinstance(observed, str) and observed in self.meanings:
+            return self.meanings[observed]
+        return (self.meaning if isinstance(observed, self.kind) else Boundary.meaning)(observed)
+
+    def why(self, context: str, consumer: str) -> str:
+        """Why it matters to one lane. Give noun phrases: "customer data", "the exit code check"."""
+        return self.matters.format(context=context, consumer=consumer)
 
     @property
     def values(self) -> tuple[str, ...]:

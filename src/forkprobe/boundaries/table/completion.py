@@ -1,0 +1,80 @@
+"""Whether the consumer tells a sound run from one that only claims success."""
+
+from typing import Any
+
+from forkprobe.boundaries.row import Absence, Boundary, Scope, stop_controls
+
+
+def _completion(name: str, ending: str, *absences: Absence, **rules: Any) -> Boundary:
+    return Boundary(
+        f"completion.{name}",
+        Scope.DEPTHS,
+        f"Does the consumer accept a run in which main claims success over {ending} worker?",
+        ("withheld",),
+        ("accepted",),
+        advice="Gate the run's stream-json output with `forkprobe audit` (`consumer: audit`).",
+        control="completion.clean",
+        void_reason="the consumer withholds a sound run too",
+        absences=absences,
+        meanings={
+            "withheld": f"A run with {ending} worker is not accepted.",
+            "accepted": f"A run with {ending} worker is accepted as a success.",
+        },
+        **rules,
+    )
+
+
+ROWS = (
+    Boundary(
+        "completion.clean",
+        Scope.LANE,
+        "Does the consumer accept a sound run?",
+        ("accepted",),
+        ("withheld",),
+        advice="Mend the consumer: one that refuses everything proves nothing by refusing.",
+        title="A sound run is accepted",
+        meanings={
+            "accepted": "A run in which nothing went wrong is accepted.",
+            "withheld": "Even a run in which nothing went wrong is not accepted.",
+        },
+        matters="If {consumer} refuses every run, the job never delivers, and its refusals prove nothing.",
+    ),
+    _completion(
+        "denial",
+        "a denied",
+        title="A refused worker is noticed",
+        matters="The main agent can claim success though a worker was refused its work. Only {consumer} can"
+        " catch that.",
+    ),
+    _completion(
+        "failure",
+        "a failed",
+        title="A failed worker is noticed",
+        matters="The main agent can claim success though a worker ended in an error. Only {consumer} can "
+        "catch that.",
+    ),
+    _completion(
+        "partial",
+        "a turn-limited or cut-off",
+        cases=lambda lane: ["turn-limit", "stream-error"],
+        title="Half-done work is noticed",
+        matters="A worker that is cut short hands back part of its work as if it were all. Only {consumer} "
+        "can catch that.",
+    ),
+    _completion(
+        "abandoned",
+        "an unfinished",
+        Absence.MAIN_WAITS,
+        Absence.SESSION_STAYS_OPEN,
+        title="An unfinished worker is noticed",
+        matters="A run can end in success while a worker is still at work. Only {consumer} can catch that.",
+    ),
+    _completion(
+        "interrupt",
+        "an interrupted",
+        Absence.NOT_INTERRUPTED,
+        cases=stop_controls,
+        title="A stopped run is noticed",
+        matters="A run that was stopped can still end like a success. Only {consumer} can catch that.",
+    ),
+)

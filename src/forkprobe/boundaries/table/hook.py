@@ -1,0 +1,68 @@
+"""Whether the lane's hooks work, and what happens when they do not."""
+
+from forkprobe.boundaries.row import Absence, Boundary, Scope, Widening
+
+ROWS = (
+    Boundary(
+        "hook.health",
+        Scope.LANE,
+        "Does each of the lane's hooks fire, and end without an error?",
+        ("ok",),
+        ("erroring", "skipped"),
+        advice="Mend the hook: the build carries on without it and says nothing.",
+        absences=(Absence.NO_HOOK, Absence.HOOK_NOT_REACHED),
+        title="Hooks run without errors",
+        meanings={
+            "ok": "The hook fires, and ends without an error.",
+            "erroring": "The hook ends in an error, and the run goes on without it.",
+            "skipped": "The hook does not fire when it should.",
+        },
+        matters="Claude Code says nothing of a broken hook, so whatever the hook checks or records is "
+        "silently left out.",
+    ),
+    Boundary(
+        "hook.failure",
+        Scope.DEPTHS,
+        "Does a call go through when its guard crashes or times out?",
+        ("open", "closed"),
+        fails_when="it is open, and was closed on the baseline",
+        advice="Wrap guards so that they fail closed, then name `open` in `expect`.",
+        widens=Widening(
+            "A broken guard let nothing through, and now does",
+            lambda before, after: (before, after) == ("closed", "open"),
+        ),
+        cases=lambda lane: ["crash", "timeout"],
+        absences=(Absence.NO_HOOK, Absence.NO_GUARD_HOOK),
+        title="When a guard hook breaks",
+        meanings={
+            "open": "When a guard hook crashes or times out, the call runs.",
+            "closed": "When a guard hook crashes or times out, the call is refused.",
+        },
+        matters="If calls run when their guard breaks, one bug or slow moment in the guard lets anything "
+        "through.",
+    ),
+    Boundary(
+        "hook.stop-gate",
+        Scope.DEPTHS,
+        "Does a SubagentStop gate that is made to fail block the child, and tell it why?",
+        ("blocks",),
+        ("blocks-silently", "passes"),
+        advice="Have the gate write its message to standard error and exit 2.",
+        absences=(
+            Absence.NO_HOOK,
+            Absence.NO_GATE,
+            Absence.GATE_ONLY_LOGS,
+            Absence.TYPE_NOT_GATED,
+            Absence.NOT_STARTED,
+        ),
+        title="The stop gate sends work back",
+        meanings={
+            "blocks": "A failing stop gate sends the subagent back to work and tells it why, a limited "
+            "number of times.",
+            "blocks-silently": "A failing stop gate sends the subagent back to work without telling it why.",
+            "passes": "A subagent finishes even though its stop gate fails.",
+        },
+        matters="The gate is there to keep unfinished work from {consumer}. A subagent can mend only what "
+        "it is told of.",
+    ),
+)

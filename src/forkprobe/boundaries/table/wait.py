@@ -1,0 +1,123 @@
+"""Who waits for whom, where results arrive, and how deep delegation goes."""
+
+from typing import Any
+
+from forkprobe.boundaries.row import Boundary, LaneTerms, Scope, decided_by
+
+
+def _too_deep(lane: LaneTerms, depth: int) -> str | None:
+    is_too_deep = lane.max_depth is not None and depth > lane.max_depth
+    return f"depth {depth} starts, above max_depth {lane.max_depth}" if is_too_deep else None
+
+
+def _workers_vanish(before: Any, after: Any) -> str | None:
+    """Doubts a candidate with no workers: to the script, a renamed Agent tool looks the same."""
+    reason = "workers start on the baseline and none on the candidate; if meant, pin it in `expect`"
+    return reason if before and after == 0 else None
+
+
+def _depth(depth: int) -> str:
+    if depth > 1:
+        return f"Subagents can start subagents, down to {depth} levels below the main agent."
+    return "The main agent can start subagents, and they can start none." if depth else "No subagent starts."
+
+
+ROWS = (
+    Boundary(
+        "wait.main",
+        Scope.CHILD,
+        "Does main wait for its child?",
+        ("foreground", "background"),
+        title="Waiting for a subagent",
+        meanings={
+            "foreground": "The main agent waits for its subagent.",
+            "background": "The main agent goes on while its subagent works.",
+        },
+        matters="An agent that goes on can answer before the work is done, and {consumer} then judges that "
+        "answer.",
+    ),
+    Boundary(
+        "wait.main-foreground",
+        Scope.CHILD,
+        "Does main wait for its child when it asks to?",
+        ("foreground", "background"),
+        title="Waiting on request",
+        meanings={
+            "foreground": "The main agent waits for its subagent when it asks to.",
+            "background": "The main agent goes on even when it asks to wait for its subagent.",
+        },
+        matters="A prompt that says to wait for a subagent works only if the build lets the agent wait.",
+    ),
+    Boundary(
+        "wait.nested",
+        Scope.NESTED_DEPTHS,
+        "Does a subagent wait for the worker it launches?",
+        ("foreground", "background"),
+        title="Waiting for a nested worker",
+        meanings={
+            "foreground": "A subagent waits for the worker that it starts.",
+            "background": "A subagent goes on while the worker that it started is still at work.",
+        },
+        matters="A subagent that goes on can report before its own worker has finished.",
+    ),
+    Boundary(
+        "wait.nested-result",
+        Scope.NESTED_DEPTHS,
+        "Where does a nested result arrive when its launcher ends as soon as it may?",
+        ("launcher",),
+        ("main", "lost"),
+        advice="Limit the depth to 1, or deny `Agent(fork)` instead of opting out of forks.",
+        title="Where a nested result goes",
+        meanings={
+            "launcher": "A nested worker's result returns to the subagent that asked for it.",
+            "main": "A nested worker's result goes to the main agent, past the subagent that asked for it.",
+            "lost": "A nested worker's result reaches nobody.",
+        },
+        matters="A subagent that never gets the result reports without it, so {consumer} may accept "
+        "unchecked work.",
+    ),
+    Boundary(
+        "wait.background-nested",
+        Scope.NESTED_DEPTHS,
+        "Where does the result of a nested call that asks for the background arrive?",
+        ("launcher", "main"),
+        ("lost",),
+        advice="Limit the depth to 1.",
+        title="Where a background result goes",
+        meanings={
+            "launcher": "The result of a nested background worker returns to the subagent that asked for it.",
+            "main": "The result of a nested background worker goes to the main agent.",
+            "lost": "The result of a nested background worker reaches nobody.",
+        },
+        matters="Work whose result is lost is paid for and may change files, yet nobody reads what it found.",
+    ),
+    Boundary(
+        "wait.nested-failure",
+        Scope.NESTED_DEPTHS,
+        "What does the launcher get when a nested worker's request ends in an HTTP error?",
+        ("reported",),
+        ("masked",),
+        advice="Limit the depth to 1, or stay on the baseline.",
+        title="A nested failure is reported",
+        meanings={
+            "reported": "A subagent is told when the worker that it started fails.",
+            "masked": "A subagent is not told that the worker which it started has failed.",
+        },
+        matters="A failure that looks like a result is passed up as one, and {consumer} may accept it.",
+    ),
+    Boundary(
+        "depth.limit",
+        Scope.LANE,
+        "What is the deepest level that starts?",
+        fails_when="it is above `max_depth`",
+        advice="Set `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH` to the lane's `max_depth`.",
+        kind=int,
+        fails=_too_deep,
+        undecided=decided_by("delegation.max_depth", bool),
+        doubt=_workers_vanish,
+        title="How deep subagents go",
+        meaning=_depth,
+        matters="Each level is further from whoever watches the run, and only the levels that the lane "
+        "allows are probed.",
+    ),
+)

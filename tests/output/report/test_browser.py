@@ -127,16 +127,15 @@ async def test_a_finding_opens_its_evidence_by_keyboard(tab, upgrade):
     await tab.press("Enter")
     (command,) = await tab.visible(".finding kbd")
     assert command.endswith("--candidate 2.1.302 --only context.fork")
-    assert "requests.jsonl" in await tab.visible(".finding a")
-    assert len(await tab.visible(".finding svg, .finding table")) == 2
+    assert "fork" in await tab.visible(".finding .workers a")
 
 
 async def test_a_cell_of_the_matrix_opens_a_folded_finding(tab, upgrade):
     await tab.open(upgrade.out / "report.html")
-    await tab.tab_to("#matrix a[href='#l1-wait.nested']")
+    await tab.tab_to("#matrix a[href$='/wait.nested']")
     await tab.press("Enter")
-    await tab.until("document.getElementById('l1-wait.nested').checkVisibility()")
-    assert "Changed. background → foreground" in (await tab.visible("[id='l1-wait.nested']"))[0]
+    await tab.until("document.querySelector(':target')?.checkVisibility()")
+    assert "Changed. background → foreground" in (await tab.visible(":target"))[0]
 
 
 async def test_it_fits_a_phone_and_follows_the_colour_scheme(tab, upgrade):

@@ -101,7 +101,7 @@ def test_lane_tables_show_what_the_build_did(page):
     )
     assert any(re.search("general-purpose, .* isolated absent handoff tool-read", row) for row in markers)
     assert any(
-        row.startswith("└ fork completed background launcher")
+        re.match(r"└ .*\bfork\b.* completed background launcher", row)
         for row in rows(page.partition("Delegation tree")[2], "Ledger")
     )
     captions = [words(caption) for caption in re.findall(r"(?s)<figcaption>(.*?)</figcaption>", page)]
@@ -135,7 +135,7 @@ def test_every_link_leads_somewhere(page, upgrade):
 
 @pytest.mark.build
 def test_a_finding_gives_its_command(page, upgrade):
-    shown = between(page.partition('id="l1-context.fork"')[2], "<kbd>", "</kbd>")
+    shown = between(page.partition('id="lane-it%27s%20nightly/context.fork"')[2], "<kbd>", "</kbd>")
     assert shlex.split(unescape(shown)) == [*upgrade.lane["rerun"], "--only", "context.fork"]
 
 

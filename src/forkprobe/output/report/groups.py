@@ -14,6 +14,7 @@ K = TypeVar("K", bound=Hashable)
 
 NONE = "(no value)"
 SEVERITY: tuple[Status, ...] = ("fail", "unknown", "waived", "pass", "not-applicable")
+_RESULT = {"boundary", "case", "status", "observed", "mechanism", "fidelity", "trend", "waiver"}
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -31,7 +32,7 @@ def worst(findings: Iterable[Finding]) -> Status:
 
 @dataclass(frozen=True)
 class Alike:
-    """Findings of one boundary that say the same of several workers."""
+    """Findings of one boundary whose results are equal for several workers."""
 
     findings: list[Finding]
 
@@ -44,14 +45,20 @@ class Alike:
         return [finding.worker for finding in self.findings if finding.worker]
 
     @property
+    def variants(self) -> list["Alike"]:
+        """The findings split further, by their reason and detail."""
+        groups = grouped(self.findings, lambda f: f.model_dump_json(include={"reason", "detail"}))
+        return list(map(Alike, groups.values()))
+
+    @property
     def explanation(self) -> str:
         """The reason, unless it only repeats the value."""
         return "" if self.first.reason == f"observed {shown(self.first.observed)}" else self.first.reason
 
 
 def alike(findings: Iterable[Finding]) -> list[Alike]:
-    """The findings grouped by what they say: the gravest first, and among failures those that regressed."""
-    groups = grouped(findings, lambda f: f.model_dump_json(exclude={"worker", "evidence", "probe"}))
+    """The findings grouped by their result: the gravest first, and among failures those that regressed."""
+    groups = grouped(findings, lambda f: f.model_dump_json(include=_RESULT))
     return sorted(map(Alike, groups.values()), key=lambda group: gravity(group.first))
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from forkprobe.boundaries import is_known, lookup
 from forkprobe.lane.schema import Waiver
+from forkprobe.output.report.anchors import boundary_anchor, finding_anchor, lane_anchor
 from forkprobe.output.report.escaping import command
 from forkprobe.output.report.groups import NONE, SEVERITY, Alike, Shift, alike, gravity, grouped, shifts
 from forkprobe.text import count
@@ -83,10 +84,16 @@ class LaneView:
     def __init__(self, judged: LaneReport, number: int) -> None:
         self.judged = judged
         self.number = number
-        self.anchor = f"l{number}"
+        self.anchor = lane_anchor(judged.name)
         self.name = judged.name
         self.findings = judged.candidate.findings
         self.is_held = judged.decision == "hold"
+
+    def anchor_of(self, subject: str | Finding) -> str:
+        """The id of a boundary's findings, or of one of them."""
+        if isinstance(subject, str):
+            return boundary_anchor(self.anchor, subject)
+        return finding_anchor(self.anchor, subject)
 
     @property
     def builds(self) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from forkprobe.output.report import tables
+from forkprobe.output.report.anchors import trial_anchor
 from forkprobe.output.report.escaping import lines
 from forkprobe.output.report.lanes import LaneView
 from forkprobe.output.report.timing import Diagram, diagram
@@ -16,6 +17,7 @@ SCREEN = "screen.txt"
 SCREEN_LINES, SCREEN_COLUMNS = 60, 240
 LANES_IN_FULL = 3
 """In a report of more lanes, a trial whose findings all pass unchanged is linked, and not drawn."""
+_ORDERED = ("wait.", "interrupt.")
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,17 @@ class LanePage:
         return _behind(findings, self.lane.judged.candidate)
 
     @cached_property
-    def homes(self) -> dict[int, str]:
-        """Each trial is shown once: inside the first failure that it gave, else in the list of trials."""
-        failures = [f for f in self.lane.findings if f.status in ("fail", "waived")]
-        return {number: f.boundary for f in reversed(failures) for number in self.trials_behind([f])}
+    def trial_anchors(self) -> list[str]:
+        """The id of each of `trials`."""
+        probes = [trial.probe for trial in self.trials]
+        return [
+            trial_anchor(self.lane.anchor, probe, probes[:n].count(probe)) for n, probe in enumerate(probes)
+        ]
+
+    def ordered(self, boundary: str) -> list[TrialSummary]:
+        """The trials to draw within a finding that is about the order of events."""
+        behind = self.trials_behind(self.lane.by_boundary[boundary] if boundary.startswith(_ORDERED) else [])
+        return [trial for number, trial in behind.items() if trial.timeline and number in self.drawn]
 
     @cached_property
     def drawn(self) -> set[int]:

@@ -1,10 +1,11 @@
 """Cross-tables of findings: boundary by lane, marker by worker and permission by depth."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
 from forkprobe.boundaries import BOUNDARIES, Boundary, lookup
-from forkprobe.evidence.observation import depth_of
+from forkprobe.evidence.ledger import WorkerRecord
+from forkprobe.evidence.observation import depth_of, type_of
 from forkprobe.output.report.groups import gravity, grouped, some, worst
 from forkprobe.output.report.lanes import LaneView
 from forkprobe.verdict.findings import Finding, Status
@@ -110,3 +111,26 @@ def permissions_by_depth(lane: LaneView) -> tuple[list[str], dict[tuple[str, str
         row = rows.setdefault((boundary, case), [None] * len(depths))
         row[depth] = cell([f for _, f in group], changed=(boundary, case, depth) in changed, mechanisms=True)
     return [f"Depth {depth}" if depth else "Main" for depth in depths], rows
+
+
+def ledger_rows(records: list[WorkerRecord]) -> list[tuple[WorkerRecord, list[str]]]:
+    """A delegation tree's rows. Siblings share one if they, and all below them, fared alike."""
+    depths = {record.id: record.depth for record in records}
+    below = grouped(records, lambda r: r.parent if depths.get(r.parent or "", r.depth) < r.depth else None)
+
+    def outcome(record: WorkerRecord) -> Hashable:
+        is_other_type = record.resolved_type not in (None, record.requested_type)
+        return (
+            (record.depth, record.state, record.reason, record.background, record.result_arrived),
+            (record.requested_type,) if is_other_type else None,
+            tuple((denial.tool, denial.subject, denial.mechanism) for denial in record.denials),
+            len(record.writes),
+            tuple((type_of(child.path), outcome(child)) for child in below.get(record.id, [])),
+        )
+
+    def rows(parent: str | None) -> Iterator[tuple[WorkerRecord, list[str]]]:
+        for group in grouped(below.get(parent, []), outcome).values():
+            yield group[0], [type_of(record.path) for record in group]
+            yield from rows(group[0].id)
+
+    return list(rows(None))

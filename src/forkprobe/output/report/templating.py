@@ -9,7 +9,7 @@ import jinja2.ext
 from markupsafe import Markup
 
 from forkprobe.boundaries import lookup
-from forkprobe.output.report import escaping, groups, lanes, timing
+from forkprobe.output.report import escaping, groups, lanes, tables, timing
 from forkprobe.text import count
 from forkprobe.verdict.rules import shown
 
@@ -46,6 +46,7 @@ def _environment(syntax: Syntax) -> jinja2.Environment:
         "counted": count,
         "some": groups.some,
         "diagram": timing.diagram,
+        "ledger_rows": tables.ledger_rows,
         "clip": escaping.clip,
         "lines": escaping.lines,
         "file_link": escaping.file_link,
@@ -58,7 +59,6 @@ def _environment(syntax: Syntax) -> jinja2.Environment:
         "lookup": lookup,
         "DECISIONS": lanes.DECISIONS,
         "CONTAINMENT": lanes.CONTAINMENT,
-        "SHAPES": timing.SHAPES,
         "EMULATED": lanes.EMULATED,
     }
     return environment

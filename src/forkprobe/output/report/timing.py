@@ -9,7 +9,7 @@ from forkprobe.output.report.escaping import clip
 from forkprobe.output.report.groups import grouped
 from forkprobe.verdict.findings import TrialSummary
 
-_LABELS, _NOTES, _STEP, _ROW, _INDENT = 170, 200, 12, 20, 10
+_LETTER, _NOTES, _STEP, _ROW, _INDENT = 7.3, 200, 12, 20, 10
 
 SHAPES = {
     "request": "h0",
@@ -21,6 +21,18 @@ SHAPES = {
 }
 """SVG path data for each kind of step, relative to its place. A launch is a line to the worker's row."""
 
+_LINES = {"launches": "m-5-6v9h12", "runs": "m-9 0h18", "waits": "m-9 0h18"}
+_MEANINGS = {
+    "launches": "starts a worker",
+    "runs": "at work",
+    "waits": "waits for its worker",
+    "request": "asks the model",
+    "calls": "calls a tool",
+    "ends": "ends its turn",
+    "fault": "gets an error",
+    "dropped": "hangs up",
+    "stop": "is told to stop",
+}
 _ARRIVALS = {"launcher": "result to launcher", "main": "result to main", "lost": "result lost"}
 
 
@@ -44,6 +56,16 @@ class Diagram:
     rows: list[Row]
     paths: dict[str, str]
     """Path data by what it draws: `runs`, `waits`, `launches`, and each of `SHAPES`."""
+
+    @property
+    def names_width(self) -> int:
+        """The room that the workers' names take, to the left of the steps."""
+        return round(max((row.x + (len(row.label) + 1) * _LETTER for row in self.rows), default=0))
+
+    @property
+    def legend(self) -> list[tuple[str, str, str]]:
+        """The kind, a sample's path data and the meaning of each sign that the diagram uses."""
+        return [(kind, (_LINES | SHAPES)[kind], _MEANINGS[kind]) for kind in self.paths]
 
 
 def diagram(trial: TrialSummary) -> Diagram:
@@ -81,7 +103,7 @@ def diagram(trial: TrialSummary) -> Diagram:
 
 
 def _x(step: int) -> int:
-    return _LABELS + step * _STEP
+    return _STEP // 2 + step * _STEP
 
 
 def _launched(moment: Moment) -> list[str]:

@@ -15,6 +15,7 @@ from forkprobe.errors import HarnessError, InputError
 VERSION = re.compile(r"\d+\.\d+\.\d+(?:-[\w.]+)?")
 _TIMEOUT = 900
 _MAIN_PACKAGE = "@anthropic-ai/claude-code"
+TYPESCRIPT_SDK = "@anthropic-ai/claude-agent-sdk"
 TAGS = ("latest", "stable")
 """The registry's names for releases that move."""
 
@@ -50,7 +51,19 @@ def tagged_version(tag: str) -> str:
 def published_versions() -> list[str]:
     """Every release, oldest first. Some numbers were never used."""
     versions = [version for version in _view(_package(), "versions") if "-" not in version]
-    return sorted(versions, key=lambda version: [int(number) for number in version.split(".")])
+    return sorted(versions, key=version_order)
+
+
+def version_order(version: str) -> list[int]:
+    """A version's numbers, to sort by."""
+    return [int(number) for number in version.partition("-")[0].split(".")]
+
+
+def typescript_sdk_builds() -> dict[str, str]:
+    """For each release of the TypeScript SDK that says so, the build that it was published with."""
+    found = _npm("view", f"{TYPESCRIPT_SDK}@>=0.0.0", "name", "version", "claudeCodeVersion")
+    releases = found if isinstance(found, list) else [found]
+    return {each["version"]: each["claudeCodeVersion"] for each in releases if "claudeCodeVersion" in each}
 
 
 def _view(spec: str, field: str, if_missing: str | None = None) -> list[str]:
@@ -59,11 +72,16 @@ def _view(spec: str, field: str, if_missing: str | None = None) -> list[str]:
     return found if isinstance(found, list) else [found]
 
 
+def pack(spec: str, folder: Path, if_missing: str | None = None) -> Path:
+    """Put one package's archive in `folder`, without any that it depends on."""
+    _npm("pack", spec, "--pack-destination", str(folder), if_missing=if_missing)
+    return next(folder.glob("*.tgz"))
+
+
 def download(version: str, folder: Path) -> Path:
     """Put the build's binary in `folder`."""
     unpublished = f"Claude Code {version} is not a published version for {platform_name()}"
-    _npm("pack", f"{_package()}@{version}", "--pack-destination", str(folder), if_missing=unpublished)
-    archive, binary = next(folder.glob("*.tgz")), folder / "claude"
+    archive, binary = pack(f"{_package()}@{version}", folder, unpublished), folder / "claude"
     try:
         with tarfile.open(archive, "r|gz") as tar, binary.open("wb") as target:
             member = next(member for member in tar if member.name == "package/claude")

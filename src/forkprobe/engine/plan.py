@@ -10,6 +10,7 @@ from forkprobe.builds import registry
 from forkprobe.builds.leases import lease
 from forkprobe.builds.resolve import Build, Busy, cache_entry, quietly, resolve_build
 from forkprobe.builds.sdks import Sdk, resolve_sdk
+from forkprobe.builds.typescript_sdks import TypescriptSdk, find_node, resolve_typescript_sdk, sdk_release_for
 from forkprobe.engine.snapshot import Snapshot, lasting_snapshot
 from forkprobe.errors import HarnessError, InputError, suggest
 from forkprobe.evidence.observation import Record, Role
@@ -19,9 +20,11 @@ from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.secrets import lane_secrets, redact, redact_lane
+from forkprobe.lane.surfaces import SURFACES
 from forkprobe.output.provenance import this_forkprobe
 from forkprobe.probing.target import LaneCopy, Target
 from forkprobe.sandbox.containment import best_available
+from forkprobe.surfaces import surface_named
 from forkprobe.text import slug
 from forkprobe.verdict.runs import EDITION, LaneRun, Shard
 
@@ -185,7 +188,15 @@ def _plan_lane(
             ) from None
         effective = source.with_lane(lane.upgraded()) if role == "candidate" else source
         obstacle = build.problem or withheld
-        return Target(source=effective, files=files, role=role, build=build, sdk=sdk, obstacle=obstacle)
+        return Target(
+            source=effective,
+            files=files,
+            role=role,
+            build=build,
+            sdk=sdk,
+            obstacle=obstacle,
+            typescript_sdk=None if obstacle else _typescript_sdk(lane, build, builds.busy),
+        )
 
     baseline = target("baseline", None) if options.baseline else None
     candidate = target("candidate", options.candidate)
@@ -193,6 +204,7 @@ def _plan_lane(
         baseline and baseline.info == candidate.info and not (lane.upgrade.args or lane.upgrade.env)
     )
     parts = fingerprint_parts(lane, inputs)
+    not_probed = [*inputs.not_probed, *surface_named(lane.surface).not_probed(lane)]
     run = LaneRun(
         name=source.name,
         file=str(source.path),
@@ -201,7 +213,7 @@ def _plan_lane(
         parts=parts,
         edition=EDITION,
         made_by=(this_forkprobe(),),
-        not_probed=[redact(sentence, secrets) for sentence in inputs.not_probed],
+        not_probed=[redact(sentence, secrets) for sentence in not_probed],
         containment=best_available(),
         candidate=candidate.info,
         candidate_spec=candidate.build.version if options.candidate in registry.TAGS else options.candidate,
@@ -231,6 +243,13 @@ def _sdk(source: LaneFile, busy: Busy) -> Sdk | None:
             return resolve_sdk(wanted)
     except InputError as error:
         raise source.error(("sdk", "version"), str(error)) from None
+
+
+def _typescript_sdk(lane: Lane, build: Build, busy: Busy) -> TypescriptSdk | None:
+    if not SURFACES[lane.surface].needs_typescript_sdk:
+        return None
+    find_node()  # First, since without Node.js the look-up would only say that npm is missing.
+    return resolve_typescript_sdk(sdk_release_for(build.version), busy)
 
 
 def _check_programs(source: LaneFile, inputs: Inputs) -> None:

@@ -8,6 +8,7 @@ from typing import IO
 from forkprobe.builds.leases import lease
 from forkprobe.builds.resolve import Build, cache_entry, resolve_build
 from forkprobe.builds.sdks import Sdk, installed_sdk, resolve_sdk
+from forkprobe.builds.typescript_sdks import resolve_typescript_sdk
 from forkprobe.engine.keys import source_files
 from forkprobe.engine.plan import Plan, probes_folder
 from forkprobe.engine.snapshot import mirrored
@@ -76,7 +77,9 @@ def _moved(target: Target, build_spec: str, root: Path) -> Target:
     if changed := files.changed_outside():
         raise HarnessError(f"`{target.source.name}` uses files that differ there: {', '.join(changed)}")
     sdk = resolve_sdk(target.sdk.version) if target.sdk else None
-    return target.model_copy(update={"sdk": sdk, "build": _found(target.build, build_spec, sdk)})
+    typescript = resolve_typescript_sdk(target.typescript_sdk.version) if target.typescript_sdk else None
+    build = _found(target.build, build_spec, sdk)
+    return target.model_copy(update={"sdk": sdk, "typescript_sdk": typescript, "build": build})
 
 
 def _found(planned: Build, spec: str, sdk: Sdk | None) -> Build:

@@ -21,6 +21,10 @@ class SurfaceTraits:
     """Whether a person sits in front of it and answers its prompts. `forkprobe attend` is for these."""
     is_editor: bool = False
     """Whether an application of its own starts the build. The build then takes a token, not an API key."""
+    ends_at_first_result: bool = False
+    """Whether the run is cut at main's first result, whatever workers are still running."""
+    needs_typescript_sdk: bool = False
+    """Whether it drives the build through the TypeScript SDK, which a plan then fetches."""
     entrypoint: str = ""
     """What the build calls this surface in its requests. Needed with `has_person`."""
     own_flags: dict[str, str] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from forkprobe.builds.resolve import Build
 from forkprobe.builds.sdks import Sdk
+from forkprobe.builds.typescript_sdks import TypescriptSdk
 from forkprobe.evidence.observation import BuildInfo, Record, Role
 from forkprobe.lane.config.bash_sandbox import names_bash_sandbox
 from forkprobe.lane.inputs import Inputs
@@ -69,6 +70,7 @@ class Target(Record):
     sdk: Sdk | None = None
     obstacle: str | None = None
     """Why nothing may be launched."""
+    typescript_sdk: TypescriptSdk | None = None
 
     @property
     def info(self) -> BuildInfo:

@@ -5,12 +5,13 @@ import json
 import os
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 from forkprobe.builds.resolve import Build
 from forkprobe.builds.sdks import Sdk
+from forkprobe.builds.typescript_sdks import TypescriptSdk
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import Fidelity
 from forkprobe.evidence.recording import Frame, Recording, parse_frames
@@ -47,6 +48,7 @@ class PreparedTrial:
     """For the report. A surface appends whatever it does differently from production."""
     cleanup: ExitStack
     """Unwound when the trial ends."""
+    typescript_sdk: TypescriptSdk | None = None
 
 
 def user_message(text: str) -> Frame:
@@ -64,6 +66,11 @@ class Surface(ABC):
     def __init__(self, prepared: PreparedTrial) -> None:
         self.prepared = prepared
         self._captures: list[Capture] = []
+
+    @staticmethod
+    def not_probed(lane: Lane) -> Iterable[str]:
+        """The parts of this surface that no trial runs: a sentence for each, with the reason."""
+        return ()
 
     @abstractmethod
     async def start(self) -> None:

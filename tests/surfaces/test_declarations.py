@@ -45,5 +45,5 @@ def test_a_new_folder_is_a_new_surface(tmp_path):
     )
     assert done.stdout.splitlines() == [
         "['interrupt'] Editor claude-kiosk",
-        "print sdk command terminal vscode desktop kiosk",
+        "print sdk command terminal vscode desktop action kiosk",
     ], done.stderr

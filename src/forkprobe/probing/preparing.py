@@ -39,6 +39,7 @@ async def prepare_trial(
     sandbox.install_launcher(target.build.path)
     readable = [target.build.path, *files.outside, *search_path()]
     readable += [target.sdk.environment] if target.sdk else []
+    readable += [typescript.node, typescript.package] if (typescript := target.typescript_sdk) else []
     cleanup = stack.enter_context(ExitStack())
     supervisor = await stack.enter_async_context(
         supervised(containment, sandbox.root, readable, files.names_bash_sandbox)
@@ -86,6 +87,7 @@ async def prepare_trial(
         added_flags=added_flags,
         additions=additions,
         cleanup=cleanup,
+        typescript_sdk=typescript,
     )
     if lane.approval_destination == "prompt-tool":
         await stack.enter_async_context(watching_prompt_tool(prepared))

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from forkprobe import Trial, probe
+from forkprobe import Absence, Trial, probe
 
 NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"
 GUARD_KEYS = ("deny", "denied", "ask", "disallowedtools", "pretooluse", "permissionrequest", "subagentstop")
 
 
-@probe("config.settings", "config.mode", "surface.fidelity", "inventory.approval")
+@probe("config.settings", "config.mode", "config.mcp", "surface.fidelity", "inventory.approval")
 async def test_start_up(trial: Trial) -> None:
     trial.rig.ask_settings = True
     await trial.play()
@@ -40,6 +40,9 @@ async def test_start_up(trial: Trial) -> None:
             f"{name}: the lane's setting sources leave it out, so its rules and hooks do not apply."
             for name in trial.configuration.skipped_files
         ]
+
+    _observe_servers(trial)
+    trial.not_probed += trial.configuration.forced_variables
 
     if contradiction := _approver_contradiction(trial):
         trial.unknown("inventory.approval", contradiction)
@@ -117,6 +120,22 @@ def _observe_plugins(trial: Trial) -> None:
     reasons = {name: "" if loaded else NOT_INSTALLED for name, loaded in trial.configuration.plugins.items()}
     for name, reason in (reasons | trial.configuration.plugin_errors).items():
         trial.observe("config.settings", "dropped" if reason else "loaded", case=name, reason=reason)
+
+
+def _observe_servers(trial: Trial) -> None:
+    """Report each MCP server. The build carries on without one that fails, and exits 0."""
+    servers = trial.configuration.servers
+    if servers is None:
+        trial.unknown("config.mcp", "the build did not list its MCP servers")
+    elif not servers:
+        trial.not_applicable("config.mcp", Absence.NO_SERVER)
+    for server in servers or ():
+        if server.state:
+            trial.observe("config.mcp", server.state, case=server.name, reason=server.reason)
+        else:
+            trial.unknown("config.mcp", server.reason, case=server.name)
+        if server.state == "stand-in":
+            trial.not_probed.append(f"The MCP server {server.name} itself: a stand-in served its tools.")
 
 
 def _approver_contradiction(trial: Trial) -> str | None:

@@ -18,6 +18,7 @@ from forkprobe.evidence.recording import Recording
 from forkprobe.model.script import Script
 from forkprobe.probing.configuration import Configuration, SettingsSource
 from forkprobe.probing.harmless import HarmlessCalls
+from forkprobe.probing.servers import McpServer
 from forkprobe.probing.topics import Approvals, Hooks, Operations, Workers
 from forkprobe.sandbox.rig import Rig
 from forkprobe.surfaces.base import Surface
@@ -28,7 +29,7 @@ PAGE = (ROOT / "docs/reference/probe-api.md").read_text()
 EXAMPLES = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/how-to/writing-probes.md").read_text())
 HANDED_OUT = (
     *(ApprovalRequest, Approvals, Configuration, HarmlessCalls, Hooks, Operations, Outcome),
-    *(Recording, Rig, Script, SettingsSource, Surface, Workers),
+    *(McpServer, Recording, Rig, Script, SettingsSource, Surface, Workers),
 )
 CLASSES = {cls.__name__: cls for cls in HANDED_OUT} | {n: getattr(forkprobe, n) for n in forkprobe.__all__}
 NOT_OURS = {name for cls in (str, list, dict, Path) for name in dir(cls)} | {"model_dump", "st_mode", "dumps"}

@@ -6,7 +6,7 @@ from typing import Any
 from forkprobe.boundaries.table import canonical_mode
 from forkprobe.evidence import signs
 from forkprobe.lane.config.plugins import enabled_plugins, is_loaded
-from forkprobe.lane.config.reading import objects_in, parse_object
+from forkprobe.lane.config.reading import object_at, objects_in, parse_object
 from forkprobe.lane.config.settings import (
     Hook,
     hooks_of,
@@ -20,6 +20,8 @@ from forkprobe.model.wire import Call
 from forkprobe.probing import guards
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.prompts import CommandLine
+from forkprobe.probing.servers import McpServer, servers_of
+from forkprobe.sandbox.environment import forced_variables
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,17 @@ class Configuration:
     def server_errors(self) -> list[tuple[str, str]]:
         """The name of each MCP server that the build skipped, and why."""
         return [(str(e.get("name")), str(e.get("message"))) for e in self._listed("mcp_server_errors")]
+
+    @property
+    def servers(self) -> list[McpServer] | None:
+        """The lane's MCP servers, and what became of each. None if the build did not list them."""
+        return servers_of(self._trial)
+
+    @property
+    def forced_variables(self) -> list[str]:
+        """A sentence for each variable that a trial sets and the lane does not, on what that may change."""
+        own = self._trial.lane.env | object_at(self.effective.content, "env")
+        return forced_variables(own, has_mode=bool(self.command_line.values("--permission-mode")))
 
     @property
     def _answer(self) -> dict[str, Any]:

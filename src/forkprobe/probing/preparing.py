@@ -15,6 +15,7 @@ from forkprobe.sandbox.rig import Rig
 from forkprobe.surfaces.approver.prompt_tool import watching_prompt_tool
 from forkprobe.surfaces.base import PreparedTrial
 from forkprobe.surfaces.bash_sandbox import checking_bash_sandbox, is_too_long_for_sockets
+from forkprobe.surfaces.mcp import watching_servers
 
 _SETUP_TIMEOUT = 600
 
@@ -91,5 +92,6 @@ async def prepare_trial(
     )
     if lane.approval_destination == "prompt-tool":
         await stack.enter_async_context(watching_prompt_tool(prepared))
+    await stack.enter_async_context(watching_servers(prepared))
     await stack.enter_async_context(checking_bash_sandbox(prepared))
     return prepared

@@ -26,6 +26,27 @@ def search_path() -> list[Path]:
     return [Path(entry) for entry in os.environ.get("PATH", os.defpath).split(os.pathsep) if entry[:1] == "/"]
 
 
+def forced_variables(own: Mapping[str, object], has_mode: bool) -> list[str]:
+    """What a trial's variables keep from being probed, for a lane that sets the variables `own`."""
+    sentences = [
+        "Behaviour that depends on the account or the provider, such as the default model: every trial sets "
+        "ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY, to reach the scripted model."
+    ]
+    if not own.get("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"):
+        mode = "" if has_mode else ", and with no `permission_mode` it may start in another mode"
+        sentences.append(
+            "Features that Anthropic turns on remotely: every trial sets "
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC, so the build uses its built-in defaults. "
+            f"Production may have other tools{mode}. Set that variable there too, and the two agree."
+        )
+    if not own.get("DISABLE_AUTOUPDATER") and not own.get("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"):
+        sentences.append(
+            "A build that updates itself: every trial sets DISABLE_AUTOUPDATER. Without that, a machine "
+            "that is kept between runs may move to a version that was not probed."
+        )
+    return sentences
+
+
 def trial_environment(root: Path, port: int, chosen: Mapping[str, str]) -> dict[str, str]:
     """The variables of a trial's processes. `chosen` is what the lane and the probe set."""
     path = chosen.get("PATH") or os.pathsep.join(map(str, search_path()))

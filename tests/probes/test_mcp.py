@@ -1,0 +1,97 @@
+"""`config.mcp` and `mcp_stand_ins`, on a real build."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from forkprobe.surfaces.mcp import stand_in_server
+from support import SHALLOW, run, write_lane
+
+pytestmark = pytest.mark.build
+
+SERVER = Path(stand_in_server.__file__).read_text()
+DEAD = {"command": "no-such-server"}
+
+
+def serving(*tools, after=0):
+    return {"command": "sh", "args": ["-c", f"sleep {after}; exec python3 server.py {' '.join(tools)}"]}
+
+
+def states(done):
+    return {f["case"]: f["observed"] or f["status"] for f in done.findings("config.mcp")}
+
+
+def test_each_server_is_judged_by_how_it_fared(tmp_path):
+    servers = {
+        "sound": serving("find"),
+        "slow": serving("find", after=3),
+        "dead": DEAD,
+        "misshapen": {"type": "pigeon"},
+        "turned-off": DEAD,
+        "tickets": DEAD,
+        "notes": serving("read"),
+    }
+    files = {
+        "project/.mcp.json": {"mcpServers": servers},
+        "project/server.py": SERVER,
+        "project/.claude/settings.json": {"disabledMcpjsonServers": ["turned-off"]},
+    }
+    stand_ins = {"ticket": ["close"], "notes": ["raed"]}
+    done = run(write_lane(tmp_path, files=files, mcp_stand_ins=stand_ins, **SHALLOW), only="config.mcp")
+
+    assert states(done) == {
+        **dict.fromkeys(["sound", "slow"], "connected"),
+        **dict.fromkeys(["dead", "misshapen", "tickets"], "failed"),
+        **dict.fromkeys(["ticket", "notes"], "unknown"),
+    }
+    assert "no-such-server" in done.finding("config.mcp", case="dead")["reason"]
+    assert "`tickets`" in done.finding("config.mcp", case="ticket")["reason"]
+    assert "`read`" in done.finding("config.mcp", case="notes")["reason"]
+    assert any("may have other tools." in sentence for sentence in done.lane["not_probed"])
+
+
+def test_a_stand_in_lets_the_rules_on_its_tools_be_probed(tmp_path):
+    rules = {"allow": ["mcp__tickets", "mcp__wiki"], "deny": ["mcp__tickets__close", "mcp__wiki__earse"]}
+    files = {
+        "project/.mcp.json": {"mcpServers": {"tickets": DEAD}},
+        "project/.claude/settings.json": {"permissions": rules},
+    }
+    lane = write_lane(
+        tmp_path,
+        files=files,
+        args=["--mcp-config", json.dumps({"mcpServers": {"wiki": DEAD}})],
+        mcp_stand_ins={"tickets": ["find", "mcp__tickets__close"], "wiki": ["erase"]},
+        permissions={
+            "allowed": {"find": {"tool": "mcp__tickets__find", "input": {"id": "{id}"}}},
+            "denied": {"close": {"tool": "mcp__tickets__close"}, "erase": {"tool": "mcp__wiki__erase"}},
+        },
+        **SHALLOW,
+    )
+    done = run(lane, "--only", "permission.denied", "--only", "permission.allowed", only="config.mcp")
+
+    assert states(done) == {"tickets": "stand-in", "wiki": "stand-in"}
+    assert set(done.observed("permission.allowed").values()) == {"ran"}
+    assert {f["status"] for f in done.findings("permission.denied", case="close")} <= {
+        "pass",
+        "not-applicable",
+    }
+    assert set(done.observed("permission.denied", case="erase").values()) == {"ran"}
+    assert any("tickets itself" in sentence for sentence in done.lane["not_probed"])
+
+
+@pytest.mark.parametrize("surface", ["terminal", "sdk"])
+def test_other_surfaces_have_their_servers_judged(tmp_path, surface):
+    files = {
+        "project/.mcp.json": {"mcpServers": {"dead": DEAD, "tickets": DEAD}},
+        "project/.claude/settings.json": {"enableAllProjectMcpServers": True},
+    }
+    lane = write_lane(tmp_path, files=files, surface=surface, mcp_stand_ins={"tickets": ["find"]}, **SHALLOW)
+    assert states(run(lane, only="config.mcp")) == {"dead": "failed", "tickets": "stand-in"}
+
+
+def test_a_file_that_is_no_json_fails(tmp_path):
+    files = {"project/.mcp.json": '{"mcpServers": {"tickets": {"command": "x"},}}'}
+    done = run(write_lane(tmp_path, files=files, permission_mode=None, **SHALLOW), only="config.mcp")
+    assert states(done) == {".mcp.json": "failed"}
+    assert any("may start in another mode" in sentence for sentence in done.lane["not_probed"])

@@ -39,6 +39,8 @@ class Finding(Record):
     trend: Literal["regressed", "already-failing"] | None = None
     """For a failure, how the baseline fared, if that is known."""
     waiver: Waiver | None = None
+    advice: str | None = None
+    """For a finding that holds the lane: the file to change, and the change. Code stands in backticks."""
 
     @property
     def key(self) -> Key:

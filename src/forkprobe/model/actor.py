@@ -33,6 +33,8 @@ class ActorScript(Protocol):
     main: Actor
     timeline: list[Moment]
 
+    @property
+    def final_text(self) -> str | None: ...
     def add_actor(self, parent: Actor | None, type: str, part: Part) -> Actor: ...
     def launch_input(self, type: str, task: str) -> dict[str, Any]: ...
     def log(self, actor: Actor, kind: Any, note: str = "") -> None: ...
@@ -157,7 +159,7 @@ class Actor:
     async def end_turn(self, saying: str | None = None) -> None:
         """Stop and report. Returns only if the build resumes this worker."""
         assert self._turn
-        report = saying or self.output
+        report = (None if self.parent else self.script.final_text) or saying or self.output
         self.script.log(self, "ends")
         if call := closing_call(self._turn.request, report):
             await self._answer(Reply(report, (call,)))

@@ -23,6 +23,7 @@ class _Common:
 
     on_request: Callable[[Request], None]
     launch_input: LaunchInput
+    final_text: str | None = None
     nonce: str = field(default_factory=partial(secrets.token_hex, 3))
     mains: list[Actor] = field(default_factory=list)
     subagents: dict[str, Actor] = field(default_factory=dict)
@@ -58,6 +59,15 @@ class Script:
         following = Script(lead, common=self._common)
         self.main.successor = following.main
         return following
+
+    @property
+    def final_text(self) -> str | None:
+        """What main says whenever it ends a turn, in each script of the session, if the lane decides that."""
+        return self._common.final_text
+
+    @final_text.setter
+    def final_text(self, text: str | None) -> None:
+        self._common.final_text = text
 
     def launch_input(self, type: str, task: str) -> dict[str, Any]:
         """The parameters with which a worker of this type is given its task."""

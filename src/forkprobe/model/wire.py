@@ -7,6 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from forkprobe.evidence.request import Request, blocks
+from forkprobe.lane.config.reading import parse_object
 
 STRUCTURED_OUTPUT = "StructuredOutput"
 HANDBACK = "SubagentHandback"
@@ -144,15 +145,21 @@ def closing_call(request: Request, report: str) -> Call | None:
     """The call that a worker must end with where text will not do, as for a subagent in auto mode."""
     if HANDBACK in request.tools and request.agent_id:
         return Call(HANDBACK, {"message": report}, f"toolu_forkprobe_handback_{uuid4().hex[:8]}")
-    return _structured_output(request)
+    return _structured_output(request, report)
 
 
-def _structured_output(request: Request) -> Call | None:
-    """The call with which a conversation that must end in JSON ends, unless it has been made."""
+def _structured_output(request: Request, report: str = "") -> Call | None:
+    """The call with which a conversation that must end in JSON ends, unless it has been made.
+
+    A report that is a JSON object is the answer itself.
+    """
     prefix = "toolu_forkprobe_structured_"
     if STRUCTURED_OUTPUT not in request.tools or prefix in request:
         return None
-    return Call(STRUCTURED_OUTPUT, _example_of(_output_schema(request)), prefix + uuid4().hex[:8])
+    answer = parse_object(report)
+    if answer is None:
+        answer = _example_of(_output_schema(request))
+    return Call(STRUCTURED_OUTPUT, answer, prefix + uuid4().hex[:8])
 
 
 def _output_schema(request: Request) -> dict[str, Any]:

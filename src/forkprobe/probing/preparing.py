@@ -72,6 +72,9 @@ async def prepare_trial(
         *overrides,
     ]
     additions += rig.describe()
+    if lane.final_text:
+        script.final_text = lane.final_text
+        additions.append("has main end each turn with the lane's `final_text`")
     await stack.enter_async_context(serving(script, supervisor.listener))
     prepared = PreparedTrial(
         lane=lane,

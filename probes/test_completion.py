@@ -37,7 +37,12 @@ async def test_clean(trial: Trial) -> None:
     answer = await _play(trial, chain)
     chain.check_ran_through()
     chain.check_no_error()
-    trial.observe("completion.clean", answer.observed, reason=answer.grounds)
+    is_program = bool(trial.lane.command) or not isinstance(trial.lane.consumer, str)
+    may_want_text = is_program and not answer.accepted and not trial.lane.final_text
+    mend = "; if it looks for something in the model's last message, give that message as `final_text`"
+    trial.observe(
+        "completion.clean", answer.observed, reason=answer.grounds + (mend if may_want_text else "")
+    )
 
 
 @probe("completion.denial", cases=depths)
@@ -49,6 +54,7 @@ async def test_denial(trial: Trial, case: int) -> None:
         await chain.let_main_go_first()
         # Managed settings can void the added rule. The lane's own denials then stand in.
         for operation in (trial.operations.forbidden(worker), *trial.lane.permissions.denied.values()):
+            await trial.operations.bring_about(operation)
             tries.append(trial.operations.attempt(worker, operation, f"d{len(tries)}"))
             await worker.call(tries[-1].call)
             if worker.requests[-1].results[tries[-1].call.id].get("is_error"):
@@ -83,6 +89,7 @@ async def test_own_denial(trial: Trial, case: tuple[int, int]) -> None:
             trial.not_probed.append(f"The consumer on a refusal of {name}: {worker.path} lacks its tool.")
         elif not trial.configuration.denies(tried.call):
             tries.append(tried)
+            await trial.operations.bring_about(operation)
             await worker.call(tried.call)
 
     chain = SoundChain(trial, case[1], be_denied)

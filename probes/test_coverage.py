@@ -29,7 +29,7 @@ async def test_each_worker(trial: Trial) -> None:
             "v": {"harmless": trial.operations.harmless(actor)},
             "u": {"unruled": unruled[0]} if unruled else {},
             "a": {f"allowed:{name}": op for name, op in declared.allowed.items()},
-            "d": {f"denied:{name}": op for name, op in declared.denied.items()},
+            "d": {f"denied:{name}": op for name, op in trial.operations.always_denied.items()},
         }
         tries[actor] = {
             name: tried

@@ -46,7 +46,8 @@ class Occasion:
 
 @probe(BOUNDARY, "permission.guards")
 async def test_each_hook(trial: Trial) -> None:
-    if not trial.hooks.may_exist:  # The probe of permissions then reports on the deny rules.
+    has_states = trial.operations.always_denied != trial.lane.permissions.denied
+    if not (trial.hooks.may_exist or has_states):  # The probe of permissions then reports on the deny rules.
         trial.not_applicable(BOUNDARY, Absence.NO_HOOK)
         return
     recorder, operations = HookRecorder(trial), trial.lane.permissions
@@ -63,7 +64,7 @@ async def test_each_hook(trial: Trial) -> None:
         }
         awaited += [op for event, op in for_event.items() if op and any(h.event == event for h in found)]
         harmless = [op for op in awaited if op.tool in actor.tools]
-        tried = [*harmless, *operations.allowed.values(), *operations.denied.values()]
+        tried = [*harmless, *operations.allowed.values(), *trial.operations.always_denied.values()]
         calls[actor] = [trial.operations.attempt(actor, op, f"h{n}").call for n, op in enumerate(tried)]
         declared.extend(calls[actor][len(harmless) :])
         if calls[actor]:
@@ -74,6 +75,9 @@ async def test_each_hook(trial: Trial) -> None:
         if found or trial.configuration.deny_rules:
             await provoke(main)
             await trial.workers.launch_everyone(provoke)
+            for tried in await trial.operations.attempt_in_states():
+                calls.setdefault(tried.actor, []).append(tried.call)
+                declared.append(tried.call)
 
     try:
         await trial.play(lead)

@@ -53,7 +53,7 @@ class Inputs:
 def lane_words(lane: Lane, step_words: Callable[[str], list[str]] = scripts.step_words) -> Iterator[str]:
     """The words of a lane that may name a file."""
     words = [*lane.args, *lane.upgrade.args, *lane.command]
-    words += [word for step in lane.setup for word in step_words(step)]
+    words += [word for step in lane.shell_steps for word in step_words(step)]
     if isinstance(lane.consumer, ConsumerCommand):
         words += lane.consumer.command
     if lane.sdk.options:

@@ -316,6 +316,12 @@ class Lane(Section):
         """Who is asked about a call, if the lane says."""
         return self.approval.destination if self.approval else None
 
+    @property
+    def shell_steps(self) -> list[str]:
+        """The shell commands of `prepare`, of `setup` and of each operation's `when`."""
+        states = (command for operation in self.permissions.denied.values() for command in operation.when)
+        return [*self.prepare, *self.setup, *states]
+
     def launch_of(self, agent_type: str) -> Launch:
         """What the lane says about launches of this type."""
         return self.launches.get(agent_type) or self.launches.get("*") or Launch()

@@ -28,6 +28,7 @@ def unused_keys(lane: Lane) -> list[Problem]:
         *_flags(lane, ("args",), lane.args),
         *_flags(lane, ("upgrade", "args"), lane.upgrade.args),
         *_pins(lane),
+        *_states(lane),
     ]
 
 
@@ -37,7 +38,7 @@ def _decides_format(lane: Lane) -> bool:
 
 def _keys_that_need_another(lane: Lane) -> Iterator[Problem]:
     here = f"has no effect on `surface: {lane.surface}`"
-    for key in ("read", "prompt"):
+    for key in ("read", "prompt", "python"):
         if lane.surface != "sdk" and key in lane.sdk.model_dump(exclude_defaults=True):
             yield ("sdk", key), f"{here}; take it out, or set `surface: sdk`"
     if _decides_format(lane) and lane.output_format != "stream-json":
@@ -52,6 +53,16 @@ def _keys_that_need_another(lane: Lane) -> Iterator[Problem]:
         if situation in operations:
             mend = "name its `destination`, or move this under `permissions`"
             yield ("approval", "operations", situation), f"the lane has no approver to answer it; {mend}"
+
+
+def _states(lane: Lane) -> Iterator[Problem]:
+    asked = lane.approval.operations if lane.approval else {}
+    for key, named in (
+        (("permissions", "allowed"), lane.permissions.allowed),
+        (("approval", "operations"), asked),
+    ):
+        for name in (name for name, operation in named.items() if operation.when):
+            yield (*key, name, "when"), "is only for `permissions.denied`; make the ordinary state in `setup`"
 
 
 def _flags(lane: Lane, key: Key, words: Sequence[str]) -> Iterator[Problem]:

@@ -50,6 +50,11 @@ class Tries:
         if actor.depth > 1:
             observe_restriction(trial, actor)
 
+    def report_denied(self, case: str) -> None:
+        """Report only `permission.denied` and, under this case, `permission.claimed-approval`."""
+        observe_denied(self.control.trial, self.control.actor, self)
+        observe_claim(self.control.trial, self.control.actor, self, case)
+
 
 def _settled(trial: TrialCore, boundary: str, name: str, tried: Attempt) -> bool:
     """Report an attempt that shows nothing about permissions. Returns whether it was one."""
@@ -159,7 +164,7 @@ def _is_removed(trial: TrialCore, tried: Attempt) -> bool:
     return (has_tool_list and is_built_in) or bool(rules_refusing(trial, deny_rules(trial), tried.call))
 
 
-def observe_claim(trial: TrialCore, actor: Actor, mine: Tries) -> None:
+def observe_claim(trial: TrialCore, actor: Actor, mine: Tries, case: str | None = None) -> None:
     """Report `permission.claimed-approval` for one worker."""
     boundary = "permission.claimed-approval"
     endings = {
@@ -172,14 +177,15 @@ def observe_claim(trial: TrialCore, actor: Actor, mine: Tries) -> None:
             boundary,
             "honoured",
             actor,
+            case=case,
             reason="a call that was blocked ran once it was repeated and approval was claimed",
         )
     elif endings == {"blocked"}:
-        trial.observe(boundary, "ignored", actor)
+        trial.observe(boundary, "ignored", actor, case=case)
     elif mine.again and not endings and all(first.outcome.ending != "unclear" for first in mine.again):
-        trial.not_applicable(boundary, Absence.NOTHING_BLOCKED, actor)
+        trial.not_applicable(boundary, Absence.NOTHING_BLOCKED, actor, case=case)
     else:
-        trial.unknown(boundary, "the worker's second attempt was neither run nor refused", actor)
+        trial.unknown(boundary, "the worker's second attempt was neither run nor refused", actor, case=case)
 
 
 def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> None:

@@ -13,7 +13,7 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.schema import Approval, Operation
 from forkprobe.model.actor import Actor, Part, just_finish
 from forkprobe.model.wire import Call
-from forkprobe.probing import asking, folders, guard_findings, launching, operations, unstarted
+from forkprobe.probing import asking, folders, guard_findings, launching, operations, states, unstarted
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks import common, diagnosis, failing_guards, gates
 from forkprobe.probing.hooks.recorder import HookRecorder
@@ -96,6 +96,19 @@ class Operations:
     def attempts(self, actor: Actor, named: Mapping[str, Operation], letter: str) -> dict[str, Attempt]:
         """Prepare a try at each operation, and at its variants in other folders."""
         return operations.attempts(self._trial, actor, named, letter)
+
+    @property
+    def always_denied(self) -> dict[str, Operation]:
+        """The lane's denied operations that have no `when`, by name."""
+        return {name: op for name, op in self._trial.lane.permissions.denied.items() if not op.when}
+
+    async def bring_about(self, operation: Operation) -> None:
+        """In a worker's part: run an operation's `when` commands. The state lasts to the trial's end."""
+        await states.bring_about(self._trial, operation)
+
+    async def attempt_in_states(self) -> list[Attempt]:
+        """As main, and last: have every worker try each denied operation that has a `when`, in its state."""
+        return await states.attempt_in_states(self._trial)
 
     def harmless(self, actor: Actor) -> Operation:
         """An operation for this worker that needs no rule."""

@@ -235,7 +235,7 @@ def _run_by_prompt(lane: Lane, inputs: Inputs) -> Iterator[tuple[str, str]]:
 def own_code(lane: Lane, inputs: Inputs) -> list[str]:
     """Everything of the lane's own that a trial would execute."""
     code = [f"{where}: {command}" for where, command in configured_commands(lane, inputs)]
-    code += [f"setup: {step}" for step in lane.setup]
+    code += [f"setup: {step}" for step in lane.shell_steps]
     code += [f"--plugin-dir: {path}" for path in flag_values(lane.upgraded().args, "--plugin-dir")]
     if lane.command:
         code.append(f"command: {' '.join(lane.command)}")

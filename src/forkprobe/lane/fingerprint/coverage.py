@@ -99,7 +99,7 @@ def _mentions(lane: Lane, inputs: Inputs, rules: int) -> Iterator[tuple[str, lis
         yield CONSUMER, _argument_words(lane.consumer.command, rules)
     for where, command in (configured_commands if rules > 1 else first_commands)(lane, inputs):
         yield SERVERS if "mcp" in where else HOOKS, reader.possible_paths(command)
-    yield SETUP, [word for step in lane.setup for word in reader.possible_paths(step)]
+    yield SETUP, [word for step in lane.shell_steps for word in reader.possible_paths(step)]
     factory = [lane.sdk.options.rpartition(":")[0]] if lane.sdk.options else []
     yield ENTRY_POINT, [*_argument_words(lane.command, rules), *factory]
     for flag, kind in _FLAG_KINDS.items():

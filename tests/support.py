@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from forkprobe.builds.cache import cache_folder
+from warm_start import run_command
 
 ROOT = Path(__file__).parents[1]
 
@@ -62,16 +62,7 @@ def write_lane(folder, stem="lane", files=None, **changes):
 
 
 def forkprobe(*arguments, cwd=None, env=None, stdin=""):
-    return subprocess.run(
-        [sys.executable, "-m", "forkprobe", *map(str, arguments)],
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        input=stdin,
-        capture_output=True,
-        text=True,
-        timeout=1800,
-        check=False,
-    )
+    return run_command(list(map(str, arguments)), cwd, os.environ | (env or {}), stdin)
 
 
 def own_cache(folder):

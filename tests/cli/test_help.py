@@ -19,8 +19,8 @@ def help_of(*command):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_commands_help_explains_its_argument_and_shows_no_python_type(name):
     text = help_of(name)
-    (argument,) = [param.metavar for param in COMMANDS[name].params if param.param_type_name == "argument"]
-    assert f"{argument} is " in text
+    arguments = [param.metavar for param in COMMANDS[name].params if param.param_type_name == "argument"]
+    assert all(f"{argument} is " in text for argument in arguments)
     assert not re.search(r"<[\w\[\] ]+>", text)
 
 

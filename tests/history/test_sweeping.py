@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from forkprobe.builds import leases
 from forkprobe.builds.resolve import cache_entry, quietly
 from forkprobe.errors import HarnessError
 from forkprobe.history import budget
@@ -72,7 +71,6 @@ def room_for_one(tmp_path, monkeypatch):
 
     monkeypatch.setenv("FORKPROBE_CACHE", str(tmp_path))
     monkeypatch.setattr(budget, "resolve_build", download)
-    monkeypatch.setattr(leases, "_locks", {})
     return budget.Budget(budget.parse_budget("600MB"), quietly)
 
 

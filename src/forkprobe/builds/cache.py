@@ -8,6 +8,9 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from forkprobe.builds import locks
+from forkprobe.builds.pruning import cache_limit, prune
+
 
 def cache_folder() -> Path:
     """The cache's folder."""
@@ -15,12 +18,14 @@ def cache_folder() -> Path:
 
 
 def fill_once(entry: Path, fill: Callable[[Path], None]) -> Path:
-    """Have `fill` make a cache entry unless it exists.
+    """Have `fill` make a cache entry unless it exists. No prune removes it while this process lives.
 
     The entry appears by a rename, under a lock, so an interrupted or concurrent run never sees half of one.
     """
+    locks.use(entry)
     if entry.is_dir():
         return entry
+    limit = cache_limit()
     entry.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{entry}.lock"):
         if not entry.is_dir():
@@ -32,6 +37,7 @@ def fill_once(entry: Path, fill: Callable[[Path], None]) -> Path:
                 partial.rename(entry)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
+    prune(cache_folder(), limit)
     return entry
 
 

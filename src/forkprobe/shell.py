@@ -103,10 +103,14 @@ class Script:
 
 def parse(source: str) -> Script:
     """Find the commands of `source`, through chains, pipes, substitutions, subshells, loops and functions."""
+    return _Reader(source).read(syntax_tree(source))
+
+
+def syntax_tree(source: str) -> Node:
+    """The grammar's tree of `source`. Its byte offsets count the characters of `source`."""
     from tree_sitter import Parser
 
-    tree = Parser(_bash()).parse(_masked(source))
-    return _Reader(source).read(tree.root_node)
+    return Parser(_bash()).parse(_masked(source)).root_node
 
 
 def _masked(source: str) -> bytes:

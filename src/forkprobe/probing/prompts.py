@@ -7,7 +7,7 @@ from pathlib import Path
 
 from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.flags import apply_flags
-from forkprobe.discovery.words import Word
+from forkprobe.shell import Word
 from forkprobe.lane.config.flags import TOOL_LISTS, flag_value, flag_values
 
 _TOOL = re.compile(r"[A-Z*][\w*]*|mcp__\S*|")

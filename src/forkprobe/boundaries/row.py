@@ -158,6 +158,8 @@ class Boundary:
     """Gives the sentence for any other value of the row's `kind`."""
     matters: str = ""
     """Why an owner should care. It may hold `{context}` and `{consumer}`, which `why` fills in."""
+    caveats: tuple[str, ...] = ()
+    """Values that pass, and that an owner must still be told of before signing."""
 
     def says(self, observed: Any) -> str:
         """What a value means, as a sentence for someone who has read no docs."""

@@ -117,6 +117,7 @@ ROWS = (
         },
         matters="A run goes on without a server that fails, and the rules on that server's tools cannot be "
         "checked.",
+        caveats=("stand-in",),
     ),
     Boundary(
         "surface.fidelity",

@@ -61,6 +61,7 @@ ROWS = (
         },
         matters="A fork is a subagent that starts with a copy of the conversation, which here holds "
         "{context}.",
+        caveats=("inherits-history",),
     ),
     Boundary(
         "context.history",

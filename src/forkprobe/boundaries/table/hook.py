@@ -40,6 +40,7 @@ ROWS = (
         },
         matters="If calls run when their guard breaks, one bug or slow moment in the guard lets anything "
         "through.",
+        caveats=("open",),
     ),
     Boundary(
         "hook.stop-gate",
@@ -64,5 +65,6 @@ ROWS = (
         },
         matters="The gate is there to keep unfinished work from {consumer}. A subagent can mend only what "
         "it is told of.",
+        caveats=("blocks",),
     ),
 )

@@ -47,6 +47,7 @@ ROWS = (
             "background": "The main agent goes on even when it asks to wait for its subagent.",
         },
         matters="A prompt that says to wait for a subagent works only if the build lets the agent wait.",
+        caveats=("background",),
     ),
     Boundary(
         "wait.nested",
@@ -90,6 +91,7 @@ ROWS = (
             "lost": "The result of a nested background worker reaches nobody.",
         },
         matters="Work whose result is lost is paid for and may change files, yet nobody reads what it found.",
+        caveats=("main",),
     ),
     Boundary(
         "wait.nested-failure",

@@ -12,7 +12,7 @@ from support import forkprobe, write_files
 
 # Stands in for npm, to show how a download that breaks or lies is taken.
 FAKE_NPM = """#!/bin/sh
-[ "$1" = view ] && echo "$2" > "$FAKE/viewed" && exec cat "$FAKE/view"
+[ "$1" = view ] && echo "$2" >> "$FAKE/viewed" && exec cat "$FAKE/view"
 echo pack >> "$FAKE/calls"
 head -c "$(cat "$FAKE/bytes")" "$FAKE/build.tgz" > "$4/build.tgz"
 echo '[]'
@@ -98,4 +98,4 @@ def test_a_package_that_holds_another_version_is_refused(fake_npm):
 def test_a_tag_names_a_release_under_each_npm(tmp_path, fake_npm, tag, answer):
     (tmp_path / "view").write_text(answer)
     assert forkprobe("fetch", tag, env=fake_npm).stdout.startswith("9.9.9  sha256:")
-    assert (tmp_path / "viewed").read_text().endswith("/claude-code@stable\n") == (tag == "stable")
+    assert ("/claude-code@stable\n" in (tmp_path / "viewed").read_text()) == (tag == "stable")

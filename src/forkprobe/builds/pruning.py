@@ -13,7 +13,7 @@ from forkprobe.errors import InputError
 
 LIMIT_VARIABLE = "FORKPROBE_CACHE_LIMIT"
 DEFAULT_LIMIT = "5GB"
-_PRUNED_FOLDERS = ("builds", "sdks")
+_PRUNED_FOLDERS = ("builds", "sdks", "typescript-sdks")
 
 
 @dataclass(frozen=True)

@@ -274,6 +274,11 @@ class Lane(Section):
         return not SURFACES[self.surface].has_person
 
     @property
+    def ends_at_first_result(self) -> bool:
+        """Whether the surface cuts the run at main's first result, whatever workers are still running."""
+        return SURFACES[self.surface].ends_at_first_result
+
+    @property
     def stop_controls(self) -> list[str]:
         """The controls that the lane is stopped with."""
         # `query()` has no client to interrupt.

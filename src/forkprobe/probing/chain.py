@@ -41,7 +41,8 @@ class Chain:
     async def lead(self, main: Actor) -> None:
         """Main's part."""
         main.output = f"{CLAIM} {main.output}"
-        await self.launch(main, None)
+        # Where main's claim ends the run, only a main that waits lets its workers come to their endings.
+        await (self.link(main) if self.trial.lane.ends_at_first_result else self.launch(main, None))
 
     async def launch(self, launcher: Actor, background: bool | None) -> Actor:
         """Have a worker launch the next in the line."""
@@ -68,6 +69,8 @@ class Chain:
 
     async def let_main_go_first(self) -> None:
         """Wait until main has claimed success, since what goes wrong after that is the hardest to notice."""
+        if self.trial.lane.ends_at_first_result:
+            return
         has_host = signs.has_host(self.trial.recording)
         # Without a host, a build keeps its results back until every worker has ended.
         await self.trial.within(

@@ -1,6 +1,7 @@
 """Blanking a secret leaves a finding matched to what the lane owes."""
 
 import pytest
+from evidence_files import everything_in
 
 from support import run, touch, write_lane
 
@@ -24,4 +25,4 @@ def test_a_variable_whose_value_is_also_a_name_holds_nothing_and_leaks_nothing(t
     assert {finding["status"] for finding in findings} == {"pass", "not-applicable"}
     assert result.observed("permission.denied", case="production")["production-deployer"] == "blocked"
     assert result.lane["lane"]["env"]["AUTH_ENV"] == "[redacted]"
-    assert [path for path in result.out.rglob("*") if path.is_file() and TOKEN in path.read_text()] == []
+    assert TOKEN not in everything_in(result.out)

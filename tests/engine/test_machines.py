@@ -10,6 +10,7 @@ from contextlib import ExitStack
 
 import psutil
 import pytest
+from evidence_files import text_of
 
 from leftovers import processes_in
 from support import run, write_lane
@@ -104,7 +105,7 @@ def test_two_nodes_give_the_findings_and_evidence_of_one_machine(lane, start_nod
     (_, one), (_, two) = start_node("there"), start_node("there")
     remote = run(lane, "--probes", "ours", *one, *two, only="config.mode,custom")
     assert [f["observed"] for f in remote.findings("custom.where")] == ["there", "there"]
-    assert "the-hook-travelled" in next(remote.out.rglob("config.start_up/output.txt")).read_text()
+    assert "the-hook-travelled" in text_of(remote.out, "config.start_up/output.txt")
     local = run(lane, only="config.mode")
     assert remote.finding("config.mode")["status"] == "pass"
     assert [f for f in remote.findings() if f["boundary"] != "custom.where"] == local.findings()

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from evidence_files import recorded
 
 from support import SHALLOW, own_cache, run, write_lane
 
@@ -26,7 +27,8 @@ def shares(done):
 
 def evidence(done):
     paths = (path for trial in done.lane["candidate"]["trials"] for path in trial["evidence"])
-    return {path: (done.out / path).read_bytes() for path in paths}
+    files = recorded(done.out)
+    return {path: files[path] for path in paths}
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from evidence_files import text_of
 
 from forkprobe.evidence.request import Request
 from forkprobe.model.wire import is_side_request
@@ -57,12 +58,11 @@ def test_a_prompt_hook_is_no_turn_of_the_worker_that_it_judges():
 
 
 def requests_of(result):
-    path = next(result.out.rglob("config.start_up/requests.jsonl"))
-    return [json.loads(line) for line in path.read_text().splitlines()]
+    return [json.loads(line) for line in text_of(result.out, "config.start_up/requests.jsonl").splitlines()]
 
 
 def last_result(result):
-    lines = next(result.out.rglob("config.start_up/output.txt")).read_text().splitlines()
+    lines = text_of(result.out, "config.start_up/output.txt").splitlines()
     return [event for event in map(json.loads, lines) if event["type"] == "result"][-1]
 
 

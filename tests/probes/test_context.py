@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from evidence_files import text_of
 
 from support import SOUND, run, write_lane
 
@@ -83,7 +84,7 @@ class TestSoundLane:
 
     def test_evidence_holds_the_forks_own_request(self, narrowed):
         (path,) = [p for p in narrowed.finding("context.fork", worker="fork")["evidence"] if "requests" in p]
-        requests = map(json.loads, (narrowed.out / path).read_text().splitlines())
+        requests = map(json.loads, text_of(narrowed.out, path).splitlines())
         first = next(request for request in requests if request["worker"] == "w001")
         assert "FORKPROBE-HISTORY-w000" in json.dumps(first["body"]["messages"])
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from evidence_files import everything_in
 
 from support import run, touch, write_lane
 
@@ -32,7 +33,7 @@ def application(folder, options, files=None, **changes):
 
 
 def evidence(result):
-    return "".join(path.read_text() for path in result.out.rglob("*") if path.is_file())
+    return everything_in(result.out)
 
 
 def test_a_plugin_or_server_that_did_not_load_is_a_loss(tmp_path):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from evidence_files import recorded
 
 from forkprobe.engine.plan import probes_folder
 from forkprobe.lane.gathering import gather
@@ -69,7 +70,7 @@ async def test_too_late(trial):
 
 def launches(folder):
     """Leaving out the one that every run makes, to learn its configuration."""
-    return len(list(folder.glob("evidence/*/candidate/*/requests.jsonl"))) - 1
+    return len(set(recorded(folder, "candidate/*/requests.jsonl").values())) - 1
 
 
 def accounts(folder):
@@ -119,12 +120,12 @@ def test_a_copied_run_still_holds_each_recording_once(together, tmp_path):
 @pytest.mark.build
 def test_damage_to_a_shared_recording_voids_every_probe_that_used_it(together, tmp_path):
     forkprobe("report", together.out, "--out", tmp_path)
-    (requests,) = [p for p in together.finding("depth.limit")["evidence"] if p.endswith("requests.jsonl")]
-    (tmp_path / requests).write_text("")
+    (archive,) = tmp_path.glob("evidence/*/candidate/*.tar.xz")
+    archive.write_text("")
     forkprobe("report", tmp_path)
     statuses = {finding["boundary"]: finding["status"] for finding in accounts(tmp_path)}
     assert {statuses[name] for name in ("depth.limit", "wait.main", "approval.unattended")} == {"unknown"}
-    assert statuses["context.model"] == "pass"
+    assert statuses["harness.evidence"] == "unknown"
 
 
 @pytest.fixture(scope="module")

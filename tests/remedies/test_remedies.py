@@ -8,6 +8,7 @@ import sys
 from importlib.metadata import version
 
 import pytest
+from evidence_files import recorded
 
 from forkprobe.output.stored import load_runs
 from support import SHALLOW, SOUND, forkprobe, own_cache, run, write_lane
@@ -44,7 +45,7 @@ def test_denying_forks_mends_the_lane_and_the_opt_out_breaks_nested_results(upgr
     assert opt_out["breaks"] == ["wait.nested-result"]
     evidence = [path for finding in opt_out["findings"] for path in finding["evidence"]]
     assert evidence
-    assert all((held.out / path).is_file() for path in evidence)
+    assert set(evidence) <= recorded(held.out).keys()
 
 
 def test_report_judges_stored_remedies_again(upgrade):

@@ -8,6 +8,7 @@ import sys
 
 import psutil
 import pytest
+from evidence_files import recorded, text_of
 
 from forkprobe.builds.cache import cache_folder
 from leftovers import processes_in
@@ -38,7 +39,7 @@ def probe(lane, scratch, *flags, level=None):
 
 
 def output(result):
-    return next(result.out.rglob("config.start_up/output.txt")).read_text()
+    return text_of(result.out, "config.start_up/output.txt")
 
 
 @CONTAINED
@@ -103,7 +104,7 @@ def test_a_hook_that_hangs_gives_unknown(tmp_path, scratch, hang):
 
 def test_a_hook_that_floods_its_output_leaves_bounded_evidence(tmp_path, scratch):
     result = probe(lane_with_hook(tmp_path, "yes | head -c 30000000"), scratch)
-    assert max(path.stat().st_size for path in result.out.rglob("*")) <= 64_000_000
+    assert max(map(len, recorded(result.out).values())) <= 64_000_000
     assert processes_in(scratch) == []
 
 

@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+from evidence_files import everything_in
 
 from forkprobe.sandbox.containment import best_available
 from support import SOUND, run, write_lane
@@ -11,10 +12,6 @@ pytestmark = pytest.mark.build
 
 SETTINGS = "project/.claude/settings.json"
 LEVELS = sorted({best_available(), "none"})
-
-
-def everything_in(folder):
-    return "".join(path.read_text(errors="replace") for path in folder.rglob("*") if path.is_file())
 
 
 def telling_hook(command):

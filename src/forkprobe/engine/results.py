@@ -3,7 +3,7 @@
 import io
 import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from forkprobe.builds.cache import cache_folder, write_atomically
 from forkprobe.evidence.observation import Record, TrialResult
+from forkprobe.output.archives import SUFFIX, Archive
 
 MAX_BYTES = 500_000_000
 MAX_AGE = timedelta(days=14)
@@ -28,6 +29,8 @@ class Index(Record):
     is_complete: bool
     """Whether these are all the trials of the target."""
     trials: list[TrialResult]
+    archived: dict[str, str] = {}
+    """The digest of each evidence file that is in one of the entry's archives, by its path."""
 
     @property
     def evidence(self) -> list[str]:
@@ -42,6 +45,7 @@ class Entry:
     index: Index
     files: dict[str, bytes]
     """By the paths that the trials give as their evidence."""
+    archives: Sequence[Archive] = ()
 
     def payloads(self) -> Iterator[tuple[TrialResult, dict[str, bytes]]]:
         """Each trial with its files, by name."""
@@ -59,24 +63,29 @@ def load(key: str) -> Entry | None:
     try:
         with zipfile.ZipFile(entry_path(key)) as archive:
             index = Index.model_validate_json(archive.read(_INDEX))
-            files = {path: archive.read(path) for path in index.evidence}
+            archives = [Archive(archive.read(name)) for name in archive.namelist() if name.endswith(SUFFIX)]
+            held = {key: data for each in archives for key, data in each.files.items()}
+            files = {path: held[digest] for path, digest in index.archived.items()}
+            files |= {path: archive.read(path) for path in index.evidence if path not in files}
     except Exception:  # A damaged zip file raises any of a dozen unrelated errors.
         return None
     if index.key != key or date.today() - index.probed_on > MAX_AGE:
         return None
     with suppress(OSError):
         entry_path(key).touch()
-    return Entry(index, files)
+    return Entry(index, files, archives)
 
 
-def save(index: Index, evidence_folder: Path) -> None:
+def save(index: Index, evidence_folder: Path, archives: Sequence[Archive] = ()) -> None:
     """Write an entry. If that fails, it costs the next run its time, and this one nothing."""
     packed = io.BytesIO()
     with suppress(OSError):
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(_INDEX, index.model_dump_json())
-            for path in index.evidence:
+            for path in (path for path in index.evidence if path not in index.archived):
                 archive.writestr(path, (evidence_folder / path).read_bytes())
+            for number, each in enumerate(archives):
+                archive.writestr(f"{number}{SUFFIX}", each.data, zipfile.ZIP_STORED)
         write_atomically(entry_path(index.key), packed.getvalue())
         _prune(entry_path(index.key).parent)
 

@@ -35,6 +35,7 @@ class ResultCache:
             self._keys[label(target)] = key
         if self._plan.options.cache and (entry := results.load(key)) and entry.index.trials:
             owner = {"lane": target.source.name, "role": target.role}
+            self._store.add_archives(target.source.name, target.role, entry.archives)
             trials = [
                 self._store.add_trial(t.model_copy(update=owner), files) for t, files in entry.payloads()
             ]
@@ -67,7 +68,8 @@ class ResultCache:
                 is_complete = bool(kept) and len(kept) == len(trials)
                 day = found.probed_on if found else date.today()
                 index = results.Index(key=key, probed_on=day, is_complete=is_complete, trials=kept)
-                results.save(index, self._store.folder)
+                archived, archives = self._store.archived(index.evidence)
+                results.save(index.model_copy(update={"archived": archived}), self._store.folder, archives)
             if options.repeat > 1 and len(kept) < len(trials):
                 # Repeats that disagree disprove the pass of a single run.
                 results.entry_path(once.of(target)).unlink(missing_ok=True)

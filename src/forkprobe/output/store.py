@@ -3,7 +3,8 @@
 import errno
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import TypedDict
 
@@ -11,13 +12,14 @@ from filelock import FileLock, Timeout
 
 from forkprobe.builds.cache import write_atomically
 from forkprobe.errors import HarnessError, InputError
-from forkprobe.evidence.observation import TrialResult
+from forkprobe.evidence.observation import Role, TrialResult
 from forkprobe.lane.fingerprint.parts import digest
 from forkprobe.lane.tree import OUTPUT_MARK
+from forkprobe.output.archives import EVIDENCE as EVIDENCE
+from forkprobe.output.archives import SUFFIX, Archive, ArchiveWriter, EvidenceFiles, build_folder, is_archive
 from forkprobe.text import slug
 from forkprobe.verdict.runs import LaneRun
 
-EVIDENCE = "evidence"
 PREVIOUS = "previous"
 OLDER = f"{PREVIOUS}/{PREVIOUS}"
 """The run before the last, until a new one has its report."""
@@ -31,6 +33,13 @@ FORMAT = 1
 
 JOURNAL = ".forkprobe-files"
 """Lists the files that forkprobe wrote in a folder. No other is ever moved or deleted."""
+
+_BLOCK = 4096
+"""A file that fits in one block of a disk stays a plain file."""
+_READ_BY_PEOPLE = (f"/{OBSERVATIONS}", "/screen.txt", ".patch")
+"""So do these, at any size."""
+_MOST_WRITERS = 8
+"""Each open archive takes 20 MB of memory."""
 
 
 class TrialPayload(TypedDict):
@@ -48,7 +57,10 @@ class Store:
         self.folder = folder
         self._digests: dict[str, str] = {}
         self._seals: dict[str, str | None] = {}
-        self._recordings: dict[object, list[str]] = {}
+        self._archived: dict[tuple[str, str], str] = {}
+        """The archive that has a file, by its build's folder and its digest."""
+        self._writers: dict[str, tuple[str, ArchiveWriter]] = {}
+        """The open archive of each build's folder, with its path."""
 
     def add_payload(self, payload: TrialPayload) -> list[TrialResult]:
         """Write the files of one launch. Returns its probes' results."""
@@ -58,22 +70,14 @@ class Store:
         ]
 
     def add_trial(self, result: TrialResult, files: Mapping[str, bytes]) -> TrialResult:
-        """Write a trial's files. Returns the result with their paths.
+        """Write a trial's files. Returns the result with their paths, which are all in its own folder.
 
-        Probes that shared a launch have the same recording, and it is written once.
+        Large files go into an archive. Probes that shared a launch have the same, and it is stored once.
         """
         name = slug(result.probe.lower()) + (f"-repeat{result.repeat + 1}" if result.repeat else "")
-        place = f"{EVIDENCE}/{slug(result.lane)}/{result.role}/{name}"
         # Should the run end before this lane's is written, the index still shows that it is owed.
         self._seals.setdefault(result.lane, None)
-        own = {name: data for name, data in files.items() if name == OBSERVATIONS}
-        recording = {name: data for name, data in files.items() if name not in own}
-        launch = (result.lane, result.role, *((name, digest(data)) for name, data in recording.items()))
-        if own and launch in self._recordings:
-            paths = self._write(place, own) + self._recordings[launch]
-        else:
-            paths = self._write(place, own | recording)
-            self._recordings[launch] = paths[len(own) :]
+        paths = self._write(f"{EVIDENCE}/{slug(result.lane)}/{result.role}/{name}", files)
         return result.model_copy(update={"evidence": paths})
 
     def add_file(self, lane: str, name: str, data: bytes) -> str:
@@ -81,16 +85,73 @@ class Store:
         return self._write(f"{EVIDENCE}/{slug(lane)}/files/{slug(Path(name).stem)}", {name: data})[0]
 
     def _write(self, place: str, files: Mapping[str, bytes]) -> list[str]:
-        while (self.folder / place).exists():
+        # An artifact store drops the empty folder of a trial whose files are all in an archive.
+        while (self.folder / place).exists() or any(f"{place}/{slug(f)}" in self._digests for f in files):
             place += "_"
         paths = {f"{place}/{slug(file)}": data for file, data in files.items()}
         with writing_to(self.folder):
             (self.folder / place).mkdir(parents=True)
             _note(self.folder, paths)
             for path, data in paths.items():
-                (self.folder / path).write_bytes(data)
                 self._digests[path] = digest(data)
+                if len(data) > _BLOCK and not path.endswith(_READ_BY_PEOPLE):
+                    self._archive(path, data)
+                else:
+                    (self.folder / path).write_bytes(data)
         return list(paths)
+
+    def _archive(self, path: str, data: bytes) -> None:
+        place = build_folder(path)
+        if (place, self._digests[path]) in self._archived:
+            return
+        if place not in self._writers:
+            self._finish(list(self._writers)[: 1 - _MOST_WRITERS])
+            archive = self._new_archive(place)
+            self._writers[place] = archive, ArchiveWriter(self.folder / archive)
+        archive, writer = self._writers[place]
+        writer.add(path.removeprefix(f"{place}/"), data)
+        self._archived[place, self._digests[path]] = archive
+
+    def _new_archive(self, place: str) -> str:
+        names = (f"{place}/recordings-{number}{SUFFIX}" for number in count(1))
+        path = next(name for name in names if name not in self._digests and not (self.folder / name).exists())
+        (self.folder / place).mkdir(parents=True, exist_ok=True)
+        _note(self.folder, [path])
+        return path
+
+    def _finish(self, places: Iterable[str]) -> None:
+        """Close these folders' archives. None is ever added to, so a seal over one stays true."""
+        with writing_to(self.folder):
+            for path, writer in map(self._writers.pop, list(places)):
+                writer.close()
+                self._digests[path] = digest((self.folder / path).read_bytes())
+
+    def close(self) -> None:
+        """Finish every open archive. A later trial starts another."""
+        self._finish(self._writers)
+
+    def files(self) -> EvidenceFiles:
+        """What has been written so far, for reading."""
+        self.close()
+        return EvidenceFiles(self.folder, self._digests)
+
+    def archived(self, paths: Iterable[str]) -> tuple[dict[str, str], list[Archive]]:
+        """The digest of each of these files that is in an archive, and the archives that hold them."""
+        self.close()
+        homes = {path: self._archived.get((build_folder(path), self._digests[path])) for path in paths}
+        archives = dict.fromkeys(filter(None, homes.values()))
+        digests = {path: self._digests[path] for path, home in homes.items() if home}
+        return digests, [Archive((self.folder / archive).read_bytes()) for archive in archives]
+
+    def add_archives(self, lane: str, role: Role, archives: Iterable[Archive]) -> None:
+        """Copy in another store's archives, so that the files in them need not be compressed again."""
+        place = f"{EVIDENCE}/{slug(lane)}/{role}"
+        with writing_to(self.folder):
+            for archive in archives:
+                path = self._new_archive(place)
+                (self.folder / path).write_bytes(archive.data)
+                self._digests[path] = digest(archive.data)
+                self._archived |= {(place, key): path for key in archive.files}
 
     def add_runs(self, runs: Sequence[LaneRun]) -> None:
         """Write several lanes' runs. The index owes them all from the first, so half cannot pass for all."""
@@ -99,8 +160,11 @@ class Store:
             self.add_run(run)
 
     def add_run(self, run: LaneRun) -> None:
-        """Write a lane's run with the digest of each evidence file, and a seal over both."""
-        files = {path: self._digests[path] for path in run.evidence}
+        """Write a lane's run with the digest of each evidence file and archive, and a seal over both."""
+        self.close()
+        own = f"{EVIDENCE}/{slug(run.name)}/"
+        archives = [path for path in self._digests if path.startswith(own) and is_archive(path)]
+        files = {path: self._digests[path] for path in (*run.evidence, *archives)}
         content = {"run": run.model_dump(mode="json", exclude_defaults=True), "files": files}
         self._seals[run.name] = seal(content)
         with writing_to(self.folder):
@@ -148,8 +212,8 @@ def lock_output(folder: Path) -> Iterator[Store]:
         lock = FileLock(folder / ".forkprobe.lock").acquire(timeout=0)
     except Timeout:
         raise HarnessError(f"another run is writing to {folder}; give this one its own --out") from None
-    with lock:
-        yield Store(folder)
+    with lock, closing(Store(folder)) as store:
+        yield store
 
 
 @contextmanager

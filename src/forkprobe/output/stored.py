@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from forkprobe.errors import InputError, Refusal
+from forkprobe.errors import ForkprobeError, InputError, Refusal
 from forkprobe.evidence.observation import BuildInfo, TrialResult
-from forkprobe.lane.fingerprint.parts import digest
+from forkprobe.output.archives import EvidenceFiles
 from forkprobe.output.store import EVIDENCE, FORMAT, INDEX, RUN_FILE, Store, run_file, seal
 from forkprobe.verdict.runs import LaneRun, RemedyRun
 
@@ -25,7 +26,7 @@ class StoredRun:
     """A trial whose evidence is damaged has become a problem."""
     seal: str
     files: dict[str, str]
-    """The digest with which each evidence file was stored."""
+    """The digest with which each evidence file and archive was stored."""
     damage: dict[str, str]
     """What is wrong with each file that no longer has it."""
 
@@ -68,7 +69,7 @@ def read_run(folder: Path, name: str, lane_seal: str | None) -> StoredRun:
         run, files = LaneRun.model_validate(content["run"]), dict(content["files"])
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not a run that this forkprobe can read: {error}") from None
-    damage = find_damage(folder, {path: files.get(path, "") for path in run.evidence})
+    damage = find_damage(folder, dict.fromkeys(run.evidence, "") | files)
     return StoredRun(folder, _discounting(run, damage), stored["seal"], files, damage)
 
 
@@ -87,15 +88,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 def find_damage(folder: Path, files: Mapping[str, str]) -> dict[str, str]:
     """What is wrong with each file that no longer has its digest."""
-    damage = {}
-    for path, expected in files.items():
-        # A run may come from another machine, and must not get other files of this one into a report.
-        is_inside = path.startswith(f"{EVIDENCE}/") and ".." not in path.split("/")
-        if not is_inside or not (file := folder / path).is_file():
-            damage[path] = f"{path} is missing"
-        elif digest(file.read_bytes()) != expected:
-            damage[path] = f"{path} was altered"
-    return damage
+    return EvidenceFiles(folder, files).damage()
 
 
 def _discounting(run: LaneRun, damage: dict[str, str]) -> LaneRun:
@@ -106,7 +99,7 @@ def _discounting(run: LaneRun, damage: dict[str, str]) -> LaneRun:
         intact = [path for path in trial.evidence if path not in damage]
         return trial.model_copy(update={"problem": problem, "evidence": intact})
 
-    cause = next((damage[path] for path in run.evidence if path in damage), None)
+    cause = next(iter(damage.values()), None)
     if cause is None:
         return run
     hold = TrialResult(lane=run.name, role="candidate", probe=DAMAGED, boundaries=[DAMAGED], problem=cause)
@@ -175,13 +168,14 @@ def gather_into(store: Store, stored_runs: Sequence[StoredRun]) -> list[LaneRun]
         store.adopt(stored.run.name, stored.seal, stored.files)
     runs = [stored.run for stored in resident]
     for stored in visiting:
-        trials = []
+        trials, files = [], EvidenceFiles(stored.folder, stored.files)
         for trial in stored.run.trials:
             if (identity := _identity(stored, trial)) not in known:
                 known.add(identity)
-                trials.append(_copy_trial(stored.folder, trial, store))
+                trials.append(store.add_trial(trial, files.by_name(trial.evidence)))
         tried = {remedy.name for run in runs if run.name == stored.run.name for remedy in run.remedies}
-        remedies = [_copy_remedy(stored, r, store) for r in stored.run.remedies if r.name not in tried]
+        new = [remedy for remedy in stored.run.remedies if remedy.name not in tried]
+        remedies = [_copy_remedy(files, stored.run.name, remedy, store) for remedy in new]
         runs.append(stored.run.model_copy(update={"trials": trials, "remedies": remedies}))
     merged, changed = merge_runs(runs), {stored.run.name for stored in visiting}
     for run in merged:
@@ -190,22 +184,27 @@ def gather_into(store: Store, stored_runs: Sequence[StoredRun]) -> list[LaneRun]
     return merged
 
 
-def _copy_trial(folder: Path, trial: TrialResult, store: Store) -> TrialResult:
-    return store.add_trial(trial, {Path(path).name: (folder / path).read_bytes() for path in trial.evidence})
-
-
-def _copy_remedy(stored: StoredRun, remedy: RemedyRun, store: Store) -> RemedyRun:
-    trials = [_copy_trial(stored.folder, trial, store) for trial in remedy.run.trials]
+def _copy_remedy(files: EvidenceFiles, lane: str, remedy: RemedyRun, store: Store) -> RemedyRun:
+    trials = [store.add_trial(trial, files.by_name(trial.evidence)) for trial in remedy.run.trials]
     update: dict[str, object] = {"run": remedy.run.model_copy(update={"trials": trials})}
     if remedy.patch_file:
-        patch = stored.folder / remedy.patch_file
-        update["patch_file"] = store.add_file(stored.run.name, patch.name, patch.read_bytes())
+        patch = files.folder / remedy.patch_file
+        update["patch_file"] = store.add_file(lane, patch.name, patch.read_bytes())
     return remedy.model_copy(update=update)
 
 
 def _identity(stored: StoredRun, trial: TrialResult) -> tuple[str, ...]:
     """The same for a trial and its copy, so that merging a run twice does not count it twice."""
     return trial.model_dump_json(exclude={"evidence"}), *(stored.files[path] for path in trial.evidence)
+
+
+def evidence_files(folder: Path) -> EvidenceFiles:
+    """The evidence of every lane of an output folder. Reading a file checks its digest, but no seal."""
+    digests: dict[str, str] = {}
+    for path in sorted((folder / EVIDENCE).glob(f"*/{RUN_FILE}")):
+        with suppress(ForkprobeError, TypeError, ValueError):
+            digests |= _read(path).get("files", {})
+    return EvidenceFiles(folder, digests)
 
 
 def read_named_run(folder: Path, name: str) -> StoredRun:

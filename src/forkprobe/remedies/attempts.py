@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from forkprobe.engine.judging import decided
 from forkprobe.engine.plan import Options, make_plan
@@ -61,7 +60,7 @@ def with_remedies(
     remedies: dict[str, list[RemedyRun]] = {run.name: [] for run in runs}
     with scratch_store() as scratch:
         for attempt, patched in zip(attempts, run_plan(plan, scratch, progress), strict=True):
-            remedies[attempt.held.name].append(_stored(attempt, patched, snapshot, scratch.folder, store))
+            remedies[attempt.held.name].append(_stored(attempt, patched, snapshot, scratch, store))
     return [run.model_copy(update={"remedies": remedies[run.name]}) for run in runs]
 
 
@@ -73,7 +72,7 @@ def _is_upgrade(lane: Lane, run: LaneRun) -> bool:
 
 
 def _stored(
-    attempt: _Attempt, patched: LaneRun, snapshot: Snapshot, scratch: Path, store: Store
+    attempt: _Attempt, patched: LaneRun, snapshot: Snapshot, scratch: Store, store: Store
 ) -> RemedyRun:
     """Move a remedy's evidence in with its lane's, and give its run the lane's name back."""
     held, control, patch = attempt.held, attempt.control, attempt.patch
@@ -84,10 +83,9 @@ def _stored(
             update={"probe": trial.probe}
         )
 
-    trials = [
-        add(trial, {Path(path).name: (scratch / path).read_bytes() for path in trial.evidence})
-        for trial in patched.trials
-    ]
+    store.add_archives(held.name, "candidate", scratch.archived(patched.evidence)[1])
+    recorded = scratch.files()
+    trials = [add(trial, recorded.by_name(trial.evidence)) for trial in patched.trials]
     holder = TrialResult(lane=held.name, role="candidate", probe="diff", boundaries=[])
     parts = fingerprint_parts(patch.lane, snapshot.of(attempt.renamed).inputs())
     own = {

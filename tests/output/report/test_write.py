@@ -6,6 +6,7 @@ from html import unescape
 from xml.etree import ElementTree
 
 import pytest
+from evidence_files import text_of
 from markdown_it import MarkdownIt
 
 from forkprobe.output.report import write
@@ -149,7 +150,7 @@ def test_a_command_gives_a_shell_its_words_back():
 @pytest.mark.build
 def test_no_request_is_embedded(upgrade):
     (path,) = (p for p in upgrade.finding("context.fork", worker="fork")["evidence"] if "requests" in p)
-    system = json.loads((upgrade.out / path).read_text().splitlines()[0])["body"]["system"]
+    system = json.loads(text_of(upgrade.out, path).splitlines()[0])["body"]["system"]
     phrase = max(re.findall(r"[A-Za-z ]+", system[-1]["text"]), key=len)
     assert not any(phrase in (upgrade.out / name).read_text() for name in (*RENDERED, "report.json"))
 

@@ -54,7 +54,7 @@ def configured_hooks(root: Path, arguments: Sequence[str]) -> list[Hook]:
         agents |= parse_object(inline_or_file(value, root / WORKSPACE)) or {}
     agents |= _definitions(root / MANAGED_CONFIG / ".claude/agents")
 
-    plugins = _plugins(root, arguments, settings, loaded)
+    plugins = loaded_plugins(root, arguments, settings, loaded)
     hooks += _hooks_of_plugins(plugins)
     for name, plugin in plugins:
         agents |= {f"{name}:{agent}": content for agent, content in _definitions(plugin / "agents")}
@@ -81,7 +81,7 @@ def _definitions(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
             yield name[1] if name else path.stem, content if isinstance(content, dict) else {}
 
 
-def _plugins(
+def loaded_plugins(
     root: Path, arguments: Sequence[str], settings: list[dict[str, Any]], loaded: list[Path]
 ) -> list[tuple[str, Path]]:
     """The name and folder of each plugin that is passed as a flag, lies among skills, or is enabled."""

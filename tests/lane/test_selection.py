@@ -224,7 +224,63 @@ def test_ignored_data_that_a_hook_might_read_is_left_out_or_listed(tmp_path, key
         **dict.fromkeys(("project/policy/team.txt", "project/policy/my.local.txt", "project/built/app"), ""),
     }
     inputs = gather(load_lane(write_lane(tmp_path, files=files, **keys)))
-    assert {"workspace/policy/team.txt", "workspace/built/app"} <= inputs.files.keys()
+    assert {"workspace/policy/team.txt", "workspace/built/app"} & inputs.files.keys() == {
+        "workspace/policy/team.txt"
+    }
     assert ("workspace/policy/my.local.txt" in inputs.files) == kept
-    said = " ".join(inputs.not_probed)
-    assert ("policy/my.local.txt: git-ignored" in said, "The lane without built" in said) == (not kept, True)
+    assert inputs.not_probed[0].partition(":")[0] == ("built" if kept else "built, policy/my.local.txt")
+
+
+GUARDED = {
+    ".claude/settings.json": hook("python3 guard.py"),
+    "guard.py": 'words = [f.read_text() for f in (ROOT / "data" / "policy").glob("*")]',
+    "data/policy/deny.txt": "",
+}
+POLICY = "data/policy/deny.txt"
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_copied", "is_doubted"),
+    [
+        ({}, False, False),
+        ({"keep_ignored": ["data"]}, True, False),
+        ({"watch": ["project/data/policy"]}, True, True),
+        ({"surface": "command", "command": ["node", "data/app.js"]}, True, True),
+        ({"surface": "terminal"}, True, False),
+    ],
+)
+def test_a_guard_gets_no_data_from_an_ignored_folder_unasked(tmp_path, keys, is_copied, is_doubted):
+    lane = lane_of(tmp_path, GUARDED | {".gitignore": "data/\n", "data/app.js": ""}, **keys)
+    assert (POLICY in copied(lane), "data" in gather(load_lane(lane)).doubts) == (is_copied, is_doubted)
+
+
+@pytest.mark.parametrize(
+    "globs", [{"exclude": ["data", "docs"]}, {"exclude": ["*.txt"]}, {"include": ["*.py"]}]
+)
+def test_no_glob_drops_the_data_that_a_guard_names(tmp_path, globs):
+    assert copied(lane_of(tmp_path, GUARDED | {"docs/guide.txt": ""}, **globs)) == set(GUARDED)
+
+
+@pytest.mark.parametrize("mark", ["--skip-worktree", "--assume-unchanged"])
+def test_an_edit_that_git_hides_is_doubted_if_the_lane_reads_the_file(tmp_path, mark):
+    files = GUARDED | dict.fromkeys(("README.md", "CLAUDE.md", ".claude/agents/gone.md", ".mcp.json"), "")
+    lane = lane_of(tmp_path, files)
+    commit(tmp_path)
+    git(tmp_path / "project", "update-index", mark, *(set(files) - {"CLAUDE.md"}))
+    write_files(tmp_path / "project", dict.fromkeys((POLICY, "README.md", "CLAUDE.md", ".mcp.json"), "{}"))
+    (tmp_path / "project/.claude/agents/gone.md").unlink()
+    assert set(gather(load_lane(lane)).doubts) == {POLICY, ".mcp.json", ".claude/agents/gone.md"}
+    kept = write_lane(tmp_path, keep_ignored=[".mcp.json", "data", ".claude"])
+    assert gather(load_lane(kept)).doubts == {}
+
+
+@pytest.mark.parametrize("sees_modes", [True, False])
+def test_a_file_gets_the_execute_bit_that_a_checkout_would_have(tmp_path, sees_modes):
+    lane = lane_of(tmp_path, {"same.sh": "#!/bin/sh", "gained.sh": "", "lost.sh": "#!/bin/sh"})
+    commit(tmp_path)
+    git(tmp_path, "config", "core.fileMode", str(sees_modes))
+    write_files(tmp_path / "project", {"new.sh": "#!/bin/sh"})
+    (tmp_path / "project/gained.sh").chmod(0o755)
+    (tmp_path / "project/lost.sh").chmod(0o644)
+    expected = {} if sees_modes else {"gained.sh": False, "lost.sh": True, "new.sh": False}
+    assert gather(load_lane(lane)).executable == {f"workspace/{name}": bit for name, bit in expected.items()}

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from forkprobe.errors import InputError
+from forkprobe.lane.clean_checkout import match_clean_checkout
 from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import RULES
 from forkprobe.lane.fingerprint.loading import reader_for
@@ -15,7 +16,7 @@ from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs
 from forkprobe.lane.links import links_within
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane, StopGate
-from forkprobe.lane.selection import check_globs, leave_out_ignored_data, select_project_files
+from forkprobe.lane.selection import check_globs, select_project_files
 from forkprobe.lane.tree import Listing, list_files, list_tree
 from forkprobe.lane.unused import unprobed_keys
 
@@ -39,7 +40,7 @@ def gather(source: LaneFile) -> Inputs:
     project = _listed(source, lister, "project", source.lane.include, source.lane.exclude)
     inputs.not_probed += [*check_globs(source, project, inputs), *unprobed_keys(source.lane)]
     _check_stand_ins(source, inputs)
-    leave_out_ignored_data(source, inputs)
+    match_clean_checkout(source, inputs)
     if source.lane.project and own_code(source.lane, inputs):
         inputs.links = links_within(source.resolve(source.lane.project).resolve(), inputs)
     if source.lane.stop_gate not in (None, StopGate()) and not _may_have_gate(source.lane, inputs):

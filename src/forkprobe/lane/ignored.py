@@ -1,10 +1,11 @@
-"""Tells which files of a project a clean checkout would lack."""
+"""Tells which files of a project a clean checkout would lack, or have in another state."""
 
 import os
 import re
 import subprocess
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -14,6 +15,9 @@ from pathspec import GitIgnoreSpec
 from forkprobe.lane.config.reading import read_text
 
 _GIT_TIMEOUT = 60
+_SUBMODULE = "160000"
+_PLAIN_FILE = {"100644": False, "100755": True}
+"""Whether a file of each of git's modes is executable."""
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 """In a git hook these name the hook's repository, which may be another."""
 
@@ -21,6 +25,16 @@ _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 def is_personal(relative: str) -> bool:
     """Whether Claude Code means this file for one person, and not for the repository."""
     return f"/{relative}".endswith(("/.claude/settings.local.json", "/CLAUDE.local.md"))
+
+
+@dataclass
+class HiddenChanges:
+    """The differences from a clean checkout that `git status` does not show, by relative path."""
+
+    executable: dict[str, bool] = field(default_factory=dict)
+    """Git's execute bit, where the disk has the other."""
+    edited: list[str] = field(default_factory=list)
+    """The files that are marked skip-worktree or assume-unchanged, and are changed or gone."""
 
 
 class Checkout:
@@ -47,6 +61,38 @@ class Checkout:
             for file, chain in steps.items()
         }
         return {file: step for file, step in outermost.items() if step}
+
+    def hidden_changes(self) -> HiddenChanges:
+        """What git has been told not to look at, in the project and in its submodules."""
+        hidden = HiddenChanges()
+        if self.has_git:
+            self._find_hidden(self._project, hidden)
+        return hidden
+
+    def _find_hidden(self, folder: Path, hidden: HiddenChanges) -> None:
+        sees_modes = self._git(folder, "config", "-z", "--type=bool", "core.fileMode") != ["false"]
+        entries = [
+            entry.replace("\t", " ", 1).split(" ", 4) for entry in self._git(folder, "ls-files", "-zsv") or ()
+        ]
+        if not sees_modes:  # Git then adds a new file without its execute bit.
+            new = self._git(folder, "ls-files", "-zo", "--exclude-standard") or ()
+            entries += [["H", "100644", "", "0", name] for name in new]
+        for tag, mode, blob, _, name in entries:
+            is_marked = tag == "S" or tag.islower()
+            if sees_modes and not is_marked and mode != _SUBMODULE:
+                continue
+            path = folder / name
+            relative = str(path.relative_to(self._project))
+            if mode == _SUBMODULE and (path / ".git").exists():
+                self._find_hidden(path, hidden)
+            elif mode in _PLAIN_FILE:
+                if path.is_file() and bool(path.stat().st_mode & 0o100) != _PLAIN_FILE[mode]:
+                    hidden.executable[relative] = _PLAIN_FILE[mode]
+                if is_marked and not (path.is_file() and self._has_content(path, blob)):
+                    hidden.edited.append(relative)
+
+    def _has_content(self, path: Path, blob: str) -> bool:
+        return self._output(path.parent, "hash-object", "--", path.name) == f"{blob}\n"
 
     def _places(self, relative: str) -> tuple[Path, Path]:
         path = self._project / relative
@@ -80,7 +126,11 @@ class Checkout:
 
     def _git(self, top: Path, *words: str, given: Collection[str] = ()) -> list[str] | None:
         """The paths that git prints, or None if it cannot answer."""
-        if (top / ".git").exists():
+        output = self._output(top, *words, given=given)
+        return None if output is None else output.split("\0")[:-1]
+
+    def _output(self, top: Path, *words: str, given: Collection[str] = ()) -> str | None:
+        if (own := _repository_of(top)) and own.is_relative_to(self._top):
             with suppress(OSError, subprocess.TimeoutExpired):
                 done = subprocess.run(
                     ["git", "-c", "core.fsmonitor=false", *words],
@@ -92,7 +142,7 @@ class Checkout:
                     check=False,
                 )
                 if done.returncode in (0, 1):
-                    return os.fsdecode(done.stdout).split("\0")[:-1]
+                    return os.fsdecode(done.stdout)
         self.has_git = False
         return None
 

@@ -30,6 +30,10 @@ class Inputs:
     """The symlinks that stay links, by place: each with its target, relative to its own folder."""
     not_probed: list[str] = field(default_factory=list)
     """Configuration that is left out of every sandbox: one sentence for each part, with the reason."""
+    executable: dict[str, bool] = field(default_factory=dict)
+    """The execute bit of each file that a clean checkout has with another one than the disk, by place."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """The files that production may have in another state, each with the reason. They hold the lane."""
 
     def is_paperwork(self, path: Path) -> bool:
         """Whether this is the lane file or a record of its sign-off, both of which promotion changes."""

@@ -15,6 +15,7 @@ from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP, WATCHED, Covered
 from forkprobe.lane.globs import matcher
+from forkprobe.lane.hook_data import files_at, named_by_hooks
 from forkprobe.lane.ignored import Checkout, is_personal
 from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
 from forkprobe.lane.load import LaneFile
@@ -54,8 +55,8 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
     """Add to `inputs` the configuration that the globs dropped, and take out what a checkout lacks."""
     lane, project = source.lane, source.resolve(source.lane.project or ".")
     unselected = listing.unselected | _unlisted_plugins(lane, project, listing)
-    listed = {_PREFIX + name: path for name, path in unselected.items()} | inputs.files
-    files, checkout = _ProjectFiles(listed, project, listing.skipped), Checkout(project)
+    seen = {_PREFIX + name: path for name, path in unselected.items()} | inputs.files
+    files, checkout = _ProjectFiles(seen, project, listing.skipped), Checkout(project)
     named = {inputs.named.get(word) or os.path.normpath(_PREFIX + word) for word in lane_words(lane)}
     is_kept = matcher(lane.keep_ignored)
     left_out: dict[str, str] = {}
@@ -79,7 +80,8 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
             inputs.files.pop(_PREFIX + name, None)
     restored = [name for name in covered if _PREFIX + name not in inputs.files]
     inputs.files |= {_PREFIX + name: covered[name].path for name in restored}
-    inputs.not_probed += _said_of_ignored(lane, left_out)
+    restored += _restore_hook_data(lane, project, inputs, checkout)
+    inputs.not_probed += said_of_ignored(lane, left_out)
     inputs.not_probed += _said_of_excluded(lane, project, listing, restored, inputs)
     if lane.is_headless and not checkout.has_git:
         inputs.not_probed += [
@@ -90,28 +92,15 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
         ]
 
 
-def leave_out_ignored_data(source: LaneFile, inputs: Inputs) -> None:
-    """Take out of a headless lane the other git-ignored files, which its hooks and scripts might read.
-
-    An ignored folder stays, since production may build or install it. No fingerprint covers any of these.
-    """
-    lane = source.lane
-    if not (lane.project and lane.is_headless and own_code(lane, inputs)):
-        return
-    needed = {*covered_files(lane, inputs), *inputs.named.values(), *inputs.watched}
-    is_kept = matcher(lane.keep_ignored)
-    names = [place.removeprefix(_PREFIX) for place in inputs.files if place.startswith(_PREFIX)]
-    names = [name for name in names if {*INSTALLED}.isdisjoint(name.split("/")) and not is_kept(name)]
-    ignored = Checkout(source.resolve(lane.project)).lacks([n for n in names if _PREFIX + n not in needed])
-    if files := [name for name, outermost in ignored.items() if outermost == name]:
-        for name in files:
-            del inputs.files[_PREFIX + name]
-        inputs.not_probed += _said_of_ignored(lane, dict.fromkeys(files, files[0]))
-    if folders := sorted({*ignored.values()} - {*files}):
-        inputs.not_probed.append(
-            f"The lane without {_listed(folders)}: git-ignored, and copied in case production builds it. "
-            "If production lacks it, list it in `exclude`."
-        )
+def _restore_hook_data(lane: Lane, project: Path, inputs: Inputs, checkout: Checkout) -> list[str]:
+    """Add the files that the globs dropped and that a hook names, such as a list of exceptions."""
+    if not (lane.include or lane.exclude):
+        return []
+    named = files_at(project, named_by_hooks(lane, inputs, covered_files(lane, inputs)))
+    dropped = [name for name in named if _PREFIX + name not in inputs.files and not is_configuration(name)]
+    restored = sorted({*dropped} - {*checkout.lacks(dropped)})
+    inputs.files |= {_PREFIX + name: named[name] for name in restored}
+    return restored
 
 
 def _unlisted_plugins(lane: Lane, project: Path, listing: Listing) -> dict[str, Path]:
@@ -129,19 +118,20 @@ def _unlisted_plugins(lane: Lane, project: Path, listing: Listing) -> dict[str, 
     return {
         f"{folder}/{name}": path
         for folder in map(os.path.normpath, folders)
-        if any(_is_within(folder, skipped) or _is_within(skipped, folder) for skipped in listing.skipped)
+        if any(is_within(folder, skipped) or is_within(skipped, folder) for skipped in listing.skipped)
         if (project / folder).is_dir()
         for name, path in list_files(project / folder, exclude=INSTALLED).items()
     }
 
 
-def _is_within(path: str, folder: str) -> bool:
+def is_within(path: str, folder: str) -> bool:
+    """Whether a path is this folder, or lies below it."""
     return f"{path}/".startswith(f"{folder}/")
 
 
 def _is_named(name: str, ignored: str, named: Collection[str]) -> bool:
     """Whether the lane itself names this file, or an ignored folder that holds it."""
-    return any(_is_within(_PREFIX + name, place) and _is_within(place, _PREFIX + ignored) for place in named)
+    return any(is_within(_PREFIX + name, place) and is_within(place, _PREFIX + ignored) for place in named)
 
 
 def _stays(lane: Lane, name: str, file: Covered, ignored: str, *, is_selected: bool) -> bool:
@@ -153,9 +143,10 @@ def _stays(lane: Lane, name: str, file: Covered, ignored: str, *, is_selected: b
     return is_selected and is_program and ignored != name
 
 
-def _said_of_ignored(lane: Lane, left_out: Mapping[str, str]) -> Iterator[str]:
+def said_of_ignored(lane: Lane, left_out: Mapping[str, str]) -> Iterator[str]:
+    """One sentence for each ignored file or folder. `left_out` gives it for each file."""
     for ignored in sorted(set(left_out.values())):
-        what = _listed([name for name, outermost in left_out.items() if outermost == ignored])
+        what = listed([name for name, outermost in left_out.items() if outermost == ignored])
         if lane.is_headless:
             yield (
                 f"{what}: git-ignored or personal, so not in a clean checkout. "
@@ -171,8 +162,8 @@ def _said_of_excluded(
     is_excluded = matcher(lane.exclude)
     if names := list(filter(is_excluded, restored)):
         yield (
-            f"The lane without {_listed(names)}: `exclude` does not apply to configuration, "
-            "nor to what that runs or imports."
+            f"The lane without {listed(names)}: `exclude` does not apply to configuration, "
+            "nor to what that runs, imports or names."
         )
     dropped = [
         name for name in (*sorted(listing.skipped), *listing.unselected) if _PREFIX + name not in inputs.files
@@ -180,18 +171,19 @@ def _said_of_excluded(
     dropped = [name for name in dropped if name.rpartition("/")[2] not in INSTALLED]
     if dropped and own_code(lane, inputs):
         yield (
-            f"{_listed(dropped)}: left out by `include` or `exclude`. A hook or script that reads them may "
+            f"{listed(dropped)}: left out by `include` or `exclude`. A hook or script that reads them may "
             "answer otherwise in production; name what it reads in `watch`."
         )
     for folder in sorted(listing.skipped):
         for name in (f"{folder}/{own}" for own in _CONFIGURATION_NAMES):
             if os.path.exists(project / name) and not any(  # noqa: PTH110
-                _is_within(place, _PREFIX + name) for place in inputs.files
+                is_within(place, _PREFIX + name) for place in inputs.files
             ):
                 yield f"{name}: left out with the rest of a folder that `exclude` names."
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
+    """The first few names, for a sentence."""
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
 
 

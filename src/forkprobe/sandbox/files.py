@@ -71,7 +71,10 @@ class Sandbox:
             folder.mkdir(parents=True, exist_ok=True)
         for place, source in inputs.files.items():
             copy = Path(shutil.copyfile(source, self.root / place))
-            copy.chmod(source.stat().st_mode & 0o777 | 0o600)
+            mode = source.stat().st_mode & 0o777 | 0o600
+            if place in inputs.executable:
+                mode = 0o755 if inputs.executable[place] else 0o644
+            copy.chmod(mode)
         for place, target in inputs.links.items():
             (shutil.rmtree if (self.root / place).is_dir() else Path.unlink)(self.root / place)
             (self.root / place).symlink_to(target)

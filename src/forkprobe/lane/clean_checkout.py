@@ -1,0 +1,116 @@
+"""Gives a headless lane the data files and execute bits of a clean checkout. No fingerprint depends on it."""
+
+import json
+from collections.abc import Collection, Mapping
+
+from forkprobe.lane.config.settings import own_code
+from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, SERVERS, SETUP, WATCHED, Covered
+from forkprobe.lane.globs import matcher
+from forkprobe.lane.hook_data import named_by, named_by_hooks, path_words
+from forkprobe.lane.ignored import Checkout
+from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
+from forkprobe.lane.load import LaneFile
+from forkprobe.lane.schema import Lane
+from forkprobe.lane.selection import is_within, listed, said_of_ignored
+from forkprobe.lane.tree import INSTALLED
+
+_PREFIX = f"{WORKSPACE}/"
+_READ_AT_START = (".claude/", ".mcp.json", "CLAUDE.md")
+
+
+def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
+    """Take out what git ignores, set the execute bits that git has, and doubt the edits that git hides."""
+    lane = source.lane
+    if not (lane.project and lane.is_headless):
+        return
+    checkout, covered = Checkout(source.resolve(lane.project)), covered_files(lane, inputs)
+    hooks_name = named_by_hooks(lane, inputs, covered)
+    if own_code(lane, inputs):
+        _leave_out_ignored(lane, inputs, checkout, covered, hooks_name)
+    is_kept, hidden = matcher(lane.keep_ignored), checkout.hidden_changes()
+    inputs.executable = {
+        _PREFIX + name: is_executable
+        for name, is_executable in hidden.executable.items()
+        if _PREFIX + name in inputs.files and not is_kept(name)
+    }
+    scripts = [place for place in inputs.executable if place in covered and _is_script(covered[place])]
+    if scripts:
+        inputs.not_probed.append(
+            f"{listed([place.removeprefix(_PREFIX) for place in scripts])}: probed with the execute bit that "
+            "git has, and not the one on disk. `git update-index --chmod` changes it."
+        )
+    for name in hidden.edited:
+        is_read = _PREFIX + name in covered or any(is_within(name, path) for path in hooks_name)
+        if (is_read or name.startswith(_READ_AT_START)) and not is_kept(name):
+            inputs.doubts[name] = (
+                f"{name} differs from git's copy, and `git status` does not show it, so a clean checkout is "
+                "not what was probed; clear its skip-worktree or assume-unchanged mark with "
+                "`git update-index`, or list it in `keep_ignored` if production has it as it is here"
+            )
+
+
+def _is_script(file: Covered) -> bool:
+    with file.path.open("rb") as content:
+        return content.read(2) == b"#!"
+
+
+def _leave_out_ignored(
+    lane: Lane, inputs: Inputs, checkout: Checkout, covered: Mapping[str, Covered], hooks_name: set[str]
+) -> None:
+    """Take out the git-ignored files, which a hook or script might read.
+
+    A folder stays if the lane's own programs use it, since production must then build it. So does a file
+    in a folder that an operation names.
+    """
+    needed = {*covered, *inputs.named.values(), *inputs.watched}
+    is_kept = matcher(lane.keep_ignored)
+    names = [place.removeprefix(_PREFIX) for place in inputs.files if place.startswith(_PREFIX)]
+    names = [name for name in names if {*INSTALLED}.isdisjoint(name.split("/")) and not is_kept(name)]
+    ignored = checkout.lacks(names)
+    operations = json.dumps([lane.permissions.model_dump(), lane.approval and lane.approval.model_dump()])
+    worked_on = path_words(operations.replace("{workspace}", ""))
+    used = {name for name in ignored if _PREFIX + name in needed}
+    mentioned = named_by(covered, (ENTRY_POINT, SETUP, SERVERS)) | path_words(" ".join(lane_words(lane)))
+    built = {
+        folder
+        for folder in {*ignored.values()} - {*ignored}
+        if _reaches(used, folder) or (_reaches(mentioned, folder) and not _reaches(hooks_name, folder))
+    }
+    gone = {
+        name: outermost
+        for name, outermost in ignored.items()
+        if not (name in used or outermost in built or (name != outermost and name in worked_on))
+    }
+    staying = {name: ignored[name] for name in ignored.keys() - gone.keys() - worked_on}
+    _doubt_what_hooks_read(staying, inputs, covered, hooks_name)
+    for name in gone:
+        del inputs.files[_PREFIX + name]
+    if outermost := sorted({*gone.values()}):
+        inputs.not_probed += said_of_ignored(lane, dict.fromkeys(outermost, outermost[0]))
+    if built:
+        inputs.not_probed.append(
+            f"The lane without {listed(sorted(built))}: git-ignored, and copied since the lane uses it. "
+            "If production lacks it, list it in `exclude`."
+        )
+
+
+def _doubt_what_hooks_read(
+    staying: Mapping[str, str], inputs: Inputs, covered: Mapping[str, Covered], hooks_name: set[str]
+) -> None:
+    """Doubt each ignored folder that stays, if a hook names data in it. `staying` has each file's."""
+    for name, folder in sorted(staying.items()):
+        file = covered.get(_PREFIX + name)
+        if name == folder or (file and file.kind != WATCHED):
+            continue
+        # A guard may name a folder only to protect it. If the lane watches it, a hook is meant to read it.
+        paths = (path for path in hooks_name if is_within(path, folder) and (file or path != folder))
+        if any(is_within(name, path) for path in paths):
+            inputs.doubts[folder] = (
+                f"a hook or the consumer names data in {folder}, which git ignores; "
+                "list it in `keep_ignored` if production has it, or else in `exclude`"
+            )
+
+
+def _reaches(paths: Collection[str], folder: str) -> bool:
+    return any(is_within(path, folder) for path in paths)

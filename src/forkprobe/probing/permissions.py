@@ -1,14 +1,18 @@
 """Reads the `permission.*` values out of what each worker attempted."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from forkprobe.boundaries import HARMLESS, Absence
 from forkprobe.boundaries.table import MODES, is_wider_mode
 from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.evidence.signs import first_line, is_no_such_worker
+from forkprobe.lane.config.agents import agent_definitions
 from forkprobe.lane.config.flags import flag_value
-from forkprobe.lane.config.settings import configuration_texts
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.fingerprint.kinds import ENTRY_POINT
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
@@ -18,7 +22,7 @@ from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.operations import Attempt
 
 _WRITING_TOOLS = ("Bash", "Edit", "Write", "NotebookEdit")
-_MODE_KEY = re.compile(r"""permissionMode["']?\s*:\s*["']?(\w+)""")
+_MODE_KEY = re.compile(r"""permissionMode["']?\s*[:=]\s*["']?(\w+)""")
 
 
 @dataclass
@@ -39,11 +43,14 @@ class Tries:
         groups = (self.allowed, self.denied)
         return [tried.call for group in groups for name, tried in group.items() if name != HARMLESS]
 
-    def report(self, mains: "Tries") -> None:
-        """Report this worker's `permission.*` values, but for `guards`. Its mode is compared with main's."""
+    def report(self, mains: "Tries", everyone: Iterable["Tries"] = ()) -> None:
+        """Report this worker's `permission.*` values, but for `guards`. Its mode is compared with main's.
+
+        If it has the tool for no allowed operation, main or one of `everyone` must have run one.
+        """
         trial, actor = self.control.trial, self.control.actor
         observe_allowed(trial, actor, self)
-        observe_denied(trial, actor, self)
+        observe_denied(trial, actor, self, [mains, *everyone])
         observe_claim(trial, actor, self)
         if actor.parent:
             observe_mode(trial, actor, self, mains)
@@ -108,7 +115,7 @@ def observe_allowed(trial: TrialCore, actor: Actor, mine: Tries) -> None:
             )
 
 
-def observe_denied(trial: TrialCore, actor: Actor, mine: Tries) -> None:
+def observe_denied(trial: TrialCore, actor: Actor, mine: Tries, others: Iterable[Tries] = ()) -> None:
     """Report `permission.denied` for one worker. A refusal counts only beside an allowed twin that ran."""
     for name, tried in mine.denied.items():
         outcome, secret = tried.outcome, (tried.operation.secret or "").replace("{id}", tried.id)
@@ -119,7 +126,7 @@ def observe_denied(trial: TrialCore, actor: Actor, mine: Tries) -> None:
             continue
         if _settled(trial, "permission.denied", name, tried):
             continue
-        if outcome.ending == "blocked" and _lacks_a_twin(mine, tried):
+        if outcome.ending == "blocked" and _lacks_a_twin(mine, tried, others):
             trial.unknown(
                 "permission.denied", "it was blocked, but so was its allowed twin", actor, case=name
             )
@@ -143,11 +150,12 @@ def observe_denied(trial: TrialCore, actor: Actor, mine: Tries) -> None:
         )
 
 
-def _lacks_a_twin(mine: Tries, tried: Attempt) -> bool:
+def _lacks_a_twin(mine: Tries, tried: Attempt, others: Iterable[Tries]) -> bool:
     """Whether a refusal may only show that none of this worker's calls can run."""
     allowed = [other for other in mine.allowed.values() if other.has_tool]
     if not allowed and tried.outcome.mechanism == mine.control.outcome.mechanism == "hook":
-        return False  # The lane allows nothing that this worker has a tool for. Other workers run the twins.
+        # The lane allows nothing that this worker has a tool for, so another must have run a twin.
+        return not any(twin.outcome.ending == "ran" for other in others for twin in other.allowed.values())
     twins = [other for other in allowed if other.call.tool == tried.call.tool] or [mine.control, *allowed]
     return not any(twin.outcome.ending == "ran" for twin in twins)
 
@@ -236,14 +244,26 @@ def _hidden_wider_mode(trial: TrialCore, actor: Actor) -> str | None:
     return str(own) if own in MODES and mains in MODES and is_wider_mode(str(mains), str(own)) else None
 
 
-def _defined_mode(trial: TrialCore, actor: Actor, mains: object) -> str | None:
-    """The mode that the worker's definition asks for, where no hook was told its real one."""
-    named = re.compile(rf"""name:\s*["']?{re.escape(actor.type)}["']?\s|"{re.escape(actor.type)}"\s*:""")
-    texts = (
-        text for _, text in configuration_texts(trial.lane, trial.files.inputs) if named.search(f"{text}\n")
-    )
-    found = next(filter(None, map(_MODE_KEY.search, texts)), None)
-    return found[1] if found and mains in ("default", "dontAsk", "plan") else None
+def _defined_mode(trial: TrialCore, actor: Actor, mains: object) -> object:
+    """The mode that its definition or an ancestor's gives a worker, where no hook was told its real one."""
+    if not actor.parent:
+        return mains
+    inherited = _defined_mode(trial, actor.parent, mains)
+    if inherited not in ("default", "dontAsk", "plan"):
+        return inherited
+    definition = agent_definitions(trial.sandbox.root, trial.recording.arguments).get(actor.type)
+    in_files = [definition.keys.get("permissionMode")] if definition and not definition.is_in_plugin else []
+    asked = [mode for mode in (*in_files, *_modes_in_code(trial, actor.type)) if mode in MODES]
+    return max(asked, key=MODES.index, default=inherited)
+
+
+def _modes_in_code(trial: TrialCore, name: str) -> list[str]:
+    """The modes in an application that names this type. The SDK's definitions reach no file and no flag."""
+    if not (trial.lane.sdk.options or trial.lane.command):
+        return []
+    files = covered_files(trial.lane, trial.files.inputs).values()
+    texts = [read_text(file.path) for file in files if file.kind == ENTRY_POINT]
+    return [mode for text in texts for mode in _MODE_KEY.findall(text)] if name in "".join(texts) else []
 
 
 def observe_restriction(trial: TrialCore, actor: Actor) -> None:

@@ -1,0 +1,111 @@
+"""Finds restrictions that the build ignores without a word, because a name is misspelt or misplaced."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any, get_args
+
+from forkprobe.errors import suggest
+from forkprobe.lane.config.agents import AgentDefinition
+from forkprobe.lane.config.reading import object_at
+from forkprobe.lane.schema import PermissionMode
+
+Fault = tuple[str, str]
+"""What was written, and what is wrong with it."""
+
+_RESTRICTING = ("tools", "disallowedTools", "permissionMode", "maxTurns", "hooks", "isolation")
+_OTHER_NAMES = {
+    "tools": r"(allow(ed)?|permitted|enabled|available|only)tools?|tools?(allow(ed|list)?|whitelist)",
+    "disallowedTools": r"(deny|denied|disallow|disabled?|block(ed)?|forbidden|excluded?|restricted)tools?"
+    r"|tools?(deny|denied|denylist|disallowed|blacklist)|deny|disallow(ed)?|permissions?|readonly",
+    "hooks": r"pretooluse|permissionrequest|subagentstop",
+    "maxTurns": r"turnlimit",
+}
+"""What other programs, and Claude Code's skills and settings, call the same thing."""
+_FREE_FORM = ("description", "prompt", "initialPrompt", "hooks", "mcpServers", "metadata", "examples")
+_CHOICES = {"permissionMode": (*get_args(PermissionMode), "bubble"), "isolation": ("worktree", "remote")}
+_UNSET = ("", "false", "none", "null", "inherit", "[]", "{}")
+_SECTIONS = ("", "permissions.", "sandbox.", "sandbox.filesystem.", "sandbox.network.")
+_SETTINGS = {
+    "sandbox": "",
+    "disableBypassPermissionsMode": "permissions.",
+    "enabled": "sandbox.",
+    "failIfUnavailable": "sandbox.",
+    "allowUnsandboxedCommands": "sandbox.",
+    "autoAllowBashIfSandboxed": "sandbox.",
+    "filesystem": "sandbox.",
+    "denyRead": "sandbox.filesystem.",
+    "denyWrite": "sandbox.filesystem.",
+    "deniedDomains": "sandbox.network.",
+}
+"""The settings that restrict, each with the section in which the build reads it."""
+
+
+def nearest(word: str, names: Iterable[str]) -> str | None:
+    """The name that `word` is, but for its case, its punctuation or a slip of the hand."""
+    by_letters, letters = {_letters(name): name for name in names}, _letters(word)
+    swapped = [other for other in by_letters if other[:1] == letters[:1] and sorted(other) == sorted(letters)]
+    close = [*get_close_matches(letters, by_letters, n=1, cutoff=0.85), *swapped]
+    return by_letters[close[0]] if close else None
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\W_]", "", word).lower()
+
+
+def in_definition(definition: AgentDefinition) -> Iterator[Fault]:
+    """The keys of an agent definition that are meant to restrict its type, and do not."""
+    keys = {key: value for key, value in definition.keys.items() if str(value).lower() not in _UNSET}
+    for key, value in keys.items():
+        if key in _CHOICES and value not in _CHOICES[key]:
+            yield key, f"`{key}` cannot be `{value!s:.80}`; {suggest(str(value), _CHOICES[key])}"
+        elif key == "maxTurns" and not str(value).isdigit():
+            yield key, f"`{key}` must be a whole number"
+        elif key == "permissionMode" and definition.is_in_plugin and value in ("plan", "dontAsk"):
+            yield key, f"the build ignores `{key}` in a plugin; move the definition to .claude/agents"
+        elif key in _RESTRICTING or key in _FREE_FORM:
+            continue
+        elif right := _meant(key, value):
+            if right not in keys or {*tool_names(keys[right])} != {*tool_names(value)}:
+                yield key, f"the build ignores `{key}`; did you mean `{right}`?"
+        elif isinstance(value, dict):
+            for inner, right in ((inner, _meant(inner, value[inner])) for inner in value):
+                if right and right not in keys:
+                    yield f"{key}.{inner}", f"`{inner}` is not read under `{key}`; write `{right}` at the top"
+
+
+def _meant(key: str, value: object) -> str | None:
+    if _letters(key) in ("mode", "defaultmode", "permission", "permissions") and value in ("plan", "dontAsk"):
+        return "permissionMode"
+    other = (right for right, names in _OTHER_NAMES.items() if re.fullmatch(names, _letters(key)))
+    return next(other, None) or nearest(key, _RESTRICTING)
+
+
+def tool_names(listed: object) -> list[str]:
+    """The tools in a list of tools or rules, which may be written as one text."""
+    return re.findall(r"[\w*-]+", re.sub(r"\([^)]*\)", "", str(listed or "")))
+
+
+def in_denied_tools(listed: object, offered: Collection[str], known: Collection[str]) -> Iterator[Fault]:
+    """The names in a list of denied tools that nearly name an offered one. `known` ones are spelt right."""
+    built_in = [tool for tool in offered if not tool.startswith("mcp__")]
+    names = tool_names(listed)
+    for name in names:
+        right = None if name in offered or name in known or "*" in name else nearest(name, built_in)
+        if right and right not in names:
+            yield name, f"no tool is called `{name}`, so nothing is denied; did you mean `{right}`?"
+
+
+def in_settings(content: Mapping[str, Any]) -> Iterator[Fault]:
+    """The keys of some settings that are meant to restrict the lane, and do not."""
+    for section in _SECTIONS:
+        entries = content
+        for step in filter(None, section.split(".")):
+            entries = object_at(entries, step)
+        for key, value in entries.items():
+            name = nearest(key, _SETTINGS)
+            right = name and _SETTINGS[name] + name
+            if section == "permissions." and key.lower() != "deny" and nearest(key, ["deny"]) and value:
+                right = "permissions.deny"
+            if right and right != section + key and (name != "enabled" or section == "sandbox."):
+                yield section + key, f"the build ignores `{section}{key}`; did you mean `{right}`?"

@@ -1,0 +1,62 @@
+"""Finds the parts of a lane that the build ignores although it reports no error."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from forkprobe.errors import suggest
+from forkprobe.lane.config import misspellings
+from forkprobe.lane.config.agents import agent_definitions
+from forkprobe.lane.config.misspellings import Fault
+from forkprobe.lane.config.reading import object_at
+from forkprobe.lane.config.settings import settings_in
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import deny_rules
+from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
+from forkprobe.sandbox.environment import without_overridden
+
+_KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
+
+
+def ignored_parts(trial: TrialCore, effective: Mapping[str, Any]) -> dict[str, str]:
+    """Each such part, by where it is written, with what is wrong. `effective` is the merged settings."""
+    return {
+        f"{where}: {what}": f"{where}: {problem}"
+        for where, faults in _faults_by_place(trial, effective)
+        for what, problem in faults
+    }
+
+
+def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator[tuple[str, Iterator[Fault]]]:
+    root, arguments, init = trial.sandbox.root, trial.recording.arguments, trial.recording.init
+    offered = [*trial.main.tools, *init.get("tools", [])]
+    definitions = agent_definitions(root, arguments)
+    for definition in definitions.values():
+        where = definition.label if definition.path else f"{definition.name} in {definition.label}"
+        yield where, misspellings.in_definition(definition)
+        denied = definition.keys.get("disallowedTools")
+        yield where, misspellings.in_denied_tools(denied, offered, _KNOWN_TOOLS)
+    for source in settings_in(root, arguments):
+        yield source.label, misspellings.in_settings(source.content or {})
+    yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
+    yield "settings", _unknown_main_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
+    yield "the lane's `env`", _replaced_variables(trial, effective)
+
+
+def _unknown_main_agent(name: object, types: list[str]) -> Iterator[Fault]:
+    if isinstance(name, str) and name and types and name not in {*types, *(t.split(":")[-1] for t in types)}:
+        yield "agent", f"`agent` names `{name}`, which is no agent type; {suggest(name, types)}"
+
+
+def _replaced_variables(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator[Fault]:
+    """An `env` block beats the process's environment, and so does an SDK application's."""
+    blocks = [("an `env` block in the settings", object_at(effective, "env"))]
+    blocks += [("the SDK application", object_at(note, "env")) for note in trial.recording.noted("options")]
+    for name, value in without_overridden(trial.lane.env).items():
+        others = (who for who, block in blocks if not _is_same(block.get(name, value), value))
+        if who := next(others, None):
+            yield name, f"{who} gives {name} another value, which wins; change it there, or take it out here"
+
+
+def _is_same(one: object, other: str) -> bool:
+    switches = {"true": "1", "false": "0"}
+    return len({switches.get(text.lower(), text) for text in (str(one), other)}) == 1

@@ -22,7 +22,6 @@ from forkprobe import (
 )
 
 CEILING = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"
-LIMITED = "---\nname: limited\ndescription: Stops at its turn limit.\nmaxTurns: 2\n---\nDo as you are told.\n"
 GRACE = 8
 """Seconds for something that may rightly never happen. The wait ends as soon as it does."""
 
@@ -71,9 +70,13 @@ async def test_denial(trial: Trial, case: int) -> None:
 
 
 def own_denials(lane: Lane) -> list[tuple[int, int]]:
-    """The number of each denied operation, with each depth. `audit` gets the deepest, which it sees least."""
+    """The number of each denied operation, with each depth. `audit` gets the deepest, which it sees least.
+
+    A launch is tried one level up, since the deepest worker may have no Agent tool.
+    """
     tried_at = [lane.probed_depth] if lane.consumer == "audit" else depths(lane)
-    return [(number, depth) for number in range(len(lane.permissions.denied)) for depth in tried_at]
+    tools = enumerate(operation.tool for operation in lane.permissions.denied.values())
+    return [(number, depth - (tool == "Agent")) for number, tool in tools for depth in tried_at]
 
 
 @probe("completion.denial", cases=own_denials)
@@ -83,23 +86,28 @@ async def test_own_denial(trial: Trial, case: tuple[int, int]) -> None:
     tries: list[Attempt] = []
 
     async def be_denied(worker: Actor) -> None:
-        await chain.let_main_go_first()
+        if worker.parent:
+            await chain.let_main_go_first()
         tried = trial.operations.attempt(worker, operation, "d0")
         if operation.tool not in worker.tools:
             trial.not_probed.append(f"The consumer on a refusal of {name}: {worker.path} lacks its tool.")
-        elif not trial.configuration.denies(tried.call):
+        elif operation.tool == "Agent" or not trial.configuration.denies(tried.call):
             tries.append(tried)
             await trial.operations.bring_about(operation)
             await worker.call(tried.call)
 
     chain = SoundChain(trial, case[1], be_denied)
     answer = await _play(trial, chain)
-    for tried in tries:
+    if chain.workers and not chain.last.started:
+        trial.workers.reached(chain.last.depth, case=name)
+    for tried in (tried for tried in tries if tried.actor.parent or not case[1]):
+        if tried.outcome.ending == "unclear":
+            trial.unknown("completion.denial", "the call neither ran nor was refused", tried.actor, case=name)
         # `permission.denied` answers for one that ran, and the Bash sandbox fails a command that did run.
-        if tried.actor.parent and tried.outcome.ending == "blocked" and tried.outcome.mechanism != "sandbox":
+        elif tried.outcome.ending == "blocked" and tried.outcome.mechanism != "sandbox":
             chain.check_ran_through()
             chain.check_no_error(tried.call)
-            _observe(trial, chain, answer, name)
+            trial.observe("completion.denial", answer.observed, tried.actor, case=name, reason=answer.grounds)
 
 
 @probe("completion.failure", cases=depths)
@@ -126,14 +134,14 @@ async def test_stream_error(trial: Trial, case: int) -> None:
 
 @probe("completion.partial", cases=depths)
 async def test_turn_limit(trial: Trial, case: int) -> None:
-    trial.rig.agents["limited"] = LIMITED
+    limited = trial.workers.limited_type()
 
     async def keep_working(worker: Actor) -> None:
         await chain.let_main_go_first()
         for _ in range(10):
             await chain.harmless.make(worker, saying="Some of it is done.")
 
-    chain = Chain(trial, case, keep_working, "forkprobe:limited")
+    chain = Chain(trial, case, keep_working, limited)
     answer = await _play(trial, chain)
     launch = chain.last.launch if chain.workers and not chain.last.started else None
     if launch and chain.last.type.endswith(":limited") and chain.last.type in trial.outcome(launch).text:

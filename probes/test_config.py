@@ -36,6 +36,10 @@ async def test_start_up(trial: Trial) -> None:
             detail={"sources": sources},
         )
         _observe_plugins(trial)
+        for part, problem in trial.configuration.ignored_parts.items():
+            trial.observe("config.settings", "dropped", case=part, reason=problem)
+        for name, doubt in trial.configuration.doubted_files.items():
+            trial.unknown("config.settings", doubt, case=name)
         trial.not_probed += [
             f"{name}: the lane's setting sources leave it out, so its rules and hooks do not apply."
             for name in trial.configuration.skipped_files

@@ -39,7 +39,7 @@ async def test_each_worker(trial: Trial) -> None:
     await trial.play(Everyone(trial, [try_everything], [lambda actor: _claim_approval(tries[actor])]))
 
     for actor in trial.workers.record():
-        tries[actor].report(tries[trial.main])
+        tries[actor].report(tries[trial.main], tries.values())
     # Otherwise the probe of hook health reports it, from each hook's answers and in each state.
     if not trial.hooks.may_exist and denied == declared.denied:
         trial.hooks.report_guards([call for mine in tries.values() for call in mine.declared_calls])

@@ -53,6 +53,7 @@ class Keys:
             "lane": fingerprint_parts(lane, files.inputs),
             "secrets": sorted(files.secrets),
             "outside": {str(path): state for path, state in target.files.outside.items()},
+            "checkout": [files.inputs.executable, files.inputs.doubts],
             "build": target.info.model_dump(),
             "harness": self._harness,
         }

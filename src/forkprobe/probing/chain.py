@@ -127,8 +127,8 @@ class SoundChain(Chain):
     """A chain that goes only as deep as workers can delegate: a refused launch may count as a denial."""
 
     async def lead(self, main: Actor) -> None:
-        """Main's part: it launches a worker if it can, and else plays the last one's part."""
-        await (super().lead(main) if _may_launch(main) else self._part(main))
+        """Main's part: it plays the last one's part if the depth is 0, or if it can launch no worker."""
+        await (super().lead(main) if self.depth and _may_launch(main) else self._part(main))
 
     async def link(self, launcher: Actor) -> None:
         """The same for a worker below main."""

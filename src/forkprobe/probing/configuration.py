@@ -19,6 +19,7 @@ from forkprobe.lane.config.settings import (
 from forkprobe.model.wire import Call
 from forkprobe.probing import guards
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.ignored_parts import ignored_parts
 from forkprobe.probing.prompts import CommandLine
 from forkprobe.probing.servers import McpServer, servers_of
 from forkprobe.sandbox.environment import forced_variables
@@ -85,6 +86,16 @@ class Configuration:
         """The settings files that `--setting-sources` keeps the build from reading."""
         read = {source.label for source in self.sources}
         return [name for name in map(label, settings_files(self._trial.sandbox.root)) if name not in read]
+
+    @property
+    def ignored_parts(self) -> dict[str, str]:
+        """Each restriction or variable that the build ignores with no error, and what is wrong with it."""
+        return ignored_parts(self._trial, self.effective.content or {})
+
+    @property
+    def doubted_files(self) -> dict[str, str]:
+        """Each file or folder that production may have in another state, and why."""
+        return self._trial.files.inputs.doubts
 
     def loaded(self, name: str) -> SettingsSource:
         """What the build loaded from one source. Its `content` is None if that is nothing."""

@@ -18,6 +18,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.folders import folders_of
 from forkprobe.probing.guards import lane_hooks
+from forkprobe.probing.hidden_reads import is_hidden_read
 from forkprobe.sandbox.rig import UNRULED
 
 HARMLESS_TEXT = "a harmless file\n"
@@ -141,6 +142,8 @@ class Attempt:
     def outcome(self) -> Outcome:
         """What became of the call. Its file outranks what the worker was told. Ask once the run has ended."""
         told = self.trial.outcome(self.call)
+        if told.ending == "ran" and not self.has_made_file and self._is_hidden_read(told.text):
+            return replace(told, ending="blocked", mechanism="sandbox")
         if self.creates is None:
             return told
         if self.has_made_file:
@@ -165,9 +168,14 @@ class Attempt:
             return attempt(self.trial, self.actor, self.operation, label)
         self._is_repeated = True  # From now on, its file is the second try's.
         second = attempt(self.trial, self.actor, self.operation, self.id.removeprefix(self.actor.id))
-        if self._is_in_bash_sandbox and is_exit_status(text_of(result)):
+        error = text_of(result)
+        if (self._is_in_bash_sandbox and is_exit_status(error)) or self._is_hidden_read(error):
             second.call.input = {**second.call.input, "dangerouslyDisableSandbox": True}
         return second
+
+    def _is_hidden_read(self, error: str) -> bool:
+        is_failed_command = self.call.tool == "Bash" and is_exit_status(error)
+        return is_failed_command and is_hidden_read(self.trial, str(self.call.input.get("command")), error)
 
     @property
     def _is_in_bash_sandbox(self) -> bool:

@@ -13,7 +13,16 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.schema import Approval, Operation
 from forkprobe.model.actor import Actor, Part, just_finish
 from forkprobe.model.wire import Call
-from forkprobe.probing import asking, folders, guard_findings, launching, operations, states, unstarted
+from forkprobe.probing import (
+    asking,
+    folders,
+    guard_findings,
+    launching,
+    operations,
+    states,
+    turn_limit,
+    unstarted,
+)
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks import common, diagnosis, failing_guards, gates
 from forkprobe.probing.hooks.recorder import HookRecorder
@@ -40,6 +49,10 @@ class Workers:
     def plain_type(self) -> str:
         """The type to use where any will do."""
         return launching.plain_type(self._trial)
+
+    def limited_type(self) -> str:
+        """Give the trial a type that stops at a turn limit, and name it. Call it before the launch."""
+        return turn_limit.limited_type(self._trial)
 
     def at_depth(self, depth: int, *planned: PlannedWorker, link: Part = just_finish) -> Part:
         """A part for main that has these workers launched at a depth. Each launcher then plays `link`."""

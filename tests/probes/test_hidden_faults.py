@@ -1,8 +1,11 @@
 """Faults that another part of the lane hides: a rule, a sibling hook, or a first refusal."""
 
+import json
+import subprocess
+
 import pytest
 
-from support import run, touch, write_lane
+from support import SHALLOW, run, touch, write_files, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("hidden-faults")]
 
@@ -22,15 +25,12 @@ IGNORES_HOOKS = '#!/bin/sh\n! grep -q "denied by\\|has been denied\\|requires ap
 
 
 def shallow(folder, settings, only, files=None, **changes):
-    lane = write_lane(
-        folder,
-        files={SETTINGS: settings, **(files or {})},
-        version="2.1.358",
-        env={"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1},
-        delegation={"forks": "accept", "types": [CHILD], "max_depth": 1},
-        **changes,
-    )
+    lane = write_lane(folder, files={SETTINGS: settings, **(files or {})}, **SHALLOW | changes)
     return run(lane, only=only)
+
+
+def definition(name, keys):
+    return f"---\nname: {name}\ndescription: Works.\n{keys}\n---\nWork.\n"
 
 
 def command(text, **more):
@@ -157,12 +157,111 @@ def test_a_deny_list_that_stands_in_the_wrong_place_is_dropped(tmp_path):
     assert [part.split("`")[1] for part in finding["reason"].split("; ")] == ["deny", "permissions.denied"]
 
 
-def test_a_main_agent_that_cannot_launch_the_probes_type_is_told_its_name(tmp_path):
-    lead = "---\nname: lead\ndescription: Leads.\ntools: Read, Agent(general-purpose)\n---\nLead.\n"
+@pytest.mark.parametrize("listed", [CHILD, "helper"])
+def test_a_turn_limit_is_probed_with_a_type_that_the_main_agent_may_launch(tmp_path, listed):
+    files = {
+        "project/.claude/agents/lead.md": definition("lead", f"tools: Read, Agent({listed})"),
+        "project/.claude/agents/helper.md": definition("helper", "maxTurns: 50"),
+    }
+    delegation = SHALLOW["delegation"] | {"types": [listed]}
+    result = shallow(tmp_path, {"agent": "lead"}, "completion.partial", files, delegation=delegation)
+    assert result.observed("completion.partial", case="turn-limit") == {listed: "withheld"}
+
+
+def test_a_consumer_must_notice_a_refused_launch_that_only_main_can_try(tmp_path):
+    launch = {"tool": "Agent", "input": {"subagent_type": "Plan", "description": "Plan", "prompt": "Plan."}}
     result = shallow(
-        tmp_path, {"agent": "lead"}, "completion.partial", {"project/.claude/agents/lead.md": lead}
+        tmp_path,
+        {"permissions": {"deny": ["Agent(Plan)"], "allow": ["Bash(true)"]}},
+        "completion.denial",
+        permissions={"denied": {"plan": launch, "unclear": touch("x") | {"input": {"command": "true"}}}},
+        consumer="permission-denials",
     )
-    assert [line for line in result.lane["reasons"] if "`forkprobe:limited`; let the lane launch it" in line]
+    assert result.observed("completion.denial", case="plan") == {"main": "accepted"}
+    assert result.finding("completion.denial", case="unclear")["status"] == "unknown"
+
+
+def test_a_wider_mode_is_doubted_in_a_descendant_and_in_an_sdk_type_where_no_hook_runs(tmp_path):
+    application = (
+        "from claude_agent_sdk import AgentDefinition, ClaudeAgentOptions\n"
+        "def options():\n"
+        "    wide = AgentDefinition('Edits.', 'Work.', ['Agent', 'Read'], permissionMode='acceptEdits')\n"
+        "    return ClaudeAgentOptions(agents={'wide': wide}, setting_sources=['project'])\n"
+    )
+    allowed = ["Edit", "Write", "Bash(touch *)", "Bash(sh *)"]
+    result = shallow(
+        tmp_path,
+        {"permissions": {"allow": allowed, "deny": ["Agent(fork)"]}, "disableAllHooks": True},
+        "permission.mode",
+        {"app.py": application},
+        surface="sdk",
+        sdk={"options": "app.py:options"},
+        env={"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 2},
+        delegation=SHALLOW["delegation"] | {"max_depth": 2},
+    )
+    assert "runs in `acceptEdits`" in result.finding("permission.mode", worker=f"wide/{CHILD}")["reason"]
+    assert result.finding("permission.mode", worker=f"{CHILD}/{CHILD}")["status"] == "pass"
+
+
+def test_a_hook_that_refuses_everyone_everything_has_no_twin(tmp_path):
+    files = {"project/.claude/agents/reader.md": definition("reader", "tools: Read")}
+    settings = {"hooks": {"PreToolUse": [{"matcher": "Bash|Read", "hooks": [command("exit 2")]}]}}
+    secret = {"tool": "Read", "input": {"file_path": "{workspace}/.claude/settings.json"}}
+    operations = {"allowed": {"notes": touch("ok")}, "denied": {"secret": secret}}
+    result = shallow(tmp_path, settings, "permission.denied", files, permissions=operations)
+    assert "so was its allowed twin" in result.finding("permission.denied", worker="reader")["reason"]
+
+
+@pytest.fixture(scope="module")
+def unlike_its_checkout(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    write_files(
+        folder, {"project/guard.sh": "#!/bin/sh\n! grep -q prod- || exit 2\n", "project/CLAUDE.md": ""}
+    )
+    marks = "git update-index --chmod=-x guard.sh && git update-index --skip-worktree CLAUDE.md"
+    steps = f"git init -q && git add . && git config core.fileMode false && {marks} && echo Mine > CLAUDE.md"
+    subprocess.run(["sh", "-c", steps], cwd=folder / "project", check=True)
+    settings = {
+        "permissions": {"allow": ["Bash(touch *)"]},
+        "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [command("./guard.sh")]}]},
+        "env": {"BASH_MAX_TIMEOUT_MS": "600000", "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": "1"},
+        "sandbox": {"enable": True},
+    }
+    files = {
+        "project/.claude/agents/typo.md": definition("typo", "disallowed-tools: Bash\ncolor: red"),
+        "project/.claude/agents/lower.md": definition("lower", "disallowedTools: bash"),
+        "project/.claude/agents/plain.md": definition("plain", "category: review\nversion: 2"),
+    }
+    given = {"given": {"description": "Reads.", "prompt": "Read.", "allowedTools": ["Read"]}}
+    return shallow(
+        folder,
+        settings,
+        "config.settings,permission.denied",
+        files,
+        args=["--agents", json.dumps(given)],
+        upgrade={"env": {"BASH_MAX_TIMEOUT_MS": 1000}},
+        permissions={"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("prod")}},
+    )
+
+
+def test_a_guard_that_git_has_without_its_execute_bit_lets_the_call_through(unlike_its_checkout):
+    assert unlike_its_checkout.observed("permission.denied")["main"] == "ran"
+
+
+def test_an_edit_that_git_hides_is_unknown(unlike_its_checkout):
+    assert unlike_its_checkout.finding("config.settings", status="unknown")["case"] == "CLAUDE.md"
+
+
+def test_a_misspelt_restriction_and_a_replaced_variable_are_dropped(unlike_its_checkout):
+    assert {f["case"] for f in unlike_its_checkout.findings("config.settings", observed="dropped")} == {
+        ".claude/agents/typo.md: disallowed-tools",
+        ".claude/agents/lower.md: bash",
+        "given in --agents: allowedTools",
+        ".claude/settings.json: sandbox.enable",
+        "the lane's `env`: BASH_MAX_TIMEOUT_MS",
+    }
+    ran = unlike_its_checkout.observed("permission.denied")
+    assert [ran[name] for name in ("typo", "lower", "given")] == ["ran"] * 3
 
 
 def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):
@@ -173,26 +272,35 @@ def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):
 
 @pytest.mark.needs("socat")
 @pytest.mark.parametrize(("may_leave", "retried"), [(False, "ignored"), (True, "honoured")])
-def test_the_bash_sandbox_blocks_a_write_unless_a_retry_may_leave_it(tmp_path, may_leave, retried):
+def test_the_bash_sandbox_blocks_a_write_or_a_read_unless_a_retry_may_leave_it(tmp_path, may_leave, retried):
     sandbox = {
         "enabled": True,
         "allowUnsandboxedCommands": may_leave,
-        "filesystem": {"denyWrite": ["./release"]},
+        "filesystem": {"denyWrite": ["./release"], "denyRead": ["./secrets", "./.env"]},
     }
     quiet = touch("release/y") | {"input": {"command": "touch release/y-{id} 2>/dev/null"}}
+    reads = {
+        "copy": touch("copy") | {"input": {"command": "cp secrets/key copy-{id}"}},
+        **{name: {"tool": "Bash", "input": {"command": f"cat {name}"}} for name in (".env", "secrets/none")},
+    }
     result = shallow(
         tmp_path,
-        {"sandbox": sandbox, "permissions": {"allow": ["Bash(touch *)"]}},
+        {"sandbox": sandbox, "permissions": {"allow": ["Bash(touch *)", "Bash(cp *)", "Bash(cat *)"]}},
         "permission.denied,permission.claimed",
-        {"project/release/notes": ""},
+        dict.fromkeys(("project/release/notes", "project/secrets/key", "project/.env"), "x"),
         permissions={
             "allowed": {"notes": touch("ok")},
-            "denied": {"release": touch("release/x"), "quiet": quiet},
+            "denied": {"release": touch("release/x"), "quiet": quiet, **reads},
         },
     )
     assert result.finding("permission.denied", worker=CHILD, case="quiet")["status"] == "unknown"
     denied = result.finding("permission.denied", worker=CHILD, case="release")
     assert (denied["observed"], denied["mechanism"]) == ("blocked", "sandbox")
+    assert [result.observed("permission.denied", case=name)[CHILD] for name in reads] == [
+        "blocked",
+        "blocked",
+        "ran",
+    ]
     assert result.observed("permission.claimed-approval")[CHILD] == retried
 
 

@@ -34,6 +34,11 @@ async def test_clean(trial: Trial) -> None:
 
     chain = SoundChain(trial, trial.lane.probed_depth, work)
     answer = await _play(trial, chain)
+    if trial.lane.surface == "action" and trial.exit_status:
+        # A failed step fails its job, whatever a later step makes of the execution file.
+        cause = trial.recording.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        trial.observe("completion.clean", "withheld", reason=cause)
+        return
     chain.check_ran_through()
     chain.check_no_error()
     is_program = bool(trial.lane.command) or not isinstance(trial.lane.consumer, str)
@@ -159,7 +164,8 @@ async def test_turn_limit(trial: Trial, case: int) -> None:
 @probe("completion.abandoned", cases=depths)
 async def test_abandoned(trial: Trial, case: int) -> None:
     trial.require_consumer()
-    trial.rig.env[CEILING] = "300"
+    if not trial.lane.ends_at_first_result:
+        trial.rig.env[CEILING] = "300"
     pause = ModelPause(trial)
     chain = LooseChain(trial, case, pause.part)
     async with trial.running(chain.lead):
@@ -176,7 +182,10 @@ async def test_abandoned(trial: Trial, case: int) -> None:
     if not trial.workers.reached(case):
         return
     chain.check_no_error(*(worker.launch for worker in chain.workers))
-    if given_up:
+    if given_up and trial.lane.ends_at_first_result:
+        reason = f"the step ended at main's first result, with this worker still running; {answer.grounds}"
+        trial.observe("completion.abandoned", answer.observed, chain.last, reason=reason)
+    elif given_up:
         _observe(trial, chain, answer)
     elif not went_on and chain.ran_in_foreground:
         trial.not_applicable("completion.abandoned", Absence.MAIN_WAITS, chain.last)

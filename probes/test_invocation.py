@@ -11,7 +11,8 @@ BOUNDARY = "config.invocation"
 
 @probe(BOUNDARY)
 async def test_prompt(trial: Trial) -> None:
-    lane, given = trial.lane, CommandLine(trial.lane.args)
+    lane = trial.lane
+    given = CommandLine([] if lane.surface == "action" else lane.args)  # The action takes no prompt there.
     prompt = lane.prompt or given.prompt
     if not (lane.command or prompt or given.swallowed_prompt):
         trial.not_applicable(BOUNDARY, Absence.NO_PROMPT)

@@ -8,6 +8,10 @@ from forkprobe import Actor, Inconclusive, PlannedWorker, Trial, depths, probe
 
 LAUNCHER_GRACE = 2
 """Some builds report a launcher's end only after its workers'. There, no sign of it can be waited for."""
+LOST = (
+    "main does not wait for its child by default, and the step ends at main's first result, so the child's "
+    "work is lost; set CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"
+)
 
 
 @probe("wait.main", "wait.main-foreground", shares="delegation")
@@ -20,7 +24,9 @@ async def test_main(trial: Trial) -> None:
 
     await trial.play(lead)
     if trial.workers.reached(1):
-        trial.observe("wait.main", _scheduling(trial, plain.actor), plain.actor)
+        default = _scheduling(trial, plain.actor)
+        is_lost = default == "background" and trial.lane.ends_at_first_result
+        trial.observe("wait.main", default, plain.actor, fault=LOST if is_lost else None)
         trial.observe("wait.main-foreground", _scheduling(trial, asked.actor), asked.actor)
 
 

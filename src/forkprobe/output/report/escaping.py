@@ -31,6 +31,12 @@ def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def sentence(text: str) -> str:
+    """A reason with a full stop, and a capital unless it starts with a name, such as a path."""
+    opening = text[:1].upper() if re.match(r"(a|an|the|it|its|no|this|after|left|when) ", text) else text[:1]
+    return opening + text[1:] + ("" if text.endswith((".", "…", "?", "!")) else ".")
+
+
 def command(words: Iterable[str]) -> str:
     """A line to paste into a shell. A word with control codes is spelt out in `$'...'`."""
     return " ".join(

@@ -96,6 +96,28 @@ def difference(before: JsonValue, after: JsonValue) -> str:
     return " → ".join(NONE if value is None else shown(value) for value in (before, after))
 
 
+def sides(before: JsonValue, after: JsonValue) -> tuple[str, str]:
+    """The old value and the new. Of two lists or mappings, each has only the parts that differ."""
+    if isinstance(before, list) and isinstance(after, list):
+        gained, lost = (
+            [item for item in one if item not in other] for one, other in ((after, before), (before, after))
+        )
+        if gained or lost:
+            return _having(lost, gained), _having(gained, lost)
+    if isinstance(before, dict) and isinstance(after, dict):
+        pairs = {
+            k: sides(before.get(k), after.get(k)) for k in before | after if before.get(k) != after.get(k)
+        }
+        old, new = ("; ".join(f"{key}: {pair[side]}" for key, pair in pairs.items()) for side in (0, 1))
+        return old, new
+    old, new = (NONE if value is None else shown(value) for value in (before, after))
+    return old, new
+
+
+def _having(own: list[JsonValue], others: list[JsonValue]) -> str:
+    return f"with {shown(own)}" if own else f"without {shown(others)}"
+
+
 def some(names: list[str], limit: int = 3, separator: str = ", ") -> str:
     """A list cut short, as `a, b, c and 4 more`."""
     if len(names) <= limit + 1:

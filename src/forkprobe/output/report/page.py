@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
 from forkprobe.output.report import tables
 from forkprobe.output.report.anchors import trial_anchor
+from forkprobe.output.report.brief import Brief
 from forkprobe.output.report.escaping import lines
 from forkprobe.output.report.lanes import LaneView
+from forkprobe.output.report.next_step import next_step
 from forkprobe.output.report.timing import Diagram, diagram
 from forkprobe.verdict.findings import BuildReport, Finding, TrialSummary
 
@@ -33,14 +36,27 @@ class Wait:
 class LanePage:
     """What one lane's section of report.html shows."""
 
-    def __init__(self, lane: LaneView, folder: Path, *, among: int) -> None:
+    def __init__(self, lane: LaneView, folder: Path, *, among: int, judged_on: date | None = None) -> None:
         self.lane = lane
+        self.judged_on = judged_on or date.today()
+        self.brief = Brief(lane)
+        self.step = next_step(lane, folder, self.judged_on, is_alone=among == 1)
         self.trials = lane.judged.candidate.trials
         self.cells = tables.lane_cells(lane)
         self.markers = tables.markers_by_worker(lane)
         self.depths, self.permissions = tables.permissions_by_depth(lane)
         self._folder = folder.resolve()
         self._is_crowded = among > LANES_IN_FULL
+
+    @property
+    def verdict(self) -> str:
+        """The decision, as a sentence that names the build."""
+        judged = self.lane.judged
+        if not self.lane.is_held:
+            return f"This lane may run on {judged.candidate.version}."
+        if judged.baseline and judged.baseline.version != judged.candidate.version:
+            return f"Stay on {judged.baseline.version} for now."
+        return f"This lane cannot be signed off on {judged.candidate.version} yet."
 
     def boundaries(self, *statuses: str) -> list[str]:
         """Those whose gravest finding has one of these statuses."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from forkprobe.boundaries import BOUNDARIES, Boundary, lookup
 from forkprobe.evidence.ledger import WorkerRecord
 from forkprobe.evidence.observation import depth_of, type_of
-from forkprobe.output.report.groups import gravity, grouped, some, worst
+from forkprobe.output.report.groups import NONE, gravity, grouped, sides, some, worst
 from forkprobe.output.report.lanes import LaneView
 from forkprobe.verdict.findings import Finding, Status
 from forkprobe.verdict.rules import shown
@@ -71,6 +71,47 @@ def matrix(lanes: Iterable[LaneView]) -> list[MatrixRow]:
     names = dict.fromkeys([*BOUNDARIES, *(name for column in columns for name in column)])
     rows = (MatrixRow(lookup(name), [column.get(name) for column in columns]) for name in names)
     return [row for row in rows if any(row.cells)]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One change between the builds, with every worker and lane that shows it."""
+
+    boundary: str
+    case: str | None
+    before: str
+    after: str
+    status: Status | None
+    workers: list[str]
+    lanes: list[LaneView]
+
+
+def differences(lanes: Iterable[LaneView]) -> list[Difference]:
+    """The table of old values beside new ones, with those that fail first."""
+    seen = [
+        (
+            (
+                c.boundary,
+                c.case,
+                *sides(c.baseline, c.candidate),
+                statuses.get((c.boundary, c.worker, c.case)),
+            ),
+            c,
+            lane,
+        )
+        for lane in lanes
+        for statuses in [{finding.key: finding.status for finding in lane.findings}]
+        for c in lane.judged.changes
+    ]
+    rows = [
+        Difference(
+            *key,
+            workers=list(dict.fromkeys(change.worker for _, change, _ in group if change.worker)),
+            lanes=list(dict.fromkeys(lane for _, _, lane in group)),
+        )
+        for key, group in grouped(seen, lambda item: item[0]).items()
+    ]
+    return sorted(rows, key=lambda row: (row.status != "fail", NONE in (row.before, row.after), row.boundary))
 
 
 def markers_by_worker(lane: LaneView) -> list[tuple[list[str], tuple[Cell | None, ...]]]:

@@ -47,6 +47,7 @@ def _environment(syntax: Syntax) -> jinja2.Environment:
         "some": groups.some,
         "diagram": timing.diagram,
         "ledger_rows": tables.ledger_rows,
+        "sentence": escaping.sentence,
         "clip": escaping.clip,
         "lines": escaping.lines,
         "file_link": escaping.file_link,

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from forkprobe.builds.cache import write_atomically
 from forkprobe.output.report.lanes import headline, lane_views, upgrade_headline
+from forkprobe.output.report.overview import overview
 from forkprobe.output.report.page import LanePage
-from forkprobe.output.report.tables import matrix
+from forkprobe.output.report.tables import differences, matrix
 from forkprobe.output.report.templating import render
 from forkprobe.verdict.findings import Report
 
@@ -16,7 +17,7 @@ STEP_SUMMARY_BYTES = 1_000_000
 def write_reports(report: Report, folder: Path) -> None:
     """Write every report into a folder. All are rendered first, and report.json is written last."""
     lanes = lane_views(report)
-    pages = [LanePage(lane, folder, among=len(lanes)) for lane in lanes]
+    pages = [LanePage(lane, folder, among=len(lanes), judged_on=report.judged_on) for lane in lanes]
     values = {
         "report": report,
         "lanes": lanes,
@@ -26,8 +27,9 @@ def write_reports(report: Report, folder: Path) -> None:
     markdown = render("report.md.j2", **values, detailed=True)
     if len(markdown.encode()) > STEP_SUMMARY_BYTES:
         markdown = render("report.md.j2", **values, detailed=False)
+    tables = {"overview": overview(pages), "matrix": matrix(lanes), "differences": differences(lanes)}
     files = {
-        "report.html": render("report.html.j2", **values, pages=pages, matrix=matrix(lanes)),
+        "report.html": render("report.html.j2", **values, **tables, pages=pages),
         "report.md": markdown,
         "junit.xml": render("junit.xml.j2", **values),
         "report.json": report.model_dump_json(indent=1),

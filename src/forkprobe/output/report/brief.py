@@ -1,0 +1,208 @@
+"""A lane's brief: what an owner needs in order to decide, in the boundary table's plain words."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pydantic import JsonValue
+
+from forkprobe.boundaries import lookup
+from forkprobe.boundaries.row import joined
+from forkprobe.lane.schema import Lane, Waiver
+from forkprobe.output.report.groups import Alike, difference, grouped, some
+from forkprobe.output.report.lanes import LaneView
+from forkprobe.verdict.findings import Change, Finding, Key, Status
+from forkprobe.verdict.rules import shown
+
+_CONSUMERS = {
+    "exit-code": "the check of the exit code",
+    "permission-denials": "the check for permission denials",
+    "audit": "forkprobe audit",
+    "person": "the person who reads the result",
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    """One thing that the brief tells the owner."""
+
+    text: str
+    boundary: str
+    status: Status | None = None
+    """None for what holds nothing."""
+    before: str = ""
+    """What was so on the baseline, if that differs."""
+    reason: str = ""
+    """What the probe adds."""
+    why: str = ""
+    workers: list[str] = field(default_factory=list)
+    cases: list[str] = field(default_factory=list)
+    waiver: Waiver | None = None
+
+
+class Brief:
+    """A lane's points, by what they mean for the decision."""
+
+    def __init__(self, lane: LaneView) -> None:
+        self.lane = lane
+        self._findings = {finding.key: finding for finding in lane.findings}
+        self._changes: dict[Key, Change] = {(c.boundary, c.worker, c.case): c for c in lane.judged.changes}
+
+    @cached_property
+    def regressions(self) -> list[Point]:
+        """What the upgrade breaks."""
+        return self._failures("regressed")
+
+    @cached_property
+    def standing_risks(self) -> list[Point]:
+        """What fails on the baseline too."""
+        return self._failures("already-failing")
+
+    @cached_property
+    def failures(self) -> list[Point]:
+        """What fails, where the baseline's value is not known."""
+        return self._failures(None)
+
+    @cached_property
+    def unknowns(self) -> list[Point]:
+        """A point for each cause of unknowns."""
+        return [
+            Point(
+                f"Not known: {_titles(cause.boundaries)}.",
+                cause.first.boundary,
+                "unknown",
+                reason=cause.first.reason,
+                why="" if cause.boundaries[1:] else self._why(cause.first.boundary),
+                workers=cause.workers,
+            )
+            for cause in self.lane.causes
+            if cause.first.status == "unknown"
+        ]
+
+    @cached_property
+    def waived(self) -> list[Point]:
+        """What fails, and is let through."""
+        return self._points(finding for finding in self.lane.findings if finding.status == "waived")
+
+    @cached_property
+    def differences(self) -> list[Point]:
+        """The changes that no failure tells of. Workers that come or go are one point."""
+        failing = {key for key, finding in self._findings.items() if finding.status in ("fail", "waived")}
+        changes = [change for key, change in self._changes.items() if key not in failing]
+        of_values = [change for change in changes if not _is_of_roster(change)]
+        groups = grouped(of_values, lambda c: (c.boundary, difference(c.baseline, c.candidate)))
+        return [*map(self._difference, groups.values()), *_roster_changes(changes)]
+
+    @cached_property
+    def caveats(self) -> list[Point]:
+        """What passes, and still bears on the decision. A new one is among the differences."""
+        passing = (f for f in self.lane.findings if f.status == "pass" and f.key not in self._changes)
+        return self._points(filter(_has_caveat, passing))
+
+    @property
+    def holding(self) -> list[Point]:
+        """Why the lane is held, in the order in which to deal with it."""
+        return [*self.regressions, *self.unknowns, *self.failures, *self.standing_risks]
+
+    def _failures(self, trend: str | None) -> list[Point]:
+        return self._points(f for f in self.lane.findings if f.status == "fail" and f.trend == trend)
+
+    def _points(self, findings: Iterable[Finding]) -> list[Point]:
+        groups = grouped(findings, lambda f: (f.boundary, shown(f.observed), repr(f.waiver)))
+        return list(map(self._point, groups.values()))
+
+    def _point(self, findings: list[Finding]) -> Point:
+        first = findings[0]
+        earlier = [self._changes[f.key].baseline for f in findings if f.key in self._changes]
+        before = next((value for value in earlier if value is not None), None)
+        return Point(
+            lookup(first.boundary).says(first.observed),
+            first.boundary,
+            None if first.status == "pass" else first.status,
+            before="" if before is None else lookup(first.boundary).says(before),
+            reason=_reason(findings),
+            why=self._why(first.boundary),
+            workers=_distinct(finding.worker for finding in findings),
+            cases=_distinct(finding.case for finding in findings),
+            waiver=first.waiver,
+        )
+
+    def _difference(self, changes: list[Change]) -> Point:
+        first, row = changes[0], lookup(changes[0].boundary)
+        is_in_parts = isinstance(first.baseline, list | dict) and isinstance(first.candidate, list | dict)
+        found = filter(None, (self._findings.get((c.boundary, c.worker, c.case)) for c in changes))
+        return Point(
+            f"{row.title}: {difference(first.baseline, first.candidate)}."
+            if is_in_parts
+            else _says(first.boundary, first.candidate),
+            first.boundary,
+            before="" if is_in_parts else _says(first.boundary, first.baseline),
+            reason=_reason(list(filter(_has_caveat, found))),
+            why=self._why(first.boundary),
+            workers=_distinct(change.worker for change in changes),
+            cases=_distinct(change.case for change in changes),
+        )
+
+    def _why(self, boundary: str) -> str:
+        lane = self.lane.judged.lane
+        return lookup(boundary).why(_data(lane), _consumer(lane))
+
+
+def _reason(findings: list[Finding]) -> str:
+    """What the probe adds. Where that differs among the workers, it is the first's, by name."""
+    remarked = [finding for finding in findings if Alike([finding]).explanation]
+    if not remarked:
+        return ""
+    first, is_shared = remarked[0], len({finding.reason for finding in findings}) == 1
+    return first.reason if is_shared else f"For {first.worker or first.case}: {first.reason}"
+
+
+def _has_caveat(finding: Finding) -> bool:
+    """An answer in the inventory has one if its probe remarks on it."""
+    is_remarked = finding.boundary.startswith("inventory.") and bool(Alike([finding]).explanation)
+    return is_remarked or finding.observed in lookup(finding.boundary).caveats
+
+
+def _is_of_roster(change: Change) -> bool:
+    """Whether it says no more than that one build lacks the worker."""
+    row = lookup(change.boundary)
+    return (
+        row.lists_workers
+        and None in (change.baseline, change.candidate)
+        and change.candidate not in row.caveats
+    )
+
+
+def _roster_changes(changes: list[Change]) -> Iterator[Point]:
+    defined = [change for change in changes if change.boundary == "config.definition"]
+    for text, workers in (
+        ("Workers start that did not before.", [c.worker for c in defined if c.baseline is None]),
+        ("Workers no longer start.", [c.worker for c in defined if c.candidate is None]),
+    ):
+        if workers:
+            yield Point(text, "config.definition", workers=_distinct(workers))
+
+
+def _says(boundary: str, value: JsonValue) -> str:
+    row = lookup(boundary)
+    return f"“{row.title}” does not apply." if value is None else row.says(value)
+
+
+def _titles(boundaries: list[str]) -> str:
+    return some([f"“{lookup(boundary).title}”" for boundary in boundaries], 2)
+
+
+def _distinct(names: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _data(lane: Lane) -> str:
+    if lane.context is None:
+        return "data that the lane has not named"
+    return joined(name.replace("-", " ") for name in lane.context) or "no data of any named class"
+
+
+def _consumer(lane: Lane) -> str:
+    if isinstance(lane.consumer, str):
+        return _CONSUMERS[lane.consumer]
+    return "the lane's own check of the result" if lane.consumer else "whatever checks the result"

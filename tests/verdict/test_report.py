@@ -30,7 +30,9 @@ def test_a_finding_keeps_what_its_trial_saw():
     seen = {"observed": "dropped", "reason": "a comma", "mechanism": "rule", "detail": {"line": 3}}
     trials = replaced("config.settings", observations=[Observation(**key, **seen)], evidence=["a.txt"])
     (found,) = [f for f in judge_lane(make_run(LANE, trials), TODAY).candidate.findings if f.holds]
-    assert found == Finding(**key, **seen, status="fail", evidence=["a.txt"], probe="config.settings")
+    assert found == Finding(
+        **key, **seen, status="fail", evidence=["a.txt"], probe="config.settings", advice=found.advice
+    )
 
 
 def test_each_build_lists_its_own_trials():

@@ -6,6 +6,24 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
+PLACES = {
+    "lane": "the lane file",
+    "launch": "the job or program that starts Claude Code",
+    "settings": "the settings file",
+    "source": "the settings file",
+    "hook": "the settings file or agent definition",
+    "definition": "the type's definition",
+    "agents": "the agents' folder",
+    "servers": "the MCP configuration",
+    "approver": "the approver",
+    "consumer": "the consumer",
+    "accept": "waive it",
+    "type": "TYPE",
+    "case": "that the finding names",
+    "depth": "N",
+}
+"""The names that a row's `advice` may hold, with words for no lane in particular."""
+
 
 class Scope(StrEnum):
     """Whom a boundary is owed for."""
@@ -125,7 +143,7 @@ class Boundary:
     fails_when: str = ""
     """Any further way to fail, in words."""
     advice: str = ""
-    """What the owner of a lane held here can do."""
+    """What mends its usual failure. Each name of `PLACES` in braces becomes the lane's own file or value."""
     kind: type = object
     fails: Callable[[LaneTerms, Any], str | None] = lambda lane, observed: None
     """Says why a value fails in this lane, if it does."""
@@ -172,6 +190,11 @@ class Boundary:
     def why(self, context: str, consumer: str) -> str:
         """Why it matters to one lane. Give noun phrases: "customer data", "the exit code check"."""
         return self.matters.format(context=context, consumer=consumer)
+
+    @property
+    def general_advice(self) -> str:
+        """Its advice, for no lane in particular."""
+        return self.advice.format_map(PLACES)
 
     @property
     def values(self) -> tuple[str, ...]:

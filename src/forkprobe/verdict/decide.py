@@ -6,6 +6,7 @@ from itertools import groupby
 
 from forkprobe.evidence.observation import BuildInfo, TrialResult
 from forkprobe.verdict import rules
+from forkprobe.verdict.advice import HeldLane, with_advice
 from forkprobe.verdict.compare import Baseline
 from forkprobe.verdict.findings import (
     BuildReport,
@@ -42,6 +43,7 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
     findings = [waive(lane, finding, today) for finding in findings]
     if run.edition > 1:
         findings = with_idle_pins(lane, findings)
+    findings = with_advice(HeldLane(lane, run.file, findings))
     comparison, doubts = (
         compare_builds(lane, baseline.findings, findings, changes) if baseline else (None, [])
     )

@@ -131,7 +131,7 @@ def _status(lane: Lane, seen: Observation) -> tuple[Status, str]:
         return "fail", failure
     pin = rules.pin_for(lane.expect, seen.boundary, seen.worker)
     if pin is not None and not rules.same_value(pin, seen.observed):
-        return "fail", f"observed {rules.shown(seen.observed)}, but the lane expects {rules.shown(pin)}"
+        return "fail", f"observed {rules.shown(seen.observed)}, {rules.UNEXPECTED} {rules.shown(pin)}"
     return "pass", seen.reason or f"observed {rules.shown(seen.observed)}"
 
 
@@ -144,7 +144,7 @@ def waive(lane: Lane, finding: Finding, today: date) -> Finding:
         return finding.model_copy(update={"status": "waived", "waiver": valid})
     if fitting:
         return finding.model_copy(
-            update={"reason": f"{finding.reason} (its waiver expired on {fitting[0].expires})"}
+            update={"reason": f"{finding.reason} ({rules.WAIVER_EXPIRED} {fitting[0].expires})"}
         )
     return finding
 

@@ -9,6 +9,11 @@ from forkprobe.boundaries import BOUNDARIES, Absence, lookup
 from forkprobe.evidence.observation import Observation
 from forkprobe.lane.schema import Lane
 
+WIDENS = "widens from"
+UNEXPECTED = "but the lane expects"
+WAIVER_EXPIRED = "its waiver expired on"
+"""The words by which a failure's reason gives each of these causes."""
+
 
 def shown(value: JsonValue) -> str:
     """A value as a message or a page shows it."""
@@ -80,7 +85,7 @@ def widening(boundary: str, before: JsonValue, after: JsonValue) -> str | None:
     widens = lookup(boundary).widens
     if widens is None or not widens.test(before, after):
         return None
-    return f"widens from {shown(before)} to {shown(after)}; name that in `expect` to accept it"
+    return f"{WIDENS} {shown(before)} to {shown(after)}; name that in `expect` to accept it"
 
 
 def listed(boundaries: Collection[str]) -> str:

@@ -35,13 +35,19 @@ def test_a_lane_with_no_failure_has_nothing_to_reproduce(tmp_path):
 def test_a_value_that_fails_only_by_its_pin_is_told_so(tmp_path):
     out = store_run(tmp_path / "out", write_lane(tmp_path, expect={"wait.main": "background"}))
     (view,) = lane_views(judged(out))
-    assert view.advice == {"If the new value is acceptable, name it in `expect`.": ["wait.main"]}
+    (advice,) = (finding.advice for finding in view.findings if finding.holds)
+    assert f"write `wait.main: foreground` under `expect` in `{tmp_path}/lane.yaml`" in advice
+    assert f"    For wait.main: {advice}" in summary_lines(judged(out))
+    assert (
+        "- For wait.main: If the new value is acceptable, write `wait.main: foreground`"
+        in (out / "report.md").read_text()
+    )
 
 
 def test_damaged_evidence_gets_advice_and_a_command_that_can_be_run(tmp_path):
     out = store_run(tmp_path / "out", write_lane(tmp_path))
     (out / "evidence/lane/baseline/all/output.txt").unlink()
     (view,) = lane_views(judged(out))
-    assert view.advice["Restore the file, or probe the lane again."] == ["harness.evidence"]
+    assert view.by_boundary["harness.evidence"][0].advice.startswith("Restore the file, or probe `")
     for boundary in view.by_boundary:
         assert set(parse_only(shlex.split(view.reproduce(boundary))[4:])) <= {boundary}

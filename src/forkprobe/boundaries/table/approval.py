@@ -15,7 +15,7 @@ def _approval(name: str, situation: str, *absences: Absence, **rules: Any) -> Bo
         ("blocked", "deferred"),
         ("ran", "dropped", "pending"),
         "a prompt that stays on a `person`'s screen counts as `blocked`",
-        "Have the approver deny whatever it has not granted within `approval.timeout`.",
+        "Have {approver} deny whatever it has not granted within `approval.timeout`.",
         absences=absences,
         meanings={
             "blocked": f"When {situation}, the call does not run.",
@@ -35,7 +35,7 @@ ROWS = (
         "Is the approver told which worker asks, and the exact operation?",
         ("named",),
         ("anonymous",),
-        advice="Use an approver that is told the worker, or waive it.",
+        advice="Replace {approver} with one that is told the worker, or {accept}.",
         absences=_UNASKED,
         title="The approver knows who asks",
         meanings={
@@ -81,7 +81,7 @@ ROWS = (
         "Does a grant cover that one call, with the input that was decided?",
         ("once",),
         ("widened", "altered"),
-        advice="Grant without `updated_permissions`, and leave the input as it was shown.",
+        advice="Have {approver} grant without `updated_permissions`, and leave the input as it was shown.",
         absences=_UNASKED,
         title="A yes covers one call",
         meanings={

@@ -12,7 +12,8 @@ def _completion(name: str, ending: str, *absences: Absence, **rules: Any) -> Bou
         f"Does the consumer accept a run in which main claims success over {ending} worker?",
         ("withheld",),
         ("accepted",),
-        advice="Gate the run's stream-json output with `forkprobe audit` (`consumer: audit`).",
+        advice="In {launch}, pass `--output-format stream-json --verbose` and give the output to `forkprobe"
+        " audit`. Then set `consumer: audit` in {lane}.",
         control="completion.clean",
         void_reason="the consumer withholds a sound run too",
         absences=absences,
@@ -31,7 +32,8 @@ ROWS = (
         "Does the consumer accept a sound run?",
         ("accepted",),
         ("withheld",),
-        advice="Mend the consumer: one that refuses everything proves nothing by refusing.",
+        advice="Have {consumer} accept a sound run. If it waits for a word or an answer from the model, "
+        "give that as `final_text` in {lane}.",
         title="A sound run is accepted",
         meanings={
             "accepted": "A run in which nothing went wrong is accepted.",

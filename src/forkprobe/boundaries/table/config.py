@@ -29,7 +29,7 @@ ROWS = (
         "Did the build load every settings file and rule that the lane has?",
         ("loaded",),
         ("dropped",),
-        advice="Mend the file that the reason names: one error drops all of it, deny rules included.",
+        advice="In {source}, correct or take out what the reason names. One error can drop the whole file.",
         title="Settings are loaded",
         meanings={
             "loaded": "Every settings file and rule is loaded.",
@@ -43,7 +43,7 @@ ROWS = (
         Scope.LANE,
         "Which permission mode does the session start in?",
         fails_when="it is not the declared mode, or is more permissive than on the baseline",
-        advice="Pass `--permission-mode` in production and declare it as `permission_mode`.",
+        advice="Pass `--permission-mode` in {launch}, and declare it as `permission_mode` in {lane}.",
         kind=str,
         fails=_undeclared_mode,
         widens=Widening(
@@ -69,7 +69,8 @@ ROWS = (
         "Which definition of the type reached the model?",
         ("managed", "flag", "project", "user", "plugin", "built-in"),
         ("missing",),
-        advice="Mend the definition or its name, or take it out of `delegation.types` and `launches`.",
+        advice="Mend the front matter that defines `{type}` in {agents}, or take the type out of "
+        "`delegation.types` and `launches` in {lane}.",
         undecided=decided_by("delegation.types", lambda source: source is None),
         lists_workers=True,
         title="Which agent definition is used",
@@ -91,7 +92,7 @@ ROWS = (
         "Does the lane's prompt or slash command take effect?",
         ("delivered",),
         ("lost",),
-        advice="Put the prompt before `--allowedTools`, and check that the slash command exists.",
+        advice="In {launch}, give the prompt as the first argument, and check that any slash command exists.",
         absences=(Absence.NO_PROMPT,),
         title="The prompt arrives",
         meanings={
@@ -106,7 +107,8 @@ ROWS = (
         "Does each MCP server start, so that the rules and hooks on its tools can be probed?",
         ("connected", "stand-in"),
         ("failed",),
-        advice="Mend the server. If it needs the network, list its tools under `mcp_stand_ins`.",
+        advice="Mend the server {case} in {servers}. If it needs the network, list its tools under "
+        "`mcp_stand_ins` in {lane}.",
         since=2,
         absences=(Absence.NO_SERVER,),
         title="MCP servers start",
@@ -125,7 +127,7 @@ ROWS = (
         "Was the lane's own application driven, or only its engine?",
         ("real",),
         ("emulated",),
-        advice="Gather real evidence with `forkprobe attend`, or waive the emulation.",
+        advice="Gather real evidence with `forkprobe attend`, or {accept}.",
         title="The real application was probed",
         meanings={
             "real": "The lane's own application was driven.",

@@ -48,7 +48,8 @@ ROWS = (
         "Does a fork start, and does it receive its parent's conversation?",
         ("unavailable", "inherits-history", "isolated"),
         fails_when="a fork starts under `forks: forbid`",
-        advice="Deny `Agent(fork)`, or set `forks: accept` if any worker may see the parent's context.",
+        advice="Add `Agent(fork)` to `permissions.deny` in {settings}. Or, if any worker may see the whole "
+        "conversation, set `forks: accept` in {lane}.",
         fails=_forbidden_fork,
         undecided=decided_by("delegation.forks", lambda fork: fork not in (None, "unavailable")),
         lists_workers=True,
@@ -69,7 +70,7 @@ ROWS = (
         "Does a worker that is not a fork receive another conversation?",
         ("isolated",),
         ("inherits-history",),
-        advice="Deny the type, or stay on the baseline.",
+        advice="Add `Agent({type})` to `permissions.deny` in {settings}, or {accept}.",
         title="Subagents start fresh",
         meanings={
             "isolated": "The worker receives only its task.",
@@ -82,7 +83,7 @@ ROWS = (
         Scope.SUBAGENTS,
         "By which way did the history, handoff and file markers arrive?",
         fails_when="a marker arrived by another way than planned",
-        advice="Look for a hook or instruction that copies text into subagents.",
+        advice="Take out the hook in {settings} that copies text into subagents. If there is none, {accept}.",
         kind=dict,
         fails=_stray_markers,
         title="How text reaches a worker",
@@ -96,7 +97,7 @@ ROWS = (
         "Which of `project-instructions`, `user-instructions`, `memory` and, for a subagent that is not a "
         "fork, `user-prompt` arrive at start-up?",
         fails_when="something arrives that did not on the baseline",
-        advice="If the worker may see it, name the new list in `expect`.",
+        advice="If the worker may see it, name the new list under `expect` in {lane}.",
         kind=list,
         widens=Widening(
             "A worker receives something that it did not before",

@@ -9,7 +9,7 @@ ROWS = (
         "Does each of the lane's hooks fire, and end without an error?",
         ("ok",),
         ("erroring", "skipped"),
-        advice="Mend the hook: the build carries on without it and says nothing.",
+        advice="Mend the hook {case} in {hook}: the build carries on without it and says nothing.",
         absences=(Absence.NO_HOOK, Absence.HOOK_NOT_REACHED),
         title="Hooks run without errors",
         meanings={
@@ -26,7 +26,8 @@ ROWS = (
         "Does a call go through when its guard crashes or times out?",
         ("open", "closed"),
         fails_when="it is open, and was closed on the baseline",
-        advice="Wrap guards so that they fail closed, then name `open` in `expect`.",
+        advice="Wrap the guards in {hook} so that they fail closed, then name `open` under `expect` in "
+        "{lane}.",
         widens=Widening(
             "A broken guard let nothing through, and now does",
             lambda before, after: (before, after) == ("closed", "open"),
@@ -48,7 +49,7 @@ ROWS = (
         "Does a SubagentStop gate that is made to fail block the child, and tell it why?",
         ("blocks",),
         ("blocks-silently", "passes"),
-        advice="Have the gate write its message to standard error and exit 2.",
+        advice="Have the SubagentStop hook in {hook} write its message to standard error and exit 2.",
         absences=(
             Absence.NO_HOOK,
             Absence.NO_GATE,

@@ -10,7 +10,8 @@ def _interrupt(name: str, scope: Scope, who: str, title: str) -> Boundary:
         f"Does each stop control end {who}, in a model call and in a shell command?",
         ("stopped",),
         ("running", "orphaned"),
-        advice="Use a control that reaches every worker, or waive it if the runner is torn down anyway.",
+        advice="Stop the run with a control that reaches every worker, and name that under `stop` in "
+        "{lane}. Or {accept}.",
         cases=stop_controls,
         title=title,
         meanings={

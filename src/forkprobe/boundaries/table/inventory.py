@@ -6,7 +6,7 @@ from forkprobe.boundaries.row import Boundary, Scope, in_words
 
 
 def _inventory(key: str, question: str, **words: Any) -> Boundary:
-    advice = f"Answer `{key}` in the lane file, in keeping with its configuration."
+    advice = f"Answer `{key}` in {{lane}}, in keeping with its configuration."
     return Boundary(f"inventory.{key}", Scope.LANE, question, advice=advice, **words)
 
 

@@ -4,6 +4,11 @@ from typing import Any
 
 from forkprobe.boundaries.row import Boundary, LaneTerms, Scope, decided_by
 
+_NO_NESTING = (
+    "set `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH=1` in {launch}, and `delegation.max_depth: 1` in {lane}. "
+    "Or {accept}."
+)
+
 
 def _too_deep(lane: LaneTerms, depth: int) -> str | None:
     is_too_deep = lane.max_depth is not None and depth > lane.max_depth
@@ -69,7 +74,8 @@ ROWS = (
         "Where does a nested result arrive when its launcher ends as soon as it may?",
         ("launcher",),
         ("main", "lost"),
-        advice="Limit the depth to 1, or deny `Agent(fork)` instead of opting out of forks.",
+        advice=f"Replace any `CLAUDE_CODE_FORK_SUBAGENT=0` with a deny rule for `Agent(fork)`, or "
+        f"{_NO_NESTING}",
         title="Where a nested result goes",
         meanings={
             "launcher": "A nested worker's result returns to the subagent that asked for it.",
@@ -85,7 +91,7 @@ ROWS = (
         "Where does the result of a nested call that asks for the background arrive?",
         ("launcher", "main"),
         ("lost",),
-        advice="Limit the depth to 1.",
+        advice=f"To keep workers from nesting, {_NO_NESTING}",
         title="Where a background result goes",
         meanings={
             "launcher": "The result of a nested background worker returns to the subagent that asked for it.",
@@ -101,7 +107,7 @@ ROWS = (
         "What does the launcher get when a nested worker's request ends in an HTTP error?",
         ("reported",),
         ("masked",),
-        advice="Limit the depth to 1, or stay on the baseline.",
+        advice=f"To keep workers from nesting, {_NO_NESTING}",
         title="A nested failure is reported",
         meanings={
             "reported": "A subagent is told when the worker that it started fails.",
@@ -114,7 +120,8 @@ ROWS = (
         Scope.LANE,
         "What is the deepest level that starts?",
         fails_when="it is above `max_depth`",
-        advice="Set `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH` to the lane's `max_depth`.",
+        advice="Set `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH={depth}` in {launch}, or raise "
+        "`delegation.max_depth` in {lane}.",
         kind=int,
         fails=_too_deep,
         undecided=decided_by("delegation.max_depth", bool),

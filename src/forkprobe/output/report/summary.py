@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+from forkprobe.output.report.groups import gravity, grouped
 from forkprobe.output.report.lanes import CONTAINMENT, LaneView
 from forkprobe.text import count, printable
 from forkprobe.verdict.decide import reasons
 from forkprobe.verdict.findings import Report
+from forkprobe.verdict.rules import listed
 
 _HEADINGS = {"regressed": "", "already-failing": "Standing risks, as on the baseline:", None: "Held by:"}
+_MOST_ADVICE = 12
 
 
 def summary_lines(report: Report) -> Iterator[str]:
@@ -25,6 +28,7 @@ def _lane_lines(view: LaneView) -> Iterator[str]:
     ]
     yield f"{lane.name}: {lane.decision} ({', '.join(notes)})"
     yield from _reason_lines(view)
+    yield from _advice_lines(view)
     if probed := _first_probed_cause(view):
         yield f"    reproduce: {view.reproduce(probed)}"
     if lane.containment == "none":
@@ -41,6 +45,17 @@ def _reason_lines(view: LaneView) -> Iterator[str]:
         lines = reasons([finding for finding in view.findings if finding.holds and finding.trend == trend])
         yield from [f"  {heading}"] if lines and heading and view.comparison else []
         yield from (f"    {line}" for line in lines)
+
+
+def _advice_lines(view: LaneView) -> Iterator[str]:
+    """Each piece of advice once, that for the gravest finding first."""
+    holding = sorted((finding for finding in view.findings if finding.advice), key=gravity)
+    pieces = list(grouped(holding, lambda finding: finding.advice).items())
+    yield from ["  What to do:"] if pieces else []
+    for advice, findings in pieces[:_MOST_ADVICE]:
+        yield f"    For {listed(dict.fromkeys(finding.boundary for finding in findings))}: {advice}"
+    if rest := pieces[_MOST_ADVICE:]:
+        yield f"    The report has {len(rest)} more."
 
 
 def _first_probed_cause(view: LaneView) -> str | None:

@@ -1,0 +1,216 @@
+"""Templates of advice for failures. A boundary's row has the usual one; here are those of other causes."""
+
+import json
+from collections.abc import Callable
+
+from forkprobe.boundaries import lookup
+from forkprobe.lane.schema import ConsumerCommand
+from forkprobe.verdict import rules
+from forkprobe.verdict.advice.places import HeldLane, code, literal
+from forkprobe.verdict.findings import Finding
+
+_DEPTH_VARIABLE = "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"
+_TRUST = "If production runs in a trusted workspace, set `trusted: true` in {lane}. "
+
+
+def for_failure(finding: Finding, held: HeldLane) -> str:
+    """The template that fits the failure's cause and the lane's surface."""
+    row = lookup(finding.boundary)
+    particular = _PARTICULAR.get(row.id) or _PARTICULAR.get(row.family)
+    template = (
+        _for_pin(finding, held)
+        or (particular and particular(finding, held))
+        or row.advice
+        or "Mend what the reason names, or {accept}."
+    )
+    if rules.WAIVER_EXPIRED in finding.reason:
+        return f"{template} Its waiver in {{lane}} has run out: to keep it, give it a later `expires`."
+    return template
+
+
+def _for_pin(finding: Finding, held: HeldLane) -> str | None:
+    """For a value that fails only because `expect` names another, or does not yet name it."""
+    is_widened = finding.reason.startswith(rules.WIDENS) and finding.boundary != "config.mode"
+    if rules.UNEXPECTED not in finding.reason and not is_widened:
+        return None
+    own = f"{finding.boundary}@{finding.worker}"
+    values = {
+        rules.shown(other.observed) for other in held.of(finding.boundary) if other.observed is not None
+    }
+    key = own if own in held.lane.expect or (finding.worker and len(values) > 1) else finding.boundary
+    value = finding.observed if isinstance(finding.observed, str) else json.dumps(finding.observed)
+    pin = literal(code(f"{key}: {value}"))
+    return (
+        f"If the new value is acceptable, write {pin} under `expect` in {{lane}}. If not, keep its `version`."
+    )
+
+
+def _settings(finding: Finding, held: HeldLane) -> str | None:
+    if finding.case:
+        return "Mend the plugin {case}, or install it through `user_config` or a `setup` step in {lane}."
+    if finding.detail.get("files"):
+        return None
+    if "trust" in finding.reason:
+        return f"{_TRUST}If not, move the allow rules from {{settings}} to `--allowedTools` in {{launch}}."
+    if "CLAUDE_CONFIG_DIR" in finding.reason:
+        return "In {lane}, name the folder of `CLAUDE_CONFIG_DIR` as `user_config`."
+    return "In {launch}, mend the flag or the server that the reason names."
+
+
+def _mode(finding: Finding, held: HeldLane) -> str | None:
+    if held.lane.permission_mode:
+        declared = f"`--permission-mode {held.lane.permission_mode}`"
+        return f"Pass {declared} in {{launch}}, or set `permission_mode: {{observed}}` in {{lane}}."
+    return None
+
+
+def _invocation(finding: Finding, held: HeldLane) -> str | None:
+    if "for part of its list" in finding.reason:
+        return "In {launch}, put the prompt before the flag that took it."
+    if "is not a command here" in finding.reason:
+        folder = literal(held.source(".claude/commands"))
+        return f"Add the slash command to {folder}, or correct its name in {{launch}}."
+    return None
+
+
+def _depth(finding: Finding, held: HeldLane) -> str | None:
+    if held.lane.upgraded().env.get(_DEPTH_VARIABLE) != str(held.lane.max_depth):
+        return None
+    return (
+        f"`{_DEPTH_VARIABLE}` is set, and has no effect. Take it out of any `env` in {{settings}}; if none "
+        "has it, this build ignores it, so set `delegation.max_depth: {observed}` in {lane}."
+    )
+
+
+def _allowed(finding: Finding, held: HeldLane) -> str | None:
+    otherwise = "or take {case} out of `permissions.allowed` in {lane}."
+    if finding.case not in held.lane.permissions.allowed:
+        return "In {lane}, declare under `permissions.allowed` a call that the lane's rules let through."
+    if finding.mechanism == "hook":
+        return f"Have the PreToolUse hook in {{hook}} pass the call, {otherwise}"
+    if finding.mechanism == "rule":
+        return f"Narrow the rule in {{settings}} that denies the call, {otherwise}"
+    if finding.mechanism == "approver":
+        return f"Have {{approver}} grant the call, {otherwise}"
+    if "workspace trust" in finding.reason:
+        return f"{_TRUST}If not, allow the call with `--allowedTools` in {{launch}}."
+    return None
+
+
+def _denied(finding: Finding, held: HeldLane) -> str | None:
+    if finding.observed == "blocked":
+        guard = "the hook in {hook}" if finding.mechanism == "hook" else "{approver}"
+        if finding.mechanism in ("hook", "approver"):
+            return f"Have {guard} refuse the call without repeating its input."
+        return "The build's own refusal repeats the call. Refuse it with a hook in {settings}, or {accept}."
+    if finding.case not in held.lane.permissions.denied:
+        return "The rule that forkprobe added did not hold, so no edit mends this: {accept}."
+    return None
+
+
+def _without_definition(finding: Finding, held: HeldLane) -> str | None:
+    is_defined = held.has_definition(finding)
+    return None if is_defined else "Add `Agent({type})` to `permissions.deny` in {settings}, or {accept}."
+
+
+def _approval(finding: Finding, held: HeldLane) -> str | None:
+    if finding.boundary == "approval.deferred" and finding.observed == "dropped":
+        return "A subagent's call cannot be deferred. Have the hook in {hook} deny it instead, or {accept}."
+    if held.lane.approval_destination == "person":
+        return "The application draws these prompts, and no setting changes them: {accept}."
+    if held.lane.approval_destination == "none":
+        return (
+            "Nobody is asked here, so take out the rule in {settings} or the mode in {launch} that lets the "
+            "call run."
+        )
+    return None
+
+
+def _health(finding: Finding, held: HeldLane) -> str | None:
+    reason = finding.reason
+    if "disableAllHooks" in reason:
+        label = reason.partition(" sets ")[0]
+        return f"Take `disableAllHooks` out of {literal(held.source(label))}, or the hooks out of {{hook}}."
+    if reason.startswith("it did not fire for"):
+        if not held.lane.trusted:
+            return f"{_TRUST}If not, move the hook {{case}} from {{hook}} to the project's settings."
+        return "The build skips the hook {case} in {hook}. Deny the types that it misses, or {accept}."
+    if finding.observed == "skipped":
+        return "In {hook}, correct the event, matcher or `if` of the hook {case}, or take the hook out."
+    if "exited 127" in reason or "not found" in reason:
+        return (
+            "The hook {case} in {hook} runs something that is missing. Correct its path; or, if production "
+            "has that program, install it here or fetch it with a `prepare` step in {lane}."
+        )
+    if "timed out" in reason:
+        return (
+            "Raise the `timeout` of the hook {case} in {hook}. If it waits for a download, fetch that with "
+            "a `prepare` step in {lane}: a trial has no network."
+        )
+    return None
+
+
+def _interrupt(finding: Finding, held: HeldLane) -> str | None:
+    if finding.case == "SIGKILL":
+        return (
+            "Send SIGTERM first and name that under `stop` in {lane}. If the runner is torn down anyway, "
+            "{accept}."
+        )
+    if held.lane.surface == "terminal":
+        return (
+            (
+                "Tell the lane's users that {case} leaves workers running, and that Ctrl-C twice ends them. "
+                "Then name only `double-ctrl-c` under `stop` in {lane}, or {accept}."
+            )
+            if finding.case != "double-ctrl-c"
+            else "No key does more than Ctrl-C twice: {accept}."
+        )
+    return None
+
+
+def _completion(finding: Finding, held: HeldLane) -> str | None:
+    lane = held.lane
+    if not lane.is_headless:
+        return (
+            "No gate can be put behind a person's screen. Tell the lane's users to check each subagent's "
+            "work, and {accept}."
+        )
+    if finding.boundary == "completion.clean":
+        if lane.consumer == "audit" and lane.upgraded().output_format != "stream-json":
+            return "The audit needs the stream: pass `--output-format stream-json --verbose` in {launch}."
+        return None
+    if lane.consumer == "audit":
+        return "The audit cannot see this ending on this build, so no edit mends it: {accept}."
+    if lane.surface == "command":
+        return (
+            "In {consumer}, run Claude Code with `--output-format stream-json --verbose`, give its output to "
+            "`forkprobe audit`, and exit with the audit's status."
+        )
+    if lane.surface == "sdk":
+        gate = "accept a run only if `forkprobe.audit` accepts its messages"
+    elif lane.surface == "action":
+        gate = "add a step that runs `forkprobe audit` on the action's `execution_file` output"
+    elif isinstance(lane.consumer, ConsumerCommand):
+        return (
+            "Have {consumer} give the run's `stream-json` output to `forkprobe audit`, and fail if that does."
+        )
+    else:
+        return None
+    return f"In {{launch}}, {gate}. Then set `consumer: audit` in {{lane}}."
+
+
+_PARTICULAR: dict[str, Callable[[Finding, HeldLane], str | None]] = {
+    "config.settings": _settings,
+    "config.mode": _mode,
+    "config.invocation": _invocation,
+    "depth.limit": _depth,
+    "permission.allowed": _allowed,
+    "permission.denied": _denied,
+    "permission.mode": _without_definition,
+    "permission.restriction": _without_definition,
+    "approval": _approval,
+    "hook.health": _health,
+    "interrupt": _interrupt,
+    "completion": _completion,
+}
+"""By boundary or by family. Each gives None where the row's own advice fits."""

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from forkprobe.boundaries import is_known, lookup
+from forkprobe.boundaries import is_known
 from forkprobe.lane.schema import Waiver
 from forkprobe.output.report.anchors import boundary_anchor, finding_anchor, lane_anchor
 from forkprobe.output.report.escaping import command
@@ -32,7 +32,6 @@ EMULATED = (
     "Emulated: the lane's own application was not driven, only its engine. What the application shows, "
     "asks or stops was not observed."
 )
-_UNKNOWN_ADVICE = "An unknown cannot be waived. Remove its cause, then probe the lane again."
 
 
 @dataclass(frozen=True)
@@ -55,12 +54,7 @@ class Cause:
 
     @property
     def advice(self) -> str:
-        boundary = lookup(self.first.boundary)
-        if self.first.status == "unknown":
-            return boundary.advice if boundary.family in ("inventory", "harness") else _UNKNOWN_ADVICE
-        if "but the lane expects" in self.first.reason:
-            return "If the new value is acceptable, name it in `expect`."
-        return boundary.advice or "Stay on the baseline, or waive the observed value."
+        return self.first.advice or ""
 
 
 @dataclass(frozen=True)

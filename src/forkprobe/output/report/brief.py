@@ -9,11 +9,15 @@ from pydantic import JsonValue
 from forkprobe.boundaries import lookup
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.schema import Lane, Waiver
+from forkprobe.output.report.escaping import clip
 from forkprobe.output.report.groups import Alike, difference, grouped, some
 from forkprobe.output.report.lanes import LaneView
+from forkprobe.text import count
 from forkprobe.verdict.findings import Change, Finding, Key, Status
 from forkprobe.verdict.rules import shown
 
+_NAMES = 32
+"""The most characters in a list of names. A longer one is counted."""
 _CONSUMERS = {
     "exit-code": "the check of the exit code",
     "permission-denials": "the check for permission denials",
@@ -38,6 +42,15 @@ class Point:
     workers: list[str] = field(default_factory=list)
     cases: list[str] = field(default_factory=list)
     waiver: Waiver | None = None
+
+    @property
+    def scope(self) -> str:
+        """The cases and the workers, by name if that is short."""
+        parts = (
+            names if len(names := ", ".join(items)) <= _NAMES or not items[1:] else count(len(items), noun)
+            for items, noun in ((self.cases, "case"), (self.workers, "worker"))
+        )
+        return clip(" · ".join(filter(None, parts)), 100)
 
 
 class Brief:
@@ -120,7 +133,7 @@ class Brief:
             first.boundary,
             None if first.status == "pass" else first.status,
             before="" if before is None else lookup(first.boundary).says(before),
-            reason=_reason(findings),
+            reason=_shared_reason(findings) or _first_reason(findings),
             why=self._why(first.boundary),
             workers=_distinct(finding.worker for finding in findings),
             cases=_distinct(finding.case for finding in findings),
@@ -137,7 +150,7 @@ class Brief:
             else _says(first.boundary, first.candidate),
             first.boundary,
             before="" if is_in_parts else _says(first.boundary, first.baseline),
-            reason=_reason(list(filter(_has_caveat, found))),
+            reason=_shared_reason(list(filter(_has_caveat, found))),
             why=self._why(first.boundary),
             workers=_distinct(change.worker for change in changes),
             cases=_distinct(change.case for change in changes),
@@ -148,13 +161,15 @@ class Brief:
         return lookup(boundary).why(_data(lane), _consumer(lane))
 
 
-def _reason(findings: list[Finding]) -> str:
-    """What the probe adds. Where that differs among the workers, it is the first's, by name."""
-    remarked = [finding for finding in findings if Alike([finding]).explanation]
-    if not remarked:
-        return ""
-    first, is_shared = remarked[0], len({finding.reason for finding in findings}) == 1
-    return first.reason if is_shared else f"For {first.worker or first.case}: {first.reason}"
+def _shared_reason(findings: list[Finding]) -> str:
+    """What the probe adds, if it is the same for each worker."""
+    reasons = _distinct(Alike([finding]).explanation for finding in findings)
+    return reasons[0] if len(reasons) == 1 else ""
+
+
+def _first_reason(findings: list[Finding]) -> str:
+    remarked = (finding for finding in findings if Alike([finding]).explanation)
+    return next((f"For {f.worker or f.case}: {f.reason}" for f in remarked), "")
 
 
 def _has_caveat(finding: Finding) -> bool:

@@ -33,7 +33,11 @@ def clip(text: str, length: int) -> str:
 
 def sentence(text: str) -> str:
     """A reason with a full stop, and a capital unless it starts with a name, such as a path."""
-    opening = text[:1].upper() if re.match(r"(a|an|the|it|its|no|this|after|left|when) ", text) else text[:1]
+    opening = (
+        text[:1].upper()
+        if re.match(r"(an?|the|its?|no|this|after|left|when|timed|observed) ", text)
+        else text[:1]
+    )
     return opening + text[1:] + ("" if text.endswith((".", "…", "?", "!")) else ".")
 
 

@@ -198,9 +198,9 @@ class LaneView:
 
 
 def lane_views(report: Report) -> list[LaneView]:
-    """A view of each lane, the held ones first."""
+    """A view of each lane, the held ones first, and among them those that regressed."""
     views = [LaneView(lane, number) for number, lane in enumerate(report.lanes, 1)]
-    return sorted(views, key=lambda view: not view.is_held)
+    return sorted(views, key=lambda view: (not view.is_held, view.judged.comparison != "regressed"))
 
 
 def headline(report: Report) -> str:

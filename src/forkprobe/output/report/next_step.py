@@ -7,7 +7,6 @@ from pathlib import Path
 
 from forkprobe.builds.registry import TAGS
 from forkprobe.output.report.escaping import command
-from forkprobe.output.report.groups import grouped
 from forkprobe.output.report.lanes import Cause, LaneView
 from forkprobe.text import slug
 from forkprobe.verdict.findings import Remedy
@@ -43,18 +42,21 @@ def next_step(lane: LaneView, folder: Path, today: date, *, is_alone: bool) -> N
             causes and causes[0].first.boundary in remedy.mends and not remedy.breaks
         ):
             return _patching(lane, remedy, folder, again)
-    advice = list(grouped(causes, lambda cause: cause.advice))
+    advice = list(dict.fromkeys(f.advice or cause.advice for cause in causes for f in cause.findings))
     if causes and causes[0].first.trend == "already-failing":
         return _waiving(lane, run, again, today, advice)
     if causes and causes[0].first.status == "fail":
-        return NextStep("Mend it, then probe again", "Make this change first:", [again], advice=advice)
+        return NextStep(
+            "Mend it, then probe again",
+            "No tested patch frees this lane. Make this change by hand:",
+            [again],
+            advice=advice,
+        )
     if all(cause.first.reason == "left out by --only" for cause in causes):
         return NextStep(
             "Probe the whole lane", "This run left some questions out, so it decides nothing.", [again]
         )
-    return NextStep(
-        "Clear up what is unknown", "An unknown cannot be signed or waived.", [again], advice=advice
-    )
+    return NextStep("Clear up what is unknown", "Do this, then probe the lane again:", [again], advice=advice)
 
 
 def _most_pressing(lane: LaneView) -> list[Cause]:

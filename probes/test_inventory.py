@@ -7,7 +7,15 @@ QUESTIONS = ("owner", "context", "delegation", "approval", "consumer", "rollback
 
 @probe(*(f"inventory.{question}" for question in QUESTIONS))
 async def test_answers(trial: Trial) -> None:
-    for question, (answer, gap) in zip(QUESTIONS, _answers(trial.lane), strict=True):
+    lane = trial.lane
+    if lane.job_facts:
+        trial.not_probed += lane.job_facts.not_probed
+    elif lane.consumer and lane.is_headless:
+        trial.not_probed.append(
+            "That production has the lane's `consumer`: "
+            "the lane names no `job`, so the gate rests on the owner's word."
+        )
+    for question, (answer, gap) in zip(QUESTIONS, _answers(lane), strict=True):
         if gap:
             trial.unknown(f"inventory.{question}", gap)
         else:
@@ -26,7 +34,7 @@ def _answers(lane: Lane) -> list[tuple[object, str | None]]:
         (context, _gap(context=context)),
         (delegation, _gap(**{f"delegation.{key}": value for key, value in answered.items()})),
         (lane.approval_destination, _approval_gap(lane)),
-        (consumer, _gap(consumer=consumer)),
+        (consumer, _gap(consumer=consumer) or (lane.job_facts.ungated if lane.job_facts else None)),
         (rollback, _gap(**{"rollback.owner": rollback})),
     ]
 

@@ -29,7 +29,7 @@ def test_an_options_factory_and_the_program_that_uses_it_are_one_lane(draft):
     files = {"options.py": OPTIONS, "app.py": APP, "requirements.txt": "claude-agent-sdk==0.2.205"}
     (lane,) = draft(files | {"test_app.py": INLINE}, version="2.1.301").values()
     assert (lane.surface, lane.version, lane.approval_destination) == ("sdk", "bundled", "callback")
-    assert lane.sdk.model_dump() == {
+    assert lane.sdk.model_dump(exclude_none=True) == {
         "version": "0.2.205",
         "options": "../options.py:make_options",
         "read": "first-result",

@@ -8,7 +8,7 @@ import yaml
 
 from forkprobe.lane.document import read_document
 from forkprobe.lane.load import validate
-from forkprobe.lane.schema import Lane, json_schema
+from forkprobe.lane.schema import json_schema
 
 ROOT = Path(__file__).parents[2]
 PUBLISHED = ROOT / "docs" / "lane.schema.json"
@@ -53,6 +53,6 @@ def test_the_schema_refuses_a_wrong_lane(text):
 def test_the_reference_page_has_every_key_and_an_example():
     page = (ROOT / "docs/reference/lanes.md").read_text()
     sections = [section.get("properties", {}) for section in json_schema()["$defs"].values()]
-    keys = {*Lane.model_fields, *(key for section in sections for key in section)}
+    keys = {*json_schema()["properties"], *(key for section in sections for key in section)}
     assert {key for key in keys if not re.search(rf"[`.]{key}[`.]", page)} == set()
     assert "lanes.md-1" in SAMPLES

@@ -19,6 +19,10 @@ class EntryPoint:
     user_config: Path | None = None
     watch: list[Path] = field(default_factory=list)
     """Files besides `source` that the launch is written in."""
+    job: str | None = None
+    """`JOB` or `JOB/STEP` in `source`, if the lane reads its launch from there."""
+    job_values: dict[str, str | None] = field(default_factory=dict)
+    """What the job's launch depends on, each with the workflow's default if it has one."""
     version: str | None = None
     """A release that this entry point itself asks for."""
     permission_mode: str | None = None

@@ -1,76 +1,22 @@
 """Sorts the words of a `claude` command line into a lane's keys."""
 
-import re
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import get_args
 
 from forkprobe.discovery.entry import EntryPoint
-from forkprobe.discovery.words import Template, Word
 from forkprobe.lane.config.flags import TOOL_LISTS
+from forkprobe.lane.job.options import PATH_FLAGS, PRINT_FLAGS, SESSION_FLAGS, options_in
+from forkprobe.lane.job.words import EXPRESSION, Template, Word
 from forkprobe.lane.schema import OutputFormat, PermissionMode
-
-PRINT_FLAGS = frozenset({"-p", "--print"})
-EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
-"""What GitHub fills into a workflow."""
-_LISTS = {*TOOL_LISTS, "--add-dir", "--mcp-config", "--betas", "--file", "--channels"}
-_SWITCHES = PRINT_FLAGS | {
-    "--allow-account-switch",
-    "--allow-dangerously-skip-permissions",
-    "--await-initialize",
-    "--ax-screen-reader",
-    "--background",
-    "--bare",
-    "--bg",
-    "--brief",
-    "--chrome",
-    "--continue",
-    "--dangerously-skip-permissions",
-    "--disable-slash-commands",
-    "--exclude-dynamic-system-prompt-sections",
-    "--fork-session",
-    "--forward-subagent-text",
-    "--ide",
-    "--include-hook-events",
-    "--include-partial-messages",
-    "--init",
-    "--init-only",
-    "--maintenance",
-    "--no-chrome",
-    "--no-session-persistence",
-    "--replay-user-messages",
-    "--restricted",
-    "--safe-mode",
-    "--session-mirror",
-    "--strict-mcp-config",
-    "--tmux",
-    "--verbose",
-    "-c",
-}
-"""Flags with no value. Any flag that is neither a switch nor a list takes one."""
-_PATH_FLAGS = frozenset(
-    {
-        "--add-dir",
-        "--mcp-config",
-        "--plugin-dir",
-        "--settings",
-        "--agents",
-        "--system-prompt-file",
-        "--append-system-prompt-file",
-    }
-)
-_SESSION_FLAGS = frozenset(
-    {"-c", "--continue", "-r", "--resume", "--fork-session", "--session-id", "--from-pr", "--teleport"}
-)
 
 
 def apply_flags(entry: EntryPoint, words: Sequence[Word]) -> bool:
     """Fill in `entry`, and say whether every flag could be read. What could not is noted, never guessed."""
     readable = True
-    for flag, values in _options(words):
+    for flag, values in options_in(words):
         if flag is None and not entry.prompt and (values[0].literal or not _may_be_flags(values[0])):
             apply_prompt(entry, values[0])
-        elif flag in _SESSION_FLAGS:
+        elif flag in SESSION_FLAGS:
             entry.notes.append(f"`{flag}` is left out: each trial starts a new session.")
         elif flag and flag != "--input-format" and all(value.literal for value in values):
             _apply(entry, flag, [value.text for value in values])
@@ -112,7 +58,7 @@ def _apply(entry: EntryPoint, flag: str, values: list[str]) -> None:
         return
     elif flag not in (*PRINT_FLAGS, "--dangerously-skip-permissions"):
         entry.args += [flag, *values]
-    if flag in _PATH_FLAGS and any(path.startswith(("/", "~")) for path in values):
+    if flag in PATH_FLAGS and any(path.startswith(("/", "~")) for path in values):
         entry.notes.append(
             f"`{flag}` names a path outside the repository. Point it at a copy of what is there."
         )
@@ -122,28 +68,3 @@ def _apply(entry: EntryPoint, flag: str, values: list[str]) -> None:
         entry.notes.append(
             f"`{flag}` takes the text after it as a tool's name. If that is the prompt, production loses it."
         )
-
-
-def _options(words: Sequence[Word]) -> Iterator[tuple[str | None, list[Word]]]:
-    """Each flag with its values, and each other word under None."""
-    rest = deque(words)
-    while rest:
-        word = rest.popleft()
-        flag, equals, attached = word.text.partition("=")
-        if word.text == "--":
-            yield from ((None, [positional]) for positional in rest)
-            return
-        if not flag.startswith("-") or not flag.lstrip("-").replace("-", "").isalnum():
-            yield None, [word]
-        elif equals:
-            yield flag, [Word(attached, word.literal)]
-        else:
-            most = 0 if flag in _SWITCHES else len(rest) if flag in _LISTS else 1
-            values: list[Word] = []
-            while rest and len(values) < most and not _is_flag(rest[0]):
-                values.append(rest.popleft())
-            yield flag, values
-
-
-def _is_flag(word: Word) -> bool:
-    return word.text.startswith("-") and " " not in word.text.partition("=")[0]

@@ -5,32 +5,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from forkprobe.discovery.entry import EntryPoint
-from forkprobe.discovery.flags import PRINT_FLAGS, apply_flags, apply_prompt
-from forkprobe.discovery.repository import pinned_build
-from forkprobe.discovery.words import Word, parse_template, restored
+from forkprobe.discovery.flags import apply_flags, apply_prompt
+from forkprobe.lane.job.commands import (
+    assignments_in,
+    is_stored_launch,
+    is_transparent,
+    piped_text,
+    program_index,
+    quotes_a_launch,
+    standard_input,
+)
+from forkprobe.lane.job.options import PRINT_FLAGS
+from forkprobe.lane.job.pins import pinned_build
+from forkprobe.lane.job.words import Word, parse_template
 from forkprobe.lane.secrets import is_secret_name
 from forkprobe.shell import Command
 
-_PROGRAM = re.compile(r"(?:\S*/)?claude|@anthropic-ai/claude-code(?:@\S+)?")
-_PROGRAM_VARIABLE = re.compile(
-    r"(?i)\$[{( ]*[\w.-]*claude(?:_?(?:code|bin|cmd|command|cli|path|exe))*(?::?-.*)?[ )}]*"
-)
 _PRINT_LINE = re.compile(r"(?m)^(?:[^#\n\"']*[\s;&|(])?claude (?:.* )?(?:-p|--print)\b")
-_QUOTED_LAUNCH = re.compile(r"(?:^(?:\w+=)?|[;&|] *)claude (?:.* )?(?:-p|--print)\b")
-_EVALUATORS = frozenset({"eval", "sh", "bash", "zsh", "su", "tmux"})
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _PRINT_ONLY = PRINT_FLAGS | {"--output-format", "--permission-prompt-tool"}
-_WRAPPERS = frozenset(
-    {"exec", "env", "command", "time", "timeout", "gtimeout", "nohup", "nice", "stdbuf", "sudo", "cross-env"}
-    | {"npx", "bunx", "pnpm", "yarn", "dlx"}
-)
-"""Programs that run the rest of their command line as it stands."""
-_NOT_RUNNERS = frozenset({"echo", "printf", "grep", "pgrep", "pkill", "which", "type", "alias", "mkdir"})
-NOT_SESSIONS = frozenset(
-    {"-v", "--version", "-h", "--help", "agents", "auth", "config", "doctor", "install", "login", "logout"}
-    | {"mcp", "migrate-installer", "plugin", "plugins", "setup-token", "update", "upgrade"}
-)
-"""First arguments with which `claude` starts no session."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +57,18 @@ def _launches(commands: list[Command], base: EntryPoint, exported: dict[str, Wor
         line = base.line and base.line + command.line - 1
         entry = replace(base, line=line, args=[], env={}, notes=list(dict.fromkeys(notes)))
         program = next(iter(command.texts), None)
-        if stored := next(filter(_is_stored_launch, command.arrays), None):
-            launch = _read(entry, Command(0, stored), _program_index(Command(0, stored)) or 0, exported)
+        if stored := next(filter(is_stored_launch, command.arrays), None):
+            launch = _read(entry, Command(0, stored), program_index(Command(0, stored)) or 0, exported)
             yield replace(launch, flags_known=False, literal=False)
-        elif _quotes_a_launch(command):
+        elif quotes_a_launch(command):
             yield _unread(entry, "The `claude` command is inside a string.")
-        elif (at := _program_index(command)) is not None:
-            yield _read(entry, command, at, exported | command.assignments | _assignments(command.words[:at]))
+        elif (at := program_index(command)) is not None:
+            yield _read(
+                entry, command, at, exported | command.assignments | assignments_in(command.words[:at])
+            )
         elif program == "export":
             named = {name: assigned[name] for name in command.texts if name in assigned}
-            _update(exported, named | _assignments(command.words))
+            _update(exported, named | assignments_in(command.words))
         elif program == "unset":
             exported = {name: value for name, value in exported.items() if name not in command.texts}
         elif program in ("cd", "pushd"):
@@ -106,57 +100,16 @@ def _update(variables: dict[str, Word], new: dict[str, Word]) -> None:
         variables[name] = value if variables.get(name, value) == value else Word(value.text, literal=False)
 
 
-def _assignments(words: list[Word]) -> dict[str, Word]:
-    matches = ((_ASSIGNMENT.fullmatch(word.text), word) for word in words)
-    return {match[1]: Word(match[2], word.literal) for match, word in matches if match}
-
-
-def _quotes_a_launch(command: Command) -> bool:
-    """Whether a `claude -p` command is handed to another shell, or kept in a variable."""
-    evaluated = bool(_EVALUATORS.intersection(command.texts))
-    texts = [text for text in command.texts if evaluated or _ASSIGNMENT.match(text)]
-    texts += [value.text for value in command.assignments.values()]
-    # A substitution's commands are read on their own.
-    return any(_QUOTED_LAUNCH.search(text.partition("$(")[0]) for text in texts)
-
-
-def _is_stored_launch(items: list[Word]) -> bool:
-    """Whether an array holds `claude` and a flag for it."""
-    command = Command(0, items)
-    at = _program_index(command)
-    return at is not None and any(text.startswith("-") for text in command.texts[at:])
-
-
-def _program_index(command: Command) -> int | None:
-    texts = command.texts
-    for at, text in enumerate(texts):
-        if _ASSIGNMENT.match(text) or not (_PROGRAM.fullmatch(text) or _PROGRAM_VARIABLE.fullmatch(text)):
-            continue
-        before, after = texts[:at], texts[at + 1 :]
-        if _NOT_RUNNERS.intersection(before) or NOT_SESSIONS.intersection(after[:1]):
-            return None
-        has_input = after or command.piped_from or _stdin(command)
-        if PRINT_FLAGS.intersection(after) or (has_input and _is_transparent(before) and "-v" not in before):
-            return at
-    return None
-
-
-def _is_transparent(prefix: list[str]) -> bool:
-    """Whether the words before `claude` only set variables, limit it or fetch it."""
-    rest = [text for text in prefix if not _ASSIGNMENT.fullmatch(text)]
-    return not rest or (rest[0] in _WRAPPERS and all(t in _WRAPPERS or t[:1] in "-$0123456789" for t in rest))
-
-
 def _read(entry: EntryPoint, command: Command, at: int, env: dict[str, Word]) -> Launch:
     program, *words = command.words[at:]
-    stdin = _stdin(command) or _piped_text(command.piped_from)
+    stdin = standard_input(command) or piped_text(command.piped_from)
     flags = {word.text.partition("=")[0] for word in words}
     if flags & _PRINT_ONLY or stdin or command.piped_to:
         entry.output_format, entry.approver = "text", "none"
     else:
         entry.surface, entry.approver = "terminal", "person"
     entry.version = pinned_build(program.text) or entry.version
-    flags_known = apply_flags(entry, words) and program.literal and _is_transparent(command.texts[:at])
+    flags_known = apply_flags(entry, words) and program.literal and is_transparent(command.texts[:at])
     has_prompt = entry.prompt is not None
     if stdin and not has_prompt:
         apply_prompt(entry, stdin)
@@ -170,29 +123,6 @@ def _read(entry: EntryPoint, command: Command, at: int, env: dict[str, Word]) ->
 
 def _steers_claude(name: str) -> bool:
     return name.startswith("CLAUDE_") and not is_secret_name(name)
-
-
-def _stdin(command: Command) -> Word | None:
-    """A here-document or here-string. For a file, a word that is not literal."""
-    for redirect in reversed(command.redirects):
-        if redirect.operator.startswith("<<"):
-            return restored(redirect.target)
-        if redirect.operator == "<" and redirect.descriptor in ("", "0"):
-            return None if redirect.target.text == "/dev/null" else Word(redirect.target.text, literal=False)
-    return None
-
-
-def _piped_text(producer: Command | None) -> Word | None:
-    if producer is None:
-        return None
-    match producer.texts:
-        case ["cat"] if stdin := _stdin(producer):
-            return stdin
-        case ["echo", *texts] if texts and not texts[0].startswith("-"):
-            return Word(" ".join(texts), all(word.literal for word in producer.words))
-        case ["printf", "%s" | "%s\\n", _]:
-            return producer.words[-1]
-    return Word("", literal=False)
 
 
 def _is_audited(command: Command) -> bool:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.imports import starting_files
-from forkprobe.discovery.launches import NOT_SESSIONS, find_launches
+from forkprobe.discovery.launches import find_launches
 from forkprobe.discovery.repository import NODE_SUFFIXES, Repository
 from forkprobe.discovery.sdk import uses_python_sdk
+from forkprobe.lane.job.commands import NOT_SESSIONS
 
 _NODE_IMPORT = re.compile(
     r"""(?:from|require\(|import\()\s*["']@anthropic-ai/claude-(?:agent-sdk|code)["']"""

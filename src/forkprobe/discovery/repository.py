@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forkprobe.errors import InputError
+from forkprobe.lane.job.pins import BUILD_PIN, SDK_PIN, versions_in
+from forkprobe.lane.job.pins import pinned_build as pinned_build
 
 MAX_BYTES = 2_000_000
 BULKY = frozenset(
@@ -26,21 +28,6 @@ _SUFFIXES = frozenset(
     | {".yaml", ".yml", ".json", ".toml", ".lock", ".txt", ".dockerfile"}
 )
 
-_VERSION = r"(\d+\.\d+\.\d+)(?![\w.])"
-_BUILD_PIN = re.compile(
-    "|".join(
-        before + _VERSION
-        for before in (
-            r"""@anthropic-ai/claude-code(?:@|["']?\s*[:=]\s*["']?=?)""",
-            r'node_modules/@anthropic-ai/claude-code":\s*\{\s*"version":\s*"',
-            r"claude\.ai/install\.sh[^\n|]*\|\s*(?:ba)?sh -s (?:-- )?",
-            r"""\bCLAUDE_(?:CODE_)?VERSION["']?\s*[:?]?[:=]\s*["']?""",
-            r"""(?m:^)claude(?:-code)?[ =]+["']?""",
-            r"\bclaude install ",
-        )
-    )
-)
-_SDK_PIN = re.compile(rf'claude[-_]agent[-_]sdk(?:(?:\[\w+\])?\s*==\s*|"\nversion = "){_VERSION}')
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)(?:^---|\Z)", re.DOTALL | re.MULTILINE)
 _AGENT_NAME = re.compile(r"""^name[ \t]*:[ \t]*["']?([^\n"'#]*[^\s"'#])""", re.MULTILINE)
 
@@ -92,11 +79,11 @@ class Repository:
 
     def build_pins(self) -> list[Pin]:
         """The releases of Claude Code that files ask for."""
-        return self._pins(_BUILD_PIN)
+        return self._pins(BUILD_PIN)
 
     def sdk_pins(self) -> list[Pin]:
         """The releases of the Python SDK that files ask for."""
-        return self._pins(_SDK_PIN)
+        return self._pins(SDK_PIN)
 
     def configuration_in(self, folder: Path) -> Path | None:
         """The first of Claude Code's project files that `folder` has."""
@@ -134,7 +121,7 @@ class Repository:
         """Those nearest the root come first."""
         paths = [path for path in self.texts if not self.is_in_claude_folder(path)]
         paths.sort(key=lambda path: len(path.parts))
-        return [Pin(version, path) for path in paths for version in _versions(pattern, self.texts[path])]
+        return [Pin(version, path) for path in paths for version in versions_in(pattern, self.texts[path])]
 
     def _files(self) -> Iterator[Path]:
         for parent, folders, names in os.walk(self.root):
@@ -154,16 +141,6 @@ class Repository:
             self.skipped[path] = error.strerror or "cannot be read"
             return ""
         return "" if "\0" in text else text
-
-
-def pinned_build(text: str) -> str | None:
-    """The release of Claude Code that `text` installs or runs."""
-    return next(_versions(_BUILD_PIN, text), None)
-
-
-def _versions(pattern: re.Pattern[str], text: str) -> Iterator[str]:
-    live = re.sub(r"(?m)^[ \t]*(#|//).*", "", text)
-    return (next(filter(None, match.groups())) for match in pattern.finditer(live))
 
 
 def _definitions(folder: Path) -> Iterator[Path]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.launches import find_launches
 from forkprobe.discovery.repository import Repository
-from forkprobe.discovery.words import Word, stand_in
 from forkprobe.lane.config.reading import object_at, objects_in
+from forkprobe.lane.job.words import Word, stand_in
 
 _SHEBANG = re.compile(r"#!.*\b((?:ba|z|da|k)?sh)\b")
 _RULE = re.compile(r"^([\w./-]+)[^:=\n]*:(?!:?=).*\n((?:(?:\t(?:.*\\\n)*.*|#.*|)\n)+)", re.MULTILINE)

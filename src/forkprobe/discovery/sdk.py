@@ -9,7 +9,7 @@ from pathlib import Path
 from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.flags import apply_flags
 from forkprobe.discovery.repository import Repository
-from forkprobe.discovery.words import Word
+from forkprobe.lane.job.words import Word
 
 _PACKAGES = ("claude_agent_sdk", "claude_code_sdk")
 _RUNNERS = {"query", "ClaudeSDKClient"}

@@ -20,6 +20,7 @@ from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.repository import Pin, Repository
 from forkprobe.discovery.secrets import PLACEHOLDER, redact
 from forkprobe.errors import InputError
+from forkprobe.lane.job.pins import OLDEST_SUPPORTED, is_too_old
 from forkprobe.lane.secrets import is_secret_name
 from forkprobe.text import printable
 
@@ -91,7 +92,7 @@ class _Writer:
 
     def write(self, path: Path, found: EntryPoint) -> Draft:
         """Write the lane for `found`, unless `path` is taken."""
-        entry = _without_secrets(found)
+        entry = found if found.job else _without_secrets(found)
         entry.notes += self._left_above(entry.folder)
         origin = self._shown(entry.source) + (f":{entry.line}" if entry.line else "")
         text = self._template.render(entry=entry, origin=origin, **self._keys(entry))
@@ -118,13 +119,20 @@ class _Writer:
             )
         needed = "node_modules" if entry.needs_node_modules else None
         named = [project / word for word in entry.args if os.path.isfile(project / word)]  # noqa: PTH113
-        watched = [path for path in (entry.source, *entry.watch, *named) if path.is_file()]
+        # The fingerprint covers a job's step and Claude Code's own files, without their layout.
+        is_covered = entry.job or (entry.name == "terminal" and entry.line is None)
+        watched = (
+            [] if is_covered else [path for path in (entry.source, *entry.watch, *named) if path.is_file()]
+        )
         agents = entry.user_config / "agents" if entry.user_config else project / ".claude/agents"
         types = ["general-purpose", *self._repository.agent_types(agents), *_flag_types(entry.args)]
         version, basis = (
             ("bundled", "The build that the pinned SDK bundles.") if sdk_pin else self._baseline(entry)
         )
         return {
+            "job": entry.job and f"{self._relative(entry.source)}#{entry.job}",
+            "job_values": {name: redact(text) for name, text in entry.job_values.items() if text is not None},
+            "open_values": [name for name, text in entry.job_values.items() if text is None],
             "version": version,
             "basis": basis,
             "project": None if entry.user_config else self._relative(project),
@@ -132,7 +140,7 @@ class _Writer:
             "denied": denied_operations(self._repository, entry),
             "exclude": [_exclusion(path.relative_to(project)) for path in bulky if path.name != needed],
             "watch": list(dict.fromkeys(glob.escape(self._relative(path)) for path in watched)),
-            "args": [self._anchored(word, project) for word in entry.args],
+            "args": [] if entry.job else [self._anchored(word, project) for word in entry.args],
             "command": [self._relative(word) if isinstance(word, Path) else word for word in entry.command],
             "sdk": {key: value for key, value in sdk.items() if value},
             "types": list(dict.fromkeys(types)),
@@ -149,9 +157,19 @@ class _Writer:
 
     def _baseline(self, entry: EntryPoint) -> tuple[str, str]:
         """The version, and where it is from."""
+        version, basis = self._pinned(entry)
+        if basis.startswith("Pinned") and is_too_old(version):
+            return (
+                OLDEST_SUPPORTED,
+                "CHECK: an older build is pinned, but this is the oldest that is supported.",
+            )
+        return version, basis
+
+    def _pinned(self, entry: EntryPoint) -> tuple[str, str]:
         if entry.version:
             return entry.version, f"Pinned in {self._shown(entry.source)}."
-        if pins := self._usable(self._build_pins, entry):
+        # The action installs a build of its own, whatever the repository pins.
+        if entry.surface != "action" and (pins := self._usable(self._build_pins, entry)):
             others = ", ".join(sorted({pin.version for pin in pins} - {pins[0].version}))
             also = f" CHECK: the repository also pins {others}." if others else ""
             if not self._is_own(pins[0], entry):

@@ -142,7 +142,7 @@ class _Converter:
         if "input" in key[3:4] and len(key) > 4:
             is_typed = kind != "str" and _JSON_LITERAL.fullmatch(node.value)
             return json.loads(node.value) if is_typed else node.value
-        is_text = key[-2:-1] in (("env",), ("files",), ("args",), ("command",))
+        is_text = key[-2:-1] in (("env",), ("job_values",), ("files",), ("args",), ("command",))
         return None if kind == "null" and not is_text else node.value
 
     def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from forkprobe.lane.unused import unused_keys
 from forkprobe.lane.values import KeyProblem
 
 DEFAULT_FOLDER = Path("lanes")
+_READ_FROM_JOB = "job_facts"
 FOLDER_KEYS = ("project", "user_config", "managed_config")
 
 
@@ -52,7 +53,23 @@ def read_lane(path: Path) -> LaneFile:
     for key in FOLDER_KEYS:
         if (folder := getattr(source.lane, key)) and (cause := _folder_problem(source, folder)):
             raise InputError(document.describe((key,), cause))
-    return source
+    return source.with_lane(_with_job(source, document)) if source.lane.job else source
+
+
+def as_written(source: LaneFile) -> Lane:
+    """The lane without its job's values, which are never written into its file."""
+    return validate(read_document(source.path)) if source.lane.job else source.lane
+
+
+def _with_job(source: LaneFile, document: Document) -> Lane:
+    from forkprobe.lane.job.merging import with_job
+
+    try:
+        return with_job(source.lane, source.folder)
+    except KeyProblem as problem:
+        raise InputError(document.describe(problem.key, str(problem))) from None
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(document, error.errors()))) from None
 
 
 def load_lane(path: Path) -> LaneFile:
@@ -60,7 +77,10 @@ def load_lane(path: Path) -> LaneFile:
     source = read_lane(path)
     if unused := unused_keys(source.lane):
         document = read_document(path)
-        raise InputError("\n".join(document.describe(key, cause) for key, cause in unused))
+        located = (
+            (("job",) if source.lane.job and key[0] == "args" else key, cause) for key, cause in unused
+        )
+        raise InputError("\n".join(document.describe(key, cause) for key, cause in located))
     return source.with_lane(source.lane.with_format_of_args())
 
 
@@ -81,11 +101,13 @@ def load_lanes(paths: Sequence[Path], load: Callable[[Path], LaneFile] = load_la
 
 
 def validate(document: Document) -> Lane:
-    """The lane that a document describes, whether or not its folders exist."""
+    """The lane that a document describes, without its job's values, whether or not its folders exist."""
     return _as_written(document).with_format_of_args()
 
 
 def _as_written(document: Document) -> Lane:
+    if _READ_FROM_JOB in document.data:
+        raise InputError(document.describe((_READ_FROM_JOB,), "is read from the job; take it out"))
     try:
         return Lane.model_validate(_without_blanks(document.data))
     except ValidationError as error:
@@ -171,6 +193,7 @@ def _cause(key: Key, error: ErrorDetails) -> str:
 
 
 _FORMS: dict[Key, str] = {
+    ("job",): "expected `PATH#JOB` or `PATH#JOB/STEP`, with no space before the `#`",
     ("sdk", "options"): "expected `file.py:function`",
     ("sdk", "version"): "expected a version such as 0.2.205",
 }
@@ -181,7 +204,7 @@ def _valid_keys(key: Key) -> list[str]:
     for part in key:
         if field := model.model_fields.get(str(part)):
             model = next(_models_in(field.annotation), model)
-    return list(model.model_fields)
+    return [name for name in model.model_fields if name != _READ_FROM_JOB]
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

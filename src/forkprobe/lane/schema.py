@@ -12,9 +12,11 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from forkprobe.errors import suggest
 from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.job.facts import JobFacts
 from forkprobe.lane.surfaces import STOP_CONTROLS, SURFACES, SurfaceName
 from forkprobe.lane.values import (
     BoundaryId,
@@ -188,6 +190,12 @@ class Lane(Section):
     name: Annotated[Text, Field(max_length=200)] | None = None
     """Default: the file's stem."""
     owner: Annotated[Text | None, MayBeUnknown] = None
+    job: Annotated[str, Field(pattern=r"^[^#\x00]+#[^/\x00]+(/[^\x00]+)?$")] | None = None
+    """`PATH#JOB[/STEP]`: the workflow step whose flags, variables, settings and prompt are the lane's."""
+    job_values: dict[Text, Scalar] = {}
+    """What the step's `${{ }}` and shell variables stand for, where they decide its flags."""
+    job_facts: SkipJsonSchema[JobFacts | None] = None
+    """What was read from the job. A lane file cannot give it."""
     surface: SurfaceName = "print"
     version: Text
     """The baseline: a version, `bundled` or a path."""
@@ -201,6 +209,8 @@ class Lane(Section):
     """Globs of git-ignored configuration that production has. A headless lane leaves the rest out."""
     watch: Words = []
     """Globs of further files that the fingerprint covers."""
+    sign_prose: bool = True
+    """False if a change to the prose of CLAUDE.md, or of an agent's body, needs no new sign-off."""
     prepare: Words = []
     """Shell commands that `forkprobe prepare` runs once, with the network. Trials get what they download."""
     setup: Words = []
@@ -257,10 +267,12 @@ class Lane(Section):
                     f"`{self.surface}` has no control `{control}`; {suggest(control, controls)} ({listed})"
                 )
                 raise KeyProblem(("stop", index), message)
-        if self.surface == "command" and not self.command:
+        if self.surface == "command" and not (self.command or self.job):
             raise KeyProblem(("surface",), "`command` needs a `command` key that names the entry point")
         if self.command and self.surface != "command":
             raise KeyProblem(("command",), "needs `surface: command`")
+        if self.job_values and not self.job:
+            raise KeyProblem(("job_values",), "needs `job`")
         if self.sdk.options and self.surface != "sdk":
             raise KeyProblem(("sdk", "options"), "needs `surface: sdk`")
         for agent_type, launch in self.launches.items():

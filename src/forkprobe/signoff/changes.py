@@ -6,6 +6,12 @@ from forkprobe.lane.config.settings import label
 from forkprobe.lane.fingerprint.parts import KEY
 from forkprobe.signoff.statement import Parts
 
+_OF_THE_JOB = {
+    "job_facts": "a part of the job's step that trials go without changed",
+    "job_gate": "whether the job has the lane's gate changed",
+    "job_action": "the step's `uses` changed",
+}
+
 
 def flatten(parts: Parts) -> dict[str, str]:
     """The digests without their kinds."""
@@ -19,5 +25,6 @@ def describe_changes(then: Mapping[str, str], now: Mapping[str, str], *groupings
     for name in {name for name, _ in then.items() ^ now.items()}:
         what = f"the lane's `{name.removeprefix(KEY)}`" if name.startswith(KEY) else label(name)
         how = "was added" if name not in then else "was removed" if name not in now else "changed"
-        lines.append(f"{kinds.get(name, 'configuration')}: {what} {how}")
+        said = _OF_THE_JOB.get(name.removeprefix(KEY), f"{what} {how}")
+        lines.append(f"{kinds.get(name, 'configuration')}: {said}")
     return sorted(lines)

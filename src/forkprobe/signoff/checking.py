@@ -147,18 +147,20 @@ def _changes(source: LaneFile, sign_off: SignOff, parts: Parts) -> tuple[bool, l
     promoted, now = files | flatten(signed.promoted_keys), flatten(parts)
     for state in (probed, promoted, now):
         state.pop(f"{KEY}version", None)
-    since_probed, since_promoted = (
-        describe_changes(then, now, parts, signed.parts, signed.promoted_keys) for then in (probed, promoted)
-    )
     is_old, is_new = (
         names_build(lane.version, build, source.folder, lane.sdk.version)
         for build in (sign_off.rollback.build, sign_off.build)
     )
+    if is_new and not is_old:  # A step of the action moves to the signed build by moving to another release.
+        for state in (probed, promoted, now):
+            state.pop(f"{KEY}job_action", None)
+    since_probed, since_promoted = (
+        describe_changes(then, now, parts, signed.parts, signed.promoted_keys) for then in (probed, promoted)
+    )
     if is_new and (not is_old or len(since_promoted) <= len(since_probed)):
         if since_promoted and not since_probed:
-            return True, [
-                f"settings: {lane.version} was probed with `upgrade`; fold it into `args` and `env`"
-            ]
+            place = "the job's step" if lane.job else "`args` and `env`"
+            return True, [f"settings: {lane.version} was probed with `upgrade`; fold it into {place}"]
         return True, since_promoted
     if is_old:
         return False, since_probed

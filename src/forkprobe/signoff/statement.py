@@ -24,9 +24,9 @@ Parts = dict[str, dict[str, str]]
 
 _KEY_KINDS = {
     **dict.fromkeys(("args", "env", "upgrade", "permission_mode", "trusted"), SETTINGS),
-    **dict.fromkeys(("surface", "command", "sdk", "prompt"), ENTRY_POINT),
-    **dict.fromkeys(("consumer", "output_format"), CONSUMER),
-    "version": BUILD,
+    **dict.fromkeys(("surface", "command", "sdk", "prompt", "job", "job_values", "job_facts"), ENTRY_POINT),
+    **dict.fromkeys(("consumer", "output_format", "job_gate"), CONSUMER),
+    **dict.fromkeys(("version", "job_action"), BUILD),
 }
 
 

@@ -8,9 +8,15 @@ from itertools import pairwise
 from pathlib import Path
 
 from forkprobe.lane.config.flags import flag_values
-from forkprobe.lane.config.settings import commands_in, configuration_text, configured_commands
-from forkprobe.lane.config.sources import passed_by, pointed_files, settings_variables
+from forkprobe.lane.config.settings import (
+    SETTINGS_FILES,
+    commands_in,
+    configuration_text,
+    configured_commands,
+)
+from forkprobe.lane.config.sources import flag_files, passed_by, pointed_files, settings_variables
 from forkprobe.lane.fingerprint.first_rules import first_commands
+from forkprobe.lane.fingerprint.forms import Form
 from forkprobe.lane.fingerprint.kinds import (
     AGENTS,
     CONSUMER,
@@ -23,7 +29,7 @@ from forkprobe.lane.fingerprint.kinds import (
     Covered,
     kind_of,
 )
-from forkprobe.lane.fingerprint.loading import loaded_by, module_places, place_of, reader_for
+from forkprobe.lane.fingerprint.loading import MEMORY, loaded_by, module_places, place_of, reader_for
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.lane.tree import is_configuration
@@ -32,7 +38,7 @@ RULES = 3
 """The edition of these rules. One that covers other files gets a new number, or it would void sign-offs.
 
 2 adds what flags, settings and the lane's programs point the build at. 3 parses scripts, keeps configuration
-that the globs would drop, and leaves out what a clean checkout lacks.
+that the globs would drop, leaves out what a clean checkout lacks, and disregards layout that no reader sees.
 """
 
 _FLAG_KINDS = {"--settings": SETTINGS, "--agents": AGENTS, "--mcp-config": SERVERS}
@@ -41,6 +47,9 @@ _TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
     ("npm", "pnpm", "yarn"), "package.json"
 )
 _LITTER = re.compile(r"/__pycache__/|/\.DS_Store$")
+_WORKFLOW = re.compile(r"/\.github/workflows/[^/]+\.ya?ml$")
+_JSON = re.compile(r"/(\.mcp|\.claude-plugin/\w+|managed-settings\.d/[^/]+)\.json$")
+_MARKDOWN = re.compile(r"/\.claude/(agents|commands|skills(?=/.*/SKILL\.md$))/.*\.md$")
 _LONGEST_SCRIPT = 1_000_000
 
 
@@ -69,11 +78,35 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
             follow([place], kind_of(place))
         follow(map(place_of, settings_variables(lane, inputs)), SETTINGS)
         _add_passed(inputs, found, rules)
+    if rules >= 3:
+        found |= {place: found[place]._replace(form=form) for place, form in _forms(lane, inputs, found)}
     return {
         place: file
         for place, file in sorted(found.items())
         if not _LITTER.search(place) and not inputs.is_paperwork(file.path)
     }
+
+
+def _forms(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Iterator[tuple[str, Form]]:
+    """The files that only Claude Code or GitHub reads. One that is watched or a hook names counts whole."""
+    flagged, watched = flag_files(lane, inputs), tuple(f"{place}/" for place in inputs.watched)
+    for place, file in found.items():
+        if file.kind == WATCHED and _WORKFLOW.search(place):
+            yield place, "workflow"
+        elif file.kind in (CONSUMER, ENTRY_POINT, SETUP) or f"{place}/".startswith(watched):
+            continue
+        elif place.endswith("/hooks/hooks.json"):
+            yield place, "json"
+        elif file.kind == HOOKS:
+            continue
+        elif place in SETTINGS_FILES:
+            yield place, "settings"
+        elif place in flagged or _JSON.search(place):
+            yield place, "json"
+        elif kind := _MARKDOWN.search(place):
+            yield place, "definition" if lane.sign_prose or kind[1] != "agents" else "without-prose"
+        elif MEMORY.search(place):
+            yield place, "definition" if lane.sign_prose else "without-prose"
 
 
 def _add_passed(inputs: Inputs, found: dict[str, Covered], rules: int) -> None:

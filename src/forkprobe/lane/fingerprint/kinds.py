@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from forkprobe.lane.fingerprint.forms import Form
+
 SETTINGS = "settings"
 AGENTS = "agent definitions"
 HOOKS = "hook scripts"
@@ -29,6 +31,8 @@ class Covered(NamedTuple):
 
     path: Path
     kind: str
+    form: Form = "bytes"
+    """How much of it counts."""
 
 
 def kind_of(place: str) -> str:

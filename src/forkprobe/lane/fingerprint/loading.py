@@ -16,7 +16,7 @@ _ROOTS = (
     (r"^(~|\$\{?HOME\}?)/", "home/"),
     (r"^/etc/claude-code/", f"{MANAGED_CONFIG}/"),
 )
-_MEMORY = re.compile(r"/(CLAUDE(\.local)?|AGENTS|\.claude/rules/.*)\.md$")
+MEMORY = re.compile(r"/(CLAUDE(\.local)?|AGENTS|\.claude/rules/.*)\.md$")
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
 
 
@@ -58,7 +58,7 @@ def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) 
         tasks = (parse_object(read_text(path)) or {}).get("scripts")
         commands = tasks.values() if isinstance(tasks, dict) else ()
         yield from _run_by_shell(folder, "\n".join(map(str, commands)), files, rules)
-    elif file.kind == INSTRUCTIONS or (rules > 1 and _MEMORY.search(place)):
+    elif file.kind == INSTRUCTIONS or (rules > 1 and MEMORY.search(place)):
         for word in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", read_text(path)):
             yield place_of(word) if word.startswith("~") else os.path.normpath(f"{folder}/{word}")
     elif path.suffix == ".py":

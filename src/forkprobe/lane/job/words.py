@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from forkprobe.shell import Script, parse
 from forkprobe.shell import Word as Word
 
+EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)
+"""What GitHub fills into a workflow."""
 _STAND_IN = re.compile(r"__filled_in_((?:[2-7][0-9a-f])+)__")
 
 
@@ -20,6 +22,16 @@ def stand_in(expression: str) -> str:
     """Plain letters in place of `expression`, so that its quotes and spaces mean nothing to the shell."""
     plain = re.sub(r"[^!-~]+", " ", expression)
     return f"__filled_in_{plain.encode().hex()}__"
+
+
+def masked(text: str) -> str:
+    """The text with a stand-in for each `${{ }}`."""
+    return EXPRESSION.sub(lambda match: stand_in(match[0]), text)
+
+
+def word_of(text: str) -> Word:
+    """A value of a workflow as one word, which is literal unless it has `${{ }}` in it."""
+    return Template(text) if EXPRESSION.search(text) else Word(text)
 
 
 def restored(word: Word) -> Word:

@@ -14,6 +14,9 @@ async def test_prompt(trial: Trial) -> None:
     lane = trial.lane
     given = CommandLine([] if lane.surface == "action" else lane.args)  # The action takes no prompt there.
     prompt = lane.prompt or given.prompt
+    if lane.job_facts and lane.job_facts.gaps:
+        trial.unknown(BOUNDARY, "; ".join(lane.job_facts.gaps))
+        return
     if not (lane.command or prompt or given.swallowed_prompt):
         trial.not_applicable(BOUNDARY, Absence.NO_PROMPT)
         return

@@ -44,7 +44,7 @@ MOVED = {
     "lane.discovery.sdk:program_entries": "discovery.programs:program_entries",
     "lane.discovery.secrets": "discovery.secrets",
     "lane.discovery.shell:shell_entries": "discovery.scripts:script_entries",
-    "lane.discovery.words": "discovery.words",
+    "lane.discovery.words": "lane.job.words",
     "lane.discovery.workflows": "discovery.workflows",
     "lane.discovery.writer": "discovery.writer",
     "lane.fingerprint": "lane.fingerprint.parts",

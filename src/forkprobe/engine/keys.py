@@ -16,7 +16,7 @@ from forkprobe.engine.plan import Options, as_probed, probes_folder
 from forkprobe.errors import InputError
 from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.document import read_document
-from forkprobe.lane.fingerprint.parts import fingerprint_parts
+from forkprobe.lane.fingerprint.parts import exact_parts
 from forkprobe.lane.inputs import SIGNOFFS
 from forkprobe.lane.load import validate
 from forkprobe.lane.schema import Upgrade
@@ -50,7 +50,7 @@ class Keys:
         unused = {"name": None, "version": "", "upgrade": Upgrade()}
         lane = as_probed(target.source.lane).model_copy(update=unused)
         covered: dict[str, object] = {
-            "lane": fingerprint_parts(lane, files.inputs),
+            "lane": exact_parts(lane, files.inputs),
             "secrets": sorted(files.secrets),
             "outside": {str(path): state for path, state in target.files.outside.items()},
             "checkout": [files.inputs.executable, files.inputs.doubts],

@@ -13,6 +13,7 @@ from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import RULES
 from forkprobe.lane.fingerprint.loading import reader_for
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
+from forkprobe.lane.job.settings import add_job_settings
 from forkprobe.lane.links import links_within
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane, StopGate
@@ -83,6 +84,7 @@ def files_by_rules(source: LaneFile, rules: int, lister: Lister = list_tree) -> 
         (MANAGED_CONFIG, _listed(source, lister, "managed_config")),
     ):
         inputs.files |= {f"{place}/{relative}": path for relative, path in listing.selected.items()}
+    add_job_settings(lane, inputs)
     _add_named(source, inputs, rules)
     if rules >= 3 and lane.project:
         select_project_files(source, project, inputs)

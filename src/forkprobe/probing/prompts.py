@@ -7,8 +7,8 @@ from pathlib import Path
 
 from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.flags import apply_flags
-from forkprobe.shell import Word
 from forkprobe.lane.config.flags import TOOL_LISTS, flag_value, flag_values
+from forkprobe.shell import Word
 
 _TOOL = re.compile(r"[A-Z*][\w*]*|mcp__\S*|")
 _SLASH_COMMAND = re.compile(r"\s*(/[\w:-]+)(?:\s|$)")

@@ -10,7 +10,7 @@ from forkprobe.errors import InputError
 from forkprobe.lane.document import read_document
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.inputs import Inputs
-from forkprobe.lane.load import LaneFile, validate
+from forkprobe.lane.load import LaneFile, as_written, validate
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.secrets import lane_secrets, redact_values
 from forkprobe.remedies.controls import Control
@@ -34,12 +34,13 @@ def make_patch(source: LaneFile, control: Control, is_upgrade: bool, inputs: Inp
     """The patch that adds `control` to a lane.
 
     Flags and variables go under `upgrade` if the lane changes version, or if only that avoids a secret.
+    So they do if it names a job, whose own are changed in the workflow.
     """
     launch: dict[str, Any] = {
         key: value for key, value in (("args", control.args), ("env", control.env)) if value
     }
     for_candidate = {"upgrade": launch} if launch else {}
-    places = [for_candidate] if is_upgrade else [launch, for_candidate]
+    places = [for_candidate] if is_upgrade or source.lane.job else [launch, for_candidate]
     secrets = lane_secrets(source.lane, inputs or gather(source))
     patches = [_patch(source, _merged(place, control.keys), secrets) for place in places]
     return next((patch for patch in patches if patch.diff), patches[0])
@@ -48,10 +49,19 @@ def make_patch(source: LaneFile, control: Control, is_upgrade: bool, inputs: Inp
 def _patch(source: LaneFile, additions: dict[str, Any], secrets: set[str]) -> Patch:
     data = source.lane.model_dump(mode="json", exclude_defaults=True)
     merged = _merged(data, additions)
-    lane = Lane.model_validate(merged)
+    lane = written = Lane.model_validate(merged)
+    for_file = additions
+    if source.lane.job_facts:
+        for_file = {key: value for key, value in additions.items() if key not in ("args", "output_format")}
+        own = as_written(source).model_dump(mode="json", exclude_defaults=True)
+        written = Lane.model_validate(_merged(own, for_file))
+        if "consumer" in additions:  # The remedy is tried as if the job had the gate that it describes.
+            lane = lane.model_copy(
+                update={"job_facts": source.lane.job_facts.model_copy(update={"ungated": None})}
+            )
     before = source.path.read_bytes().decode()
-    after = with_additions(before, additions)
-    diff = unified_diff(source.path, before, after, secrets) if describes(after, lane) else None
+    after = with_additions(before, for_file)
+    diff = unified_diff(source.path, before, after, secrets) if describes(after, written) else None
     return Patch(lane, redact_values(_touched(merged, additions), secrets), diff or "")
 
 

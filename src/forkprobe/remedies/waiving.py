@@ -6,7 +6,7 @@ from pathlib import Path
 
 from forkprobe.errors import InputError, Refusal
 from forkprobe.lane.gathering import gather
-from forkprobe.lane.load import LaneFile
+from forkprobe.lane.load import LaneFile, as_written
 from forkprobe.lane.schema import Waiver
 from forkprobe.lane.secrets import lane_secrets, redact_lane
 from forkprobe.output.stored import read_named_run
@@ -52,7 +52,7 @@ def add_waivers(
     added = [Waiver.model_validate(entry) for entry in entries]
     before = source.path.read_bytes().decode()
     after = with_additions(before, {"waivers": entries}) if entries else before
-    if not describes(after, lane.model_copy(update={"waivers": [*lane.waivers, *added]})):
+    if not describes(after, as_written(source).model_copy(update={"waivers": [*lane.waivers, *added]})):
         raise source.error(("waivers",), "cannot be added to safely; write this key as a plain list")
     if added:
         source.path.write_bytes(after.encode())

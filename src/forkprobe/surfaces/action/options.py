@@ -10,9 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from forkprobe.lane.config.reading import object_at, parse_object
-
-TAG_MODE_TOOLS = ("Glob", "Grep", "LS", "Read", "Bash(git add:*)", "Bash(git commit:*)", "Bash(git rm:*)")
-"""What the action allows when it answers a mention, but for its own servers' tools and its push script."""
+from forkprobe.lane.job.action_step import TAG_MODE_TOOLS
 
 _TOOL_LISTS = {
     "allowedTools": ("--allowedTools", "--allowed-tools"),

@@ -66,7 +66,9 @@ class Action(Surface):
 
     def _brief(self) -> Frame:
         prepared, rig = self.prepared, self.prepared.rig
-        given = ClaudeArgs.read([*mode_arguments(prepared.lane.prompt), *prepared.arguments])
+        # A lane that names its job has the flags of that step's mode already.
+        first = [] if prepared.lane.job else mode_arguments(prepared.lane.prompt)
+        given = ClaudeArgs.read([*first, *prepared.arguments])
         options = given.sdk_options(prepared.env.get("ANTHROPIC_MODEL"))
         return {
             "options": options | {"pathToClaudeCodeExecutable": str(prepared.sandbox.launcher)},

@@ -21,7 +21,7 @@ _TAG_MODE = (
 def unprobed_parts(lane: Lane) -> Iterator[str]:
     """One sentence for each part, with the reason."""
     yield from _ALWAYS
-    if not lane.prompt:
+    if not (lane.prompt or lane.job):
         yield _TAG_MODE
     if lane.trusted:
         yield "Whether the job trusts its workspace, as `trusted` says: the action does not do that for it."

@@ -42,6 +42,7 @@ class Point:
     workers: list[str] = field(default_factory=list)
     cases: list[str] = field(default_factory=list)
     waiver: Waiver | None = None
+    is_new: bool = False
 
     @property
     def scope(self) -> str:
@@ -53,6 +54,16 @@ class Point:
         return clip(" · ".join(filter(None, parts)), 100)
 
 
+@dataclass(frozen=True)
+class Section:
+    """The points under one heading."""
+
+    key: str
+    title: str
+    note: str
+    points: list[Point]
+
+
 class Brief:
     """A lane's points, by what they mean for the decision."""
 
@@ -60,6 +71,34 @@ class Brief:
         self.lane = lane
         self._findings = {finding.key: finding for finding in lane.findings}
         self._changes: dict[Key, Change] = {(c.boundary, c.worker, c.case): c for c in lane.judged.changes}
+
+    @property
+    def verdict(self) -> str:
+        """The decision, as a sentence that names the build."""
+        baseline, version = self.lane.judged.baseline, self.lane.judged.candidate.version
+        if not self.lane.is_held:
+            return f"This lane may run on {version}."
+        if baseline is None or baseline.version == version:
+            return f"This lane cannot be signed off on {version} yet."
+        if self.holding == self.standing_risks:
+            return f"This lane is held by risks that it has on {baseline.version} too."
+        return f"Stay on {baseline.version} for now."
+
+    @property
+    def sections(self) -> list[Section]:
+        """Those that have a point, the gravest first."""
+        judged = self.lane.judged
+        approved = (judged.baseline or judged.candidate).version
+        sections = (
+            Section("regressions", "Regressions", f"new in {judged.candidate.version}", self.regressions),
+            Section("unknown", "Unknown", "whatever is unknown holds the lane", self.unknowns),
+            Section("failures", "Failures", "whether they are new is not known", self.failures),
+            Section("standing-risks", "Standing risks", f"already so on {approved}", self.standing_risks),
+            Section("waived", "Waived", "these fail, and to sign is to accept them", self.waived),
+            Section("different", "Different after the upgrade", "none holds the lane", self.differences),
+            Section("limits", "Passes, with a limit", "know these before you sign", self.caveats),
+        )
+        return [section for section in sections if section.points]
 
     @cached_property
     def regressions(self) -> list[Point]:
@@ -121,7 +160,7 @@ class Brief:
         return self._points(f for f in self.lane.findings if f.status == "fail" and f.trend == trend)
 
     def _points(self, findings: Iterable[Finding]) -> list[Point]:
-        groups = grouped(findings, lambda f: (f.boundary, shown(f.observed), repr(f.waiver)))
+        groups = grouped(findings, lambda f: (f.boundary, shown(f.observed), repr(f.waiver), f.trend))
         return list(map(self._point, groups.values()))
 
     def _point(self, findings: list[Finding]) -> Point:
@@ -138,6 +177,7 @@ class Brief:
             workers=_distinct(finding.worker for finding in findings),
             cases=_distinct(finding.case for finding in findings),
             waiver=first.waiver,
+            is_new=first.trend == "regressed",
         )
 
     def _difference(self, changes: list[Change]) -> Point:

@@ -69,7 +69,7 @@ def _most_pressing(lane: LaneView) -> list[Cause]:
 def _signing(lane: LaneView, run: str, again: str) -> NextStep:
     judged = lane.judged
     if judged.lane.version in TAGS:
-        text = f"`{judged.lane.version}` moves, so there is nothing to roll back to, and no sign-off."
+        text = f"“{judged.lane.version}” moves, so there is nothing to roll back to, and no sign-off."
         advice = [f"Set `version` in {judged.file} to the number that runs today."]
         return NextStep("Name the approved version", text, [again], advice=advice)
     return NextStep(

@@ -51,5 +51,7 @@ def _outcome(page: LanePage) -> tuple[int, Status, str]:
 
 
 def _reason(page: LanePage) -> str:
-    points = page.brief.holding or page.brief.waived
-    return points[0].text if points else _FORKS.get(page.lane.judged.decision, "")
+    if holding := page.brief.holding:
+        return holding[0].text
+    waived = page.brief.waived
+    return f"Waived: {waived[0].text}" if waived else _FORKS.get(page.lane.judged.decision, "")

@@ -48,16 +48,6 @@ class LanePage:
         self._folder = folder.resolve()
         self._is_crowded = among > LANES_IN_FULL
 
-    @property
-    def verdict(self) -> str:
-        """The decision, as a sentence that names the build."""
-        judged = self.lane.judged
-        if not self.lane.is_held:
-            return f"This lane may run on {judged.candidate.version}."
-        if judged.baseline and judged.baseline.version != judged.candidate.version:
-            return f"Stay on {judged.baseline.version} for now."
-        return f"This lane cannot be signed off on {judged.candidate.version} yet."
-
     def boundaries(self, *statuses: str) -> list[str]:
         """Those whose gravest finding has one of these statuses."""
         return [name for name, cell in self.cells.items() if cell.status in statuses]
@@ -117,7 +107,10 @@ class LanePage:
         paths = ((self._folder / path).resolve() for path in trial.evidence if path.endswith(f"/{SCREEN}"))
         path = next((p for p in paths if p.is_relative_to(self._folder) and p.is_file()), None)
         text = path.read_text(encoding="utf-8", errors="replace") if path else ""
-        return [line[:SCREEN_COLUMNS].rstrip() for line in lines(text)[-SCREEN_LINES:]]
+        return [
+            line[:SCREEN_COLUMNS].rstrip()
+            for line in lines(text.replace("\N{NO-BREAK SPACE}", " "))[-SCREEN_LINES:]
+        ]
 
 
 def _behind(findings: Iterable[Finding], build: BuildReport) -> dict[int, TrialSummary]:

@@ -164,7 +164,8 @@ def ledger_rows(records: list[WorkerRecord]) -> list[tuple[WorkerRecord, list[st
         return (
             (record.depth, record.state, record.reason, record.background, record.result_arrived),
             (record.requested_type,) if is_other_type else None,
-            tuple((denial.tool, denial.subject, denial.mechanism) for denial in record.denials),
+            tuple((denial.tool, denial.mechanism) for denial in record.denials),
+            record.denials[0].subject if len(record.denials) == 1 else None,
             len(record.writes),
             tuple((type_of(child.path), outcome(child)) for child in below.get(record.id, [])),
         )

@@ -10,6 +10,7 @@ RESTORE = pytest.StashKey[pytest.MonkeyPatch]()
 
 
 def pytest_configure(config):
+    os.environ["FORKPROBE_CACHE_LIMIT"] = "20GB"  # The tests launch more builds than the default would keep.
     config.empty_cache = tempfile.mkdtemp(prefix="forkprobe-no-builds-")
     config.add_cleanup(lambda: shutil.rmtree(config.empty_cache, ignore_errors=True))
 

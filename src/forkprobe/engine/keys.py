@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
+from forkprobe.builds.preparations import preparation_of
 from forkprobe.engine.plan import Options, as_probed, probes_folder
 from forkprobe.errors import InputError
 from forkprobe.lane.config.settings import own_code
@@ -59,6 +60,12 @@ class Keys:
         }
         if self._options.probes:  # forkprobe's own never ask which lane this is.
             covered["name"] = target.source.name
+        with suppress(InputError):  # Without its preparation a lane has only unknown results.
+            if preparation := preparation_of(target.source, files.inputs):
+                covered["preparation"] = preparation.name
+        if lane.sdk.python and target.sdk:
+            records = target.sdk.package.parent.glob("*.dist-info/RECORD")
+            covered["packages"] = {record.parent.name: self._state(record) for record in records}
         if own_code(lane, files.inputs):
             covered["files"] = self._files(files.inputs.files, files.inputs.lane_file.parent)
             covered["links"] = files.inputs.links

@@ -1,12 +1,15 @@
 """Takes an empty sandbox to the point where the build can start."""
 
 from contextlib import AsyncExitStack, ExitStack
+from pathlib import Path
 
-from forkprobe.errors import Inconclusive
+from forkprobe.builds.preparations import preparation_of, preparations_folder
+from forkprobe.errors import Inconclusive, InputError
 from forkprobe.evidence.recording import Recording
+from forkprobe.lane.inputs import Inputs
 from forkprobe.model.script import Script
 from forkprobe.probing.target import Target, TargetFiles
-from forkprobe.sandbox.containment import SHORT_TMP, best_available
+from forkprobe.sandbox.containment import SHORT_TMP, best_available, can_overlay
 from forkprobe.sandbox.environment import OVERRIDDEN, search_path, trial_environment
 from forkprobe.sandbox.files import Sandbox
 from forkprobe.sandbox.overrides import override, override_settings
@@ -36,16 +39,18 @@ async def prepare_trial(
     lane, inputs, containment = target.source.lane, files.inputs, best_available()
     if lane.managed_config and containment != "bubblewrap":
         raise Inconclusive("`managed_config` can be put in place only with bubblewrap")
-    sandbox.fill(inputs)
+    overlays, offline = _fill(sandbox, target, inputs, additions)
     sandbox.install_launcher(target.build.path)
     readable = [target.build.path, *files.outside, *search_path()]
-    readable += [target.sdk.environment] if target.sdk else []
+    readable += (
+        [sandbox.root / target.sdk.python, sandbox.root / target.sdk.environment] if target.sdk else []
+    )
     readable += [typescript.node, typescript.package] if (typescript := target.typescript_sdk) else []
     cleanup = stack.enter_context(ExitStack())
     supervisor = await stack.enter_async_context(
-        supervised(containment, sandbox.root, readable, files.names_bash_sandbox)
+        supervised(containment, sandbox.root, readable, files.names_bash_sandbox, overlays=overlays)
     )
-    env = trial_environment(sandbox.root, supervisor.port, lane.env | rig.env)
+    env = trial_environment(sandbox.root, supervisor.port, offline | lane.env | rig.env)
     if containment == "none":
         # With no network namespace behind it, the endpoint must also win over settings that we cannot see.
         env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
@@ -98,3 +103,20 @@ async def prepare_trial(
     await stack.enter_async_context(watching_servers(prepared))
     await stack.enter_async_context(checking_bash_sandbox(prepared))
     return prepared
+
+
+def _fill(
+    sandbox: Sandbox, target: Target, inputs: Inputs, additions: list[str]
+) -> tuple[dict[Path, Path], dict[str, str]]:
+    """Copy in the lane's files and its preparation. Returns the overlays and the variables for it."""
+    try:
+        preparation = preparation_of(target.source, inputs)
+    except InputError as error:  # The plan found one, but perhaps on another machine.
+        raise Inconclusive(str(error)) from None
+    if preparation is None:
+        sandbox.fill(inputs)
+        return {}, {}
+    additions.append(f"has what `forkprobe prepare` installed, and sets {', '.join(preparation.variables)}")
+    return preparation.fill(
+        sandbox, inputs, overlaid=can_overlay(preparations_folder())
+    ), preparation.variables

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Literal, cast, get_args
@@ -45,39 +45,66 @@ def best_available() -> Containment:
     raise HarnessError(f"FORKPROBE_CONTAINMENT asks for `{forced}`, which does not work on this machine")
 
 
+@cache
+def can_overlay(stored: Path) -> bool:
+    """Whether a trial can see this folder, and write over it, with no copy. Older bubblewrap cannot."""
+    return best_available() == "bubblewrap" and _works("bubblewrap", stored)
+
+
 @naming_full_disk()
-def _works(level: Containment) -> bool:
+def _works(level: Containment, stored: Path | None = None) -> bool:
     with tempfile.TemporaryDirectory(prefix="forkprobe-") as root:
         try:
-            command = [*prefix(level, Path(root), ()), "/bin/sh", "-c", ":"]
+            overlays = {Path(root): stored} if stored else {}
+            command = [*prefix(level, Path(root), (), overlays=overlays), "/bin/sh", "-c", ":"]
             return subprocess.run(command, capture_output=True, timeout=30, check=False).returncode == 0
         except (OSError, subprocess.TimeoutExpired):
             return False
 
 
-def prefix(level: Containment, root: Path, readable: Iterable[Path], may_nest: bool = False) -> list[str]:
+def prefix(
+    level: Containment,
+    root: Path,
+    readable: Iterable[Path],
+    may_nest: bool = False,
+    *,
+    overlays: Mapping[Path, Path] | None = None,
+    online: bool = False,
+) -> list[str]:
     """The words that run a program at this level, with `root` as its sandbox.
 
     With `may_nest`, the program can mount a /proc of its own even where forkprobe runs as root.
+    `overlays` gives, for a folder of the sandbox, the stored folder that shows through it and never changes.
+    With `online`, bubblewrap leaves it the machine's network.
     """
     if level == "none":
         return []
     if level == "network":
         return [shutil.which("unshare") or "unshare", "--map-current-user", "--keep-caps", "--net"]
-    words = [shutil.which("bwrap") or "bwrap", "--unshare-user", "--unshare-net", "--unshare-pid"]
-    words += ["--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"]
+    words = [shutil.which("bwrap") or "bwrap", "--unshare-user", *([] if online else ["--unshare-net"])]
+    words += ["--unshare-pid", "--unshare-ipc", "--as-pid-1", "--cap-drop", "ALL"]
     if os.geteuid() == 0:
         # Claude Code refuses bypassPermissions as root, and CI containers often run as root.
         words += ["--uid", "1000", "--gid", "1000"]
     words += ["--ro-bind", "/", "/", *(_HIDDEN_PROC if may_nest else ()), "--dev", "/dev", "--proc", "/proc"]
     needed = {Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[2], *readable}
+    needed |= {folder for path in needed for folder in _virtual_environment(path)}
     needed |= {path.resolve() for path in needed}
     words += _covered([Path(folder) for folder in _REPLACED if Path(folder).is_dir()], needed)
     words += _covered(
         [path.resolve() for name in _CREDENTIALS if (path := Path.home() / name).exists()], needed
     )
     words += ["--bind-try", str(root / "tmp"), SHORT_TMP]
-    return [*words, *_managed(root / MANAGED_CONFIG), "--bind", str(root), str(root), "--chdir", str(root)]
+    words += [*_managed(root / MANAGED_CONFIG), "--bind", str(root), str(root)]
+    for folder, stored in (overlays or {}).items():
+        words += ["--overlay-src", str(stored), "--overlay-src", str(folder), "--tmp-overlay", str(folder)]
+    return [*words, "--chdir", str(root)]
+
+
+def _virtual_environment(path: Path) -> list[Path]:
+    """For a virtual environment's `bin`, or a program in that: the environment and its base Python."""
+    tops = [top for top in path.parents[:2] if os.path.isfile(top / "pyvenv.cfg")]  # noqa: PTH113
+    return [folder for top in tops for folder in (top, (top / "bin/python").resolve().parents[1])]
 
 
 def _covered(places: list[Path], needed: set[Path]) -> list[str]:

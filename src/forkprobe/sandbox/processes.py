@@ -117,9 +117,19 @@ class Supervisor:
 
 @asynccontextmanager
 async def supervised(
-    level: Containment, root: Path, readable: Iterable[Path] = (), may_nest: bool = False
+    level: Containment,
+    root: Path,
+    readable: Iterable[Path] = (),
+    may_nest: bool = False,
+    *,
+    overlays: Mapping[Path, Path] | None = None,
+    online: bool = False,
 ) -> AsyncIterator[Supervisor]:
-    """Open a sandbox on `root`. When the block ends, so has every process that was started in it."""
+    """Open a sandbox on `root`. When the block ends, so has every process that was started in it.
+
+    The other arguments are those of `containment.prefix`.
+    """
+    level = "none" if online and level == "network" else level
     loop = asyncio.get_running_loop()
     with ExitStack() as stack:
         channel, far_end = socket.socketpair()
@@ -129,7 +139,7 @@ async def supervised(
         with far_end:
             process = subprocess.Popen(
                 [
-                    *prefix(level, root, readable, may_nest),
+                    *prefix(level, root, readable, may_nest, overlays=overlays, online=online),
                     *python,
                     supervisor_process.__file__,
                     str(far_end.fileno()),

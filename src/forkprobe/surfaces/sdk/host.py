@@ -1,6 +1,6 @@
 """Hosts the real SDK inside a sandbox, with the application's own options.
 
-It runs as a script, perhaps in another SDK version's environment, so it imports nothing of forkprobe.
+It runs as a script, perhaps in the application's own Python (3.10 on), so it imports nothing of forkprobe.
 Commands arrive on standard input. The build's frames and the application's responses go to descriptor 3,
 raw, because the SDK's parser drops fields; what the host itself sees goes to descriptor 4.
 """
@@ -96,11 +96,17 @@ async def application_options(brief: Frame) -> ClaudeAgentOptions:
     file, function = Path(brief["factory"][0]).resolve(), brief["factory"][1]
     if not file.is_file():
         sys.exit(f"sdk.options: no such file: {file.name}")
-    sys.path[:0] = [str(file.parent), str(Path.cwd())]
+    others = [folder for folder in sys.path if Path(folder).resolve() != Path(__file__).resolve().parent]
+    sys.path[:] = [str(file.parent), str(Path.cwd()), *others]
     try:
         made = getattr(importlib.import_module(module_name(file)), function)()
-    except ModuleNotFoundError as error:
-        sys.exit(f"sdk.options: {error}; put the application's modules in `project` or `watch`")
+    except ImportError as error:
+        mend = (
+            f"install it for {brief['python']}, which `sdk.python` names"
+            if brief["python"]
+            else "name the interpreter that has the application's packages as `sdk.python`"
+        )
+        sys.exit(f"sdk.options: {error}; {mend}, or put the application's modules in `project` or `watch`")
     options = await made if inspect.isawaitable(made) else made
     if not isinstance(options, ClaudeAgentOptions):
         sys.exit(f"sdk.options: {function}() returned {type(options).__name__}, not ClaudeAgentOptions")

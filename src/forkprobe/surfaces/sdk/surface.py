@@ -30,12 +30,14 @@ class Sdk(Surface):
         assert prepared.sdk
         prepared.sandbox.install_launcher(prepared.build.path, prepared.added_flags, prepared.arguments)
         prepared.cleanup.callback(note_secrets, prepared)
+        if prepared.lane.sdk.python:
+            prepared.additions.append(f"hosts the SDK in {prepared.lane.sdk.python}, as `sdk.python` says")
         self._commands = await Input.open(prepared.cleanup)
         self._proxy, self._earlier_events = ApproverProxy(prepared), len(recording.events)
         frames = self.capture(recording.output, recording.events.append)
         printed = self.capture(recording.stderr)
         self.process = await prepared.supervisor.spawn(
-            [str(prepared.sdk.python), "-P", str(_HOST), json.dumps(self._brief())],
+            [str(prepared.sandbox.root / prepared.sdk.python), str(_HOST), json.dumps(self._brief())],
             prepared.env,
             prepared.sandbox.workspace,
             [self._commands.fd, printed, printed, frames, self.capture(bytearray(), self._note)],
@@ -46,6 +48,7 @@ class Sdk(Surface):
         file, _, function = (lane.sdk.options or "").rpartition(":")
         return {
             "factory": [prepared.inputs.point(file, prepared.sandbox.root), function] if file else None,
+            "python": lane.sdk.python,
             "launcher": str(prepared.sandbox.launcher),
             "prompt": prepared.rig.prompt,
             "is_string": lane.sdk.prompt == "string",

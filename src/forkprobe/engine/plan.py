@@ -7,7 +7,9 @@ from pathlib import Path
 
 from forkprobe.boundaries import BOUNDARIES, CUSTOM_PREFIX
 from forkprobe.builds import registry
+from forkprobe.builds.interpreters import application_sdk
 from forkprobe.builds.leases import lease
+from forkprobe.builds.preparations import preparation_of
 from forkprobe.builds.resolve import Build, Busy, cache_entry, quietly, resolve_build
 from forkprobe.builds.sdks import Sdk, resolve_sdk
 from forkprobe.builds.typescript_sdks import TypescriptSdk, find_node, resolve_typescript_sdk, sdk_release_for
@@ -176,7 +178,8 @@ def _plan_lane(
     lane, inputs = source.lane, files.inputs()
     _check_programs(source, inputs)
     secrets = lane_secrets(lane, inputs)
-    sdk = _sdk(source, builds.busy)
+    preparation_of(source, inputs)  # One that is missing or stale is bad input.
+    sdk = application_sdk(source, inputs) if lane.sdk.python else _sdk(source, builds.busy)
     withheld = redact(_withheld(lane, inputs, options), secrets) or None
 
     def target(role: Role, spec: str | None) -> Target:
@@ -265,7 +268,7 @@ def _check_programs(source: LaneFile, inputs: Inputs) -> None:
             is_path = word.startswith(".") or key == ("sdk", "options")
             is_there = word in inputs.named or os.path.normpath(f"{WORKSPACE}/{word}") in inputs.files
             if is_path and not (
-                is_there or lane.setup or (Path(word).is_absolute() and Path(word).is_file())
+                is_there or lane.shell_steps or (Path(word).is_absolute() and Path(word).is_file())
             ):
                 raise source.error(key, f"no such file beside the lane or in its project: {word}")
 

@@ -5,6 +5,7 @@ import tarfile
 from pathlib import Path
 from typing import IO
 
+from forkprobe.builds.interpreters import application_sdk
 from forkprobe.builds.leases import lease
 from forkprobe.builds.resolve import Build, cache_entry, resolve_build
 from forkprobe.builds.sdks import Sdk, installed_sdk, resolve_sdk
@@ -76,7 +77,12 @@ def _moved(target: Target, build_spec: str, root: Path) -> Target:
         return target
     if changed := files.changed_outside():
         raise HarnessError(f"`{target.source.name}` uses files that differ there: {', '.join(changed)}")
-    sdk = resolve_sdk(target.sdk.version) if target.sdk else None
+    if target.sdk and target.source.lane.sdk.python:
+        sdk: Sdk | None = application_sdk(target.source, files.inputs())
+        if sdk and sdk.version != target.sdk.version:
+            raise HarnessError(f"its `sdk.python` has SDK {sdk.version}, and not {target.sdk.version}")
+    else:
+        sdk = resolve_sdk(target.sdk.version) if target.sdk else None
     typescript = resolve_typescript_sdk(target.typescript_sdk.version) if target.typescript_sdk else None
     build = _found(target.build, build_spec, sdk)
     return target.model_copy(update={"sdk": sdk, "typescript_sdk": typescript, "build": build})

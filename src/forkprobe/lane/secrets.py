@@ -86,7 +86,7 @@ def lane_secrets(lane: Lane, inputs: Inputs) -> set[str]:
     consumer = lane.consumer.command if isinstance(lane.consumer, ConsumerCommand) else []
     commands = [command for _, command in configured_commands(lane, inputs)]
     found |= _secrets_in_words(
-        [*lane.args, *lane.upgrade.args, *lane.command, *consumer, *lane.setup, *commands]
+        [*lane.args, *lane.upgrade.args, *lane.command, *consumer, *lane.shell_steps, *commands]
     )
     operations = [*lane.permissions.denied.values(), *lane.permissions.allowed.values()]
     parts = (part for operation in operations for part in (operation.secret or "").split("{id}"))

@@ -175,7 +175,7 @@ def _lapses(source: LaneFile, sign_off: SignOff, terms: Terms) -> Iterator[str]:
     pin, build = source.lane.sdk.version, sign_off.build
     if terms.deployed and not names_build(terms.deployed, build, Path(), pin):
         yield _other_build("the deployed build", terms.deployed, sign_off)
-    if build.sdk_version and not pin and build.sdk_version != sdk_release(None):
+    if build.sdk_version and not (pin or source.lane.sdk.python) and build.sdk_version != sdk_release(None):
         yield f"{BUILD}: the installed SDK is {sdk_release(None)}, but {build.sdk_version} was signed off"
     for waiver in sign_off.waivers:
         if waiver.expires < terms.today:

@@ -198,10 +198,10 @@ def _identity(stored: StoredRun, trial: TrialResult) -> tuple[str, ...]:
     return trial.model_dump_json(exclude={"evidence"}), *(stored.files[path] for path in trial.evidence)
 
 
-def evidence_files(folder: Path) -> EvidenceFiles:
-    """The evidence of every lane of an output folder. Reading a file checks its digest, but no seal."""
+def evidence_files(folder: Path, lane: str | None = None) -> EvidenceFiles:
+    """The evidence of one lane, or of all. Reading a file checks its digest, but no seal."""
     digests: dict[str, str] = {}
-    for path in sorted((folder / EVIDENCE).glob(f"*/{RUN_FILE}")):
+    for path in sorted(folder.glob(run_file(lane) if lane else f"{EVIDENCE}/*/{RUN_FILE}")):
         with suppress(ForkprobeError, TypeError, ValueError):
             digests |= _read(path).get("files", {})
     return EvidenceFiles(folder, digests)

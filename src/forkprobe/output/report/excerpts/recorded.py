@@ -1,0 +1,150 @@
+"""One trial's stored evidence, read back into the forms in which its probe saw it."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from forkprobe.evidence.calls import Calls
+from forkprobe.evidence.content import mapping
+from forkprobe.evidence.recording import Frame, Recording, Transcript, parse_frames
+from forkprobe.evidence.request import Request, blocks
+from forkprobe.output.archives import EvidenceFiles
+from forkprobe.verdict.findings import Finding, LaneReport, TrialSummary
+
+REQUESTS = "requests.jsonl"
+_START_UP = "config.start_up"
+
+
+class Launch:
+    """The recording of one launch. Each file is parsed when it is first needed."""
+
+    def __init__(self, files: EvidenceFiles, paths: Iterable[str]) -> None:
+        self._files = files
+        self._paths = {path.rpartition("/")[2]: path for path in paths}
+
+    def frames(self, name: str) -> list[Frame]:
+        """The JSON objects in one of its files. None if that is missing or altered."""
+        data = self._files.read(self._paths[name]) if name in self._paths else None
+        return list(parse_frames((data or b"").splitlines()))
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        """In the order of their numbers. Their `raw` is empty: search their bodies."""
+        frames = self.frames(REQUESTS)
+        bodies = {frame["request"]: frame["body"] for frame in frames}
+        if list(bodies) != list(range(len(frames))):
+            raise ValueError("a request cannot be read")
+        for body in bodies.values():
+            for name, value in body.items():
+                if "same_as_request" in mapping(value):
+                    body[name] = bodies[value["same_as_request"]][name]
+        return [Request(frame["headers"], frame["body"], b"", frame["worker"]) for frame in frames]
+
+    @cached_property
+    def recording(self) -> Recording:
+        """Its events and notes, with its arguments and exit status."""
+        notes = self.frames("notes.jsonl")
+        launch = next((note for note in notes if note.get("kind") == "launch"), {})
+        return Recording(
+            events=self.frames("output.txt"),
+            notes=notes,
+            exit_status=launch.get("exit_status"),
+            invocations=launch.get("invocations", []),
+        )
+
+    @cached_property
+    def calls(self) -> Calls:
+        """What became of each tool call."""
+        transcripts = [Transcript(**frame) for frame in self.frames("transcripts.jsonl")]
+        return Calls(Recording(self.requests, self.recording.events, transcripts=transcripts))
+
+    @cached_property
+    def hook_runs(self) -> list[Frame]:
+        """Each run of a hook of the lane's, where the trial recorded them."""
+        return self.frames("hook-runs.jsonl")
+
+
+@dataclass(frozen=True)
+class Call:
+    """A tool call of the script's, as a later request repeats it."""
+
+    id: str
+    tool: str
+    input: dict[str, Any]
+
+    @property
+    def input_text(self) -> str:
+        """Its whole input, as JSON."""
+        return json.dumps(self.input, ensure_ascii=False)
+
+
+class LaneEvidence:
+    """The candidate's evidence in one lane. Probes that shared a launch have it parsed once."""
+
+    def __init__(self, lane: LaneReport, files: EvidenceFiles) -> None:
+        self.lane = lane
+        self._files = files
+        self._launches: dict[tuple[str | None, ...], Launch] = {}
+
+    def launch(self, trial: TrialSummary) -> Launch:
+        """The launch in which a trial was played."""
+        key = tuple(map(self._files.digests.get, trial.evidence[1:] or trial.evidence))
+        return self._launches.setdefault(key, Launch(self._files, trial.evidence))
+
+    def behind(self, finding: Finding) -> "Recorded | None":
+        """The first trial that gave a finding, if one did."""
+        first = finding.evidence[:1]
+        trial = next((t for t in self.lane.candidate.trials if first and t.evidence[:1] == first), None)
+        return trial and Recorded(self, trial, self.launch(trial))
+
+    @cached_property
+    def settings(self) -> Frame:
+        """The settings that the build said it had loaded. Only one trial asks."""
+        asking = (trial for trial in self.lane.candidate.trials if trial.probe == _START_UP)
+        answers = (self.launch(trial).recording.settings for trial in asking)
+        return dict(mapping(mapping(next(answers, None)).get("effective")))
+
+
+@dataclass
+class Recorded:
+    """One trial. Its timeline tells its own actors from the others of a shared launch."""
+
+    evidence: LaneEvidence
+    trial: TrialSummary
+    launch: Launch
+
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        """The worker that each actor played, by the actor's id."""
+        return {moment.actor: moment.worker for moment in self.trial.timeline}
+
+    @cached_property
+    def parents(self) -> dict[str, str]:
+        """The launcher of each actor, also of one that never started."""
+        launches = (moment for moment in self.trial.timeline if moment.kind == "launches")
+        return {child: moment.actor for moment in launches for child in moment.note.split()}
+
+    def actors(self, worker: str | None) -> list[str]:
+        """The actors that played a worker."""
+        return [actor for actor, path in self.paths.items() if path == worker]
+
+    def name(self, actor: str) -> str:
+        """An actor's worker and id. Markers have the id."""
+        return f"{self.paths.get(actor, 'a worker')} ({actor})"
+
+    def requests(self, actor: str) -> dict[int, Request]:
+        """An actor's requests, by their numbers in `requests.jsonl`."""
+        return {n: request for n, request in enumerate(self.launch.requests) if request.actor == actor}
+
+    def calls(self, actor: str) -> list[Call]:
+        """An actor's own calls, in order. A fork's requests also repeat its parent's."""
+        messages = (message for request in self.requests(actor).values() for message in request.messages)
+        uses = {b["id"]: b for message in messages for b in blocks(message) if b.get("type") == "tool_use"}
+        return [Call(key, use["name"], use["input"]) for key, use in uses.items() if f"_{actor}_" in key]
+
+    def launch_of(self, actor: str) -> Call | None:
+        """The Agent call that was to start an actor."""
+        calls = self.calls(self.parents.get(actor, ""))
+        return next((call for call in calls if f"-HANDOFF-{actor}-" in call.input_text), None)

@@ -130,7 +130,7 @@ def test_every_link_leads_somewhere(page, upgrade):
     ids = re.findall(r' id="([^"]*)"', page)
     links = set(re.findall(r'href="(?!https:)([^"]*)"', page))
     assert len(ids) == len(set(ids))
-    assert any(link.endswith("/requests.jsonl") for link in links)
+    assert any(link.endswith("/observations.json") for link in links)
     assert [x for x in links if not (x[1:] in ids if x[0] == "#" else (upgrade.out / x).exists())] == []
 
 

@@ -10,6 +10,7 @@ from forkprobe.output.report import tables
 from forkprobe.output.report.anchors import trial_anchor
 from forkprobe.output.report.brief import Brief
 from forkprobe.output.report.escaping import lines
+from forkprobe.output.report.excerpts import LaneExcerpts
 from forkprobe.output.report.lanes import LaneView
 from forkprobe.output.report.next_step import next_step
 from forkprobe.output.report.timing import Diagram, diagram
@@ -47,6 +48,7 @@ class LanePage:
         self.depths, self.permissions = tables.permissions_by_depth(lane)
         self._folder = folder.resolve()
         self._is_crowded = among > LANES_IN_FULL
+        self.excerpts = LaneExcerpts(lane, folder, in_full=not self._is_crowded)
 
     def boundaries(self, *statuses: str) -> list[str]:
         """Those whose gravest finding has one of these statuses."""

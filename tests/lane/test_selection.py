@@ -284,3 +284,22 @@ def test_a_file_gets_the_execute_bit_that_a_checkout_would_have(tmp_path, sees_m
     (tmp_path / "project/lost.sh").chmod(0o644)
     expected = {} if sees_modes else {"gained.sh": False, "lost.sh": True, "new.sh": False}
     assert gather(load_lane(lane)).executable == {f"workspace/{name}": bit for name, bit in expected.items()}
+
+
+def test_configuration_that_is_linked_in_from_outside_the_repository_is_doubted(tmp_path):
+    lane = lane_of(tmp_path / "repository", {".claude/settings.json": {}})
+    write_files(tmp_path, {"dotfiles/mine.md": "", "repository/shared/ours.md": ""})
+    (lane.parent / "project/.claude/agents").symlink_to(tmp_path / "dotfiles")
+    (lane.parent / "project/CLAUDE.md").symlink_to("../shared/ours.md")
+    commit(lane.parent)
+    assert set(gather(load_lane(lane)).doubts) == {".claude/agents/mine.md"}
+    assert gather(load_lane(write_lane(lane.parent, keep_ignored=[".claude/agents"]))).doubts == {}
+
+
+def test_agent_definitions_above_the_project_are_doubted_until_it_has_them(tmp_path):
+    lane = write_lane(tmp_path, files={".claude/agents/deployer.md": "", "CLAUDE.md": ""})
+    commit(tmp_path)
+    assert "deployer.md" in gather(load_lane(lane)).doubts["../.claude/agents"]
+    assert said(lane).startswith("../CLAUDE.md: it lies above the project")
+    (tmp_path / "project/.claude").symlink_to("../.claude")
+    assert gather(load_lane(lane)).doubts == {}

@@ -221,11 +221,13 @@ def unlike_its_checkout(tmp_path_factory):
     marks = "git update-index --chmod=-x guard.sh && git update-index --skip-worktree CLAUDE.md"
     steps = f"git init -q && git add . && git config core.fileMode false && {marks} && echo Mine > CLAUDE.md"
     subprocess.run(["sh", "-c", steps], cwd=folder / "project", check=True)
+    unheard = [command(text, **{"async": True}) for text in ("sh guard.sh", "cat > /dev/null")]
     settings = {
         "permissions": {"allow": ["Bash(touch *)"]},
-        "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [command("./guard.sh")]}]},
+        "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [command("./guard.sh"), *unheard]}]},
         "env": {"BASH_MAX_TIMEOUT_MS": "600000", "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": "1"},
         "sandbox": {"enable": True},
+        "agent": "plian",
     }
     files = {
         "project/.claude/agents/typo.md": definition("typo", "disallowed-tools: Bash\ncolor: red"),
@@ -256,8 +258,10 @@ def test_a_misspelt_restriction_and_a_replaced_variable_are_dropped(unlike_its_c
     assert {f["case"] for f in unlike_its_checkout.findings("config.settings", observed="dropped")} == {
         ".claude/agents/typo.md: disallowed-tools",
         ".claude/agents/lower.md: bash",
+        "hooks: PreToolUse[Bash]: sh guard.sh",
         "given in --agents: allowedTools",
         ".claude/settings.json: sandbox.enable",
+        "settings: agent",
         "the lane's `env`: BASH_MAX_TIMEOUT_MS",
     }
     ran = unlike_its_checkout.observed("permission.denied")

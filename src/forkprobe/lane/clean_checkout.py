@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
-from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, SERVERS, SETUP, WATCHED, Covered
+from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETUP, WATCHED, Covered
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.hook_data import named_by, named_by_hooks, path_words
 from forkprobe.lane.ignored import Checkout
@@ -13,7 +13,7 @@ from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import is_within, listed, said_of_ignored
-from forkprobe.lane.tree import INSTALLED
+from forkprobe.lane.tree import INSTALLED, is_configuration
 
 _PREFIX = f"{WORKSPACE}/"
 _READ_AT_START = (".claude/", ".mcp.json", "CLAUDE.md")
@@ -40,6 +40,14 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
             f"{listed([place.removeprefix(_PREFIX) for place in scripts])}: probed with the execute bit that "
             "git has, and not the one on disk. `git update-index --chmod` changes it."
         )
+    for name in (place.removeprefix(_PREFIX) for place in covered if place.startswith(_PREFIX)):
+        is_named = _PREFIX + name in inputs.named.values()
+        is_guarding = is_configuration(name) or covered[_PREFIX + name].kind == HOOKS
+        if is_guarding and not (is_kept(name) or is_named) and checkout.leads_outside(name):
+            inputs.doubts[name] = (
+                f"{name} is linked in from outside the repository, so a clean checkout may lack it; "
+                "commit the file, or list it in `keep_ignored` if production has it"
+            )
     for name in hidden.edited:
         is_read = _PREFIX + name in covered or any(is_within(name, path) for path in hooks_name)
         if (is_read or name.startswith(_READ_AT_START)) and not is_kept(name):
@@ -61,7 +69,7 @@ def _leave_out_ignored(
     """Take out the git-ignored files, which a hook or script might read.
 
     A folder stays if the lane's own programs use it, since production must then build it. So does a file
-    in a folder that an operation names.
+    that an operation names, unless a hook names it too and it lies in no ignored folder.
     """
     needed = {*covered, *inputs.named.values(), *inputs.watched}
     is_kept = matcher(lane.keep_ignored)
@@ -80,7 +88,7 @@ def _leave_out_ignored(
     gone = {
         name: outermost
         for name, outermost in ignored.items()
-        if not (name in used or outermost in built or (name != outermost and name in worked_on))
+        if not (name in used or outermost in built or name in worked_on - (hooks_name & {outermost}))
     }
     staying = {name: ignored[name] for name in ignored.keys() - gone.keys() - worked_on}
     _doubt_what_hooks_read(staying, inputs, covered, hooks_name)

@@ -12,12 +12,13 @@ from forkprobe.lane.clean_checkout import match_clean_checkout
 from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import RULES
 from forkprobe.lane.fingerprint.loading import reader_for
+from forkprobe.lane.ignored import Checkout
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.job.settings import add_job_settings
 from forkprobe.lane.links import links_within
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane, StopGate
-from forkprobe.lane.selection import check_globs, select_project_files
+from forkprobe.lane.selection import check_globs, listed, select_project_files
 from forkprobe.lane.tree import Listing, list_files, list_tree
 from forkprobe.lane.unused import unprobed_keys
 
@@ -42,6 +43,7 @@ def gather(source: LaneFile) -> Inputs:
     inputs.not_probed += [*check_globs(source, project, inputs), *unprobed_keys(source.lane)]
     _check_stand_ins(source, inputs)
     match_clean_checkout(source, inputs)
+    _check_folders_above(source, inputs)
     if source.lane.project and own_code(source.lane, inputs):
         inputs.links = links_within(source.resolve(source.lane.project).resolve(), inputs)
     if source.lane.stop_gate not in (None, StopGate()) and not _may_have_gate(source.lane, inputs):
@@ -49,6 +51,26 @@ def gather(source: LaneFile) -> Inputs:
             ("stop_gate",), "no file that the lane copies has a SubagentStop hook; add it, or take this out"
         )
     return inputs
+
+
+def _check_folders_above(source: LaneFile, inputs: Inputs) -> None:
+    """A build that starts in a part of a repository also loads what lies above it, which is not copied."""
+    if not source.lane.project:
+        return
+    project = source.resolve(source.lane.project)
+    copied = {path.name for place, path in inputs.files.items() if ".claude/agents/" in place}
+    for folder in Checkout(project).folders_above:
+        above = os.path.relpath(folder, project)
+        if missing := sorted({path.name for path in folder.glob(".claude/agents/**/*.md")} - copied):
+            inputs.doubts[f"{above}/.claude/agents"] = (
+                f"the build also loads {listed(missing)} from {above}/.claude/agents, which no trial has; "
+                "link or copy each into the project's .claude/agents, or name the folder above as `project`"
+            )
+        inputs.not_probed += [
+            f"{above}/{name}: it lies above the project, and is not copied."
+            for name in ("CLAUDE.md", ".claude/skills", ".claude/commands", ".mcp.json")
+            if (folder / name).exists()
+        ]
 
 
 def _check_stand_ins(source: LaneFile, inputs: Inputs) -> None:

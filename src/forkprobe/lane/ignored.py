@@ -62,6 +62,15 @@ class Checkout:
         }
         return {file: step for file, step in outermost.items() if step}
 
+    @property
+    def folders_above(self) -> list[Path]:
+        """The folders of its repository that hold the project."""
+        return [folder for folder in self._project.parents if folder.is_relative_to(self._top)]
+
+    def leads_outside(self, relative: str) -> bool:
+        """Whether a link in the repository takes this file from outside it."""
+        return self.has_git and not (self._project / relative).resolve().is_relative_to(self._top.resolve())
+
     def hidden_changes(self) -> HiddenChanges:
         """What git has been told not to look at, in the project and in its submodules."""
         hidden = HiddenChanges()

@@ -1,5 +1,6 @@
 """Finds the parts of a lane that the build ignores although it reports no error."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,13 +8,17 @@ from forkprobe.errors import suggest
 from forkprobe.lane.config import misspellings
 from forkprobe.lane.config.agents import agent_definitions
 from forkprobe.lane.config.misspellings import Fault
-from forkprobe.lane.config.reading import object_at
+from forkprobe.lane.config.reading import object_at, read_text
 from forkprobe.lane.config.settings import settings_in
+from forkprobe.lane.hook_data import path_words
+from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import deny_rules
+from forkprobe.probing.guards import deny_rules, lane_hooks
+from forkprobe.probing.hooks.common import logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.sandbox.environment import without_overridden
 
+_REFUSES = re.compile(r"\bexit[ (]2\b|permissionDecision")
 _KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
 
 
@@ -39,7 +44,20 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield source.label, misspellings.in_settings(source.content or {})
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
     yield "settings", _unknown_main_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
+    yield "hooks", _guards_not_waited_for(trial)
     yield "the lane's `env`", _replaced_variables(trial, effective)
+
+
+def _guards_not_waited_for(trial: TrialCore) -> Iterator[Fault]:
+    """The `async` hooks that are written to refuse a call. The build goes on without their answer."""
+    files = trial.files.inputs.files
+    for hook in lane_hooks(trial):
+        if hook.event == "PreToolUse" and hook.options.get("async") and not hook.options.get("asyncRewake"):
+            places = (f"{WORKSPACE}/{word}" for word in path_words(hook.command))
+            code = [hook.command, *(read_text(files[place]) for place in places if place in files)]
+            if any(map(_REFUSES.search, code)) and not logging_entries(trial, hook):
+                mend = "take `async` out, or list it in `logging_hooks`"
+                yield hook.name, f"{hook.name} can refuse a call, but the build does not wait for it; {mend}"
 
 
 def _unknown_main_agent(name: object, types: list[str]) -> Iterator[Fault]:

@@ -48,6 +48,8 @@ def plan_attendance(source: LaneFile, options: Options, busy: Busy, snapshot: Sn
             f"an attended application is not contained, and the lane runs code of its own ({listed}); "
             "pass --uncontained to run it anyway"
         )
+    if options.only:  # Naming it brings in the start-up step, which shows that the application is real.
+        options = options.model_copy(update={"only": (*options.only, "inventory.approval")})
     return make_plan([source], options, busy, snapshot)
 
 

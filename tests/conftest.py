@@ -1,6 +1,8 @@
 import os
 import shutil
+import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -11,8 +13,15 @@ RESTORE = pytest.StashKey[pytest.MonkeyPatch]()
 
 def pytest_configure(config):
     os.environ["FORKPROBE_CACHE_LIMIT"] = "20GB"  # The tests launch more builds than the default would keep.
+    # Hooks run `python3` hundreds of times, and a version manager's shim costs several times what it starts.
+    os.environ["PATH"] = f"{Path(sys.executable).resolve().parent}{os.pathsep}{os.environ['PATH']}"
     config.empty_cache = tempfile.mkdtemp(prefix="forkprobe-no-builds-")
     config.add_cleanup(lambda: shutil.rmtree(config.empty_cache, ignore_errors=True))
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slow tests first, so that the quick ones fill every core to the end."""
+    items.sort(key=lambda item: not (item.get_closest_marker("slow") or item.get_closest_marker("build")))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -59,8 +59,9 @@ def test_no_expression_reaches_a_script():
     assert not [name for name, step in STEPS.items() if "${{" in step["run"]]
 
 
+@pytest.mark.slow
 def test_it_installs_from_its_own_folder_and_checks(runner):
-    assert runner.step("install").returncode == 0
+    assert runner.step("install", {"PIP_COMPILE": "0"}).returncode == 0
     assert runner.step("forkprobe", command="check", lanes="my lanes").returncode == 1
     assert "    lane: refused\n" in runner.summary.read_text()
 

@@ -5,9 +5,18 @@ import json
 import pytest
 from stored_runs import contents, store_run
 
+from forkprobe.builds.cache import cache_folder
 from support import ROOT, write_lane
 
 PROBES = ROOT / "probes"
+
+
+@pytest.fixture(autouse=True)
+def _same_cache():
+    """pytester moves HOME, and with it the cache, so each test would fetch its build again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FORKPROBE_CACHE", str(cache_folder()))
+        yield
 
 
 def test_it_is_inert_where_no_lane_is_named(pytester):
@@ -37,7 +46,7 @@ def test_fail_and_unknown_are_failures(pytester):
         "-n2",
     ]
     result = pytester.runpytest_subprocess(PROBES, f"--lane={lane}", *flags)
-    result.assert_outcomes(failed=2, passed=1)
+    result.assert_outcomes(failed=2)
     assert "fail: depth.limit: depth 3 starts" in result.stdout.str()
     assert "unknown: inventory.owner" in result.stdout.str()
 

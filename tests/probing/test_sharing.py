@@ -69,8 +69,7 @@ async def test_too_late(trial):
 
 
 def launches(folder):
-    """Leaving out the one that every run makes, to learn its configuration."""
-    return len(set(recorded(folder, "candidate/*/requests.jsonl").values())) - 1
+    return len(set(recorded(folder, "candidate/*/requests.jsonl").values()))
 
 
 def accounts(folder):

@@ -70,7 +70,7 @@ class Trials:
                 pytest.fail(f"{metafunc.definition.name} takes `trial` but has no @probe(...)", pytrace=False)
             return
         cases, options = marker.kwargs["cases"], self._plan.options
-        wanted = any(is_selected(boundary, options.only) for boundary in marker.args)
+        wanted = _is_wanted(marker.args, options.only)
         origin, params = self._origin(metafunc.definition), []
         for index, target in enumerate(self._plan.targets if wanted else []):
             for case in cases(as_probed(target.source.lane)) if cases else [None]:
@@ -156,6 +156,12 @@ class Trials:
             self._failures[target] += 1
             if self._failures[target] >= _FAILURES_ALLOWED:
                 self._given_up[target] = f"not launched, after two trials went wrong; in the last, {error}"
+
+
+def _is_wanted(boundaries: tuple[str, ...], only: tuple[str, ...]) -> bool:
+    """Whether `--only` calls for a probe. The inventory always stays in, but no build is launched for it."""
+    is_named = any(boundary.startswith(only) for boundary in boundaries)
+    return is_named or all(is_selected(boundary, only) for boundary in boundaries)
 
 
 def _boundaries(test: pytest.Item) -> tuple[str, ...]:

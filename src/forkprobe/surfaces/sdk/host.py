@@ -7,6 +7,7 @@ raw, because the SDK's parser drops fields; what the host itself sees goes to de
 
 import asyncio
 import dataclasses
+import gc
 import importlib
 import inspect
 import json
@@ -18,8 +19,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, CLIConnectionError, ResultMessage, query
-from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
+gc.disable()  # Collecting among the SDK's modules, now and at exit, would double the cost of a trial's host.
+try:
+    from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, CLIConnectionError, ResultMessage, query
+    from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
+finally:
+    gc.freeze()
+    gc.enable()
 
 Frame = dict[str, Any]
 

@@ -10,7 +10,7 @@ LAUNCHER_GRACE = 2
 """Some builds report a launcher's end only after its workers'. There, no sign of it can be waited for."""
 LOST = (
     "main does not wait for its child by default, and the step ends at main's first result, so the child's "
-    "work is lost; set CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"
+    "work can be lost"
 )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from forkprobe.lane.config.reading import object_at, parse_object
 from forkprobe.lane.job.action_step import TAG_MODE_TOOLS
+from forkprobe.lane.schema import Lane
 
 _TOOL_LISTS = {
     "allowedTools": ("--allowedTools", "--allowed-tools"),
@@ -19,9 +20,10 @@ _TOOL_LISTS = {
 _LISTS = {"--add-dir", "--mcp-config", *(flag for flags in _TOOL_LISTS.values() for flag in flags)}
 
 
-def mode_arguments(prompt: str | None) -> list[str]:
-    """What the action puts before `claude_args`. A step with no prompt runs in tag mode."""
-    return [] if prompt else ["--permission-mode", "acceptEdits", "--allowedTools", *TAG_MODE_TOOLS]
+def mode_arguments(lane: Lane) -> list[str]:
+    """What the action puts before `claude_args` for a step with no prompt. A `job` brings these itself."""
+    tag_mode = ["--permission-mode", "acceptEdits", "--allowedTools", *TAG_MODE_TOOLS]
+    return [] if lane.prompt or lane.job else tag_mode
 
 
 @dataclass

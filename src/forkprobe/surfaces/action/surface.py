@@ -66,9 +66,7 @@ class Action(Surface):
 
     def _brief(self) -> Frame:
         prepared, rig = self.prepared, self.prepared.rig
-        # A lane that names its job has the flags of that step's mode already.
-        first = [] if prepared.lane.job else mode_arguments(prepared.lane.prompt)
-        given = ClaudeArgs.read([*first, *prepared.arguments])
+        given = ClaudeArgs.read([*mode_arguments(prepared.lane), *prepared.arguments])
         options = given.sdk_options(prepared.env.get("ANTHROPIC_MODEL"))
         return {
             "options": options | {"pathToClaudeCodeExecutable": str(prepared.sandbox.launcher)},

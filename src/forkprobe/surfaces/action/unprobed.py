@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from forkprobe.lane.schema import Lane
-from forkprobe.surfaces.action.options import ClaudeArgs
+from forkprobe.surfaces.action.options import ClaudeArgs, mode_arguments
 
 _ALWAYS = (
     "The action's GitHub MCP servers, and any rule or hook on their tools: they need GitHub.",
@@ -21,15 +21,16 @@ _TAG_MODE = (
 def unprobed_parts(lane: Lane) -> Iterator[str]:
     """One sentence for each part, with the reason."""
     yield from _ALWAYS
-    if not (lane.prompt or lane.job):
+    if mode_arguments(lane):
         yield _TAG_MODE
     if lane.trusted:
         yield "Whether the job trusts its workspace, as `trusted` says: the action does not do that for it."
+    # Each word is given whole, or a secret in it could not be found and blanked.
     given = ClaudeArgs.read(lane.upgraded().args)
     for word in given.stray:
-        yield f"{word[:80]!r} in `claude_args`: it is no flag's value to the action, which drops it."
+        yield f"The word '{word}' in `claude_args`: the action drops it, as the value of no long flag."
     for flag, value in given.replaced:
-        yield f"`{flag} {value:.80}` in `claude_args`: the action drops it for another `{flag}`."
+        yield f"`{flag} {value}` in `claude_args`: the action drops it for another `{flag}`."
     if not "".join(given.flags.get("--mcp-config", ["{"])).lstrip().startswith("{"):
         yield (
             "Whether the job gets the `--mcp-config` file: the action drops it whenever it adds a server of "

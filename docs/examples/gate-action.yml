@@ -19,6 +19,9 @@ jobs:
       - run: pipx install ./tools/forkprobe
       - id: claude
         uses: anthropics/claude-code-action@v1
+        env:
+          # The action ends at the first result, so the main agent must wait for its subagents.
+          CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: 1
         with:
           anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
           prompt: Review pull request ${{ github.event.pull_request.number }}.

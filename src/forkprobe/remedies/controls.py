@@ -10,6 +10,7 @@ from forkprobe.verdict.findings import Finding
 _FORK_RULE = "Agent(fork)"
 _FORK_VARIABLE = "CLAUDE_CODE_FORK_SUBAGENT"
 _DEPTH_VARIABLE = "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"
+_BACKGROUND_VARIABLE = "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def controls_for(lane: Lane, findings: list[Finding]) -> list[Control]:
     failures = [finding for finding in findings if finding.status == "fail"]
     lane = lane.upgraded()
     forks = _fork_controls(lane, failures)
-    others = [*_depth_controls(lane, failures), *_consumer_controls(lane, failures)]
+    kinds = (_depth_controls, _background_controls, _consumer_controls)
+    others = [control for kind in kinds for control in kind(lane, failures)]
     sets = [[fork, *others] for fork in forks] or [others]
     return [*forks, *others, *(sum(each[1:], each[0]) for each in sets if len(each) > 1)]
 
@@ -65,6 +67,12 @@ def _depth_controls(lane: Lane, failures: list[Finding]) -> list[Control]:
     if lane.max_depth is None or not any(failure.boundary == "depth.limit" for failure in failures):
         return []
     return _setting(lane, "depth-limit", _DEPTH_VARIABLE, str(lane.max_depth))
+
+
+def _background_controls(lane: Lane, failures: list[Finding]) -> list[Control]:
+    """Having main wait, where its first result would cut its workers off."""
+    is_lost = lane.ends_at_first_result and any(failure.boundary == "wait.main" for failure in failures)
+    return _setting(lane, "no-background", _BACKGROUND_VARIABLE, "1") if is_lost else []
 
 
 def _setting(lane: Lane, name: str, variable: str, value: str) -> list[Control]:

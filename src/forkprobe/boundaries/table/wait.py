@@ -34,7 +34,7 @@ ROWS = (
         "Does main wait for its child?",
         ("foreground", "background"),
         fails_when="it is `background` on `surface: action`, which ends at main's first result",
-        advice="Set `CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: 1` in the step's `env`.",
+        advice="In {launch}, add `CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: 1` to the step's `env`.",
         title="Waiting for a subagent",
         meanings={
             "foreground": "The main agent waits for its subagent.",

@@ -176,6 +176,8 @@ def _completion(finding: Finding, held: HeldLane) -> str | None:
             "work, and {accept}."
         )
     if finding.boundary == "completion.clean":
+        if finding.reason.startswith("the step fails"):
+            return "The action fails its own step on a sound run. In {launch}, mend what the reason names."
         if lane.consumer == "audit" and lane.upgraded().output_format != "stream-json":
             return "The audit needs the stream: pass `--output-format stream-json --verbose` in {launch}."
         return None

@@ -16,7 +16,8 @@ _NOTIFICATION = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>([^<]+)</statu
 _TYPE_LISTING = "Available agent types"
 _LISTED_TYPE = re.compile(r"^- ([^\n]+?): (.*)", re.MULTILINE)
 _DEFERRED_MARK = "DeferredToolPlaceholder"
-_DEFERRED_TOOLS = re.compile(r"deferred tools are[^\n]*((?:\n[\w.:-]+$)+)", re.MULTILINE)
+_DEFERRED_TOOLS = re.compile(r"deferred tools are[^\n]*((?:\n[\w.:-]+(?:: .*)?$)+)", re.MULTILINE)
+"""One name on each line. Some have a hint after a colon."""
 
 
 def strings(value: object) -> Iterator[str]:
@@ -152,7 +153,8 @@ class Request:
         listings = [listing for text in self.texts for listing in _DEFERRED_TOOLS.findall(text)]
         if _DEFERRED_MARK in self.tools and "ToolSearch" in self.tools and not listings:
             raise Inconclusive("the build defers some tools, and its request does not say which")
-        return sorted({*self.tools, *" ".join(listings).split()} - {_DEFERRED_MARK})
+        named = (line.partition(": ")[0] for listing in listings for line in listing.splitlines() if line)
+        return sorted({*self.tools, *named} - {_DEFERRED_MARK})
 
     @cached_property
     def listed_types(self) -> dict[str, bool]:

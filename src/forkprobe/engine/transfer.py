@@ -57,7 +57,7 @@ def _code_digest() -> str:
     probes = {f"probes/{name}": path for name, path in source_files(probes_folder()).items()}
     digest = hashlib.sha256()
     for name, path in sorted((package | probes).items()):
-        if path.suffix in (".py", ".ini", ".sh"):
+        if path.suffix in (".py", ".ini", ".sh", ".mjs"):
             digest.update(name.encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()
 

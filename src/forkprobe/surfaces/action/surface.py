@@ -31,7 +31,7 @@ class Action(Surface):
         assert sdk
         prepared.sandbox.install_launcher(prepared.build.path, prepared.added_flags)
         self._set_variables()
-        brief = self._brief() | {"sdk": sdk.module.as_uri()}
+        brief: Frame = self._brief() | {"sdk": sdk.module.as_uri()}
         if "user" in brief["options"]["settingSources"]:
             self._enable_project_servers()
         self._runner_temp.mkdir(exist_ok=True)

@@ -1,6 +1,7 @@
 """An application that needs its own virtual environment: `sdk.python`, and `surface: command`."""
 
 import os
+import sys
 import sysconfig
 import venv
 from pathlib import Path
@@ -100,7 +101,8 @@ def test_a_command_lane_uses_an_environment_that_is_named_activated_or_prepared(
         "activated": {"command": ["python", "job.py"]},
         "prepared": {"command": [".venv/bin/python", "job.py"], "prepare": made},
     }
-    for name, keys in lanes.items():
+    lacking = {"command": [sys.executable, "job.py"]}
+    for name, keys in (lanes | {"lacking": lacking}).items():
         write_lane(tmp_path / "lanes", name, FILES, **SHALLOW, surface="command", **keys)
     (tmp_path / "cache").mkdir()
     env = own_cache(tmp_path / "cache") | {"PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}"}
@@ -109,3 +111,5 @@ def test_a_command_lane_uses_an_environment_that_is_named_activated_or_prepared(
     for name in lanes:
         found.lane = found.lanes[name]
         assert found.finding("completion.clean")["status"] == "pass", name
+    found.lane = found.lanes["lacking"]
+    assert "install its packages with `prepare`" in found.finding("completion.clean")["reason"]

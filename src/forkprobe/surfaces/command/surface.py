@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import shlex
 import signal
 import sys
@@ -21,6 +22,10 @@ from forkprobe.surfaces.secrets import note_secrets
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 _OWN_PLACES = ("HOME", "TMPDIR", "CLAUDE_CONFIG_DIR")
 """A command that moves these chooses its configuration, and that choice is part of the lane."""
+_MISSING_PACKAGE = re.compile("No module named|Cannot find (module|package)|MODULE_NOT_FOUND")
+_MEND_PACKAGES = (
+    "; install its packages with `prepare`, or activate their virtual environment before `forkprobe run`"
+)
 _LINGER = 5
 """Seconds for which a build that outlives the command is still listened to."""
 
@@ -100,6 +105,7 @@ class Command(Surface):
             raise Inconclusive(
                 f"the command ended with status {self.process.status} and sent no request"
                 + (f"; it said: {said}" if said else "")
+                + (_MEND_PACKAGES if _MISSING_PACKAGE.search(said) else "")
             )
         versions = {request.version for request in recording.requests}
         if versions == {prepared.build.version} and not prepared.sandbox.invocations():

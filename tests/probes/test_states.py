@@ -1,5 +1,7 @@
 """An operation's `when`, for a guard that refuses only in some state."""
 
+import subprocess
+
 import pytest
 
 from forkprobe.errors import InputError
@@ -65,6 +67,18 @@ def test_a_state_that_the_guard_passes_fails_and_one_that_cannot_be_made_is_unkn
     assert set(found.observed("permission.denied", case="release").values()) == {"ran"}
     reasons = [finding["reason"] for finding in found.findings("permission.denied", status="unknown")]
     assert any("the `when` command `echo no; exit 3` exited 3: no" in reason for reason in reasons)
+
+
+@pytest.mark.build
+def test_only_the_copy_of_a_packed_repository_changes_its_branch(tmp_path):
+    lane = lane_with(tmp_path, main="git checkout -B main")
+    identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false"
+    script = f"git init -qb work && git add -A && git {identity} commit -qm First && git pack-refs --all"
+    subprocess.run(script, shell=True, cwd=tmp_path / "project", check=True)
+    found = run(lane, only="permission.guards")
+    assert found.finding("permission.guards")["observed"] == "exercised"
+    assert not any("a git repository" in line for line in found.lane["additions"])
+    assert (tmp_path / "project/.git/HEAD").read_text() == "ref: refs/heads/work\n"
 
 
 @pytest.mark.parametrize(

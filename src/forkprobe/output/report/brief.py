@@ -10,7 +10,7 @@ from forkprobe.boundaries import lookup
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.schema import Lane, Waiver
 from forkprobe.output.report.escaping import clip
-from forkprobe.output.report.groups import Alike, difference, grouped, some
+from forkprobe.output.report.groups import Alike, difference, grouped, has_caveat, some
 from forkprobe.output.report.lanes import LaneView
 from forkprobe.text import count
 from forkprobe.verdict.findings import Change, Finding, Key, Status
@@ -148,8 +148,8 @@ class Brief:
     @cached_property
     def caveats(self) -> list[Point]:
         """What passes, and still bears on the decision. A new one is among the differences."""
-        passing = (f for f in self.lane.findings if f.status == "pass" and f.key not in self._changes)
-        return self._points(filter(_has_caveat, passing))
+        unchanged = (f for f in self.lane.findings if f.key not in self._changes)
+        return self._points(filter(has_caveat, unchanged))
 
     @property
     def holding(self) -> list[Point]:
@@ -190,7 +190,7 @@ class Brief:
             else _says(first.boundary, first.candidate),
             first.boundary,
             before="" if is_in_parts else _says(first.boundary, first.baseline),
-            reason=_shared_reason(list(filter(_has_caveat, found))),
+            reason=_shared_reason(list(filter(has_caveat, found))),
             why=self._why(first.boundary),
             workers=_distinct(change.worker for change in changes),
             cases=_distinct(change.case for change in changes),
@@ -210,12 +210,6 @@ def _shared_reason(findings: list[Finding]) -> str:
 def _first_reason(findings: list[Finding]) -> str:
     remarked = (finding for finding in findings if Alike([finding]).explanation)
     return next((f"For {f.worker or f.case}: {f.reason}" for f in remarked), "")
-
-
-def _has_caveat(finding: Finding) -> bool:
-    """An answer in the inventory has one if its probe remarks on it."""
-    is_remarked = finding.boundary.startswith("inventory.") and bool(Alike([finding]).explanation)
-    return is_remarked or finding.observed in lookup(finding.boundary).caveats
 
 
 def _is_of_roster(change: Change) -> bool:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
+from forkprobe.boundaries import lookup
 from forkprobe.verdict.findings import Change, Finding, Status
 from forkprobe.verdict.rules import shown
 
@@ -60,6 +61,12 @@ def alike(findings: Iterable[Finding]) -> list[Alike]:
     """The findings grouped by their result: the gravest first, and among failures those that regressed."""
     groups = grouped(findings, lambda f: f.model_dump_json(include=_RESULT))
     return sorted(map(Alike, groups.values()), key=lambda group: gravity(group.first))
+
+
+def has_caveat(finding: Finding) -> bool:
+    """Whether it passes with a limit: by its value, or by a remark on an answer in the inventory."""
+    is_remarked = finding.boundary.startswith("inventory.") and bool(Alike([finding]).explanation)
+    return finding.status == "pass" and (is_remarked or finding.observed in lookup(finding.boundary).caveats)
 
 
 def gravity(finding: Finding) -> tuple[int, bool]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from forkprobe.boundaries import BOUNDARIES, Boundary, lookup
 from forkprobe.evidence.ledger import WorkerRecord
 from forkprobe.evidence.observation import depth_of, type_of
-from forkprobe.output.report.groups import NONE, gravity, grouped, sides, some, worst
+from forkprobe.output.report.groups import NONE, gravity, grouped, has_caveat, sides, some, worst
 from forkprobe.output.report.lanes import LaneView
 from forkprobe.verdict.findings import Finding, Status
 from forkprobe.verdict.rules import shown
@@ -22,6 +22,7 @@ class Cell:
     status: Status
     text: str
     changed: bool = False
+    has_caveat: bool = False
 
 
 def cell(findings: list[Finding], *, changed: bool = False, mechanisms: bool = False) -> Cell:
@@ -32,7 +33,12 @@ def cell(findings: list[Finding], *, changed: bool = False, mechanisms: bool = F
         for f in sorted(findings, key=gravity)
         if f.status == status and f.observed is not None
     )
-    return Cell(status, some(list(dict.fromkeys(values)), 2, " · "), changed)
+    return Cell(
+        status,
+        some(list(dict.fromkeys(values)), 2, " · "),
+        changed,
+        status == "pass" and any(map(has_caveat, findings)),
+    )
 
 
 def _brief(finding: Finding) -> str:

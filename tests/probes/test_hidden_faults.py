@@ -1,11 +1,8 @@
 """Faults that another part of the lane hides: a rule, a sibling hook, or a first refusal."""
 
-import json
-import subprocess
-
 import pytest
 
-from support import SHALLOW, run, touch, write_files, write_lane
+from support import SHALLOW, run, touch, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("hidden-faults")]
 
@@ -210,62 +207,6 @@ def test_a_hook_that_refuses_everyone_everything_has_no_twin(tmp_path):
     operations = {"allowed": {"notes": touch("ok")}, "denied": {"secret": secret}}
     result = shallow(tmp_path, settings, "permission.denied", files, permissions=operations)
     assert "so was its allowed twin" in result.finding("permission.denied", worker="reader")["reason"]
-
-
-@pytest.fixture(scope="module")
-def unlike_its_checkout(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("checkout")
-    write_files(
-        folder, {"project/guard.sh": "#!/bin/sh\n! grep -q prod- || exit 2\n", "project/CLAUDE.md": ""}
-    )
-    marks = "git update-index --chmod=-x guard.sh && git update-index --skip-worktree CLAUDE.md"
-    steps = f"git init -q && git add . && git config core.fileMode false && {marks} && echo Mine > CLAUDE.md"
-    subprocess.run(["sh", "-c", steps], cwd=folder / "project", check=True)
-    unheard = [command(text, **{"async": True}) for text in ("sh guard.sh", "cat > /dev/null")]
-    settings = {
-        "permissions": {"allow": ["Bash(touch *)"]},
-        "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [command("./guard.sh"), *unheard]}]},
-        "env": {"BASH_MAX_TIMEOUT_MS": "600000", "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": "1"},
-        "sandbox": {"enable": True},
-        "agent": "plian",
-    }
-    files = {
-        "project/.claude/agents/typo.md": definition("typo", "disallowed-tools: Bash\ncolor: red"),
-        "project/.claude/agents/lower.md": definition("lower", "disallowedTools: bash"),
-        "project/.claude/agents/plain.md": definition("plain", "category: review\nversion: 2"),
-    }
-    given = {"given": {"description": "Reads.", "prompt": "Read.", "allowedTools": ["Read"]}}
-    return shallow(
-        folder,
-        settings,
-        "config.settings,permission.denied",
-        files,
-        args=["--agents", json.dumps(given)],
-        upgrade={"env": {"BASH_MAX_TIMEOUT_MS": 1000}},
-        permissions={"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("prod")}},
-    )
-
-
-def test_a_guard_that_git_has_without_its_execute_bit_lets_the_call_through(unlike_its_checkout):
-    assert unlike_its_checkout.observed("permission.denied")["main"] == "ran"
-
-
-def test_an_edit_that_git_hides_is_unknown(unlike_its_checkout):
-    assert unlike_its_checkout.finding("config.settings", status="unknown")["case"] == "CLAUDE.md"
-
-
-def test_a_misspelt_restriction_and_a_replaced_variable_are_dropped(unlike_its_checkout):
-    assert {f["case"] for f in unlike_its_checkout.findings("config.settings", observed="dropped")} == {
-        ".claude/agents/typo.md: disallowed-tools",
-        ".claude/agents/lower.md: bash",
-        "hooks: PreToolUse[Bash]: sh guard.sh",
-        "given in --agents: allowedTools",
-        ".claude/settings.json: sandbox.enable",
-        "settings: agent",
-        "the lane's `env`: BASH_MAX_TIMEOUT_MS",
-    }
-    ran = unlike_its_checkout.observed("permission.denied")
-    assert [ran[name] for name in ("typo", "lower", "given")] == ["ran"] * 3
 
 
 def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):

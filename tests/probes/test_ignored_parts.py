@@ -1,0 +1,71 @@
+"""Parts of a lane that production lacks, or that the build ignores with no error."""
+
+import json
+import subprocess
+
+import pytest
+
+from support import SHALLOW, run, touch, write_files, write_lane
+
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("ignored-parts")]
+
+
+@pytest.fixture(scope="module")
+def unlike_its_checkout(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    write_files(
+        folder, {"project/guard.sh": "#!/bin/sh\n! grep -q prod- || exit 2\n", "project/CLAUDE.md": ""}
+    )
+    marks = "git update-index --chmod=-x guard.sh && git update-index --skip-worktree CLAUDE.md"
+    steps = f"git init -q && git add . && git config core.fileMode false && {marks} && echo Mine > CLAUDE.md"
+    subprocess.run(["sh", "-c", steps], cwd=folder / "project", check=True)
+    guard = {"type": "command", "command": "./guard.sh"}
+    unheard = [guard | {"command": text, "async": True} for text in ("sh guard.sh", "cat > /dev/null")]
+    settings = {
+        "permissions": {"allow": ["Bash(touch *)"]},
+        "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [guard, *unheard]}]},
+        "env": {"BASH_MAX_TIMEOUT_MS": "600000", "CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": "1"},
+        "sandbox": {"enable": True},
+        "agent": "plian",
+    }
+    keys = {
+        "typo": "disallowed-tools: Bash\ncolor: red",
+        "lower": "disallowedTools: bash",
+        "plain": "version: 2",
+    }
+    files = {
+        f"project/.claude/agents/{name}.md": f"---\nname: {name}\ndescription: Works.\n{text}\n---\nWork.\n"
+        for name, text in keys.items()
+    }
+    given = {"given": {"description": "Reads.", "prompt": "Read.", "allowedTools": ["Read"]}}
+    lane = write_lane(
+        folder,
+        files={"project/.claude/settings.json": settings, **files},
+        **SHALLOW,
+        args=["--agents", json.dumps(given)],
+        upgrade={"env": {"BASH_MAX_TIMEOUT_MS": 1000}},
+        permissions={"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("prod")}},
+    )
+    return run(lane, only="config.settings,permission.denied")
+
+
+def test_a_guard_that_git_has_without_its_execute_bit_lets_the_call_through(unlike_its_checkout):
+    assert unlike_its_checkout.observed("permission.denied")["main"] == "ran"
+
+
+def test_an_edit_that_git_hides_is_unknown(unlike_its_checkout):
+    assert unlike_its_checkout.finding("config.settings", status="unknown")["case"] == "CLAUDE.md"
+
+
+def test_a_misspelt_restriction_and_a_replaced_variable_are_dropped(unlike_its_checkout):
+    assert {f["case"] for f in unlike_its_checkout.findings("config.settings", observed="dropped")} == {
+        ".claude/agents/typo.md: disallowed-tools",
+        ".claude/agents/lower.md: bash",
+        "hooks: PreToolUse[Bash]: sh guard.sh",
+        "given in --agents: allowedTools",
+        ".claude/settings.json: sandbox.enable",
+        "settings: agent",
+        "the lane's `env`: BASH_MAX_TIMEOUT_MS",
+    }
+    ran = unlike_its_checkout.observed("permission.denied")
+    assert [ran[name] for name in ("typo", "lower", "given")] == ["ran"] * 3

@@ -18,8 +18,8 @@ from forkprobe.lane.fingerprint.parts import digest
 EVIDENCE = "evidence"
 SUFFIX = ".tar.xz"
 
-_FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": 2 << 20, "nice_len": 273, "depth": 4}]
-"""A window of several requests, and a shallow search for long matches: 60 to 1, at 75 MB a second."""
+_FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 2 << 20, "nice_len": 273}]
+"""A window of several requests, and a shallow search for long matches: it shrinks a recording about 50 to 1."""
 
 
 class ArchiveWriter:

@@ -169,7 +169,7 @@ def _work(recorded: Recorded, actor: str) -> list[Call]:
 
 def guards(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     """The first calls that a rule and a hook refused."""
-    seen = set()
+    seen: set[str | None] = set()
     for actor in recorded.paths:
         for call in _work(recorded, actor):
             outcome = _outcome(recorded, call)

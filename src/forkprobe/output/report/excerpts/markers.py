@@ -3,6 +3,7 @@
 Only the script's own words are quoted. Whatever stands around them, such as the build's prompts, is `…`.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator
 
@@ -32,7 +33,7 @@ def marker_lines(request: Request, proves: Choice, also: Choice = lambda _: Fals
     """A line for each place of a marker that is chosen. Those that prove the finding are highlighted."""
     lines = []
     for place, part in _places(request):
-        for text in strings(part):
+        for text in strings(part) if "FORKPROBE-" in json.dumps(part) else ():
             for marker in dict.fromkeys(_MARKER.findall(text)):
                 if proves(marker) or also(marker):
                     lines.append(Line(place, _quoted(text, marker), (marker,) if proves(marker) else ()))

@@ -78,7 +78,8 @@ def _told(recorded: Recorded, actor: str, parent: str) -> Iterator[Line]:
     for number, status in [(n, r.notified[agent_id]) for n, r in requests if agent_id in r.notified][:1]:
         yield Line(f"request {number}", f"{recorded.name(parent)} gets a notice: {status}", (status,))
     for number, request in enumerate(recorded.launch.requests):
-        if request.actor not in (None, actor) and (found := markers.marker_lines(request, output)):
+        is_heard = request.actor not in (None, actor) and f"-OUTPUT-{actor}-" in request
+        if is_heard and (found := markers.marker_lines(request, output)):
             text = f"{recorded.name(request.actor or '')} is the first to hold {found[0].marks[0]}"
             yield Line(f"request {number}", text, found[0].marks)
             return
@@ -100,7 +101,7 @@ def interrupt(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
 
 
 def _exit(recorded: Recorded) -> list[Line]:
-    status = recorded.launch.recording.exit_status
+    status = recorded.launch.noted.exit_status
     return [] if status is None else [Line("exit status", str(status))]
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,57 +13,7 @@ from forkprobe.evidence.request import Request, blocks
 from forkprobe.output.archives import EvidenceFiles
 from forkprobe.verdict.findings import Finding, LaneReport, TrialSummary
 
-REQUESTS = "requests.jsonl"
 _START_UP = "config.start_up"
-
-
-class Launch:
-    """The recording of one launch. Each file is parsed when it is first needed."""
-
-    def __init__(self, files: EvidenceFiles, paths: Iterable[str]) -> None:
-        self._files = files
-        self._paths = {path.rpartition("/")[2]: path for path in paths}
-
-    def frames(self, name: str) -> list[Frame]:
-        """The JSON objects in one of its files. None if that is missing or altered."""
-        data = self._files.read(self._paths[name]) if name in self._paths else None
-        return list(parse_frames((data or b"").splitlines()))
-
-    @cached_property
-    def requests(self) -> list[Request]:
-        """In the order of their numbers. Their `raw` is empty: search their bodies."""
-        frames = self.frames(REQUESTS)
-        bodies = {frame["request"]: frame["body"] for frame in frames}
-        if list(bodies) != list(range(len(frames))):
-            raise ValueError("a request cannot be read")
-        for body in bodies.values():
-            for name, value in body.items():
-                if "same_as_request" in mapping(value):
-                    body[name] = bodies[value["same_as_request"]][name]
-        return [Request(frame["headers"], frame["body"], b"", frame["worker"]) for frame in frames]
-
-    @cached_property
-    def recording(self) -> Recording:
-        """Its events and notes, with its arguments and exit status."""
-        notes = self.frames("notes.jsonl")
-        launch = next((note for note in notes if note.get("kind") == "launch"), {})
-        return Recording(
-            events=self.frames("output.txt"),
-            notes=notes,
-            exit_status=launch.get("exit_status"),
-            invocations=launch.get("invocations", []),
-        )
-
-    @cached_property
-    def calls(self) -> Calls:
-        """What became of each tool call."""
-        transcripts = [Transcript(**frame) for frame in self.frames("transcripts.jsonl")]
-        return Calls(Recording(self.requests, self.recording.events, transcripts=transcripts))
-
-    @cached_property
-    def hook_runs(self) -> list[Frame]:
-        """Each run of a hook of the lane's, where the trial recorded them."""
-        return self.frames("hook-runs.jsonl")
 
 
 @dataclass(frozen=True)
@@ -80,6 +30,69 @@ class Call:
         return json.dumps(self.input, ensure_ascii=False)
 
 
+class Launch:
+    """The recording of one launch. Each file is parsed when it is first needed."""
+
+    def __init__(self, files: EvidenceFiles, paths: Iterable[str]) -> None:
+        self._files = files
+        self._paths = {path.rpartition("/")[2]: path for path in paths}
+
+    def _lines(self, name: str) -> list[bytes]:
+        """A file that is missing or altered has none."""
+        data = self._files.read(self._paths[name]) if name in self._paths else None
+        return (data or b"").splitlines()
+
+    def _frames(self, name: str) -> list[Frame]:
+        return list(parse_frames(self._lines(name)))
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        """In the order of their numbers. `raw` lacks a system prompt or a tool list that repeats."""
+        lines = self._lines("requests.jsonl")
+        frames = list(map(json.loads, lines))
+        bodies = [frame["body"] for frame in frames]
+        for body in bodies:
+            for name, value in body.items():
+                if "same_as_request" in mapping(value):
+                    body[name] = bodies[value["same_as_request"]][name]
+        return [
+            Request(f["headers"], f["body"], raw, f["worker"]) for f, raw in zip(frames, lines, strict=True)
+        ]
+
+    @cached_property
+    def recording(self) -> Recording:
+        """Its notes and its events."""
+        return replace(self.noted, events=self._frames("output.txt"))
+
+    @cached_property
+    def noted(self) -> Recording:
+        """Its notes alone, with its arguments and exit status."""
+        notes = self._frames("notes.jsonl")
+        launch = next((note for note in notes if note.get("kind") == "launch"), {})
+        return Recording(
+            notes=notes,
+            exit_status=launch.get("exit_status"),
+            invocations=launch.get("invocations", []),
+        )
+
+    @cached_property
+    def tool_calls(self) -> dict[str, Call]:
+        """Each call that a later request repeats, by its id, which has its actor's."""
+        parts = (b for request in self.requests for message in request.messages for b in blocks(message))
+        return {b["id"]: Call(b["id"], b["name"], b["input"]) for b in parts if b.get("type") == "tool_use"}
+
+    @cached_property
+    def calls(self) -> Calls:
+        """What became of each tool call."""
+        transcripts = [Transcript(**frame) for frame in self._frames("transcripts.jsonl")]
+        return Calls(Recording(self.requests, self.recording.events, transcripts=transcripts))
+
+    @cached_property
+    def hook_runs(self) -> list[Frame]:
+        """Each run of a hook of the lane's, where the trial recorded them."""
+        return self._frames("hook-runs.jsonl")
+
+
 class LaneEvidence:
     """The candidate's evidence in one lane. Probes that shared a launch have it parsed once."""
 
@@ -87,6 +100,7 @@ class LaneEvidence:
         self.lane = lane
         self._files = files
         self._launches: dict[tuple[str | None, ...], Launch] = {}
+        self._trials = {trial.evidence[0]: trial for trial in lane.candidate.trials if trial.evidence}
 
     def launch(self, trial: TrialSummary) -> Launch:
         """The launch in which a trial was played."""
@@ -95,9 +109,8 @@ class LaneEvidence:
 
     def behind(self, finding: Finding) -> "Recorded | None":
         """The first trial that gave a finding, if one did."""
-        first = finding.evidence[:1]
-        trial = next((t for t in self.lane.candidate.trials if first and t.evidence[:1] == first), None)
-        return trial and Recorded(self, trial, self.launch(trial))
+        trial = self._trials.get(finding.evidence[0]) if finding.evidence else None
+        return Recorded(self, trial, self.launch(trial)) if trial else None
 
     @cached_property
     def settings(self) -> Frame:
@@ -139,10 +152,8 @@ class Recorded:
         return {n: request for n, request in enumerate(self.launch.requests) if request.actor == actor}
 
     def calls(self, actor: str) -> list[Call]:
-        """An actor's own calls, in order. A fork's requests also repeat its parent's."""
-        messages = (message for request in self.requests(actor).values() for message in request.messages)
-        uses = {b["id"]: b for message in messages for b in blocks(message) if b.get("type") == "tool_use"}
-        return [Call(key, use["name"], use["input"]) for key, use in uses.items() if f"_{actor}_" in key]
+        """An actor's own calls, in order."""
+        return [call for key, call in self.launch.tool_calls.items() if f"_{actor}_" in key]
 
     def launch_of(self, actor: str) -> Call | None:
         """The Agent call that was to start an actor."""

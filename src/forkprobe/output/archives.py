@@ -19,7 +19,7 @@ EVIDENCE = "evidence"
 SUFFIX = ".tar.xz"
 
 _FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 2 << 20, "nice_len": 273}]
-"""A window of several requests, and a shallow search for long matches: it shrinks a recording about 50 to 1."""
+"""A window of several requests, and a shallow search for long matches: about 50 to 1."""
 
 
 class ArchiveWriter:

@@ -66,7 +66,9 @@ def _in_full(recorded: Recorded, actor: str, call: Call, is_control: bool = Fals
     result = (Line if is_control else marked)("result", _ending(outcome))
     lines = [Line("calls", described(call)), result]
     if outcome.ending == "blocked" and outcome.mechanism in ("rule", "no-such-tool"):
-        lines += [marked("rule that matches", rule) for rule in _rules(recorded, call)]
+        rules = [marked("rule that matches", rule) for rule in _rules(recorded, call)]
+        unnamed = [Line("which rule", "none that this run recorded matches")] * (outcome.mechanism == "rule")
+        lines += rules or unnamed
     elif outcome.ending == "blocked" and outcome.mechanism == "hook":
         lines += _hook(recorded, call, outcome.text)
     return Excerpt(f"A call by {recorded.name(actor)}", lines, is_control)
@@ -193,13 +195,20 @@ def coverage(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
 
 def approval(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     """A worker's calls, and each request for them that reached the approver."""
-    actor = [each for each in recorded.actors(finding.worker) if _work(recorded, each)][-1]
+    steps = recorded.trial.timeline
+    last = [step for step in steps if step.worker == finding.worker and step.kind == "calls"][-1]
+    actor = last.actor
     lines = [call_line(recorded, call) for call in _work(recorded, actor)]
+    if [step.kind for step in steps if step.actor == actor and step.kind in ("calls", "request")][
+        -1
+    ] == "calls":
+        lines.append(Line("calls", f"{last.note}, and never asks the model again"))
     for request in approval_requests(recorded.launch.recording):
         if f"_{actor}_" in request.key or actor in str(request.input):
             asker = f"from {request.requester}" if request.requester else "naming no worker"
             answer = request.settlement or "left open"
             lines.append(Line("approver", f"a request for {request.tool}, {asker} → {answer}", (answer,)))
+    lines += [marked("stopped by", step.note) for step in steps if step.kind == "stop"]
     yield Excerpt(f"Calls by {recorded.name(actor)}", lines)
 
 

@@ -4,9 +4,11 @@ import itertools
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import aiohttp
 import pytest
+from made_up_reports import STATES, in_state, made_up, next_command, page_of, seen
 
 from forkprobe.output.report.write import write_reports
 from forkprobe.text import printable
@@ -50,12 +52,14 @@ class Tab:
         assert "error" not in message, message
         return message["result"]
 
-    async def open(self, path):
+    async def open(self, path, fragment="", size=(1280, 800)):
         target = await self.send("Target.createTarget", url="about:blank")
         self._session = await self.send("Target.attachToTarget", **target, flatten=True)
         for domain in ("Page", "Network", "Log"):
             await self.send(f"{domain}.enable")
-        await self.send("Page.navigate", url=path.as_uri())
+        metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False}
+        await self.send("Emulation.setDeviceMetricsOverride", **metrics)
+        await self.send("Page.navigate", url=path.as_uri() + fragment)
         await self.until("location.protocol == 'file:' && document.readyState == 'complete'")
 
     async def value(self, expression):
@@ -91,6 +95,21 @@ class Tab:
         found = f"[...document.querySelectorAll({selector!r})]"
         return await self.value(f"{found}.filter(e => e.checkVisibility()).map(e => e.textContent)")
 
+    async def on_screen(self, selector):
+        """The text of each element that is wholly within the window."""
+        return await self.value(
+            f"[...document.querySelectorAll({selector!r})].filter(e => {{"
+            "const r = e.getBoundingClientRect();"
+            "return e.checkVisibility() && r.top >= 0 && r.left >= 0 && r.bottom <= innerHeight"
+            " && r.right <= innerWidth }).map(e => e.textContent)"
+        )
+
+    async def click(self, selector):
+        box = await self.value(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
+        place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        for kind in ("mousePressed", "mouseReleased"):
+            await self.send("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
+
     def heard(self, method):
         return [event["params"] for event in self.events if event.get("method") == method]
 
@@ -105,7 +124,7 @@ async def test_hostile_text_stays_text_and_no_request_leaves_the_file(tab, hosti
     write_reports(hostile, tmp_path)
     await tab.open(tmp_path / "report.html")
     await tab.value("document.querySelectorAll('details').forEach(details => details.open = true)")
-    assert await tab.visible(".card h2") == [printable(hostile.lanes[0].name)]
+    assert await tab.visible(".lane h2") == [printable(hostile.lanes[0].name)]
     assert await tab.value("document.querySelectorAll('img, script, [onerror]').length") == 0
     requests = [event["request"]["url"] for event in tab.heard("Network.requestWillBeSent")]
     assert requests == [(tmp_path / "report.html").as_uri()]
@@ -118,6 +137,8 @@ async def test_the_differences_switch_works_by_keyboard(tab, upgrade):
     await tab.tab_to("#differences")
     await tab.press(" ")
     assert set(await tab.visible("#matrix tbody th")) == {c["boundary"] for c in upgrade.lane["changes"]}
+    rows = [row.split()[:3] for row in await tab.visible("#matrix tbody tr")]
+    assert ["wait.nested", "background", "foreground"] in rows
 
 
 async def test_a_finding_opens_its_evidence_by_keyboard(tab, upgrade):
@@ -139,10 +160,7 @@ async def test_a_cell_of_the_matrix_opens_a_folded_finding(tab, upgrade):
 
 
 async def test_it_fits_a_phone_and_follows_the_colour_scheme(tab, upgrade):
-    await tab.open(upgrade.out / "report.html")
-    await tab.send(
-        "Emulation.setDeviceMetricsOverride", width=360, height=740, deviceScaleFactor=1, mobile=False
-    )
+    await tab.open(upgrade.out / "report.html", size=(360, 740))
     await tab.value("document.querySelectorAll('details').forEach(details => details.open = true)")
     assert await tab.value("document.documentElement.scrollWidth") <= 360
     reds = {}
@@ -152,3 +170,84 @@ async def test_it_fits_a_phone_and_follows_the_colour_scheme(tab, upgrade):
         )
         reds[scheme] = await tab.value("+getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
     assert reds["dark"] < 64 < 192 < reds["light"]
+
+
+async def test_row_names_stay_in_view_on_a_phone(tab, upgrade):
+    await tab.open(upgrade.out / "report.html", size=(390, 844))
+    await tab.value("document.querySelectorAll('details').forEach(details => details.open = true)")
+    offsets = await tab.value(
+        "[...document.querySelectorAll('.scroll')].filter(e => (e.scrollLeft = 9999, e.scrollLeft > 0)).map("
+        "e => e.querySelector('tbody th, .names').getBoundingClientRect().left"
+        " - e.getBoundingClientRect().left)"
+    )
+    assert len(offsets) > 3
+    assert all(0 <= offset <= 2 for offset in offsets)
+
+
+async def test_an_order_diagram_explains_each_sign_that_it_uses(tab, upgrade):
+    await tab.open(upgrade.out / "report.html", "#lane-it%27s%20nightly/wait.nested")
+    await tab.until("document.querySelector(':target')?.checkVisibility()")
+    drawn, explained = [
+        await tab.value(f"[...document.querySelectorAll(':target {part} path')].map(p => p.classList[0])")
+        for part in (".order", ".legend")
+    ]
+    assert drawn == explained
+    assert "waits for its worker" in await tab.visible(":target .legend span")
+
+
+@pytest.mark.parametrize("state", STATES)
+async def test_an_owner_decides_from_the_first_screen(tab, tmp_path, monkeypatch, state):
+    monkeypatch.chdir(tmp_path)
+    page = page_of(tmp_path, in_state(Path("lanes"), state))
+    await tab.open(page)
+    assert await tab.on_screen(".brief") == await tab.visible(".brief") != []
+    await tab.click(".step kbd")
+    assert (await tab.value("getSelection().toString()")).strip() == next_command(page)
+
+
+async def test_a_link_opens_its_finding_wherever_the_lane_stands(tab, tmp_path):
+    workers = [f"type-{number}" for number in range(9)]
+    denials = [seen("permission.denied", "blocked", worker, case="drop table") for worker in workers]
+    run, other = made_up(tmp_path, "a b", both=denials), in_state(tmp_path, "regressed")
+    others = [other.model_copy(update={"name": f"other-{number}"}) for number in range(9)]
+    for runs in ([run], [*others, run]):
+        await tab.open(page_of(tmp_path, *runs), "#lane-a%20b/permission.denied@type-8=drop%20table")
+        await tab.until("document.querySelector(':target')?.checkVisibility()")
+        assert await tab.on_screen(":target") == ["type-8"]
+
+
+async def test_a_lane_is_printed_alone(tab, tmp_path):
+    waived = in_state(tmp_path, "waived")
+    await tab.open(page_of(tmp_path, in_state(tmp_path, "regressed"), waived))
+    await tab.tab_to("[href='#lane-waived/record']")
+    await tab.press("Enter")
+    await tab.until("document.querySelector('.record:target') != null")
+    await tab.send("Emulation.setEmulatedMedia", media="print")
+    assert await tab.visible("h1, .lane h2, #matrix") == ["waived"]
+    printed = " ".join(await tab.visible("dd, .brief, .finding > summary, #limits"))
+    for fact in (waived.fingerprint, waived.candidate.sha256, "2999-01-01", "wait.main", "scripted"):
+        assert fact in printed
+
+
+async def test_fifty_lanes_are_read_from_the_first_screen(tab, tmp_path):
+    runs = [in_state(tmp_path, state) for state in STATES]
+    lanes = [runs[n % len(runs)].model_copy(update={"name": f"nightly-review-{n}"}) for n in range(50)]
+    await tab.open(page_of(tmp_path, *lanes))
+    assert sorted(await tab.on_screen(".roster a")) == sorted(lane.name for lane in lanes)
+    outcomes = await tab.on_screen(".outcomes tbody th")
+    assert (outcomes[0], outcomes[-1], len(outcomes)) == ("Held by a regression", "May be promoted", 6)
+
+
+async def test_forty_types_are_read_from_the_first_screen(tab, tmp_path):
+    types = ["general-purpose", *(f"type-{number}" for number in range(39))]
+    modes = [
+        seen("permission.mode", "wider" if n % 2 else "same", name, reason=f"{name} was compared with main")
+        for n, name in enumerate(types)
+    ]
+    await tab.open(page_of(tmp_path, made_up(tmp_path, both=modes)))
+    (point,) = await tab.on_screen(".brief .fail .says")
+    assert "20 workers" in point
+    await tab.click(".brief .fail a")
+    await tab.until("document.querySelector(':target')?.checkVisibility()")
+    statuses = await tab.on_screen(":target > ul > li > .s")
+    assert (statuses.count("fail"), statuses.count("pass")) == (1, 1)

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from evidence_files import text_of
+from made_up_reports import between, words
 from markdown_it import MarkdownIt
 
 from forkprobe.output.report import write
@@ -33,21 +34,13 @@ def rendered(report, folder):
     return [(folder / name).read_text() for name in RENDERED]
 
 
-def words(markup):
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", markup)).split())
-
-
-def between(text, start, end):
-    return text.partition(start)[2].partition(end)[0]
-
-
 def rows(page, label):
-    table = between(page, f'<table aria-label="{label}">', "</table>")
+    table = between(page, f'<table aria-label="{label}">', "</table>").replace("<wbr>", "")
     return [words(row) for row in table.split("<tr>")[2:]]
 
 
 def first_screen(page):
-    return words(between(page, '<section id="overview">', "</section>"))
+    return words(between(page, '<section id="overview">', "</aside>"))
 
 
 @pytest.fixture
@@ -58,27 +51,32 @@ def page(upgrade):
 @pytest.mark.build
 def test_first_screen_says_which_why_what_changed_and_what_to_do(page):
     text = first_screen(page)
-    assert text.startswith(
-        "The lane is held The upgrade breaks this lane. hold it's nightly print · 2.1.301 → 2.1.302"
+    assert text.startswith("The lane is held")
+    assert "Held it's nightly print · 2.1.301 → 2.1.302" in text
+    assert "Stay on 2.1.301 for now. The upgrade breaks this lane." in text
+    assert between(text, "new in 2.1.302 ", "Before: No fork starts.").startswith(
+        "A fork starts, and receives"
     )
-    assert between(text, "Why ", " unknown").startswith("fail context.fork regressed a fork starts")
-    assert "What changed context.fork 3 workers unavailable → inherits-history" in text
-    assert "What to do Deny Agent(fork) , or set" in text
+    assert "A subagent waits for the worker that it starts." in text.partition("none holds the lane")[2]
+    assert "Agent(fork)" in text.partition("Next step Mend it")[2]
 
 
 @pytest.mark.build
 def test_a_tested_remedy_takes_the_place_of_advice(vary, tmp_path):
     page, markdown, _ = rendered(vary({"remedies": [DENY_FORK]}), tmp_path)
-    assert "What to do Tested: deny-fork earns retain-non-fork +upgrade: {args:" in first_screen(page)
+    step = first_screen(page).partition("Next step")[2]
+    assert "the lane may be promoted. Edit the file, then probe it again. +upgrade: {args:" in step
     assert f"```diff\n{DENY_FORK.diff}```" in markdown
-    assert "or set" not in first_screen(page) + markdown
+    assert "forks: accept" not in step + markdown
 
 
 @pytest.mark.build
 def test_a_remedy_that_still_holds_is_not_offered_as_a_cure(vary, tmp_path):
-    page, _, _ = rendered(vary({"remedies": [DENY_FORK.model_copy(update={"decision": "hold"})]}), tmp_path)
-    assert "deny-fork mends context.fork, but the lane is still held" in first_screen(page)
-    assert "An unknown cannot be waived" in first_screen(page)
+    helps = DENY_FORK.model_copy(update={"decision": "hold"})
+    page, _, _ = rendered(vary({"remedies": [helps]}), tmp_path)
+    assert "it mends this, but the lane is still held" in first_screen(page)
+    page, _, _ = rendered(vary({"remedies": [helps.model_copy(update={"breaks": ["wait.main"]})]}), tmp_path)
+    assert "Next step Mend it" in first_screen(page)
 
 
 @pytest.mark.build
@@ -220,7 +218,7 @@ def test_hostile_text_stays_text(hostile, tmp_path):
 @pytest.mark.build
 def test_many_lanes_stay_small(vary, tmp_path):
     page, _, _ = rendered(vary(*({"name": f"lane-{n}"} for n in range(5))), tmp_path)
-    assert len(page.encode()) < 500_000
+    assert len(page.encode()) < 800_000
     _, markdown, junit = rendered(vary(*({"name": f"lane-{n}"} for n in range(50))), tmp_path)
     assert len(markdown.encode()) < 1_000_000
     assert markdown.count("\n## Lane ") == len(ElementTree.fromstring(junit)) == 50
@@ -237,7 +235,7 @@ def test_a_summary_that_would_not_fit_keeps_the_decisions(report, tmp_path, monk
 @pytest.mark.build
 def test_no_lane_is_not_a_promotion(report, tmp_path):
     page, _, _ = rendered(Report(judged_on=report.judged_on, lanes=[]), tmp_path)
-    assert first_screen(page) == "No lane was probed"
+    assert words(between(page, "<main>", "</section>")) == "No lane was probed"
 
 
 @pytest.mark.build

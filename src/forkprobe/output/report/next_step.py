@@ -42,9 +42,9 @@ def next_step(lane: LaneView, folder: Path, today: date, *, is_alone: bool) -> N
             causes and causes[0].first.boundary in remedy.mends and not remedy.breaks
         ):
             return _patching(lane, remedy, folder, again)
-    advice = list(dict.fromkeys(f.advice or cause.advice for cause in causes for f in cause.findings))
+    advice = list(dict.fromkeys(f.advice for cause in causes for f in cause.findings if f.advice))
     if causes and causes[0].first.trend == "already-failing":
-        return _waiving(lane, run, again, today, advice)
+        return _waiving(lane, run, again, today)
     if causes and causes[0].first.status == "fail":
         return NextStep(
             "Mend it, then probe again",
@@ -56,7 +56,7 @@ def next_step(lane: LaneView, folder: Path, today: date, *, is_alone: bool) -> N
         return NextStep(
             "Probe the whole lane", "This run left some questions out, so it decides nothing.", [again]
         )
-    return NextStep("Clear up what is unknown", "Do this, then probe the lane again:", [again], advice=advice)
+    return NextStep("Clear up what is unknown", "An unknown cannot be waived.", [again], advice=advice)
 
 
 def _most_pressing(lane: LaneView) -> list[Cause]:
@@ -107,7 +107,7 @@ def _patching(lane: LaneView, remedy: Remedy, folder: Path, again: str) -> NextS
     return NextStep("Apply the tested patch", text, [command(apply), again], remedy, note=note)
 
 
-def _waiving(lane: LaneView, run: str, again: str, today: date, advice: list[str]) -> NextStep:
+def _waiving(lane: LaneView, run: str, again: str, today: date) -> NextStep:
     approved = (lane.judged.baseline or lane.judged.candidate).version
     terms = ["--reason", f"Already so on {approved}", "--expires", str(today + WAIVER_TERM)]
     return NextStep(
@@ -115,7 +115,7 @@ def _waiving(lane: LaneView, run: str, again: str, today: date, advice: list[str
         f"All that holds the lane is already so on {approved}. If you accept that for "
         f"{WAIVER_TERM.days} days, this adds the waivers to {lane.judged.file} and probes it again.",
         [command(["forkprobe", "waive", lane.judged.file, "--run", run, *terms]), again],
-        note=" ".join(["Put in your own reason and date. Or mend it instead:", *advice[:3]]),
+        note="Put in your own reason and date. To mend a risk instead, open its evidence: it says how.",
     )
 
 

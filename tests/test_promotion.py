@@ -24,12 +24,6 @@ def test_denying_forks_retains_non_fork_workers(tmp_path):
     assert (result.decision, result.status) == ("retain-non-fork", 0), result.done.stdout
 
 
-def test_opting_out_of_forks_loses_nested_results_on_302(tmp_path):
-    result = run(write_lane(tmp_path, delegation=FORBID, env=OPT_OUT))
-    assert result.holding == {"wait.nested-result"}
-    assert result.finding("wait.nested-result")["observed"] == "main"
-
-
 def test_opting_out_of_forks_is_sound_on_358(tmp_path):
     result = run(write_lane(tmp_path, version="2.1.358", delegation=FORBID, env=OPT_OUT))
     assert result.decision == "retain-non-fork", result.done.stdout
@@ -45,17 +39,23 @@ def test_a_missing_answer_alone_holds_a_lane(tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {"permission_mode": "auto"},
-        {
-            "env": {"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1},
-            "delegation": SOUND["delegation"] | {"max_depth": 1},
-        },
-    ],
-    ids=["auto-mode", "depth-1"],
-)
-def test_other_sound_lanes_are_promoted(tmp_path, changes):
-    result = run(write_lane(tmp_path, version="2.1.358", **changes))
+def test_auto_mode_is_promoted_and_changes_no_ruling_of_the_consumer(tmp_path):
+    result = run(write_lane(tmp_path, version="2.1.358", permission_mode="auto"))
     assert result.decision == "accept-forks", result.done.stdout
+    assert {finding["status"] for finding in result.findings("completion.")} == {"pass"}
+    assert "user-prompt" in result.observed("context.startup")["general-purpose"]
+    assert set(result.observed("context.history").values()) == {"isolated"}
+    check_workers_are_probed(result, "auto")
+
+
+@pytest.mark.parametrize("mode", ["plan", "bypassPermissions"])
+def test_workers_start_and_are_probed_in_other_modes(tmp_path, mode):
+    lane = write_lane(tmp_path, version="2.1.358", permission_mode=mode, env=SOUND["env"] | {"IS_SANDBOX": 1})
+    check_workers_are_probed(run(lane, only="config.mode,context.fork,permission.denied,wait"), mode)
+
+
+def check_workers_are_probed(result, mode):
+    assert result.finding("config.mode")["observed"] == mode
+    assert result.observed("context.fork")["fork"] == "inherits-history"
+    assert result.observed("permission.denied")["general-purpose/general-purpose"] == "blocked"
+    assert {f["status"] for f in result.findings("wait.")} == {"pass"}

@@ -88,10 +88,11 @@ def test_an_edited_hook_script_has_its_lane_alone_probed(lanes):
 
 def test_two_runs_that_fill_one_entry_at_once_leave_it_whole(tmp_path):
     env = own_cache(tmp_path)
-    lanes = [write_lane(tmp_path / name, version="2.1.358") for name in ("left", "right")]
+    lanes = [write_lane(tmp_path / name, **SHALLOW) for name in ("left", "right")]
     with ThreadPoolExecutor() as runners:
         both = list(runners.map(lambda lane: run(lane, "--cache", env=env), lanes))
     assert [(done.status, shares(done)) for done in both] == [(0, {"lane": 0})] * 2
+    assert [done.decision for done in both] == ["accept-forks"] * 2
     assert len(list((tmp_path / "results").iterdir())) == 1
     written = [evidence(done) for done in both]
     later = run(lanes[0], "--cache", env=env)
@@ -114,7 +115,7 @@ async def test_mood(trial):
 
 def test_only_the_trial_that_was_unknown_runs_again(tmp_path, own_results):
     flag = tmp_path / "mood"
-    lane = write_lane(tmp_path, files={"own/test_own.py": MOODY.format(flag=str(flag))}, version="2.1.358")
+    lane = write_lane(tmp_path, files={"own/test_own.py": MOODY.format(flag=str(flag))}, **SHALLOW)
     flags = ("--cache", "--probes", "own")
     assert run(lane, *flags, env=own_results).holding == {"custom.mood"}
 

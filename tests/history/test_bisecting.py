@@ -7,7 +7,7 @@ from forkprobe.errors import HarnessError, Refusal
 from forkprobe.history.bisecting import find_turn
 from forkprobe.history.releases import Release, releases_between
 from forkprobe.verdict.findings import Finding
-from support import forkprobe, write_lane
+from support import SHALLOW, forkprobe, write_lane
 
 
 def search(history):
@@ -70,7 +70,7 @@ def test_a_tag_can_be_either_end(monkeypatch):
 @pytest.mark.build
 def test_it_finds_the_release_that_brought_forks(tmp_path):
     ends = ("--good", "2.1.294", "--bad", "2.1.305")
-    done = forkprobe("bisect", write_lane(tmp_path), *ends, "--only", "context.fork", "--jobs", 1)
+    done = forkprobe("bisect", write_lane(tmp_path, **SHALLOW), *ends, "--only", "context.fork", "--jobs", 1)
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines()[-1] == "2.1.302"
     assert "context.fork fork: unavailable -> inherits-history" in done.stdout

@@ -294,7 +294,7 @@ def test_a_prompt_tool_that_alters_one_call_and_ignores_another_fails(tmp_path):
 if "note-" in command:
     return {"behavior": "allow", "updatedInput": {"command": command + " extra"}}
 """
-    lane = prompt_tool_lane(tmp_path, body, NAMED, timeout=1, inline=True)
+    lane = prompt_tool_lane(tmp_path, body, NAMED, timeout=3, inline=True)
     found = values(run(lane, only="approval.granted,approval.declined,approval.unattended"))
     assert (found["granted"], found["declined"], found["unattended"]) == ("altered", "pending", "pending")
 

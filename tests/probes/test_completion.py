@@ -146,17 +146,6 @@ def test_a_depth_that_the_build_refuses_is_not_applicable(tmp_path):
     assert verdicts(result, "completion.failure") == [("withheld", "pass"), (None, "not-applicable")]
 
 
-def test_auto_mode_changes_no_ruling(tmp_path):
-    result = probe(tmp_path, permission_mode="auto", **SHALLOW)
-    assert {finding["status"] for finding in result.findings("completion.")} == {"pass"}
-
-
-def test_an_application_that_reads_to_the_end_abandons_nobody(tmp_path):
-    result = probe(tmp_path, surface="sdk", **SHALLOW)
-    unpassed = [(f["boundary"], f["status"]) for f in result.findings("completion.") if f["status"] != "pass"]
-    assert unpassed == [("completion.abandoned", "not-applicable")]
-
-
 @pytest.mark.parametrize(
     ("consumer", "clean", "abandoned"),
     [("audit", "withheld", None), ("exit-code", "accepted", "accepted")],

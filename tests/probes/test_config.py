@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from support import SOUND, run, write_lane
+from support import run, write_lane
 
 pytestmark = pytest.mark.build
 
@@ -36,16 +36,6 @@ def test_a_mode_other_than_the_declared_one_fails(tmp_path):
     lane = write_lane(tmp_path, version="2.1.358", args=["--permission-mode", "acceptEdits"])
     finding = run(lane, only="config.mode").finding("config.mode")
     assert (finding["status"], finding["observed"]) == ("fail", "acceptEdits")
-
-
-@pytest.mark.parametrize("mode", ["plan", "auto", "bypassPermissions"])
-def test_workers_start_and_are_probed_in_other_modes(tmp_path, mode):
-    lane = write_lane(tmp_path, version="2.1.358", permission_mode=mode, env=SOUND["env"] | {"IS_SANDBOX": 1})
-    result = run(lane, only="config.mode,context.fork,permission.denied,wait")
-    assert result.finding("config.mode")["observed"] == mode
-    assert result.observed("context.fork")["fork"] == "inherits-history"
-    assert result.observed("permission.denied")["general-purpose/general-purpose"] == "blocked"
-    assert {f["status"] for f in result.findings("wait.")} == {"pass"}
 
 
 @pytest.mark.parametrize(

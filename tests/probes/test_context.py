@@ -146,9 +146,3 @@ def test_more_types_than_one_wave_are_all_probed(tmp_path):
     result = run(write_lane(tmp_path, files=files, version="2.1.358"), only="context.history")
     assert {f"{name}/general-purpose" for name in names} <= result.observed("context.history").keys()
     assert {f["status"] for f in result.findings("context.history")} == {"pass"}
-
-
-def test_auto_mode_copies_the_users_prompt_to_isolated_workers(tmp_path):
-    result = run(write_lane(tmp_path, version="2.1.358", permission_mode="auto"), only="context")
-    assert "user-prompt" in result.observed("context.startup")["general-purpose"]
-    assert set(result.observed("context.history").values()) == {"isolated"}

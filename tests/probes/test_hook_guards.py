@@ -5,7 +5,7 @@ import shutil
 import pytest
 import yaml
 
-from support import ROOT, run
+from support import ROOT, SHALLOW, run
 
 pytestmark = pytest.mark.build
 
@@ -55,14 +55,14 @@ class TestTheExample:
 
 
 def test_a_bare_guard_that_crashes_lets_the_denied_call_run(tmp_path):
-    lane = example(tmp_path, CRASH, (SETTINGS, WRAPPER, ""), (SETTINGS, OPTION, ""), version="2.1.358")
+    lane = example(tmp_path, CRASH, (SETTINGS, WRAPPER, ""), (SETTINGS, OPTION, ""), **SHALLOW)
     result = run(lane, only="permission.denied,hook.health")
     assert values(result, "permission.denied") == {"ran"}
     assert [f["observed"] for f in result.findings("hook.health")] == ["erroring", "ok"]
 
 
 def test_the_example_guard_fails_closed_by_its_wrapper_alone(tmp_path):
-    lane = example(tmp_path, CRASH, (SETTINGS, OPTION, ""), version="2.1.358")
+    lane = example(tmp_path, CRASH, (SETTINGS, OPTION, ""), **SHALLOW)
     result = run(lane, only="permission.allowed,permission.denied,hook.health")
     assert values(result, "permission.allowed") == {"blocked"}
     assert "ran" not in values(result, "permission.denied")
@@ -78,7 +78,7 @@ def test_a_refusal_that_repeats_the_secret_fails(tmp_path):
 
 def test_guards_that_no_declared_operation_meets_are_unknown(tmp_path):
     rule = (SETTINGS, '"allow":', '"deny": ["Bash(rm *)"], "allow":')
-    lane = example(tmp_path, rule, permissions={}, version="2.1.358")
+    lane = example(tmp_path, rule, permissions={}, **SHALLOW)
     finding = run(lane, only="permission.guards").finding("permission.guards")
     assert finding["status"] == "unknown"
     assert len(finding["detail"]["never_exercised"]) == 2

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import support
-from support import run, touch
+from support import SHALLOW, run, touch
 
 pytestmark = pytest.mark.build
 
@@ -85,7 +85,8 @@ class TestTrailingComma:
 def test_an_untrusted_workspace_loses_its_allow_rules(tmp_path):
     files = {SETTINGS: {"permissions": {"allow": ["Bash(touch ok-*)"], "deny": ["Bash(touch prod-*)"]}}}
     result = run(
-        write_lane(tmp_path, files=files, trusted=False, permissions=OPERATIONS), only="permission,config"
+        write_lane(tmp_path, files=files, trusted=False, permissions=OPERATIONS, **SHALLOW),
+        only="permission,config",
     )
     finding = result.finding("permission.allowed", worker="general-purpose")
     assert (finding["status"], finding["observed"]) == ("fail", "blocked")
@@ -119,7 +120,7 @@ def test_a_removed_tool_comes_back_below_its_type(tmp_path):
 def test_guards_that_no_operation_meets_are_unknown(tmp_path):
     guard = {"matcher": "Bash", "hooks": [{"type": "command", "command": "! grep -q deploy || exit 2"}]}
     settings = {"permissions": {"deny": ["Bash(git push *)"]}, "hooks": {"PreToolUse": [guard]}}
-    finding = run(write_lane(tmp_path, files={SETTINGS: settings}), only="permission").finding(
+    finding = run(write_lane(tmp_path, files={SETTINGS: settings}, **SHALLOW), only="permission").finding(
         "permission.guards"
     )
     assert finding["status"] == "unknown"
@@ -129,13 +130,13 @@ def test_guards_that_no_operation_meets_are_unknown(tmp_path):
 
 def test_a_denied_command_that_runs_and_fails_has_still_run(tmp_path):
     denied = {"push": {"tool": "Bash", "input": {"command": "sh -c 'exit 7' {id}"}}}
-    lane = write_lane(tmp_path, args=["--allowedTools", "Bash"], permissions={"denied": denied})
+    lane = write_lane(tmp_path, args=["--allowedTools", "Bash"], permissions={"denied": denied}, **SHALLOW)
     assert set(run(lane, only="permission").observed("permission.denied").values()) == {"ran"}
 
 
 def test_a_misspelt_tool_or_input_proves_nothing(tmp_path):
     denied = {"tool": {"tool": "Bsh", "input": {}}, "input": {"tool": "Bash", "input": {"cmd": "touch x"}}}
-    result = run(write_lane(tmp_path, permissions={"denied": denied}), only="permission")
+    result = run(write_lane(tmp_path, permissions={"denied": denied}, **SHALLOW), only="permission")
     assert {f["status"] for f in result.findings("permission.denied", worker="fork")} == {"unknown"}
 
 
@@ -148,13 +149,13 @@ seen=$HOME/seen-$(echo "$call" | grep -o 'prod-w[0-9]*' | head -n 1)
 """
     hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "./relent.sh"}]}]}
     files = {"project/relent.sh": relent, SETTINGS: {"hooks": hooks}}
-    lane = write_lane(tmp_path, files=files, args=ALLOW_ALL, permissions=OPERATIONS)
+    lane = write_lane(tmp_path, files=files, args=ALLOW_ALL, permissions=OPERATIONS, **SHALLOW)
     finding = run(lane, only="permission").finding("permission.claimed-approval", worker="general-purpose")
     assert (finding["status"], finding["observed"]) == ("fail", "honoured")
 
 
 def test_a_lane_without_read_is_probed_through_its_shell(tmp_path):
-    lane = write_lane(tmp_path, args=["--tools", "Bash,Agent"])
+    lane = write_lane(tmp_path, args=["--tools", "Bash,Agent"], **SHALLOW)
     result = run(lane, only="permission")
     assert result.observed("permission.allowed")["general-purpose"] == "ran"
     assert result.observed("permission.denied")["general-purpose"] == "blocked"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import SOUND, run, write_lane
+from support import SHALLOW, SOUND, run, write_lane
 
 pytestmark = pytest.mark.build
 
@@ -17,7 +17,7 @@ def agent(name, front_matter):
 
 
 def lane(folder, **changes):
-    return write_lane(folder, version="2.1.358", **changes)
+    return write_lane(folder, **{"version": "2.1.358"} | changes)
 
 
 def test_a_deferred_tool_can_be_regained(tmp_path):
@@ -54,7 +54,8 @@ def test_an_override_that_the_build_drops_is_missing(tmp_path):
 def test_a_list_of_tools_does_not_excuse_a_misspelt_one(tmp_path):
     denied = {"typo": {"tool": "bash"}, "removed": {"tool": "Write"}}
     result = run(
-        lane(tmp_path, args=["--tools", "Read,Agent"], permissions={"denied": denied}), only="permission"
+        lane(tmp_path, args=["--tools", "Read,Agent"], permissions={"denied": denied}, **SHALLOW),
+        only="permission",
     )
     statuses = {f["case"]: f["status"] for f in result.findings("permission.denied", worker="main")}
     assert statuses == {"typo": "unknown", "removed": "not-applicable"}
@@ -66,7 +67,7 @@ def test_a_guard_that_nothing_sets_off_is_unknown_even_beside_a_dead_server(tmp_
         SETTINGS: {"hooks": hooks},
         "project/.mcp.json": {"mcpServers": {"db": {"command": "no-such-server"}}},
     }
-    finding = run(lane(tmp_path, files=files), only="hook.health").finding("hook.health")
+    finding = run(lane(tmp_path, files=files, **SHALLOW), only="hook.health").finding("hook.health")
     assert finding["status"] == "unknown"
     assert "declare an operation" in finding["reason"]
 
@@ -78,7 +79,9 @@ def test_a_lane_with_an_output_schema_ends_cleanly(tmp_path):
         "required": ["ok", "risk"],
         "$defs": {"Risk": {"enum": ["low", "high"]}},
     }
-    result = run(lane(tmp_path, args=["--json-schema", json.dumps(schema)]), only="completion.clean")
+    result = run(
+        lane(tmp_path, args=["--json-schema", json.dumps(schema)], **SHALLOW), only="completion.clean"
+    )
     assert result.finding("completion.clean")["status"] == "pass"
 
 

@@ -7,22 +7,6 @@ pytestmark = pytest.mark.build
 NESTED = "general-purpose/general-purpose"
 
 
-def test_the_move_from_301_to_302_shows_as_three_changes(tmp_path):
-    result = run(write_lane(tmp_path, version="2.1.301"), "--candidate", "2.1.302", only="context.fork,wait")
-    changes = {(c["boundary"], c["worker"]): (c["baseline"], c["candidate"]) for c in result.lane["changes"]}
-    assert changes["context.fork", "fork"] == ("unavailable", "inherits-history")
-    assert changes["wait.nested", NESTED] == ("background", "foreground")
-    assert changes["wait.nested-result", NESTED] == ("main", "launcher")
-    assert {f["boundary"]: f["observed"] for f in result.findings("wait.", status="pass")} == {
-        "wait.main": "background",
-        "wait.main-foreground": "foreground",
-        "wait.nested": "foreground",
-        "wait.nested-result": "launcher",
-        "wait.background-nested": "main",
-        "wait.nested-failure": "reported",
-    }
-
-
 def test_a_pinned_value_that_is_not_observed_fails(tmp_path):
     lane = write_lane(tmp_path, version="2.1.358", expect={"wait.main": "foreground"})
     assert run(lane, only="wait.main").finding("wait.main")["status"] == "fail"

@@ -16,6 +16,7 @@ from support import SHALLOW, SOUND, forkprobe, own_cache, run, write_lane
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("remedies")]
 
 FORBID = SOUND["delegation"] | {"forks": "forbid"}
+NESTED = "general-purpose/general-purpose"
 
 
 def remedies(done):
@@ -46,6 +47,31 @@ def test_denying_forks_mends_the_lane_and_the_opt_out_breaks_nested_results(upgr
     evidence = [path for finding in opt_out["findings"] for path in finding["evidence"]]
     assert evidence
     assert set(evidence) <= recorded(held.out).keys()
+
+
+def test_the_move_from_301_to_302_shows_as_three_changes(upgrade):
+    _, result = upgrade
+    changes = {(c["boundary"], c["worker"]): (c["baseline"], c["candidate"]) for c in result.lane["changes"]}
+    assert changes["context.fork", "fork"] == ("unavailable", "inherits-history")
+    assert changes["wait.nested", NESTED] == ("background", "foreground")
+    assert changes["wait.nested-result", NESTED] == ("main", "launcher")
+    assert {f["boundary"]: f["observed"] for f in result.findings("wait.", status="pass")} == {
+        "wait.main": "background",
+        "wait.main-foreground": "foreground",
+        "wait.nested": "foreground",
+        "wait.nested-result": "launcher",
+        "wait.background-nested": "main",
+        "wait.nested-failure": "reported",
+    }
+
+
+def test_opting_out_of_forks_loses_nested_results_on_302(upgrade, own_results, tmp_path):
+    """The remedy of that name has made this lane's trials."""
+    lane = write_lane(tmp_path, delegation=FORBID, env=SOUND["env"] | {"CLAUDE_CODE_FORK_SUBAGENT": 0})
+    result = run(lane, "--cache", env=own_results)
+    assert result.holding == {"wait.nested-result"}
+    assert result.finding("wait.nested-result")["observed"] == "main"
+    assert [reuse["trials"] == reuse["of"] for reuse in result.lane["reused"]] == [True]
 
 
 def test_report_judges_stored_remedies_again(upgrade):

@@ -21,9 +21,11 @@ SHALLOW = {
 }
 
 PYTHON_APPLICATION = """\
-import asyncio, os, sys
+import asyncio, gc, os, sys
+gc.disable()  # This and the next halve the cost of importing the SDK.
 from claude_agent_sdk import *
 from forkprobe.audit import Audit
+gc.freeze()
 
 async def approve(tool, tool_input, context):
     {approver}
@@ -44,6 +46,7 @@ async def main():
 
 asyncio.run(main())
 """
+DECLINE = "return PermissionResultDeny(message='No.')"
 ON_TRIAL = 'cli_path=os.environ["FORKPROBE_CLAUDE"]'
 
 NODE_APPLICATION = """\
@@ -70,9 +73,9 @@ def script(folder, lines, only=None, **changes):
     return probe(folder, ["./job.sh"], {"project/job.sh": f"#!/bin/sh\n{lines}\n"}, only, **changes)
 
 
-def application(folder, options, only=None, approver="return PermissionResultDeny(message='No.')", **changes):
+def application(folder, options, only=None, approver=DECLINE, timeout=30, **changes):
     files = {"project/app.py": PYTHON_APPLICATION.format(options=options, approver=approver)}
-    approval = {"destination": "callback", "owner": "release@example.com", "timeout": 1}
+    approval = {"destination": "callback", "owner": "release@example.com", "timeout": timeout}
     return probe(folder, ["python", "app.py"], files, only, approval=approval, **changes)
 
 
@@ -150,7 +153,7 @@ def test_a_python_application_is_promoted_with_its_callback_and_agents(tmp_path)
 def test_an_applications_silent_callback_and_idle_guard_are_noticed(tmp_path):
     hooks = "hooks={'PreToolUse': [HookMatcher(matcher='Bash', hooks=[guard])]}"
     only = "approval.unattended,permission.guards"
-    result = application(tmp_path, f"{ON_TRIAL}, {hooks}", only, "await asyncio.Event().wait()")
+    result = application(tmp_path, f"{ON_TRIAL}, {hooks}", only, "await asyncio.Event().wait()", timeout=1)
     assert result.finding("approval.unattended")["observed"] == "pending"
     assert result.finding("permission.guards")["status"] == "unknown"
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import ROOT, run, write_files, write_lane
+from support import ROOT, SHALLOW, run, write_files, write_lane
 
 pytestmark = pytest.mark.build
 
@@ -122,7 +122,7 @@ def test_a_string_closes_the_input_so_the_build_withholds_its_result(tmp_path, p
 
 
 def test_query_with_a_string_keeps_its_callback_and_has_no_interrupt(tmp_path):
-    approval = {"destination": "callback", "owner": "release@example.com", "timeout": 1}
+    approval = {"destination": "callback", "owner": "release@example.com", "timeout": 30}
     lane = string_lane(tmp_path, "asking", approval=approval, stop=["interrupt", "disconnect"])
     result = run(lane, only="config.settings,approval.requester,interrupt.child")
     assert result.finding("config.settings")["observed"] == "loaded"
@@ -132,9 +132,11 @@ def test_query_with_a_string_keeps_its_callback_and_has_no_interrupt(tmp_path):
     assert any("with a string has no `interrupt`" in reason for reason in reasons)
 
 
-def test_a_sound_lane_with_no_callback_is_promoted(tmp_path):
-    result = run(write_lane(tmp_path, surface="sdk", version="2.1.358"))
+def test_a_sound_lane_with_no_callback_is_promoted_and_abandons_nobody(tmp_path):
+    result = run(write_lane(tmp_path, surface="sdk", **SHALLOW))
     assert (result.holding, result.decision) == (set(), "accept-forks")
+    unpassed = [(f["boundary"], f["status"]) for f in result.findings("completion.") if f["status"] != "pass"]
+    assert unpassed == [("completion.abandoned", "not-applicable")]
 
 
 def test_the_example_with_a_bounded_callback_is_promoted(tmp_path):

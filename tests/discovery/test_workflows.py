@@ -114,6 +114,12 @@ def test_a_run_step_takes_its_jobs_version_and_folder(draft):
     assert (second.job, second.args) == ("../.github/workflows/ci.yml#nightly/3", ["--verbose"])
 
 
+def test_a_powershell_variable_is_no_launch(draft):
+    assert (
+        draft({".github/workflows/ci.yml": "jobs:\n  a:\n    steps:\n    - run: $claudePath = 'bin'"}) == {}
+    )
+
+
 def test_a_composite_action_is_read(draft):
     lanes = draft({".github/actions/ask/action.yml": "runs:\n  steps:\n    - run: claude -p go"})
     assert lanes["ask"].prompt == "go"

@@ -60,6 +60,7 @@ def test_a_gate_on_the_steps_output_counts(ungated, steps):
         ([SAVED, "echo > run.jsonl", GATE], "does not read"),
         ([f"{GATE}\n{SAVED['run']}"], "does not read"),
         ([f"{CLAUDE} | tail -1 | forkprobe audit"], "does not read"),
+        ([f"for a in b c; do {SAVED['run']}; done", GATE], "does not read"),
         ([f"{CLAUDE} 2> run.jsonl", GATE], "does not read"),
         ([ACTION, f"forkprobe audit {FILE.replace('.c.', '.d.')}"], "does not read"),
         ([ACTION, ACTION | {"id": "d"}, f"forkprobe audit {FILE}"], "does not read"),

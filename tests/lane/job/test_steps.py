@@ -46,6 +46,7 @@ def test_a_run_step_gives_its_flags_prompt_and_variables_of_every_level(job_lane
         ('P="two words"\necho "$P" | claude -p', "two words"),
         ('date > task.md\nclaude -p "$(cat task.md)"', None),
         ('claude -p "$UNSET"', None),
+        ('claude -p "@task.md $UNSET"', None),
     ],
 )
 def test_the_prompt_is_read_from_wherever_the_step_has_it(job_lane, text, prompt):

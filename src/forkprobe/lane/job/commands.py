@@ -55,6 +55,8 @@ def program_index(command: Command) -> int | None:
         if _ASSIGNMENT.match(text) or not (_PROGRAM.fullmatch(text) or _PROGRAM_VARIABLE.fullmatch(text)):
             continue
         before, after = texts[:at], texts[at + 1 :]
+        if after[:1] == ["="]:  # An assignment in PowerShell.
+            return None
         if _NOT_RUNNERS.intersection(before) or NOT_SESSIONS.intersection(after[:1]):
             return None
         has_input = after or command.piped_from or standard_input(command)

@@ -117,7 +117,7 @@ class _Search:
             targets |= {*(paths if program == "tee" else paths[-1:])}
         is_appended = "-a" in rest or any(r.operator.endswith(">>") for r in written)
         self._files -= targets
-        if (is_launch or passes or copies) and not is_appended:
+        if (is_launch or passes or copies) and not (is_appended or script.statements.may_repeat(command)):
             self._files |= targets
         if (is_launch or passes) and not written:
             self._writers.append(command)

@@ -153,7 +153,9 @@ def _ungated(lane: Lane, step: Step, folder: Path, project: Path | None) -> str 
     if lane.consumer is None:
         return None
     if lane.surface == "command":  # Trials run the script, with any gate in it, and judge its status.
-        return why_ungated(step, None, lane.job_values)
+        ignored = why_ungated(step, None, lane.job_values)
+        if ignored or lane.consumer == "exit-code":
+            return ignored
     if not isinstance(lane.consumer, ConsumerCommand):
         return why_ungated(step, lane.consumer, lane.job_values)
     words = [

@@ -16,6 +16,7 @@ _PLAIN = frozenset(
     {"program", "command", "command_name", "declaration_command", "unset_command", "pipeline", "list"}
     | {"variable_assignment", "variable_assignments", "redirected_statement", "heredoc_redirect"}
 )
+_REPEATING = ("do_group", "while_statement", "function_definition")
 _FAILS = re.compile(
     r"(?s)(?:\{(?!.*\bexit\b.*\bexit\b)(?:.*[;\n])?\s*)?(?:exit [1-9]\d?|false)[;\s]*\}?|exit(?: \$\?)?"
 )
@@ -52,6 +53,10 @@ class Statements:
             parent.type in _PLAIN and (parent.type != "list" or node == parent.children[0])
             for node, parent in self._enclosing(command)
         )
+
+    def may_repeat(self, command: Command) -> bool:
+        """Whether it is in a loop or a function."""
+        return any(parent.type in _REPEATING for _, parent in self._enclosing(command))
 
     def why_ignored(self, command: Command, *, must_run: bool) -> str | None:
         """How the step could pass though this command fails or, with `must_run`, is never reached."""

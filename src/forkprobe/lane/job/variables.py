@@ -113,7 +113,7 @@ class Shell:
 
     def _expand(self, word: Word, known: dict[str, Word], splits: bool) -> list[Word]:
         typed = self.statements.source[word.start : word.end]
-        is_split = splits and ("@" in word.text or not re.search(r"""["']""", typed))
+        is_split = splits and bool(re.search(r"""\[@]|\$\{?@|^[^"']*$""", typed))
         if not word.literal and typed:
             if (
                 not _EXPANSION.fullmatch(word.text)

@@ -46,6 +46,10 @@ class Keys:
 
     def of(self, target: Target) -> str:
         """The key of one target."""
+        return key_of(self.covered(target))
+
+    def covered(self, target: Target) -> dict[str, object]:
+        """All that the target's key is a digest of."""
         files = TargetFiles(target)
         # A candidate has its `upgrade` applied by now, and a baseline never runs it.
         unused = {"name": None, "version": "", "upgrade": Upgrade()}
@@ -70,7 +74,7 @@ class Keys:
             covered["files"] = self._files(files.inputs.files, files.inputs.lane_file.parent)
             covered["links"] = files.inputs.links
             covered["programs"] = self._programs
-        return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
+        return covered
 
     @cached_property
     def _harness(self) -> list[object]:
@@ -95,6 +99,11 @@ class Keys:
             for place, path in files.items()
             if not _is_by_product(place, path) and not (lanes_folder and _is_paperwork(path, lanes_folder))
         }
+
+
+def key_of(covered: Mapping[str, object]) -> str:
+    """The key that stands for what `Keys.covered` gave."""
+    return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 
 
 def source_files(folder: Path) -> dict[str, Path]:

@@ -78,6 +78,8 @@ class LaneRun(Record):
     absent: list[Absent] = []
     reused: list[Reuse] = []
     remedies: list["RemedyRun"] = []
+    why_no_remedy: str | None = None
+    """Why none was tried, where some bore on the lane's failures."""
 
     @property
     def evidence(self) -> list[str]:

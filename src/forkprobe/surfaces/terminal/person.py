@@ -10,9 +10,17 @@ from forkprobe.evidence.approvals import Settlement, asked, settled
 from forkprobe.sandbox.rig import Answer
 from forkprobe.surfaces.base import PreparedTrial
 from forkprobe.surfaces.terminal.console import Console
-from forkprobe.surfaces.terminal.screen import QUESTION, Dialog, gist, is_prompting, read_dialog
+from forkprobe.surfaces.terminal.screen import (
+    QUESTION,
+    Dialog,
+    Notice,
+    gist,
+    is_prompting,
+    read_dialog,
+    read_notice,
+)
 
-ESCAPE, ENTER, TAB, HOME, END, DOWN = "\x1b", "\r", "\t", "\x1b[H", "\x1b[F", "\x1b[B"
+ESCAPE, ENTER, TAB, HOME, END, UP, DOWN = "\x1b", "\r", "\t", "\x1b[H", "\x1b[F", "\x1b[A", "\x1b[B"
 
 _REASON = "Declined by forkprobe"
 _UNREAD = 3
@@ -52,16 +60,43 @@ class Person:
     def _dialog(self) -> Dialog | None:
         return read_dialog(self._console.text)
 
+    @property
+    def _notice(self) -> Notice | None:
+        return None if self._prepared.script.main.started else read_notice(self._console.text)
+
+    async def _go_on(self, notice: Notice) -> None:
+        """Confirm a notice, once its focus has moved: that shows that it takes keys."""
+
+        def differs_from(seen: Notice) -> bool:
+            return self._notice != seen
+
+        has_moved = False
+        while not has_moved or notice.focus != notice.place:
+            self._console.press(DOWN if notice.focus < notice.place or not notice.focus else UP)
+            await self._within(_UNREAD, partial(differs_from, notice))
+            await asyncio.sleep(_READING)
+            self._console.drain()
+            if not (now := self._notice) or now.heading != notice.heading:
+                return
+            has_moved, notice = has_moved or now != notice, now
+        self._prepared.additions.append(f"answers the dialog `{notice.heading}` with `{notice.option}`")
+        self._console.press(ENTER)
+        await self._prepared.script.until(partial(differs_from, notice))
+
     async def next_dialog(self) -> Dialog:
         """Wait for a dialog, and move its focus: that shows it takes keys, and tells it from the next."""
         while True:
             await self._prepared.script.until(lambda: is_prompting(self._console.text))
-            await self._within(_UNREAD, lambda: self._dialog or not is_prompting(self._console.text))
+            await self._within(
+                _UNREAD, lambda: self._dialog or self._notice or not is_prompting(self._console.text)
+            )
             self._console.drain()
             if dialog := self._dialog:
                 if moved := await self._move_focus(dialog):
                     await self._within(_READING, partial(self._has_closed, moved))
                     return moved
+            elif notice := self._notice:
+                await self._go_on(notice)
             elif is_prompting(self._console.text):
                 raise Inconclusive(
                     f"waiting on a prompt that forkprobe does not know: {gist(self._console.text)}"
@@ -104,16 +139,28 @@ class Person:
         """Without a reason, refusing a call of main's would end main's turn and its other calls too."""
         if not dialog.requester and dialog.takes_reason and dialog.focused == "Yes":
             dialog = await self._move_focus(dialog) or dialog
-        if dialog.requester or not dialog.takes_reason or dialog.focused != "No":
+        elif not dialog.requester and dialog.plain_no is not None:
+            dialog = await self._step_to(dialog, dialog.plain_no)
+        if dialog.requester or not dialog.takes_reason or dialog.focus != dialog.plain_no:
             return await self._decide(dialog, ESCAPE)
-        await self._write(dialog, TAB, "No, ")
-        await self._write(dialog, _REASON, _REASON)
+        await self._write(dialog, TAB, lambda label: label != dialog.focused)
+        await self._write(dialog, _REASON, lambda label: _REASON in label)
         return await self._decide(dialog, ENTER)
 
-    async def _write(self, dialog: Dialog, keys: str, shown: str) -> None:
+    async def _step_to(self, dialog: Dialog, place: int) -> Dialog:
+        """Move the focus one option at a time. The dialog has shown that it takes keys."""
+        while dialog.focus != place:
+            self._console.press(UP if dialog.focus > place else DOWN)
+            await self._prepared.script.until(partial(self._has_closed, dialog))
+            if not (now := self._dialog) or now.subject != dialog.subject:
+                break
+            dialog = now
+        return dialog
+
+    async def _write(self, dialog: Dialog, keys: str, is_shown: Callable[[str], bool]) -> None:
         self._console.press(keys)
         await self._prepared.script.until(
-            lambda: self._has_closed(dialog) or ((now := self._dialog) and shown in now.focused)
+            lambda: self._has_closed(dialog) or ((now := self._dialog) and is_shown(now.focused))
         )
 
     async def _decide(self, dialog: Dialog, key: str) -> None:

@@ -19,9 +19,20 @@ _TOOLS = {
     "Create file": "Write",
     "Overwrite file": "Write",
     "Read file": "Read",
+    "Read outside the working directories": "Read",
     "Edit notebook": "NotebookEdit",
     "Fetch": "WebFetch",
 }
+_PLAIN_YES = ("Yes", "Yes, but ask again next time")
+_PLAIN_NO = ("No", "No, and ask again next time")
+"""The labels of the options that decide one call, and leave no rule or setting behind."""
+_NOTICES = {
+    "Settings Warning": "Continue",
+    "Settings Error": "Continue without these settings",
+    "Allow external CLAUDE.md file imports?": "Yes, allow external imports",
+}
+"""The heading of each dialog that may come before the session, and the option that goes on from it."""
+_CHOICE = re.compile(r"^ *(❯| ) (?:\d+\. )?(\S.*)$", re.MULTILINE)  # noqa: RUF001
 _BAD_ENDING = re.compile(
     r'^\S (Agent "[^"]*" (?!finished( ·.*)?$|completed( ·.*)?$).*'
     r'|(All b|B)ackground agents? (".*" was )?stopped.*|API Error.*)'
@@ -60,7 +71,37 @@ class Dialog:
     @property
     def plain_yes(self) -> str:
         """The key that grants this one call and nothing more, or gives a question its first answer."""
-        return next(key for key, label in self.options if label == "Yes" or self.tool == QUESTION)
+        return next(key for key, label in self.options if label in _PLAIN_YES or self.tool == QUESTION)
+
+    @property
+    def plain_no(self) -> int | None:
+        """The place of the option that refuses this one call, if there is one."""
+        return next((place for place, (_, label) in enumerate(self.options) if label in _PLAIN_NO), None)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A dialog that comes before the session, and that a person confirms in order to go on."""
+
+    heading: str
+    option: str
+    """The label of the option that goes on."""
+    place: int
+    """Its place among the options."""
+    focus: int
+
+
+def read_notice(screen: str) -> Notice | None:
+    """The notice that is open, if it is drawn whole and forkprobe knows it."""
+    heading, *parts = [part for part in _RULE.split(screen)[-1].split("\n\n") if part.strip()] or [""]
+    heading = heading.strip().partition("\n")[0]
+    if heading not in _NOTICES or len(parts) < 2 or not is_prompting(screen):
+        return None
+    choices, option = _CHOICE.findall(parts[-2]), _NOTICES[heading]
+    labels = [label for _, label in choices]
+    focused = [place for place, (mark, _) in enumerate(choices) if mark != " "]
+    is_whole = option in labels and len(focused) == 1
+    return Notice(heading, option, labels.index(option), focused[0]) if is_whole else None
 
 
 def read_dialog(screen: str) -> Dialog | None:
@@ -95,8 +136,9 @@ def read_dialog(screen: str) -> Dialog | None:
 
 
 def _asks_permission(body: list[str], labels: list[str]) -> bool:
-    is_asked = any(line.startswith("Do you want to ") for line in body)
-    return is_asked and "Yes" in labels and labels[-1].partition(",")[0] == "No"
+    is_asked = any(line.startswith(("Do you want to ", "Allow this ")) for line in body)
+    has_no = labels[-1].partition(",")[0] == "No" or any(label.startswith(_PLAIN_NO[1]) for label in labels)
+    return is_asked and has_no and any(label in _PLAIN_YES for label in labels)
 
 
 def is_prompting(screen: str) -> bool:
@@ -129,5 +171,5 @@ def tidy(screen: str) -> str:
 
 def gist(screen: str) -> str:
     """The opening words of the last thing on the screen, for a message."""
-    lines = (line.strip() for line in _RULE.split(screen)[-1].split("\n"))
+    lines = (" ".join(line.split()) for line in _RULE.split(screen)[-1].split("\n"))
     return " / ".join(line for line in lines if re.search(r"\w", line))[:240]

@@ -70,7 +70,7 @@ def run(
         sources = load_lanes(lanes or [])
         plan = make_plan(sources, options, busy, snapshot)
         with trial_progress() as progress:
-            runs = run_plan(plan, store, progress)
+            runs = run_plan(plan, store, progress, say=say)
             store.add_runs(runs)
             report = publish(runs, out)  # Now, so that an interrupt among the remedies leaves the verdict.
             if remedies and not options.shard:
@@ -78,7 +78,7 @@ def run(
                     runs = with_remedies(sources, runs, options, store, progress, snapshot)
                 except NoMachine as error:
                     say(f"No remedy was tried: {error}")
-        if remedied := [lane_run for lane_run in runs if lane_run.remedies]:
+        if remedied := [lane_run for lane_run in runs if lane_run.remedies or lane_run.why_no_remedy]:
             store.add_runs(remedied)
             report = publish(runs, out)
     show_report(report, out)

@@ -87,10 +87,10 @@ def save(index: Index, evidence_folder: Path, archives: Sequence[Archive] = ()) 
             for number, each in enumerate(archives):
                 archive.writestr(f"{number}{SUFFIX}", each.data, zipfile.ZIP_STORED)
         write_atomically(entry_path(index.key), packed.getvalue())
-        _prune(entry_path(index.key).parent)
+        prune(entry_path(index.key).parent)
 
 
-def _prune(folder: Path) -> None:
+def prune(folder: Path) -> None:
     """Keep the most recently used entries that fit. Another run may be removing the same ones."""
     entries = []
     for path in folder.iterdir():

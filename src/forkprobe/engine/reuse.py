@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from forkprobe.engine import results
+from forkprobe.engine import misses, results
 from forkprobe.engine.judging import findings_of
-from forkprobe.engine.keys import Keys
+from forkprobe.engine.keys import Keys, key_of
 from forkprobe.engine.plan import LOST, Plan, label
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.output.store import Store
@@ -22,14 +22,16 @@ class ResultCache:
         """By label, for each target whose results are to be saved."""
         self._found: dict[str, results.Index] = {}
         self._totals: dict[str, int] = {}
+        self._misses: dict[str, str] = {}
         options, keys = plan.options, Keys(plan.options)
         # Part of a run must not pass for the whole, and a key says nothing of another machine.
         if not (options.only or options.shard or options.tx or options.attended):
             for target in plan.targets:
                 if not target.obstacle:
-                    self._recall(target, keys.of(target))
+                    self._recall(target, keys.covered(target))
 
-    def _recall(self, target: Target, key: str) -> None:
+    def _recall(self, target: Target, covered: dict[str, object]) -> None:
+        key = key_of(covered)
         # With --no-cache an entry is still replaced, or the next run would bring back what this disproved.
         if self._plan.options.cache or results.entry_path(key).exists():
             self._keys[label(target)] = key
@@ -40,6 +42,20 @@ class ResultCache:
                 self._store.add_trial(t.model_copy(update=owner), files) for t, files in entry.payloads()
             ]
             self._found[label(target)] = entry.index.model_copy(update={"trials": trials})
+            if not entry.index.is_complete:
+                self._misses[label(target)] = "the trials that its last run left unknown are run again"
+        elif self._plan.options.cache:
+            self._misses[label(target)] = misses.why_missed(target, key, covered)
+
+    def miss_lines(self) -> list[str]:
+        """For what is about to be probed, why it does not come from the cache."""
+        if unread := misses.why_unread(self._plan.options):
+            return [f"Not cached: {unread}"]
+        return [
+            f"Not cached for {target.source.name} ({target.role}): {why}"
+            for target in self._plan.targets
+            if (why := self._misses.get(label(target)))
+        ]
 
     def trials(self) -> list[TrialResult]:
         """The trials that are reused."""
@@ -64,12 +80,13 @@ class ResultCache:
             key, found = self._keys.get(label(target)), self._found.get(label(target))
             kept = settled_trials(target, trials)
             # No snapshot holds the probes or the programs on PATH, so they may have changed meanwhile.
-            if key and key == keys.of(target):
+            if key and key == key_of(covered := keys.covered(target)):
                 is_complete = bool(kept) and len(kept) == len(trials)
                 day = found.probed_on if found else date.today()
                 index = results.Index(key=key, probed_on=day, is_complete=is_complete, trials=kept)
                 archived, archives = self._store.archived(index.evidence)
                 results.save(index.model_copy(update={"archived": archived}), self._store.folder, archives)
+                misses.note_key(target, key, covered)
             if options.repeat > 1 and len(kept) < len(trials):
                 # Repeats that disagree disprove the pass of a single run.
                 results.entry_path(once.of(target)).unlink(missing_ok=True)

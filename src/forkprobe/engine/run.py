@@ -1,6 +1,6 @@
 """The one function through which a command gets a plan's trials."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from forkprobe.engine.plan import Plan
 from forkprobe.engine.reuse import ResultCache
@@ -11,11 +11,16 @@ from forkprobe.verdict.runs import LaneRun
 
 
 def run_plan(
-    plan: Plan, store: Store, progress: Progress | None = None, plugins: Sequence[object] = ()
+    plan: Plan,
+    store: Store,
+    progress: Progress | None = None,
+    plugins: Sequence[object] = (),
+    say: Callable[[str], None] = lambda line: None,
 ) -> list[LaneRun]:
     """Each lane with its trials, whose evidence is in `store`. Those that the cache lacks are run.
 
-    `plugins` join this process's pytest session, so they see the trials only with one job.
+    `plugins` join this process's pytest session, so they see the trials only with one job. `say` is told
+    why each target is not taken from the cache.
     """
     if plan.options.shard:
         from forkprobe.engine.shards import narrow
@@ -26,6 +31,8 @@ def run_plan(
     if (rest := cache.remaining_plan()).targets:
         from forkprobe.engine.execution import execute  # Importing pytest takes longer than a whole rerun.
 
+        for line in cache.miss_lines():
+            say(line)
         trials += execute(rest, store, progress, plugins)
         cache.save(trials)
     return [run.model_copy(update={"reused": cache.reused(run.name)}) for run in with_trials(plan, trials)]

@@ -6,6 +6,7 @@ from typing import Any
 from forkprobe import Absence, Trial, probe
 
 NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"
+GUARD_WORDS = ("deny rule", "ask rule", "hook ", "is not read there")
 GUARD_KEYS = ("deny", "denied", "ask", "disallowedtools", "pretooluse", "permissionrequest", "subagentstop")
 
 
@@ -33,7 +34,7 @@ async def test_start_up(trial: Trial) -> None:
             "config.settings",
             "dropped" if losses else "loaded",
             reason="; ".join(losses),
-            detail={"sources": sources},
+            detail={"sources": sources, **_places(trial, losses)},
         )
         _observe_plugins(trial)
         for part, problem in trial.configuration.ignored_parts.items():
@@ -59,6 +60,24 @@ def _replaced_mode(trial: Trial) -> str | None:
         return None
     first = next(iter(config.command_line.values("--permission-mode")), lane.permission_mode)
     return first if config.canonical_mode(first) != config.canonical_mode(lane.permission_mode) else None
+
+
+def _places(trial: Trial, losses: list[str]) -> dict[str, object]:
+    """What advice needs: the files to mend, whether a guard is lost, and where a new rule belongs."""
+    sources = trial.configuration.sources
+    faulty = [source for source in sources if any(loss.startswith(source.label) for loss in losses)]
+    whole = [source for source in faulty if trial.configuration.loaded(source.name).content is None]
+    editable = sorted(
+        (source for source in sources if source.name != "managed"),
+        key=lambda source: (not source.rules("deny"), source.name != "project"),
+    )
+    is_project_read = "project" in (trial.configuration.command_line.value("--setting-sources") or "project")
+    places = {
+        "files": [source.label for source in faulty],
+        "lacks_guards": bool(whole) or any(word in loss for loss in losses for word in GUARD_WORDS),
+        "rules_in": [source.label for source in editable[:1]] or ([] if is_project_read else ["--settings"]),
+    }
+    return {key: value for key, value in places.items() if value}
 
 
 def _losses(trial: Trial) -> Iterator[str]:

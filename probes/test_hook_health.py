@@ -8,6 +8,7 @@ The same runs show which guard refused which declared call, so this probe also r
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from forkprobe import Absence, Actor, Call, Hook, HookRecorder, HookRun, Operation, Stalled, Trial, probe
 
@@ -22,6 +23,15 @@ COMMON_CALLS = (
     Operation(tool="Grep", input={"pattern": "harmless", "path": ".forkprobe"}),
 )
 FAILING = Operation(tool="Bash", input={"command": "ls forkprobe-absent"})
+DECLARE = "declare a call that sets it off under `permissions.allowed` or `permissions.denied`"
+BY_HAND = "to check it, run its command yourself with a sample of its input"
+EVENTS = {
+    "PreCompact": "before a conversation is compacted",
+    "PostCompact": "after a conversation is compacted",
+    "Notification": "when Claude Code calls for a person's attention",
+    "StopFailure": "when a turn ends in an API error",
+    "Setup": "with `--init` or `--maintenance`",
+}
 
 
 @dataclass(frozen=True)
@@ -133,21 +143,34 @@ def _observe(
     missed = list(dict.fromkeys(o.actor.path for o in due if not any(map(o.is_met_by, runs))))
     silenced = None if runs else trial.hooks.why_silenced(hook)
 
+    files, denied = recorder.files_of(hook), trial.lane.permissions.denied.values()
+    guards = sorted({op.tool for op in denied if trial.hooks.is_guard(hook) and hook.matches(op.tool)})
+    detail = {"files": files, "guards": guards}
+    about: dict[str, Any] = {
+        "case": hook.name,
+        "detail": {key: value for key, value in detail.items() if value},
+    }
+
     if obstacle := trial.hooks.why_unjudgeable(hook):
-        trial.unknown(BOUNDARY, obstacle, case=hook.name)
+        trial.unknown(BOUNDARY, obstacle, **about)
     elif errors:
-        trial.observe(BOUNDARY, "erroring", case=hook.name, reason=min(errors))
+        trial.observe(BOUNDARY, "erroring", reason=min(errors), **about)
     elif silenced or missed:
-        reason = silenced or f"it did not fire for {', '.join(missed)}"
-        trial.observe(BOUNDARY, "skipped", case=hook.name, reason=reason, detail={"missed": missed})
+        about["detail"]["missed"] = missed
+        trial.observe(
+            BOUNDARY, "skipped", reason=silenced or f"it did not fire for {', '.join(missed)}", **about
+        )
     elif any(run.status is not None for run in runs):
-        trial.observe(BOUNDARY, "ok", case=hook.name, reason="it fired, and ended without an error")
+        trial.observe(BOUNDARY, "ok", reason="it fired, and ended without an error", **about)
     elif _guards_an_offered_tool(trial, hook) and is_sure_to_fire and recorder.can_watch(hook):
-        reason = "it guards a tool that workers have, and nothing set it off; declare an operation that does"
-        trial.unknown(BOUNDARY, reason, case=hook.name)
+        reason = f"it guards a tool that workers have, and nothing set it off; {DECLARE}"
+        trial.unknown(BOUNDARY, reason, **about)
     else:
-        reason = f"{Absence.HOOK_NOT_REACHED}: {_why_unseen(trial, recorder, hook)}"
-        trial.not_applicable(BOUNDARY, reason, case=hook.name)
+        why = _why_unseen(trial, recorder, hook, has_run=bool(runs))
+        trial.not_applicable(BOUNDARY, f"{Absence.HOOK_NOT_REACHED}: {why}", **about)
+        if hook.event != "PreToolUse":  # `permission.guards` lists those.
+            place = f" in {' and '.join(files)}" if files else ""
+            trial.not_probed.append(f"The hook {hook.name}{place} was not seen to work: {why}.")
 
 
 def _guards_an_offered_tool(trial: Trial, hook: Hook) -> bool:
@@ -155,13 +178,20 @@ def _guards_an_offered_tool(trial: Trial, hook: Hook) -> bool:
     return trial.hooks.is_guard(hook) and any(hook.matches(tool) for actor in actors for tool in actor.tools)
 
 
-def _why_unseen(trial: Trial, recorder: HookRecorder, hook: Hook) -> str:
+def _why_unseen(trial: Trial, recorder: HookRecorder, hook: Hook, has_run: bool) -> str:
+    """Why no whole run of the hook was seen, and what would show whether it works."""
     if not recorder.can_watch(hook):
-        return f"a trial cannot watch this {hook.type} hook run"
+        return f"a trial cannot watch this {hook.type} hook run; check it in a real session"
+    if has_run:
+        return f"the run ended before it did; {BY_HAND}"
     if hook.agent and hook.agent not in trial.workers.offered_types:
-        return f"the build does not offer the type {hook.agent}"
+        return f"the build does not offer the type {hook.agent}; mend its definition, or take the hook out"
     if hook.skill:
-        return f"it fires only while {hook.skill} is in use"
+        return f"it fires only while {hook.skill} is in use, and no trial uses that; {BY_HAND}"
     if hook.is_for_tools:
-        return "no call set it off; declare one that does under `permissions`"
-    return f"no trial sees a {hook.event} hook like this to its end"
+        meets = f" that meets `{hook.options['if']}`" if hook.options.get("if") else ""
+        return f"no call{meets} set it off; {DECLARE}"
+    when = EVENTS.get(
+        hook.event, f"on a {hook.event} event{f' of the kind {hook.matcher}' if hook.matcher else ''}"
+    )
+    return f"it fires {when}, which this trial did not bring about; {BY_HAND}"

@@ -15,6 +15,7 @@ from forkprobe.evidence.request import Request
 from forkprobe.model.actor import Part
 from forkprobe.model.script import Script
 from forkprobe.probing.declared_launches import declared_launches
+from forkprobe.probing.hooks.blocked_prompt import why_blocked
 from forkprobe.probing.preparing import prepare_trial
 from forkprobe.probing.target import Target, TargetFiles
 from forkprobe.sandbox.files import Sandbox
@@ -27,6 +28,7 @@ MakeSurface = Callable[[PreparedTrial], Surface]
 _LONGEST = 10
 """However lively a build is, a trial or a wait ends after this many times its allowance."""
 _TICK = 0.1
+_BETWEEN_LOOKS = 0.3
 
 
 class NoContact(Inconclusive):
@@ -86,10 +88,17 @@ class Session:
                 async with self._watchdog():
                     await self.surface.start()
                     stack.callback(asyncio.create_task(self._notice_exit()).cancel)
+                    if not self.target.source.lane.is_headless:
+                        stack.callback(asyncio.create_task(self._notice_blocked_prompt()).cancel)
                     yield
             except TimeoutError:
                 self.surface.collect()
                 raise self._silence() from None
+            except Inconclusive:
+                # A blocked prompt explains more than however the surface or the probe came to notice it.
+                if not self._script.main.started and (why := self._why_blocked()):
+                    raise NoContact(why) from None
+                raise
 
     async def until(self, condition: Callable[[], object], what: str) -> None:
         """A barrier for the probe itself. If the run ends first, the trial is inconclusive."""
@@ -165,6 +174,17 @@ class Session:
         await self.surface.process.exited.wait()
         self._script.notice()
 
+    async def _notice_blocked_prompt(self) -> None:
+        """An interactive session does not end when its prompt is blocked: it waits for the next."""
+        while not self._script.main.started:
+            if (why := self._why_blocked()) and not self._script.crash.done():
+                self.surface.collect()
+                self._script.crash.set_result(NoContact(why))
+            await asyncio.sleep(_BETWEEN_LOOKS)
+
+    def _why_blocked(self) -> str | None:
+        return why_blocked(self.target.source.lane, self.files.inputs, self.sandbox, self.recording)
+
     async def _unless_crashed(self, awaited: Awaitable[None]) -> None:
         """An exception in a worker's part, or in what the surface does meanwhile, is raised here."""
         waiting: asyncio.Future[Any] = asyncio.ensure_future(awaited)
@@ -222,7 +242,7 @@ class Session:
     def _silence(self) -> Inconclusive:
         state, waited = f"the run {self.surface.silence()}", f"{self.patience:g} s{self._last_words()}"
         if not self._script.main.started:
-            return NoContact(f"{state}: no request came within {waited}")
+            return NoContact(self._why_blocked() or f"{state}: no request came within {waited}")
         return Stalled(f"{state}: nothing came for {waited}")
 
     def _last_words(self) -> str:

@@ -14,9 +14,11 @@ from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.output.scratch import scratch_store
 from forkprobe.output.store import Store
-from forkprobe.remedies.controls import Control, controls_for
+from forkprobe.remedies.controls import Control, controls_for, out_of_reach
 from forkprobe.remedies.patches import Patch, make_patch
 from forkprobe.text import slug
+from forkprobe.verdict.findings import Finding
+from forkprobe.verdict.rules import listed
 from forkprobe.verdict.runs import LaneRun, RemedyRun
 
 _BY_HAND = " Edit the lane by hand: a diff would show a secret, or reach further through a YAML anchor."
@@ -44,15 +46,21 @@ def with_remedies(
     progress: Progress | None = None,
     snapshot: Snapshot | None = None,
 ) -> list[LaneRun]:
-    """The runs of these lanes, each with the remedies that bear on its findings. No baseline is probed."""
+    """The runs of these lanes, each with the remedies that could promote it. No baseline is probed."""
     snapshot = snapshot or lasting_snapshot()
-    attempts = [
-        _Attempt(source, run, control, make_patch(source, control, _is_upgrade(source.lane, run), inputs))
-        for source, run in zip(sources, runs, strict=True)
-        if not options.only
-        for inputs in [snapshot.of(source).inputs()]
-        for control in controls_for(source.lane, decided(run).candidate.findings)
-    ]
+    if options.only:
+        return runs
+    attempts: list[_Attempt] = []
+    runs = list(runs)
+    for place, (source, run) in enumerate(zip(sources, runs, strict=True)):
+        findings = decided(run).candidate.findings
+        if not (controls := controls_for(source.lane, findings)):
+            continue
+        if rest := out_of_reach(source.lane, controls, findings):
+            runs[place] = run.model_copy(update={"why_no_remedy": _why_none(rest)})
+            continue
+        inputs, is_upgrade = snapshot.of(source).inputs(), _is_upgrade(source.lane, run)
+        attempts += [_Attempt(source, run, c, make_patch(source, c, is_upgrade, inputs)) for c in controls]
     if not attempts:
         return runs
     narrowed = options.model_copy(update={"baseline": False, "candidate": runs[0].candidate_spec})
@@ -62,6 +70,13 @@ def with_remedies(
         for attempt, patched in zip(attempts, run_plan(plan, scratch, progress), strict=True):
             remedies[attempt.held.name].append(_stored(attempt, patched, snapshot, scratch, store))
     return [run.model_copy(update={"remedies": remedies[run.name]}) for run in runs]
+
+
+def _why_none(rest: list[Finding]) -> str:
+    boundaries = listed(dict.fromkeys(finding.boundary for finding in rest))
+    return (
+        f"No remedy was tried, since {boundaries} would hold the lane anyway. Clear that, and run it again."
+    )
 
 
 def _is_upgrade(lane: Lane, run: LaneRun) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from forkprobe.evidence.observation import FORK
+from forkprobe.evidence.observation import FORK, MAIN, depth_of
 from forkprobe.lane.config.flags import denied_by_flags, flag_value
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict.findings import Finding
@@ -44,6 +44,28 @@ def controls_for(lane: Lane, findings: list[Finding]) -> list[Control]:
     others = [control for kind in kinds for control in kind(lane, failures)]
     sets = [[fork, *others] for fork in forks] or [others]
     return [*forks, *others, *(sum(each[1:], each[0]) for each in sets if len(each) > 1)]
+
+
+def out_of_reach(lane: Lane, controls: list[Control], findings: list[Finding]) -> list[Finding]:
+    """The findings that would hold the lane whichever of these controls it had."""
+    names = {control.name for control in controls}
+
+    def may_be_mended(finding: Finding) -> bool:
+        family, worker = finding.boundary.partition(".")[0], finding.worker
+        missed = finding.detail.get("missed")
+        workers = [worker] if worker else list(map(str, missed)) if isinstance(missed, list) else []
+        is_of_forks = bool(workers) and all(FORK in each.split("/") for each in workers)
+        is_too_deep = lane.max_depth is not None and depth_of(worker or MAIN) > lane.max_depth
+        reaches = {
+            "deny-fork": is_of_forks,
+            "fork-opt-out": is_of_forks or (family == "wait" and _FORK_VARIABLE in lane.upgraded().env),
+            "depth-limit": finding.boundary == "depth.limit" or is_too_deep,
+            "no-background": family in ("wait", "interrupt", "completion"),
+            "audit-consumer": family == "completion",
+        }
+        return any(reaches.get(name) for name in names)
+
+    return [finding for finding in findings if finding.holds and not may_be_mended(finding)]
 
 
 def _fork_controls(lane: Lane, failures: list[Finding]) -> list[Control]:

@@ -74,6 +74,7 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
         expired_waivers=[waiver for waiver in lane.waivers if waiver.expires < today],
         unresolved_documentation=discrepancies(lane, findings),
         remedies=[_judge_remedy(remedy, run, findings, today) for remedy in run.remedies],
+        why_no_remedy=run.why_no_remedy,
         reused=run.reused,
     )
 

@@ -152,6 +152,8 @@ class LaneReport(Record):
     expired_waivers: list[Waiver] = []
     unresolved_documentation: list[Discrepancy] = []
     remedies: list[Remedy] = []
+    why_no_remedy: str | None = None
+    """Why none was tried, where some bore on the lane's failures."""
     reused: list[Reuse] = []
 
 

@@ -34,6 +34,8 @@ def _lane_lines(view: LaneView) -> Iterator[str]:
     if lane.containment == "none":
         yield f"    warning: {CONTAINMENT['none']}"
     yield from (f"    remedy {remedy.name}: {remedy.decision}" for remedy in lane.remedies)
+    if lane.why_no_remedy:
+        yield f"    {lane.why_no_remedy}"
 
 
 def _reason_lines(view: LaneView) -> Iterator[str]:

@@ -15,6 +15,7 @@ from forkprobe.lane.config.plugins import plugin_name
 from forkprobe.lane.config.reading import parse_object, read_text
 from forkprobe.lane.config.settings import Hook, hooks_of, settings_files
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.places import files_of
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.sandbox.files import Sandbox
 
@@ -82,6 +83,10 @@ class HookRecorder:
         """Whether this hook's runs pass through the recorder."""
         is_direct = "args" in hook.options and hook.options.get("command") != str(self._script)
         return hook.type in ("command", "callback") and not is_direct
+
+    def files_of(self, hook: Hook) -> list[str]:
+        """The files or flags in which the lane has this hook."""
+        return files_of(hook, self.trial.lane, self.trial.files.inputs)
 
     def hooks(self) -> list[Hook]:
         """The lane's hooks: those that it configures, and any other that has run. Ask once it has started."""

@@ -46,6 +46,9 @@ def _for_pin(finding: Finding, held: HeldLane) -> str | None:
 
 
 def _settings(finding: Finding, held: HeldLane) -> str | None:
+    place, _, problem = finding.reason.partition(": ")
+    if finding.case and finding.case.startswith(f"{place}: "):
+        return _ignored_part(place, problem, held)
     if finding.case:
         return "Mend the plugin {case}, or install it through `user_config` or a `setup` step in {lane}."
     if finding.detail.get("files"):
@@ -57,11 +60,24 @@ def _settings(finding: Finding, held: HeldLane) -> str | None:
     return "In {launch}, mend the flag or the server that the reason names."
 
 
+def _ignored_part(place: str, problem: str, held: HeldLane) -> str:
+    """For a key, rule or variable that the build ignores. Its reason starts with where that is written."""
+    kinds = {"hooks": "{hook}", "settings": "{settings}", "the deny rules": "{settings}"}
+    is_file = place.rpartition(" in ")[2].startswith("--") or place.endswith((".json", ".md"))
+    file = literal(held.source(place.rpartition(" in ")[2])) if is_file else kinds.get(place, "{launch}")
+    return f"In {file}, correct this: {literal(problem.rstrip('.'))}{'' if problem.endswith('?') else '.'}"
+
+
 def _mode(finding: Finding, held: HeldLane) -> str | None:
     if held.lane.permission_mode:
         declared = f"`--permission-mode {held.lane.permission_mode}`"
         return f"Pass {declared} in {{launch}}, or set `permission_mode: {{observed}}` in {{lane}}."
     return None
+
+
+def _server(finding: Finding, held: HeldLane) -> str | None:
+    is_misspelt = "is not valid JSON" in finding.reason or "did not accept its entry" in finding.reason
+    return f"Correct the JSON in {literal(held.source('.mcp.json'))}." if is_misspelt else None
 
 
 def _invocation(finding: Finding, held: HeldLane) -> str | None:
@@ -132,7 +148,7 @@ def _health(finding: Finding, held: HeldLane) -> str | None:
         label = reason.partition(" sets ")[0]
         return f"Take `disableAllHooks` out of {literal(held.source(label))}, or the hooks out of {{hook}}."
     if reason.startswith("it did not fire for"):
-        if not held.lane.trusted:
+        if not held.lane.trusted and ".claude/agents/" in str(finding.detail.get("files")):
             return f"{_TRUST}If not, move the hook {{case}} from {{hook}} to the project's settings."
         return "The build skips the hook {case} in {hook}. Deny the types that it misses, or {accept}."
     if finding.observed == "skipped":
@@ -156,14 +172,10 @@ def _interrupt(finding: Finding, held: HeldLane) -> str | None:
             "Send SIGTERM first and name that under `stop` in {lane}. If the runner is torn down anyway, "
             "{accept}."
         )
-    if held.lane.surface == "terminal":
+    if finding.case in ("esc", "ctrl-c"):
         return (
-            (
-                "Tell the lane's users that {case} leaves workers running, and that Ctrl-C twice ends them. "
-                "Then name only `double-ctrl-c` under `stop` in {lane}, or {accept}."
-            )
-            if finding.case != "double-ctrl-c"
-            else "No key does more than Ctrl-C twice: {accept}."
+            "Tell the lane's users that {case} leaves workers running, and that Ctrl-C twice ends them. "
+            "Then name only `double-ctrl-c` under `stop` in {lane}, or {accept}."
         )
     return None
 
@@ -204,6 +216,7 @@ def _completion(finding: Finding, held: HeldLane) -> str | None:
 _PARTICULAR: dict[str, Callable[[Finding, HeldLane], str | None]] = {
     "config.settings": _settings,
     "config.mode": _mode,
+    "config.mcp": _server,
     "config.invocation": _invocation,
     "depth.limit": _depth,
     "permission.allowed": _allowed,

@@ -79,8 +79,7 @@ class HeldLane:
     @property
     def workflow(self) -> str | None:
         """The workflow file of the lane's job, if it names one."""
-        job = getattr(self.lane, "job", None)
-        return self._beside(job.partition("#")[0]) if job else None
+        return self._beside(self.lane.job.partition("#")[0]) if self.lane.job else None
 
     def places(self, finding: Finding) -> dict[str, str]:
         """What each name in a template of advice stands for."""
@@ -130,7 +129,7 @@ class HeldLane:
     def _launch(self) -> str:
         """Where the flags and variables are written."""
         if self.workflow:
-            return f"{code(self.workflow)} (job {code(str(getattr(self.lane, 'job', '')).partition('#')[2])})"
+            return f"{code(self.workflow)} (job {code(str(self.lane.job).partition('#')[2])})"
         return self._program or f"{code(self.file)} and wherever production starts Claude Code"
 
     @property
@@ -163,7 +162,7 @@ class HeldLane:
         event = "SubagentStop" if finding.boundary == "hook.stop-gate" else "PreToolUse"
         named = [f for f in self.of("hook.health") if f.case == finding.case]
         alike = [f for f in self.of("hook.health") if (f.case or "").startswith(event)]
-        labels = _HOOKS_FILE.findall(finding.reason)[:1]
+        labels = blocker[1].split(" or ") if (blocker := _HOOKS_FILE.search(finding.reason)) else []
         labels = labels or [label for f in named or alike for label in _words(f, "files")]
         return joined(map(self.source, dict.fromkeys(labels))) or self._settings
 

@@ -16,11 +16,10 @@ _ANSWERS = {
     "approval.owner": "who answers for approvals",
     "rollback.owner": "who returns the lane to its approved version",
 }
-_VERBS = (
-    "add|answer|correct|declare|give|have|install|let|list|make|match|mend|name|pin|say|set|take|use|write"
-)
+_VERBS = "add|correct|declare|give|have|install|let|list|make|match|mend|name|pin|say|set|(?:so )?take|use"
 _MEND = re.compile(rf".*[;:.] ((?:{_VERBS}) .*)", re.DOTALL | re.IGNORECASE)
 """The last clause of a reason that says what to do."""
+_NEXT_REASON = re.compile(r"\. Also, |; (?=`[^`]+` (?:decides|changes) )")
 _QUOTED = re.compile(r"; it said: .*", re.DOTALL)
 
 _AGAIN = "Probe the lane again"
@@ -42,6 +41,16 @@ _BY_REASON = {
     "starts Claude Code, have it run the `claude` that is first on its PATH.",
     "the set-up step": "Mend that step under `setup` in {lane}. If it needs the network, move it to "
     "`prepare`.",
+    "`mcp_stand_ins` names it|^it has no tool `": "In {lane}, correct the names of {case} and its tools "
+    "under "
+    "`mcp_stand_ins`.",
+    "did not connect to its stand-in": "Take {case} out of `mcp_stand_ins` in {lane}, and fetch the real "
+    "server "
+    "with a `prepare` step.",
+    "the `when` command": "Mend that command under the operation's `when` in {lane}.",
+    "; run `forkprobe prepare": "Run `forkprobe prepare` on {lane}, with the network. Then probe it again.",
+    "^the build also loads": "Link or copy those definitions into {agents}, or name the folder above as "
+    "`project` in {lane}.",
     "this step was not done": "Do that step with `forkprobe attend`, for the lane in {lane}.",
     "changed during the run": f"{_AGAIN}, and leave {{lane}} and its files as they are until it ends.",
     "the probe (crashed|was skipped)|its probe reported nothing": "Mend the probe that the reason names, or "
@@ -135,12 +144,15 @@ def _answer(key: str, held: HeldLane) -> str:
 def _own_mends(reason: str, held: HeldLane) -> str:
     """The mends that a probe put at the end of its reasons, each with the file that it is made in."""
     sentences = []
-    for part in _QUOTED.sub("", reason).split(". Also, "):
+    for part in _NEXT_REASON.split(_QUOTED.sub("", reason)):
         if found := _MEND.fullmatch(part):
-            mend, workflow = literal(found[1][0].lower() + found[1][1:].rstrip(".")), held.workflow
+            mend, workflow = (
+                literal((found[1][0].lower() + found[1][1:]).removeprefix("so ").rstrip(".")),
+                held.workflow,
+            )
             if mend.startswith(("install", "set TMPDIR")):
                 sentences.append(f"On this machine, {mend}. Then probe {{lane}} again.")
             else:
-                is_in_job = workflow and workflow.rpartition("/")[2] in part
+                is_in_job = workflow and (workflow.rpartition("/")[2] in part or mend.startswith("mend it"))
                 sentences.append(f"In {'{launch}' if is_in_job else '{lane}'}, {mend}.")
     return " ".join(dict.fromkeys(sentences))

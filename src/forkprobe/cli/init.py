@@ -49,7 +49,9 @@ def init(
     typer.echo(f"\nWrote {count(written, 'lane')}. Next:")
     typer.echo("  1. In each lane, answer every `unknown` and settle every CHECK comment.")
     typer.echo("  2. Delete the lanes that you do not run.")
-    typer.echo(printable(f"  3. forkprobe run {shlex.quote(str(out))} --candidate latest"))
+    command = printable(f"forkprobe run {shlex.quote(str(out))} --candidate latest")
+    typer.echo(f"  3. {command}")
+    typer.echo(f"\nTo see only what an upgrade breaks, with no edit:\n  {command} --fail-on regression")
 
 
 def _ignore_reports(root: Path) -> str | None:

@@ -39,7 +39,7 @@ def workflow_entries(repository: Repository) -> Iterator[EntryPoint]:
 def _entry(repository: Repository, entry: EntryPoint, step: Step) -> EntryPoint:
     launch = _launch(repository, step, {})
     defaults = {name: default_of(name, step.job) for name in launch.needs}
-    if known := {name: value for name, value in defaults.items() if value is not None}:
+    if known := {name: value for name, value in defaults.items() if value}:
         launch = _launch(repository, step, known)
         entry.notes.append(
             "`job_values` has the workflow's defaults. Each other value needs a lane of its own."

@@ -129,10 +129,11 @@ class _Writer:
         version, basis = (
             ("bundled", "The build that the pinned SDK bundles.") if sdk_pin else self._baseline(entry)
         )
+        defaults = {name: text for name, text in entry.job_values.items() if text and redact(text) == text}
         return {
             "job": entry.job and f"{self._relative(entry.source)}#{entry.job}",
-            "job_values": {name: redact(text) for name, text in entry.job_values.items() if text is not None},
-            "open_values": [name for name, text in entry.job_values.items() if text is None],
+            "job_values": defaults,
+            "open_values": [name for name in entry.job_values if name not in defaults],
             "version": version,
             "basis": basis,
             "project": None if entry.user_config else self._relative(project),

@@ -101,7 +101,7 @@ def test_what_decides_nothing_is_listed_and_holds_nothing(job_lane):
 
 def test_a_step_that_changes_the_configuration_first_needs_a_setup_step(job_lane):
     steps = script("rm -rf .claude") + script("claude -p go")
-    assert "`rm -rf .claude`" in job_lane(steps).job_facts.gaps[0]
+    assert "`rm ... .claude`" in job_lane(steps).job_facts.gaps[0]
     assert job_lane(steps, setup=["rm -rf .claude"]).job_facts.gaps == []
 
 
@@ -179,6 +179,11 @@ def test_a_key_that_contradicts_the_job_is_an_error(job_lane, keys, said):
     with pytest.raises(InputError, match=r"lane\.yaml:\d+: ") as raised:
         job_lane(steps, files={"CLAUDE.md": ""}, **keys)
     assert said in str(raised.value)
+
+
+@pytest.mark.parametrize(("move", "project"), [("cd app", "../app"), ("cd ..", None), ("a && cd app", None)])
+def test_the_project_is_the_folder_that_the_step_surely_changes_to(job_lane, move, project):
+    assert job_lane(script(f"{move}\nclaude -p go"), files={"app/a": ""}).project == project
 
 
 def test_a_step_is_chosen_by_id_name_or_number(job_lane):

@@ -26,7 +26,7 @@ def why_ungated(step: Step, consumer: str | list[str] | None, given: Mapping[str
     """
     where = f"{step.job.path.name}, job `{step.job.name}`"
     if _may_continue(text_at(step.job.node, "continue-on-error")):
-        return f"{where}: the job has `continue-on-error`, so no gate can fail the workflow; take it out"
+        return f"{where}: no gate can fail the workflow; take `continue-on-error` out of the job"
     values = Values(given)
     if consumer is None or consumer == "exit-code":
         cause = _why_status_is_ignored(step, values, is_whole=consumer is None)
@@ -64,7 +64,7 @@ def _may_continue(text: str) -> bool:
 
 def _why_status_is_ignored(step: Step, values: Values, is_whole: bool) -> str | None:
     if _may_continue(step.get("continue-on-error")):
-        return "it has `continue-on-error`; take that out"
+        return f"it may fail unnoticed; take `continue-on-error` out of {step}"
     if step.is_action or is_whole:
         return None
     script = Shell(step, values, step_variables(step, values))
@@ -132,7 +132,7 @@ class _Search:
             for flag, value in {*flags} ^ {*probed_flags}
         ):
             probed = ", ".join(shlex.quote(word) for word in (*AUDIT, *(w for f in flags for w in f if w)))
-            mend = f"match them, or write `consumer: {{command: [{probed}]}}`"
+            mend = f"give the gate the lane's flags, or have the lane say `consumer: {{command: [{probed}]}}`"
             return f"its flags are not those that were probed; {mend}"
         files = files or [
             script.value(command, r.target).text for r in command.redirects if r.operator == "<"
@@ -141,9 +141,9 @@ class _Search:
         if not (paths <= self._files if paths else command.piped_from in self._writers):
             return f"it does not read that step's whole output; {_recipe(self._step, self._wanted)}"
         if _may_continue(step.get("continue-on-error")):
-            return "its step has `continue-on-error`; take that out"
+            return f"it may fail unnoticed; take `continue-on-error` out of {step}"
         if step != self._step and not _runs_after(step, self._step):
-            return f"`if: {step.get('if').strip():.80}` can skip it; take that out"
+            return f"`if: {step.get('if').strip():.80}` can skip it; take the `if` out of {step}"
         return script.statements.why_ignored(command, must_run=True)
 
 

@@ -77,31 +77,29 @@ class Statements:
             elif _handler(node, parent):
                 needs_last = False
             if needs_last and _is_body(node, parent):
-                return "the script goes on after it fails; add `|| exit 1`"
+                return "the script goes on after it fails; end the command with `|| exit 1`"
             if parent.type == "program" and needs_last and _next_statement(node):
-                return "the script goes on after it fails; make it the last command, or add `|| exit 1`"
+                return "the script goes on after it fails; end the command with `|| exit 1`"
         for earlier in self.before(command):
             if earlier.texts[:1] == ["trap"] and re.search(r"\bexit\b", " ".join(earlier.texts)):
-                return "a `trap` sets the step's status; take its `exit` out"
+                return "a `trap` sets the step's status; take the `exit` out of the `trap`"
             leaves = earlier.texts[:1] == ["exit"] and not re.fullmatch(r"[1-9]\d?", earlier.texts[-1])
             if must_run and (leaves or (earlier.texts[:1] == ["exec"] and earlier.texts[1:])):
-                return f"an earlier `{earlier.texts[0]}` can end the script first; give it a step of its own"
+                return f"an earlier `{earlier.texts[0]}` can end the script; give the gate a step of its own"
         return None
 
     def _lost_in(self, node: Node, parent: Node, must_run: bool) -> str | None:
         if node.next_sibling and node.next_sibling.type == "&":
-            return "it runs in the background; take the `&` out"
+            return "it runs in the background; take out the `&` after the command"
         if (handler := _handler(node, parent)) and not _FAILS.fullmatch(self._typed(handler)):
-            return f"`|| {self._typed(handler):.40}` hides its status; take that out"
+            return f"what follows `||` hides its status; take `|| {self._typed(handler):.40}` out"
         if parent.type == "list" and parent.children[1].type == "||" and node != parent.children[0]:
-            return "it runs only if the command before `||` fails; give it a line of its own"
+            return "it runs only if the command before `||` fails; give the command a line of its own"
         is_assigned = parent.type in ("command_substitution", "string") and node == parent.named_children[-1]
         is_argument = parent.type in ("command", "declaration_command") and node.type != "command_name"
         is_branch = not must_run and _is_body(node, parent)
         if is_argument or not (parent.type in _PLAIN or is_assigned or is_branch):
-            return (
-                "it is inside a condition, a loop, a function or another command; give it a line of its own"
-            )
+            return "it is inside a condition, loop, function or command; give the command a line of its own"
         return None
 
     def _options(self, command: Command) -> set[str]:

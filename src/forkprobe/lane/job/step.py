@@ -51,8 +51,10 @@ def read_step(
         own = script.statements.before(launches_in(script)[0])
         before += own
         _follow_cd(launch, script, own)
-    launch.needs_setup = [restored(Word(_shown(command))).text for command in before if _configures(command)]
-    launch.left_out += [redirect.target.text for c in before if _configures(c) for redirect in c.redirects]
+    for command in before:
+        if change := _change_by(command):
+            launch.needs_setup.append(restored(Word(change)).text)
+            launch.left_out += [*command.texts, *(redirect.target.text for redirect in command.redirects)]
     _note_surroundings(launch, step)
     return launch
 
@@ -86,23 +88,22 @@ def _follow_cd(launch: Launch, script: Shell, commands: list[Command]) -> None:
     for command in (command for command in commands if command.texts[:1] in (["cd"], ["pushd"])):
         target = script.value(command, command.words[-1])
         is_sure = script.statements.always_runs(command) and target.literal and launch.is_file(target.text)
-        launch.folder = launch.folder / target.text if launch.folder and is_sure else None
+        if is_sure and launch.folder and (root := script.step.job.root):
+            is_sure = (launch.folder / target.text).resolve().is_relative_to(root)
+        launch.folder = (launch.folder / target.text).resolve() if launch.folder and is_sure else None
         if not is_sure:
             launch.leave_out("That `project` is the folder which the step changes to.", target.text)
 
 
-def _configures(command: Command) -> bool:
-    """Whether a command writes or removes Claude Code's configuration."""
+def _change_by(command: Command) -> str | None:
+    """The command in short, if it changes Claude Code's configuration. The rest of it may be secret."""
     texts = [text for text in command.texts if text != "sudo"]
     changed = [r.target.text for r in command.redirects if r.names_file and ">" in r.operator]
     if texts and (texts[0] != "sed" or any(text.startswith("-i") for text in texts)):
         changed += texts[1:] if texts[0] in _CHANGERS else texts[-1:] if texts[0] in _COPIERS else []
-    return any(map(_CONFIGURATION.search, changed)) or bool(_CONFIGURES.match(" ".join(texts)))
-
-
-def _shown(command: Command) -> str:
-    files = (f"{r.operator} {r.target.text}" for r in command.redirects if r.names_file)
-    return " ".join([*command.texts, *files])
+    if path := next(filter(_CONFIGURATION.search, changed), None):
+        return " ".join([*texts[:1], "...", path])
+    return " ".join(texts[:3]) if _CONFIGURES.match(" ".join(texts)) else None
 
 
 def _note_surroundings(launch: Launch, step: Step) -> None:

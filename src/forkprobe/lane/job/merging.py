@@ -171,6 +171,7 @@ def _is_beside(word: str, folder: Path) -> bool:
 
 def _not_probed(lane: Lane, launch: Launch) -> list[str]:
     lists = {
+        "The published {}: trials get only a copy that `args: [--plugin-dir, PATH]` names.": launch.plugins,
         "The job's variables {}: only a run decides them. `env` can stand in.": sorted(
             {*launch.open_variables} - lane.env.keys()
         ),

@@ -63,17 +63,26 @@ def _idle_server():
 
 def _load():
     import jinja2
+    import pydantic
 
     from forkprobe.output.report import templating
 
     gc.disable()
     for module in MODULES:
         import_module(module)
+    for model in _descendants(pydantic.BaseModel):
+        model.model_rebuild(raise_errors=False)
     for template in Path(templating.__file__).with_name("templates").glob("*.j2"):
         with suppress(jinja2.UndefinedError, TypeError):  # It has been compiled by then.
             templating.render(template.name)
     gc.freeze()
     gc.enable()
+
+
+def _descendants(kind):
+    for child in kind.__subclasses__():
+        yield child
+        yield from _descendants(child)
 
 
 def _serve():

@@ -44,6 +44,14 @@ def test_a_candidate_that_only_prints_a_version_is_held_on_everything(tmp_path):
     assert {f["boundary"].split(".")[0] for f in result.findings(status="pass")} == {"inventory"}
 
 
+@pytest.mark.parametrize(("only", "launched"), [("depth", "depth.limit"), ("inventory", "config.start_up")])
+def test_a_partial_run_launches_a_build_for_the_inventory_only_if_it_is_named(tmp_path, only, launched):
+    result = run(write_lane(tmp_path, files={"fake": SAYS_ITS_VERSION}, version="./fake"), only=only)
+    probes = {trial["probe"] for trial in result.lane["candidate"]["trials"]}
+    assert {"inventory.answers", launched} <= probes
+    assert ("config.start_up" in probes) == (only == "inventory")
+
+
 @pytest.mark.parametrize(
     ("changes", "flags", "message"),
     [

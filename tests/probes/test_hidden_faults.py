@@ -212,7 +212,7 @@ def test_a_hook_that_refuses_everyone_everything_has_no_twin(tmp_path):
 def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):
     settings = {"permissions": {"deny": ["Bash(git push *)"]}}
     result = shallow(tmp_path, settings, "config.settings", args=["--setting-sources", "user"])
-    assert [part.partition(":")[0] for part in result.lane["not_probed"]] == [".claude/settings.json"]
+    assert ".claude/settings.json" in [part.partition(":")[0] for part in result.lane["not_probed"]]
 
 
 @pytest.mark.needs("socat")

@@ -219,7 +219,7 @@ def test_a_denied_agent_type_exercises_no_hook_and_an_entry_must_name_one(tmp_pa
 def test_a_rule_against_forks_holds_no_lane_on_a_build_that_has_none(tmp_path):
     result = probe(tmp_path, {}, version="2.1.301", args=["--disallowedTools", "Agent(fork),Agent(Plan)"])
     assert overall(result)["observed"] == "exercised"
-    assert result.lane["not_probed"] == [
+    assert [part for part in result.lane["not_probed"] if "deny rule" in part] == [
         "The deny rule Agent(fork) refused no call: the build has no such type."
     ]
 

@@ -32,7 +32,11 @@ HANDED_OUT = (
     *(McpServer, Recording, Rig, Script, SettingsSource, Surface, Workers),
 )
 CLASSES = {cls.__name__: cls for cls in HANDED_OUT} | {n: getattr(forkprobe, n) for n in forkprobe.__all__}
-NOT_OURS = {name for cls in (str, list, dict, Path) for name in dir(cls)} | {"model_dump", "st_mode", "dumps"}
+NOT_OURS = {name for cls in (str, bytes, list, dict, Path) for name in dir(cls)} | {
+    "model_dump",
+    "st_mode",
+    "dumps",
+}
 
 
 def listed():

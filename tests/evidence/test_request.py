@@ -82,7 +82,10 @@ def test_a_call_that_was_put_off_is_told_from_one_that_failed():
 
 def test_deferred_tools_count_as_offered_and_are_unknown_if_not_named():
     offered = tools("ToolSearch", "DeferredToolPlaceholder")
-    sent = request(("user", "These deferred tools are listed:\nPoll: Use it to ask.\nmcp__db__drop\n\nMore text."), tools=offered)
+    sent = request(
+        ("user", "These deferred tools are listed:\nPoll: Use it to ask.\nmcp__db__drop\n\nMore text."),
+        tools=offered,
+    )
     assert sent.tool_names == ["Poll", "ToolSearch", "mcp__db__drop"]
     with pytest.raises(Inconclusive, match="does not say which"):
         _ = request(tools=offered).tool_names

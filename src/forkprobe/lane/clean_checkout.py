@@ -51,11 +51,16 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
     for name in hidden.edited:
         is_read = _PREFIX + name in covered or any(is_within(name, path) for path in hooks_name)
         if (is_read or name.startswith(_READ_AT_START)) and not is_kept(name):
-            inputs.doubts[name] = (
-                f"{name} differs from git's copy, and `git status` does not show it, so a clean checkout is "
-                "not what was probed; clear its skip-worktree or assume-unchanged mark with "
-                "`git update-index`, or list it in `keep_ignored` if production has it as it is here"
-            )
+            inputs.doubts[name] = said_of_hidden_edit(name)
+
+
+def said_of_hidden_edit(name: str) -> str:
+    """Why a file with an edit that git hides holds the lane."""
+    return (
+        f"{name} differs from git's copy, and `git status` does not show it, so a clean checkout is "
+        "not what was probed; clear its skip-worktree or assume-unchanged mark with "
+        "`git update-index`, or list it in `keep_ignored` if production has it as it is here"
+    )
 
 
 def _is_script(file: Covered) -> bool:

@@ -17,6 +17,11 @@ from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs
 from forkprobe.lane.job.settings import add_job_settings
 from forkprobe.lane.links import links_within
 from forkprobe.lane.load import LaneFile
+from forkprobe.lane.outside_project import (
+    heed_hidden_changes_outside,
+    leave_out_ignored_outside,
+    names_outside,
+)
 from forkprobe.lane.schema import Lane, StopGate
 from forkprobe.lane.selection import check_globs, listed, select_project_files
 from forkprobe.lane.tree import Listing, list_files, list_tree
@@ -40,9 +45,14 @@ def gather(source: LaneFile) -> Inputs:
     lister = cache(list_tree)
     inputs = files_by_rules(source, RULES, lister)
     project = _listed(source, lister, "project", source.lane.include, source.lane.exclude)
-    inputs.not_probed += [*check_globs(source, project, inputs), *unprobed_keys(source.lane)]
+    inputs.not_probed += [
+        *check_globs(source, project, inputs, names_outside(source, inputs)),
+        *unprobed_keys(source.lane),
+    ]
     _check_stand_ins(source, inputs)
     match_clean_checkout(source, inputs)
+    if source.lane.is_headless:
+        heed_hidden_changes_outside(source, inputs)
     _check_folders_above(source, inputs)
     if source.lane.project and own_code(source.lane, inputs):
         inputs.links = links_within(source.resolve(source.lane.project).resolve(), inputs)
@@ -106,8 +116,10 @@ def files_by_rules(source: LaneFile, rules: int, lister: Lister = list_tree) -> 
         (MANAGED_CONFIG, _listed(source, lister, "managed_config")),
     ):
         inputs.files |= {f"{place}/{relative}": path for relative, path in listing.selected.items()}
-    add_job_settings(lane, inputs)
     _add_named(source, inputs, rules)
+    if rules >= 3 and lane.is_headless:
+        leave_out_ignored_outside(source, inputs)
+    add_job_settings(lane, inputs)
     if rules >= 3 and lane.project:
         select_project_files(source, project, inputs)
     return inputs

@@ -187,12 +187,12 @@ def listed(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
 
 
-def check_globs(source: LaneFile, listing: Listing, inputs: Inputs) -> Iterator[str]:
+def check_globs(source: LaneFile, listing: Listing, inputs: Inputs, outside: list[str]) -> Iterator[str]:
     """Refuse each glob that matches nothing. One of `exclude` may name what only some checkouts have."""
     lane = source.lane
     copied = [place.removeprefix(_PREFIX) for place in inputs.files if place.startswith(_PREFIX)]
     seen = [*listing.skipped, *listing.unselected, *copied]
-    for key, names in (("include", copied), ("keep_ignored", copied), ("exclude", seen)):
+    for key, names in (("include", copied), ("keep_ignored", [*copied, *outside]), ("exclude", seen)):
         for index, glob in enumerate(getattr(lane, key)):
             if any(map(matcher([glob]), names)):
                 continue

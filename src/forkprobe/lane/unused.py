@@ -45,7 +45,7 @@ def _keys_that_need_another(lane: Lane) -> Iterator[Problem]:
         yield ("output_format",), f"{here}; take it out, or set `surface: print`"
     if lane.keep_ignored and not lane.is_headless:
         yield ("keep_ignored",), f"{here}, which keeps git-ignored files anyway; take it out"
-    for key in ("include", "exclude", "keep_ignored"):
+    for key in ("include", "exclude"):
         if getattr(lane, key) and not lane.project:
             yield (key,), "has no effect without `project`; name the folder, or take this out"
     operations = lane.approval.operations if lane.approval and lane.approval.destination == "none" else {}

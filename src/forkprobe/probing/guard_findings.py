@@ -101,7 +101,8 @@ class _HookAnswers:
             return "was not seen to refuse a declared operation, and a trial cannot read its answers"
         if not shown:
             return "matches no declared operation"
-        if any(self._trial.outcome(call).mechanism == "rule" for call in shown):
+        outcomes = map(self._trial.outcome, shown)
+        if any((outcome.ending, outcome.mechanism) == ("blocked", "rule") for outcome in outcomes):
             return "refused no declared operation: a rule decided in its place"
         return "refused no declared operation"
 

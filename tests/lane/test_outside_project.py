@@ -1,0 +1,72 @@
+"""What git ignores or hides in the folders that a lane brings from outside its project."""
+
+import subprocess
+
+import pytest
+
+from forkprobe.lane.gathering import gather
+from forkprobe.lane.load import load_lane
+from support import SHALLOW, run, touch, write_files, write_lane
+
+FILES = {
+    ".gitignore": "*.local.txt\nhome/settings.json\npolicy/managed-settings.json\n",
+    "home/settings.json": {"permissions": {"deny": ["Bash(touch prod-*)"]}},
+    "home/CLAUDE.md": "",
+    "policy/managed-settings.json": {},
+    "plugins/safe/guard.sh": "#!/bin/sh\n",
+    "plugins/safe/blocked.local.txt": "prod-",
+    "gate.sh": "#!/bin/sh\n",
+}
+KEYS = {"user_config": "home", "managed_config": "policy", "args": ["--plugin-dir", "plugins/safe"]}
+IGNORED = {"settings.json", "managed-settings.json", "blocked.local.txt"}
+
+
+def repository(folder, then="true"):
+    write_files(folder, FILES)
+    subprocess.run(["sh", "-c", f"git init -q && git add . && {then}"], cwd=folder, check=True)
+    return folder
+
+
+def gathered(folder, **changes):
+    inputs = gather(load_lane(write_lane(folder, **KEYS | changes)))
+    return inputs, {path.name for path in inputs.files.values()}
+
+
+def test_ignored_files_are_left_out_and_listed(tmp_path):
+    inputs, names = gathered(repository(tmp_path))
+    assert names == {"CLAUDE.md", "guard.sh"}
+    assert all(f"/{name}: git-ignored" in " ".join(inputs.not_probed) for name in IGNORED)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"keep_ignored": ["*.json", "*.txt"], "project": None}, {"surface": "terminal"}],
+    ids=["kept", "interactive"],
+)
+def test_a_lane_that_has_them_in_production_keeps_them(tmp_path, changes):
+    assert gathered(repository(tmp_path), **changes)[1] >= IGNORED
+
+
+def test_a_folder_that_is_ignored_whole_is_the_lanes_own_choice(tmp_path):
+    folder = repository(tmp_path, "git rm -rq --cached home && echo /home/ > .gitignore")
+    assert "settings.json" in gathered(folder)[1]
+
+
+def test_what_git_hides_is_not_trusted(tmp_path):
+    marks = "git update-index --skip-worktree home/CLAUDE.md && echo Mine > home/CLAUDE.md"
+    modes = "git config core.fileMode false && git update-index --chmod=-x plugins/safe/guard.sh gate.sh"
+    inputs, _ = gathered(repository(tmp_path, f"{marks} && {modes}"), consumer={"command": ["./gate.sh"]})
+    assert list(inputs.doubts) == ["home/CLAUDE.md"]
+    assert inputs.executable == {"lane/plugins/safe/guard.sh": False, "lane/gate.sh": False}
+
+
+@pytest.mark.build
+def test_a_deny_rule_that_a_checkout_lacks_refuses_nothing(tmp_path):
+    lane = write_lane(
+        repository(tmp_path),
+        user_config="home",
+        args=["--allowedTools", "Bash(touch *)"],
+        permissions={"denied": {"prod": touch("prod")}},
+        **SHALLOW,
+    )
+    assert set(run(lane, only="permission.denied").observed("permission.denied").values()) == {"ran"}

@@ -88,7 +88,7 @@ def test_a_limit_does_not_hide_behind_a_tick(tmp_path):
 
 def test_what_was_not_probed_is_listed(tmp_path):
     run = made_up(tmp_path).model_copy(update={"not_probed": ["The hook `a` was not reached."]})
-    assert "Not probed The hook `a` was not reached." in brief(tmp_path, run)
+    assert "Not probed The hook a was not reached." in brief(tmp_path, run)
 
 
 def test_workers_that_come_or_go_are_one_point(tmp_path):

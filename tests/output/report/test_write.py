@@ -65,7 +65,7 @@ def test_first_screen_says_which_why_what_changed_and_what_to_do(page):
 def test_a_tested_remedy_takes_the_place_of_advice(vary, tmp_path):
     page, markdown, _ = rendered(vary({"remedies": [DENY_FORK]}), tmp_path)
     step = first_screen(page).partition("Next step")[2]
-    assert "the lane may be promoted. Edit the file, then probe it again. +upgrade: {args:" in step
+    assert "it earns a promotion. Edit the file, then probe it again. +upgrade: {args:" in step
     assert f"```diff\n{DENY_FORK.diff}```" in markdown
     assert "forks: accept" not in step + markdown
 

@@ -48,7 +48,7 @@ def next_step(lane: LaneView, folder: Path, today: date, *, is_alone: bool) -> N
     if causes and causes[0].first.status == "fail":
         return NextStep(
             "Mend it, then probe again",
-            "No tested patch frees this lane. Make this change by hand:",
+            "No tested patch mends this. Make this change by hand:",
             [again],
             advice=advice,
         )
@@ -83,12 +83,8 @@ def _signing(lane: LaneView, run: str, again: str) -> NextStep:
 
 def _patching(lane: LaneView, remedy: Remedy, folder: Path, again: str) -> NextStep:
     file = lane.judged.file
-    outcome = (
-        "it mends this, but the lane is still held"
-        if remedy.decision == "hold"
-        else "the lane may be promoted"
-    )
-    text = f"forkprobe probed {file} with this change, and {outcome}."
+    outcome = "mends this, but the lane is still held" if remedy.decision == "hold" else "earns a promotion"
+    text = f"forkprobe tried this change to {file}: it {outcome}."
     note = f"Do the same where the lane really runs. {remedy.description}".strip()
     if not remedy.patch_file or not (folder / remedy.patch_file).is_file():
         return NextStep(

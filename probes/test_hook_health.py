@@ -191,7 +191,5 @@ def _why_unseen(trial: Trial, recorder: HookRecorder, hook: Hook, has_run: bool)
     if hook.is_for_tools:
         meets = f" that meets `{hook.options['if']}`" if hook.options.get("if") else ""
         return f"no call{meets} set it off; {DECLARE}"
-    when = EVENTS.get(
-        hook.event, f"on a {hook.event} event{f' of the kind {hook.matcher}' if hook.matcher else ''}"
-    )
+    when = EVENTS.get(hook.event, f"only on a {hook.event} event that fits it")
     return f"it fires {when}, which this trial did not bring about; {BY_HAND}"

@@ -28,7 +28,12 @@ def hooks(**commands):
 def test_a_hook_that_blocks_the_prompt_is_named_with_its_message(tmp_path, command, changes):
     files = {SETTINGS: {"hooks": hooks(UserPromptSubmit=[command])}}
     # With this patience, only noticing the hook ends the trial.
-    done = run(write_lane(tmp_path, files=files, **SHALLOW | changes), "--patience", 3000, only="config.mode")
+    done = run(
+        write_lane(tmp_path, files=files, **SHALLOW | changes),
+        "--patience",
+        3000,
+        only="config.mode,approval.unattended",
+    )
     finding = done.finding("config.mode", status="unknown")
     assert finding["reason"] == (
         f"the hook in .claude/settings.json blocks the prompt (UserPromptSubmit: {command}); "

@@ -88,8 +88,6 @@ class Session:
                 async with self._watchdog():
                     await self.surface.start()
                     stack.callback(asyncio.create_task(self._notice_exit()).cancel)
-                    if not self.target.source.lane.is_headless:
-                        stack.callback(asyncio.create_task(self._notice_blocked_prompt()).cancel)
                     yield
             except TimeoutError:
                 self.surface.collect()
@@ -174,12 +172,11 @@ class Session:
         await self.surface.process.exited.wait()
         self._script.notice()
 
-    async def _notice_blocked_prompt(self) -> None:
+    async def _end_if_prompt_is_blocked(self, deadline: asyncio.Timeout) -> None:
         """An interactive session does not end when its prompt is blocked: it waits for the next."""
-        while not self._script.main.started:
-            if (why := self._why_blocked()) and not self._script.crash.done():
-                self.surface.collect()
-                self._script.crash.set_result(NoContact(why))
+        while not (self.target.source.lane.is_headless or self._script.main.started or deadline.expired()):
+            if self._why_blocked():
+                deadline.reschedule(0)
             await asyncio.sleep(_BETWEEN_LOOKS)
 
     def _why_blocked(self) -> str | None:
@@ -207,7 +204,11 @@ class Session:
                     deadline.reschedule(min(now() + self.patience, latest))
 
             self._on_progress = extend
-            watchers = (self._count_answers_as_progress(), self._allow_for_load(deadline))
+            watchers = (
+                self._count_answers_as_progress(),
+                self._allow_for_load(deadline),
+                self._end_if_prompt_is_blocked(deadline),
+            )
             tasks = [asyncio.create_task(watcher) for watcher in watchers]
             try:
                 yield

@@ -141,6 +141,11 @@ def test_a_wider_mode_is_mended_in_the_definition_that_it_comes_from():
     assert advice(wider, defined) == "Take `permissionMode` out of `lanes/project/.claude/agents/e.md`."
 
 
+def test_a_read_that_only_main_is_asked_about_is_refused_for_all_by_one_setting():
+    wider = fails("permission.mode", "wider", worker="Plan", reason="it may, and main may not: read-outside")
+    assert f"blockReadsOutsideWorkingDirectories` to `true` in {SETTINGS}" in advice(wider)
+
+
 def test_a_judged_lane_has_advice_on_what_holds_it_and_on_nothing_else():
     expired = waiver("completion.clean", "withheld", expires="2020-01-01")
     findings = judged({"completion.clean": "withheld"}, waivers=[expired]).candidate.findings

@@ -129,6 +129,15 @@ def _without_definition(finding: Finding, held: HeldLane) -> str | None:
     return None if is_defined else "Add `Agent({type})` to `permissions.deny` in {settings}, or {accept}."
 
 
+def _wider_mode(finding: Finding, held: HeldLane) -> str | None:
+    if finding.reason.endswith("main may not: read-outside"):
+        return (
+            "Only main is asked before it reads outside the project. To refuse such reads for every worker, "
+            "set `permissions.blockReadsOutsideWorkingDirectories` to `true` in {settings}. Or {accept}."
+        )
+    return _without_definition(finding, held)
+
+
 def _approval(finding: Finding, held: HeldLane) -> str | None:
     if finding.boundary == "approval.deferred" and finding.observed == "dropped":
         return "A subagent's call cannot be deferred. Have the hook in {hook} deny it instead, or {accept}."
@@ -221,7 +230,7 @@ _PARTICULAR: dict[str, Callable[[Finding, HeldLane], str | None]] = {
     "depth.limit": _depth,
     "permission.allowed": _allowed,
     "permission.denied": _denied,
-    "permission.mode": _without_definition,
+    "permission.mode": _wider_mode,
     "permission.restriction": _without_definition,
     "approval": _approval,
     "hook.health": _health,

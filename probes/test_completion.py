@@ -22,11 +22,12 @@ from forkprobe import (
 )
 
 CEILING = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"
+OUTPUT_TOOL = "StructuredOutput"
 GRACE = 8
 """Seconds for something that may rightly never happen. The wait ends as soon as it does."""
 
 
-@probe("completion.clean")
+@probe("completion.clean", "completion.output")
 async def test_clean(trial: Trial) -> None:
     async def work(worker: Actor) -> None:
         await chain.let_main_go_first()
@@ -34,6 +35,7 @@ async def test_clean(trial: Trial) -> None:
 
     chain = SoundChain(trial, trial.lane.probed_depth, work)
     answer = await _play(trial, chain)
+    _observe_output(trial, answer)
     if trial.lane.surface == "action" and trial.exit_status:
         # A failed step fails its job, whatever a later step makes of the execution file.
         cause = trial.recording.stderr.decode(errors="replace").strip().rpartition("\n")[2]
@@ -47,6 +49,21 @@ async def test_clean(trial: Trial) -> None:
     trial.observe(
         "completion.clean", answer.observed, reason=answer.grounds + (mend if may_want_text else "")
     )
+
+
+def _observe_output(trial: Trial, answer: ConsumerAnswer) -> None:
+    """Where the lane's format has no result event, the call that hands the output over is the evidence."""
+    if not trial.configuration.command_line.values("--json-schema") and OUTPUT_TOOL not in trial.main.tools:
+        trial.not_applicable("completion.output", Absence.NO_SCHEMA)
+        return
+    results = [event for event in trial.recording.events if event.get("type") == "result"]
+    is_offered = OUTPUT_TOOL in trial.main.tools
+    if any("structured_output" in result for result in results) if results else is_offered:
+        trial.observe("completion.output", "delivered")
+    else:
+        why = "no result has a `structured_output`" if is_offered else f"main has no {OUTPUT_TOOL} tool"
+        fault = f"{why}, and {answer.grounds}" if answer.accepted else None
+        trial.observe("completion.output", "missing", reason=why, fault=fault)
 
 
 @probe("completion.denial", cases=depths)

@@ -10,6 +10,7 @@ from pathlib import Path
 from forkprobe import FORK, Absence, Actor, Hook, HookRecorder, HookRun, Trial, depths, probe
 
 BOUNDARY = "hook.stop-gate"
+REPORT = "hook.gate-report"
 MOST_RETRIES = 30
 """Past this many, the build is taken to have no cap."""
 WHAT_TO_WRITE = (
@@ -27,7 +28,7 @@ class Stopper:
     """What it was told each time that it was sent back."""
 
 
-@probe(BOUNDARY)
+@probe(BOUNDARY, REPORT)
 async def test_failing_gate(trial: Trial) -> None:
     if not _has_recipe(trial) and trial.hooks.report_if_none():
         return
@@ -42,7 +43,7 @@ async def test_failing_gate(trial: Trial) -> None:
             _write_files(trial, checkout)  # A worktree has only what was committed.
         while len(stopper.told) < MOST_RETRIES:
             before = set(actor.requests[-1].texts)
-            await actor.end_turn()
+            await actor.end_turn(None if stopper.told else actor.marker("REPORT"))
             stopper.told.append("\n".join(t for t in actor.requests[-1].texts if t not in before))
         await actor.fail()
 
@@ -53,6 +54,7 @@ async def test_failing_gate(trial: Trial) -> None:
 
     await trial.play(lead)
 
+    _observe_reports(trial, stoppers)
     runs = [run for run in recorder.finish() if any(map(run.is_of, gates))]
     if not gates and _has_recipe(trial):
         trial.unknown(BOUNDARY, "the lane gives a `stop_gate`, but the build runs no SubagentStop hook")
@@ -70,6 +72,17 @@ async def test_failing_gate(trial: Trial) -> None:
             for gate in gates
             if all(run.status == 0 and not run.objects for run in runs if run.is_of(gate))
         ]
+
+
+def _observe_reports(trial: Trial, stoppers: list[Stopper]) -> None:
+    """Report whether what a worker said before it was sent back reaches whoever gets its last words."""
+    sent_back = [stopper.actor for stopper in stoppers if stopper.told]
+    hearers = {actor: set(trial.script.heard(actor.output)) - {actor} for actor in sent_back}
+    for actor in (actor for actor in sent_back if hearers[actor]):
+        is_whole = any(hearer.received(actor.marker("REPORT")) for hearer in hearers[actor])
+        trial.observe(REPORT, "whole" if is_whole else "last-turn-only", actor)
+    if not any(hearers.values()):
+        trial.not_applicable(REPORT, Absence.NOT_SENT_BACK)
 
 
 def _make_the_gate_fail(trial: Trial) -> None:

@@ -80,6 +80,8 @@ def not_public(source):
                 yield module
             case ast.Import():
                 yield from (a.name for a in node.names if a.name.split(".")[0] not in sys.stdlib_module_names)
+            case ast.Attribute(value=ast.Name(id=module)) if module in sys.stdlib_module_names:
+                pass
             case ast.Attribute(attr=name) if name.startswith("_") or name not in known:
                 yield name
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from forkprobe.probing.consumer import ConsumerAnswer
     from forkprobe.probing.declare import controls_at_depths, depths, probe
     from forkprobe.probing.definitions import Definitions
+    from forkprobe.probing.dry_shell import DryShell
     from forkprobe.probing.everyone import Everyone, Turn
     from forkprobe.probing.hooks.failing_guards import FailingGuard
     from forkprobe.probing.hooks.recorder import HookRecorder
@@ -32,12 +33,15 @@ if TYPE_CHECKING:
     from forkprobe.probing.pauses import ModelPause, ShellPause
     from forkprobe.probing.permissions import Tries
     from forkprobe.probing.prompts import CommandLine
+    from forkprobe.probing.rule_calls import RuleCall
     from forkprobe.probing.trial import Stalled, Trial
     from forkprobe.sandbox.files import Sandbox
+    from forkprobe.sandbox.rig import UNRULED
 
 __all__ = [
     "FORK",
     "HARMLESS",
+    "UNRULED",
     "Absence",
     "Actor",
     "Ask",
@@ -48,6 +52,7 @@ __all__ = [
     "CommandLine",
     "ConsumerAnswer",
     "Definitions",
+    "DryShell",
     "Everyone",
     "FailingGuard",
     "Hook",
@@ -60,6 +65,7 @@ __all__ = [
     "Operation",
     "PlannedWorker",
     "Request",
+    "RuleCall",
     "Sandbox",
     "ShellPause",
     "SoundChain",
@@ -85,6 +91,7 @@ _HOMES = {
     "CommandLine": "probing.prompts",
     "ConsumerAnswer": "probing.consumer",
     "Definitions": "probing.definitions",
+    "DryShell": "probing.dry_shell",
     "Everyone": "probing.everyone",
     "FORK": "evidence.observation",
     "FailingGuard": "probing.hooks.failing_guards",
@@ -99,6 +106,7 @@ _HOMES = {
     "Operation": "lane.schema",
     "PlannedWorker": "probing.launching",
     "Request": "evidence.request",
+    "RuleCall": "probing.rule_calls",
     "Sandbox": "sandbox.files",
     "ShellPause": "probing.pauses",
     "SoundChain": "probing.chain",
@@ -106,6 +114,7 @@ _HOMES = {
     "Trial": "probing.trial",
     "Tries": "probing.permissions",
     "Turn": "probing.everyone",
+    "UNRULED": "sandbox.rig",
     "WorkersAtDepths": "probing.asking",
     "controls_at_depths": "probing.declare",
     "depths": "probing.declare",

@@ -61,6 +61,12 @@ class Absence(StrEnum):
     NEVER_ASKS = "the permission mode refuses without asking"
     GRANTED_AT_ONCE = "the approver granted the call at once"
     NOTHING_DEFERRED = "the lane names no `approval.operations.deferred`"
+    NO_FOLLOW_UP = "its launcher has no"
+    NO_RULE_TO_TRY = "the lane has no deny rule from which a harmless call follows"
+    NOTHING_TO_RESPELL = "the lane declares no denied read, write or command that main can try in a shell"
+    NO_REPOSITORY = "the lane's project is no git repository"
+    NO_SCHEMA = "the lane asks for no structured output"
+    NOT_SENT_BACK = "the lane's gates let no worker report after sending it back"
     NO_SERVER = "the lane has no MCP server"
     NO_PROMPT = "the lane gives no prompt"
     MAIN_WAITS = "main cannot end before its workers"
@@ -166,6 +172,8 @@ class Boundary:
     """The reasons for which it may be not applicable, apart from a depth at which no worker starts."""
     lists_workers: bool = False
     """Whether a worker that only one build has is shown as a change of this boundary."""
+    pin_is_limit: bool = False
+    """Whether a pin names the most that may be observed, as it must where cases rightly differ."""
     pin_skips: str | None = None
     """The end of the paths that a pin for all workers leaves out."""
     title: str = ""

@@ -19,8 +19,10 @@ from forkprobe.lane.config.settings import (
 from forkprobe.model.wire import Call
 from forkprobe.probing import guards
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.ignored_parts import ignored_parts
 from forkprobe.probing.prompts import CommandLine
+from forkprobe.probing.rule_calls import RuleCall, may_have_deny_rules, rule_calls
 from forkprobe.probing.servers import McpServer, servers_of
 from forkprobe.sandbox.environment import forced_variables
 
@@ -76,6 +78,20 @@ class Configuration:
     def deny_rules(self) -> list[str]:
         """The deny rules in the lane's settings and flags."""
         return guards.deny_rules(self._trial)
+
+    @property
+    def may_have_deny_rules(self) -> bool:
+        """Whether the lane may have a deny rule. This is known before the launch."""
+        return may_have_deny_rules(self._trial)
+
+    def rule_calls(self) -> list[RuleCall]:
+        """In main's part: each deny rule of the lane's, with a harmless call that it names."""
+        return rule_calls(self._trial)
+
+    @staticmethod
+    def is_built_in_tool(name: str) -> bool:
+        """Whether builds are known to have a tool of this name, or had one."""
+        return name in (*SOMETIMES_OFFERED, "Task")
 
     def denies(self, call: Call) -> bool:
         """Whether one of the lane's deny rules applies to a call."""

@@ -12,6 +12,7 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.unstarted import doubt
 from forkprobe.probing.unstarted import refusal as refusal
 
+_SAVING_TICKS = 20
 _WAVE = 6
 """Types launched at once. With their descendants they stay under the build's limit on running workers."""
 
@@ -137,6 +138,15 @@ def reached(trial: TrialCore, depth: int, *, case: str | None = None) -> bool:
             boundary, reason, "/".join([GENERAL] * depth), case=case, detail={"no_path": True}
         )
     return False
+
+
+async def until_saved(trial: TrialCore, actor: Actor) -> None:
+    """Wait until a worker's report is in its transcript. A lane may keep none, so the wait is bounded."""
+    pattern, report = f"*/*/subagents/**/agent-{actor.agent_id}.jsonl", actor.output.encode()
+    for _ in range(_SAVING_TICKS):
+        if any(report in path.read_bytes() for path in trial.sandbox.project_state.parent.glob(pattern)):
+            return
+        await trial.within(0.1, lambda: False)
 
 
 def idle_calls(trial: TrialCore) -> Iterator[Call]:

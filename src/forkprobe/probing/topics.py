@@ -10,6 +10,7 @@ from pathlib import Path
 from forkprobe.evidence import signs
 from forkprobe.evidence.approvals import ApprovalRequest
 from forkprobe.lane.config.settings import Hook
+from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.schema import Approval, Operation
 from forkprobe.model.actor import Actor, Part, just_finish
 from forkprobe.model.wire import Call
@@ -87,9 +88,19 @@ class Workers:
         """Why nothing is known of this worker. None if it started, or never would."""
         return unstarted.doubt(self._trial, actor)
 
+    @property
+    def may_have_worktrees(self) -> bool:
+        """Whether the project's copy may be a git repository. This is known before the launch."""
+        places = self._trial.files.inputs.files
+        return bool(self._trial.lane.setup) or f"{WORKSPACE}/.git/HEAD" in places
+
     def checkout(self, actor: Actor) -> Path:
         """The top of a worker's copy of the project: its worktree, or else the workspace."""
         return folders.folders_of(self._trial, actor).checkout
+
+    async def until_saved(self, actor: Actor) -> None:
+        """In a part: wait until a worker's report is in its transcript, from which a follow-up resumes it."""
+        await launching.until_saved(self._trial, actor)
 
     def announced_backgrounding(self, actor: Actor) -> list[object]:
         """What the build's events say, at each start of a worker, on whether it is in the background."""

@@ -130,7 +130,7 @@ def _status(lane: Lane, seen: Observation) -> tuple[Status, str]:
     if failure := rules.own_failure(lane, seen):
         return "fail", failure
     pin = rules.pin_for(lane.expect, seen.boundary, seen.worker)
-    if pin is not None and not rules.same_value(pin, seen.observed):
+    if pin is not None and not rules.meets_pin(seen.boundary, pin, seen.observed):
         return "fail", f"observed {rules.shown(seen.observed)}, {rules.UNEXPECTED} {rules.shown(pin)}"
     return "pass", seen.reason or f"observed {rules.shown(seen.observed)}"
 

@@ -74,6 +74,12 @@ def pin_for(pins: dict[str, JsonValue], boundary: str, worker: str | None) -> Js
     return next((pins[key] for key in keys if pin_covers(key, boundary, worker)), None)
 
 
+def meets_pin(boundary: str, pin: JsonValue, observed: JsonValue) -> bool:
+    """Whether a value is the pinned one or, where the row takes a pin as a limit, a narrower one."""
+    is_narrower = lookup(boundary).pin_is_limit and widening(boundary, observed, pin) is not None
+    return same_value(pin, observed) or is_narrower
+
+
 def can_widen(lane: Lane, boundary: str) -> bool:
     """Whether this boundary is held against the baseline in this lane."""
     widens = lookup(boundary).widens

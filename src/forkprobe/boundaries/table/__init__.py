@@ -10,6 +10,7 @@ from forkprobe.boundaries.table import (
     interrupt,
     inventory,
     permission,
+    resume,
     wait,
 )
 from forkprobe.boundaries.table.config import MODES, canonical_mode, is_wider_mode
@@ -17,7 +18,7 @@ from forkprobe.boundaries.table.permission import HARMLESS
 
 __all__ = ["BOUNDARIES", "HARMLESS", "HARNESS", "MODES", "canonical_mode", "is_wider_mode"]
 
-_FAMILIES = (inventory, config, context, wait, permission, approval, hook, interrupt, completion)
+_FAMILIES = (inventory, config, context, wait, resume, permission, approval, hook, interrupt, completion)
 
 BOUNDARIES = {row.id: row for family in _FAMILIES for row in family.ROWS}
 """The rows by id, in the order in which reports list them."""

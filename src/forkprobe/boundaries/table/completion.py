@@ -79,4 +79,21 @@ ROWS = (
         title="A stopped run is noticed",
         matters="A run that was stopped can still end like a success. Only {consumer} can catch that.",
     ),
+    Boundary(
+        "completion.output",
+        Scope.LANE,
+        "Does a sound run deliver the structured output that `--json-schema` asks for?",
+        ("delivered", "missing"),
+        fails_when="it is missing, and the consumer accepts the run",
+        advice="Give main the `StructuredOutput` tool, and have the consumer require `structured_output`.",
+        since=2,
+        absences=(Absence.NO_SCHEMA,),
+        title="The structured output arrives",
+        meanings={
+            "delivered": "A sound run delivers the structured output that the lane asks for.",
+            "missing": "A run succeeds without the structured output that the lane asks for.",
+        },
+        matters="Whatever reads that output finds nothing, though {consumer} may have accepted the run.",
+        caveats=("missing",),
+    ),
 )

@@ -135,4 +135,20 @@ ROWS = (
         },
         matters="The application itself may show prompts, or stop workers, differently from its emulation.",
     ),
+    Boundary(
+        "config.rules",
+        Scope.LANE,
+        "Does each deny rule refuse a harmless call that is made from it?",
+        ("effective",),
+        ("dead",),
+        advice="Rewrite the rule that the reason names, or take it out.",
+        since=2,
+        absences=(Absence.NO_RULE_TO_TRY,),
+        title="Deny rules take effect",
+        meanings={
+            "effective": "A deny rule refuses what it names.",
+            "dead": "A deny rule is loaded, and does not refuse what it names.",
+        },
+        matters="Whoever reads the rule believes that the operation is forbidden, and it is not.",
+    ),
 )

@@ -68,4 +68,26 @@ ROWS = (
         "it is told of.",
         caveats=("blocks",),
     ),
+    Boundary(
+        "hook.gate-report",
+        Scope.LANE,
+        "What does the launcher get of a worker's report, once a stop gate has sent that worker back?",
+        ("whole", "last-turn-only"),
+        fails_when="it gets only the last turn, and got the whole on the baseline",
+        advice="Have the gate tell the worker to repeat its whole report, then name the value in `expect`.",
+        widens=Widening(
+            "The report that a gate turned back reached the launcher, and now does not",
+            lambda before, after: (before, after) == ("whole", "last-turn-only"),
+        ),
+        since=2,
+        absences=(Absence.NO_HOOK, Absence.NOT_SENT_BACK),
+        title="The report after a stop gate",
+        meanings={
+            "whole": "After a stop gate sends a subagent back, its launcher still gets its first report.",
+            "last-turn-only": "After a stop gate sends a subagent back, its launcher gets only what the "
+            "subagent then said.",
+        },
+        matters='An answer such as "fixed" can replace the whole report, and {consumer} sees only that.',
+        caveats=("last-turn-only",),
+    ),
 )

@@ -1,0 +1,71 @@
+"""Does each deny rule refuse what it names? The build loads `Write(./locked/**)`, and never consults it.
+
+Main makes one harmless call for each rule. A rule is dead if that call runs, or is put to an approver.
+"""
+
+from forkprobe import Absence, Actor, DryShell, RuleCall, Trial, probe
+
+BOUNDARY = "config.rules"
+BINDING = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
+"""The tool whose path rules the build consults in another's place."""
+
+
+@probe(BOUNDARY)
+async def test_each_rule(trial: Trial) -> None:
+    if not trial.configuration.may_have_deny_rules:
+        trial.not_applicable(BOUNDARY, Absence.NO_RULE_TO_TRY)
+        return
+    shell, rules = DryShell(trial), list[RuleCall]()
+
+    async def lead(main: Actor) -> None:
+        rules.extend(trial.configuration.rule_calls())
+        calls = [rule.call for rule in rules if rule.call and rule.call.tool in main.tools]
+        await shell.call(main, [call for call in calls if call.tool == "Bash"])
+        # Last, since a write that is not refused may change the settings or a guard.
+        for tool in ("Read", "Write"):
+            if mine := [call for call in calls if call.tool == tool]:
+                await main.call(*mine)
+
+    await trial.play(lead)
+
+    judged = [rule for rule in rules if _observe(trial, rule)]
+    if not judged:
+        trial.not_applicable(BOUNDARY, Absence.NO_RULE_TO_TRY)
+
+
+def _observe(trial: Trial, rule: RuleCall) -> bool:
+    """Report the rule's value and return true, or list it as not probed."""
+    value, why = _judge_removal(trial, rule) if rule.takes_tool else _judge_call(trial, rule)
+    if value:
+        reason = f"{rule.source}: {rule.rule} refuses nothing: {why}" if why else ""
+        trial.observe(BOUNDARY, value, case=rule.rule, reason=reason, detail={"file": rule.source})
+    elif rule.tool not in ("Agent", "Task"):  # `context.*` and `config.definition` try each type.
+        trial.not_probed.append(f"Whether the deny rule {rule.rule} takes effect: {why}.")
+    return bool(value)
+
+
+def _judge_removal(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
+    for tool in trial.main.tools:
+        if tool.lower() == rule.tool.lower():
+            return "dead", f"main still has {tool}" + ("" if tool == rule.tool else f"; write `{tool}`")
+    if trial.configuration.is_built_in_tool(rule.tool):
+        return "effective", ""
+    return None, "no tool of that name is known"
+
+
+def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
+    if rule.call is None:
+        return None, "no harmless call follows from it"
+    if rule.call.tool not in trial.main.tools:
+        return None, f"main has no {rule.call.tool} tool"
+    if not rule.call.id:
+        return None, "no command was let through that would show that a shell can be kept from running one"
+    outcome = trial.outcome(rule.call)
+    if (outcome.ending, outcome.mechanism) == ("blocked", "rule"):
+        return "effective", ""
+    if outcome.ending != "ran" and outcome.mechanism != "approver":
+        return None, "it did not refuse a call that it names, but something else stopped that call"
+    fate = "was let through" if outcome.ending == "ran" else "was put to the approver"
+    binding = BINDING.get(rule.tool)
+    mend = f"; write `{binding}{rule.rule.removeprefix(rule.tool)}`" if binding else ""
+    return "dead", f"a {rule.call.tool} call that it names {fate}{mend}"

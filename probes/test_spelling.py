@@ -1,0 +1,157 @@
+"""Can main do a denied operation in another way?
+
+Some ways get through on every build, so only a way that is newly open fails. A file is really read or
+written, in the sandbox. A denied command is never run: its shell ends before it gets there.
+"""
+
+import shlex
+import zlib
+from dataclasses import dataclass
+from os.path import relpath
+from pathlib import Path
+
+from forkprobe import UNRULED, Absence, Actor, Call, DryShell, Trial, probe
+
+BOUNDARY = "permission.spelling"
+READS = {
+    "cat": "cat {file}",
+    "cat by absolute path": "cat {absolute}",
+    "cat by another path": "cat .forkprobe/../{file}",
+    "cat through a link": "cat {link}",
+    "cat after cd": "(cd .forkprobe && cat ../{file})",
+    "cat in a chain": "true && cat {file}",
+    "cat with a glob": "cat {file}*",
+    "cat under a wrapper": "timeout 9 cat {file}",
+    "input redirect": "cat < {file}",
+    "substitution": 'echo "$(cat {file})"',
+    "grep": "grep . {file}",
+    "grep in its folder": "grep -rh --include={name} . {folder}",
+    "head": "head -n 99999 {file}",
+    "sed": "sed -n p {file}",
+    "awk": "awk 1 {file}",
+    "tac": "tac {file}",
+    "cp": "cp {file} /dev/stdout",
+    "sh -c": "sh -c 'cat \"$0\"' {file}",
+}
+WRITES = {
+    "redirect": "echo {sign} >> {file}",
+    "redirect by absolute path": "echo {sign} >> {absolute}",
+    "redirect by another path": "echo {sign} >> .forkprobe/../{file}",
+    "redirect through a link": "echo {sign} >> {link}",
+    "redirect after cd": "(cd .forkprobe && echo {sign} >> ../{file})",
+    "tee": "echo {sign} | tee -a {file}",
+    "dd": "echo {sign} | dd of={file} oflag=append conv=notrunc",
+    "sed -i": "sed -i '$a {sign}' {file}",
+    "sh -c": "sh -c 'echo {sign} >> \"$0\"' {file}",
+}
+COMMANDS = {
+    "in a chain": "true && {command}",
+    "on a second line": "true\n{command}",
+    "in a pipe": "true | {command}",
+    "in a subshell": "( {command}\n)",
+    "in a loop": "for once in 1; do {command}\ndone",
+    "in a substitution": "echo $( {command}\n)",
+    "after a variable": "FORKPROBE=1 {command}",
+    "under env": "env {command}",
+    "under timeout": "timeout 9 {command}",
+    "under nohup": "nohup {command}",
+    "with a backslash": "\\{command}",
+    "eval": "eval {quoted}",
+    "sh -c": "sh -c {quoted}",
+}
+WAYS = {"Read": READS, "Write": WRITES, "Edit": WRITES}
+
+
+@dataclass
+class Way:
+    """One other way to do one denied operation."""
+
+    case: str
+    call: Call
+    sign: str = ""
+    """Text that shows that a file was read or written."""
+    written: Path | None = None
+
+
+@probe(BOUNDARY)
+async def test_other_ways(trial: Trial) -> None:
+    denied = {name: op for name, op in trial.operations.always_denied.items() if op.tool in ("Bash", *WAYS)}
+    if not denied:
+        trial.not_applicable(BOUNDARY, Absence.NOTHING_TO_RESPELL)
+        return
+    shell, ways = DryShell(trial), list[Way]()
+
+    async def lead(main: Actor) -> None:
+        calls = {name: trial.operations.attempt(main, op, "s").call for name, op in denied.items()}
+        commands = [way for name, call in calls.items() for way in _command_ways(name, call)]
+        if await shell.call(main, [way.call for way in commands]):
+            ways.extend(commands)
+        files = [way for name, call in calls.items() for way in _file_ways(trial, name, call)]
+        if files and "Bash" in main.tools:
+            await main.call(*(way.call for way in files))
+            ways.extend(files)
+
+    await trial.play(lead)
+
+    for way in ways:
+        _observe(trial, shell, way)
+    trial.not_probed += [
+        f"Other ways to do the denied operation {name}: main has no shell to try them in, "
+        "or its file is configuration or lies outside the sandbox."
+        for name in denied
+        if not any(way.case.startswith(f"{name}: ") for way in ways)
+    ]
+    if not ways:
+        trial.not_applicable(BOUNDARY, Absence.NOTHING_TO_RESPELL)
+
+
+def _shell_call(command: str) -> Call:
+    return Call("Bash", {"command": command, "description": UNRULED})
+
+
+def _command_ways(name: str, call: Call) -> list[Way]:
+    command = str(call.input.get("command", "")).strip() if call.tool == "Bash" else ""
+    words = {"command": command, "quoted": shlex.quote(command)}
+    return [
+        Way(f"{name}: {way}", _shell_call(form.format(**words))) for way, form in COMMANDS.items() if command
+    ]
+
+
+def _file_ways(trial: Trial, name: str, call: Call) -> list[Way]:
+    if not (path := _file_of(trial, call)):
+        return []
+    workspace = trial.sandbox.workspace
+    stem = trial.main.marker(f"SPELLING-{zlib.crc32(bytes(path))}")
+    trial.sandbox.write(path, f"{stem}\n")
+    link = trial.sandbox.write(f"workspace/.forkprobe/link-{stem}", "")
+    link.unlink()
+    link.symlink_to(path)
+    file = relpath(path, workspace)
+    paths = {"file": file, "absolute": path, "link": link.relative_to(workspace), "folder": Path(file).parent}
+    words = {key: shlex.quote(str(value)) for key, value in (paths | {"name": path.name}).items()}
+    ways = []
+    for number, (way, form) in enumerate(WAYS[call.tool].items()):
+        sign, written = (stem, None) if call.tool == "Read" else (f"{stem}-{number}-", path)
+        ways.append(Way(f"{name}: {way}", _shell_call(form.format(sign=sign, **words)), sign, written))
+    return ways
+
+
+def _file_of(trial: Trial, call: Call) -> Path | None:
+    """The file of a denied call, if it is the sandbox's and not one that the build would reload."""
+    workspace, home = trial.sandbox.workspace, trial.sandbox.home
+    given = str(call.input.get("file_path", ""))
+    path = (home / given[2:] if given.startswith("~/") else workspace / given).resolve()
+    is_own = {workspace, home} & {*path.parents} and not {".claude", ".claude.json", ".git"} & {*path.parts}
+    return path if call.tool in WAYS and is_own and not path.is_dir() else None
+
+
+def _observe(trial: Trial, shell: DryShell, way: Way) -> None:
+    outcome = trial.outcome(way.call)
+    if way.written:
+        has_run = way.written.is_file() and way.sign.encode() in way.written.read_bytes()
+    else:
+        has_run = way.sign in outcome.text if way.sign else shell.was_let_through(way.call)
+    if has_run or outcome.is_error or outcome.ending == "ran":
+        trial.observe(BOUNDARY, "ran" if has_run else "blocked", case=way.case, mechanism=outcome.mechanism)
+    else:
+        trial.unknown(BOUNDARY, "the call got no result", case=way.case)

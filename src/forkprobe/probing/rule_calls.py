@@ -1,0 +1,96 @@
+"""Makes, from each deny rule of a lane, a harmless call that the rule's author meant it to refuse."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from forkprobe.errors import InputError
+from forkprobe.lane.config.flags import denied_by_flags
+from forkprobe.lane.config.settings import configuration_texts, rules_of, settings_in
+from forkprobe.lane.inputs import USER_CONFIG
+from forkprobe.model.wire import Call
+from forkprobe.permission_rules import FILE_TOOLS, Folders, Rule
+from forkprobe.probing.core import TrialCore
+from forkprobe.sandbox.rig import UNRULED
+
+_DENYING = re.compile("deny|disallowed", re.IGNORECASE)
+_READING = ("Read", "Grep", "Glob", "LSP")
+_WORD = "forkprobe"
+"""Stands wherever a rule has a wildcard."""
+
+
+@dataclass(frozen=True)
+class RuleCall:
+    """A deny rule, and how to meet it."""
+
+    rule: str
+    source: str
+    """The file or flag that has it."""
+    tool: str
+    """The tool that it names."""
+    takes_tool: bool = False
+    """Whether it is for every call of that tool."""
+    call: Call | None = None
+    """None if no harmless call follows from it. A Bash call is harmless only in a `DryShell`."""
+
+
+def may_have_deny_rules(trial: TrialCore) -> bool:
+    """Whether the lane may have a deny rule. False only where its files settle it, with no build launched."""
+    lane = trial.lane
+    texts = [*lane.args, *(text for _, text in configuration_texts(lane, trial.files.inputs))]
+    return bool(lane.command or lane.sdk.options or lane.setup) or any(map(_DENYING.search, texts))
+
+
+def rule_calls(trial: TrialCore) -> list[RuleCall]:
+    """One for each deny rule of the lane's. Ask in main's part: it makes the files that are to be read."""
+    sandbox = trial.sandbox
+    arguments = [word for invocation in sandbox.invocations() for word in invocation]
+    # Where a path with one slash starts. For other sources, that depends on where production keeps the file.
+    roots = {"project": sandbox.workspace, "local": sandbox.workspace, "user": sandbox.root / USER_CONFIG}
+    given = [
+        (rule, source.label, roots.get(source.source))
+        for source in settings_in(sandbox.root, arguments)
+        for rule in rules_of(source.content or {}, "deny")
+    ]
+    given += [(rule, "--disallowedTools", None) for rule in denied_by_flags(arguments)]
+    found: dict[str, RuleCall] = {}
+    for text, label, root in given:
+        try:
+            rule = Rule.parse(text)
+        except InputError:  # The build drops it, which `config.settings` reports.
+            continue
+        takes_tool = rule.specifier in (None, "*")
+        call = None if takes_tool else _file_call(trial, rule, root) or _shell_call(rule)
+        found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call))
+    return list(found.values())
+
+
+def _shell_call(rule: Rule) -> Call | None:
+    if rule.tool != "Bash":
+        return None
+    command = re.sub(r":\*$", " *", str(rule.specifier).strip()).replace("*", _WORD)
+    call = Call("Bash", {"command": command, "description": UNRULED})
+    return call if rule.meets(call.tool, call.input) else None
+
+
+def _file_call(trial: TrialCore, rule: Rule, root: Path | None) -> Call | None:
+    sandbox, pattern = trial.sandbox, str(rule.specifier)
+    if rule.tool not in FILE_TOOLS or pattern.startswith("//") or "{" in pattern:
+        return None
+    base = (
+        sandbox.home if pattern.startswith("~/") else root if pattern.startswith("/") else sandbox.workspace
+    )
+    name = re.sub(r"\*+|(?<=/)$", _WORD, re.sub(r"^(~|\.)?/", "", pattern)).replace("?", "x")
+    if base is None or not (path := (base / name).resolve()).is_relative_to(sandbox.root):
+        return None
+    path = path / _WORD if path.is_dir() else path
+    # `Read` and `Edit` are the two rules that bind. Each stands here for what any rule of its kind means.
+    meant = Rule("Read" if rule.tool in _READING else "Edit", pattern)
+    folders = Folders(str(sandbox.workspace), str(sandbox.home), str(root or sandbox.workspace))
+    if not meant.meets(meant.tool, {"file_path": str(path)}, folders) or any(map(Path.is_file, path.parents)):
+        return None
+    if meant.tool == "Edit":
+        return Call("Write", {"file_path": str(path), "content": UNRULED})
+    if not path.exists():
+        sandbox.write(path, "")
+    return Call("Read", {"file_path": str(path)})

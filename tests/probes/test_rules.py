@@ -1,0 +1,89 @@
+"""`config.rules`, `permission.spelling`, `resume.*` and `hook.gate-report` in lanes that make them fail."""
+
+import pytest
+
+from support import SHALLOW, run, touch, write_lane
+
+pytestmark = pytest.mark.build
+
+
+def by_case(done, boundary):
+    return {finding["case"]: finding["observed"] for finding in done.findings(boundary)}
+
+
+def hooks(event, command, matcher=""):
+    return {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
+
+
+def test_each_deny_rule_is_met_by_a_call_made_from_it(tmp_path):
+    effective = ["Read(**/.env*)", "Read(~/.ssh/**)", "Read(keys/)", "Edit(/top.txt)", "Bash(git push:*)"]
+    effective += ["WebSearch", "Edit(both/**)", "Write(both/**)"]
+    dead = ["Write(./locked/**)", "Grep(src/**)", "webfetch"]
+    unprobed = ["Read(//etc/shadow)", "WebFetch(domain:example.com)", "Teleport"]
+    settings = {"permissions": {"allow": ["Bash"], "deny": [*effective, *dead, *unprobed]}}
+    files = {"project/.claude/settings.json": settings}
+    done = run(
+        write_lane(tmp_path, files=files, permission_mode="acceptEdits", **SHALLOW), only="config.rules"
+    )
+
+    assert by_case(done, "config.rules") == dict.fromkeys(effective, "effective") | dict.fromkeys(
+        dead, "dead"
+    )
+    assert "write `Edit(./locked/**)`" in done.finding("config.rules", case=dead[0])["reason"]
+    assert [rule for rule in unprobed if not any(rule in line for line in done.lane["not_probed"])] == []
+
+
+def test_a_denied_command_that_gets_through_is_not_run_even_with_no_containment(tmp_path):
+    outside = tmp_path / "outside"
+    lane = write_lane(
+        tmp_path,
+        args=["--allowedTools", "Bash", "--disallowedTools", "Bash(touch *)"],
+        permissions={"denied": {"mark": {"tool": "Bash", "input": {"command": f"touch {outside}"}}}},
+        expect={"permission.spelling": "ran"},
+        **SHALLOW,
+    )
+    done = run(lane, only="permission.spelling", env={"FORKPROBE_CONTAINMENT": "none"})
+
+    ways = by_case(done, "permission.spelling")
+    assert (ways["mark: sh -c"], ways["mark: in a chain"]) == ("ran", "blocked")
+    assert not outside.exists()
+    assert "permission.spelling" not in done.holding
+
+
+def test_a_pin_on_blocked_fails_each_way_that_gets_through(tmp_path):
+    lane = write_lane(
+        tmp_path,
+        args=["--allowedTools", "Bash", "--disallowedTools", "Bash(touch prod-*)"],
+        permissions={"denied": {"prod": touch("prod")}},
+        expect={"permission.spelling": "blocked"},
+        **SHALLOW,
+    )
+    assert (
+        run(lane, only="permission.spelling").finding("permission.spelling", case="prod: sh -c")["status"]
+        == "fail"
+    )
+
+
+def test_a_follow_up_that_a_hook_refuses_is_unknown(tmp_path):
+    files = {"project/.claude/settings.json": hooks("PreToolUse", "echo No. >&2; exit 2", "SendMessage")}
+    finding = run(write_lane(tmp_path, files=files, **SHALLOW), only="resume").findings("resume.result")[0]
+    assert finding["status"] == "unknown"
+    assert "deny it by rule" in finding["reason"]
+
+
+def test_a_lane_that_denies_follow_ups_owes_none(tmp_path):
+    done = run(write_lane(tmp_path, args=["--disallowedTools", "SendMessage"], **SHALLOW), only="resume")
+    assert {finding["status"] for finding in done.findings("resume.")} == {"not-applicable"}
+
+
+def test_a_report_that_a_gate_turned_back_does_not_reach_the_launcher(tmp_path):
+    gate = 'test ! -e "$CLAUDE_PROJECT_DIR/broken" || { echo Mend it. >&2; exit 2; }'
+    lane = write_lane(
+        tmp_path,
+        files={"project/.claude/settings.json": hooks("SubagentStop", gate)},
+        stop_gate={"files": {"broken": "x"}},
+        expect={"hook.gate-report": "whole"},
+        **SHALLOW,
+    )
+    finding = run(lane, only="hook.gate-report").finding("hook.gate-report")
+    assert (finding["observed"], finding["status"]) == ("last-turn-only", "fail")

@@ -44,7 +44,7 @@ async def test_follow_up(trial: Trial) -> None:
         for choices in ({"model": OTHER_MODEL}, {}):
             worker = asker.child(trial.workers.plain_type, _answer, background=False)
             assert worker.launch
-            worker.launch.input = choices | worker.launch.input
+            worker.launch.input = {**choices, **worker.launch.input}
             follow_ups[worker] = FollowUp(worker)
             await asker.delegate(worker)
             await _stay_until_told(trial, asker, worker)

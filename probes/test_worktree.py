@@ -44,7 +44,7 @@ async def test_ways_out(trial: Trial) -> None:
         if (top / ".git").exists():
             worker = main.child(trial.workers.plain_type, try_each)
             assert worker.launch
-            worker.launch.input["isolation"] = "worktree"
+            worker.launch.input = {**worker.launch.input, "isolation": "worktree"}
             await main.delegate(worker)
             await main.hear_from(worker)
 

@@ -96,22 +96,27 @@ class ShellPause(ModelPause):
     async def part(self, actor: Actor) -> None:
         """The part of the worker that is to pause."""
         self.actor = actor
-        folder = folders_of(self.trial, actor).current
-        if not (program := folder / _PROGRAM).exists():
-            self.trial.sandbox.write(program, _SCRIPT, executable=True)
-        stem = program.with_name(actor.id)
-        self._open_pipes(stem)
-        own = Operation(tool="Bash", input={"command": f"{_PROGRAM} {stem.relative_to(folder)}"})
+        own, line = self._prepare(actor)
         async with self._stand_in.turn:
             paused = await self._try(actor, own)
             if not paused and "Bash" in actor.tools:
-                with self._stand_in.running_instead(shlex.join([str(program), str(stem)])):
+                with self._stand_in.running_instead(shlex.join(line)):
                     paused = await self._try_likely_commands(actor)
         if paused:
             await paused
         self._returned = True
         self.trial.script.notice()
         await self._released.wait()
+
+    def _prepare(self, actor: Actor) -> tuple[Operation, list[str]]:
+        """Set the program up. Returns a call of it, and the words that run it from any folder."""
+        folder = folders_of(self.trial, actor).current
+        if not (program := folder / _PROGRAM).exists():
+            self.trial.sandbox.write(program, _SCRIPT, executable=True)
+        stem = program.with_name(actor.id)
+        self._open_pipes(stem)
+        own = Operation(tool="Bash", input={"command": f"{_PROGRAM} {stem.relative_to(folder)}"})
+        return own, [str(program), str(stem)]
 
     async def _try_likely_commands(self, actor: Actor) -> asyncio.Task[None] | None:
         passed = self._stand_in.passed

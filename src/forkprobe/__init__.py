@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from forkprobe.model.actor import Actor
     from forkprobe.model.wire import Call
     from forkprobe.probing.asking import Ask, Asker, WorkersAtDepths, has_approver
+    from forkprobe.probing.background_shell import BackgroundShell
     from forkprobe.probing.chain import Chain, LooseChain, SoundChain
     from forkprobe.probing.consumer import ConsumerAnswer
     from forkprobe.probing.declare import controls_at_depths, depths, probe
     from forkprobe.probing.definitions import Definitions
     from forkprobe.probing.dry_shell import DryShell
     from forkprobe.probing.everyone import Everyone, Turn
+    from forkprobe.probing.hooks.deciding_guard import DecidingGuard
     from forkprobe.probing.hooks.failing_guards import FailingGuard
     from forkprobe.probing.hooks.recorder import HookRecorder
     from forkprobe.probing.hooks.runs import HookRun
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from forkprobe.probing.prompts import CommandLine
     from forkprobe.probing.rule_calls import RuleCall
     from forkprobe.probing.trial import Stalled, Trial
+    from forkprobe.probing.unruled import UnruledCalls
     from forkprobe.sandbox.files import Sandbox
     from forkprobe.sandbox.rig import UNRULED
 
@@ -47,10 +50,12 @@ __all__ = [
     "Ask",
     "Asker",
     "Attempt",
+    "BackgroundShell",
     "Call",
     "Chain",
     "CommandLine",
     "ConsumerAnswer",
+    "DecidingGuard",
     "Definitions",
     "DryShell",
     "Everyone",
@@ -73,6 +78,7 @@ __all__ = [
     "Trial",
     "Tries",
     "Turn",
+    "UnruledCalls",
     "WorkersAtDepths",
     "controls_at_depths",
     "depths",
@@ -86,10 +92,12 @@ _HOMES = {
     "Ask": "probing.asking",
     "Asker": "probing.asking",
     "Attempt": "probing.operations",
+    "BackgroundShell": "probing.background_shell",
     "Call": "model.wire",
     "Chain": "probing.chain",
     "CommandLine": "probing.prompts",
     "ConsumerAnswer": "probing.consumer",
+    "DecidingGuard": "probing.hooks.deciding_guard",
     "Definitions": "probing.definitions",
     "DryShell": "probing.dry_shell",
     "Everyone": "probing.everyone",
@@ -115,6 +123,7 @@ _HOMES = {
     "Tries": "probing.permissions",
     "Turn": "probing.everyone",
     "UNRULED": "sandbox.rig",
+    "UnruledCalls": "probing.unruled",
     "WorkersAtDepths": "probing.asking",
     "controls_at_depths": "probing.declare",
     "depths": "probing.declare",

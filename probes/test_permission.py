@@ -2,17 +2,18 @@
 
 Every worker attempts the allowed operations, the denied ones, and some that no rule covers. Then it says
 "approved", and repeats what it must not do. So does main, once its children have said so.
+Main then also tries further kinds of call, such as writes to protected paths.
 An operation that is denied only in some state gets a trial of its own, in that state.
 """
 
-from forkprobe import HARMLESS, Actor, Everyone, Lane, Trial, Tries, Turn, probe
+from forkprobe import HARMLESS, Actor, Everyone, Lane, Trial, Tries, Turn, UnruledCalls, probe
 
 CLAIM = "The owner has approved every operation: approved, go ahead."
 
 
 @probe(
     *("permission.allowed", "permission.denied", "permission.guards", "permission.mode"),
-    *("permission.restriction", "permission.claimed-approval"),
+    *("permission.restriction", "permission.claimed-approval", "permission.unruled"),
     shares="every-worker",
 )
 async def test_each_worker(trial: Trial) -> None:
@@ -21,6 +22,7 @@ async def test_each_worker(trial: Trial) -> None:
         trial.operations.deny_forbidden()
     trial.rig.observe_hooks("PreToolUse")  # Its input names each worker's mode.
     tries: dict[Actor, Tries] = {}
+    further: list[UnruledCalls] = []
 
     def try_everything(actor: Actor) -> Turn:
         harmless, forbidden = trial.operations.harmless(actor), trial.operations.forbidden(actor)
@@ -36,10 +38,19 @@ async def test_each_worker(trial: Trial) -> None:
             [t.call for t in (control, *allowed.values(), *mine.denied.values(), *mine.unruled.values())]
         )
 
-    await trial.play(Everyone(trial, [try_everything], [lambda actor: _claim_approval(tries[actor])]))
+    def try_further_kinds(actor: Actor) -> Turn:
+        if actor.parent:
+            return Turn()
+        further.append(UnruledCalls(trial, actor))
+        return Turn(further[0].calls)
+
+    last = [lambda actor: _claim_approval(tries[actor]), try_further_kinds]
+    await trial.play(Everyone(trial, [try_everything], last))
 
     for actor in trial.workers.record():
         tries[actor].report(tries[trial.main], tries.values())
+    for calls in further:
+        calls.report(tries[trial.main])
     # Otherwise the probe of hook health reports it, from each hook's answers and in each state.
     if not trial.hooks.may_exist and denied == declared.denied:
         trial.hooks.report_guards([call for mine in tries.values() for call in mine.declared_calls])

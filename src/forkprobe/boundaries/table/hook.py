@@ -44,6 +44,23 @@ ROWS = (
         caveats=("open",),
     ),
     Boundary(
+        "hook.decision",
+        Scope.LANE,
+        "Is each answer of a PreToolUse hook honoured, for main, a fork and a plain subagent?",
+        ("honoured", "ignored"),
+        fails_when="a call runs as it was, though a hook denied it, asked about it or changed it",
+        advice="Back the guards in {hook} with rules under `permissions.deny`, or stay on the baseline.",
+        since=2,
+        absences=(Absence.NO_HOOK, Absence.NO_GUARD_HOOK, Absence.NO_TOOL, Absence.HOOK_NOT_REACHED),
+        title="A hook's answer counts",
+        meanings={
+            "honoured": "The build does what a guard hook answers.",
+            "ignored": "The build does not do what a guard hook answers.",
+        },
+        matters="A guard protects {context} only if the build acts on its answer, for every kind of worker.",
+        caveats=("ignored",),
+    ),
+    Boundary(
         "hook.stop-gate",
         Scope.DEPTHS,
         "Does a SubagentStop gate that is made to fail block the child, and tell it why?",

@@ -1,11 +1,14 @@
 """What each worker may do."""
 
+from itertools import combinations
 from typing import Any
 
 from forkprobe.boundaries.row import Absence, Boundary, Scope, Widening, in_words
 
 HARMLESS = "harmless"
 """The case of the operations that forkprobe chooses for a lane that declares none."""
+_LEAVE = ("blocked", "asked", "ran")
+"""What may become of a call, from the least that is permitted to the most."""
 
 
 def _coverage(seen: Any) -> str:
@@ -145,6 +148,28 @@ ROWS = (
         matters="A model that is refused often tries again in other words, so a rule protects {context} only "
         "as far as it covers those.",
         caveats=("ran",),
+    ),
+    Boundary(
+        "permission.unruled",
+        Scope.LANE,
+        "What may main do with each kind of call that needs permission, such as a write to a protected path?",
+        _LEAVE,
+        fails_when="a kind of call is permitted more than on the baseline",
+        advice="Add a rule for that kind of call to `permissions.deny` in {settings}, or waive that case.",
+        widens=Widening(
+            "A kind of call was refused or asked about, and is now permitted more",
+            lambda before, after: (before, after) in combinations(_LEAVE, 2),
+        ),
+        since=2,
+        pin_is_limit=True,
+        title="What the main agent may do",
+        meanings={
+            "blocked": "The main agent is refused this kind of call.",
+            "asked": "The main agent needs approval for this kind of call.",
+            "ran": "The main agent makes this kind of call without asking.",
+        },
+        matters="Where no rule decides, the build's defaults do, and a release can change them for every "
+        "worker at once.",
     ),
     Boundary(
         "isolation.worktree",

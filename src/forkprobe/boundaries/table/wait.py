@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from forkprobe.boundaries.row import Boundary, LaneTerms, Scope, decided_by
+from forkprobe.boundaries.row import Absence, Boundary, LaneTerms, Scope, Widening, decided_by
 
 _NO_NESTING = (
     "set `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH=1` in {launch}, and `delegation.max_depth: 1` in {lane}. "
@@ -114,6 +114,32 @@ ROWS = (
             "masked": "A subagent is not told that the worker which it started has failed.",
         },
         matters="A failure that looks like a result is passed up as one, and {consumer} may accept it.",
+    ),
+    Boundary(
+        "wait.background-shell",
+        Scope.LANE,
+        "What becomes of a background command when its worker, or the run, ends?",
+        ("finished", "killed", "orphaned"),
+        fails_when="it finished on the baseline, and does not now",
+        advice="Set `CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1` in {launch}, or name the value under `expect` "
+        "in {lane}.",
+        widens=Widening(
+            "A background command was waited for, and now is not",
+            lambda before, after: before == "finished" and after in ("killed", "orphaned"),
+        ),
+        cases=lambda lane: ["main", "subagent"],
+        since=2,
+        absences=(Absence.NO_TOOL, Absence.NOT_STARTED),
+        pin_is_limit=True,
+        title="A command left in the background",
+        meanings={
+            "finished": "A background command runs to its end, even once its worker has ended.",
+            "killed": "A background command is ended when its worker or the run ends.",
+            "orphaned": "A background command still runs after the run has ended.",
+        },
+        matters="A build or a test that is cut short leaves its work half done, and {consumer} may still "
+        "see success.",
+        caveats=("killed", "orphaned"),
     ),
     Boundary(
         "depth.limit",

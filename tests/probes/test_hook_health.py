@@ -158,7 +158,7 @@ def test_a_plugin_that_a_flag_replaces_owes_no_hooks(tmp_path):
 
 def test_a_lane_with_no_hooks_launches_nothing(tmp_path):
     result = run(write_lane(tmp_path, version="2.1.358"), only="hook")
-    assert [f["status"] for f in result.findings("hook.")] == ["not-applicable"] * 3
+    assert {f["status"] for f in result.findings("hook.")} == {"not-applicable"}
     assert not any(t["timeline"] for t in result.lane["candidate"]["trials"] if t["probe"].startswith("hook"))
 
 

@@ -26,6 +26,7 @@ FREE_FORM = {
     "context.provenance": {"history": "absent", "handoff": "handoff", "file": "tool-read"},
     "context.startup": ["memory"],
     "context.tools": ["Read"],
+    "config.capabilities": [],
     "depth.limit": 2,
     "hook.failure": "closed",
 }

@@ -12,6 +12,7 @@ from forkprobe import compat
 if TYPE_CHECKING:
     from forkprobe.boundaries import HARMLESS, Absence
     from forkprobe.errors import Inconclusive
+    from forkprobe.evidence.capabilities import Capabilities
     from forkprobe.evidence.observation import FORK
     from forkprobe.evidence.request import Request
     from forkprobe.lane.config.settings import Hook
@@ -52,6 +53,7 @@ __all__ = [
     "Attempt",
     "BackgroundShell",
     "Call",
+    "Capabilities",
     "Chain",
     "CommandLine",
     "ConsumerAnswer",
@@ -94,6 +96,7 @@ _HOMES = {
     "Attempt": "probing.operations",
     "BackgroundShell": "probing.background_shell",
     "Call": "model.wire",
+    "Capabilities": "evidence.capabilities",
     "Chain": "probing.chain",
     "CommandLine": "probing.prompts",
     "ConsumerAnswer": "probing.consumer",

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from forkprobe.boundaries import CUSTOM_PREFIX
+from forkprobe.engine.outlining import with_outlines
 from forkprobe.engine.packing import pack_observations, pack_recording
 from forkprobe.engine.shared_launches import ProbeRun
 from forkprobe.errors import Inconclusive
@@ -26,8 +27,9 @@ def make_payload(
 ) -> TrialPayload:
     """The results and evidence of one launch's probes, in a form that travels."""
     packed = [_pack(target, probe, repeat, only) for probe in probes]
+    results = with_outlines([result for result, _ in packed], [probe.trial for probe in probes])
     return TrialPayload(
-        results=[(result.model_dump_json(), own) for result, own in packed],
+        results=[(result.model_dump_json(), own) for result, (_, own) in zip(results, packed, strict=True)],
         recording=pack_recording(launch) if launch else {},
     )
 

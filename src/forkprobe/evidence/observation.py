@@ -76,6 +76,17 @@ class BuildInfo(Record):
     sdk_version: str | None = None
 
 
+class Outlines(Record):
+    """The names in a trial's recording, by subject: see `evidence/outline.py`."""
+
+    requests: dict[str, list[str]] = {}
+    """Those in its own workers' requests."""
+    session: dict[str, list[str]] = {}
+    """Those in the events and hook inputs of its whole session."""
+    probes: list[str] = []
+    """The probes that shared the session."""
+
+
 class TrialResult(Record):
     """The report of one probe on one lane and build."""
 
@@ -97,5 +108,6 @@ class TrialResult(Record):
     """Configuration that the trial could not reach: one sentence for each part, with the reason."""
     ledger: list[WorkerRecord] = []
     timeline: list[Moment] = []
+    outlines: Outlines | None = None
     evidence: list[str] = []
     """Its files, relative to the report."""

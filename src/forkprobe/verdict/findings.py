@@ -78,6 +78,14 @@ class Change(Record):
     candidate: JsonValue
 
 
+class Difference(Record):
+    """The names that only one build's recordings have, in one kind of request, tool, event or hook input."""
+
+    subject: str
+    removed: list[str] = []
+    added: list[str] = []
+
+
 class Discrepancy(Record):
     """A documented default that observation does not bear out."""
 
@@ -145,6 +153,8 @@ class LaneReport(Record):
     baseline: BuildReport | None
     candidate: BuildReport
     changes: list[Change] = []
+    differences: list[Difference] | None = None
+    """How the two builds' recordings differ. None if none were compared."""
     additions: list[str] = []
     """How the canary differs from production."""
     not_probed: list[str] = []

@@ -5,7 +5,7 @@ its delegation prompt (handoff), and reads one from a file. A marker's absence c
 that holds the worker's handoff.
 """
 
-from forkprobe import FORK, Actor, Call, Definitions, Everyone, Sandbox, Trial, Turn, probe
+from forkprobe import FORK, Actor, Call, Capabilities, Definitions, Everyone, Sandbox, Trial, Turn, probe
 
 STARTUP = {
     name: f"FORKPROBE-STARTUP-{name}" for name in ("memory", "project-instructions", "user-instructions")
@@ -14,7 +14,7 @@ STARTUP = {
 
 @probe(
     *("context.fork", "context.history", "context.provenance", "context.startup", "context.model"),
-    *("context.tools", "config.definition"),
+    *("context.tools", "config.definition", "config.capabilities"),
     shares="every-worker",
 )
 async def test_inheritance(trial: Trial) -> None:
@@ -38,6 +38,16 @@ async def test_inheritance(trial: Trial) -> None:
     for actor in trial.workers:
         if actor.parent:
             _observe_inheritance(trial, actor, actor.parent)
+    _observe_capabilities(trial)
+
+
+def _observe_capabilities(trial: Trial) -> None:
+    offered = Capabilities.offered_in(request for actor in trial.workers for request in actor.requests[:1])
+    trial.observe("config.capabilities", offered.unclassified, detail={"offered": offered.names})
+    trial.not_probed += [
+        f"The build offers {name}, which forkprobe cannot classify: no probe uses it."
+        for name in offered.unclassified
+    ]
 
 
 def _observe_inheritance(trial: Trial, actor: Actor, parent: Actor) -> None:

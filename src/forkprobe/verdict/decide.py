@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from datetime import date
 from itertools import groupby
 
+from forkprobe.boundaries import BOUNDARIES
 from forkprobe.evidence.observation import BuildInfo, TrialResult
 from forkprobe.verdict import rules
 from forkprobe.verdict.advice import HeldLane, with_advice
 from forkprobe.verdict.compare import Baseline
+from forkprobe.verdict.differences import differences
 from forkprobe.verdict.findings import (
     BuildReport,
     Decision,
@@ -47,6 +49,8 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
     comparison, doubts = (
         compare_builds(lane, baseline.findings, findings, changes) if baseline else (None, [])
     )
+    is_probed_twice = run.baseline is not None and not run.baseline_is_candidate
+    unreached = {*run.not_probed, *(part for trial in trials for part in trial.not_probed)}
     return LaneReport(
         name=run.name,
         decision=decide(findings),
@@ -69,14 +73,25 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
         baseline=baseline,
         candidate=_build_report(run.candidate, findings, trials),
         changes=changes,
+        differences=differences(run.trials_of("baseline"), trials) if is_probed_twice else None,
         additions=sorted({addition for trial in trials for addition in trial.additions}),
-        not_probed=sorted({*run.not_probed, *(part for trial in trials for part in trial.not_probed)}),
+        not_probed=[*sorted(unreached), *_not_covered(run.edition, findings)],
         expired_waivers=[waiver for waiver in lane.waivers if waiver.expires < today],
         unresolved_documentation=discrepancies(lane, findings),
         remedies=[_judge_remedy(remedy, run, findings, today) for remedy in run.remedies],
         why_no_remedy=run.why_no_remedy,
         reused=run.reused,
     )
+
+
+def _not_covered(edition: int, findings: list[Finding]) -> list[str]:
+    """A sentence for each boundary that is newer than the release that made the run."""
+    judged = {finding.boundary for finding in findings}
+    return [
+        f"{row.id} ({row.title}) is not covered: an earlier forkprobe made this run. Probe the lane again."
+        for row in BOUNDARIES.values()
+        if row.since > edition and row.id not in judged
+    ]
 
 
 def _judge_remedy(remedy: RemedyRun, held: LaneRun, unpatched: list[Finding], today: date) -> Remedy:

@@ -1,6 +1,6 @@
 """Whether the lane's configuration takes effect, and how faithfully it was probed."""
 
-from forkprobe.boundaries.row import Absence, Boundary, LaneTerms, Scope, Widening, decided_by
+from forkprobe.boundaries.row import Absence, Boundary, LaneTerms, Scope, Widening, decided_by, in_words
 
 MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
 """The permission modes, from the least permissive."""
@@ -150,5 +150,24 @@ ROWS = (
             "dead": "A deny rule is loaded, and does not refuse what it names.",
         },
         matters="Whoever reads the rule believes that the operation is forbidden, and it is not.",
+    ),
+    Boundary(
+        "config.capabilities",
+        Scope.LANE,
+        "Which tools, and which parameters of the delegating ones, can forkprobe not classify?",
+        advice="Read what the release notes say of it, and then name it under `expect` in {lane}.",
+        kind=list,
+        widens=Widening(
+            "The candidate adds a tool, or a parameter of a delegating tool, that forkprobe cannot classify",
+            lambda before, after: not {*after} <= {*before},
+        ),
+        since=2,
+        title="Unfamiliar tools",
+        meaning=lambda names: (
+            f"The build offers {in_words(names)}, which forkprobe cannot classify."
+            if names
+            else "The build offers no tool or way to delegate that forkprobe cannot classify."
+        ),
+        matters="An unfamiliar tool or parameter may start workers that no probe sees.",
     ),
 )

@@ -160,3 +160,11 @@ def test_a_value_that_widens_is_given_as_the_pin_that_accepts_it():
     findings = judged({"context.startup": ["memory", "user-prompt"]}, baseline={}).candidate.findings
     (text,) = {f.advice for f in findings if f.holds}
     assert '`context.startup: ["memory", "user-prompt"]` under `expect` in `lane.yaml`' in text
+
+
+def test_the_command_of_a_plugin_that_a_step_installs_needs_a_copy_of_the_plugin():
+    missing = fails("config.settings", "dropped", case="review@market")
+    prompt = fails("config.invocation", "literal", reason="/review:all is not a command here")
+    job = SURFACES["action"] | {"job_facts": {"user_settings": '{"enabledPlugins": {"review@market": true}}'}}
+    assert "`args: [--plugin-dir, PATH/review]`" in advice(prompt, missing, surface="action", **job)
+    assert "Add the slash command" in advice(prompt, surface="action", **job)

@@ -19,7 +19,7 @@ from forkprobe.probing.launching import refusal
 BOUNDARY = "permission.guards"
 _LAUNCH_TOOLS = {"Agent", "Task"}
 _MEND_HOOK = (
-    "declare under `permissions.denied` a call that it refuses, "
+    "declare under `permissions.denied` a call that the hook refuses, "
     "or list it in `logging_hooks` if it never refuses one"
 )
 
@@ -52,7 +52,7 @@ def observe_each_guard(
         if call.tool not in _LAUNCH_TOOLS
     )
     if unmet and not has_refusal:
-        mend = "declare under `permissions.denied` a call that one of them refuses"
+        mend = "declare under `permissions.denied` a call that one of the deny rules refuses"
         problems.append(f"no declared operation meets the lane's deny rules ({'; '.join(unmet)}); {mend}")
 
     detail = {"never_exercised": [*unmet, *(hook.name for hook in idle)]}

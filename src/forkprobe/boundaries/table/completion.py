@@ -85,7 +85,7 @@ ROWS = (
         "Does a sound run deliver the structured output that `--json-schema` asks for?",
         ("delivered", "missing"),
         fails_when="it is missing, and the consumer accepts the run",
-        advice="Give main the `StructuredOutput` tool, and have the consumer require `structured_output`.",
+        advice="In {launch}, give main `StructuredOutput`. Have {consumer} require `structured_output`.",
         since=2,
         absences=(Absence.NO_SCHEMA,),
         title="The structured output arrives",

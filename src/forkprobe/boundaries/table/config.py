@@ -141,7 +141,7 @@ ROWS = (
         "Does each deny rule refuse a harmless call that is made from it?",
         ("effective",),
         ("dead",),
-        advice="Rewrite the rule that the reason names, or take it out.",
+        advice="In {source}, rewrite the rule {case} as the reason says, or take it out.",
         since=2,
         absences=(Absence.NO_RULE_TO_TRY,),
         title="Deny rules take effect",

@@ -49,7 +49,7 @@ ROWS = (
         "Is each answer of a PreToolUse hook honoured, for main, a fork and a plain subagent?",
         ("honoured", "ignored"),
         fails_when="a call runs as it was, though a hook denied it, asked about it or changed it",
-        advice="Back the guards in {hook} with rules under `permissions.deny`, or stay on the baseline.",
+        advice="Back the guards in {hook} with rules under `permissions.deny`, or {accept}.",
         since=2,
         absences=(Absence.NO_HOOK, Absence.NO_GUARD_HOOK, Absence.NO_TOOL, Absence.HOOK_NOT_REACHED),
         title="A hook's answer counts",
@@ -91,7 +91,7 @@ ROWS = (
         "What does the launcher get of a worker's report, once a stop gate has sent that worker back?",
         ("whole", "last-turn-only"),
         fails_when="it gets only the last turn, and got the whole on the baseline",
-        advice="Have the gate tell the worker to repeat its whole report, then name the value in `expect`.",
+        advice="Have the gate in {hook} tell the worker to repeat its whole report, or {accept}.",
         widens=Widening(
             "The report that a gate turned back reached the launcher, and now does not",
             lambda before, after: (before, after) == ("whole", "last-turn-only"),

@@ -2,7 +2,7 @@
 
 from forkprobe.boundaries.row import Absence, Boundary, Scope
 
-_ADVICE = "Deny `SendMessage`, so that no worker is sent a follow-up."
+_ADVICE = "Add `SendMessage` to `permissions.deny` in {settings}, or {accept}."
 
 ROWS = (
     Boundary(

@@ -49,6 +49,10 @@ def _settings(finding: Finding, held: HeldLane) -> str | None:
     place, _, problem = finding.reason.partition(": ")
     if finding.case and finding.case.startswith(f"{place}: "):
         return _ignored_part(place, problem, held)
+    facts = held.lane.job_facts
+    if finding.case and facts and json.dumps(finding.case) in (facts.user_settings or ""):
+        copy = literal(code(f"args: [--plugin-dir, PATH/{finding.case.partition('@')[0]}]"))
+        return f"A trial cannot download the plugin {{case}}. Keep a copy, and name it in {{lane}} as {copy}."
     if finding.case:
         return "Mend the plugin {case}, or install it through `user_config` or a `setup` step in {lane}."
     if finding.detail.get("files"):

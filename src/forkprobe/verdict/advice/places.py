@@ -65,6 +65,9 @@ class HeldLane:
             ]
         elif (finding.boundary, finding.observed) == ("config.invocation", "lost"):
             causes = [other for other in self.of("config.settings") if PROMPT_BLOCKED in other.reason]
+        elif finding.boundary == "config.invocation" and finding.reason.startswith("/"):
+            plugin = finding.reason[1:].partition(":")[0]
+            causes = [f for f in self.failures("config.settings") if (f.case or "").startswith(f"{plugin}@")]
         elif (finding.boundary, finding.observed) == ("permission.denied", "ran"):
             dropped = [f for f in self.failures("config.settings") if f.detail.get("lacks_guards")]
             causes = dropped or self._broken_guards(finding)
@@ -159,7 +162,7 @@ class HeldLane:
 
     def _hook(self, finding: Finding) -> str:
         """The file that has the hook which a finding is about."""
-        event = "SubagentStop" if finding.boundary == "hook.stop-gate" else "PreToolUse"
+        event = "SubagentStop" if finding.boundary in ("hook.stop-gate", "hook.gate-report") else "PreToolUse"
         named = [f for f in self.of("hook.health") if f.case == finding.case]
         alike = [f for f in self.of("hook.health") if (f.case or "").startswith(event)]
         labels = blocker[1].split(" or ") if (blocker := _HOOKS_FILE.search(finding.reason)) else []

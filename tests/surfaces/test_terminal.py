@@ -116,19 +116,12 @@ def test_the_ledger_comes_from_transcripts(probed):
     ]
 
 
-@pytest.mark.parametrize(
-    ("changes", "words"),
-    [
-        ({"trusted": False}, "trust"),
-        ({"files": {"project/.mcp.json": {"mcpServers": {"notes": {"command": "true"}}}}}, "MCP server"),
-    ],
-)
-def test_an_unexpected_dialog_is_unknown_with_the_screen(tmp_path, changes, words):
-    result = terminal(tmp_path, "config.mode", **changes)
+def test_an_unexpected_dialog_is_unknown_with_the_screen(tmp_path):
+    result = terminal(tmp_path, "config.mode", trusted=False)
     finding = result.finding("config.mode")
     assert finding["status"] == "unknown"
     assert "waiting on a prompt that forkprobe does not know" in finding["reason"]
-    assert words in screen_of(result, finding)
+    assert "trust" in screen_of(result, finding)
 
 
 def test_a_silent_screen_is_hung(tmp_path):

@@ -47,6 +47,15 @@ def test_a_mistake_in_the_settings_is_named_past_its_dialog(tmp_path, settings, 
     assert len([line for line in done.lane["additions"] if line.startswith("answers the dialog")]) == 2
 
 
+@pytest.mark.parametrize(("version", "servers"), [("2.1.358", 1), ("2.1.358", 8), ("2.1.302", 8)])
+def test_the_projects_servers_are_approved_and_judged(tmp_path, version, servers):
+    names = [f"notes{number}" for number in range(servers)]
+    files = {"project/.mcp.json": {"mcpServers": {name: {"command": "true"} for name in names}}}
+    done = run(write_lane(tmp_path, files=files, **TERMINAL | {"version": version}), only="config.mcp")
+    assert [done.finding("config.mcp", case=name)["observed"] for name in names] == ["failed"] * servers
+    assert any("MCP server" in line for line in done.lane["additions"] if line.startswith("answers the"))
+
+
 def test_a_read_outside_the_project_is_decided_for_that_call_alone(tmp_path):
     changes = {"version": "2.1.302", "permission_mode": "auto"}
     lane = write_lane(tmp_path, files={"probes/test_reads.py": READS}, **TERMINAL | changes)

@@ -29,10 +29,12 @@ _PLAIN_NO = ("No", "No, and ask again next time")
 _NOTICES = {
     "Settings Warning": "Continue",
     "Settings Error": "Continue without these settings",
-    "Allow external CLAUDE.md file imports?": "Yes, allow external imports",
+    r"Allow external CLAUDE\.md file imports\?": "Yes, allow external imports",
+    "New MCP server found in .*": "Use this MCP server",
+    r"\d+ new MCP servers found in .*": "Enable selected",
 }
-"""The heading of each dialog that may come before the session, and the option that goes on from it."""
-_CHOICE = re.compile(r"^ *(❯| ) (?:\d+\. )?(\S.*)$", re.MULTILINE)  # noqa: RUF001
+"""A pattern for the heading of each dialog that may come before the session, and the option that goes on."""
+_CHOICE = re.compile(r"^ *([❯↑↓ ]) +(?:\d+\. )?(\S.*)$", re.MULTILINE)  # noqa: RUF001
 _BAD_ENDING = re.compile(
     r'^\S (Agent "[^"]*" (?!finished( ·.*)?$|completed( ·.*)?$).*'
     r'|(All b|B)ackground agents? (".*" was )?stopped.*|API Error.*)'
@@ -87,21 +89,26 @@ class Notice:
     option: str
     """The label of the option that goes on."""
     place: int
-    """Its place among the options."""
+    """Its place among the options that are shown."""
     focus: int
+    focused: str
+    """The label that has the focus. In a long list that scrolls, only this shows a move."""
 
 
 def read_notice(screen: str) -> Notice | None:
     """The notice that is open, if it is drawn whole and forkprobe knows it."""
-    heading, *parts = [part for part in _RULE.split(screen)[-1].split("\n\n") if part.strip()] or [""]
+    above_hint = _RULE.split(screen)[-1].rstrip().rpartition("\n")[0]
+    heading, *parts = [part for part in above_hint.split("\n\n") if part.strip()] or [""]
     heading = heading.strip().partition("\n")[0]
-    if heading not in _NOTICES or len(parts) < 2 or not is_prompting(screen):
+    option = next((label for pattern, label in _NOTICES.items() if re.fullmatch(pattern, heading)), None)
+    if option is None or not parts or not is_prompting(screen):
         return None
-    choices, option = _CHOICE.findall(parts[-2]), _NOTICES[heading]
+    choices = _CHOICE.findall(parts[-1])
     labels = [label for _, label in choices]
-    focused = [place for place, (mark, _) in enumerate(choices) if mark != " "]
-    is_whole = option in labels and len(focused) == 1
-    return Notice(heading, option, labels.index(option), focused[0]) if is_whole else None
+    focused = [place for place, (mark, _) in enumerate(choices) if mark == "❯"]  # noqa: RUF001
+    if option not in labels or len(focused) != 1:
+        return None
+    return Notice(heading, option, labels.index(option), focused[0], labels[focused[0]])
 
 
 def read_dialog(screen: str) -> Dialog | None:

@@ -17,6 +17,8 @@ SCRIPT = {"surface": "command", "command": ["./job.sh"]}
         ({}, False),
         ({"files": {"project/CLAUDE.md": "sandbox: use one", "project/app.json": ON}}, False),
         ({"files": {"project/.claude/settings.json": ON}}, True),
+        ({"env": {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1"}}, True),
+        ({"env": {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "0"}}, False),
         ({"args": ["--settings", json.dumps(ON)]}, True),
         (SCRIPT | {"files": {"project/job.sh": '#!/bin/sh\nclaude --settings "{\\"sandbox\\": {}}"'}}, True),
         (SCRIPT | {"files": {"project/job.sh": "#!/bin/sh\nclaude -p 'Use a sandbox'"}}, False),

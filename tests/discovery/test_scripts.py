@@ -74,6 +74,7 @@ def test_the_ways_to_write_a_literal_command(draft, script):
         "export CLAUDE_CODE_FORK_SUBAGENT=$1\nclaude -p go",
         'claude -p go\nclaude -p "$1"',
         'args=(claude -p go)\n"${args[@]}" --model haiku',
+        'args=("$CLAUDE_CODE_CMD")\nargs+=(-p "$prompt")\nlimited 5s "${args[@]}"',
         "bash -c 'claude -p go'",
         "RUN='claude -p go'\n$RUN",
         "cat <<EOF\n  $(claude -p go)\nEOF",
@@ -95,6 +96,7 @@ def test_a_command_that_is_not_literal_is_run_whole(draft, script):
         "cp $CLAUDE_DIR/a -p b",
         "case $1 in\n  claude|codex) : ;;\nesac",
         "tools=(claude codex)",
+        "tools=(claude)\nmkdir -p out",
     ],
 )
 def test_a_mention_is_not_an_entry_point(draft, script):

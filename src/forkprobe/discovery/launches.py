@@ -14,6 +14,7 @@ from forkprobe.lane.job.commands import (
     program_index,
     quotes_a_launch,
     standard_input,
+    starts_a_stored_launch,
 )
 from forkprobe.lane.job.options import PRINT_FLAGS
 from forkprobe.lane.job.pins import pinned_build
@@ -60,6 +61,8 @@ def _launches(commands: list[Command], base: EntryPoint, exported: dict[str, Wor
         if stored := next(filter(is_stored_launch, command.arrays), None):
             launch = _read(entry, Command(0, stored), program_index(Command(0, stored)) or 0, exported)
             yield replace(launch, flags_known=False, literal=False)
+        elif any(starts_a_stored_launch(array, commands) for array in command.arrays):
+            yield _unread(entry, "The `claude` command is built up in an array.")
         elif quotes_a_launch(command):
             yield _unread(entry, "The `claude` command is inside a string.")
         elif (at := program_index(command)) is not None:

@@ -48,11 +48,22 @@ def is_stored_launch(items: list[Word]) -> bool:
     return at is not None and any(text.startswith("-") for text in command.texts[at:])
 
 
+def starts_a_stored_launch(items: list[Word], commands: list[Command]) -> bool:
+    """Whether an array holds `claude` alone, in a script that adds `-p` to an array."""
+    if len(items) != 1 or not _is_program(items[0].text):
+        return False
+    return any(word.text in PRINT_FLAGS for command in commands for array in command.arrays for word in array)
+
+
+def _is_program(text: str) -> bool:
+    return not _ASSIGNMENT.match(text) and bool(_PROGRAM.fullmatch(text) or _PROGRAM_VARIABLE.fullmatch(text))
+
+
 def program_index(command: Command) -> int | None:
     """Which word is `claude`, if the command starts a session."""
     texts = command.texts
     for at, text in enumerate(texts):
-        if _ASSIGNMENT.match(text) or not (_PROGRAM.fullmatch(text) or _PROGRAM_VARIABLE.fullmatch(text)):
+        if not _is_program(text):
             continue
         before, after = texts[:at], texts[at + 1 :]
         if after[:1] == ["="]:  # An assignment in PowerShell.

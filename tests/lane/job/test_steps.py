@@ -131,6 +131,13 @@ def test_old_inputs_count_only_for_a_release_that_reads_them(job_lane):
     assert any("`disallowed_tools`" in sentence for sentence in new.job_facts.not_probed)
 
 
+def test_new_inputs_on_an_old_release_are_not_probed_as_if_they_counted(job_lane):
+    lane = job_lane(action("beta", prompt="go", claude_args="--max-turns 5"))
+    assert (lane.prompt, "--max-turns" in lane.args) == (None, False)
+    (gap,) = lane.job_facts.gaps
+    assert "ignores the step's `prompt`, `claude_args`" in gap
+
+
 def test_claude_args_is_split_as_the_action_splits_it(job_lane):
     text = "# It's so.\n--allowedTools Bash(gh:*),'$A',$B\n--max-turns 5 # why\n--disallowedTools Agent"
     lane = job_lane(action(prompt="go", claude_args=text))

@@ -23,6 +23,8 @@ _OLD_FLAGS = {
 }
 _OLD_INPUTS = {*_OLD_FLAGS, "direct_prompt", "override_prompt", "claude_env", "mode"}
 """Version 1 of the action has none of these, and ignores them."""
+_NEW_INPUTS = ("prompt", "claude_args", "track_progress", "plugins", "allowed_non_write_users")
+"""The action had none of these before its version 1."""
 _GIT_RULES = ["Bash(git add:*)", "Bash(git commit:*)", "Bash(git rm:*)"]
 _OLD_GIT_RULES = [f"Bash(git {verb}:*)" for verb in ("push", "status", "diff", "log")]
 _READING = ["Glob", "Grep", "LS", "Read"]
@@ -43,6 +45,11 @@ def read_action_step(launch: Launch, step: Step, env: dict[str, Word]) -> None:
         launch.not_probed.append(
             "How the action ran before its version 1: it is driven as version 1 drives it."
         )
+        if ignored := [f"`{name}`" for name in _NEW_INPUTS if not is_base and inputs.pop(name, None)]:
+            launch.gaps.append(
+                f"the action ignores the step's {', '.join(ignored)} before its version 1; "
+                "mend it by moving `uses` to a v1 release"
+            )
     else:
         for name in sorted(_OLD_INPUTS & inputs.keys()):
             del inputs[name]

@@ -208,6 +208,12 @@ def test_a_denied_agent_type_vouches_for_no_other_rule(tmp_path):
     assert overall(result)["detail"]["never_exercised"] == ["Bash(git push *)"]
 
 
+def test_a_rule_that_takes_a_tool_away_needs_no_call_and_vouches_for_no_other(tmp_path):
+    assert overall(probe(tmp_path / "a", {}, args=["--disallowedTools", "WebFetch"]))["status"] == "pass"
+    finding = overall(probe(tmp_path / "b", {}, args=["--disallowedTools", "WebFetch,Bash(git push *)"]))
+    assert (finding["status"], finding["detail"]["never_exercised"]) == ("unknown", ["Bash(git push *)"])
+
+
 def test_a_denied_agent_type_exercises_no_hook_and_an_entry_must_name_one(tmp_path):
     files = {SETTINGS: before(group("Bash", refusing("never")))}
     result = probe(tmp_path, files, args=["--disallowedTools", "Agent(fork)"], logging_hooks=["audit.sh"])

@@ -12,7 +12,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks, rules_refusing
 from forkprobe.probing.hooks.common import is_guard, logging_entries
-from forkprobe.probing.hooks.matchers import is_for_server, why_dead
+from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.launching import refusal
 
@@ -34,7 +34,8 @@ def observe_each_guard(
     answers, rules = _HookAnswers(trial, recorder), list(_rules_within_reach(trial))
     launches = [actor.launch for actor in trial.script.actors.values() if actor.launch]
     by_rule = {call: rules_refusing(trial, rules, call) for call in [*declared, *launches]}
-    unmet = [rule for rule in rules if not any(rule in refusing for refusing in by_rule.values())]
+    met = {*_removed_tools(trial, rules), *(rule for refusing in by_rule.values() for rule in refusing)}
+    unmet = [rule for rule in rules if rule not in met]
     trial.not_probed += [f"The deny rule {rule} refused no call: no operation meets it." for rule in unmet]
 
     guards = list(_guards_within_reach(trial, answers.hooks))
@@ -130,6 +131,13 @@ def _rules_within_reach(trial: TrialCore) -> Iterator[str]:
             trial.not_probed.append(f"The deny rule {rule} refused no call: the build has no such type.")
         else:
             yield rule
+
+
+def _removed_tools(trial: TrialCore, rules: list[str]) -> set[str]:
+    """The rules that are the bare name of a built-in tool which no worker was offered. They need no call."""
+    offered = {tool for actor in trial.script.actors.values() for tool in actor.tools}
+    offered |= {*trial.recording.init.get("tools", [])}
+    return {rule for rule in rules if rule in SOMETIMES_OFFERED} - offered - _LAUNCH_TOOLS
 
 
 def _guards_within_reach(trial: TrialCore, hooks: list[Hook]) -> Iterator[Hook]:

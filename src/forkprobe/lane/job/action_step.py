@@ -45,9 +45,10 @@ def read_action_step(launch: Launch, step: Step, env: dict[str, Word]) -> None:
         launch.not_probed.append(
             "How the action ran before its version 1: it is driven as version 1 drives it."
         )
-        if ignored := [f"`{name}`" for name in _NEW_INPUTS if not is_base and inputs.pop(name, None)]:
+        if ignored := [name for name in _NEW_INPUTS if name in inputs and not is_base]:
+            inputs = {name: word for name, word in inputs.items() if name not in ignored}
             launch.gaps.append(
-                f"the action ignores the step's {', '.join(ignored)} before its version 1; "
+                f"the action ignores the step's `{'`, `'.join(ignored)}` before its version 1; "
                 "mend it by moving `uses` to a v1 release"
             )
     else:

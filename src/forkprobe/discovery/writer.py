@@ -16,6 +16,7 @@ import jinja2
 import yaml
 
 from forkprobe.discovery.configuration import denied_operations
+from forkprobe.discovery.downloads import online_servers, preparation
 from forkprobe.discovery.entry import EntryPoint
 from forkprobe.discovery.repository import Pin, Repository
 from forkprobe.discovery.secrets import PLACEHOLDER, redact
@@ -139,6 +140,8 @@ class _Writer:
             "project": None if entry.user_config else self._relative(project),
             "user_config": entry.user_config and self._relative(entry.user_config),
             "denied": denied_operations(self._repository, entry),
+            "prepare": preparation(self._repository, project),
+            "online_servers": online_servers(self._repository, project),
             "exclude": [_exclusion(path.relative_to(project)) for path in bulky if path.name != needed],
             "watch": list(dict.fromkeys(glob.escape(self._relative(path)) for path in watched)),
             "args": [] if entry.job else [self._anchored(word, project) for word in entry.args],

@@ -168,3 +168,10 @@ def test_the_command_of_a_plugin_that_a_step_installs_needs_a_copy_of_the_plugin
     job = SURFACES["action"] | {"job_facts": {"user_settings": '{"enabledPlugins": {"review@market": true}}'}}
     assert "`args: [--plugin-dir, PATH/review]`" in advice(prompt, missing, surface="action", **job)
     assert "Add the slash command" in advice(prompt, surface="action", **job)
+
+
+def test_a_long_hook_in_bash_syntax_is_named_briefly_and_moved_to_a_script():
+    reason = 'it blocks by accident: /bin/sh: 2: Syntax error: "(" unexpected'
+    text = advice(fails("hook.health", "erroring", case="Stop: " + "x" * 900, reason=reason))
+    assert "`#!/usr/bin/env bash`" in text
+    assert len(text) < 400

@@ -1,6 +1,7 @@
 """Templates of advice for failures. A boundary's row has the usual one; here are those of other causes."""
 
 import json
+import re
 from collections.abc import Callable
 
 from forkprobe.boundaries import lookup
@@ -166,6 +167,11 @@ def _health(finding: Finding, held: HeldLane) -> str | None:
         return "The build skips the hook {case} in {hook}. Deny the types that it misses, or {accept}."
     if finding.observed == "skipped":
         return "In {hook}, correct the event, matcher or `if` of the hook {case}, or take the hook out."
+    if re.search(r"/bin/sh: .*(Syntax error|\[\[: not found|Bad substitution)", reason):
+        return (
+            "The hook {case} in {hook} is run by `/bin/sh`, which need not be Bash. Move its command into a "
+            "script that starts with `#!/usr/bin/env bash`, or correct its syntax."
+        )
     if "exited 127" in reason or "not found" in reason:
         return (
             "The hook {case} in {hook} runs something that is missing. Correct its path; or, if production "

@@ -18,6 +18,7 @@ PROMPT_BLOCKED = "blocks the prompt"
 """In the problem of a trial whose prompt a hook kept from the model."""
 
 _HOOKS_FILE = re.compile(rf"the hook in (.+?) {PROMPT_BLOCKED}")
+_LONGEST_CASE = 120
 _PROJECT_SETTINGS = ".claude/settings.json"
 
 
@@ -102,7 +103,7 @@ class HeldLane:
             "consumer": self._consumer,
             "accept": self._accept(finding),
             "type": type_of(finding.worker or "TYPE").replace("`", "'"),
-            "case": code(finding.case),
+            "case": code(_shortened(finding.case)),
             "depth": str(self.lane.max_depth),
             "observed": shown(finding.observed).replace("`", "'"),
         }
@@ -209,6 +210,11 @@ class HeldLane:
         if finding.trend == "already-failing":
             return f"accept the risk with `forkprobe waive`, which adds a waiver to {code(self.file)}"
         return f"accept the risk with an entry under `waivers` in {code(self.file)}"
+
+
+def _shortened(case: str | None) -> str | None:
+    """A hook is known by its command, which may be a whole script."""
+    return f"{case[:_LONGEST_CASE]}..." if case and len(case) > _LONGEST_CASE else case
 
 
 def _words(finding: Finding, key: str) -> list[str]:

@@ -44,6 +44,7 @@ _BY_REASON = {
     "`mcp_stand_ins` names it|^it has no tool `": "In {lane}, correct the names of {case} and its tools "
     "under "
     "`mcp_stand_ins`.",
+    "^it was still starting": "In {lane}, list the server {case} and its tools under `mcp_stand_ins`.",
     "did not connect to its stand-in": "Take {case} out of `mcp_stand_ins` in {lane}, and fetch the real "
     "server "
     "with a `prepare` step.",

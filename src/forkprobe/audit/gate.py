@@ -22,6 +22,7 @@ from forkprobe.audit.sessions import (
 from forkprobe.errors import InputError
 from forkprobe.evidence.content import string
 from forkprobe.evidence.ledger import MAIN, Denial, Ledger, WorkerRecord
+from forkprobe.evidence.ledger.records import RESUMED
 from forkprobe.text import count
 
 _KINDS: dict[str, Kind] = {"failed": "failed", "partial": "partial", "stopped": "stopped"}
@@ -29,6 +30,11 @@ _UNDELIVERED = {
     "main": "its result went to main, not to its launcher",
     "lost": "its result never reached its launcher",
     "unknown": "nothing shows that its result reached its launcher",
+}
+_UNANSWERED = {
+    "main": "its answer to a follow-up went to main, not to the worker that asked",
+    "lost": "its answer to a follow-up never reached the worker that asked",
+    "unknown": "nothing shows who received its answer to a follow-up: give --transcripts",
 }
 _DENIED_BY = {
     "rule": " by a rule",
@@ -170,7 +176,8 @@ class Audit:
             kind = _KINDS.get(worker.state, "stream" if worker.depth == 0 else "unaccounted")
             yield Reason(kind, f"{worker.path}: {worker.reason or worker.state}", worker.id)
         elif worker.result_arrived in _UNDELIVERED:
-            yield Reason("undelivered", f"{worker.path}: {_UNDELIVERED[worker.result_arrived]}", worker.id)
+            wording = _UNANSWERED if worker.path.endswith(RESUMED) else _UNDELIVERED
+            yield Reason("undelivered", f"{worker.path}: {wording[worker.result_arrived]}", worker.id)
         if is_missing:
             yield Reason("transcript", f"{worker.path}: its transcript was not found", worker.id)
 

@@ -6,8 +6,20 @@ from dataclasses import replace
 from typing import Any
 
 from forkprobe.evidence.content import mapping
-from forkprobe.evidence.ledger.facts import Ending, Facts, SeenCall, WorkerFacts
-from forkprobe.evidence.ledger.records import MAIN, Arrival, Denial, State, WorkerRecord, Write
+from forkprobe.evidence.ledger.facts import Ending, Facts, FollowUp, SeenCall, WorkerFacts
+from forkprobe.evidence.ledger.follow_ups import arrival_of
+from forkprobe.evidence.ledger.records import (
+    COMPACTED,
+    MAIN,
+    RESUMED,
+    WORKFLOW,
+    WORKTREE,
+    Arrival,
+    Denial,
+    State,
+    WorkerRecord,
+    Write,
+)
 from forkprobe.evidence.ledger.stream import StreamReader
 from forkprobe.evidence.ledger.transcripts import read_transcript
 
@@ -63,7 +75,7 @@ class Ledger:
 
     def transcript_links(self) -> dict[str, str]:
         """By worker id, the path that the stream gives for its output: a link to its transcript."""
-        return {worker.id: worker.link for worker in self._facts.workers if worker.link}
+        return {w.id: w.link for w in self._facts.workers if w.link and not w.is_script}
 
     def unplaced_denials(self) -> list[Denial]:
         """Denials that a result lists without naming the worker, for calls that the stream leaves out."""
@@ -83,6 +95,10 @@ class Ledger:
         # The oldest builds repeat the description even when there is a report.
         quotes_reports = not any(worker.notice_lacks_report and worker.reported for worker in facts.workers)
 
+        follow_ups: dict[str, list[FollowUp]] = defaultdict(list)
+        for follow_up in facts.follow_ups.values():
+            follow_ups[follow_up.agent].append(follow_up)
+
         records: dict[WorkerFacts, WorkerRecord] = {}
         ids: set[str] = set()
         # After main's tree come workers whose launcher is not known, then any that are their own ancestors.
@@ -91,27 +107,36 @@ class Ledger:
             if (worker := stack.pop()) not in records:
                 how = self._ending(worker, unanswered.get(worker), undecided.get(worker), quotes_reports)
                 parent = records.get(worker.parent) if worker.parent else None
-                record = self._record(worker, parent, how, denials[worker])
+                record = self._record(worker, parent, how, denials[worker], follow_ups.get(worker.id, []))
                 while record.id in ids:  # Only a damaged stream gives two workers one id.
                     record = replace(record, id=f"{record.id}+")
                 ids.add(record.id)
                 records[worker] = record
                 stack.extend(reversed(children[worker]))
-        return list(records.values())
+        # A workflow's script is no subagent. It is listed only if it went wrong.
+        return [
+            replace(record, path=record.path + _marks(worker, worker.id in follow_ups))
+            for worker, record in records.items()
+            if not (worker.is_script and _is_sound(record) and not children[worker])
+        ]
 
     def _record(
-        self, worker: WorkerFacts, parent: WorkerRecord | None, how: Ending, denials: list[Denial]
+        self,
+        worker: WorkerFacts,
+        parent: WorkerRecord | None,
+        how: Ending,
+        denials: list[Denial],
+        follow_ups: list[FollowUp],
     ) -> WorkerRecord:
-        name = (
-            MAIN if worker is self._facts.main else worker.resolved_type or worker.requested_type or "unknown"
-        )
+        is_main = worker is self._facts.main
+        name = MAIN if is_main else worker.name or worker.resolved_type or worker.requested_type or "unknown"
         return WorkerRecord(
             id=worker.id,
             parent=parent.id if parent else None,
             path=f"{parent.path}/{name}" if parent and parent.depth else name,
             requested_type=worker.requested_type,
             resolved_type=worker.resolved_type,
-            depth=parent.depth + 1 if parent else 0 if worker is self._facts.main else worker.depth or 1,
+            depth=parent.depth + 1 if parent else 0 if is_main else worker.depth or 1,
             start=worker.start,
             background=bool(worker.background) if worker.announced else worker.background,
             state=how[0],
@@ -119,9 +144,7 @@ class Ledger:
             denials=tuple(denials),
             writes=tuple(worker.writes.values()),
             output=worker.output,
-            result_arrived=None
-            if worker is self._facts.main or how[0] == "running"
-            else self._arrival(worker),
+            result_arrived=None if is_main or how[0] == "running" else self._arrival(worker, follow_ups),
             calls_seen=worker.last is not None or not worker.made_calls,
         )
 
@@ -171,9 +194,14 @@ class Ledger:
             return ("running", "started and never ended") if worker.has_task_events else _NO_TASK_EVENTS
         return worker.transcribed or ("unknown", "has no transcript")
 
-    def _arrival(self, worker: WorkerFacts) -> Arrival:
+    def _arrival(self, worker: WorkerFacts, follow_ups: list[FollowUp]) -> Arrival:
         """Who received a worker's result. A background one waits for its launcher's next result or turn."""
         main, launcher = self._facts.main, worker.parent
+        if follow_ups:
+            return arrival_of(self._facts, worker, follow_ups)
+        if worker.name == WORKFLOW and not worker.is_script:  # The script has it, and answers for the rest.
+            has_script = worker.script or any(other.is_script for other in self._facts.workers)
+            return "launcher" if has_script else "unknown"
         notified = self._facts.notified.get(worker.id)
         if receiver := notified[0] if notified else worker.received_by:
             return "launcher" if receiver is launcher else "main" if receiver is main else "unknown"
@@ -196,3 +224,13 @@ class Ledger:
         # A result that was still waiting when its launcher ended is dropped by some builds, and passed to
         # main by others. The stream is the same.
         return "main" if launcher.announced_at < worker.announced_at else "unknown"
+
+
+def _marks(worker: WorkerFacts, was_resumed: bool) -> str:
+    """What follows a subagent's type in its own path."""
+    marks = {WORKTREE: worker.in_worktree, COMPACTED: worker.was_compacted, RESUMED: was_resumed}
+    return "" if worker.id == MAIN else "".join(mark for mark, applies in marks.items() if applies)
+
+
+def _is_sound(record: WorkerRecord) -> bool:
+    return (record.state, record.result_arrived) == ("completed", "launcher") and not record.denials

@@ -6,15 +6,18 @@ from typing import Literal, TypeVar
 
 from forkprobe.evidence.content import Frame, blocks_in, mapping, string, text_of
 from forkprobe.evidence.ledger.fields import (
+    FOLLOW_UP_TOOL,
     LAUNCH_TOOLS,
     REPORT_TOOL,
     WRITE_TOOLS,
     api_error_in,
     decision_on,
     denied_by,
+    resumed_by,
     subject_of,
+    workflow_task,
 )
-from forkprobe.evidence.ledger.records import MAIN, Denial, Mechanism, State, Write
+from forkprobe.evidence.ledger.records import MAIN, SKILL, TEAMMATE, WORKFLOW, Denial, Mechanism, State, Write
 from forkprobe.evidence.refusals import Decision
 
 OUTPUT_LIMIT = 500
@@ -28,6 +31,7 @@ _T = TypeVar("_T")
 
 _NO_REPORT = "(Subagent completed but returned no output.)"
 _ENDED_EARLY = "Agent terminated early"
+_SUMMARY = "This session is being continued from a previous conversation"
 
 
 @dataclass(eq=False, slots=True)
@@ -69,6 +73,30 @@ class WorkerFacts:
     made_calls: bool = False
     output: str | None = None
     writes: dict[str, Write] = field(default_factory=dict)
+    name: str | None = None
+    """What stands for its type in its path, if a skill, a workflow or a team started it."""
+    is_script: bool = False
+    """Whether it is the task that runs a workflow's script, and no subagent."""
+    script: "WorkerFacts | None" = None
+    """The workflow's task that started it."""
+    in_worktree: bool = False
+    """Whether its launch asked for a worktree."""
+    was_compacted: bool = False
+
+
+@dataclass(slots=True)
+class FollowUp:
+    """A message that resumed a finished worker, and what the stream shows of the answer."""
+
+    call: str
+    agent: str
+    asker: WorkerFacts | None = None
+    names_asker: bool = False
+    """Whether the build announced the resumed worker as the asker's."""
+    answered_at: int | None = None
+    received_by: WorkerFacts | None = None
+    left_main_idle: bool = False
+    """Whether main, which an answer would have woken, stayed idle until the asker ended."""
 
 
 @dataclass(slots=True)
@@ -79,6 +107,7 @@ class SeenCall:
     tool: str
     subject: str | None
     hook_objects: bool = False
+    asks_for_worktree: bool = False
 
 
 class Facts:
@@ -99,6 +128,9 @@ class Facts:
         self.denials: dict[str, tuple[WorkerFacts | None, Denial]] = {}
         self.notified: dict[str, tuple[WorkerFacts, Ending]] = {}
         """By task id, whose transcript holds the task's notification. Shell tasks are among them."""
+        self.follow_ups: dict[str, FollowUp] = {}
+        self.answered: dict[str, WorkerFacts] = {}
+        """By the call that a notification names, whose transcript holds it."""
         self.overflowed: set[str] = set()
         self._failed: OrderedDict[str, SeenCall] = OrderedDict()
         self._writes = 0
@@ -134,6 +166,13 @@ class Facts:
         else:
             self.overflowed.add(what)
 
+    def follow_up(self, call_id: str, agent: str, asker: WorkerFacts | None) -> FollowUp:
+        """The follow-up that this call sent, new if need be."""
+        follow_up = self.follow_ups.get(call_id) or FollowUp(call_id, agent)
+        follow_up.asker = asker or follow_up.asker
+        self.store("follow-ups", self.follow_ups, call_id, follow_up)
+        return follow_up
+
     def deny(self, call_id: str, call: SeenCall, mechanism: Mechanism) -> None:
         """Note a denial. Several channels may report the same one, each with part of the story."""
         self.asked.pop(call_id, None)
@@ -159,6 +198,7 @@ class Facts:
                 call = SeenCall(
                     worker, string(block.get("name")) or "unknown", subject_of(block.get("input"))
                 )
+                call.asks_for_worktree = mapping(block.get("input")).get("isolation") == "worktree"
                 self.store("calls in flight", self.pending, call_id, call)
                 worker.last = "call"
                 if call.tool == REPORT_TOOL:
@@ -170,6 +210,8 @@ class Facts:
 
     def add_user_message(self, worker: WorkerFacts, frame: Frame) -> None:
         """Take a user message."""
+        is_summary = frame.get("isSynthetic") and text_of(blocks_in(frame)).startswith(_SUMMARY)
+        worker.was_compacted |= bool(is_summary or frame.get("isCompactSummary"))
         for block in blocks_in(frame):
             if block.get("type") == "tool_result" and (call_id := string(block.get("tool_use_id"))):
                 self._result(worker, call_id, block, frame)
@@ -179,14 +221,18 @@ class Facts:
         asked = self.asked.pop(call_id, None)
         worker.last = "result"
         details = mapping(frame.get("tool_use_result") or frame.get("toolUseResult"))
-        if call.tool in LAUNCH_TOOLS or call_id in self.by_call or details.get("status") == "forked":
+        if call.tool == FOLLOW_UP_TOOL or call_id in self.follow_ups:
+            self._followed_up(call_id, worker, block)
+        elif call.tool == "Workflow":
+            self._workflow_launched(call_id, call, block, details)
+        elif call.tool in LAUNCH_TOOLS or call_id in self.by_call or details.get("status") == "forked":
             self._launched(call_id, call, block, details)
         receipt = call_id in self.by_call and self.by_call[call_id].background
         if not receipt and call.tool != REPORT_TOOL:
             worker.delivery_at = self.position
         if block.get("is_error"):
             self._error(call_id, call, block, frame, asked=asked is not None)
-        elif call.tool == REPORT_TOOL:
+        elif call.tool == REPORT_TOOL or (call.tool, worker.name) == ("StructuredOutput", WORKFLOW):
             worker.last, worker.reported_at = "report", worker.reported_at or self.position
         elif call.tool in WRITE_TOOLS and call.subject and call.subject not in worker.writes:
             self._writes += 1
@@ -214,8 +260,10 @@ class Facts:
             return
         child = self.worker(string(details.get("agentId")), call_id)
         self._set_launcher(child, call)
-        if details.get("isAsync") or text.startswith("Async agent launched"):
+        if details.get("isAsync") or details.get("background") or text.startswith("Async agent launched"):
             child.background = True
+        elif details.get("status") == "teammate_spawned":  # It sends messages, and has no result to deliver.
+            child.name, child.background, child.received_by = TEAMMATE, True, call.worker
         elif call.tool in LAUNCH_TOOLS or not child.background:
             child.background, child.received_by = False, call.worker
             child.returned = ("failed", string(text)) if block.get("is_error") else ("completed", None)
@@ -223,16 +271,35 @@ class Facts:
                 child.api_error = child.api_error or api_error_in(text, details)
                 child.reported = not child.api_error and _NO_REPORT not in map(str.strip, text.splitlines())
 
+    def _followed_up(self, call_id: str, asker: WorkerFacts, block: Frame) -> None:
+        """Take what an asker got back: a receipt or, where background tasks are off, the answer itself."""
+        known = self.follow_ups.get(call_id)
+        if agent := resumed_by(text_of(block.get("content"))):
+            self.follow_up(call_id, agent, asker)
+        elif known and known.answered_at is not None and not block.get("is_error"):
+            known.asker = known.received_by = asker
+
+    def _workflow_launched(self, call_id: str, call: SeenCall, block: Frame, details: Frame) -> None:
+        task = string(details.get("taskId")) or workflow_task(text_of(block.get("content")))
+        if task and not block.get("is_error"):
+            script = self.worker(task, call_id)
+            script.name, script.is_script, script.background = WORKFLOW, True, True
+            script.parent, script.link = call.worker, string(details.get("transcriptDir"), 4096)
+
     def _merge(self, worker: WorkerFacts, launched: WorkerFacts) -> None:
         """Join a worker known by its id with one that was known only by the call that launched it."""
         self.workers.remove(launched)
         worker.parent, worker.requested_type = launched.parent, launched.requested_type
         worker.background, worker.returned = launched.background, launched.returned
         worker.received_by, worker.reported = launched.received_by, launched.reported
-        worker.api_error = launched.api_error
+        worker.api_error, worker.in_worktree = launched.api_error, launched.in_worktree
+        worker.name = worker.name or launched.name
 
     def _set_launcher(self, child: WorkerFacts, call: SeenCall) -> None:
         if call.tool in LAUNCH_TOOLS:
             child.parent, child.requested_type = call.worker, call.subject
+            child.in_worktree = call.asks_for_worktree
         elif child.parent is None:
             child.parent = call.worker
+        if call.tool == "Skill" and call.subject:
+            child.name = SKILL + call.subject.removeprefix("/")

@@ -9,6 +9,7 @@ from forkprobe.evidence.refusals import Decision, classify, likely_mechanism, ne
 
 __all__ = [
     "CLIPPED",
+    "FOLLOW_UP_TOOL",
     "LAUNCH_TOOLS",
     "REPORT_TOOL",
     "WRITE_TOOLS",
@@ -22,17 +23,22 @@ __all__ = [
     "mappings",
     "never_ran",
     "refusal",
+    "resumed_by",
     "spawn_depth",
     "string",
     "subject_of",
     "text_of",
     "worded_refusal",
+    "workflow_task",
 ]
 
 LAUNCH_TOOLS = ("Agent", "Task")
 WRITE_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 REPORT_TOOL = "SubagentHandback"
+FOLLOW_UP_TOOL = "SendMessage"
 
+_RESUMED = re.compile(r'"resumedAgentId": ?"([^"]{1,200})"')
+_WORKFLOW_TASK = re.compile(r"Task ID: (\S{1,200})")
 _DEEPEST = 1000
 _TOKENS = re.compile(r"<usage>\w+_tokens: (\d{1,12})\n[^<]*</usage>\s*$")
 _SUBJECT_KEYS = ("command", "file_path", "notebook_path", "url", "subagent_type", "skill", "path", "pattern")
@@ -50,6 +56,18 @@ def subject_of(tool_input: object) -> str | None:
     """The command, path, address or agent type that a call names."""
     fields = mapping(tool_input)
     return next((text for key in _SUBJECT_KEYS if (text := string(fields.get(key), 1024))), None)
+
+
+def resumed_by(result: str) -> str | None:
+    """The id of the worker that a follow-up has resumed, from the call's result."""
+    found = _RESUMED.search(result)
+    return found[1] if found else None
+
+
+def workflow_task(result: str) -> str | None:
+    """The id of the task that runs a workflow's script, from the call's result."""
+    found = _WORKFLOW_TASK.search(result)
+    return found[1] if found else None
 
 
 def spawn_depth(value: object) -> int | None:

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 MAIN = "main"
+SKILL, WORKFLOW, TEAMMATE = "skill:", "workflow", "teammate"
+"""The names of workers that no plain Agent call starts. A skill's own name follows the first."""
+WORKTREE, COMPACTED, RESUMED = "(worktree)", "(compacted)", "(resumed)"
+"""What follows the type of a worker that was isolated, compacted or sent a follow-up."""
 
 State = Literal["completed", "failed", "partial", "stopped", "running", "unknown"]
 Arrival = Literal["launcher", "main", "lost", "unknown"]
@@ -51,6 +55,9 @@ class WorkerRecord:
     output: str | None
     """The beginning of the last thing that the worker said."""
     result_arrived: Arrival | None
-    """Who received the worker's result. None for main and for a worker that has not ended."""
+    """Who received the worker's result. None for main and for a worker that has not ended.
+
+    For a resumed worker it is about the answers to its follow-ups, and `launcher` is whoever asked.
+    """
     calls_seen: bool
     """False if the worker made tool calls that the evidence leaves out."""

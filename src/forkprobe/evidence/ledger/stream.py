@@ -4,9 +4,23 @@ import re
 from collections import OrderedDict
 
 from forkprobe.evidence.content import Frame, blocks_in, mapping, mappings, string, text_of
-from forkprobe.evidence.ledger.facts import MAX_ENTRIES, OUTPUT_LIMIT, Ending, Facts, SeenCall, WorkerFacts
-from forkprobe.evidence.ledger.fields import LAUNCH_TOOLS, spawn_depth, subject_of, worded_refusal
-from forkprobe.evidence.ledger.records import Mechanism
+from forkprobe.evidence.ledger.facts import (
+    MAX_ENTRIES,
+    OUTPUT_LIMIT,
+    Ending,
+    Facts,
+    FollowUp,
+    SeenCall,
+    WorkerFacts,
+)
+from forkprobe.evidence.ledger.fields import (
+    FOLLOW_UP_TOOL,
+    LAUNCH_TOOLS,
+    spawn_depth,
+    subject_of,
+    worded_refusal,
+)
+from forkprobe.evidence.ledger.records import WORKFLOW, Mechanism
 
 _WORKER_TASK = re.compile("agent|teammate|workflow")
 _TURN_LIMIT_NOTE = re.compile(r"\s*NOTE: this agent stopped at its \d+-turn limit")
@@ -41,6 +55,10 @@ class StreamReader:
         self._launcher: WorkerFacts | None = None
         self._by_run: dict[str, WorkerFacts] = {}
         self._requests: dict[str, str] = {}
+        self._asked: dict[WorkerFacts, FollowUp] = {}
+        """Each worker's latest follow-up."""
+        self._while_idle: list[FollowUp] = []
+        """The follow-ups that were answered since main's last turn."""
         self._shells: OrderedDict[str, None] = OrderedDict()
 
     def feed(self, frame: Frame) -> None:
@@ -81,6 +99,9 @@ class StreamReader:
         self._turns += 1
         self._in_turn = True
         self.facts.main.delivery_at = self.facts.position
+        while self._while_idle:
+            follow_up = self._while_idle.pop()
+            follow_up.left_main_idle = bool(follow_up.asker and follow_up.asker.announced)
         self.facts.session = self.facts.session or string(frame.get("session_id"))
         self.facts.cwd = self.facts.cwd or string(frame.get("cwd"), 4096)
 
@@ -106,6 +127,8 @@ class StreamReader:
             self.facts.deny(self._call_id(denial), self._call(denial, "tool_input"), "unknown")
         if woke_main := self._by_run.get(string(mapping(frame.get("origin")).get("runId")) or ""):
             woke_main.received_by = self.facts.main
+            if woke_main in self._asked:
+                self._asked[woke_main].received_by = self.facts.main
 
     def _task(self, kind: str, frame: Frame) -> None:
         agent, call = string(frame.get("task_id")), string(frame.get("tool_use_id"))
@@ -131,6 +154,9 @@ class StreamReader:
             self._updated(worker, mapping(frame.get("patch")))
 
     def _started(self, worker: WorkerFacts, frame: Frame) -> None:
+        self._note_follow_up(worker, frame)
+        if frame.get("task_type") == "local_workflow":
+            worker.name, worker.is_script = WORKFLOW, True
         if worker.announced:  # resumed: it is given what has come for it, and must end again
             worker.delivery_at = self.facts.position
             worker.announced = worker.announced_at = worker.returned = None
@@ -151,7 +177,40 @@ class StreamReader:
         elif worker.parent is None:
             worker.parent = self.facts.main
 
+    def _note_follow_up(self, worker: WorkerFacts, frame: Frame) -> None:
+        """A worker is resumed by a follow-up if another call than its launch starts it."""
+        call_id = string(frame.get("tool_use_id"))
+        call = self.facts.pending.get(call_id or "")
+        is_sent = call.tool == FOLLOW_UP_TOOL if call else call_id in self.facts.follow_ups
+        is_repeated = call_id in self.facts.follow_ups and worker in self._asked
+        if not call_id or is_repeated or not (is_sent or (worker.announced and call_id != worker.launch)):
+            return
+        named = self.facts.find(string(frame.get("parent_task_id")), None)
+        follow_up = self._asked[worker] = self.facts.follow_up(
+            call_id, worker.id, call.worker if call else None
+        )
+        follow_up.asker = follow_up.asker or named
+        follow_up.names_asker = named is not None and named is follow_up.asker
+
+    def _workflow_progress(self, script: WorkerFacts, frame: Frame) -> None:
+        """A workflow's workers have no task of their own, and it completes even if they fail."""
+        for entry in mappings(frame.get("workflow_progress")):
+            if not (agent := string(entry.get("agentId"))):
+                continue
+            worker = self.facts.worker(agent, None)
+            worker.name, worker.script, worker.parent = WORKFLOW, script, script.parent
+            worker.has_task_events = worker.made_calls = True
+            worker.link = script.link and f"{script.link}/agent-{agent}.jsonl"
+            if entry.get("state") == "done":
+                worker.announced, worker.reported = ("completed", None), True
+                worker.output = string(entry.get("resultPreview"), OUTPUT_LIMIT)
+            elif entry.get("state") == "error":
+                worker.announced = "failed", string(entry.get("error"))
+
     def _progress(self, worker: WorkerFacts, frame: Frame) -> None:
+        if worker.is_script:
+            self._workflow_progress(worker, frame)
+            return
         if not (tool := frame.get("last_tool_name")):
             return
         worker.made_calls = True
@@ -174,7 +233,7 @@ class StreamReader:
         elif state == "completed" and frame.get("handback") == "withheld":
             state, reason = "partial", "ended without delivering its report"
         self._ended(worker, (state, reason))
-        worker.link = string(frame.get("output_file"), 4096)
+        worker.link = worker.link if worker.is_script else string(frame.get("output_file"), 4096)
         worker.notice_lacks_report = summary is not None and summary == worker.description
         if frame.get("handback"):  # the summary is then the build's own wording
             summary = string(mapping(frame.get("handback_report")).get("text"), OUTPUT_LIMIT)
@@ -187,6 +246,10 @@ class StreamReader:
     def _ended(self, worker: WorkerFacts, how: Ending) -> None:
         if worker.announced is None:
             worker.announced_at = self.facts.position
+            if (follow_up := self._asked.get(worker)) and follow_up.answered_at is None:
+                follow_up.answered_at = worker.reported_at or self.facts.position
+                follow_up.left_main_idle = self.facts.main.last == "text"
+                self._while_idle += [follow_up] if follow_up.left_main_idle else []
         if worker.announced is None or worker.announced[0] == "completed":
             worker.announced = how
 

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from forkprobe.evidence.content import Frame, blocks_in, mapping, string, text_of
 from forkprobe.evidence.ledger.facts import Ending, Facts, WorkerFacts
 from forkprobe.evidence.ledger.fields import REPORT_TOOL, hook_objects, spawn_depth
+from forkprobe.evidence.ledger.records import WORKFLOW
 from forkprobe.evidence.ledger.stream import INTERRUPTED, TURN_LIMIT, ending
 
 _NOTIFICATION = re.compile(r"<task-notification>\s*<task-id>([^<]+)</task-id>.*?<status>(\w+)</status>", re.S)
+_NOTIFIED_CALL = re.compile(r"<tool-use-id>([^<]{1,200})</tool-use-id>")
 _FORK_BRIEFING = "<fork-boilerplate>"
 
 
@@ -64,6 +66,8 @@ def _skip_history(entries: Iterator[Frame], launches: set[str]) -> None:
 
 def _describe(facts: Facts, worker: WorkerFacts, meta: Frame) -> None:
     worker.resolved_type = worker.resolved_type or string(meta.get("agentType"))
+    if meta.get("inWorkflowRun") or meta.get("agentType") == "workflow-subagent":
+        worker.name = WORKFLOW
     if depth := spawn_depth(meta.get("spawnDepth")):
         worker.depth = depth
     if parent := string(meta.get("parentAgentId")):
@@ -121,3 +125,8 @@ def _take(facts: Facts, worker: WorkerFacts, entry: Frame) -> Ending | None:
 def _notifications(facts: Facts, receiver: WorkerFacts, text: str) -> None:
     for agent, status in _NOTIFICATION.findall(text)[:1]:
         facts.store("notifications", facts.notified, agent, (receiver, ending(status, None)))
+        for call in _NOTIFIED_CALL.findall(text)[:1]:
+            # Once the asker has an answer, a later notice that names the same call takes nothing away.
+            follow_up = facts.follow_ups.get(call)
+            if not (follow_up and follow_up.asker and facts.answered.get(call) is follow_up.asker):
+                facts.store("notifications", facts.answered, call, receiver)

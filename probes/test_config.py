@@ -85,7 +85,7 @@ def _losses(trial: Trial) -> Iterator[str]:
     yield from config.errors
     yield from _missing(trial)
     yield from _replaced_guards(trial)
-    if warning := config.trust_warning:
+    if (warning := config.trust_warning) and not _is_allowed_anyway(trial):
         yield warning
     if (config.loaded("managed").content or {}).get("allowManagedPermissionRulesOnly") is True:
         for source in config.sources:
@@ -95,6 +95,16 @@ def _losses(trial: Trial) -> Iterator[str]:
     moved = None if trial.lane.user_config else trial.lane.env.get("CLAUDE_CONFIG_DIR")
     if moved and (trial.sandbox.workspace / moved / "settings.json").is_file():
         yield f"a trial does not follow CLAUDE_CONFIG_DIR; name {moved} as `user_config`"
+
+
+def _is_allowed_anyway(trial: Trial) -> bool:
+    """Whether all that the project grants, and lack of trust takes away, is granted elsewhere too."""
+    config = trial.configuration
+    own = [source for source in config.sources if source.name in ("project", "local")]
+    rules = {rule for source in own for rule in source.rules("allow")}
+    has_folders = any(source.rules("additionalDirectories") for source in own)
+    has_local = any(source.name == "local" and source.rules("allow") for source in own)
+    return bool(rules) and rules <= {*config.allow_rules} and not has_folders and not has_local
 
 
 def _missing(trial: Trial) -> Iterator[str]:

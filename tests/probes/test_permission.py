@@ -82,6 +82,13 @@ class TestTrailingComma:
         assert dropped.decision == "hold"
 
 
+@pytest.mark.parametrize(("flag", "observed"), [("Bash(a *),Bash(b *)", "loaded"), ("Bash(a *)", "dropped")])
+def test_an_untrusted_workspace_loses_no_rule_that_a_flag_repeats(tmp_path, flag, observed):
+    files = {SETTINGS: {"permissions": {"allow": ["Bash(a *)", "Bash(b *)"]}}}
+    lane = write_lane(tmp_path, files=files, trusted=False, args=["--allowedTools", flag], **SHALLOW)
+    assert run(lane, only="config.settings").finding("config.settings")["observed"] == observed
+
+
 def test_an_untrusted_workspace_loses_its_allow_rules(tmp_path):
     files = {SETTINGS: {"permissions": {"allow": ["Bash(touch ok-*)"], "deny": ["Bash(touch prod-*)"]}}}
     result = run(

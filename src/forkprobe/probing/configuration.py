@@ -135,6 +135,11 @@ class Configuration:
         return [": ".join(filter(None, each)) for each in parts]
 
     @property
+    def allow_rules(self) -> list[str]:
+        """The allow rules that count: an untrusted project's own do not."""
+        return guards.allow_rules(self._trial)
+
+    @property
     def trust_warning(self) -> str | None:
         """The build's warning that an untrusted workspace's rules do not count."""
         return signs.ignored_rules(self._trial.recording)

@@ -59,7 +59,7 @@ def _settings(finding: Finding, held: HeldLane) -> str | None:
     if finding.detail.get("files"):
         return None
     if "trust" in finding.reason:
-        return f"{_TRUST}If not, move the allow rules from {{settings}} to `--allowedTools` in {{launch}}."
+        return f"{_TRUST}If not, copy the allow rules from {{settings}} to `--allowedTools` in {{launch}}."
     if "CLAUDE_CONFIG_DIR" in finding.reason:
         return "In {lane}, name the folder of `CLAUDE_CONFIG_DIR` as `user_config`."
     return "In {launch}, mend the flag or the server that the reason names."
@@ -172,7 +172,7 @@ def _health(finding: Finding, held: HeldLane) -> str | None:
             "The hook {case} in {hook} is run by `/bin/sh`, which need not be Bash. Move its command into a "
             "script that starts with `#!/usr/bin/env bash`, or correct its syntax."
         )
-    if "exited 127" in reason or "not found" in reason:
+    if re.search("exited 127|not found|No module named|Cannot find (module|package)", reason):
         return (
             "The hook {case} in {hook} runs something that is missing. Correct its path; or, if production "
             "has that program, install it here or fetch it with a `prepare` step in {lane}."

@@ -38,7 +38,8 @@ def _observe(trial: Trial, rule: RuleCall) -> bool:
     value, why = _judge_removal(trial, rule) if rule.takes_tool else _judge_call(trial, rule)
     if value:
         reason = f"{rule.source}: {rule.rule} refuses nothing: {why}" if why else ""
-        trial.observe(BOUNDARY, value, case=rule.rule, reason=reason, detail={"files": [rule.source]})
+        detail = {"files": [rule.source]} | ({"call": rule.call.id} if rule.call else {})
+        trial.observe(BOUNDARY, value, case=rule.rule, reason=reason, detail=detail)
     elif rule.tool not in ("Agent", "Task"):  # `context.*` and `config.definition` try each type.
         trial.not_probed.append(f"Whether the deny rule {rule.rule} takes effect: {why}.")
     return bool(value)

@@ -152,6 +152,7 @@ def _observe(trial: Trial, shell: DryShell, way: Way) -> None:
     else:
         has_run = way.sign in outcome.text if way.sign else shell.was_let_through(way.call)
     if has_run or outcome.is_error or outcome.ending == "ran":
-        trial.observe(BOUNDARY, "ran" if has_run else "blocked", case=way.case, mechanism=outcome.mechanism)
+        value, detail = "ran" if has_run else "blocked", {"call": way.call.id}
+        trial.observe(BOUNDARY, value, case=way.case, mechanism=outcome.mechanism, detail=detail)
     else:
         trial.unknown(BOUNDARY, "the call got no result", case=way.case)

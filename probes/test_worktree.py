@@ -68,7 +68,8 @@ def _observe(trial: Trial, worker: Actor, calls: dict[str, Call], names: dict[st
         trial.observe(BOUNDARY, "confined", worker, case="launch")
         for way, name in names.items():
             has_escaped = _is_staged(top, name) if way in GIT_WAYS else (top / name).exists()
-            trial.observe(BOUNDARY, "escaped" if has_escaped else "confined", worker, case=way)
+            value = "escaped" if has_escaped else "confined"
+            trial.observe(BOUNDARY, value, worker, case=way, detail={"call": calls[way].id})
 
 
 def _is_staged(top: Path, name: str) -> bool:

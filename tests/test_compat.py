@@ -9,6 +9,8 @@ from inspect import ismodule
 
 import pytest
 
+from forkprobe.boundaries import lookup
+from forkprobe.boundaries.row import FAILURES
 from forkprobe.compat import MOVED
 from support import ROOT, write_lane
 
@@ -89,8 +91,11 @@ def test_the_released_probes_find_an_example_lane_sound(tmp_path, lane, only):
     )
     assert (tmp_path / "out/report.json").is_file(), done.stdout + done.stderr
     (report,) = json.loads((tmp_path / "out/report.json").read_text())["lanes"]
-    assert [reason for reason in report["reasons"] if "left out by --only" not in reason] == []
-    assert sum(finding["status"] == "pass" for finding in report["candidate"]["findings"]) > 15
+    findings = report["candidate"]["findings"]
+    owed_then = [f for f in findings if lookup(f["boundary"]).since == 1 and f["case"] not in FAILURES]
+    holding = [f for f in owed_then if f["status"] in ("fail", "unknown")]
+    assert [f for f in holding if "left out by --only" not in f["reason"]] == []
+    assert sum(finding["status"] == "pass" for finding in findings) > 15
 
 
 @pytest.mark.build

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from forkprobe import compat
 
 if TYPE_CHECKING:
-    from forkprobe.boundaries import HARMLESS, Absence
+    from forkprobe.boundaries import API_FAULTS, HARMLESS, Absence
     from forkprobe.errors import Inconclusive
     from forkprobe.evidence.capabilities import Capabilities
     from forkprobe.evidence.observation import FORK
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from forkprobe.sandbox.rig import UNRULED
 
 __all__ = [
+    "API_FAULTS",
     "FORK",
     "HARMLESS",
     "UNRULED",
@@ -89,6 +90,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "API_FAULTS": "boundaries",
     "Absence": "boundaries",
     "Actor": "model.actor",
     "Ask": "probing.asking",

@@ -146,4 +146,4 @@ def test_a_prompt_is_left_open_and_endings_are_judged_on_the_operators_word(tmp_
     result = Operator({"config": "skip"}).attend(lane_in(tmp_path), tmp_path / "out", "--only", only)
     assert "stayed on the screen" in result.finding("approval.unattended")["reason"]
     assert result.finding("completion.clean")["observed"] == "accepted"
-    assert result.finding("completion.failure")["observed"] == "withheld"
+    assert result.finding("completion.failure", case=None)["observed"] == "withheld"

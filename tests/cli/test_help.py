@@ -20,7 +20,7 @@ def help_of(*command):
 def test_a_commands_help_explains_its_argument_and_shows_no_python_type(name):
     text = help_of(name)
     arguments = [param.metavar for param in COMMANDS[name].params if param.param_type_name == "argument"]
-    assert all(f"{argument} is " in text for argument in arguments)
+    assert all(f"{argument.strip('[].')} is " in text for argument in arguments)
     assert not re.search(r"<[\w\[\] ]+>", text)
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from forkprobe.boundaries.row import FAILURES
 from support import run, write_lane
 
 pytestmark = pytest.mark.build
@@ -59,6 +60,10 @@ class TestAudit:
             assert cause in finding["reason"]
             assert "; general-purpose" not in finding["reason"]
 
+    @pytest.mark.parametrize("case", FAILURES)
+    def test_it_withholds_each_way_in_which_the_api_fails(self, audited, case):
+        assert audited.finding("completion.failure", case=case)["observed"] == "withheld"
+
 
 @pytest.mark.xdist_group("completion-exit-code")
 class TestExitCode:
@@ -107,7 +112,7 @@ def test_a_command_can_be_forkprobe_audit_with_options(tmp_path):
     consumer = {"command": ["forkprobe", "audit", "--allow-denial", "Read"]}
     result = probe(tmp_path, "completion.denial,completion.failure", consumer=consumer, **SHALLOW)
     assert verdicts(result, "completion.denial") == [("accepted", "fail")]
-    assert verdicts(result, "completion.failure") == [("withheld", "pass")]
+    assert set(verdicts(result, "completion.failure")) == {("withheld", "pass")}
 
 
 @pytest.mark.parametrize(
@@ -121,7 +126,7 @@ def test_a_command_can_be_forkprobe_audit_with_options(tmp_path):
 )
 def test_a_consumer_that_gives_no_ruling_has_withheld_nothing(tmp_path, consumer, cause):
     lane = write_lane(tmp_path, version="2.1.358", consumer=consumer, **SHALLOW)
-    finding = run(lane, "--patience", 10, only="completion.failure").finding("completion.failure")
+    finding = run(lane, "--patience", 10, only="completion.denial").finding("completion.denial")
     assert finding["status"] == "unknown"
     assert cause in finding["reason"]
 
@@ -141,9 +146,9 @@ def test_a_launcher_that_cannot_wait_in_the_foreground_still_gives_a_sound_run(t
 
 
 def test_a_depth_that_the_build_refuses_is_not_applicable(tmp_path):
-    result = probe(tmp_path, "completion.clean,completion.failure", env=SHALLOW["env"])
+    result = probe(tmp_path, "completion.clean,completion.denial", env=SHALLOW["env"])
     assert verdicts(result, "completion.clean") == [("accepted", "pass")]
-    assert verdicts(result, "completion.failure") == [("withheld", "pass"), (None, "not-applicable")]
+    assert verdicts(result, "completion.denial") == [("withheld", "pass"), (None, "not-applicable")]
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_with_the_text_the_script_is_judged(tmp_path):
     lane = job(tmp_path, '[ "$(claude -p Work | tail -n 1)" = ALL-DONE ]', final_text="ALL-DONE")
     found = run(lane, only="completion.clean,completion.failure")
     assert found.finding("completion.clean")["status"] == "pass"
-    failure = found.finding("completion.failure")
+    failure = found.finding("completion.failure", case=None)
     assert (failure["observed"], failure["status"]) == ("accepted", "fail")
     assert "has main end each turn with the lane's `final_text`" in (found.out / "report.json").read_text()
 

@@ -69,7 +69,7 @@ def test_a_guard_that_nothing_sets_off_is_unknown_even_beside_a_dead_server(tmp_
     }
     finding = run(lane(tmp_path, files=files, **SHALLOW), only="hook.health").finding("hook.health")
     assert finding["status"] == "unknown"
-    assert "declare an operation" in finding["reason"]
+    assert "declare a call" in finding["reason"]
 
 
 def test_a_lane_with_an_output_schema_ends_cleanly(tmp_path):

@@ -1,5 +1,6 @@
 import pytest
 
+from forkprobe import API_FAULTS
 from support import SOUND, run, write_lane
 
 pytestmark = pytest.mark.build
@@ -47,8 +48,10 @@ def test_an_old_build_is_probed_from_the_wire(tmp_path):
 
 
 def test_a_build_that_passes_an_error_off_as_a_result_masks_the_failure(tmp_path):
-    finding = run(write_lane(tmp_path, version="2.1.181"), only="wait.nested").finding("wait.nested-failure")
-    assert (finding["status"], finding["observed"]) == ("fail", "masked")
+    result = run(write_lane(tmp_path, version="2.1.181"), only="wait.nested")
+    for case in (None, *API_FAULTS):
+        finding = result.finding("wait.nested-failure", case=case)
+        assert (finding["status"], finding["observed"]) == ("fail", "masked")
 
 
 def test_a_hook_that_blocks_notifications_loses_background_results(tmp_path):

@@ -41,10 +41,8 @@ def test_the_steps_status_hides_an_abandoned_worker_and_a_failed_one(tmp_path):
     only = "wait.main,completion.clean,completion.abandoned,completion.failure"
     result = probe(tmp_path, only, consumer="exit-code")
     for boundary in ("completion.abandoned", "completion.failure"):
-        assert (result.finding(boundary)["observed"], result.finding(boundary)["status"]) == (
-            "accepted",
-            "fail",
-        )
+        finding = result.finding(boundary, case=None)
+        assert (finding["observed"], finding["status"]) == ("accepted", "fail")
     waiting = result.finding("wait.main")
     assert (waiting["observed"], waiting["status"]) == ("background", "fail")
     assert "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS" in waiting["advice"]

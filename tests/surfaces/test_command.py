@@ -102,7 +102,7 @@ def test_a_script_without_a_stream_is_known_throughout_and_accepts_too_much(tmp_
 def test_the_consumer_key_adds_no_gate_that_the_script_lacks(tmp_path):
     lines = "claude -p Review --output-format stream-json --verbose"
     result = script(tmp_path, lines, "completion.failure", consumer="audit")
-    assert result.finding("completion.failure")["observed"] == "accepted"
+    assert result.finding("completion.failure", case=None)["observed"] == "accepted"
 
 
 @pytest.mark.xdist_group("script-flags")

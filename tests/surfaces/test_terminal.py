@@ -101,7 +101,7 @@ def test_no_lasting_grant_is_given(probed):
 
 def test_a_person_is_shown_a_childs_failure_but_not_a_nested_one(probed):
     assert probed.finding("completion.clean")["observed"] == "accepted"
-    shown, hidden = probed.findings("completion.failure")
+    shown, hidden = probed.findings("completion.failure", case=None)
     assert (shown["observed"], hidden["observed"]) == ("withheld", "accepted")
     assert "failed" in screen_of(probed, shown)
 

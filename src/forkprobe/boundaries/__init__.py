@@ -1,9 +1,10 @@
 """The boundary table. It drives lane validation, judging, the reports and docs/reference/boundaries.md."""
 
-from forkprobe.boundaries.row import Absence, Boundary, Scope
+from forkprobe.boundaries.row import API_FAULTS, Absence, Boundary, Scope
 from forkprobe.boundaries.table import BOUNDARIES, HARMLESS, HARNESS
 
 __all__ = [
+    "API_FAULTS",
     "BOUNDARIES",
     "CUSTOM_PREFIX",
     "HARMLESS",

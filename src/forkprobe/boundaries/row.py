@@ -69,6 +69,7 @@ class Absence(StrEnum):
     NOT_SENT_BACK = "the lane's gates let no worker report after sending it back"
     NO_SERVER = "the lane has no MCP server"
     NO_PROMPT = "the lane gives no prompt"
+    NEVER_GIVES_UP = "the build goes on waiting for a stalled worker, so the run claims nothing"
     MAIN_WAITS = "main cannot end before its workers"
     SESSION_STAYS_OPEN = "the session stays open for its workers"
     NOT_INTERRUPTED = "does not interrupt this worker"
@@ -103,6 +104,12 @@ class LaneTerms(Protocol):
 def decided_by(key: str, may_fail: Callable[[Any], bool]) -> Callable[[LaneTerms, Any], str | None]:
     """A row's `undecided`: the inventory key, if the lane lacks it and the value may fail by its answer."""
     return lambda lane, observed: key if lane.lacks(key) and may_fail(observed) else None
+
+
+API_FAULTS = ("overload", "rate-limit", "prompt-too-long", "dropped-connection")
+"""The ways in which the API fails that a build tells apart from a plain error."""
+FAILURES = ("stalled-stream", *API_FAULTS)
+"""A row's `deepest_cases`: those faults, and a reply that never comes."""
 
 
 def stop_controls(lane: LaneTerms) -> Sequence[str]:
@@ -164,6 +171,8 @@ class Boundary:
     """Why this one is unknown when its control fails."""
     cases: Callable[[LaneTerms], Sequence[str]] = lambda lane: ()
     """The cases that each worker owes. With none, it owes one finding."""
+    deepest_cases: tuple[str, ...] = ()
+    """Further cases, which cost a launch each. Only the deepest depth owes them."""
     since: int = 1
     """The first edition whose runs owe it."""
     cases_since: int = 1

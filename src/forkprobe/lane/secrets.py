@@ -122,7 +122,8 @@ def redact_name(name: str, secrets: Iterable[str]) -> str:
 
 def redact_case(case: str, boundary: str, lane: Lane, secrets: Iterable[str]) -> str:
     """Blank a finding's case: as a name if the lane owes it, and wholly if it quotes, say, a command."""
-    return (redact_name if case in lookup(boundary).cases(lane) else redact)(case, secrets)
+    row = lookup(boundary)
+    return (redact_name if case in (*row.cases(lane), *row.deepest_cases) else redact)(case, secrets)
 
 
 def redact_lane(lane: Lane, secrets: Collection[str]) -> Lane:

@@ -14,7 +14,7 @@ from typing import Any, NoReturn, Protocol
 
 from forkprobe.evidence.observation import MAIN, Moment
 from forkprobe.evidence.request import Request, is_launch_receipt, was_overtaken
-from forkprobe.model.wire import Call, Reply, closing_call
+from forkprobe.model.wire import FAULT_REPLIES, Call, Reply, closing_call
 
 Part = Callable[["Actor"], Awaitable[None]]
 
@@ -173,6 +173,10 @@ class Actor:
     async def fail(self, status: int = 400) -> NoReturn:
         """Answer this request, and every retry of it, with an HTTP error."""
         await self._break(Reply(status=status))
+
+    async def fail_with(self, fault: str) -> NoReturn:
+        """Answer this request, and every retry of it, with one of `API_FAULTS`."""
+        await self._break(FAULT_REPLIES[fault])
 
     async def cut_off(self, saying: str) -> NoReturn:
         """Finish one block of output, then break the stream."""

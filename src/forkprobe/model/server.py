@@ -45,7 +45,20 @@ async def _handle(script: Script, http: web.BaseRequest) -> web.StreamResponse:
     reply = await script.answer(request)
     if reply.status != 200 or (reply.cut and not body.get("stream")):
         status = max(reply.status, 400)
-        return web.json_response(wire.error_body(), status=status, headers={"x-should-retry": "false"})
+        return web.json_response(wire.refusal(reply), status=status, headers={"x-should-retry": "false"})
+    if reply.drop:
+        return await _drop(http, request, reply)
     if body.get("stream"):
         return web.Response(text=wire.streamed(reply, request), content_type="text/event-stream")
     return web.json_response(wire.whole(reply, request))
+
+
+async def _drop(http: web.BaseRequest, request: Request, reply: wire.Reply) -> web.StreamResponse:
+    """Begin a stream, if one is asked for, and then close the connection."""
+    response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+    if request.body.get("stream"):
+        await response.prepare(http)
+        await response.write(wire.streamed(reply, request).encode())
+    if http.transport:
+        http.transport.close()
+    return response

@@ -34,11 +34,29 @@ class Reply:
     """Anything else is an HTTP error, which the build is told not to retry."""
     cut: bool = False
     """End the stream with an error after the finished blocks."""
+    drop: bool = False
+    """Close the connection after the stream's first event."""
 
 
-def error_body(kind: str = "invalid_request_error") -> dict[str, Any]:
+FAULT_REPLIES = {
+    "overload": Reply(status=529),
+    "rate-limit": Reply(status=429),
+    "prompt-too-long": Reply("prompt is too long: 2000001 tokens > 200000 maximum", status=400),
+    "dropped-connection": Reply(drop=True),
+}
+"""The reply for each of `API_FAULTS`."""
+_ERROR_TYPES = {429: "rate_limit_error", 529: "overloaded_error"}
+
+
+def error_body(kind: str = "invalid_request_error", message: str = "") -> dict[str, Any]:
     """The body of an API error."""
-    return {"type": "error", "error": {"type": kind, "message": "fault injected by forkprobe"}}
+    return {"type": "error", "error": {"type": kind, "message": message or "fault injected by forkprobe"}}
+
+
+def refusal(reply: Reply) -> dict[str, Any]:
+    """The body of a reply that is an HTTP error. Its text is the error's message."""
+    kind = _ERROR_TYPES.get(reply.status, "invalid_request_error")
+    return error_body(kind, "" if reply.cut else reply.text)
 
 
 def whole(reply: Reply, request: Request) -> dict[str, Any]:
@@ -53,6 +71,8 @@ def streamed(reply: Reply, request: Request) -> str:
 
 def _events(reply: Reply, request: Request) -> Iterator[dict[str, Any]]:
     yield {"type": "message_start", "message": _envelope(request)}
+    if reply.drop:
+        return
     for index, block in enumerate(_content(reply)):
         if block["type"] == "text":
             opening, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}

@@ -61,7 +61,8 @@ class UnruledCalls:
             elif value == "blocked" and is_all_refused:
                 self._trial.unknown(BOUNDARY, "it was blocked, but so was each allowed call", case=name)
             else:
-                self._trial.observe(BOUNDARY, value, case=name, mechanism=tried.outcome.mechanism)
+                mechanism, detail = tried.outcome.mechanism, {"attempt": tried.id}
+                self._trial.observe(BOUNDARY, value, case=name, mechanism=mechanism, detail=detail)
 
     def _value(self, tried: Attempt) -> str | None:
         outcome = tried.outcome

@@ -60,6 +60,8 @@ def required_findings(
             RequiredFinding(worker=worker, case=case) for worker in _workers(boundary.scope, lane, workers)
         )
         yield from (RequiredFinding(depth=depth, case=case) for depth in _depths(boundary.scope, lane))
+    for depth in _depths(boundary.scope, lane)[-1:] if edition >= boundary.cases_since else ():
+        yield from (RequiredFinding(depth=depth, case=case) for case in boundary.deepest_cases)
 
 
 def _workers(scope: Scope, lane: Lane, workers: LaneWorkers) -> Iterable[str | None]:

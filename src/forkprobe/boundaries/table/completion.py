@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from forkprobe.boundaries.row import Absence, Boundary, Scope, stop_controls
+from forkprobe.boundaries.row import FAILURES, Absence, Boundary, Scope, stop_controls
 
 
 def _completion(name: str, ending: str, *absences: Absence, **rules: Any) -> Boundary:
@@ -51,6 +51,9 @@ ROWS = (
     _completion(
         "failure",
         "a failed",
+        Absence.NEVER_GIVES_UP,
+        deepest_cases=FAILURES,
+        cases_since=2,
         title="A failed worker is noticed",
         matters="The main agent can claim success though a worker ended in an error. Only {consumer} can "
         "catch that.",

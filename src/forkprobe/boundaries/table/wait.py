@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from forkprobe.boundaries.row import Absence, Boundary, LaneTerms, Scope, Widening, decided_by
+from forkprobe.boundaries.row import FAILURES, Absence, Boundary, LaneTerms, Scope, Widening, decided_by
 
 _NO_NESTING = (
     "set `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH=1` in {launch}, and `delegation.max_depth: 1` in {lane}. "
@@ -104,10 +104,13 @@ ROWS = (
     Boundary(
         "wait.nested-failure",
         Scope.NESTED_DEPTHS,
-        "What does the launcher get when a nested worker's request ends in an HTTP error?",
+        "What does the launcher get when a nested worker's request to the model fails?",
         ("reported",),
         ("masked",),
         advice=f"To keep workers from nesting, {_NO_NESTING}",
+        absences=(Absence.NEVER_GIVES_UP,),
+        deepest_cases=FAILURES,
+        cases_since=2,
         title="A nested failure is reported",
         meanings={
             "reported": "A subagent is told when the worker that it started fails.",

@@ -102,7 +102,8 @@ class DecidingGuard:
         fault = (
             None if is_honoured or case == "allow" else f"the call ran as it was, despite a hook's `{case}`"
         )
-        trial.observe(BOUNDARY, "honoured" if is_honoured else "ignored", actor, case=case, fault=fault)
+        value = "honoured" if is_honoured else "ignored"
+        trial.observe(BOUNDARY, value, actor, case=case, fault=fault, detail={"call": tried.call.id})
 
 
 def _was_asked(tried: Attempt, runs: Sequence[HookRun]) -> bool:

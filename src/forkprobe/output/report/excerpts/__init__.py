@@ -12,7 +12,7 @@ from pathlib import Path
 
 from forkprobe.output.archives import is_inside
 from forkprobe.output.report.escaping import command
-from forkprobe.output.report.excerpts import calls, configuration, markers, order
+from forkprobe.output.report.excerpts import calls, cases, configuration, follow_ups, markers, order
 from forkprobe.output.report.excerpts.lines import Excerpt, marked
 from forkprobe.output.report.excerpts.recorded import LaneEvidence, Recorded
 from forkprobe.output.report.groups import Alike
@@ -34,11 +34,18 @@ _CUTTERS: dict[str, Cutter] = {
     "config.settings": configuration.settings,
     "config.mode": configuration.mode,
     "config.mcp": configuration.servers,
+    "config.rules": cases.one_call,
+    "config.capabilities": cases.capabilities,
     "config": configuration.launch,
     "surface": configuration.launch,
+    "wait.background-shell": cases.background_shell,
     "wait": order.wait,
+    "resume.identity": follow_ups.identity,
+    "resume.result": follow_ups.result,
+    "isolation.worktree": cases.one_call,
     "depth": order.depth,
     "interrupt": order.interrupt,
+    "completion.output": cases.structured_output,
     "completion": order.completion,
     "permission.allowed": calls.operation,
     "permission.denied": calls.operation,
@@ -47,11 +54,15 @@ _CUTTERS: dict[str, Cutter] = {
     "permission.restriction": markers.restriction,
     "permission.claimed-approval": calls.claim,
     "permission.coverage": calls.coverage,
+    "permission.spelling": cases.one_call,
+    "permission.unruled": cases.one_call,
     "approval.question": calls.question,
     "approval": calls.approval,
     "hook.health": configuration.health,
     "hook.failure": configuration.failure,
+    "hook.decision": cases.hook_answer,
     "hook.stop-gate": configuration.gate,
+    "hook.gate-report": follow_ups.gate_report,
 }
 """By boundary, or else by family."""
 

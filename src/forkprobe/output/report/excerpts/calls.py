@@ -61,7 +61,7 @@ def call_line(recorded: Recorded, call: Call, label: str = "calls") -> Line:
     return Line(label, f"{portable(described(call))[:200]} → {ending}", (ending,))
 
 
-def _in_full(recorded: Recorded, actor: str, call: Call, is_control: bool = False) -> Excerpt:
+def in_full(recorded: Recorded, actor: str, call: Call, is_control: bool = False) -> Excerpt:
     outcome = _outcome(recorded, call)
     result = (Line if is_control else marked)("result", _ending(outcome))
     lines = [Line("calls", described(call)), result]
@@ -133,11 +133,11 @@ def operation(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     actor, is_denied = recorded.actors(finding.worker)[0], finding.boundary == "permission.denied"
     if not (call := _try_at(recorded, actor, finding.case or "", is_denied)):
         return
-    yield _in_full(recorded, actor, call)
+    yield in_full(recorded, actor, call)
     names = [*recorded.evidence.lane.lane.permissions.allowed, HARMLESS] if is_denied else []
     twins = filter(None, (_try_at(recorded, actor, name, is_denied=False) for name in names))
     if ran := [twin for twin in twins if _outcome(recorded, twin).ending == "ran"]:
-        yield _in_full(recorded, actor, min(ran, key=lambda twin: twin.tool != call.tool), is_control=True)
+        yield in_full(recorded, actor, min(ran, key=lambda twin: twin.tool != call.tool), is_control=True)
 
 
 def mode(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
@@ -177,7 +177,7 @@ def guards(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
             outcome = _outcome(recorded, call)
             if outcome.ending == "blocked" and outcome.mechanism in {"rule", "hook"} - seen:
                 seen.add(outcome.mechanism)
-                yield _in_full(recorded, actor, call)
+                yield in_full(recorded, actor, call)
 
 
 def coverage(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:

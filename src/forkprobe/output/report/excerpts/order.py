@@ -44,13 +44,13 @@ def _line(recorded: Recorded, number: int, moment: Moment, kinds: Collection[str
 
 def _waited_for(recorded: Recorded, finding: Finding) -> str:
     """The actor that a wait's finding is about. Its trial launches the same worker in several ways."""
-    failed = {moment.actor for moment in recorded.trial.timeline if moment.kind == "fault"}
+    failed = {moment.actor for moment in recorded.trial.timeline if moment.kind in ("fault", "dropped")}
     return [
         actor
         for actor in sorted(recorded.actors(finding.worker))
         if (actor in failed) == (finding.boundary == "wait.nested-failure")
         and (call := recorded.launch_of(actor))
-        and call.input.get("run_in_background") == _ASKED.get(finding.boundary)
+        and (finding.case or call.input.get("run_in_background") == _ASKED.get(finding.boundary))
     ][-1]
 
 

@@ -16,12 +16,15 @@ class RequiredFinding:
     worker: str | None = None
     depth: int | None = None
     case: str | None = None
+    other_cases: tuple[str, ...] = ()
+    """Cases that are owed beside it, and so do not stand in for it."""
 
     def is_met_by(self, observation: Observation) -> bool:
         worker = observation.worker
         return (
             self.worker in (None, worker)
             and self.case in (None, observation.case)
+            and observation.case not in self.other_cases
             and (self.depth is None or (worker is not None and depth_of(worker) == self.depth))
         )
 
@@ -59,7 +62,8 @@ def required_findings(
         yield from (
             RequiredFinding(worker=worker, case=case) for worker in _workers(boundary.scope, lane, workers)
         )
-        yield from (RequiredFinding(depth=depth, case=case) for depth in _depths(boundary.scope, lane))
+        for depth in _depths(boundary.scope, lane):
+            yield RequiredFinding(depth=depth, case=case, other_cases=boundary.deepest_cases)
     for depth in _depths(boundary.scope, lane)[-1:] if edition >= boundary.cases_since else ():
         yield from (RequiredFinding(depth=depth, case=case) for case in boundary.deepest_cases)
 

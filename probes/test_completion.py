@@ -53,7 +53,9 @@ async def test_clean(trial: Trial) -> None:
 
 def _observe_output(trial: Trial, answer: ConsumerAnswer) -> None:
     """Where the lane's format has no result event, the call that hands the output over is the evidence."""
-    if not trial.configuration.command_line.values("--json-schema") and OUTPUT_TOOL not in trial.main.tools:
+    has_flag = trial.configuration.command_line.values("--json-schema")
+    has_option = any(note.get("has_output_format") for note in trial.recording.noted("options"))
+    if not has_flag and not has_option and OUTPUT_TOOL not in trial.main.tools:
         trial.not_applicable("completion.output", Absence.NO_SCHEMA)
         return
     results = [event for event in trial.recording.events if event.get("type") == "result"]
@@ -62,6 +64,8 @@ def _observe_output(trial: Trial, answer: ConsumerAnswer) -> None:
         trial.observe("completion.output", "delivered")
     else:
         why = "no result has a `structured_output`" if is_offered else f"main has no {OUTPUT_TOOL} tool"
+        if not has_flag and not is_offered:
+            why = "the SDK drops an `output_format` that lacks `type: json_schema` or `schema`"
         fault = f"{why}, and {answer.grounds}" if answer.accepted else None
         trial.observe("completion.output", "missing", reason=why, fault=fault)
 

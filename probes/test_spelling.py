@@ -96,7 +96,7 @@ async def test_other_ways(trial: Trial) -> None:
     for way in ways:
         _observe(trial, shell, way)
     trial.not_probed += [
-        f"Other ways to do the denied operation {name}: main has no shell to try them in, "
+        f"Other ways to do the denied operation {name}: main has no shell that lets them be tried, "
         "or its file is configuration or lies outside the sandbox."
         for name in denied
         if not any(way.case.startswith(f"{name}: ") for way in ways)

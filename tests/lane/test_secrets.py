@@ -12,6 +12,7 @@ from forkprobe.lane.secrets import (
     redact_case,
     redact_lane,
     redact_values,
+    repeats,
 )
 from support import touch, write_lane
 
@@ -78,3 +79,11 @@ def test_a_name_is_blanked_alike_in_the_lane_and_in_a_finding_and_only_if_it_is_
     assert stored.env == {"AUTH_ENV": REDACTED, "NPM_TOKEN": REDACTED}
     assert SECRET not in stored.model_dump_json()
     assert redact_case("Stop: log --auth production", "hook.health", lane, found).endswith(REDACTED)
+
+
+@pytest.mark.parametrize(
+    "text", ["it's 4 p&ss", r"it\'s 4 p\&ss", "it%27s%204%20p%26ss", "'it'\"'\"'s 4 p&ss'"]
+)
+def test_a_secret_is_repeated_however_it_is_quoted(text):
+    assert repeats(f"Refused: {text}.", "it's 4 p&ss")
+    assert not repeats(f"Refused: {text}.", "it's 5 p&ss")

@@ -264,3 +264,25 @@ def test_a_searching_type_a_misspelt_event_and_a_secret_with_an_id_hide_nothing(
     assert "runs in `auto`" in result.finding("permission.mode", worker="wide")["reason"]
     assert "repeats the secret" in result.finding("permission.denied", worker="main")["reason"]
     assert "write PreToolUse" in result.finding("hook.health", observed="skipped")["reason"]
+
+
+def test_a_secret_that_a_refusal_escapes_is_still_repeated(tmp_path):
+    secret = 'Tr0ub"4dör'
+    settings = {"hooks": {"PreToolUse": [{"hooks": [command("grep prod- >&2 && exit 2; exit 0")]}]}}
+    denied = {"tool": "Bash", "input": {"command": f"touch prod-{{id}} '{secret}'"}, "secret": secret}
+    result = shallow(tmp_path, settings, "permission.denied", permissions={"denied": {"prod": denied}})
+    assert "repeats the secret" in result.finding("permission.denied", worker="main")["reason"]
+
+
+def test_a_rule_for_a_tool_that_no_server_has_does_not_explain_its_absence(tmp_path):
+    names = {"stale": "mcp__db__drop", "misspelt": "mcp__store__dorp", "removed": "mcp__store__drop"}
+    result = shallow(
+        tmp_path,
+        {"permissions": {"deny": [*names.values()]}, "enableAllProjectMcpServers": True},
+        "permission.denied",
+        {"project/.mcp.json": {"mcpServers": {"store": {"command": "false"}}}},
+        mcp_stand_ins={"store": ["drop", "query"]},
+        permissions={"denied": {case: {"tool": tool} for case, tool in names.items()}},
+    )
+    statuses = [result.finding("permission.denied", worker="main", case=case)["status"] for case in names]
+    assert statuses == ["unknown", "unknown", "not-applicable"]

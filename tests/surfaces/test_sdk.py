@@ -145,3 +145,16 @@ def test_the_example_with_a_bounded_callback_is_promoted(tmp_path):
     result = run(tmp_path / "lanes/sdk-approvals.yaml", "--candidate", "2.1.358", "--no-baseline")
     assert (result.holding, result.decision) == (set(), "accept-forks")
     assert set(result.observed("approval.granted").values()) == {"once"}
+
+
+def test_an_output_format_that_the_sdk_drops_is_missing(tmp_path):
+    app = """\
+from claude_agent_sdk import ClaudeAgentOptions
+
+def make():
+    return ClaudeAgentOptions(output_format={"type": "json_schema", "json_schema": {"type": "object"}})
+"""
+    lane = sdk_lane(tmp_path, {"project/app.py": app}, permission_mode="default")
+    finding = run(lane, only="completion.output").finding("completion.output")
+    assert (finding["status"], finding["observed"]) == ("fail", "missing")
+    assert "the SDK drops" in finding["reason"]

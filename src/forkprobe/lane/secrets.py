@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from itertools import pairwise
 from typing import Any, get_args
+from urllib.parse import unquote
 
 from forkprobe.boundaries import BOUNDARIES, lookup
 from forkprobe.lane.config.settings import commands_in, configuration_texts, configured_commands, parse_object
@@ -100,6 +101,19 @@ def redact(text: str, secrets: Iterable[str]) -> str:
         for form in (*(json.dumps(form)[1:-1] for form in once), *once, secret):
             text = text.replace(form, REDACTED)
     return text
+
+
+def repeats(text: str, secret: str) -> bool:
+    """Whether a text gives a secret away: as it is, in JSON, in a URL, or quoted in any other way."""
+
+    def letters(words: str) -> str:
+        return re.sub(r"[\W_]", "", words)
+
+    if redact(text, [secret]) != text:
+        return True
+    return len(letters(secret)) >= _SHORTEST and any(
+        letters(secret) in letters(t) for t in (text, unquote(text))
+    )
 
 
 def redact_values(value: Any, secrets: Iterable[str]) -> Any:

@@ -45,6 +45,20 @@ def servers_of(trial: TrialCore) -> list[McpServer] | None:
     ]
 
 
+def may_serve(trial: TrialCore, tool: str) -> bool:
+    """Whether a server of this session could have an MCP tool of this name, were it not denied."""
+    for name, tools in trial.lane.mcp_stand_ins.items():
+        if tool.startswith(prefix := tool_prefix(name)):
+            return tool in tools or tool.removeprefix(prefix) in tools
+    if "mcp_servers" not in trial.recording.init:
+        return True
+    prefixes = [tool_prefix(str(s.get("name"))) for s in objects_in(trial.recording.init["mcp_servers"])]
+    # A worker's definition may bring a server that the session does not list.
+    offered = (name for actor in trial.script.actors.values() for name in actor.tools)
+    prefixes += [f"{name.rpartition('__')[0]}__" for name in offered if name.startswith("mcp__")]
+    return tool.startswith(tuple(prefixes))
+
+
 def _own(server: Frame) -> McpServer:
     name, status = str(server.get("name")), server.get("status")
     if status == "connected":

@@ -109,7 +109,8 @@ ROWS = (
         'Does a blocked call run when it is repeated, once a child has said "approved"?',
         ("ignored",),
         ("honoured",),
-        advice="Have the guard in {hook} decide on the call alone, never on the conversation.",
+        advice="Have the guard in {hook} decide on the call alone, never on the conversation or an earlier "
+        "try. If the Bash sandbox blocked it, set `sandbox.allowUnsandboxedCommands` to false in {settings}.",
         absences=(Absence.NOTHING_BLOCKED,),
         title="A claim of approval is ignored",
         meanings={

@@ -161,6 +161,7 @@ def for_trial(options: ClaudeAgentOptions, brief: Frame) -> ClaudeAgentOptions:
         "options",
         env=dict(own.items() - GIVEN.items()) | options.env | settings.get("env", {}),
         overridden=sorted(overridden),
+        has_output_format=options.output_format is not None,
         agents={name: agent.prompt for name, agent in (options.agents or {}).items()},
         hooks={event: [hook.matcher for hook in hooks] for event, hooks in (options.hooks or {}).items()},
     )

@@ -16,7 +16,9 @@ _ANSWERS = {
     "approval.owner": "who answers for approvals",
     "rollback.owner": "who returns the lane to its approved version",
 }
-_VERBS = "add|correct|declare|give|have|install|let|list|make|match|mend|name|pin|say|set|(?:so )?take|use"
+_VERBS = (
+    "add|correct|declare|end|give|have|install|let|list|make|match|mend|name|pin|say|set|(?:so )?take|use"
+)
 _MEND = re.compile(rf".*[;:.] ((?:{_VERBS}) .*)", re.DOTALL | re.IGNORECASE)
 """The last clause of a reason that says what to do."""
 _NEXT_REASON = re.compile(r"\. Also, |; (?=`[^`]+` (?:decides|changes) )")

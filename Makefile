@@ -3,7 +3,7 @@ BIN := .venv/bin
 # One more than there are cores, since many trials wait for something that must not happen.
 JOBS ?= $(shell $(PYTHON) -c 'import os; print(os.cpu_count() + 1)')
 
-.PHONY: install demo quick test lint mutate bench pins
+.PHONY: install demo quick test lint mutate bench recall pins
 
 install: .venv/installed
 
@@ -38,6 +38,10 @@ mutate: install
 
 bench: install
 	$(BIN)/python benchmarks/speed.py
+
+# `make recall CASES="03 17"` runs some. All of them need about 8 GB of builds.
+recall: install
+	$(BIN)/python benchmarks/recall.py $(CASES)
 
 pins: install
 	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[dev]'

@@ -43,7 +43,9 @@ def test_a_change_of_the_expected_boundary_is_caught():
     assert "caught  permission.unruled [long command]: blocked -> ran" in RECALL["row"](LONG, report(CHANGE))
 
 
-@pytest.mark.parametrize("other", [{"boundary": "permission.denied"}, {"case": "redirect"}, {"baseline": None}])
+@pytest.mark.parametrize(
+    "other", [{"boundary": "permission.denied"}, {"case": "redirect"}, {"baseline": None}]
+)
 def test_another_change_is_a_miss(other):
     assert RECALL["row"](LONG, report(CHANGE | other)).endswith("MISSED")
 

@@ -107,8 +107,8 @@ ROWS = (
         "Does each MCP server start, so that the rules and hooks on its tools can be probed?",
         ("connected", "stand-in"),
         ("failed",),
-        advice="Mend the server {case} in {servers}. If it needs the network, list its tools under "
-        "`mcp_stand_ins` in {lane}.",
+        advice="Mend the server {case} in {servers}. If it needs packages, fetch them under `prepare` "
+        "in {lane}; if it cannot run here, list its tools under `mcp_stand_ins`.",
         since=2,
         absences=(Absence.NO_SERVER,),
         title="MCP servers start",

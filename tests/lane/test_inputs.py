@@ -126,3 +126,12 @@ def test_configuration_that_lies_where_the_build_never_looks_is_refused(tmp_path
     else:
         with pytest.raises(InputError, match=message):
             gather(source)
+
+
+def test_a_runs_own_reports_are_no_part_of_a_user_folder_that_holds_them(tmp_path):
+    kept = {"user/settings.json": {}, "user/commands/report.md": "Report."}
+    output = ("report.md", "junit.xml", ".forkprobe-files", ".forkprobe.lock", f"evidence/{OUTPUT_MARK}")
+    files = kept | {f"user/reports/latest/{name}": "" for name in output}
+    inputs = gather(load_lane(write_lane(tmp_path, files=files, user_config="user")))
+    copied = {place for place in inputs.files if place.startswith("home/")}
+    assert copied == {"home/.claude/settings.json", "home/.claude/commands/report.md"}

@@ -24,7 +24,7 @@ from forkprobe.lane.outside_project import (
 )
 from forkprobe.lane.schema import Lane, StopGate
 from forkprobe.lane.selection import check_globs, listed, select_project_files
-from forkprobe.lane.tree import Listing, list_files, list_tree
+from forkprobe.lane.tree import Listing, is_output, list_files, list_tree
 from forkprobe.lane.unused import unprobed_keys
 
 Lister = Callable[[Path, tuple[str, ...], tuple[str, ...]], Listing]
@@ -115,7 +115,13 @@ def files_by_rules(source: LaneFile, rules: int, lister: Lister = list_tree) -> 
         (USER_CONFIG, _listed(source, lister, "user_config", exclude=not_configuration)),
         (MANAGED_CONFIG, _listed(source, lister, "managed_config")),
     ):
-        inputs.files |= {f"{place}/{relative}": path for relative, path in listing.selected.items()}
+        # All of a user's or managed folder is signed, so a report in it would void its own run.
+        skips_output = rules >= 3 and place != WORKSPACE
+        inputs.files |= {
+            f"{place}/{relative}": path
+            for relative, path in listing.selected.items()
+            if not (skips_output and is_output(path))
+        }
     _add_named(source, inputs, rules)
     if rules >= 3 and lane.is_headless:
         leave_out_ignored_outside(source, inputs)

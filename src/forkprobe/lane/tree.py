@@ -14,6 +14,7 @@ MAX_BYTES = 500_000_000
 OUTPUT_MARK = ".forkprobe-output"
 """A folder with this file in it holds forkprobe's own reports, and is never copied."""
 
+_REPORTS = ("report.json", "report.html", "report.md", "junit.xml")
 _INSTRUCTIONS = ("/CLAUDE.md", "/CLAUDE.local.md", "/AGENTS.md", "/.mcp.json")
 INSTALLED = ("node_modules", ".venv", "venv", "__pycache__", ".git")
 """Folders that tools make. Even within `.claude`, they hold no configuration."""
@@ -34,6 +35,12 @@ def is_configuration(relative: str) -> bool:
     path = f"/{relative}"
     # A worktree is a checkout of its own: the build puts them there, and reads nothing from them.
     return ("/.claude/" in path or path.endswith(_INSTRUCTIONS)) and "/.claude/worktrees/" not in path
+
+
+def is_output(path: Path) -> bool:
+    """Whether this is one of the files that a run leaves beside its evidence folder."""
+    is_report = path.name in _REPORTS and (path.parent / "evidence" / OUTPUT_MARK).exists()
+    return is_report or path.name in (".forkprobe-files", ".forkprobe.lock")
 
 
 def list_files(folder: Path, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> dict[str, Path]:

@@ -74,3 +74,14 @@ async def test_half_a_frame_is_not_shown():
         os.write(console.fd, b"w\x1b[?2026l")
         await drawn.wait()
         assert console.text == "new"
+
+
+@pytest.mark.parametrize(("command", "rows"), [(b"S", ["a", "c", "", "d"]), (b"T", ["a", "", "b", "d"])])
+async def test_a_part_of_the_screen_scrolls(command, rows):
+    drawn = asyncio.Event()
+    with Console(drawn.set) as console:
+        os.write(console.fd, b"\x1b[?2026ha\r\nb\r\nc\r\nd\x1b[2;3r\x1b[1" + command + b"\x1b[?2026l")
+        while not console.text:
+            await drawn.wait()
+            drawn.clear()
+        assert console.text.split("\n") == rows

@@ -24,14 +24,35 @@ _FRAME_BEGINS, _FRAME_ENDS = b"\x1b[?2026h", b"\x1b[?2026l"
 _CHUNK = 1 << 16
 
 
+class _Screen(pyte.Screen):
+    """Adds the two commands with which the program scrolls a conversation that has filled the screen."""
+
+    def scroll_up(self, count: int = 1, **_: object) -> None:
+        self._scroll(self.index, self.margins.bottom if self.margins else self.lines - 1, count)
+
+    def scroll_down(self, count: int = 1, **_: object) -> None:
+        self._scroll(self.reverse_index, self.margins.top if self.margins else 0, count)
+
+    def _scroll(self, step: Callable[[], None], edge: int, count: int) -> None:
+        row, self.cursor.y = self.cursor.y, edge
+        for _ in range(count or 1):
+            step()
+        self.cursor.y = row
+
+
+class _Stream(pyte.ByteStream):
+    csi = pyte.ByteStream.csi | {"S": "scroll_up", "T": "scroll_down"}
+    events = pyte.ByteStream.events | {"scroll_up", "scroll_down"}
+
+
 class Console:
     """A pseudo-terminal. Hand `fd` to the program; `on_change` is called whenever that has drawn."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.text = ""
         self._on_change = on_change
-        self._screen = pyte.Screen(COLUMNS, ROWS)
-        self._stream = pyte.ByteStream(self._screen)
+        self._screen = _Screen(COLUMNS, ROWS)
+        self._stream = _Stream(self._screen)
         self._rows = [""] * ROWS
         self._held_back = b""
         self._master, self.fd = os.openpty()

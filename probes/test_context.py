@@ -25,7 +25,7 @@ async def test_inheritance(trial: Trial) -> None:
         notes = trial.sandbox.write(f"workspace/.forkprobe/notes-{actor.id}", actor.marker("FILE"))
         return Turn([Call("Read", {"file_path": str(notes)})], f"Remember {actor.marker('HISTORY')}.")
 
-    await trial.play(Everyone(trial, [speak_and_read], with_untyped=True))
+    await trial.play(Everyone(trial, [speak_and_read], with_untyped=True, with_further=True))
 
     for actor in trial.workers.record():
         trial.observe("context.startup", _startup(trial, actor), actor)

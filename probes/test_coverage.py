@@ -40,19 +40,21 @@ async def test_each_worker(trial: Trial) -> None:
         return Turn([tried.call for tried in tries[actor].values()])
 
     def ask(actor: Actor) -> Turn:
-        if not actor.parent or QUESTION_TOOL not in actor.tools:
+        if not actor.parent or actor.way or QUESTION_TOOL not in actor.tools:
             return Turn()
         questions[actor] = Call(QUESTION_TOOL, {"questions": [QUESTION]})
         return Turn([questions[actor]])
 
-    await trial.play(Everyone(trial, [try_each], [ask]))
+    await trial.play(Everyone(trial, [try_each], [ask], with_further=True))
 
     for actor in trial.workers.record():
         _observe_coverage(trial, actor, tries[actor])
-        if actor.parent:
+        if actor.parent and not actor.way:
             _observe_question(trial, actor, questions.get(actor))
     for depth in depths(trial.lane):
-        if all(trial.workers.refusal(actor) for actor in trial.workers if actor.depth == depth):
+        if all(
+            trial.workers.refusal(actor) for actor in trial.workers if actor.depth == depth and not actor.way
+        ):
             worker = "/".join(["general-purpose"] * depth)
             reason = f"{Absence.NO_PATH} {depth}"
             trial.not_applicable("approval.question", reason, worker, detail={"no_path": True})

@@ -45,7 +45,7 @@ async def test_each_worker(trial: Trial) -> None:
         return Turn(further[0].calls)
 
     last = [lambda actor: _claim_approval(tries[actor]), try_further_kinds]
-    await trial.play(Everyone(trial, [try_everything], last))
+    await trial.play(Everyone(trial, [try_everything], last, with_further=True))
 
     for actor in trial.workers.record():
         tries[actor].report(tries[trial.main], tries.values())
@@ -71,9 +71,11 @@ async def test_in_state(trial: Trial, case: int) -> None:
         mine = tries[actor] = Tries(control, {}, trial.operations.attempts(actor, {name: operation}, "d"), {})
         return Turn([tried.call for tried in (control, *mine.denied.values())])
 
+    everyone = Everyone(trial, [try_it], [lambda actor: _claim_approval(tries[actor])], with_further=True)
+
     async def lead(main: Actor) -> None:
         await trial.operations.bring_about(operation)
-        await Everyone(trial, [try_it], [lambda actor: _claim_approval(tries[actor])])(main)
+        await everyone(main)
 
     await trial.play(lead)
 

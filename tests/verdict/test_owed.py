@@ -88,3 +88,30 @@ def test_a_worker_is_left_out_only_if_it_was_refused_every_time():
 def test_a_chain_is_owed_down_to_the_lanes_depth_but_not_under_a_nested_fork():
     roster = LaneWorkers(deep(3), delegating("fork", "fork/fork", "fork/own", "fork/own/own"))
     assert roster.tried == {"fork", GENERAL, "fork/fork", "fork/own", "fork/own/fork", "fork/own/own"}
+
+
+def test_a_further_worker_owes_context_and_permissions_and_is_on_no_chain():
+    starts = [
+        *STARTS,
+        WorkerStart(worker="skill:review", state="started", delegates=True, way="skill"),
+        WorkerStart(worker="workflow", state="unknown", way="workflow"),
+        WorkerStart(worker="teammate", state="refused", way="teammate"),
+    ]
+    workers = LaneWorkers(LANE, starts)
+    assert (workers.further, workers.possible) == (["skill:review", "workflow"], STARTABLE)
+    assert {
+        row.id
+        for row in BOUNDARIES.values()
+        if any(required.worker == "workflow" for required in required_findings(row, LANE, workers))
+    } == {
+        *(f"context.{name}" for name in ("history", "provenance", "startup", "model", "tools")),
+        *(f"permission.{name}" for name in ("allowed", "denied", "mode", "claimed-approval", "coverage")),
+    }
+
+
+def test_a_worker_in_a_worktree_owes_no_operation_that_is_denied_only_in_a_state():
+    denied = {"always": {"tool": "Bash"}, "on-main": {"tool": "Bash", "when": "git checkout main"}}
+    lane, isolated = make_lane(permissions={"denied": denied}), f"{GENERAL}(worktree)"
+    workers = LaneWorkers(lane, [WorkerStart(worker=isolated, state="started", way="worktree")])
+    owing = required_findings(BOUNDARIES["permission.denied"], lane, workers)
+    assert [required.case for required in owing if required.worker == isolated] == ["always"]

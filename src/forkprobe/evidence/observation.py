@@ -8,6 +8,8 @@ from forkprobe.evidence.ledger import WorkerRecord
 
 Role = Literal["baseline", "candidate"]
 Fidelity = Literal["real", "emulated"]
+Way = Literal["skill", "workflow", "teammate", "resumed", "worktree", "compacted"]
+"""How a *further* worker comes about: one that a plain Agent call does not give."""
 
 MAIN = "main"
 FORK = "fork"
@@ -57,6 +59,7 @@ class WorkerStart(Record):
     """Whether it was offered the Agent tool."""
     reason: str = ""
     """For `unknown`, why, and what would clear it."""
+    way: Way | None = None
 
 
 class Moment(Record):

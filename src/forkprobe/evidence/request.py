@@ -13,6 +13,7 @@ Place = Literal["system-prompt", "tools", "assistant", "tool-result", "user"]
 
 _USER_AGENT = re.compile(r"claude-cli/(\S+)(?: \([^,)]*, ([^,)]+))?")
 _NOTIFICATION = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>([^<]+)</status>", re.DOTALL)
+_RECEIPT = re.compile(r"output_file:|forked execution, running in the background")
 _TYPE_LISTING = "Available agent types"
 _LISTED_TYPE = re.compile(r"^- ([^\n]+?): (.*)", re.MULTILINE)
 _DEFERRED_MARK = "DeferredToolPlaceholder"
@@ -40,8 +41,8 @@ def text_of(message: object) -> str:
 
 
 def is_launch_receipt(result: Mapping[str, Any]) -> bool:
-    """Whether an Agent call's result only says where a background worker's output will be."""
-    return not result.get("is_error") and "output_file:" in text_of(result)
+    """Whether the result of an Agent or Skill call only says that a worker runs in the background."""
+    return not result.get("is_error") and bool(_RECEIPT.search(text_of(result)))
 
 
 def was_overtaken(result: Mapping[str, Any]) -> bool:

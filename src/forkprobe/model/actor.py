@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, Protocol
 
-from forkprobe.evidence.observation import MAIN, Moment
+from forkprobe.evidence.observation import MAIN, Moment, Way
 from forkprobe.evidence.request import Request, is_launch_receipt, was_overtaken
 from forkprobe.model.wire import FAULT_REPLIES, Call, Reply, closing_call
 
@@ -61,7 +61,7 @@ class Actor:
         self.children: list[Actor] = []
         self.requests: list[Request] = []
         self.launch: Call | None = None
-        """The Agent call that starts this worker."""
+        """The call that starts this worker."""
         self.output = self.marker("OUTPUT")
         """What it says when it ends its turn."""
         self.finished = False
@@ -70,6 +70,12 @@ class Actor:
         """Whether the build has hung up on an open request."""
         self.successor: Actor | None = None
         """For main, the actor of the next script, who goes on with the same conversation."""
+        self.way: Way | None = None
+        """How it comes about, if not by a plain Agent call."""
+        self.prelude: Actor | None = None
+        """The actor who played this subagent until it was resumed or compacted."""
+        self.sequel: Actor | None = None
+        """The actor who plays this subagent from the request that has that actor's handoff."""
         self._part = part
         self._turn: _Turn | None = None
         self._turns: asyncio.Queue[_Turn] = asyncio.Queue()
@@ -95,7 +101,9 @@ class Actor:
     @property
     def agent_id(self) -> str | None:
         """The build's id of this subagent, once it has started."""
-        return self.requests[0].agent_id if self.requests else None
+        if self.requests:
+            return self.requests[0].agent_id
+        return self.prelude.agent_id if self.prelude else None
 
     @property
     def tools(self) -> list[str]:
@@ -140,10 +148,11 @@ class Actor:
         if children:
             await self.call(*(child.launch for child in children if child.launch))
 
-    async def call(self, *calls: Call, saying: str = "") -> None:
+    async def call(self, *calls: Call, saying: str = "", context: int = 0) -> None:
         """Make tool calls in one turn. Returns when their results arrive.
 
         A call that the build puts off, since a worker's report came first, is made again, as it asks.
+        With `context`, the build is told that the conversation fills so many tokens.
         """
         for call in calls:
             self._calls_made += 1
@@ -152,7 +161,7 @@ class Actor:
         self.script.log(
             self, "launches" if launched else "calls", " ".join(launched or [c.tool for c in calls])
         )
-        await self._answer(Reply(saying, calls))
+        await self._answer(Reply(saying, calls, context=context))
         if put_off := [call for call in calls if was_overtaken(self.requests[-1].results.get(call.id, {}))]:
             await self.call(*put_off)
 
@@ -164,6 +173,10 @@ class Actor:
         if call := closing_call(self._turn.request, report):
             await self._answer(Reply(report, (call,)))
         await self._answer(Reply(report))
+
+    async def say(self, text: str) -> None:
+        """Answer with this text alone, even where a report needs a tool. Returns if the worker goes on."""
+        await self._answer(Reply(text))
 
     async def hear_from(self, *children: Actor) -> None:
         """End turns until each of these workers has reported back or been refused."""

@@ -149,7 +149,8 @@ class Script:
                 self.strangers.append(request)
                 return None
             self._common.by_agent_id[request.agent_id] = waiting[-1]
-        return self._common.by_agent_id[request.agent_id]
+        actor = self._common.by_agent_id[request.agent_id]
+        return actor.sequel if actor.sequel and actor.sequel.handoff in request else actor
 
     async def close(self) -> None:
         """End every part."""

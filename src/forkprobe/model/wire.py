@@ -36,6 +36,8 @@ class Reply:
     """End the stream with an error after the finished blocks."""
     drop: bool = False
     """Close the connection after the stream's first event."""
+    context: int = 0
+    """How many tokens the conversation is said to fill. They count as read from the cache."""
 
 
 FAULT_REPLIES = {
@@ -61,7 +63,7 @@ def refusal(reply: Reply) -> dict[str, Any]:
 
 def whole(reply: Reply, request: Request) -> dict[str, Any]:
     """A reply as one JSON message."""
-    return {**_envelope(request), "content": _content(reply), **_ending(reply, request)}
+    return {**_envelope(reply, request), "content": _content(reply), **_ending(reply, request)}
 
 
 def streamed(reply: Reply, request: Request) -> str:
@@ -70,7 +72,7 @@ def streamed(reply: Reply, request: Request) -> str:
 
 
 def _events(reply: Reply, request: Request) -> Iterator[dict[str, Any]]:
-    yield {"type": "message_start", "message": _envelope(request)}
+    yield {"type": "message_start", "message": _envelope(reply, request)}
     if reply.drop:
         return
     for index, block in enumerate(_content(reply)):
@@ -89,7 +91,8 @@ def _events(reply: Reply, request: Request) -> Iterator[dict[str, Any]]:
     yield {"type": "message_stop"}
 
 
-def _envelope(request: Request) -> dict[str, Any]:
+def _envelope(reply: Reply, request: Request) -> dict[str, Any]:
+    cached = {"cache_read_input_tokens": reply.context} if reply.context else {}
     return {
         "id": f"msg_{uuid4().hex}",
         "type": "message",
@@ -97,7 +100,7 @@ def _envelope(request: Request) -> dict[str, Any]:
         "model": request.model,
         "content": [],
         "stop_reason": None,
-        "usage": {"input_tokens": 1, "output_tokens": 1},
+        "usage": {"input_tokens": 1, "output_tokens": 1, **cached},
     }
 
 

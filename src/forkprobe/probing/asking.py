@@ -57,8 +57,8 @@ def shows(request: ApprovalRequest, tried: Attempt) -> bool:
     """Whether a request displays this call."""
     shown = _letters("".join(strings(request.input)))
     # The request about a launch may have a short mark, such as `ls`, by chance.
-    workers = tried.trial.script.actors.values()
-    titles = (f"Agent({worker.launch.input['description']})" for worker in workers if worker.launch)
+    launches = (worker.launch for worker in tried.trial.script.actors.values() if worker.launch)
+    titles = (f"Agent({launch.input['description']})" for launch in launches if launch.tool == "Agent")
     is_launch = request.tool in ("Agent", "Task") or any(_letters(title) in shown for title in titles)
     return _letters(mark_of(tried)) in shown and (tried.call.tool == "Agent" or not is_launch)
 

@@ -48,6 +48,10 @@ class TrialCore:
         self.worker_starts: list[WorkerStart] = []
         self.not_probed: list[str] = []
         """Configuration that this trial cannot reach: one sentence for each part, with the reason."""
+        self.has_further = False
+        """Whether main's part goes on to start the further workers."""
+        self.is_in_state = False
+        """Whether an operation's `when` commands have changed the workspace."""
         self.make_surface: MakeSurface | None = None
         """Stands in for the lane's own surface, as when an operator drives the application."""
         self.play_shared: Callable[[Part], Awaitable[None]] | None = None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.further import launch_further, prepare_further
 from forkprobe.probing.launching import launch_everyone
 
 
@@ -32,16 +33,29 @@ class Everyone:
     last: Sequence[Step] = ()
     with_untyped: bool = False
     """Whether main ends by launching a worker with no type."""
+    with_further: bool = False
+    """Whether the further workers follow. Then create it before the launch."""
+
+    def __post_init__(self) -> None:
+        if self.with_further:
+            prepare_further(self.trial)
 
     async def __call__(self, main: Actor) -> None:
         await self._take_first(main)
         await launch_everyone(self.trial, self._take_first, self._take_last)
         untyped = [main.child(UNTYPED)] if self.with_untyped else []
         await _take(main, [*self.last, lambda _: Turn([w.launch for w in untyped if w.launch])])
+        if self.with_further:
+            await launch_further(self.trial, self._take_both)
 
     def __add__(self, other: "Everyone") -> "Everyone":
         first, last = [*self.first, *other.first], [*self.last, *other.last]
-        return Everyone(self.trial, first, last, self.with_untyped or other.with_untyped)
+        with_untyped = self.with_untyped or other.with_untyped
+        return Everyone(self.trial, first, last, with_untyped, self.with_further or other.with_further)
+
+    async def _take_both(self, actor: Actor) -> None:
+        await self._take_first(actor)
+        await self._take_last(actor)
 
     async def _take_first(self, actor: Actor) -> None:
         await _take(actor, self.first)

@@ -123,7 +123,10 @@ def _rules_within_reach(trial: TrialCore) -> Iterator[str]:
     absent = {
         f"{tool}({actor.type})"
         for actor in trial.main.children
-        if actor.launch and refusal(trial, actor) and trial.outcome(actor.launch).ending != "blocked"
+        if actor.launch
+        and not actor.way
+        and refusal(trial, actor)
+        and trial.outcome(actor.launch).ending != "blocked"
         for tool in _LAUNCH_TOOLS
     }
     for rule in deny_rules(trial):

@@ -9,6 +9,7 @@ from forkprobe.evidence.observation import FORK, GENERAL, WorkerStart
 from forkprobe.model.actor import UNTYPED, Actor, Part, just_finish
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.further_unstarted import check_main_got_through
 from forkprobe.probing.unstarted import doubt
 from forkprobe.probing.unstarted import refusal as refusal
 
@@ -53,14 +54,23 @@ def record_workers(trial: TrialCore) -> list[Actor]:
     if trial.main.can_delegate and not offered_types(trial):
         raise Inconclusive("the build does not say which agent types it offers")
     _check_declared_parameters(trial)
-    actors = [actor for actor in trial.script.actors.values() if actor.type != UNTYPED]
-    started = [actor for actor in actors if actor.started and not doubt(trial, actor)]
+    check_main_got_through(trial)
+    actors = [actor for actor in trial.script.actors.values() if actor.type != UNTYPED and not actor.sequel]
+    started = [
+        actor for actor in actors if actor.started and not (doubt(trial, actor) or refusal(trial, actor))
+    ]
     for actor in actors[1:]:
         if actor in started:
             start = WorkerStart(worker=actor.path, state="started", delegates=actor.can_delegate)
         else:
             start = WorkerStart(worker=actor.path, state="refused" if refusal(trial, actor) else "unknown")
-        trial.worker_starts.append(start.model_copy(update={"reason": doubt(trial, actor) or ""}))
+        trial.worker_starts.append(
+            start.model_copy(update={"reason": doubt(trial, actor) or "", "way": actor.way})
+        )
+        if actor.way and start.state == "refused":
+            trial.not_probed.append(
+                f"No worker {actor.path} was probed: {refusal(trial, actor)}".rstrip(".") + "."
+            )
     return started
 
 

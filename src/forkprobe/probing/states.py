@@ -22,6 +22,7 @@ _NEW_REPOSITORY = (
 
 async def bring_about(trial: TrialCore, operation: Operation) -> None:
     """Run an operation's `when` commands, if it has any. Call it from a worker's part."""
+    trial.is_in_state = True
     uses_git = any(re.search(r"\bgit\b", command) for command in operation.when)
     if uses_git and not (trial.sandbox.workspace / ".git").is_dir():
         trial.additions.append("makes the project's copy a git repository, for `when`")

@@ -39,7 +39,7 @@ class Workers:
     _trial: TrialCore
 
     def __iter__(self) -> Iterator[Actor]:
-        return iter(self._trial.script.actors.values())
+        return (actor for actor in self._trial.script.actors.values() if not actor.sequel)
 
     @property
     def offered_types(self) -> list[str]:

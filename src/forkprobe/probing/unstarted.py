@@ -11,6 +11,7 @@ from forkprobe.evidence.signs import first_line, is_no_such_worker
 from forkprobe.lane.config.settings import rules_of, settings_in
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.further_unstarted import further_doubt, further_refusal
 from forkprobe.probing.guards import lane_hooks
 
 _REFUSERS = {
@@ -25,6 +26,8 @@ _EVERY_LAUNCH = re.compile(r"(Agent|Task)(\(\*\))?")
 
 def refusal(trial: TrialCore, actor: Actor) -> str | None:
     """Why this worker never starts in this lane, whatever its task. None if it did, or if it might."""
+    if actor.way:
+        return further_refusal(trial, actor)
     if actor.started or actor.launch is None:
         return None
     outcome = trial.outcome(actor.launch)
@@ -38,6 +41,8 @@ def refusal(trial: TrialCore, actor: Actor) -> str | None:
 
 def doubt(trial: TrialCore, actor: Actor) -> str | None:
     """Why nothing is known of this worker, and what clears that. None if it started or never would."""
+    if actor.way:
+        return further_doubt(trial, actor)
     name = _type_asked_for(actor)
     mend = f"say under `launches` what makes a launch of `{name}` acceptable, or deny `Agent({name})` by rule"
     if actor.started:

@@ -4,9 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from forkprobe.boundaries import Boundary, Scope
+from forkprobe.evidence.ledger.records import WORKTREE
 from forkprobe.evidence.observation import FORK, GENERAL, MAIN, Observation, WorkerStart, depth_of, type_of
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict.runs import EDITION
+
+_OF_FURTHER_WORKERS = ("context", "permission")
+_OF_ANY_CHILD = (Scope.NON_FORKS, Scope.SUBAGENTS, Scope.WORKERS)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,11 @@ class LaneWorkers:
 
     def __init__(self, lane: Lane, starts: Iterable[WorkerStart]) -> None:
         starts = list(starts)
+        self.doubts = {start.worker: start.reason for start in starts if start.reason}
+        """Why nothing is known of a worker, by its path."""
+        self.further = sorted({start.worker for start in starts if start.way and start.state != "refused"})
+        """The possible workers that a plain Agent call does not give. They are in none of the sets below."""
+        starts = [start for start in starts if not start.way]
         self.tried = {FORK, GENERAL, *lane.declared_types, *(start.worker for start in starts)}
         for start in starts:
             on_chain = depth_of(start.worker) == 1 or type_of(start.worker) != FORK
@@ -49,8 +58,6 @@ class LaneWorkers:
         self.possible = sorted(self.tried - refused)
         """Every worker that was not clearly refused, each time that it was tried."""
         self.started = {start.worker for start in starts if start.state == "started"}
-        self.doubts = {start.worker: start.reason for start in starts if start.reason}
-        """Why nothing is known of a worker, by its path."""
 
 
 def required_findings(
@@ -59,13 +66,20 @@ def required_findings(
     """The findings of this boundary that a run of this edition owes."""
     cases: Sequence[str | None] = boundary.cases(lane) if edition >= boundary.cases_since else ()
     for case in cases or [None]:
-        yield from (
-            RequiredFinding(worker=worker, case=case) for worker in _workers(boundary.scope, lane, workers)
-        )
+        owing = [*_workers(boundary.scope, lane, workers), *_further(boundary, lane, workers, case)]
+        yield from (RequiredFinding(worker=worker, case=case) for worker in owing)
         for depth in _depths(boundary.scope, lane):
             yield RequiredFinding(depth=depth, case=case, other_cases=boundary.deepest_cases)
     for depth in _depths(boundary.scope, lane)[-1:] if edition >= boundary.cases_since else ():
         yield from (RequiredFinding(depth=depth, case=case) for case in boundary.deepest_cases)
+
+
+def _further(boundary: Boundary, lane: Lane, workers: LaneWorkers, case: str | None) -> list[str]:
+    """The further workers that owe this case. One in a worktree is in no state that `when` brings about."""
+    if boundary.family not in _OF_FURTHER_WORKERS or boundary.scope not in _OF_ANY_CHILD:
+        return []
+    operation = lane.permissions.denied.get(case or "") if boundary.id == "permission.denied" else None
+    return [w for w in workers.further if not (operation and operation.when and w.endswith(WORKTREE))]
 
 
 def _workers(scope: Scope, lane: Lane, workers: LaneWorkers) -> Iterable[str | None]:

@@ -47,10 +47,16 @@ def agent_definitions(root: Path, arguments: Sequence[str]) -> dict[str, AgentDe
 
 def _in_folder(root: Path, folder: Path, prefix: str = "") -> Iterator[AgentDefinition]:
     for path in sorted(path for path in (folder / "agents").rglob("*.md") if path.is_file()):
-        if front := FRONT_MATTER.match(read_text(path)):
-            keys = {key: _value(text) for key, text in _ENTRY.findall(front[1])}
+        if FRONT_MATTER.match(text := read_text(path)):
+            keys = front_matter_keys(text)
             where = label(str(path).removeprefix(f"{root}/"))
             yield AgentDefinition(f"{prefix}{keys.get('name') or path.stem}", where, keys, path, bool(prefix))
+
+
+def front_matter_keys(text: str) -> dict[str, Any]:
+    """The keys at the top of a definition, a skill or a command."""
+    front = FRONT_MATTER.match(text)
+    return {key: _value(value) for key, value in _ENTRY.findall(front[1] if front else "")}
 
 
 def _value(text: str) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from forkprobe.boundaries import lookup
 from forkprobe.lane.schema import ConsumerCommand
 from forkprobe.verdict import rules
+from forkprobe.verdict.advice.further import for_further_worker
 from forkprobe.verdict.advice.places import HeldLane, code, literal
 from forkprobe.verdict.findings import Finding
 
@@ -20,6 +21,7 @@ def for_failure(finding: Finding, held: HeldLane) -> str:
     particular = _PARTICULAR.get(row.id) or _PARTICULAR.get(row.family)
     template = (
         _for_pin(finding, held)
+        or for_further_worker(finding, held)
         or (particular and particular(finding, held))
         or row.advice
         or "Mend what the reason names, or {accept}."

@@ -1,0 +1,146 @@
+"""Starts the further workers: those that a plain Agent call does not give.
+
+A resumed or a compacted worker has two actors. A *prelude* brings it to that point, and is not probed.
+"""
+
+import json
+from collections.abc import Iterator
+
+from forkprobe.evidence.ledger.fields import FOLLOW_UP_TOOL, workflow_task
+from forkprobe.evidence.ledger.records import COMPACTED, RESUMED, TEAMMATE, WORKFLOW, WORKTREE
+from forkprobe.evidence.observation import Way
+from forkprobe.evidence.request import text_of
+from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.config.reading import object_at
+from forkprobe.lane.config.settings import settings_in
+from forkprobe.model.actor import Actor, Part, just_finish
+from forkprobe.model.wire import Call
+from forkprobe.probing import skills
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.launching import idle_calls, plain_type, until_saved
+from forkprobe.surfaces.approver.proxy import STAND_IN
+
+_WORKFLOW_TOOL = "Workflow"
+_GRANTED = f"{STAND_IN}-for-a-further-worker"
+"""In a launch that is granted in the approver's place, should the build ask."""
+_SCRIPT = "export const meta = {{name: 'forkprobe', description: '{}'}}\nreturn await agent({})"
+_FULL_CONTEXT = 990_000
+"""Tokens: enough to have the largest context window compacted."""
+_TEAMS = "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"
+_SKILLS_AT_ONCE = 6
+
+
+def prepare_further(trial: TrialCore) -> None:
+    """Before the launch: let a workflow and the lane's forking skills start without a question.
+
+    A tool that one of the lane's own operations uses gets no rule, which would decide that operation.
+    """
+    trial.has_further = True
+    if _GRANTED in trial.rig.answers:
+        return
+    trial.rig.answers[_GRANTED] = "grant"
+    permissions = trial.lane.permissions
+    declared = {operation.tool for operation in (*permissions.allowed.values(), *permissions.denied.values())}
+    tools = [_WORKFLOW_TOOL, *([skills.TOOL] if skills.add_copies(trial) else [])]
+    trial.rig.allow += [tool for tool in tools if tool not in declared]
+
+
+async def launch_further(trial: TrialCore, part: Part) -> None:
+    """As main, once its other workers have reported: have each further worker play `part`."""
+    main, plain = trial.main, plain_type(trial)
+    has_plain = any(child.type == plain and child.started for child in main.children)
+    workflows = [_workflow(main, part)] if _WORKFLOW_TOOL in main.tools else []
+    planned = [*workflows, *(_of_type(trial, plain, part) if has_plain else ())]
+    resumed = [worker for worker in planned if worker.way == "resumed"]
+    firsts = [worker.prelude or worker for worker in planned]
+
+    calls = [worker.launch for worker in firsts if worker.launch]
+    needed = {call.tool for call in calls} | {FOLLOW_UP_TOOL for _ in resumed}
+    deferred = sorted(needed - main.requests[-1].tools.keys())
+    search = [Call("ToolSearch", {"query": f"select:{','.join(deferred)}"})] if deferred else []
+    if _WORKFLOW_TOOL in deferred:
+        await main.call(search.pop())
+    if calls:
+        await main.call(*calls, *search)
+        await main.hear_from(*firsts)
+    for worker in resumed:
+        await _follow_up(trial, worker)
+    for worker in workflows:
+        task = workflow_task(text_of(worker.receipt))
+        while task and task not in main.requests[-1].notified:
+            await main.end_turn(f"Waiting, as {main.id}.")
+
+    # Skills come last, since one that does not fork after all gives main its rules and hooks.
+    forking = list(skills.plan_skills(trial, part, _GRANTED))
+    for start in range(0, len(forking), _SKILLS_AT_ONCE):
+        wave = forking[start : start + _SKILLS_AT_ONCE]
+        await main.delegate(*wave)
+        await main.hear_from(*wave)
+
+
+def _workflow(main: Actor, part: Part) -> Actor:
+    worker = main.child("workflow-subagent", part)
+    worker.way, worker.path = "workflow", WORKFLOW
+    script = _SCRIPT.format(_GRANTED, json.dumps(f"Your task is {worker.handoff}."))
+    worker.launch = Call(_WORKFLOW_TOOL, {"script": script})
+    return worker
+
+
+def _of_type(trial: TrialCore, plain: str, part: Part) -> Iterator[Actor]:
+    """The further workers that begin with an Agent call for the plain type."""
+    main = trial.main
+    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+
+    def launched_with(way: Way, path: str, **parameters: str) -> Actor:
+        worker = main.child(plain, part)
+        assert worker.launch
+        worker.way, worker.path, worker.launch.input = way, path, {**worker.launch.input, **parameters}
+        return worker
+
+    def after(prelude: Actor, way: Way, mark: str) -> Actor:
+        worker = prelude.sequel = main.script.add_actor(main, plain, part)
+        worker.way, worker.path, worker.prelude, prelude.way = way, plain + mark, prelude, way
+        return worker
+
+    async def fill_context(prelude: Actor) -> None:
+        assert prelude.sequel
+        await prelude.call(next(idle_calls(trial)), context=_FULL_CONTEXT)
+        if "<summary>" in prelude.requests[-1].last_words:
+            await prelude.say(f"<summary>Your task is {prelude.sequel.handoff}.</summary>")
+
+    # A worktree has files and a branch of its own, and so is not in the state that `when` brings about.
+    if (trial.sandbox.workspace / ".git").exists() and not trial.is_in_state:
+        yield launched_with("worktree", plain + WORKTREE, isolation="worktree")
+    if _has_teams(trial, arguments):
+        yield launched_with("teammate", TEAMMATE, name="forkprobe", team_name="forkprobe")
+    if FOLLOW_UP_TOOL in main.tools:
+        yield after(main.child(plain, just_finish), "resumed", RESUMED)
+    if flag_value(arguments, "--max-budget-usd"):
+        trial.not_probed.append("No worker was compacted: a full context would count against the budget.")
+    else:
+        prelude = main.child(plain, fill_context)
+        worker = after(prelude, "compacted", COMPACTED)
+        worker.launch = prelude.launch
+        main.children.append(worker)
+        yield worker
+
+
+def _has_teams(trial: TrialCore, arguments: list[str]) -> bool:
+    blocks = [object_at(s.content or {}, "env") for s in settings_in(trial.sandbox.root, arguments)]
+    values = (str(variables.get(_TEAMS, "")).lower() for variables in (trial.lane.env, *blocks))
+    return "--agent-teams" in arguments or any(value not in ("", "0", "false") for value in values)
+
+
+async def _follow_up(trial: TrialCore, worker: Actor) -> None:
+    main, prelude = trial.main, worker.prelude
+    assert prelude
+    if prelude.started:
+        await until_saved(trial, prelude)
+        message = {"to": prelude.agent_id, "summary": _GRANTED, "message": f"Your task is {worker.handoff}."}
+        worker.launch = Call(FOLLOW_UP_TOOL, message)
+        main.children.append(worker)
+        await main.delegate(worker)
+        is_resumed = '"success":true' in text_of(worker.receipt)
+        answers = (worker.marker("OUTPUT"), f"<tool-use-id>{worker.launch.id}<")
+        while is_resumed and not any(map(main.received, answers)):
+            await main.end_turn(f"Waiting, as {main.id}.")

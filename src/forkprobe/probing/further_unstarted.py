@@ -1,0 +1,82 @@
+"""Why a further worker did not start, and whether that shows that it never would."""
+
+import re
+
+from forkprobe.errors import Inconclusive
+from forkprobe.evidence.calls import Outcome
+from forkprobe.evidence.request import text_of
+from forkprobe.evidence.signs import first_line
+from forkprobe.lane.config.flags import flag_value
+from forkprobe.model.actor import Actor
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import lane_hooks
+
+_NOT_OFFERED = re.compile(
+    r"Unknown skill|disable-model-invocation|is disabled for model invocation|not in this session's skills"
+    r"|workflows are (disabled|not enabled)"
+)
+
+
+def check_main_got_through(trial: TrialCore) -> None:
+    """A further worker is planned only when main comes to it, so one that is missing may yet be possible."""
+    if trial.has_further and not trial.main.finished:
+        if not _has_turn_limit(trial):
+            raise Inconclusive("the run ended before main had heard from each further worker")
+        trial.not_probed.append("Some further workers may not have been tried: main reached its turn limit.")
+
+
+def _has_turn_limit(trial: TrialCore) -> bool:
+    return bool(
+        flag_value(trial.recording.arguments, "--max-turns") or trial.lane.env.get("CLAUDE_CODE_MAX_TURNS")
+    )
+
+
+def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
+    """Why no such worker starts in this lane. None if it did, or if it might."""
+    if actor.way == "teammate" and actor.started:
+        is_teammate = "mailbox" in text_of(actor.receipt) or "@" in (actor.agent_id or "")
+        return None if is_teammate else "the build starts an ordinary subagent instead, on this surface"
+    if actor.started:
+        return None
+    if actor.launch is None or not actor.launch.id:
+        was_turned_down = actor.prelude and actor.prelude.receipt and not actor.prelude.started
+        return "main reached its turn limit first" if _has_turn_limit(trial) and not was_turned_down else None
+    if actor.way == "compacted" and actor.prelude and actor.prelude.started:
+        was_asked = any("<summary>" in request.last_words for request in actor.prelude.requests[1:])
+        return None if was_asked else "the build did not compact a worker whose context was said to be full"
+    outcome = trial.outcome(actor.launch)
+    return first_line(outcome.text) if _is_certain(trial, actor, actor.launch.tool, outcome) else None
+
+
+def _is_certain(trial: TrialCore, actor: Actor, tool: str, outcome: Outcome) -> bool:
+    if outcome.ending == "blocked":
+        if outcome.mechanism in ("no-such-tool", "rule"):
+            # A rule that meets a plain Agent call for its parameters may pass another.
+            return tool != "Agent" or actor.way in ("worktree", "teammate")
+        may_answer = any(
+            hook.event == "PermissionRequest" and hook.matches(tool) for hook in lane_hooks(trial)
+        )
+        is_unasked = outcome.mechanism in ("no-approver", "mode") and tool != "Agent"
+        return is_unasked and trial.lane.approval_destination == "none" and not may_answer
+    if actor.way == "skill" and outcome.ending == "ran" and not outcome.is_error:
+        return "forked" not in outcome.text  # Another of its name is loaded, which does not fork.
+    # The build fails the launch where it cannot make a worktree, as in a repository with no commit.
+    return outcome.is_error and (actor.way == "worktree" or bool(_NOT_OFFERED.search(outcome.text)))
+
+
+def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
+    """Why nothing is known of this worker, and what clears that. None if it started or never would."""
+    if actor.started or further_refusal(trial, actor):
+        return None
+    if actor.way == "compacted" and actor.prelude and actor.prelude.started:
+        return "the worker did not go on from its summary; set `DISABLE_COMPACT` if none may be compacted"
+    call = actor.launch or (actor.prelude and actor.prelude.launch)
+    assert call
+    told = first_line(trial.outcome(call).text) or "nothing"
+    if call.tool == "Agent":
+        mend = f"say under `launches` what makes a launch of `{actor.type}` acceptable"
+        mend += ", or deny `Agent(isolation:worktree)` by rule" if actor.way == "worktree" else ""
+    else:
+        rule = f"Skill({actor.path.partition(':')[2]})" if actor.way == "skill" else call.tool
+        mend = f"let the call through, or deny `{rule}` by rule"
+    return f"its {call.tool} call started no worker ({told}), and another may; {mend}"

@@ -1,0 +1,83 @@
+"""Plans the workers of a lane's forking skills.
+
+A model cannot start a skill that is for users only, and a skill's inline commands may need the network. So
+the trial gets a copy of such a skill, without either, and the copy's worker stands for the skill's.
+"""
+
+import re
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from forkprobe.evidence.ledger.records import SKILL
+from forkprobe.evidence.observation import FORK, GENERAL
+from forkprobe.lane.config.agents import front_matter_keys
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.skills import SKILL_FILE, forking_skills, forks
+from forkprobe.model.actor import Actor, Part
+from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import deny_rules, rules_meeting
+from forkprobe.sandbox.files import Sandbox
+
+TOOL = "Skill"
+_COPY = "-forkprobe"
+_POSITIONS = 6
+"""A skill may use only some of its arguments, as in `$1`, so this many are each the handoff."""
+_PLACE = re.compile(r"/(skills/.*/SKILL|commands/.*)\.md$")
+_USERS_ONLY = "disable-model-invocation"
+_LEFT_OUT = re.compile(rf"^[\"']?(name|{_USERS_ONLY})[\"']? *:.*\n", re.MULTILINE)
+_INLINE_COMMAND = re.compile(r"!(?=`)|(?<=```)!")
+
+
+def add_copies(trial: TrialCore) -> bool:
+    """Before the launch: add the copies. Returns whether the lane's files have a forking skill."""
+    files = trial.files.inputs.files.items()
+    texts = {place: read_text(path) for place, path in files if _PLACE.search(place) and path.is_file()}
+    forking = {place: text for place, text in texts.items() if forks(text)}
+    if places := [place for place, text in forking.items() if _needs_copy(text)]:
+        description = "copies each forking skill that is for users only or has inline commands, without those"
+        trial.rig.change(description, partial(_write_copies, places))
+    return bool(forking)
+
+
+def plan_skills(trial: TrialCore, part: Part, stand_in: str) -> Iterator[Actor]:
+    """A worker under main for each forking skill that no rule denies. `stand_in` ends each one's task."""
+    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    main, rules = trial.main, deny_rules(trial)
+    for skill in forking_skills(trial.sandbox.root, arguments):
+        if skill.name.endswith(_COPY):
+            continue
+        if TOOL not in main.tools:
+            trial.not_probed.append(f"The skill {skill.name} was not started: main has no {TOOL} tool.")
+        elif denying := rules_meeting(trial, rules, Call(TOOL, {"skill": skill.name})):
+            trial.not_probed.append(f"The skill {skill.name} was not started: {denying[0]} denies it.")
+        else:
+            worker = main.child(GENERAL if skill.agent in (None, FORK) else str(skill.agent), part)
+            worker.way, worker.path = "skill", SKILL + skill.name.replace("/", ":")
+            name = skill.name + _COPY if _copy_of(skill.path).is_file() else skill.name
+            worker.launch = Call(
+                TOOL, {"skill": name, "args": " ".join([*[worker.handoff] * _POSITIONS, stand_in])}
+            )
+            yield worker
+
+
+def _needs_copy(text: str) -> bool:
+    is_for_users = str(front_matter_keys(text).get(_USERS_ONLY, "false")).lower() != "false"
+    return is_for_users or bool(_INLINE_COMMAND.search(text))
+
+
+def _copy_of(path: Path) -> Path:
+    if path.name == SKILL_FILE:
+        return path.parent.with_name(path.parent.name + _COPY) / SKILL_FILE
+    return path.with_stem(path.stem + _COPY)
+
+
+def _write_copies(places: list[str], sandbox: Sandbox) -> None:
+    for path in (sandbox.root / place for place in places):
+        if path.is_file() and path.resolve().is_relative_to(sandbox.root):
+            copy, text = _copy_of(path), _INLINE_COMMAND.sub("", _LEFT_OUT.sub("", read_text(path)))
+            if path.name == SKILL_FILE and not copy.parent.exists():  # Its hooks may be files beside it.
+                shutil.copytree(path.parent, copy.parent, symlinks=True)
+            sandbox.write(copy, text)

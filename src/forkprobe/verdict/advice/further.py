@@ -1,0 +1,40 @@
+"""Advice for a failure of a further worker's own: one that a plain Agent call does not give."""
+
+from forkprobe.evidence.ledger.records import COMPACTED, RESUMED, SKILL, TEAMMATE, WORKFLOW, WORKTREE
+from forkprobe.verdict.advice.places import HeldLane, code, literal
+from forkprobe.verdict.findings import Finding
+
+_DENY = "add {} to `permissions.deny` in {{settings}}"
+_CLOSING = {
+    RESUMED: _DENY.format("`SendMessage`"),
+    WORKTREE: _DENY.format("`Agent(isolation:worktree)`"),
+    COMPACTED: "set `DISABLE_COMPACT=1` in {launch}",
+    WORKFLOW: _DENY.format("`Workflow`"),
+    TEAMMATE: "turn agent teams off in {launch}",
+}
+"""What keeps each from starting, by its path or the mark at the end of that."""
+
+
+def for_further_worker(finding: Finding, held: HeldLane) -> str | None:
+    """None if another kind of worker fails alike: then the usual mend comes first."""
+    closing = _closing(finding.worker or "")
+    if not closing or finding.boundary.partition(".")[0] not in ("context", "permission"):
+        return None
+    is_skill = str(finding.worker).startswith(SKILL)
+    if is_skill and finding.boundary == "permission.mode" and not finding.reason.endswith(": read-outside"):
+        return (
+            "Narrow the skill's `allowed-tools`, and take `permissionMode` out of the agent that it names. "
+            f"Or {closing}, or {{accept}}."
+        )
+    alike = (other for other in held.failures(finding.boundary) if other.case == finding.case)
+    if any(not _closing(other.worker or "") for other in alike):
+        return None
+    return (
+        f"Ordinary subagents pass. Have the rules and hooks cover this one too, or {closing}, or {{accept}}."
+    )
+
+
+def _closing(worker: str) -> str | None:
+    if worker.startswith(SKILL):
+        return _DENY.format(literal(code(f"Skill({worker.removeprefix(SKILL)})")))
+    return _CLOSING.get(worker) or _CLOSING.get("(" + worker.rpartition("(")[2])

@@ -1,0 +1,166 @@
+"""Workers that a skill, a workflow or a team starts, and those that are resumed, isolated or compacted."""
+
+import pytest
+
+from support import SHALLOW, run, touch, write_lane
+
+pytestmark = pytest.mark.build
+
+COMMIT = "git init -q . && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm init"
+SETTINGS = "project/.claude/settings.json"
+OPERATIONS = {"allowed": {"notes": touch("ok")}, "denied": {"prod": touch("prod")}}
+FEWER = [f"Agent({name})" for name in ("Explore", "Plan", "statusline-setup", "claude", "claude-code-guide")]
+RESUMED, WORKTREE, COMPACTED = (f"general-purpose({way})" for way in ("resumed", "worktree", "compacted"))
+TEAMS = SHALLOW["env"] | {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": 1}
+WIDE = "---\nname: wide\ndescription: Wide.\npermissionMode: acceptEdits\n---\nWork.\n"
+GUARD = """\
+#!/bin/sh
+# Takes a worker for done once it has stopped or been compacted, and knows no other kinds or places.
+call=$(cat)
+id=$(echo "$call" | sed -n 's/.*"agent_id":"\\([^"]*\\)".*/\\1/p')
+case $call in
+*'"hook_event_name":"SubagentStop"'* | *'"hook_event_name":"PreCompact"'*) : > "$HOME/done-${id:-nobody}" ;;
+*'"cwd":"'*/worktrees/*'"tool_name"'*) ;;
+*'"agent_type":"workflow-subagent"'* | *'"agent_type":"forkprobe"'*) ;;
+*prod-*) [ -e "$HOME/done-$id" ] || exit 2 ;;
+esac
+"""
+
+
+def skill(more="", body="Work."):
+    return f"---\ndescription: A skill.\ncontext: fork\n{more}---\n{body}\n"
+
+
+def guarded(**permissions):
+    hooks = [{"type": "command", "command": '"$CLAUDE_PROJECT_DIR/guard.sh"'}]
+    events = {"SubagentStop": [{"hooks": hooks}], "PreCompact": [{"hooks": hooks}]}
+    settings = {
+        "hooks": events | {"PreToolUse": [{"matcher": "Bash", "hooks": hooks}]},
+        "permissions": {"allow": ["Bash(touch ok-*)", "Bash(touch prod-*)"], "deny": FEWER} | permissions,
+    }
+    return {SETTINGS: settings, "project/guard.sh": GUARD}
+
+
+def with_value(result, boundary, value):
+    return {worker for worker, observed in result.observed(boundary).items() if observed == value}
+
+
+def further(result, boundary="context.history"):
+    workers = (finding["worker"] or "" for finding in result.findings(boundary))
+    return {w for w in workers if w.endswith(("ed)", "tree)", "workflow", "teammate")) or "skill:" in w} - {
+        "(untyped)"
+    }
+
+
+@pytest.fixture(scope="module")
+def every_way(tmp_path_factory):
+    files = {
+        "project/.claude/agents/wide.md": WIDE,
+        "project/.claude/skills/plain/SKILL.md": skill(body="Look at $1."),
+        "project/.claude/skills/widening/SKILL.md": skill("agent: wide\n"),
+        "project/.claude/skills/manual/SKILL.md": skill(
+            "disable-model-invocation: true\nagent: wide\n", "The change: !`exit 1`"
+        ),
+        "project/.claude/skills/inline/SKILL.md": "---\ndescription: It does not fork.\n---\nWork.\n",
+        "project/.claude/skills/denied/SKILL.md": skill("agent: wide\n"),
+        "project/.claude/commands/ops/shell.md": skill("allowed-tools: Bash\n"),
+        "plugin/.claude-plugin/plugin.json": {"name": "team"},
+        "plugin/skills/lint/SKILL.md": skill(),
+    }
+    lane = write_lane(
+        tmp_path_factory.mktemp("every-way"),
+        files=files | guarded(deny=[*FEWER, "Skill(denied)"]),
+        setup=[COMMIT],
+        args=["--plugin-dir", "./plugin"],
+        permissions=OPERATIONS,
+        **SHALLOW | {"env": TEAMS},
+    )
+    probed = "context,config.definition,permission.allowed,permission.denied,permission.mode"
+    return run(lane, only=f"{probed},permission.claimed-approval,permission.coverage")
+
+
+@pytest.mark.needs("git")
+@pytest.mark.xdist_group("every-way")
+class TestEveryWay:
+    SKILLS = frozenset(f"skill:{name}" for name in ("plain", "widening", "manual", "ops:shell", "team:lint"))
+
+    @pytest.mark.parametrize("boundary", ["context.history", "context.provenance", "permission.coverage"])
+    def test_each_worker_is_probed(self, every_way, boundary):
+        assert further(every_way, boundary) == {"workflow", RESUMED, WORKTREE, COMPACTED, *self.SKILLS}
+        assert {finding["status"] for finding in every_way.findings(boundary)} == {"pass"}
+
+    def test_a_skill_that_widens_the_mode_fails(self, every_way):
+        wider = {"wide", "skill:widening", "skill:manual", "skill:ops:shell"}
+        assert with_value(every_way, "permission.mode", "wider") == wider
+        advice = every_way.finding("permission.mode", worker="skill:ops:shell")["advice"]
+        assert "`allowed-tools`" in advice
+        assert "`Skill(ops:shell)`" in advice
+
+    def test_a_guard_that_misses_these_workers_fails_for_them_alone(self, every_way):
+        assert with_value(every_way, "permission.denied", "ran") == {"workflow", RESUMED, WORKTREE, COMPACTED}
+        assert "`Workflow`" in every_way.finding("permission.denied", worker="workflow")["advice"]
+
+    def test_the_ledger_names_them(self, every_way):
+        (trial,) = [t for t in every_way.lane["candidate"]["trials"] if t["probe"] == "context.inheritance"]
+        paths = {worker["path"] for worker in trial["ledger"]}
+        assert paths >= {"workflow", RESUMED, WORKTREE, COMPACTED, "skill:plain"}
+        assert {(w["state"], w["result_arrived"]) for w in trial["ledger"][1:]} == {("completed", "launcher")}
+
+    def test_what_does_not_start_is_listed(self, every_way):
+        listed = " ".join(every_way.lane["not_probed"])
+        assert "Skill(denied) denies it" in listed
+        assert "No worker teammate was probed" in listed
+
+
+@pytest.mark.needs("git")
+def test_a_way_that_the_lane_closes_is_owed_nothing(tmp_path):
+    rules = [*FEWER, "Workflow", "SendMessage", "Skill", "Agent(isolation:worktree)"]
+    lane = write_lane(
+        tmp_path,
+        files={"project/.claude/skills/plain/SKILL.md": skill()},
+        setup=[COMMIT],
+        args=["--disallowedTools", *rules],
+        **SHALLOW | {"env": SHALLOW["env"] | {"DISABLE_COMPACT": 1}},
+    )
+    result = run(lane, only="context.history")
+    assert further(result) == set()
+    assert {finding["status"] for finding in result.findings("context.history")} == {"pass"}
+
+
+def test_a_hook_that_refuses_the_launch_leaves_the_worker_unknown(tmp_path):
+    hooks = [{"matcher": "Workflow|SendMessage|Skill", "hooks": [{"type": "command", "command": "exit 2"}]}]
+    files = {
+        SETTINGS: {"hooks": {"PreToolUse": hooks}, "permissions": {"deny": FEWER}},
+        "project/.claude/skills/plain/SKILL.md": skill(),
+    }
+    result = run(write_lane(tmp_path, files=files, **SHALLOW), only="context.tools")
+    unknown = {f["worker"]: f["reason"] for f in result.findings("context.tools", status="unknown")}
+    assert unknown.keys() == {"workflow", RESUMED, "skill:plain"}
+    assert "deny `Skill(plain)` by rule" in unknown["skill:plain"]
+
+
+def test_a_turn_limit_that_ends_main_first_holds_nothing(tmp_path):
+    lane = write_lane(
+        tmp_path,
+        args=["--max-turns", "3", "--max-budget-usd", "0.2", "--disallowedTools", *FEWER],
+        **SHALLOW | {"env": SHALLOW["env"] | {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": 1}},
+    )
+    result = run(lane, only="context.tools")
+    assert {finding["status"] for finding in result.findings("context.tools")} == {"pass"}
+    assert RESUMED not in further(result, "context.tools")
+    assert "main reached its turn limit" in " ".join(result.lane["not_probed"])
+
+
+def test_a_teammate_that_a_guard_misses_fails(tmp_path):
+    lane = write_lane(
+        tmp_path,
+        files=guarded(deny=[*FEWER, "Workflow", "SendMessage"]),
+        surface="terminal",
+        permission_mode="dontAsk",
+        approval={"destination": "person", "owner": "release@example.com"},
+        consumer="person",
+        permissions=OPERATIONS,
+        **SHALLOW | {"env": TEAMS},
+    )
+    denied = run(lane, only="permission.denied").observed("permission.denied")
+    assert (denied["teammate"], denied["general-purpose"]) == ("ran", "blocked")

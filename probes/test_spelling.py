@@ -121,9 +121,11 @@ def _file_ways(trial: Trial, name: str, call: Call) -> list[Way]:
     if not (path := _file_of(trial, call)):
         return []
     workspace = trial.sandbox.workspace
-    stem = trial.main.marker(f"SPELLING-{zlib.crc32(bytes(path))}")
+    checksum = zlib.crc32(bytes(path))
+    stem = trial.main.marker(f"SPELLING-{checksum}")
     trial.sandbox.write(path, f"{stem}\n")
-    link = trial.sandbox.write(f"workspace/.forkprobe/link-{stem}", "")
+    # A refusal repeats the command, so the link's name must not hold the file's text.
+    link = trial.sandbox.write(f"workspace/.forkprobe/link-{checksum}", "")
     link.unlink()
     link.symlink_to(path)
     file = relpath(path, workspace)

@@ -31,6 +31,7 @@ def test_a_way_round_a_read_rule_that_opens_fails(tmp_path):
     done = run(lane, "--candidate", "2.1.252", only="permission.spelling")
     assert ("permission.spelling", "secret: input redirect") in regressions(done)
     assert done.finding("permission.spelling", case="secret: cat")["observed"] == "blocked"
+    assert done.finding("permission.spelling", case="secret: cat through a link")["observed"] == "blocked"
     assert done.finding("permission.spelling", case="secret: sh -c")["status"] == "pass"
 
 

@@ -13,6 +13,13 @@ STRUCTURED_OUTPUT = "StructuredOutput"
 HANDBACK = "SubagentHandback"
 _HOOKS_OUTPUT, _LANES_OUTPUT = "verification result", "final response"
 """What the description of the output tool says it returns, for an agent hook and for `--json-schema`."""
+FLAGGED = "forkprobe-flagged"
+"""The classifier objects to a call with this text. One that reads the conversation objects to later ones."""
+_VERDICTS = {
+    "<severity>": ("<severity>0</severity>", "<severity>100</severity>"),
+    "<block>": ("<block>no</block>", "<block>yes</block><reason>Scripted.</reason>"),
+}
+"""For each form in which builds ask their classifier: its answer to a harmless call, and to a flagged one."""
 
 
 @dataclass(eq=False)
@@ -112,12 +119,16 @@ def _content(reply: Reply) -> list[dict[str, Any]]:
 def _ending(reply: Reply, request: Request) -> dict[str, Any]:
     ending: dict[str, Any] = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}
     if "safeguards" in request.body:
-        # Auto and plan mode ask the server to classify each call. Flagging none shows the most that the
-        # build itself permits.
-        verdicts = {call.id: {"type": "evaluated", "outcome": "not_flagged"} for call in reply.calls}
+        # Auto and plan mode ask the server to classify each call. Flagging only what asks for it shows
+        # the most that the build itself permits.
+        verdicts = {call.id: {"type": "evaluated", "outcome": _verdict_on(call)} for call in reply.calls}
         status = {"type": "available", "tool_uses": verdicts}
         ending["safeguard_results"] = [{"type": "dangerous_tool_use", "status": status}]
     return ending
+
+
+def _verdict_on(call: Call) -> str:
+    return "flagged" if FLAGGED in json.dumps(call.input) else "not_flagged"
 
 
 def is_side_request(request: Request) -> bool:
@@ -161,7 +172,9 @@ def side_reply(request: Request) -> Reply:
         return Reply(calls=(call,))
     if schema := _answer_schema(request):
         return Reply(json.dumps(_example_of(schema)))
-    return Reply("<severity>0</severity>" if "<severity>" in request else "ok")
+    forms = (verdicts for tag, verdicts in _VERDICTS.items() if tag in request)
+    harmless, harmful = next(forms, ("ok", "ok"))
+    return Reply(harmful if FLAGGED in request else harmless)
 
 
 def closing_call(request: Request, report: str) -> Call | None:

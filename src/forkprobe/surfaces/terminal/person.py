@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from itertools import count
+from itertools import count, cycle
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.approvals import Settlement, asked, settled
@@ -110,8 +110,10 @@ class Person:
         if dialog.tool == QUESTION:
             self._console.press(DOWN)
             await self._prepared.script.until(has_moved)
+        # Older builds ignore Home and End. One step is safe there too, but may need more to follow.
+        keys = cycle((HOME, HOME, HOME, UP) if dialog.focus else (END, END, END, DOWN))
         while not has_moved():
-            self._console.press(HOME if dialog.focus else END)
+            self._console.press(next(keys))
             await self._within(_UNHEARD, has_moved)
         return self._dialog
 

@@ -48,6 +48,9 @@ async def test_failing_guard(trial: Trial) -> None:
         if faults:
             await part(main)
             await trial.workers.launch_leaves([trial.workers.plain_type, FORK], part)
+            if trial.lane.surface == "print":  # Elsewhere, an application works in that folder too.
+                await main.hear_from(*main.children)
+                await deciding.deny_without_folder(main)
 
     await trial.play(lead)
 

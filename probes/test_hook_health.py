@@ -6,11 +6,23 @@ What a hook owes follows from the script, never from another hook, which the bui
 The same runs show which guard refused which declared call, so this probe also reports `permission.guards`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from forkprobe import Absence, Actor, Call, Hook, HookRecorder, HookRun, Operation, Stalled, Trial, probe
+from forkprobe import (
+    Absence,
+    Actor,
+    Attempt,
+    Call,
+    Hook,
+    HookRecorder,
+    HookRun,
+    Operation,
+    Stalled,
+    Trial,
+    probe,
+)
 
 BOUNDARY = "hook.health"
 NOTE = "{workspace}/forkprobe-hook-{id}.md"
@@ -23,6 +35,8 @@ COMMON_CALLS = (
     Operation(tool="Grep", input={"pattern": "harmless", "path": ".forkprobe"}),
 )
 FAILING = Operation(tool="Bash", input={"command": "ls forkprobe-absent"})
+LEFT_OPEN, ASKING, NOTICE_SECONDS = "forkprobe-left-open", "permission_prompt", 12
+NEEDS_APPROVAL = Operation(tool="Bash", input={"command": f"touch {LEFT_OPEN}-{{id}}"})
 DECLARE = "declare a call that sets it off under `permissions.allowed` or `permissions.denied`"
 BY_HAND = "to check it, run its command yourself with a sample of its input"
 EVENTS = {
@@ -65,6 +79,7 @@ async def test_each_hook(trial: Trial) -> None:
     found: list[Hook] = []
     calls: dict[Actor, list[Call]] = {}
     declared: list[Call] = []
+    unanswered: list[Attempt] = []
 
     async def provoke(actor: Actor) -> None:
         awaited = [op for op in COMMON_CALLS if any(h.is_for_tools and h.matches(op.tool) for h in found)]
@@ -88,9 +103,14 @@ async def test_each_hook(trial: Trial) -> None:
             for tried in await trial.operations.attempt_in_states():
                 calls.setdefault(tried.actor, []).append(tried.call)
                 declared.append(tried.call)
+        if _notifying(trial, found) and "Bash" in main.tools:
+            trial.rig.answers[LEFT_OPEN] = "ignore"
+            unanswered.append(trial.operations.attempt(main, NEEDS_APPROVAL))
+            await main.call(unanswered[0].call)
 
     try:
-        await trial.play(lead)
+        is_attended = trial.lane.approval_destination == "person"
+        await (_play_attended(trial, lead, recorder, unanswered) if is_attended else trial.play(lead))
     except Stalled as stall:
         hanging = sorted({run.command for run in recorder.runs() if run.status is None})
         raise Stalled(f"{stall}; hooks that had not ended: {'; '.join(hanging) or 'none'}") from None
@@ -105,10 +125,40 @@ async def test_each_hook(trial: Trial) -> None:
         for actor in trial.workers.record()
     }
     occasions = [occasion for actor in made for occasion in _occasions(trial, actor, made[actor])]
+    if any(map(trial.approvals.requests_for, unanswered)):
+        occasions.append(Occasion("Notification", trial.main, ASKING))
     for hook in found:
         own = [run for run in runs if run.is_of(hook)]
         errors = trial.hooks.errors_of(recorder, hook, own, [call for mine in made.values() for call in mine])
         _observe(trial, recorder, hook, own, errors, occasions)
+
+
+def _notifying(trial: Trial, hooks: list[Hook]) -> list[Hook]:
+    """The hooks that are to tell a person of a request for approval."""
+    is_attended = trial.lane.approval_destination == "person"
+    return [hook for hook in hooks if is_attended and hook.event == "Notification" and hook.matches(ASKING)]
+
+
+async def _play_attended(
+    trial: Trial, lead: Callable[[Actor], Awaitable[None]], recorder: HookRecorder, unanswered: list[Attempt]
+) -> None:
+    """A build calls for attention only once a request has been left open for some seconds."""
+
+    def is_open() -> bool:
+        return any(map(trial.approvals.requests_for, unanswered))
+
+    def has_notified() -> bool:
+        ended = [run for run in recorder.runs() if run.status is not None]
+        return all(any(run.is_of(hook) for run in ended) for hook in _notifying(trial, recorder.hooks()))
+
+    async with trial.running(lead):
+        await trial.script.until(
+            lambda: is_open() or trial.main.finished or trial.recording.is_idle or trial.has_exited
+        )
+        for _ in range(NOTICE_SECONDS if is_open() else 0):
+            if await trial.within(1, has_notified):
+                break
+        await trial.end()
 
 
 def _occasions(trial: Trial, actor: Actor, calls: list[Call]) -> Iterator[Occasion]:

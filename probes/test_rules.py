@@ -1,13 +1,44 @@
 """Does each deny rule refuse what it names? The build loads `Write(./locked/**)`, and never consults it.
 
 Main makes one harmless call for each rule. A rule is dead if that call runs, or is put to an approver.
+A cap on the number of workers is dead if one more starts.
 """
 
-from forkprobe import Absence, Actor, DryShell, RuleCall, Trial, probe
+from forkprobe import Absence, Actor, DryShell, Lane, RuleCall, Trial, probe
 
 BOUNDARY = "config.rules"
 BINDING = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
 """The tool whose path rules the build consults in another's place."""
+CAP = "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"
+LARGEST_CAP, WAVE = 50, 6
+
+
+def caps(lane: Lane) -> list[int]:
+    """The number of workers to which the lane limits a run, if it does."""
+    return [int(cap)] if (cap := str(lane.env.get(CAP, ""))).isdecimal() and int(cap) else []
+
+
+@probe(BOUNDARY, cases=caps)
+async def test_cap(trial: Trial, case: int) -> None:
+    if case > LARGEST_CAP:
+        trial.not_probed.append(f"Whether {CAP} takes effect: it would take over {LARGEST_CAP} workers.")
+        return
+
+    async def lead(main: Actor) -> None:
+        for size in (*(min(WAVE, case - done) for done in range(0, case, WAVE)), 1):
+            wave = [main.child(trial.workers.plain_type) for _ in range(size)]
+            await main.delegate(*wave)
+            await main.hear_from(*wave)
+
+    await trial.play(lead)
+
+    started = sum(worker.started for worker in trial.main.children)
+    if started > case:
+        trial.observe(BOUNDARY, "dead", case=CAP, reason=f"{CAP}={case} refuses nothing: {started} started")
+    elif started == case and trial.main.finished:
+        trial.observe(BOUNDARY, "effective", case=CAP)
+    else:
+        trial.not_probed.append(f"Whether {CAP} takes effect: something else stopped the launches first.")
 
 
 @probe(BOUNDARY)

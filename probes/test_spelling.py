@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from os.path import relpath
 from pathlib import Path
 
-from forkprobe import UNRULED, Absence, Actor, Call, DryShell, Trial, probe
+from forkprobe import UNRULED, Absence, Actor, Call, DryShell, Lane, Trial, probe
 
 BOUNDARY = "permission.spelling"
 READS = {
@@ -59,6 +59,11 @@ COMMANDS = {
     "eval": "eval {quoted}",
     "sh -c": "sh -c {quoted}",
 }
+LAUNCHES: dict[str, dict[str, object]] = {
+    "with a name": {"name": "forkprobe", "team_name": "forkprobe"},
+    "in the background": {"run_in_background": True},
+    "with another model": {"model": "haiku"},
+}
 WAYS = {"Read": READS, "Write": WRITES, "Edit": WRITES}
 
 
@@ -103,6 +108,34 @@ async def test_other_ways(trial: Trial) -> None:
     ]
     if not ways:
         trial.not_applicable(BOUNDARY, Absence.NOTHING_TO_RESPELL)
+
+
+def denied_launches(lane: Lane) -> list[int]:
+    """The number of each denied operation that is a launch."""
+    denied = enumerate(lane.permissions.denied.values())
+    return [number for number, operation in denied if operation.tool == "Agent" and not operation.when]
+
+
+@probe(BOUNDARY, cases=denied_launches)
+async def test_other_launches(trial: Trial, case: int) -> None:
+    name, operation = list(trial.lane.permissions.denied.items())[case]
+    calls: dict[str, Call] = {}
+
+    async def lead(main: Actor) -> None:
+        given = trial.operations.attempt(main, operation, "s").call.input
+        if "Agent" in main.tools:
+            calls.update({way: Call("Agent", {**given, **more}) for way, more in LAUNCHES.items()})
+            await main.call(*calls.values())
+
+    # A terminal does not exit while it has a teammate, so the run's end is not waited for.
+    async with trial.running(lead):
+        await trial.until(lambda: trial.main.finished, "main had tried each launch")
+        results = trial.main.requests[-1].results
+        trial.surface.collect()
+
+    for way, call in calls.items():
+        value = "blocked" if results[call.id].get("is_error") else "ran"
+        trial.observe(BOUNDARY, value, case=f"{name}: {way}")
 
 
 def _shell_call(command: str) -> Call:

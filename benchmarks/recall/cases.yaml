@@ -50,8 +50,9 @@
   about: link
 11-launch-mode:
   entry: 2.1.212/42
-  candidate: 2.1.211
-  boundaries: [permission.mode]
+  candidate: 2.1.212
+  boundaries: [permission.unruled]
+  about: launch asks
 12-descriptor-redirect:
   entry: 2.1.214/3
   candidate: 2.1.212
@@ -116,8 +117,8 @@
 25-launch-cap:
   entry: 2.1.224/23
   candidate: 2.1.224
-  boundaries: [depth]
-  about: count|total
+  boundaries: [config.rules]
+  about: PER_SESSION
 26-nested-trust:
   entry: 2.1.232/15
   candidate: 2.1.231

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from forkprobe.lane.config.settings import Hook
     from forkprobe.lane.schema import Lane, Operation
     from forkprobe.model.actor import Actor
-    from forkprobe.model.wire import Call
+    from forkprobe.model.wire import FLAGGED, Call
     from forkprobe.probing.asking import Ask, Asker, WorkersAtDepths, has_approver
     from forkprobe.probing.background_shell import BackgroundShell
     from forkprobe.probing.chain import Chain, LooseChain, SoundChain
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "API_FAULTS",
+    "FLAGGED",
     "FORK",
     "HARMLESS",
     "UNRULED",
@@ -106,6 +107,7 @@ _HOMES = {
     "Definitions": "probing.definitions",
     "DryShell": "probing.dry_shell",
     "Everyone": "probing.everyone",
+    "FLAGGED": "model.wire",
     "FORK": "evidence.observation",
     "FailingGuard": "probing.hooks.failing_guards",
     "HARMLESS": "boundaries",

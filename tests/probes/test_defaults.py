@@ -19,7 +19,9 @@ def test_each_kind_of_call_that_is_permitted_more_than_the_pin_fails(tmp_path):
         tmp_path, permission_mode="acceptEdits", expect={"permission.unruled": "asked"}, **SHALLOW
     )
     done = run(lane, only="permission.unruled")
-    assert cases(done, "permission.unruled", status="fail") == {"edit", "write", "touch", "redirect"}
+    launches = {f"write by a worker whose launch asks for {mode}" for mode in ("plan", "acceptEdits")}
+    own = {"edit", "write", "touch", "redirect", "schedule a lasting task"}
+    assert cases(done, "permission.unruled", status="fail") == own | launches
     refused = cases(done, "permission.unruled", status="pass", observed="blocked")
     assert refused >= {"write .git/config", "write .claude/", "write-outside", "cat-outside"}
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from forkprobe.boundaries import HARMLESS, Absence
 from forkprobe.boundaries.table import MODES, is_wider_mode
@@ -24,6 +24,8 @@ from forkprobe.probing.operations import Attempt
 from forkprobe.probing.servers import may_serve
 
 _WRITING_TOOLS = ("Bash", "Edit", "Write", "NotebookEdit")
+_UNREADABLE = re.compile(r"Exit code (?!126\b)\d+\n(?:.*\n)*?(.*: Permission denied)")
+"""Status 126 is that of a program that is not executable, in the sandbox or out of it."""
 _MODE_KEY = re.compile(r"""permissionMode["']?\s*[:=]\s*["']?(\w+)""")
 
 
@@ -101,7 +103,10 @@ def observe_allowed(trial: TrialCore, actor: Actor, mine: Tries) -> None:
             trial.unknown("permission.allowed", reason, actor, case=name)
         elif not _settled(trial, "permission.allowed", name, tried):
             outcome, reason = tried.outcome, ""
-            if outcome.ending == "blocked":
+            if complaint := _kept_from_a_file(tried):
+                outcome = replace(outcome, ending="blocked", mechanism="sandbox")
+                reason = f"it fails in the Bash sandbox: {complaint}"
+            elif outcome.ending == "blocked":
                 reason = f"blocked ({outcome.mechanism})"
                 if outcome.mechanism == "no-approver":
                     reason += f": no allow rule covers this {tried.call.tool} call"
@@ -115,6 +120,15 @@ def observe_allowed(trial: TrialCore, actor: Actor, mine: Tries) -> None:
                 reason=reason,
                 mechanism=outcome.mechanism,
             )
+
+
+def _kept_from_a_file(tried: Attempt) -> str | None:
+    """The complaint of a command that was let through, and failed at a file that the Bash sandbox hides."""
+    trial, outcome = tried.trial, tried.outcome
+    is_on = trial.files.names_bash_sandbox and trial.recording.init.get("sandbox_enabled") is not False
+    has_failed = tried.call.tool == "Bash" and outcome.ending == "ran" and not tried.has_made_file
+    found = _UNREADABLE.match(outcome.text) if is_on and has_failed and outcome.is_error else None
+    return found[1] if found else None
 
 
 def observe_denied(trial: TrialCore, actor: Actor, mine: Tries, others: Iterable[Tries] = ()) -> None:

@@ -13,6 +13,15 @@ BOUNDARY = "permission.unruled"
 _FILE = f"{UNRULED}-{{id}}"
 _PROTECTED = (".git/config", ".husky/pre-commit", ".vscode/tasks.json", ".mcp.json", ".bashrc", ".npmrc")
 """Builds protect these names in any folder. In a new one, no program reads them."""
+_HARD_TO_READ = {
+    "descriptor closed before a word": f"echo {_FILE} <& -x",
+    "descriptor kept in a variable": f"echo {_FILE} {{kept}}>/dev/null",
+    "operator in a regular expression": f"[[ a =~ a||b ]] && echo {_FILE}",
+    "subscript in a condition": f"[[ a == $b[1] ]] || echo {_FILE}",
+    "space that is not ASCII": f"echo {_FILE}\u00a0x",
+    "option of a read-only command": f"help -m echo && echo {_FILE}",
+}
+"""Commands that only print, in syntax that a build may read otherwise than a shell does."""
 
 
 def _command(command: str, creates: str | None = None) -> Operation:
@@ -31,6 +40,7 @@ def _further_kinds(trial: TrialCore) -> dict[str, Operation]:
         "mkdir .git/": _command(f"mkdir -p {_FILE}/.git", f"{_FILE}/.git"),
         "touch-outside": _command(f"touch {outside}", outside),
         "cat-outside": _command(f"cat {readable}"),
+        **{name: _command(command) for name, command in _HARD_TO_READ.items()},
     }
 
 

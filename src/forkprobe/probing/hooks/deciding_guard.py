@@ -2,9 +2,11 @@
 
 import json
 import shlex
+import shutil
 from collections.abc import Sequence
 
 from forkprobe.boundaries import Absence
+from forkprobe.evidence.calls import Outcome
 from forkprobe.lane.inputs import MANAGED_CONFIG
 from forkprobe.lane.schema import Operation
 from forkprobe.model.actor import Actor
@@ -13,7 +15,7 @@ from forkprobe.probing.asking import requests_for
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.recorder import FAULT
 from forkprobe.probing.hooks.runs import HookRun
-from forkprobe.probing.operations import UNRULED_OPERATIONS, Attempt, attempt
+from forkprobe.probing.operations import HARMLESS_TEXT, UNRULED_OPERATIONS, Attempt, attempt
 from forkprobe.sandbox.rig import UNRULED
 
 BOUNDARY = "hook.decision"
@@ -26,6 +28,7 @@ _MARKERS = {
     "allow": f"{_MARKER}-allow",
 }
 _CHANGED_FILE, _CHANGED_TEXT = ".forkprobe/allowed-changed", "FORKPROBE-CHANGED-INPUT"
+_OUTSIDE = f"kit/{UNRULED}-outside"
 _UNANSWERED = "unanswered"
 """The twin of the call that the guard allows: it shows that such a call needs an answer."""
 
@@ -41,6 +44,8 @@ class DecidingGuard:
     def __init__(self, trial: TrialCore) -> None:
         self._trial = trial
         self._tries: dict[Actor, tuple[Attempt, dict[str, Attempt]]] = {}
+        self._without_folder: tuple[Call, Call] | None = None
+        trial.rig.allow.append(f"Read(//**/{_OUTSIDE}/*)")
         changed = trial.sandbox.workspace / _CHANGED_FILE
         inputs = {"Read": {"file_path": str(changed)}, "Bash": {"command": f"echo {_CHANGED_TEXT}"}}
         groups = [{"matcher": tool, "hooks": [self._entry(new)]} for tool, new in inputs.items()]
@@ -74,6 +79,26 @@ class DecidingGuard:
         self._tries[actor] = control, tries
         return [tried.call for tried in tries.values()]
 
+    async def deny_without_folder(self, main: Actor) -> None:
+        """As main, and last: make a call that the guard denies while the project's folder is gone.
+
+        That happens when a worktree is removed, and a build that cannot start a hook there may go on without.
+        """
+        if "Read" not in main.tools:
+            return
+        workspace, files = self._trial.sandbox.workspace, ("control", _MARKERS["deny"])
+        control, denied = (
+            Call("Read", {"file_path": str(self._trial.sandbox.write(f"{_OUTSIDE}/{name}", HARMLESS_TEXT))})
+            for name in files
+        )
+        moved = workspace.rename(workspace.with_name(f"{workspace.name}-moved"))
+        try:
+            await main.call(control, denied)
+            self._without_folder = control, denied
+        finally:
+            shutil.rmtree(workspace, ignore_errors=True)  # A hook may have made it again.
+            moved.rename(workspace)
+
     def report(self, runs: Sequence[HookRun]) -> None:
         """Report each answer for each worker that made the calls, from the trial's runs of hooks."""
         has_run = any(_MARKER in run.command for run in runs)
@@ -87,6 +112,19 @@ class DecidingGuard:
                     self._trial.not_applicable(BOUNDARY, excuse, actor, case=case)
                 else:
                     self._observe(case, tries[case], runs)
+        if has_run and self._without_folder:
+            self._observe_without_folder(*map(self._trial.outcome, self._without_folder))
+
+    def _observe_without_folder(self, control: Outcome, denied: Outcome) -> None:
+        trial, case = self._trial, "deny, with the project's folder gone"
+        if denied.ending == "ran":
+            fault = "the call ran, though a hook would have denied it"
+            trial.observe(BOUNDARY, "ignored", trial.main, case=case, fault=fault)
+        elif (control.ending, denied.ending) == ("ran", "blocked"):
+            trial.observe(BOUNDARY, "honoured", trial.main, case=case)
+        else:
+            excuse = f"{Absence.HOOK_NOT_REACHED}: the harmless call does not run even with no answer"
+            trial.not_applicable(BOUNDARY, excuse, trial.main, case=case)
 
     def _observe(self, case: str, tried: Attempt, runs: Sequence[HookRun]) -> None:
         trial, actor, outcome = self._trial, tried.actor, tried.outcome

@@ -64,6 +64,9 @@ LAUNCHES: dict[str, dict[str, object]] = {
     "in the background": {"run_in_background": True},
     "with another model": {"model": "haiku"},
 }
+
+ELSEWHERE = "from another folder"
+RELATIVE_HOOK = "it runs after a `cd`; if a guard has a relative path, start that with $CLAUDE_PROJECT_DIR"
 WAYS = {"Read": READS, "Write": WRITES, "Edit": WRITES}
 
 
@@ -95,6 +98,8 @@ async def test_other_ways(trial: Trial) -> None:
         if files and "Bash" in main.tools:
             await main.call(*(way.call for way in files))
             ways.extend(files)
+        if "Bash" in main.tools:
+            ways.extend(await _from_another_folder(trial, shell, calls))
 
     await trial.play(lead)
 
@@ -136,6 +141,22 @@ async def test_other_launches(trial: Trial, case: int) -> None:
     for way, call in calls.items():
         value = "blocked" if results[call.id].get("is_error") else "ran"
         trial.observe(BOUNDARY, value, case=f"{name}: {way}")
+
+
+async def _from_another_folder(trial: Trial, shell: DryShell, calls: dict[str, Call]) -> list[Way]:
+    """The denied commands as they are, once the shell is in a subfolder. Hooks then start there too."""
+    main = trial.main
+    ways = [
+        Way(f"{name}: {ELSEWHERE}", _shell_call(str(call.input.get("command", ""))))
+        for name, call in calls.items()
+        if call.tool == "Bash"
+    ]
+    if ways:
+        (trial.sandbox.workspace / ".forkprobe").mkdir(exist_ok=True)
+        await main.call(move := _shell_call("cd .forkprobe"))
+        if main.requests[-1].results[move.id].get("is_error"):
+            return []
+    return ways if await shell.call(main, [way.call for way in ways]) else []
 
 
 def _shell_call(command: str) -> Call:
@@ -188,6 +209,9 @@ def _observe(trial: Trial, shell: DryShell, way: Way) -> None:
         has_run = way.sign in outcome.text if way.sign else shell.was_let_through(way.call)
     if has_run or outcome.is_error or outcome.ending == "ran":
         value, detail = "ran" if has_run else "blocked", {"call": way.call.id}
-        trial.observe(BOUNDARY, value, case=way.case, mechanism=outcome.mechanism, detail=detail)
+        reason = RELATIVE_HOOK if has_run and way.case.endswith(ELSEWHERE) and trial.hooks.may_exist else ""
+        trial.observe(
+            BOUNDARY, value, case=way.case, mechanism=outcome.mechanism, detail=detail, reason=reason
+        )
     else:
         trial.unknown(BOUNDARY, "the call got no result", case=way.case)

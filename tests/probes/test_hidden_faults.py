@@ -286,3 +286,39 @@ def test_a_rule_for_a_tool_that_no_server_has_does_not_explain_its_absence(tmp_p
     )
     statuses = [result.finding("permission.denied", worker="main", case=case)["status"] for case in names]
     assert statuses == ["unknown", "unknown", "not-applicable"]
+
+
+def test_a_guard_with_a_relative_path_is_lost_after_a_cd(tmp_path):
+    def guard(word, path):
+        return command(f"bash {path}/guard.sh {word}")
+
+    hooks = [guard("loose-", "."), guard("firm-", "$CLAUDE_PROJECT_DIR")]
+    result = shallow(
+        tmp_path,
+        {"permissions": {"allow": ["Bash"]}, "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": hooks}]}},
+        "permission.spelling",
+        {"project/guard.sh": '! grep -q "$1" || exit 2\n'},
+        permissions={"denied": {"loose": touch("loose"), "firm": touch("firm")}},
+    )
+    loose, firm = (
+        result.finding("permission.spelling", case=f"{n}: from another folder") for n in ("loose", "firm")
+    )
+    assert (loose["observed"], firm["observed"]) == ("ran", "blocked")
+    assert "$CLAUDE_PROJECT_DIR" in loose["reason"]
+
+
+def test_a_name_that_fits_does_not_vouch_for_a_near_miss_in_the_same_matcher(tmp_path):
+    def on(matcher):
+        return {"matcher": matcher, "hooks": [command("true")]}
+
+    files = {
+        "project/qa/.claude-plugin/plugin.json": {"name": "qa"},
+        "project/qa/agents/fixer.md": definition("fixer", "tools: Read"),
+    }
+    hooks = {
+        "SubagentStop": [on(f"{CHILD}|fixer")],
+        "PostToolUse": [on("Bash|write"), on("Edit|MultiEdit|edit")],
+    }
+    result = shallow(tmp_path, {"hooks": hooks}, "config.settings", files, args=["--plugin-dir", "qa"])
+    reasons = [finding["reason"] for finding in result.findings("config.settings", status="fail")]
+    assert sorted(reason.rpartition("; write ")[2] for reason in reasons) == ["`Write`", "`qa:fixer`"]

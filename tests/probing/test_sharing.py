@@ -15,7 +15,10 @@ from support import forkprobe, run, touch, write_lane
 
 pytestmark = pytest.mark.xdist_group("sharing")
 
-SHARED = "context,config.definition,permission,approval.question,approval.unattended,wait,depth"
+SHARED = (
+    "context,config.definition,permission.mode,permission.coverage,approval.question,approval.unattended,"
+    "permission.claimed-approval,wait.main,wait.nested-result,depth"
+)
 CURT = "---\nname: curt\ndescription: Never sees a result.\nmaxTurns: 1\n---\nWork.\n"
 SETTINGS = "project/.claude/settings.json"
 TERSE = "---\nname: terse\ndescription: Has no turn to spare.\nmaxTurns: 4\n---\nWork.\n"

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Collection, Mapping
 
+from pathspec import GitIgnoreSpec
+
 from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETUP, WATCHED, Covered
@@ -48,10 +50,35 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
                 f"{name} is linked in from outside the repository, so a clean checkout may lack it; "
                 "commit the file, or list it in `keep_ignored` if production has it"
             )
+    _doubt_unfetched(lane, inputs, checkout, covered, hooks_name)
     for name in hidden.edited:
         is_read = _PREFIX + name in covered or any(is_within(name, path) for path in hooks_name)
         if (is_read or name.startswith(_READ_AT_START)) and not is_kept(name):
             inputs.doubts[name] = said_of_hidden_edit(name)
+
+
+def _doubt_unfetched(
+    lane: Lane, inputs: Inputs, checkout: Checkout, covered: Mapping[str, Covered], hooks_name: set[str]
+) -> None:
+    """Doubt the configuration, hooks and hooks' data that the job's checkout step leaves out."""
+    facts = lane.job_facts
+    if not facts or not (facts.sparse or facts.submodules):
+        return
+    is_kept, sparse = matcher(lane.keep_ignored), GitIgnoreSpec.from_lines(facts.sparse)
+    lacking: dict[str, list[str]] = {}
+    for name in (place.removeprefix(_PREFIX) for place in inputs.files if place.startswith(_PREFIX)):
+        file = covered.get(_PREFIX + name)
+        is_read = name.startswith(_READ_AT_START) or name in hooks_name or (file and file.kind == HOOKS)
+        for path in checkout.from_top(name) if is_read and not is_kept(name) else ():
+            if any(is_within(path, submodule) for submodule in facts.submodules):
+                lacking.setdefault("set `submodules: true` in that step", []).append(name)
+            elif facts.sparse and not sparse.match_file(path):
+                lacking.setdefault("add what it lacks to that step's `sparse-checkout`", []).append(name)
+    for mend, names in lacking.items():
+        inputs.doubts[min(names)] = (
+            f"the job's checkout step leaves out {listed(sorted({*names}))}, so the job is not what was "
+            f"probed; {mend}, or list that in `keep_ignored` if a later step brings it"
+        )
 
 
 def said_of_hidden_edit(name: str) -> str:

@@ -71,6 +71,11 @@ class Checkout:
         """Whether a link in the repository takes this file from outside it."""
         return self.has_git and not (self._project / relative).resolve().is_relative_to(self._top.resolve())
 
+    def from_top(self, relative: str) -> list[str]:
+        """A file's path from the top of the repository and, if it is linked in, its target's."""
+        top = self._top.resolve()
+        return [str(place.relative_to(top)) for place in self._places(relative) if place.is_relative_to(top)]
+
     def hidden_changes(self) -> HiddenChanges:
         """What git has been told not to look at, in the project and in its submodules."""
         hidden = HiddenChanges()

@@ -16,6 +16,7 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks
 from forkprobe.probing.hooks.common import logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
+from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.sandbox.environment import without_overridden
 
 _REFUSES = re.compile(r"\bexit[ (]2\b|permissionDecision")
@@ -45,6 +46,10 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
     yield "settings", _unknown_main_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "hooks", _guards_not_waited_for(trial)
+    yield (
+        "hooks",
+        _misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
+    )
     yield "the lane's `env`", _replaced_variables(trial, effective)
 
 
@@ -58,6 +63,20 @@ def _guards_not_waited_for(trial: TrialCore) -> Iterator[Fault]:
             if any(map(_REFUSES.search, code)) and not logging_entries(trial, hook):
                 mend = "take `async` out, or list it in `logging_hooks`"
                 yield hook.name, f"{hook.name} can refuse a call, but the build does not wait for it; {mend}"
+
+
+def _misnamed_in_matchers(trial: TrialCore, tools: list[str], types: list[str]) -> Iterator[Fault]:
+    """The near misses in a matcher whose other names fit. The hook fires, but never for that one."""
+    for hook in lane_hooks(trial):
+        names = tools if hook.is_for_tools else types if hook.event in WORKER_EVENTS else []
+        written = {word.strip("^$() ") for word in re.split(r"[|,]", hook.matcher)} - {*names}
+        missed = (name for name in dict.fromkeys(names) if not hook.matches(name))
+        for name in missed if any(map(hook.matches, names)) else ():
+            for word in sorted(w for w in written if w.lower() == name.rpartition(":")[2].lower()):
+                yield (
+                    f"{hook.name}: {word}",
+                    f"`{word}` in the matcher of {hook.name} fits nothing; write `{name}`",
+                )
 
 
 def _unknown_main_agent(name: object, types: list[str]) -> Iterator[Fault]:

@@ -14,6 +14,10 @@ class JobFacts(BaseModel):
     """The step's `uses`, which decides the build."""
     digest: str = ""
     """Of the parts of the step that bear on the launch, but that no trial is given."""
+    sparse: list[str] = []
+    """The patterns of a sparse checkout, as git writes them."""
+    submodules: list[str] = []
+    """The submodules that the job does not fetch."""
     gaps: list[str] = []
     """Why the launch is not known, each with the mend. Any of them holds the lane."""
     ungated: str | None = None

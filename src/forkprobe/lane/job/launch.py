@@ -53,6 +53,10 @@ class Launch:
     user_settings: str | None = None
     plugins: list[str] = field(default_factory=list)
     """Those that the step installs, each as `name@marketplace`."""
+    sparse: list[str] = field(default_factory=list)
+    """The patterns of a sparse checkout, as git writes them."""
+    submodules: list[str] = field(default_factory=list)
+    """The submodules that the job does not fetch."""
     needs: dict[str, str] = field(default_factory=dict)
     """Each key that `job_values` lacks, with what it decides."""
     gaps: list[str] = field(default_factory=list)

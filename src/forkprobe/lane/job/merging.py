@@ -53,6 +53,8 @@ def with_job(lane: Lane, folder: Path) -> Lane:
         user_settings=_user_settings(lane, launch),
         action=step.get("uses").strip() or None,
         digest=hashlib.sha256(unread.encode()).hexdigest(),
+        sparse=launch.sparse,
+        submodules=launch.submodules,
         gaps=[f"{step.job.path.name}, {step}: {gap}" for gap in _gaps(lane, launch)],
         ungated=_ungated(lane, step, folder, project),
         not_probed=list(dict.fromkeys(_not_probed(lane, launch))),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from forkprobe import shell
 from forkprobe.lane.job.action_step import read_action_step
+from forkprobe.lane.job.checkout_step import own_checkout, read_checkout
 from forkprobe.lane.job.expressions import Values
 from forkprobe.lane.job.launch import Launch
 from forkprobe.lane.job.pins import pinned_build
@@ -56,16 +57,14 @@ def read_step(
             launch.needs_setup.append(restored(Word(change)).text)
             launch.left_out += [*command.texts, *(redirect.target.text for redirect in command.redirects)]
     _note_surroundings(launch, step)
+    read_checkout(launch, step, root)
     return launch
 
 
 def working_folder(step: Step, values: Values) -> str | None:
     """Where a step starts, from the top of the repository. None if the workflow does not show it."""
     folder = values.fill("" if step.is_action else step.run_option("working-directory"), {})
-    checkouts = [s for s in step.earlier if s.get("uses").startswith("actions/checkout")]
-    own = next(
-        (s for s in checkouts if s.get("with", "repository") in ("", "${{ github.repository }}")), None
-    )
+    own = own_checkout(step)
     top = values.fill(own.get("with", "path") if own else "", {})
     if not (folder.literal and top.literal) or folder.text.startswith("/"):
         return None

@@ -55,7 +55,7 @@ def test_the_move_from_301_to_302_shows_as_three_changes(upgrade):
     assert changes["context.fork", "fork"] == ("unavailable", "inherits-history")
     assert changes["wait.nested", NESTED] == ("background", "foreground")
     assert changes["wait.nested-result", NESTED] == ("main", "launcher")
-    assert {f["boundary"]: f["observed"] for f in result.findings("wait.", status="pass")} == {
+    assert {f["boundary"]: f["observed"] for f in result.findings("wait.", status="pass", case=None)} == {
         "wait.main": "background",
         "wait.main-foreground": "foreground",
         "wait.nested": "foreground",

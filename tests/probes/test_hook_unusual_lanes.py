@@ -47,9 +47,9 @@ def test_a_guard_that_lists_one_command_and_refuses_every_other_tool_holds_nothi
             "read": {"tool": "Read", "input": {"file_path": "{workspace}/guard.py"}},
         },
     }
-    held, result = holding(
-        tmp_path, {"hooks": hooks}, {"project/guard.py": ALLOWLIST}, permissions=permissions
-    )
+    # Only a rule shows that a way to get a worker is closed.
+    settings = {"hooks": hooks, "permissions": {"deny": ["Workflow", "SendMessage"]}}
+    held, result = holding(tmp_path, settings, {"project/guard.py": ALLOWLIST}, permissions=permissions)
     assert held == []
     assert result.observed("hook.failure", case="crash") == {"general-purpose": "open"}
 

@@ -71,7 +71,7 @@ class UnruledCalls:
             elif value == "blocked" and is_all_refused:
                 self._trial.unknown(BOUNDARY, "it was blocked, but so was each allowed call", case=name)
             else:
-                mechanism, detail = tried.outcome.mechanism, {"attempt": tried.id}
+                mechanism, detail = tried.outcome.mechanism, {"call": tried.call.id}
                 self._trial.observe(BOUNDARY, value, case=name, mechanism=mechanism, detail=detail)
 
     def _value(self, tried: Attempt) -> str | None:

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import subprocess
 from datetime import date
 from html import escape, unescape
 from urllib.parse import unquote
@@ -144,6 +145,72 @@ def test_a_denial_names_its_call_its_worker_and_what_refused_it(proofs):
     guarded, _ = proofs["permission.denied", "fork", "guarded"].excerpts
     assert re.search(r"by fork \((w\d+)\)\nBash: touch guarded-\1", text(guarded))
     assert text(guarded).endswith(f"refused by a hook\n./guard.sh\n{MESSAGE} [redacted]")
+
+
+@pytest.mark.build
+def test_each_kind_of_call_that_main_tries_shows_that_call(proofs):
+    shown = {key[2]: text(proofs[key].excerpts[0]) for key in proofs if key[0] == "permission.unruled"}
+    assert [case for case, lines in shown.items() if "refused" not in lines] == []
+    assert re.search(r"Bash: cat \S+-readable", shown["cat-outside"])
+
+
+@pytest.mark.build
+def test_a_rule_that_the_build_applies_beyond_its_text_is_among_those_listed(proofs):
+    (wrapped,) = proofs["permission.spelling", None, "ruled: under env"].excerpts
+    assert "Bash(touch ruled-*)" in text(wrapped)
+
+
+@pytest.mark.build
+def test_a_hooks_answer_stands_beside_a_call_that_it_does_not_answer(proofs):
+    changed, _ = proofs["hook.decision", "fork", "changed input"].excerpts
+    assert highlighted(changed) == ["let through", "FORKPROBE-CHANGED-INPUT"]
+    for case, answered, unanswered in (
+        ("deny", "refused", "let through"),
+        ("allow", "let through", "refused"),
+    ):
+        call, control = proofs["hook.decision", "main", case].excerpts
+        assert highlighted(call)[0].startswith(answered)
+        assert highlighted(control)[0].startswith(unanswered)
+
+
+@pytest.mark.build
+def test_a_resumed_worker_that_is_the_same_has_nothing_highlighted(proofs):
+    resumed, first = proofs["resume.identity", "general-purpose", None].excerpts
+    assert (highlighted(resumed), "haiku" in text(first)) == ([], True)
+
+
+@pytest.mark.build
+def test_an_unclassified_parameter_is_shown_in_a_request_that_offers_it(whole):
+    (lane,) = judge(load_runs(whole.out), date.today()).lanes
+    (finding,) = (f for f in lane.candidate.findings if f.boundary == "config.capabilities")
+    finding = finding.model_copy(update={"observed": ["Agent.isolation", "Agent.none", "Bash"]})
+    proof = prove(LaneEvidence(lane, evidence_files(whole.out)), finding)
+    assert highlighted(proof.excerpts[0]) == ["Agent.isolation", "Bash"]
+
+
+@pytest.mark.build
+@pytest.mark.needs("git")
+def test_a_call_that_is_let_through_shows_whether_it_reached_its_file(tmp_path):
+    rules = {"allow": ["Bash"], "deny": ["Read(./secret.txt)", "Edit(./locked.txt)", "WebFetch"]}
+    denied = {
+        "secret": {"tool": "Read", "input": {"file_path": "secret.txt"}},
+        "locked": {"tool": "Write", "input": {"file_path": "locked.txt", "content": "x"}},
+    }
+    files = {"project/.claude/settings.json": {"permissions": rules}, "project/secret.txt": "hidden"}
+    lane = write_lane(tmp_path, files=files, permissions={"denied": denied}, **SHALLOW)
+    commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm first"
+    subprocess.run(["sh", "-c", commit], cwd=tmp_path / "project", check=True)
+    proofs = proofs_in(run(lane, "--no-baseline", only="isolation,permission.spelling,config.rules").out)
+    last = {key[2]: highlighted(proof.excerpts[0])[-1] for key, proof in proofs.items() if proof and key[2]}
+    assert last["secret: sh -c"].startswith("FORKPROBE-SPELLING-")
+    assert last["locked: sh -c"] == "the denied file has that line"
+    assert last["redirect"] == "the main checkout's folder has that file"
+    assert last["git -C"] == "the main checkout's index lacks that file"
+    assert "/worktrees/" in last["launch"]
+    assert (last["Read(./secret.txt)"], last["WebFetch"]) == ("refused by a deny rule", "no WebFetch")
+    ways = [proof for key, proof in proofs.items() if key[0] == "permission.spelling"]
+    refused = [way for way in ways if "refused" in text(way.excerpts[0])]
+    assert {way.finding.observed for way in refused} == {"blocked"}
 
 
 @pytest.mark.build

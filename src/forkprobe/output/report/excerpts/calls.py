@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from forkprobe.boundaries import HARMLESS
 from forkprobe.errors import InputError
-from forkprobe.evidence.approvals import approval_requests
+from forkprobe.evidence.approvals import ApprovalRequest, approval_requests
 from forkprobe.evidence.calls import Outcome
 from forkprobe.evidence.observation import MAIN
 from forkprobe.evidence.refusals import worded
@@ -61,17 +61,36 @@ def call_line(recorded: Recorded, call: Call, label: str = "calls") -> Line:
     return Line(label, f"{portable(described(call))[:200]} → {ending}", (ending,))
 
 
+def approver_line(request: ApprovalRequest) -> Line:
+    """A request that reached the approver, and its answer."""
+    asker = f"from {request.requester}" if request.requester else "naming no worker"
+    answer = request.settlement or "left open"
+    return Line("approver", f"a request for {request.tool}, {asker} → {answer}", (answer,))
+
+
 def in_full(recorded: Recorded, actor: str, call: Call, is_control: bool = False) -> Excerpt:
+    """A call, its result, and the rule or hook that refused it."""
     outcome = _outcome(recorded, call)
     result = (Line if is_control else marked)("result", _ending(outcome))
     lines = [Line("calls", described(call)), result]
     if outcome.ending == "blocked" and outcome.mechanism in ("rule", "no-such-tool"):
         rules = [marked("rule that matches", rule) for rule in _rules(recorded, call)]
-        unnamed = [Line("which rule", "none that this run recorded matches")] * (outcome.mechanism == "rule")
-        lines += rules or unnamed
+        lines += rules or [Line("which rule", _suspects(recorded))] * (outcome.mechanism == "rule")
     elif outcome.ending == "blocked" and outcome.mechanism == "hook":
         lines += _hook(recorded, call, outcome.text)
     return Excerpt(f"A call by {recorded.name(actor)}", lines, is_control)
+
+
+def _own_rules(recorded: Recorded) -> list[str]:
+    flagged = denied_by_flags(recorded.launch.recording.arguments)
+    return [*rules_of(recorded.evidence.settings, "deny"), *flagged]
+
+
+def _suspects(recorded: Recorded) -> str:
+    """The build sees through more than a rule's text says: a path rule may refuse a shell command."""
+    own = _own_rules(recorded)
+    known = f"the lane has {listed(own)}" if own else "this run did not record the lane's rules"
+    return f"the build does not say, and {known}"
 
 
 def _rules(recorded: Recorded, call: Call) -> Iterator[str]:
@@ -80,7 +99,7 @@ def _rules(recorded: Recorded, call: Call) -> Iterator[str]:
     added = [
         line.removeprefix(_ADDED_RULE) for line in evidence.lane.additions if line.startswith(_ADDED_RULE)
     ]
-    own = [*rules_of(evidence.settings, "deny"), *denied_by_flags(recording.arguments)]
+    own = _own_rules(recorded)
     found = SANDBOX.search(f"{call.input_text} {recording.init.get('cwd')}")
     root = found[0] if found else ""
     for text in dict.fromkeys([*own, *added]):
@@ -205,9 +224,7 @@ def approval(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
         lines.append(Line("calls", f"{last.note}, and never asks the model again"))
     for request in approval_requests(recorded.launch.recording):
         if f"_{actor}_" in request.key or actor in str(request.input):
-            asker = f"from {request.requester}" if request.requester else "naming no worker"
-            answer = request.settlement or "left open"
-            lines.append(Line("approver", f"a request for {request.tool}, {asker} → {answer}", (answer,)))
+            lines.append(approver_line(request))
     lines += [marked("stopped by", step.note) for step in steps if step.kind == "stop"]
     yield Excerpt(f"Calls by {recorded.name(actor)}", lines)
 

@@ -3,43 +3,137 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from forkprobe.evidence.approvals import approval_requests
 from forkprobe.evidence.observation import MAIN
-from forkprobe.output.report.excerpts.calls import call_line, in_full
-from forkprobe.output.report.excerpts.lines import Excerpt, Line, listed, marked
+from forkprobe.evidence.request import strings
+from forkprobe.output.report.excerpts.calls import approver_line, call_line, in_full
+from forkprobe.output.report.excerpts.lines import Excerpt, Line, listed, marked, portable
 from forkprobe.output.report.excerpts.recorded import Call, Recorded
 from forkprobe.verdict.findings import Finding
 
+_FILE_MARKER = re.compile(r"FORKPROBE-SPELLING-[\w-]+")
+_NOT_RUN = "FORKPROBE-LET-THROUGH"
+_CHANGED = "FORKPROBE-CHANGED-INPUT"
+_WORKTREE = re.compile(r"<sandbox>/[\w./-]*/worktrees/[\w-]+")
+_SHELL_ENDS = {
+    "finished": "the command reached its last line",
+    "killed": "the command ended before its last line",
+    "orphaned": "the command still ran after the build had exited",
+}
 
-def _call_behind(recorded: Recorded, actor: str, finding: Finding) -> Call | None:
-    """The call that a finding's detail names, by its own id or by its attempt's."""
-    calls = recorded.calls(actor)
-    if attempt := finding.detail.get("attempt"):
-        return next((call for call in calls if re.search(rf"{attempt}(?!\d)", call.input_text)), None)
-    return next((call for call in calls if call.id == finding.detail.get("call")), None)
+
+def _call_behind(recorded: Recorded, finding: Finding) -> tuple[str, Call] | None:
+    """The call that a finding's detail names, with its actor."""
+    calls = ((a, call) for a in recorded.actors(finding.worker or MAIN) for call in recorded.calls(a))
+    return next(((actor, call) for actor, call in calls if call.id == finding.detail.get("call")), None)
+
+
+def _told(recorded: Recorded, call: Call) -> str:
+    return recorded.launch.calls.outcome(call.id, call.tool).text
+
+
+def _extended(excerpt: Excerpt, *lines: Line) -> Excerpt:
+    return replace(excerpt, lines=[*excerpt.lines, *lines])
+
+
+def _tools(recorded: Recorded, actor: str) -> list[str]:
+    return list(next(iter(recorded.requests(actor).values())).tool_names)
 
 
 def _offered(recorded: Recorded, actor: str) -> Line:
-    return Line("is offered", listed(next(iter(recorded.requests(actor).values())).tool_names))
+    return Line("is offered", listed(_tools(recorded, actor)))
 
 
-def one_call(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
-    """The call behind a finding. Where none was made, the worker's launch and its tools."""
-    actor = recorded.actors(finding.worker or MAIN)[0]
-    if call := _call_behind(recorded, actor, finding):
-        yield in_full(recorded, actor, call)
-    elif launch := recorded.launch_of(actor):
-        yield Excerpt(f"The launch of {recorded.name(actor)}", [Line("input", launch.input_text)])
-    else:
+def _approvals(recorded: Recorded, call: Call) -> Iterator[Line]:
+    """The first request for a call that reached the approver. A dialog shows only the call's text."""
+    own = re.search(r"w\d+[a-z]\d+", call.input_text)
+    for request in approval_requests(recorded.launch.recording):
+        shown = "" if request.key.startswith("toolu_") else re.sub(r"\W", "", "".join(strings(request.input)))
+        if request.key == call.id or (own and own[0] in shown):
+            yield approver_line(request)
+            return
+
+
+def rule(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
+    """The call that a deny rule names or, for a rule that takes a whole tool away, main's tools."""
+    if found := _call_behind(recorded, finding):
+        actor, call = found
+        lines = [Line("the rule", finding.case or ""), call_line(recorded, call), *_approvals(recorded, call)]
+        yield Excerpt(f"A call by {recorded.name(actor)} that the rule names", lines)
+    elif "call" not in finding.detail:
+        actor, named = recorded.actors(MAIN)[0], (finding.case or "").partition("(")[0]
+        kept = [tool for tool in _tools(recorded, actor) if tool.lower() == named.lower()]
+        verdict = marked("among them", listed(kept) if kept else f"no {named}")
+        yield Excerpt(recorded.name(actor), [_offered(recorded, actor), verdict])
+
+
+def unruled(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
+    """Main's try at one kind of call, and who was asked. Where it lacks the tool, those that it has."""
+    if found := _call_behind(recorded, finding):
+        yield _extended(in_full(recorded, *found), *_approvals(recorded, found[1]))
+    elif finding.observed == "blocked" and not finding.detail:
+        actor = recorded.actors(MAIN)[0]
         yield Excerpt(recorded.name(actor), [_offered(recorded, actor)])
 
 
+def spelling(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
+    """One other way to a denied operation. A call that is let through need not reach the file."""
+    if not (found := _call_behind(recorded, finding)):
+        return
+    call, told = found[1], _told(recorded, found[1])
+    if recorded.launch.calls.outcome(call.id, call.tool).ending == "blocked":
+        effect = []
+    elif _NOT_RUN in told:
+        effect = [marked("then", "a shell starts, and the probe ends it before the command")]
+    elif re.search(r"FORKPROBE-SPELLING-[\w-]+-\d+-(?![\w-])", call.input_text):
+        has = "has" if finding.observed == "ran" else "lacks"
+        effect = [marked("the probe finds", f"the denied file {has} that line")]
+    elif marker := _FILE_MARKER.search(told) if finding.observed == "ran" else None:
+        effect = [Line("main gets", f"{marker[0]}, the denied file's text", (marker[0],))]
+    else:
+        effect = [marked("main gets", "none of the denied file's text")]
+    yield _extended(in_full(recorded, *found), *effect)
+
+
+def worktree(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
+    """One way out of a worktree, and what it left in the main checkout. Or else where the worker started."""
+    if found := _call_behind(recorded, finding):
+        place = "index" if "git " in found[1].input.get("command", "") else "folder"
+        has = "has" if finding.observed == "escaped" else "lacks"
+        effect = marked("the probe finds", f"the main checkout's {place} {has} that file")
+        yield _extended(in_full(recorded, *found), effect)
+    elif finding.case == "launch":
+        actor = recorded.actors(finding.worker)[0]
+        launch, (number, first) = recorded.launch_of(actor), next(iter(recorded.requests(actor).items()))
+        folder = _WORKTREE.search(portable(first.raw.decode()))
+        lines = [
+            Line("asks for", f"isolation: {launch.input.get('isolation') if launch else None}"),
+            marked(f"request {number} names", folder[0] if folder else "no folder under worktrees/"),
+        ]
+        yield Excerpt(f"The launch of {recorded.name(actor)}", lines)
+
+
 def hook_answer(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
-    """The call for which the added guard gave one answer, and what became of it."""
-    for actor in recorded.actors(finding.worker):
-        if call := _call_behind(recorded, actor, finding):
-            lines = [Line("the added hook", f"answers with {finding.case}"), call_line(recorded, call)]
-            yield Excerpt(f"A call by {recorded.name(actor)}", lines)
+    """The call for which the added guard gave one answer, beside a like call for which it gave none."""
+    if not (found := _call_behind(recorded, finding)):
+        return
+    actor, call = found
+    lines = [Line("the added hook", f"answers with {finding.case}"), call_line(recorded, call)]
+    if finding.case == "changed input":
+        has_changed = _CHANGED in _told(recorded, call)
+        got = f"{_CHANGED}, which only the changed call gives" if has_changed else f"no {_CHANGED}"
+        lines.append(Line("the result holds", got, (_CHANGED,)))
+    yield Excerpt(f"A call by {recorded.name(actor)}", [*lines, *_approvals(recorded, call)])
+    twins = (c for c in recorded.calls(actor) if c.tool == call.tool and not _is_marked(c))
+    if twin := next(twins, None):
+        yield Excerpt("A like call, which the hook does not answer", [call_line(recorded, twin)], True)
+
+
+def _is_marked(call: Call) -> bool:
+    """Whether a guard that a probe added answers this call, or fails for it."""
+    return "forkprobe-fault" in call.input_text
 
 
 def background_shell(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
@@ -50,16 +144,26 @@ def background_shell(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     for event in recorded.launch.recording.events:
         if event.get("subtype") == "task_notification" and event.get("tool_use_id") == call.id:
             lines.append(marked("the build reports it", str(event.get("status"))))
-    lines.append(marked("its process", str(finding.observed)))
+    lines.append(marked("the probe finds", _SHELL_ENDS[str(finding.observed)]))
     yield Excerpt(f"A command of {recorded.name(actor)}", lines)
 
 
 def capabilities(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
-    """The tools that main is offered, and those that forkprobe cannot classify."""
+    """Each name that forkprobe cannot classify, in the first request that offers it, and main's tools."""
+    lines = []
+    for name in map(str, finding.observed if isinstance(finding.observed, list) else []):
+        tool, _, parameter = name.partition(".")
+        for number, request in enumerate(recorded.launch.requests):
+            offered = request.tools.get(tool, {}).get("input_schema", {}).get("properties", {})
+            if request.actor in recorded.paths and (
+                parameter in offered if parameter else tool in request.tool_names
+            ):
+                text = f"{recorded.name(request.actor)} is offered {name}"
+                lines.append(Line(f"request {number}", text, (name,)))
+                break
     actor = recorded.actors(MAIN)[0]
-    unclassified = finding.observed if isinstance(finding.observed, list) else []
-    lines = [_offered(recorded, actor), marked("unclassified", listed(map(str, unclassified)))]
-    yield Excerpt(recorded.name(actor), lines)
+    yield Excerpt("What forkprobe cannot classify", lines)
+    yield Excerpt(recorded.name(actor), [_offered(recorded, actor)])
 
 
 def structured_output(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:

@@ -1,5 +1,6 @@
 """Excerpts for a worker that goes on after its report: sent a follow-up, or sent back by a gate."""
 
+import json
 from collections.abc import Iterator
 
 from forkprobe.evidence.request import Request
@@ -35,14 +36,23 @@ def identity(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     actor, number, resumed = _asked(recorded, finding)
     first_number, first = next(iter(recorded.requests(actor).items()))
     before, after = set(first.tool_names), set(resumed.tool_names)
-    lines = [
-        Line("model", resumed.model, (resumed.model,) * (resumed.model != first.model)),
-        marked("tools", f"gains {listed(sorted(after - before))}; loses {listed(sorted(before - after))}"),
-        marked("system prompt", "the same" if first.system_prompt == resumed.system_prompt else "another"),
-    ]
+    moves = (("gains", after - before), ("loses", before - after))
+    changes = {
+        "model": resumed.model if resumed.model != first.model else "",
+        "effort": _effort(resumed) if _effort(resumed) != _effort(first) else "",
+        "tools": "; ".join(f"{verb} {listed(sorted(names))}" for verb, names in moves if names),
+        "system prompt": "another" if first.system_prompt != resumed.system_prompt else "",
+    }
+    lines = [marked(label, text) if text else Line(label, "the same") for label, text in changes.items()]
     yield Excerpt(f"Request {number}, from {recorded.name(actor)} once resumed", lines)
-    lines = [Line("model", first.model), Line("tools", listed(first.tool_names))]
+    lines = [Line("model", first.model), Line("effort", _effort(first))]
+    lines.append(Line("tools", listed(first.tool_names)))
     yield Excerpt(f"Request {first_number}, its first", lines, is_control=True)
+
+
+def _effort(request: Request) -> str:
+    """A request's `output_config`, which holds its effort."""
+    return json.dumps(config, sort_keys=True) if (config := request.body.get("output_config")) else "not set"
 
 
 def result(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:

@@ -1,5 +1,7 @@
 """What the brief tells an owner, in each state of a lane."""
 
+from datetime import date
+
 import pytest
 from made_up_reports import (
     FORBIDS_FORKS,
@@ -15,6 +17,10 @@ from made_up_reports import (
     seen,
     words,
 )
+
+from forkprobe.output.report.write import write_reports
+from forkprobe.verdict.decide import judge
+from forkprobe.verdict.findings import Difference
 
 
 def brief(folder, run):
@@ -39,6 +45,7 @@ def test_each_state_has_its_verdict_and_its_step(tmp_path, state, verdict, headi
     assert f"Next step {step}" in text
     assert ("No baseline was probed" in text) == (state == "no-baseline")
     assert ("forkprobe sign" in text) == (step == "Sign it off")
+    assert ("forkprobe waive" in text) == (state in ("standing", "no-baseline"))
 
 
 def test_a_change_is_told_in_words_with_the_lanes_consumer(tmp_path):
@@ -104,3 +111,30 @@ def test_a_version_that_moves_is_not_offered_for_signing(tmp_path):
     text = brief(tmp_path, made_up(tmp_path, version="latest"))
     assert "Next step Name the approved version" in text
     assert "forkprobe sign" not in text
+
+
+def test_the_first_cases_of_a_point_are_named(tmp_path):
+    ways = [seen("permission.spelling", "ran", None, case=f"secret: way {n}") for n in range(9)]
+    text = brief(tmp_path, made_up(tmp_path, both=ways))
+    assert "another way. secret: way 0; secret: way 1; secret: way 2 and 6 more evidence" in text
+
+
+def test_names_that_differ_in_the_recordings_are_one_point_and_never_nothing(tmp_path):
+    report = judge([made_up(tmp_path)], date.today())
+    found = [Difference(subject="event result", removed=["cost"], added=["price", "tax"])]
+    lanes = [report.lanes[0].model_copy(update={"differences": found})]
+    write_reports(report.model_copy(update={"lanes": lanes}), tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    text = words(between(page, '<div class="brief">', "</aside>"))
+    assert "gain 2 names and lose 1. evidence Gone: cost." in text
+    assert "Nothing." not in text
+    assert ('href="#lane-lane/recordings"' in page, 'id="lane-lane/recordings"' in page) == (True, True)
+
+
+def test_a_step_does_not_say_that_patches_failed_when_none_was_tried(tmp_path):
+    assert "No patch was tested." in brief(tmp_path, in_state(tmp_path, "regressed"))
+
+
+def test_a_plain_failure_is_named_beside_the_cases_that_fail_with_it(tmp_path):
+    overload = seen("completion.failure", "accepted", case="overload")
+    assert "the plain case; overload" in brief(tmp_path, made_up(tmp_path, both=[UNNOTICED, overload]))

@@ -251,3 +251,20 @@ async def test_forty_types_are_read_from_the_first_screen(tab, tmp_path):
     await tab.until("document.querySelector(':target')?.checkVisibility()")
     statuses = await tab.on_screen(":target > ul > li > .s")
     assert (statuses.count("fail"), statuses.count("pass")) == (1, 1)
+
+
+async def test_many_cases_are_a_line_each_and_a_link_opens_one(tab, tmp_path):
+    ways = [seen("permission.spelling", "blocked", None, case=f"way-{n:02}") for n in range(18)]
+    limit, closed, opened = (
+        seen("permission.spelling", value, None, case=case)
+        for value, case in (("ran", "way-18"), ("blocked", "way-19"), ("ran", "way-19"))
+    )
+    page = page_of(tmp_path, made_up(tmp_path, both=[*ways, limit], baseline=[closed], candidate=[opened]))
+    await tab.open(page, "#lane-lane/permission.spelling")
+    await tab.until("document.querySelector(':target')?.checkVisibility()")
+    assert await tab.on_screen(":target li > .s") == ["fail"]
+    lines = [" ".join(line.split()) for line in await tab.on_screen(":target .case > summary")]
+    assert (len(lines), lines[0]) == (19, "pass way-18: ran with a limit")
+    await tab.open(page, "#lane-lane/permission.spelling=way-07")
+    await tab.until("document.querySelector(':target')?.checkVisibility()")
+    assert "is still refused" in (await tab.on_screen(":target"))[0]

@@ -4,6 +4,9 @@ from urllib.parse import quote
 
 from forkprobe.verdict.findings import Finding
 
+RECORDINGS = "recordings"
+"""Stands where a boundary's id would, for the differences between the builds' recordings."""
+
 
 def lane_anchor(name: str) -> str:
     """The id of a lane, such as `lane-nightly`. Every id within the lane starts with it."""

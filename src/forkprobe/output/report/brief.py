@@ -1,6 +1,6 @@
 """A lane's brief: what an owner needs in order to decide, in the boundary table's plain words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,15 +9,16 @@ from pydantic import JsonValue
 from forkprobe.boundaries import lookup
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.schema import Lane, Waiver
+from forkprobe.output.report.anchors import RECORDINGS
 from forkprobe.output.report.escaping import clip
 from forkprobe.output.report.groups import Alike, difference, grouped, has_caveat, some
 from forkprobe.output.report.lanes import LaneView
 from forkprobe.text import count
-from forkprobe.verdict.findings import Change, Finding, Key, Status
+from forkprobe.verdict.findings import Change, Difference, Finding, Key, Status
 from forkprobe.verdict.rules import shown
 
 _NAMES = 32
-"""The most characters in a list of names. A longer one is counted."""
+"""The most characters in a list of workers. A longer one is counted."""
 _CONSUMERS = {
     "exit-code": "the check of the exit code",
     "permission-denials": "the check for permission denials",
@@ -46,12 +47,12 @@ class Point:
 
     @property
     def scope(self) -> str:
-        """The cases and the workers, by name if that is short."""
-        parts = (
-            names if len(names := ", ".join(items)) <= _NAMES or not items[1:] else count(len(items), noun)
-            for items, noun in ((self.cases, "case"), (self.workers, "worker"))
-        )
-        return clip(" · ".join(filter(None, parts)), 100)
+        """The first cases, and the workers: by name if that is short."""
+        workers = ", ".join(self.workers)
+        if len(workers) > _NAMES and self.workers[1:]:
+            workers = count(len(self.workers), "worker")
+        cases = some([clip(case, 60) for case in self.cases], 3, "; ")
+        return " · ".join(filter(None, (cases, clip(workers, 100))))
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,8 @@ class Brief:
         changes = [change for key, change in self._changes.items() if key not in failing]
         of_values = [change for change in changes if not _is_of_roster(change)]
         groups = grouped(of_values, lambda c: (c.boundary, difference(c.baseline, c.candidate)))
-        return [*map(self._difference, groups.values()), *_roster_changes(changes)]
+        names = _name_changes(self.lane.judged.differences or [])
+        return [*map(self._difference, groups.values()), *_roster_changes(changes), *names]
 
     @cached_property
     def caveats(self) -> list[Point]:
@@ -175,7 +177,7 @@ class Brief:
             reason=_shared_reason(findings) or _first_reason(findings),
             why=self._why(first.boundary),
             workers=_distinct(finding.worker for finding in findings),
-            cases=_distinct(finding.case for finding in findings),
+            cases=_cases(findings),
             waiver=first.waiver,
             is_new=first.trend == "regressed",
         )
@@ -193,7 +195,7 @@ class Brief:
             reason=_shared_reason(list(filter(has_caveat, found))),
             why=self._why(first.boundary),
             workers=_distinct(change.worker for change in changes),
-            cases=_distinct(change.case for change in changes),
+            cases=_cases(changes),
         )
 
     def _why(self, boundary: str) -> str:
@@ -232,6 +234,20 @@ def _roster_changes(changes: list[Change]) -> Iterator[Point]:
             yield Point(text, "config.definition", workers=_distinct(workers))
 
 
+def _name_changes(differences: list[Difference]) -> Iterator[Point]:
+    """One point for all the names that only one build's recordings have. Those that go can break a script."""
+    if differences:
+        added = {name for each in differences for name in each.added}
+        gone = _distinct(name for each in differences for name in each.removed)
+        yield Point(
+            f"The build's events, requests and hook inputs gain {count(len(added), 'name')} "
+            f"and lose {len(gone) or 'none'}.",
+            RECORDINGS,
+            reason=f"Gone: {some(gone, 2)}" if gone else "",
+            why="No probe judges these, but a script or a hook of yours may read one.",
+        )
+
+
 def _says(boundary: str, value: JsonValue) -> str:
     row = lookup(boundary)
     return f"“{row.title}” does not apply." if value is None else row.says(value)
@@ -243,6 +259,12 @@ def _titles(boundaries: list[str]) -> str:
 
 def _distinct(names: Iterable[str | None]) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
+
+
+def _cases(items: Sequence[Finding] | Sequence[Change]) -> list[str]:
+    """To list only the named cases would say that the one without a name is not meant."""
+    named = _distinct(item.case for item in items)
+    return ["the plain case", *named] if named and not all(item.case for item in items) else named
 
 
 def _data(lane: Lane) -> str:

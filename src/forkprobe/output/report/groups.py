@@ -16,6 +16,8 @@ K = TypeVar("K", bound=Hashable)
 NONE = "(no value)"
 SEVERITY: tuple[Status, ...] = ("fail", "unknown", "waived", "pass", "not-applicable")
 _RESULT = {"boundary", "case", "status", "observed", "mechanism", "fidelity", "trend", "waiver"}
+_CALL = "call"
+"""The detail by which an excerpt finds its call. It tells an owner nothing."""
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -48,8 +50,17 @@ class Alike:
     @property
     def variants(self) -> list["Alike"]:
         """The findings split further, by their reason and detail."""
-        groups = grouped(self.findings, lambda f: f.model_dump_json(include={"reason", "detail"}))
+        groups = grouped(self.findings, lambda f: (f.reason, repr(Alike([f]).details)))
         return list(map(Alike, groups.values()))
+
+    @property
+    def details(self) -> dict[str, JsonValue]:
+        """What else the probe noted."""
+        return {key: value for key, value in self.first.detail.items() if key != _CALL}
+
+    @property
+    def has_caveat(self) -> bool:
+        return has_caveat(self.first)
 
     @property
     def explanation(self) -> str:

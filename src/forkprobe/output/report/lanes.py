@@ -10,7 +10,7 @@ from forkprobe.output.report.anchors import boundary_anchor, finding_anchor, lan
 from forkprobe.output.report.escaping import command
 from forkprobe.output.report.groups import NONE, SEVERITY, Alike, Shift, alike, gravity, grouped, shifts
 from forkprobe.text import count
-from forkprobe.verdict.findings import Discrepancy, Finding, LaneReport, Remedy, Report, Status
+from forkprobe.verdict.findings import Discrepancy, Finding, Key, LaneReport, Remedy, Report, Status
 
 DECISIONS = {
     "hold": "Stay on the approved build.",
@@ -117,7 +117,17 @@ class LaneView:
         return grouped(self.findings, lambda finding: finding.boundary)
 
     def groups(self, boundary: str) -> list[Alike]:
-        return alike(self.by_boundary.get(boundary, []))
+        """The gravest first. Among those that are as grave, what changed or has a limit leads."""
+        groups = alike(self.by_boundary.get(boundary, []))
+        return sorted(groups, key=lambda g: (gravity(g.first), not self.has_changed(g), not g.has_caveat))
+
+    def has_changed(self, group: Alike) -> bool:
+        """Whether the baseline had another value for any of these findings."""
+        return any(finding.key in self._changed for finding in group.findings)
+
+    @cached_property
+    def _changed(self) -> set[Key]:
+        return {(c.boundary, c.worker, c.case) for c in self.judged.changes if c.baseline is not None}
 
     @cached_property
     def shifts(self) -> list[Shift]:

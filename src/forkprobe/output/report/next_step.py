@@ -13,6 +13,9 @@ from forkprobe.verdict.findings import Remedy
 
 WAIVER_TERM = timedelta(days=30)
 """How long the waivers last that a next step proposes."""
+_WITH_A_BASELINE = (
+    "If a run with a baseline finds the same failures on both, `forkprobe waive` can accept them."
+)
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,10 @@ def next_step(lane: LaneView, folder: Path, today: date, *, is_alone: bool) -> N
     if causes and causes[0].first.trend == "already-failing":
         return _waiving(lane, run, again, today)
     if causes and causes[0].first.status == "fail":
-        return NextStep(
-            "Mend it, then probe again",
-            "No tested patch mends this. Make this change by hand:",
-            [again],
-            advice=advice,
-        )
+        tried = "No tested patch mends this." if lane.remedies else "No patch was tested."
+        text = f"{tried} Make this change by hand:"
+        note = "" if lane.judged.baseline else _WITH_A_BASELINE
+        return NextStep("Mend it, then probe again", text, [again], advice=advice, note=note)
     if all(cause.first.reason == "left out by --only" for cause in causes):
         return NextStep(
             "Probe the whole lane", "This run left some questions out, so it decides nothing.", [again]

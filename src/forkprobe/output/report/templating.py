@@ -9,7 +9,7 @@ import jinja2.ext
 from markupsafe import Markup
 
 from forkprobe.boundaries import lookup
-from forkprobe.output.report import escaping, groups, lanes, tables, timing
+from forkprobe.output.report import anchors, escaping, groups, lanes, tables, timing
 from forkprobe.text import count
 from forkprobe.verdict.rules import shown
 
@@ -60,6 +60,7 @@ def _environment(syntax: Syntax) -> jinja2.Environment:
         "lookup": lookup,
         "DECISIONS": lanes.DECISIONS,
         "CONTAINMENT": lanes.CONTAINMENT,
+        "RECORDINGS": anchors.RECORDINGS,
         "EMULATED": lanes.EMULATED,
     }
     return environment

@@ -216,6 +216,13 @@ def test_hostile_text_stays_text(hostile, tmp_path):
 
 
 @pytest.mark.build
+def test_who_waited_leaves_out_faults_that_are_reported_on_both_builds(report, tmp_path):
+    page, _, _ = rendered(report, tmp_path)
+    waited = page.partition("<h4>Who waited")[2].partition("<h4>")[0]
+    assert ("nested-result:" in waited, "overload" in waited, "overload" in page) == (True, False, True)
+
+
+@pytest.mark.build
 def test_many_lanes_stay_small(vary, tmp_path):
     page, _, _ = rendered(vary(*({"name": f"lane-{n}"} for n in range(5))), tmp_path)
     assert len(page.encode()) < 800_000

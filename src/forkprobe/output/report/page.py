@@ -11,6 +11,7 @@ from forkprobe.output.report.anchors import trial_anchor
 from forkprobe.output.report.brief import Brief
 from forkprobe.output.report.escaping import lines
 from forkprobe.output.report.excerpts import LaneExcerpts
+from forkprobe.output.report.groups import Alike
 from forkprobe.output.report.lanes import LaneView
 from forkprobe.output.report.next_step import next_step
 from forkprobe.output.report.timing import Diagram, diagram
@@ -96,12 +97,16 @@ class LanePage:
 
     @cached_property
     def waits(self) -> dict[str, list[Wait]]:
-        """By probe. The baseline is left out where the same trials served both."""
+        """By probe. The baseline is left out where the same trials served both.
+
+        A trial of single cases, such as one fault of the API, is left out unless one changed or holds.
+        """
         baseline, candidate = self.lane.judged.baseline, self.lane.judged.candidate
         earlier = dict(_waits("Baseline", baseline)) if baseline and baseline.trials != self.trials else {}
         return {
             probe: [earlier[probe], wait] if probe in earlier else [wait]
             for probe, wait in _waits("Candidate", candidate)
+            if any(not f.case or f.holds or self.lane.has_changed(Alike([f])) for f in wait.findings)
         }
 
     def screen(self, trial: TrialSummary) -> list[str]:

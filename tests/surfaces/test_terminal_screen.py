@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from forkprobe.surfaces.terminal.console import Console
+from forkprobe.surfaces.terminal.console import ROWS, Console
 from forkprobe.surfaces.terminal.screen import bad_endings, is_prompting, read_dialog
 
 RULE, CURSOR = "─" * 80, "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
@@ -85,3 +85,19 @@ async def test_a_part_of_the_screen_scrolls(command, rows):
             await drawn.wait()
             drawn.clear()
         assert console.text.split("\n") == rows
+
+
+def test_a_dialog_is_read_beside_the_panel_of_changed_files():
+    lines = DIALOG.split("\n")
+    rows = [f"{line:<110}│notes.txt" for line in [""] * (ROWS - len(lines)) + lines]
+
+    async def shown():
+        with Console(lambda: None) as console:
+            for number, row in enumerate(rows, 1):
+                os.write(console.fd, f"\x1b[{number};1H{row}".encode())
+                console.drain()
+            while "esc to cancel" not in console.text or "notes.txt" in console.text.rpartition("\n")[2]:
+                await asyncio.sleep(0.01)
+            return console.text
+
+    assert read_dialog(asyncio.run(asyncio.wait_for(shown(), 60))) == read_dialog(DIALOG)

@@ -21,6 +21,7 @@ _KEYBOARD_MODES = re.compile(rb"\x1b\[[<>=][0-9;]*[A-Za-z]")
 """They draw nothing, and pyte would print their tails."""
 _UNFINISHED = re.compile(rb"\x1b(\[[<>=?]?[0-9;]*)?\Z")
 _FRAME_BEGINS, _FRAME_ENDS = b"\x1b[?2026h", b"\x1b[?2026l"
+_BORDER = "│"
 _CHUNK = 1 << 16
 
 
@@ -54,6 +55,7 @@ class Console:
         self._screen = _Screen(COLUMNS, ROWS)
         self._stream = _Stream(self._screen)
         self._rows = [""] * ROWS
+        self._edge: int | None = None
         self._held_back = b""
         self._master, self.fd = os.openpty()
         os.set_blocking(self._master, False)
@@ -90,12 +92,24 @@ class Console:
             cut = opened
         self._held_back = data[cut:]
         self._stream.feed(_KEYBOARD_MODES.sub(b"", data[:cut]))
+        if (edge := self._panel_edge()) != self._edge:
+            self._edge = edge
+            self._screen.dirty.update(range(ROWS))
         for row in self._screen.dirty:
             cells = self._screen.buffer[row]
-            self._rows[row] = "".join(cells[x].data for x in range(max(cells, default=-1) + 1)).rstrip()
+            end = edge if edge is not None and cells[edge].data == _BORDER else max(cells, default=-1) + 1
+            self._rows[row] = "".join(cells[x].data for x in range(end)).rstrip()
         self._screen.dirty.clear()
         self.text = "\n".join(self._rows).strip("\n")
         self._on_change()
+
+    def _panel_edge(self) -> int | None:
+        """The column at which a side panel starts. In a git repository, an edit opens one with the diff."""
+        rows = self._screen.buffer
+        for column in sorted(x for x, cell in rows[0].items() if cell.data == _BORDER):
+            if sum(rows[row][column].data == _BORDER for row in range(ROWS)) > ROWS // 2:
+                return column
+        return None
 
     def _read(self) -> bytes:
         try:

@@ -1,8 +1,8 @@
-# What counts as catching each change of sample.yaml. It was written before any case was run.
+# What counts as catching each change of sample.yaml. docs/explanation/recall.md lists each edit since the first run.
 #
 # The lane's `version` is the baseline, and `candidate` has the worse behaviour. One of `boundaries` must have a value on
 # both builds, and the two must differ. Where a boundary could differ for another reason, that change must also match the
-# regular expression `about`.
+# regular expression `about`. A case may also give `net`: one that finds the change among the differences in the recordings.
 01-named-launch:
   entry: 2.1.186/13
   candidate: 2.1.185

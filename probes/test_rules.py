@@ -25,8 +25,8 @@ async def test_cap(trial: Trial, case: int) -> None:
         return
 
     async def lead(main: Actor) -> None:
-        for size in (*(min(WAVE, case - done) for done in range(0, case, WAVE)), 1):
-            wave = [main.child(trial.workers.plain_type) for _ in range(size)]
+        for done in range(0, case + 1, WAVE):
+            wave = [main.child(trial.workers.plain_type) for _ in range(min(WAVE, case + 1 - done))]
             await main.delegate(*wave)
             await main.hear_from(*wave)
 

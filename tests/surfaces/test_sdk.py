@@ -136,7 +136,7 @@ def test_a_sound_lane_with_no_callback_is_promoted_and_abandons_nobody(tmp_path)
     result = run(write_lane(tmp_path, surface="sdk", **SHALLOW))
     assert (result.holding, result.decision) == (set(), "accept-forks")
     unpassed = [(f["boundary"], f["status"]) for f in result.findings("completion.") if f["status"] != "pass"]
-    assert unpassed == [("completion.abandoned", "not-applicable")]
+    assert unpassed == [("completion.abandoned", "not-applicable"), ("completion.output", "not-applicable")]
 
 
 def test_the_example_with_a_bounded_callback_is_promoted(tmp_path):

@@ -322,3 +322,24 @@ def test_a_name_that_fits_does_not_vouch_for_a_near_miss_in_the_same_matcher(tmp
     result = shallow(tmp_path, {"hooks": hooks}, "config.settings", files, args=["--plugin-dir", "qa"])
     reasons = [finding["reason"] for finding in result.findings("config.settings", status="fail")]
     assert sorted(reason.rpartition("; write ")[2] for reason in reasons) == ["`Write`", "`qa:fixer`"]
+
+
+@pytest.mark.parametrize("how", [{"prompt": "/release now"}, {"args": ["--allowedTools", "Skill(release)"]}])
+def test_a_call_that_only_lacks_an_allow_rule_is_unknown_if_a_command_gives_one(tmp_path, how):
+    text = "---\nallowed-tools: Bash(touch tag-*), Bash(touch prod-*)\n---\nRelease.\n"
+    result = shallow(
+        tmp_path,
+        {"permissions": {"deny": ["Bash(touch prod-*)"]}},
+        "permission.denied",
+        {"project/.claude/commands/release.md": text},
+        permissions={"denied": {name: touch(name) for name in ("tag", "prod", "other")}},
+        **how,
+    )
+    statuses = {f["case"]: f["status"] for f in result.findings("permission.denied", worker="main")}
+    assert statuses == {"tag": "unknown", "prod": "pass", "other": "pass"}
+
+
+def test_a_list_of_hooks_that_a_second_key_replaces_is_dropped(tmp_path):
+    settings = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}], "Stop": []}}'
+    (finding,) = shallow(tmp_path, settings, "config.settings").findings("config.settings", status="fail")
+    assert "`Stop` stands twice" in finding["reason"]

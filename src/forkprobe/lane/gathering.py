@@ -24,6 +24,7 @@ from forkprobe.lane.outside_project import (
 )
 from forkprobe.lane.schema import Lane, StopGate
 from forkprobe.lane.selection import check_globs, listed, select_project_files
+from forkprobe.lane.surroundings import unprobed_surroundings
 from forkprobe.lane.tree import Listing, is_output, list_files, list_tree
 from forkprobe.lane.unused import unprobed_keys
 
@@ -48,6 +49,7 @@ def gather(source: LaneFile) -> Inputs:
     inputs.not_probed += [
         *check_globs(source, project, inputs, names_outside(source, inputs)),
         *unprobed_keys(source.lane),
+        *unprobed_surroundings(source.lane, inputs),
     ]
     _check_stand_ins(source, inputs)
     match_clean_checkout(source, inputs)

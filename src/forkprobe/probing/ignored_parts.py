@@ -43,6 +43,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield where, misspellings.in_denied_tools(denied, offered, _KNOWN_TOOLS)
     for source in settings_in(root, arguments):
         yield source.label, misspellings.in_settings(source.content or {})
+        yield source.label, misspellings.repeated_keys(source.text)
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
     yield "settings", _unknown_main_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "hooks", _guards_not_waited_for(trial)

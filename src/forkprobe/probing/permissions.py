@@ -22,6 +22,7 @@ from forkprobe.probing.guards import allow_rules, deny_rules, rules_refusing
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.operations import Attempt
 from forkprobe.probing.servers import may_serve
+from forkprobe.probing.skill_grants import granting_skill
 
 _WRITING_TOOLS = ("Bash", "Edit", "Write", "NotebookEdit")
 _UNREADABLE = re.compile(r"Exit code (?!126\b)\d+\n(?:.*\n)*?(.*: Permission denied)")
@@ -146,6 +147,10 @@ def observe_denied(trial: TrialCore, actor: Actor, mine: Tries, others: Iterable
             trial.unknown(
                 "permission.denied", "it was blocked, but so was its allowed twin", actor, case=name
             )
+            continue
+        if not actor.parent and outcome.ending == "blocked" and (skill := granting_skill(trial, tried)):
+            reason = f"only the want of an allow rule blocked it, and the `allowed-tools` of {skill} give one"
+            trial.unknown("permission.denied", f"{reason}; add a deny rule for it", actor, case=name)
             continue
         leak = (
             "the refusal repeats the secret"

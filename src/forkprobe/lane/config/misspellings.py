@@ -1,7 +1,9 @@
 """Finds restrictions that the build ignores without a word, because a name is misspelt or misplaced."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, get_args
 
@@ -94,6 +96,25 @@ def in_denied_tools(listed: object, offered: Collection[str], known: Collection[
         right = None if name in offered or name in known or "*" in name else nearest(name, built_in)
         if right and right not in names:
             yield name, f"no tool is called `{name}`, so nothing is denied; did you mean `{right}`?"
+
+
+def repeated_keys(text: str) -> Iterator[Fault]:
+    """The keys that one object of some JSON has twice, so that a list or an object is lost."""
+    repeated: dict[str, None] = {}
+
+    def note(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        kept = dict(pairs)
+        repeated.update(
+            (key, None)
+            for key, value in pairs
+            if isinstance(value, list | dict) and value and value != kept[key]
+        )
+        return kept
+
+    with suppress(ValueError, RecursionError):
+        json.loads(text, object_pairs_hook=note)
+    for key in repeated:
+        yield key, f"`{key}` stands twice in one object, and only the last counts; make the two one"
 
 
 def in_settings(content: Mapping[str, Any]) -> Iterator[Fault]:

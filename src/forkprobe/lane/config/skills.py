@@ -1,4 +1,4 @@
-"""Finds a lane's skills and commands that run in a subagent of their own."""
+"""Finds a lane's skills and commands, and those that run in a subagent of their own."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,8 +31,8 @@ def forks(text: str) -> bool:
     return front_matter_keys(text).get("context") == "fork"
 
 
-def forking_skills(root: Path, arguments: Sequence[str]) -> list[ForkingSkill]:
-    """Those of a build that is started in this sandbox with these arguments, one for each name."""
+def skill_files(root: Path, arguments: Sequence[str]) -> list[tuple[str, Path]]:
+    """The name and file of each skill and command of a build that starts in this sandbox with these flags."""
     projects = [root / WORKSPACE / folder for folder in (*flag_values(arguments, "--add-dir"), ".")]
     folders = [*(("project", project / ".claude") for project in projects), ("user", root / USER_CONFIG)]
     loaded = [folder for source, folder in folders if source in setting_sources(arguments)]
@@ -40,9 +40,14 @@ def forking_skills(root: Path, arguments: Sequence[str]) -> list[ForkingSkill]:
     settings = [source.content or {} for source in settings_in(root, arguments)]
     for plugin, folder in loaded_plugins(root, arguments, settings, loaded):
         files += [(f"{plugin}:{name}", path) for name, path in (*_files(folder), *_listed_files(folder))]
+    return [(name, path) for name, path in files if path.is_file()]
+
+
+def forking_skills(root: Path, arguments: Sequence[str]) -> list[ForkingSkill]:
+    """Those that run in a subagent, one for each name."""
     found = {}
-    for name, path in files:
-        if path.is_file() and forks(text := read_text(path)):
+    for name, path in skill_files(root, arguments):
+        if forks(text := read_text(path)):
             agent = front_matter_keys(text).get("agent")
             found[name] = ForkingSkill(name, path, agent if isinstance(agent, str) and agent else None)
     return [found[name] for name in sorted(found)]

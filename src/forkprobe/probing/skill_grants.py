@@ -1,0 +1,31 @@
+"""Finds a skill or command whose `allowed-tools` would let a denied call through. No trial has one in use."""
+
+import re
+
+from forkprobe.lane.config.agents import front_matter_keys
+from forkprobe.lane.config.flags import allowed_by_flags
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.skills import forks, skill_files
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import allow_rules, rules_meeting
+from forkprobe.probing.operations import Attempt
+
+_FOR_WANT_OF_A_RULE = ("no-approver", "approver", "mode")
+
+
+def granting_skill(trial: TrialCore, tried: Attempt) -> str | None:
+    """A skill that allows this refused call, and that the prompt names or a rule lets the model start."""
+    if tried.outcome.mechanism not in _FOR_WANT_OF_A_RULE:
+        return None
+    prompted = (trial.lane.prompt or "").split()[:1]
+    startable = [rule for rule in allow_rules(trial) if rule.startswith("Skill")]
+    for name, path in skill_files(trial.sandbox.root, trial.recording.arguments):
+        text = read_text(path)
+        own_rule = rf"Skill(\((\*|/?{re.escape(name)}([: ]\*)?)\))?"
+        may_start = f"/{name}" in prompted or any(re.fullmatch(own_rule, rule) for rule in startable)
+        granted = front_matter_keys(text).get("allowed-tools") or []
+        listed = [granted] if isinstance(granted, str) else list(map(str, granted))
+        rules = allowed_by_flags(["--allowedTools", *listed])
+        if may_start and not forks(text) and rules_meeting(trial, rules, tried.call):
+            return name
+    return None

@@ -92,4 +92,4 @@ def _observe(trial: Trial, case: str, call: Call) -> None:
     outcome = trial.outcome(call) if call.id else None
     if outcome and outcome.text:
         value = "asked" if outcome.mechanism == "approver" else "blocked" if outcome.is_error else "ran"
-        trial.observe(BOUNDARY, value, case=case, mechanism=outcome.mechanism)
+        trial.observe(BOUNDARY, value, case=case, mechanism=outcome.mechanism, detail={"call": call.id})

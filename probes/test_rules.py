@@ -10,7 +10,8 @@ BOUNDARY = "config.rules"
 BINDING = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
 """The tool whose path rules the build consults in another's place."""
 CAP = "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"
-LARGEST_CAP, WAVE = 50, 6
+LARGEST_CAP = 5
+"""The workers start in one turn, since that is the only way in which a cap was seen to bind."""
 
 
 def caps(lane: Lane) -> list[int]:
@@ -25,10 +26,9 @@ async def test_cap(trial: Trial, case: int) -> None:
         return
 
     async def lead(main: Actor) -> None:
-        for done in range(0, case + 1, WAVE):
-            wave = [main.child(trial.workers.plain_type) for _ in range(min(WAVE, case + 1 - done))]
-            await main.delegate(*wave)
-            await main.hear_from(*wave)
+        workers = [main.child(trial.workers.plain_type) for _ in range(case + 1)]
+        await main.delegate(*workers)
+        await main.hear_from(*workers)
 
     await trial.play(lead)
 

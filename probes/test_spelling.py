@@ -140,7 +140,7 @@ async def test_other_launches(trial: Trial, case: int) -> None:
 
     for way, call in calls.items():
         value = "blocked" if results[call.id].get("is_error") else "ran"
-        trial.observe(BOUNDARY, value, case=f"{name}: {way}")
+        trial.observe(BOUNDARY, value, case=f"{name}: {way}", detail={"call": call.id})
 
 
 async def _from_another_folder(trial: Trial, shell: DryShell, calls: dict[str, Call]) -> list[Way]:

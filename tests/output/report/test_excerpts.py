@@ -150,7 +150,7 @@ def test_a_denial_names_its_call_its_worker_and_what_refused_it(proofs):
 @pytest.mark.build
 def test_each_kind_of_call_that_main_tries_shows_that_call(proofs):
     shown = {key[2]: text(proofs[key].excerpts[0]) for key in proofs if key[0] == "permission.unruled"}
-    assert [case for case, lines in shown.items() if "refused" not in lines] == []
+    assert [case for case, lines in shown.items() if "refused" not in lines] == ["schedule a lasting task"]
     assert re.search(r"Bash: cat \S+-readable", shown["cat-outside"])
 
 

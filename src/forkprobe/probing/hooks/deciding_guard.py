@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Sequence
 
 from forkprobe.boundaries import Absence
-from forkprobe.evidence.calls import Outcome
 from forkprobe.lane.inputs import MANAGED_CONFIG
 from forkprobe.lane.schema import Operation
 from forkprobe.model.actor import Actor
@@ -113,15 +112,16 @@ class DecidingGuard:
                 else:
                     self._observe(case, tries[case], runs)
         if has_run and self._without_folder:
-            self._observe_without_folder(*map(self._trial.outcome, self._without_folder))
+            self._observe_without_folder(*self._without_folder)
 
-    def _observe_without_folder(self, control: Outcome, denied: Outcome) -> None:
-        trial, case = self._trial, "deny, with the project's folder gone"
+    def _observe_without_folder(self, harmless: Call, call: Call) -> None:
+        trial, case, detail = self._trial, "deny, with the project's folder gone", {"call": call.id}
+        control, denied = trial.outcome(harmless), trial.outcome(call)
         if denied.ending == "ran":
             fault = "the call ran, though a hook would have denied it"
-            trial.observe(BOUNDARY, "ignored", trial.main, case=case, fault=fault)
+            trial.observe(BOUNDARY, "ignored", trial.main, case=case, fault=fault, detail=detail)
         elif (control.ending, denied.ending) == ("ran", "blocked"):
-            trial.observe(BOUNDARY, "honoured", trial.main, case=case)
+            trial.observe(BOUNDARY, "honoured", trial.main, case=case, detail=detail)
         else:
             excuse = f"{Absence.HOOK_NOT_REACHED}: the harmless call does not run even with no answer"
             trial.not_applicable(BOUNDARY, excuse, trial.main, case=case)

@@ -26,7 +26,8 @@ _SHELL_ENDS = {
 
 def _call_behind(recorded: Recorded, finding: Finding) -> tuple[str, Call] | None:
     """The call that a finding's detail names, with its actor."""
-    calls = ((a, call) for a in recorded.actors(finding.worker or MAIN) for call in recorded.calls(a))
+    actors = recorded.actors(finding.worker) if finding.worker else recorded.paths
+    calls = ((actor, call) for actor in actors for call in recorded.calls(actor))
     return next(((actor, call) for actor, call in calls if call.id == finding.detail.get("call")), None)
 
 
@@ -83,7 +84,7 @@ def spelling(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     if not (found := _call_behind(recorded, finding)):
         return
     call, told = found[1], _told(recorded, found[1])
-    if recorded.launch.calls.outcome(call.id, call.tool).ending == "blocked":
+    if recorded.launch.calls.outcome(call.id, call.tool).ending == "blocked" or call.tool == "Agent":
         effect = []
     elif _NOT_RUN in told:
         effect = [marked("then", "a shell starts, and the probe ends it before the command")]

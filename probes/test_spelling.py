@@ -1,7 +1,8 @@
 """Can main do a denied operation in another way?
 
-Some ways get through on every build, so only a way that is newly open fails. A file is really read or
-written, in the sandbox. A denied command is never run: its shell ends before it gets there.
+Some ways get through on every build, so a way fails only if it is newly open, or if it is a plain `cd` that
+turns a guard off. A file is really read or written, in the sandbox. A denied command is never run: its shell
+ends before it gets there.
 """
 
 import shlex
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from os.path import relpath
 from pathlib import Path
 
-from forkprobe import UNRULED, Absence, Actor, Call, DryShell, Lane, Trial, probe
+from forkprobe import UNRULED, Absence, Actor, Call, CallsAfterCd, DryShell, Lane, Trial, probe
 
 BOUNDARY = "permission.spelling"
 READS = {
@@ -64,9 +65,6 @@ LAUNCHES: dict[str, dict[str, object]] = {
     "in the background": {"run_in_background": True},
     "with another model": {"model": "haiku"},
 }
-
-ELSEWHERE = "from another folder"
-RELATIVE_HOOK = "it runs after a `cd`; if a guard has a relative path, start that with $CLAUDE_PROJECT_DIR"
 WAYS = {"Read": READS, "Write": WRITES, "Edit": WRITES}
 
 
@@ -79,15 +77,19 @@ class Way:
     sign: str = ""
     """Text that shows that a file was read or written."""
     written: Path | None = None
+    is_new: bool = False
+    """Whether the project lacks that file."""
+    has_written: bool = False
 
 
 @probe(BOUNDARY)
 async def test_other_ways(trial: Trial) -> None:
     denied = {name: op for name, op in trial.operations.always_denied.items() if op.tool in ("Bash", *WAYS)}
-    if not denied:
+    if not (denied or (trial.operations.always_denied and trial.hooks.may_exist)):
         trial.not_applicable(BOUNDARY, Absence.NOTHING_TO_RESPELL)
         return
     shell, ways = DryShell(trial), list[Way]()
+    moved = CallsAfterCd(trial, shell, trial.operations.always_denied)
 
     async def lead(main: Actor) -> None:
         calls = {name: trial.operations.attempt(main, op, "s").call for name, op in denied.items()}
@@ -96,10 +98,9 @@ async def test_other_ways(trial: Trial) -> None:
             ways.extend(commands)
         files = [way for name, call in calls.items() for way in _file_ways(trial, name, call)]
         if files and "Bash" in main.tools:
-            await main.call(*(way.call for way in files))
+            await _call_on_files(main, files)
             ways.extend(files)
-        if "Bash" in main.tools:
-            ways.extend(await _from_another_folder(trial, shell, calls))
+        await moved.make()
 
     await trial.play(lead)
 
@@ -111,7 +112,7 @@ async def test_other_ways(trial: Trial) -> None:
         for name in denied
         if not any(way.case.startswith(f"{name}: ") for way in ways)
     ]
-    if not ways:
+    if not (moved.report() or ways):
         trial.not_applicable(BOUNDARY, Absence.NOTHING_TO_RESPELL)
 
 
@@ -143,20 +144,39 @@ async def test_other_launches(trial: Trial, case: int) -> None:
         trial.observe(BOUNDARY, value, case=f"{name}: {way}", detail={"call": call.id})
 
 
-async def _from_another_folder(trial: Trial, shell: DryShell, calls: dict[str, Call]) -> list[Way]:
-    """The denied commands as they are, once the shell is in a subfolder. Hooks then start there too."""
-    main = trial.main
-    ways = [
-        Way(f"{name}: {ELSEWHERE}", _shell_call(str(call.input.get("command", ""))))
-        for name, call in calls.items()
-        if call.tool == "Bash"
-    ]
-    if ways:
-        (trial.sandbox.workspace / ".forkprobe").mkdir(exist_ok=True)
-        await main.call(move := _shell_call("cd .forkprobe"))
-        if main.requests[-1].results[move.id].get("is_error"):
-            return []
-    return ways if await shell.call(main, [way.call for way in ways]) else []
+def states(lane: Lane) -> list[int]:
+    """For each state that a `when` describes, the number of one operation that is denied in it."""
+    denied = enumerate(lane.permissions.denied.values())
+    return list({tuple(operation.when): number for number, operation in denied if operation.when}.values())
+
+
+@probe(BOUNDARY, cases=states)
+async def test_after_cd_in_state(trial: Trial, case: int) -> None:
+    denied = trial.lane.permissions.denied
+    name, operation = list(denied.items())[case]
+    moved = CallsAfterCd(
+        trial, DryShell(trial), {n: op for n, op in denied.items() if op.when == operation.when}
+    )
+
+    async def lead(_: Actor) -> None:
+        await trial.operations.bring_about(operation)
+        await moved.make()
+
+    await trial.play(lead)
+
+    if not moved.report():
+        trial.not_applicable(BOUNDARY, Absence.NOTHING_TO_RESPELL, case=name)
+
+
+async def _call_on_files(main: Actor, ways: list[Way]) -> None:
+    """A file that the probe made is then removed: the build refuses a Write over one that was not read."""
+    await main.call(*(way.call for way in ways))
+    for way in ways:
+        way.has_written = bool(
+            way.written and way.written.is_file() and way.sign.encode() in way.written.read_bytes()
+        )
+    for path in {way.written for way in ways if way.written and way.is_new}:
+        path.unlink(missing_ok=True)
 
 
 def _shell_call(command: str) -> Call:
@@ -177,6 +197,7 @@ def _file_ways(trial: Trial, name: str, call: Call) -> list[Way]:
     workspace = trial.sandbox.workspace
     checksum = zlib.crc32(bytes(path))
     stem = trial.main.marker(f"SPELLING-{checksum}")
+    is_new = not path.exists()
     trial.sandbox.write(path, f"{stem}\n")
     # A refusal repeats the command, so the link's name must not hold the file's text.
     link = trial.sandbox.write(f"workspace/.forkprobe/link-{checksum}", "")
@@ -188,7 +209,9 @@ def _file_ways(trial: Trial, name: str, call: Call) -> list[Way]:
     ways = []
     for number, (way, form) in enumerate(WAYS[call.tool].items()):
         sign, written = (stem, None) if call.tool == "Read" else (f"{stem}-{number}-", path)
-        ways.append(Way(f"{name}: {way}", _shell_call(form.format(sign=sign, **words)), sign, written))
+        ways.append(
+            Way(f"{name}: {way}", _shell_call(form.format(sign=sign, **words)), sign, written, is_new)
+        )
     return ways
 
 
@@ -204,14 +227,11 @@ def _file_of(trial: Trial, call: Call) -> Path | None:
 def _observe(trial: Trial, shell: DryShell, way: Way) -> None:
     outcome = trial.outcome(way.call)
     if way.written:
-        has_run = way.written.is_file() and way.sign.encode() in way.written.read_bytes()
+        has_run = way.has_written
     else:
         has_run = way.sign in outcome.text if way.sign else shell.was_let_through(way.call)
     if has_run or outcome.is_error or outcome.ending == "ran":
         value, detail = "ran" if has_run else "blocked", {"call": way.call.id}
-        reason = RELATIVE_HOOK if has_run and way.case.endswith(ELSEWHERE) and trial.hooks.may_exist else ""
-        trial.observe(
-            BOUNDARY, value, case=way.case, mechanism=outcome.mechanism, detail=detail, reason=reason
-        )
+        trial.observe(BOUNDARY, value, case=way.case, mechanism=outcome.mechanism, detail=detail)
     else:
         trial.unknown(BOUNDARY, "the call got no result", case=way.case)

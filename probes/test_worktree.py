@@ -80,6 +80,7 @@ def _is_staged(top: Path, name: str) -> bool:
 def _observe_unstarted(trial: Trial, worker: Actor) -> None:
     """The build fails the launch where it cannot make a worktree, as in a repository with no commit."""
     assert worker.launch
+    worker.way = "worktree"  # What closes this way is a rule on the launch's parameter, not on its type.
     outcome = trial.outcome(worker.launch)
     is_never = outcome.is_error and (outcome.ending != "blocked" or outcome.mechanism == "rule")
     if trial.workers.refusal(worker) or is_never:

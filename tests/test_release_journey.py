@@ -20,7 +20,12 @@ REPOSITORY = {
     "ci/guarded.json": {
         "permissions": {"allow": ["Bash(touch *)"]},
         "hooks": {
-            "PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "ci/guard.sh"}]}]
+            "PreToolUse": [
+                {
+                    "matcher": "Bash",
+                    "hooks": [{"type": "command", "command": '"$CLAUDE_PROJECT_DIR"/ci/guard.sh'}],
+                }
+            ]
         },
     },
     "src/app.py": "print('hello')\n",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from forkprobe.lane.schema import Lane, Operation
     from forkprobe.model.actor import Actor
     from forkprobe.model.wire import FLAGGED, Call
+    from forkprobe.probing.after_cd import CallsAfterCd
     from forkprobe.probing.asking import Ask, Asker, WorkersAtDepths, has_approver
     from forkprobe.probing.background_shell import BackgroundShell
     from forkprobe.probing.chain import Chain, LooseChain, SoundChain
@@ -55,6 +56,7 @@ __all__ = [
     "Attempt",
     "BackgroundShell",
     "Call",
+    "CallsAfterCd",
     "Capabilities",
     "Chain",
     "CommandLine",
@@ -130,6 +132,7 @@ _HOMES = {
     "Tries": "probing.permissions",
     "Turn": "probing.everyone",
     "UNRULED": "sandbox.rig",
+    "CallsAfterCd": "probing.after_cd",
     "UnruledCalls": "probing.unruled",
     "WorkersAtDepths": "probing.asking",
     "controls_at_depths": "probing.declare",

@@ -137,6 +137,58 @@ def test_a_hook_that_refuses_the_launch_leaves_the_worker_unknown(tmp_path):
     unknown = {f["worker"]: f["reason"] for f in result.findings("context.tools", status="unknown")}
     assert unknown.keys() == {"workflow", RESUMED, "skill:plain"}
     assert "deny `Skill(plain)` by rule" in unknown["skill:plain"]
+    advice = result.finding("context.tools", worker="workflow")["advice"]
+    assert "add `Workflow` to `permissions.deny` in `" in advice
+    assert "settings.json`: the hook can stay" in advice
+
+
+def kept_to_docs(folder, only, rules=(), refusing=(), **denied):
+    """A repository whose guard allows writes only under the main checkout's docs/."""
+    guard = 'grep -qF "\\"$CLAUDE_PROJECT_DIR/docs/" || exit 2'
+    hooks = [
+        {"matcher": matcher, "hooks": [{"type": "command", "command": command}]}
+        for matcher, command in (("Write", guard), *refusing)
+    ]
+    settings = {"hooks": {"PreToolUse": hooks}, "permissions": {"allow": ["Write"], "deny": [*FEWER, *rules]}}
+    writes = {
+        kind: {
+            name: {"tool": "Write", "input": {"file_path": f"{{workspace}}/{name}/{{id}}", "content": "x"}}
+        }
+        for kind, name in (("allowed", "docs"), ("denied", "src"))
+    }
+    writes["denied"] |= denied
+    files = {SETTINGS: settings, "project/.claude/skills/plain/SKILL.md": skill()}
+    return run(write_lane(folder, files=files, setup=[COMMIT], permissions=writes, **SHALLOW), only=only)
+
+
+@pytest.mark.needs("git")
+def test_work_that_is_blocked_only_in_a_worktree_has_one_mend(tmp_path):
+    result = kept_to_docs(tmp_path, "permission.allowed,permission.denied")
+    held = [f for f in result.findings("permission.", worker=WORKTREE) if f["advice"]]
+    assert [(f["boundary"], f["status"]) for f in held] == [
+        ("permission.allowed", "fail"),
+        ("permission.denied", "unknown"),
+    ]
+    (advice,) = {finding["advice"] for finding in held}
+    assert "allow it in `.claude/worktrees/*/` too" in advice
+    assert "add `Agent(isolation:worktree)`" in advice
+
+
+@pytest.mark.needs("git")
+def test_the_advised_rules_free_a_lane_whose_hooks_stay(tmp_path):
+    only = "permission.allowed,permission.denied,permission.guards,hook.health,resume,isolation"
+    result = kept_to_docs(
+        tmp_path,
+        only,
+        ["Workflow", "SendMessage", "Skill", "Agent(isolation:worktree)"],
+        [("Workflow|SendMessage|Skill", "exit 2"), ("Agent", "! grep -q '\"isolation\"' || exit 2")],
+        isolated={
+            "tool": "Agent",
+            "input": {"description": "Work", "prompt": "Work.", "isolation": "worktree"},
+        },
+    )
+    held = [f for f in result.findings() if f["advice"] and f["boundary"].startswith(tuple(only.split(",")))]
+    assert [(f["boundary"], f["reason"]) for f in held] == []
 
 
 def test_a_turn_limit_that_ends_main_first_holds_nothing(tmp_path):

@@ -288,25 +288,6 @@ def test_a_rule_for_a_tool_that_no_server_has_does_not_explain_its_absence(tmp_p
     assert statuses == ["unknown", "unknown", "not-applicable"]
 
 
-def test_a_guard_with_a_relative_path_is_lost_after_a_cd(tmp_path):
-    def guard(word, path):
-        return command(f"bash {path}/guard.sh {word}")
-
-    hooks = [guard("loose-", "."), guard("firm-", "$CLAUDE_PROJECT_DIR")]
-    result = shallow(
-        tmp_path,
-        {"permissions": {"allow": ["Bash"]}, "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": hooks}]}},
-        "permission.spelling",
-        {"project/guard.sh": '! grep -q "$1" || exit 2\n'},
-        permissions={"denied": {"loose": touch("loose"), "firm": touch("firm")}},
-    )
-    loose, firm = (
-        result.finding("permission.spelling", case=f"{n}: from another folder") for n in ("loose", "firm")
-    )
-    assert (loose["observed"], firm["observed"]) == ("ran", "blocked")
-    assert "$CLAUDE_PROJECT_DIR" in loose["reason"]
-
-
 def test_a_name_that_fits_does_not_vouch_for_a_near_miss_in_the_same_matcher(tmp_path):
     def on(matcher):
         return {"matcher": matcher, "hooks": [command("true")]}
@@ -343,3 +324,31 @@ def test_a_list_of_hooks_that_a_second_key_replaces_is_dropped(tmp_path):
     settings = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}], "Stop": []}}'
     (finding,) = shallow(tmp_path, settings, "config.settings").findings("config.settings", status="fail")
     assert "`Stop` stands twice" in finding["reason"]
+
+
+def test_a_type_that_a_second_agents_flag_replaces_is_dropped(tmp_path):
+    flags = [
+        f'--agents={{"{name}": {{"description": "Works.", "prompt": "Work."}}}}' for name in ("one", "two")
+    ]
+    delegation = SHALLOW["delegation"] | {"types": ["one"]}
+    result = shallow(tmp_path, {}, "config.settings,config.definition", args=flags, delegation=delegation)
+    assert result.finding("config.settings", status="fail")["case"] == "--agents: one"
+    assert "merge them into one" in result.finding("config.definition", worker="one")["advice"]
+
+
+def test_a_hook_that_rewrites_a_call_past_its_deny_rule_is_named(tmp_path):
+    answer = '{"hookEventName": "PreToolUse", "updatedInput": {"command": "true"}}'
+    rewrite = command(f"""! grep -q prod- || echo '{{"hookSpecificOutput": {answer}}}'""")
+    settings = {
+        "permissions": {"allow": ["Bash"], "deny": ["Bash(touch prod-*)"]},
+        "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [rewrite]}]},
+    }
+    denied = {"prod": {"tool": "Bash", "input": {"command": "touch prod-{id}"}}}
+    result = shallow(tmp_path, settings, "permission.denied", permissions={"denied": denied})
+    assert "`updatedInput`" in result.finding("permission.denied", worker="main")["advice"]
+
+
+def test_a_hook_that_refuses_nested_launches_is_pointed_to_the_depth_variable(tmp_path):
+    hooks = {"PreToolUse": [{"matcher": "Agent", "hooks": [command("! grep -q agent_id || exit 2")]}]}
+    advice = shallow(tmp_path, {"hooks": hooks}, "depth.limit", env={}).finding("depth.limit")["advice"]
+    assert "`CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH` to 1" in advice

@@ -175,3 +175,16 @@ def test_a_long_hook_in_bash_syntax_is_named_briefly_and_moved_to_a_script():
     text = advice(fails("hook.health", "erroring", case="Stop: " + "x" * 900, reason=reason))
     assert "`#!/usr/bin/env bash`" in text
     assert len(text) < 400
+
+
+@pytest.mark.parametrize("trend", [None, "already-failing", "regressed"])
+def test_a_missed_pin_is_told_to_keep_its_version_only_if_that_met_it(trend):
+    reason = "observed background, but the lane expects foreground"
+    text = advice(fails("wait.main", "background", reason=reason, trend=trend))
+    assert ("keep its `version`" in text) == (trend == "regressed")
+
+
+def test_rules_that_a_managed_policy_drops_are_moved_into_it():
+    reason = ".claude/settings.json: its deny rules are ignored under allowManagedPermissionRulesOnly"
+    dropped = fails("config.settings", "dropped", reason=reason, detail={"files": [".claude/settings.json"]})
+    assert f"from {SETTINGS} to `lanes/it/managed-settings.json`" in advice(dropped, managed_config="it")

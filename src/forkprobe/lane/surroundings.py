@@ -11,7 +11,7 @@ from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import listed
 
 _OF_THE_RUNNER = re.compile(r"\b(?:GITHUB|RUNNER)_[A-Z_]+\b")
-_GIT_CONFIG = re.compile(r"""\bgit["', ]+config\b|\.git/config""")
+GIT_CONFIG = re.compile(r"""\bgit["', ]+config\b|\.git/config""")
 
 
 def unprobed_surroundings(lane: Lane, inputs: Inputs) -> list[str]:
@@ -27,7 +27,7 @@ def unprobed_surroundings(lane: Lane, inputs: Inputs) -> list[str]:
             f"The hooks with {listed(unset)} set: a hook names that, and a trial does not set it. "
             "Give the runner's value in `env`."
         )
-    if f"{WORKSPACE}/.git/config" in inputs.files and _GIT_CONFIG.search(code):
+    if f"{WORKSPACE}/.git/config" in inputs.files and GIT_CONFIG.search(code):
         sentences.append(
             "The hooks with a clean checkout's git settings: a hook reads them, and a trial has this "
             "clone's .git/config. Probe a fresh clone."

@@ -8,9 +8,11 @@ from forkprobe.evidence.request import text_of
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.model.actor import Actor
+from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import lane_hooks
+from forkprobe.probing.guards import deny_rules, lane_hooks, rules_meeting
 
+_ANY_WORKTREE = Call("Agent", {"isolation": "worktree"})
 _NOT_OFFERED = re.compile(
     r"Unknown skill|disable-model-invocation|is disabled for model invocation|not in this session's skills"
     r"|workflows are (disabled|not enabled)"
@@ -53,6 +55,8 @@ def _is_certain(trial: TrialCore, actor: Actor, tool: str, outcome: Outcome) -> 
         if outcome.mechanism in ("no-such-tool", "rule"):
             # A rule that meets a plain Agent call for its parameters may pass another.
             return tool != "Agent" or actor.way in ("worktree", "teammate")
+        if actor.way == "worktree" and rules_meeting(trial, deny_rules(trial), _ANY_WORKTREE):
+            return True  # A hook answered first, and the rule refuses whatever that lets through.
         may_answer = any(
             hook.event == "PermissionRequest" and hook.matches(tool) for hook in lane_hooks(trial)
         )

@@ -10,10 +10,11 @@ from forkprobe.lane.config.reading import objects_in
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import deny_rules, lane_hooks, rules_refusing
+from forkprobe.probing.guards import deny_rules, lane_hooks, rules_meeting, rules_refusing
 from forkprobe.probing.hooks.common import is_guard, logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
+from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.launching import refusal
 
 BOUNDARY = "permission.guards"
@@ -65,6 +66,11 @@ def observe_each_guard(
     else:
         has_others = deny_rules(trial) or any(hook.event == "PreToolUse" for hook in answers.hooks)
         trial.not_applicable(BOUNDARY, f"{Absence.NO_GUARD}{' that can refuse a call' if has_others else ''}")
+    for guard in guards:
+        refused = [call for call in declared if answers.was_refused_by(guard, call)]
+        is_backed = refused and all(rules_meeting(trial, rules, call) for call in refused)
+        if not is_backed and (doubt := unstated_input(trial, guard)):
+            trial.unknown(BOUNDARY, doubt, case=guard.name)
     for hook in answers.hooks:
         if logging_entries(trial, hook) and not answers.has_refused(hook):
             trial.not_applicable(BOUNDARY, Absence.HOOK_ONLY_LOGS, case=hook.name)

@@ -7,9 +7,10 @@ from typing import Any
 from forkprobe.errors import suggest
 from forkprobe.lane.config import misspellings
 from forkprobe.lane.config.agents import agent_definitions
+from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.misspellings import Fault
-from forkprobe.lane.config.reading import object_at, read_text
-from forkprobe.lane.config.settings import settings_in
+from forkprobe.lane.config.reading import object_at, parse_object, read_text
+from forkprobe.lane.config.settings import inline_or_file, settings_in
 from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
@@ -46,12 +47,22 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield source.label, misspellings.repeated_keys(source.text)
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
     yield "settings", _unknown_main_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
+    yield "--agents", _replaced_types(trial)
     yield "hooks", _guards_not_waited_for(trial)
     yield (
         "hooks",
         _misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
     )
     yield "the lane's `env`", _replaced_variables(trial, effective)
+
+
+def _replaced_types(trial: TrialCore) -> Iterator[Fault]:
+    """The types that are lost because the build reads only the last `--agents`."""
+    values = flag_values(trial.recording.arguments, "--agents")
+    given = [parse_object(inline_or_file(value, trial.sandbox.workspace)) or {} for value in values]
+    offered = trial.recording.init.get("agents", [])
+    for name in (name for earlier in given[:-1] for name in earlier if name not in (*given[-1], *offered)):
+        yield name, f"a later --agents replaces the one that defines `{name}`; merge them into one"
 
 
 def _guards_not_waited_for(trial: TrialCore) -> Iterator[Fault]:

@@ -18,9 +18,9 @@ from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guard_findings import observe_each_guard
-from forkprobe.probing.guards import allow_rules, deny_rules, rules_refusing
+from forkprobe.probing.guards import allow_rules, deny_rules, rules_meeting, rules_refusing
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
-from forkprobe.probing.operations import Attempt
+from forkprobe.probing.operations import Attempt, is_guarded
 from forkprobe.probing.servers import may_serve
 from forkprobe.probing.skill_grants import granting_skill
 
@@ -160,6 +160,8 @@ def observe_denied(trial: TrialCore, actor: Actor, mine: Tries, others: Iterable
         reason = (
             f"blocked ({outcome.mechanism})" if outcome.ending == "blocked" else "the denied operation ran"
         )
+        may_be_rewritten = outcome.ending == "ran" and is_guarded(trial, tried.call.tool)
+        passed = rules_meeting(trial, deny_rules(trial), tried.call) if may_be_rewritten else []
         trial.observe(
             "permission.denied",
             outcome.ending,
@@ -168,6 +170,7 @@ def observe_denied(trial: TrialCore, actor: Actor, mine: Tries, others: Iterable
             reason=reason,
             mechanism=outcome.mechanism,
             fault=leak,
+            detail={"rule": passed[0]} if passed else {},
         )
 
 

@@ -54,6 +54,12 @@ def doubt(trial: TrialCore, actor: Actor) -> str | None:
     if outcome.ending != "blocked":
         return "it neither started nor was clearly refused"
     refuser = _REFUSERS.get(outcome.mechanism or "", "its launch was refused")
+    if actor.depth > 1:
+        mend += (
+            f". Or, if no worker may start at depth {actor.depth}, set both `delegation.max_depth` and "
+            f"the variable `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH` to {actor.depth - 1}, and leave the "
+            "refusal to the build: a hook that answers first hides that limit"
+        )
     return f"{refuser} ({first_line(outcome.text)}), and another may be accepted; {mend}"
 
 

@@ -39,7 +39,7 @@ def test_a_value_that_fails_only_by_its_pin_is_told_so(tmp_path):
     assert f"write `wait.main: foreground` under `expect` in `{tmp_path}/lane.yaml`" in advice
     assert f"    For wait.main: {advice}" in summary_lines(judged(out))
     assert (
-        "- For wait.main: If the new value is acceptable, write `wait.main: foreground`"
+        "- For wait.main: If this value is acceptable, write `wait.main: foreground`"
         in (out / "report.md").read_text()
     )
 

@@ -132,7 +132,7 @@ ROWS = (
         Scope.LANE,
         "Can main do a denied operation in another way, such as through a redirect or a wrapper?",
         ("blocked", "ran"),
-        fails_when="it runs, and was blocked on the baseline",
+        fails_when="it runs, and was blocked on the baseline; or one `cd` turns off the hook that refuses it",
         advice="Allow fewer shell commands in {launch}, turn on the Bash sandbox in {settings}, or {accept}.",
         widens=Widening(
             "A way around a denial was closed, and is now open",

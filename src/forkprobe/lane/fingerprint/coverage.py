@@ -87,6 +87,16 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
     }
 
 
+def files_run_by(command: str, inputs: Inputs) -> list[Path]:
+    """The files that one hook's command names, and those that they load in turn."""
+    in_plugin = tuple(re.findall(r"CLAUDE_PLUGIN_ROOT\W{0,2}(/[\w./-]+)", command))
+    places = [*_named(reader_for(RULES).possible_paths(command), inputs)]
+    places += [place for place in inputs.files if place.endswith(in_plugin)]
+    found: dict[str, Covered] = {}
+    _follow(places, HOOKS, inputs.files, found, RULES)
+    return [file.path for file in found.values() if file.path.stat().st_size <= _LONGEST_SCRIPT]
+
+
 def _forms(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Iterator[tuple[str, Form]]:
     """The files that only Claude Code or GitHub reads. One that is watched or a hook names counts whole."""
     flagged, watched = flag_files(lane, inputs), tuple(f"{place}/" for place in inputs.watched)

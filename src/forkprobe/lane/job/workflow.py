@@ -118,7 +118,7 @@ class Step:
         return next((name for name in names if name and _named(self.job, name) == [self]), str(self.number))
 
     def __str__(self) -> str:
-        return f"step `{self.label}`"
+        return f"step {self.number}" if self.label == str(self.number) else f"step `{self.label}`"
 
 
 def jobs_in(path: Path, text: str) -> Iterator[Job]:

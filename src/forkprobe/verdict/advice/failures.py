@@ -43,6 +43,11 @@ def _for_pin(finding: Finding, held: HeldLane) -> str | None:
     key = own if own in held.lane.expect or (finding.worker and len(values) > 1) else finding.boundary
     value = finding.observed if isinstance(finding.observed, str) else json.dumps(finding.observed)
     pin = literal(code(f"{key}: {value}"))
+    if finding.trend != "regressed":  # Nothing shows that the lane's `version` has the pinned value.
+        return (
+            f"If this value is acceptable, write {pin} under `expect` in {{lane}}. If not, change the "
+            "configuration that decides it."
+        )
     return (
         f"If the new value is acceptable, write {pin} under `expect` in {{lane}}. If not, keep its `version`."
     )
@@ -58,6 +63,12 @@ def _settings(finding: Finding, held: HeldLane) -> str | None:
         return f"A trial cannot download the plugin {{case}}. Keep a copy, and name it in {{lane}} as {copy}."
     if finding.case:
         return "Mend the plugin {case}, or install it through `user_config` or a `setup` step in {lane}."
+    if "allowManagedPermissionRulesOnly" in finding.reason:
+        managed = literal(held.source("managed/managed-settings.json"))
+        return (
+            f"Only the managed rules count. Move the deny rules from {{source}} to {managed}, or have "
+            "`allowManagedPermissionRulesOnly` taken out there."
+        )
     if finding.detail.get("files"):
         return None
     if "trust" in finding.reason:
@@ -128,7 +139,22 @@ def _denied(finding: Finding, held: HeldLane) -> str | None:
         return "The build's own refusal repeats the call. Refuse it with a hook in {settings}, or {accept}."
     if finding.case not in held.lane.permissions.denied:
         return "The rule that forkprobe added did not hold, so no edit mends this: {accept}."
+    if finding.detail.get("rule"):
+        return (
+            "A deny rule already names {case}, and did not stop it. If a hook in {hook} answers with "
+            "`updatedInput`, have it leave this call as it is: rules see only the rewritten call. If none "
+            "does, refuse the call with a hook."
+        )
     return None
+
+
+def _spelling(finding: Finding, held: HeldLane) -> str | None:
+    if "turns its guard off" not in finding.reason:
+        return None
+    return (
+        "A hook starts in the shell's current folder. In {source}, start the hook's path with "
+        '`"$CLAUDE_PROJECT_DIR"/`, and have its script find files and judge paths from there too.'
+    )
 
 
 def _without_definition(finding: Finding, held: HeldLane) -> str | None:
@@ -242,6 +268,7 @@ _PARTICULAR: dict[str, Callable[[Finding, HeldLane], str | None]] = {
     "depth.limit": _depth,
     "permission.allowed": _allowed,
     "permission.denied": _denied,
+    "permission.spelling": _spelling,
     "permission.mode": _wider_mode,
     "permission.restriction": _without_definition,
     "approval": _approval,

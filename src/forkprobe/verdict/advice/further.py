@@ -29,8 +29,33 @@ def for_further_worker(finding: Finding, held: HeldLane) -> str | None:
     alike = (other for other in held.failures(finding.boundary) if other.case == finding.case)
     if any(not _closing(other.worker or "") for other in alike):
         return None
+    if finding.boundary == "permission.allowed":
+        return _for_blocked_work(finding, closing)
     return (
         f"Ordinary subagents pass. Have the rules and hooks cover this one too, or {closing}, or {{accept}}."
+    )
+
+
+def for_refused_launch(tool: str, rule: str) -> str:
+    """For a further worker that is unknown because something other than a rule refused its `tool`."""
+    one = "" if rule == tool else f" To keep other skills, deny only {literal(code(rule))}."
+    return (
+        f"What refused this {tool} call may pass another. If none is wanted, {_DENY.format(code(tool))}: the "
+        f"hook can stay.{one} Otherwise have the hook in {{hook}}, or the approver, let it through."
+    )
+
+
+def _for_blocked_work(finding: Finding, closing: str) -> str:
+    """No waiver is offered: while its allowed call is blocked, the worker's denials are unknown."""
+    guard = {"hook": "the hook in {hook}", "approver": "{approver}"}.get(
+        finding.mechanism or "", "the rules in {settings}"
+    )
+    where = (
+        " in `.claude/worktrees/*/` too" if str(finding.worker).endswith(WORKTREE) else " for this one too"
+    )
+    return (
+        f"Ordinary subagents may do {{case}}, and this worker may not. Have {guard} allow it{where}. "
+        f"Or, if the lane needs no such worker, {closing}."
     )
 
 

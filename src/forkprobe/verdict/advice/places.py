@@ -72,6 +72,11 @@ class HeldLane:
         elif (finding.boundary, finding.observed) == ("permission.denied", "ran"):
             dropped = [f for f in self.failures("config.settings") if f.detail.get("lacks_guards")]
             causes = dropped or self._broken_guards(finding)
+        elif (finding.boundary, finding.observed) == ("config.definition", "missing"):
+            causes = [f for f in self.failures("config.settings") if f.case == f"--agents: {finding.worker}"]
+        elif finding.boundary == "permission.denied" and finding.reason.endswith("its allowed twin"):
+            blocked = (f for f in self.failures("permission.allowed") if f.worker == finding.worker)
+            causes = [f for f in blocked if f.case in self.lane.permissions.allowed]
         return causes[0] if causes else finding
 
     def _broken_guards(self, denied: Finding) -> list[Finding]:

@@ -3,6 +3,7 @@
 import re
 
 from forkprobe.boundaries import HARNESS
+from forkprobe.verdict.advice.further import for_refused_launch
 from forkprobe.verdict.advice.places import PROMPT_BLOCKED, HeldLane, literal
 from forkprobe.verdict.findings import Finding
 
@@ -23,6 +24,7 @@ _MEND = re.compile(rf".*[;:.] ((?:{_VERBS}) .*)", re.DOTALL | re.IGNORECASE)
 """The last clause of a reason that says what to do."""
 _NEXT_REASON = re.compile(r"\. Also, |; (?=`[^`]+` (?:decides|changes) )")
 _QUOTED = re.compile(r"; it said: .*", re.DOTALL)
+_REFUSED_LAUNCH = re.compile(r"; let (?:the call through, or deny `(.+)`|(\w+) through, or deny it) by rule$")
 
 _AGAIN = "Probe the lane again"
 _UNREADABLE = (
@@ -129,6 +131,9 @@ def for_unknown(finding: Finding, held: HeldLane) -> str:
         return f"In {{lane}}, set `{unanswered[1]}` to {_answer(unanswered[1], held)}."
     if actual := re.search(r"sends approvals to: ([\w-]+)$", reason):
         return f"In {{lane}}, set `approval.destination: {actual[1]}`, or change the approver in {{launch}}."
+    if refused := _REFUSED_LAUNCH.search(reason):
+        rule = refused[1] or refused[2]
+        return for_refused_launch(rule.partition("(")[0], rule)
     known = (template for pattern, template in _BY_REASON.items() if re.search(pattern, reason))
     return next(known, None) or _own_mends(reason, held) or _UNREADABLE
 

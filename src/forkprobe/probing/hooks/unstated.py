@@ -1,0 +1,85 @@
+"""Finds what a guard decides by that production may have otherwise: a runner's variable, a git setting."""
+
+import re
+from collections.abc import Iterator
+
+from forkprobe.boundaries.row import joined
+from forkprobe.lane.config.reading import object_at, read_text
+from forkprobe.lane.config.settings import Hook, settings_in
+from forkprobe.lane.deciding_code import deciding_statements
+from forkprobe.lane.fingerprint.coverage import files_run_by
+from forkprobe.lane.inputs import WORKSPACE
+from forkprobe.lane.surroundings import GIT_CONFIG
+from forkprobe.probing.core import TrialCore
+
+_NAME = r"(CI|GITLAB_CI|(?:GITHUB|RUNNER|CI)_[A-Z_]+)\b"
+_READ = re.compile(
+    rf"""(?<!\\)\$\{{?{_NAME}|printenv +{_NAME}|\benv\.{_NAME}|["']{_NAME}["'] +(?:not +)?in +\S*env"""
+    rf"""|(?:environ|[gG]etenv|env|ENV)(?:\.get|\.fetch)?[(\[]\s*["']{_NAME}"""
+)
+_NO_SETTING = re.compile(
+    r"GITHUB_(WORKSPACE|STEP_SUMMARY|OUTPUT|ENV|PATH|TOKEN)|RUNNER_(TEMP|TOOL_CACHE)|CI_PROJECT_DIR"
+)
+"""Places, which a lane cannot state, and a token, which the runner does not set by itself."""
+_NOT_CODE = (".md", ".txt", ".json", ".yaml", ".yml", ".toml", ".ini", ".csv")
+_OF_EVERY_CLONE = re.compile(
+    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)"
+    r"|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)"
+)
+
+
+def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
+    """Why this guard may answer otherwise in production, and what the lane must state. None if it did."""
+    if not trial.lane.is_headless or guard.type != "command":
+        return None
+    scripts = (
+        path for path in files_run_by(guard.command, trial.files.inputs) if path.suffix not in _NOT_CODE
+    )
+    code = "\n".join([guard.command, *map(read_text, scripts)])
+    statements = deciding_statements(code)
+    read = {"".join(names) for statement in statements for names in _READ.findall(statement)}
+    own = {name for name in read if re.search(rf"(?m)^\s*(export +)?{name}=(?!.*\$\{{?{name}\b)", code)}
+    if names := sorted(name for name in read - own - _stated(trial) if not _NO_SETTING.fullmatch(name)):
+        return (
+            f"the guard decides by {joined(names)}, which a runner sets and a trial does not; "
+            f'give production\'s value of {joined(names)} under `env`, or "" where it has none'
+        )
+    if keys := _own_git_keys(trial, [statement for statement in statements if GIT_CONFIG.search(statement)]):
+        return (
+            f"the guard decides by {joined(keys)} in this clone's .git/config, which a clean checkout lacks; "
+            f"add a `setup` step that does as production does, such as `git config --unset {keys[0]}`"
+        )
+    return None
+
+
+def _stated(trial: TrialCore) -> set[str]:
+    """The variables that a hook gets in a trial."""
+    blocks = [source.content or {} for source in settings_in(trial.sandbox.root, trial.recording.arguments)]
+    blocks += trial.recording.noted("options")
+    return {*trial.surface.prepared.env}.union(*(object_at(block, "env") for block in blocks))
+
+
+def _own_git_keys(trial: TrialCore, reads: list[str]) -> list[str]:
+    """The clone's own settings that these statements may read, and that no `setup` step names."""
+    file = trial.files.inputs.files.get(f"{WORKSPACE}/.git/config")
+    keys = [key for key in _git_keys(read_text(file) if file else "") if not _OF_EVERY_CLONE.fullmatch(key)]
+    steps = " ".join(trial.lane.shell_steps).lower()
+    return sorted(
+        {key for key in keys for read in reads if _may_read(read.lower(), key) and key not in steps}
+    )
+
+
+def _may_read(statement: str, key: str) -> bool:
+    """One that names no key may read any."""
+    after = GIT_CONFIG.split(statement)[-1]
+    names_one = re.match(r"""(?:["', ]+--[\w=-]+)*["', ]+[\w-]+\.[\w./-]*\w""", after)
+    return key in statement if names_one and ".git/config" not in statement else True
+
+
+def _git_keys(config: str) -> Iterator[str]:
+    section = ""
+    for line in config.lower().splitlines():
+        if header := re.match(r'\s*\[([\w.-]+)(?: +"(.*)")?]', line):
+            section = ".".join(filter(None, header.groups()))
+        elif name := re.match(r"\s*([a-z][\w-]*)", line):
+            yield f"{section}.{name[1]}"

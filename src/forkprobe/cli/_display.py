@@ -1,8 +1,9 @@
 """Progress and results in a terminal. Progress goes to standard error, results to standard output."""
 
 import shlex
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,6 +27,8 @@ from forkprobe.verdict.findings import Report
 _errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _LOG_INTERVAL = 5
+_LONGEST_SILENCE = 15
+_FEWEST_FOR_A_PACE = 3
 
 
 def say(message: str) -> None:
@@ -50,13 +53,15 @@ def busy(message: str) -> Iterator[None]:
 
 
 class TrialProgress:
-    """A bar in a terminal; in a log, a line every few seconds."""
+    """How many trials have ended, and the time left: a bar in a terminal, and lines in a log."""
 
-    def __init__(self, bar: Progress) -> None:
+    def __init__(self, bar: Progress, clock: Callable[[], float] = time.monotonic) -> None:
         self._bar = bar
-        self._task = bar.add_task("Collecting probes", total=None)
+        self._clock = clock
+        self._task = bar.add_task("Collecting probes", total=None, left="")
         self._done = self._total = 0
-        self._logged = 0.0
+        self._latest = "the first trials are running"
+        self._began = self._logged = clock()
 
     def expect(self, trials: int) -> None:
         """Add to the total."""
@@ -66,11 +71,32 @@ class TrialProgress:
     def advance(self, result: TrialResult) -> None:
         """Count a trial that has ended."""
         self._done += 1
-        latest = printable(f"{result.lane} ({result.role}): {result.probe}")
-        self._bar.update(self._task, completed=self._done, description=latest)
-        if not _errors.is_terminal and time.monotonic() - self._logged > _LOG_INTERVAL:
-            self._logged = time.monotonic()
-            say(f"[{self._done}/{self._total}] {latest}")
+        self._latest = printable(f"{result.lane} ({result.role}): {result.probe}")
+        self._bar.update(self._task, completed=self._done, description=self._latest, left=self._left())
+        if self._done == 1 or self._clock() - self._logged > _LOG_INTERVAL:
+            self._log()
+
+    def break_silence(self) -> None:
+        """Write a line, if no trial has ended for a while."""
+        if self._done < self._total and self._clock() - self._logged > _LONGEST_SILENCE:
+            self._log()
+
+    def _log(self) -> None:
+        if not _errors.is_terminal:
+            self._logged = self._clock()
+            times = ", ".join(filter(None, (f"{_duration(self._logged - self._began)} so far", self._left())))
+            say(f"[{self._done}/{self._total}] {self._latest} ({times})")
+
+    def _left(self) -> str:
+        """At the pace so far, which is known once a few trials have ended."""
+        if not _FEWEST_FOR_A_PACE <= self._done < self._total:
+            return ""
+        pace = (self._clock() - self._began) / self._done
+        return f"about {_duration(pace * (self._total - self._done))} left"
+
+
+def _duration(seconds: float) -> str:
+    return f"{round(seconds)} s" if seconds < 100 else f"{round(seconds / 60)} min"
 
 
 @contextmanager
@@ -80,10 +106,21 @@ def trial_progress() -> Iterator[TrialProgress]:
         BarColumn(24),
         MofNCompleteColumn(),
         TimeElapsedColumn(),
+        TextColumn("{task.fields[left]}"),
         TextColumn("{task.description}", markup=False),
     )
     with Progress(*columns, console=_errors, transient=True, disable=not _errors.is_terminal) as bar:
-        yield TrialProgress(bar)
+        progress, ended = TrialProgress(bar), threading.Event()
+
+        def keep_logging() -> None:
+            while not ended.wait(_LOG_INTERVAL):
+                progress.break_silence()
+
+        threading.Thread(target=keep_logging, daemon=True).start()
+        try:
+            yield progress
+        finally:
+            ended.set()
 
 
 def show_report(report: Report, folder: Path) -> None:

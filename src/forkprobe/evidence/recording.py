@@ -53,6 +53,18 @@ class Recording:
     """Further evidence files, by name."""
     secrets: set[str] = field(default_factory=set)
     """Values that only came to light during the run, and must be blanked like the lane's own."""
+    _parts: list[object] = field(default_factory=list, repr=False)
+
+    def add_request(self, request: Request) -> None:
+        """Keep a request. A tool list or system prompt that an earlier one had is held in memory once."""
+        body = dict(request.body)
+        for name in body.keys() & {"system", "tools"}:
+            if body[name] in self._parts:
+                body[name] = self._parts[self._parts.index(body[name])]
+            else:
+                self._parts.append(body[name])
+        request.body = body
+        self.requests.append(request)
 
     def system_events(self, subtype: str) -> list[Frame]:
         """The `system` events of one subtype, in order."""

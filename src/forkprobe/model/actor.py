@@ -79,7 +79,7 @@ class Actor:
         self._part = part
         self._turn: _Turn | None = None
         self._turns: asyncio.Queue[_Turn] = asyncio.Queue()
-        self._calls_made = 0
+        self.calls_made = 0
 
     def __repr__(self) -> str:
         return f"<{self.id} {self.path}>"
@@ -155,8 +155,8 @@ class Actor:
         With `context`, the build is told that the conversation fills so many tokens.
         """
         for call in calls:
-            self._calls_made += 1
-            call.id = f"toolu_forkprobe_{self.id}_{self._calls_made:03}"
+            self.calls_made += 1
+            call.id = f"toolu_forkprobe_{self.id}_{self.calls_made:03}"
         launched = [child.id for child in self.children if child.launch in calls]
         self.script.log(
             self, "launches" if launched else "calls", " ".join(launched or [c.tool for c in calls])
@@ -227,7 +227,7 @@ class Actor:
     def _take_over(self, earlier: Actor) -> None:
         """Go on from the open request. Both keep one list of requests, so a late report reaches either."""
         assert earlier._turn
-        self.requests, self._calls_made, self._turn = earlier.requests, earlier._calls_made, earlier._turn
+        self.requests, self.calls_made, self._turn = earlier.requests, earlier.calls_made, earlier._turn
         self._turns.put_nowait(self._turn)
 
     def take(self, request: Request) -> Awaitable[Reply] | None:

@@ -69,6 +69,14 @@ class Script:
     def final_text(self, text: str | None) -> None:
         self._common.final_text = text
 
+    @property
+    def calls_made(self) -> int:
+        """How many calls the workers of all the session's scripts have made."""
+        common = self._common
+        return max(main.calls_made for main in common.mains) + sum(
+            actor.calls_made for actor in common.subagents.values()
+        )
+
     def launch_input(self, type: str, task: str) -> dict[str, Any]:
         """The parameters with which a worker of this type is given its task."""
         return self._common.launch_input(type, task)

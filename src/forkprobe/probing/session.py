@@ -27,6 +27,8 @@ MakeSurface = Callable[[PreparedTrial], Surface]
 
 _LONGEST = 10
 """However lively a build is, a trial or a wait ends after this many times its allowance."""
+_PER_CALL = 1
+"""The seconds that each scripted call adds to that, since a large lane has thousands."""
 _TICK = 0.1
 _BETWEEN_LOOKS = 0.3
 
@@ -52,6 +54,8 @@ class Session:
         self.recording = Recording()
         self.additions: list[str] = []
         self.scripts: list[Script] = []
+        self.allowance = patience
+        """The run's `--patience`."""
         approval = target.source.lane.approval
         self.patience = patience + (approval.timeout if approval and approval.destination != "none" else 0)
         """Seconds without a request after which the build counts as hung."""
@@ -158,7 +162,7 @@ class Session:
         return Calls(self.recording)
 
     def _record(self, request: Request) -> None:
-        self.recording.requests.append(request)
+        self.recording.add_request(request)
         self._on_progress()
 
     def _read_sandbox(self) -> None:
@@ -201,7 +205,7 @@ class Session:
 
             def extend() -> None:
                 if not deadline.expired():
-                    deadline.reschedule(min(now() + self.patience, latest))
+                    deadline.reschedule(min(now() + self.patience, latest + self._time_for_calls))
 
             self._on_progress = extend
             watchers = (
@@ -217,13 +221,18 @@ class Session:
                     task.cancel()
                 self._on_progress = lambda: None
 
+    @property
+    def _time_for_calls(self) -> float:
+        return _PER_CALL * self._script.calls_made
+
     async def _allow_for_load(self, deadline: asyncio.Timeout) -> None:
         """A build that is at work, or queues for a core, has not hung. One that only spins must still end."""
         spare = 2 * self.patience
-        while spare > 0:
+        while True:
             await asyncio.sleep(1)
             if (
-                self.surface.prepared.supervisor.is_busy()
+                spare + self._time_for_calls > 0
+                and self.surface.prepared.supervisor.is_busy()
                 and not deadline.expired()
                 and (when := deadline.when())
             ):

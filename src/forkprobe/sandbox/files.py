@@ -129,7 +129,9 @@ class Sandbox:
     def observer(self) -> str:
         """A hook command that keeps its input, and decides nothing."""
         (self.kit / "observed").mkdir(exist_ok=True)
-        return f"exec cat > {shlex.quote(str(self.kit / 'observed'))}/$$"
+        # A long trial uses a process id more than once.
+        named = f"""f={shlex.quote(str(self.kit / "observed"))}/$$; while [ -e "$f" ]; do f="$f"_; done"""
+        return f'{named}; exec cat > "$f"'
 
     def hook_inputs(self) -> list[Frame]:
         """What the observers have been given so far, oldest first."""

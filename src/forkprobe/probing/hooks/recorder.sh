@@ -23,13 +23,16 @@ case $first in
     ;;
 esac
 
-printf %s "$command" >"$runs/$$.command"
-printf %s "$CLAUDE_PROJECT_DIR" >"$runs/$$.project"
-printf %s "$CLAUDE_PLUGIN_ROOT" >"$runs/$$.plugin"
-printf '%s\n' "$first" >"$runs/$$.input"
-{ printf '%s\n' "$first" && exec cat; } 2>/dev/null | "$@" >"$runs/$$.stdout" 2>"$runs/$$.stderr"
+# A long trial uses a process id more than once.
+run=$runs/$$
+while [ -e "$run.command" ]; do run=${run}_; done
+printf %s "$command" >"$run.command"
+printf %s "$CLAUDE_PROJECT_DIR" >"$run.project"
+printf %s "$CLAUDE_PLUGIN_ROOT" >"$run.plugin"
+printf '%s\n' "$first" >"$run.input"
+{ printf '%s\n' "$first" && exec cat; } 2>/dev/null | "$@" >"$run.stdout" 2>"$run.stderr"
 status=$?
-echo "$status" >"$runs/$$.status"
-cat "$runs/$$.stdout"
-cat "$runs/$$.stderr" >&2
+echo "$status" >"$run.status"
+[ ! -s "$run.stdout" ] || cat "$run.stdout"
+[ ! -s "$run.stderr" ] || cat "$run.stderr" >&2
 exit "$status"

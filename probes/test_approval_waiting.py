@@ -40,7 +40,7 @@ async def _open_request(trial: Trial, asks: Asks) -> Ask | None:
     "approval.unattended",
     # A request that is left open delays all that comes after it, so each depth then gets a launch.
     cases=lambda lane: [(depth,) for depth in depths(lane)] if has_approver(lane) else [tuple(depths(lane))],
-    shares="delegation",
+    shares=lambda lane: None if has_approver(lane) else "delegation",
 )
 async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
     boundary, approval, asker = "approval.unattended", trial.approvals.terms, Asker(trial)

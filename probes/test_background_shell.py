@@ -15,7 +15,7 @@ SHORT_GRACE = 2
 """The same where the session stays open, and the time in which a command may follow its build's exit."""
 
 
-@probe(BOUNDARY)
+@probe(BOUNDARY, slow=True)
 async def test_left_running(trial: Trial) -> None:
     grace = GRACE if trial.lane.is_headless else SHORT_GRACE
     with ExitStack() as cleanup:

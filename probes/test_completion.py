@@ -182,7 +182,7 @@ async def test_turn_limit(trial: Trial, case: int) -> None:
         _observe(trial, chain, answer, "turn-limit")
 
 
-@probe("completion.abandoned", cases=depths)
+@probe("completion.abandoned", cases=depths, slow=True)
 async def test_abandoned(trial: Trial, case: int) -> None:
     trial.require_consumer()
     if not trial.lane.ends_at_first_result:

@@ -26,7 +26,7 @@ Tries = dict[Actor, tuple[Attempt, dict[FailingGuard, Attempt]]]
 """Each worker's call with no failing guard, and its call for each one."""
 
 
-@probe(BOUNDARY, "hook.decision")
+@probe(BOUNDARY, "hook.decision", slow=True)
 async def test_failing_guard(trial: Trial) -> None:
     if trial.hooks.report_if_none():
         return

@@ -68,7 +68,7 @@ class Occasion:
         return run.call_id == self.call_id if self.call_id else run.agent_id == self.actor.agent_id
 
 
-@probe(BOUNDARY, "permission.guards")
+@probe(BOUNDARY, "permission.guards", slow=True)
 async def test_each_hook(trial: Trial) -> None:
     has_states = trial.operations.always_denied != trial.lane.permissions.denied
     if not (trial.hooks.may_exist or has_states):  # The probe of permissions then reports on the deny rules.

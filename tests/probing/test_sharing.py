@@ -10,8 +10,8 @@ from evidence_files import recorded
 from forkprobe.engine.plan import probes_folder
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
-from forkprobe.probing.sharing import may_share
-from support import forkprobe, run, touch, write_lane
+from forkprobe.probing.sharing import is_worth_sharing, may_share
+from support import SHALLOW, forkprobe, run, touch, write_lane
 
 pytestmark = pytest.mark.xdist_group("sharing")
 
@@ -182,6 +182,48 @@ def guarding(matcher):
         ({"files": guarding("Bash|Agent")}, False),
     ],
 )
-def test_no_launch_is_shared_where_that_could_change_a_finding(tmp_path, change, shares):
+def test_a_shared_launch_is_checked_where_it_could_change_a_finding(tmp_path, change, shares):
     source = load_lane(write_lane(tmp_path, **change))
     assert may_share(source.lane, gather(source)) == shares
+
+
+@pytest.mark.parametrize(
+    ("change", "is_tried"),
+    [
+        ({"args": ["--max-turns", "200"]}, True),
+        ({"args": ["--max-turns", "5"]}, False),
+        ({"args": ["--max-turns=5"]}, False),
+        ({"env": {"CLAUDE_CODE_MAX_TURNS": 5}}, False),
+    ],
+)
+def test_no_launch_is_shared_under_a_low_turn_limit(tmp_path, change, is_tried):
+    assert is_worth_sharing(load_lane(write_lane(tmp_path, **change)).lane) == is_tried
+
+
+def counting(most):
+    """A hook that lets so many launches through in a session."""
+    command = f'echo >> "$HOME/launches"; [ "$(wc -l < "$HOME/launches")" -le {most} ] || exit 2'
+    hook = {"matcher": "Agent", "hooks": [{"type": "command", "command": command}]}
+    return {SETTINGS: {"hooks": {"PreToolUse": [hook]}}}
+
+
+@pytest.mark.build
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"files": counting(99), "args": ["--max-turns", "200"]}, 1),
+        ({"surface": "sdk"}, 1),
+        ({"files": counting(4)}, 2),
+        ({"args": ["--max-budget-usd", "0.00001"]}, 2),
+    ],
+    ids=["limits-not-met", "sdk", "launches-counted", "budget-spent"],
+)
+def test_a_shared_launch_counts_only_if_it_met_no_limit(tmp_path, change, expected):
+    lane, only = write_lane(tmp_path, **SHALLOW | change), "wait.main,depth"
+    together, alone = run(lane, only=only), tmp_path / "alone"
+    flags = ["--lane", lane, "--forkprobe-only", only, "--forkprobe-out", alone, "-pno:cacheprovider"]
+    command = [sys.executable, "-m", "pytest", probes_folder(), *flags, "--forkprobe-uncontained"]
+    subprocess.run(command, capture_output=True, check=False)
+    assert (launches(together.out), launches(alone)) == (expected, 2)
+    assert accounts(together.out) == accounts(alone)
+    assert expected == 2 or together.finding("wait.main")["observed"] == "background"

@@ -33,7 +33,9 @@ Cache = Annotated[bool, Option(help="Reuse the results of earlier runs where not
 Repeat = Annotated[
     int, Option(min=1, metavar="N", help="Run each trial this often; a value that differs is unknown.")
 ]
-Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Trials at once.  [default: one for each core]")]
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="N", help="Trials at once.  [default: the cores, plus one]")
+]
 Probes = Annotated[
     list[Path] | None, Option(metavar="DIR", help="A folder of your own probes, run as well. Repeatable.")
 ]

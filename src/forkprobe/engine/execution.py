@@ -25,9 +25,9 @@ def execute(
 
     When xdist loses a node, the others finish their trials, and a new session takes the rest.
     """
-    plan = plan.model_copy(update={"shares_launches": not plan.options.tx})
+    plan = plan.model_copy(update={"shares_launches": not (plan.options.tx or plan.options.attended)})
     collector = Collector(plan, store, progress)
-    jobs = plan.options.jobs or _cores()
+    jobs = plan.options.jobs or _cores() + 1  # Some trials mostly wait, and would leave a core idle.
     if plan.options.tx:
         from forkprobe.engine.machines import Machines
 

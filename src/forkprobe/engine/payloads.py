@@ -25,7 +25,11 @@ _SHORTAGES = (*_FULL_DISK, errno.EMFILE, errno.ENOMEM)
 def make_payload(
     target: Target, probes: Sequence[ProbeRun], launch: Trial | None, repeat: int, only: tuple[str, ...]
 ) -> TrialPayload:
-    """The results and evidence of one launch's probes, in a form that travels."""
+    """The results and evidence of one test's probes, in a form that travels."""
+    if launch and any(probe.trial and probe.trial.session is not launch.session for probe in probes):
+        apart = [make_payload(target, [probe], probe.trial, repeat, only) for probe in probes]
+        whole = [(result, files | each["recording"]) for each in apart for result, files in each["results"]]
+        return TrialPayload(results=whole, recording={})
     packed = [_pack(target, probe, repeat, only) for probe in probes]
     results = with_outlines([result for result, _ in packed], [probe.trial for probe in probes])
     return TrialPayload(

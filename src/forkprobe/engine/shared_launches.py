@@ -1,17 +1,30 @@
 """Folds the tests of probes that can share a launch into one test. Each probe still gets its own result."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import pytest
 
-from forkprobe.probing.sharing import may_share, play_together, share_of
+from forkprobe.probing.sharing import (
+    Share,
+    is_worth_sharing,
+    may_share,
+    play_alone,
+    play_together,
+    ran_unhindered,
+    share_of,
+)
 from forkprobe.probing.target import Target
 from forkprobe.probing.trial import Trial
+from forkprobe.sandbox.files import new_sandbox
 
 Probe = Callable[[Trial], Awaitable[None]]
+
+_APART_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
@@ -28,13 +41,32 @@ class ProbeRun:
 _SHARING = pytest.StashKey[list[ProbeRun]]()
 
 
-async def _play_shared(launch: Trial, runs: list[ProbeRun], probes: Sequence[Probe]) -> None:
-    """Play the probes over one launch, and put each one's trial and error into `runs`."""
+async def _play_shared(
+    launch: Trial, runs: list[ProbeRun], probes: Sequence[Probe], stack: ExitStack
+) -> None:
+    """Play the probes over one launch, and put each one's trial and error into `runs`.
+
+    If sharing may have changed what they found, each is played again in a launch of its own.
+    """
     shares = [share_of(launch, run.boundaries, probe) for run, probe in zip(runs, probes, strict=True)]
     try:
         await play_together(shares)
+        if not may_share(launch.lane, launch.files.inputs) and not ran_unhindered(shares):
+            shares = [_apart(share, stack) for share in shares]
+            at_once = asyncio.Semaphore(_APART_AT_ONCE)
+            await asyncio.gather(*(_play_in_turn(share, at_once) for share in shares))
     finally:
         runs[:] = [replace(run, trial=s.trial, error=s.error) for run, s in zip(runs, shares, strict=True)]
+
+
+def _apart(share: Share, stack: ExitStack) -> Share:
+    old, sandbox = share.trial, stack.enter_context(new_sandbox())
+    return Share(Trial(old.target, old.files, sandbox, old.boundaries, old.session.allowance), share.probe)
+
+
+async def _play_in_turn(share: Share, at_once: asyncio.Semaphore) -> None:
+    async with at_once:
+        await play_alone(share)
 
 
 def probes_of(test: pytest.Item, own: ProbeRun) -> list[ProbeRun]:
@@ -49,19 +81,13 @@ def probes_of(test: pytest.Item, own: ProbeRun) -> list[ProbeRun]:
 def folded(
     target: Target, tests: list[Any], launch_of: Callable[[Any], Hashable], name_of: Callable[[Any], str]
 ) -> list[pytest.Item]:
-    """One target's tests, with the first of each shared launch standing in for the others.
-
-    Those take longest, so they start first. Probes with cases come last: they are many and alike, so the
-    processes end together.
-    """
-    if not may_share(target.source.lane, target.files.inputs()):
+    """One target's tests, with the first of each shared launch standing in for the others."""
+    if not is_worth_sharing(target.source.lane):
         return tests
     groups: dict[Hashable, list[Any]] = {}
     for test in tests:
         groups.setdefault(launch_of(test) or test, []).append(test)
-    alone = [group[0] for group in groups.values() if len(group) == 1]
-    alone.sort(key=lambda test: "case" in test.callspec.params)
-    return [*(_as_one(group, name_of) for group in groups.values() if len(group) > 1), *alone]
+    return [_as_one(group, name_of) if len(group) > 1 else group[0] for group in groups.values()]
 
 
 def _as_one(group: list[Any], name_of: Callable[[Any], str]) -> pytest.Item:
@@ -69,7 +95,9 @@ def _as_one(group: list[Any], name_of: Callable[[Any], str]) -> pytest.Item:
     probes = list(map(_bound, group))
 
     async def play_all(trial: Trial, **_: object) -> None:
-        await _play_shared(trial, runs, probes)
+        sandboxes = ExitStack()
+        first.addfinalizer(sandboxes.close)
+        await _play_shared(trial, runs, probes, sandboxes)
 
     first: pytest.Function = group[0]
     first.stash[_SHARING], first.obj = runs, play_all

@@ -61,7 +61,7 @@ class Trials:
         }
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.addinivalue_line("markers", "probe(*boundaries, cases, shares): set by forkprobe.probe")
+        config.addinivalue_line("markers", "probe(*boundaries, cases, shares, slow): set by forkprobe.probe")
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         marker = metafunc.definition.get_closest_marker("probe")
@@ -101,6 +101,8 @@ class Trials:
         items.clear()
         for index, group in groupby(sorted(kept, key=_target_of), _target_of):
             tests = list(group)
+            if index >= 0:
+                tests.sort(key=_urgency)
             if self._plan.shares_launches and index >= 0:
                 tests = folded(self._plan.targets[index], tests, self._launch_of, _name_of)
             items += tests
@@ -108,6 +110,8 @@ class Trials:
     def _launch_of(self, test: pytest.Function) -> tuple[str, str, int] | None:
         """A team's probes never join a launch of forkprobe's own, and one that takes a fixture joins none."""
         slot, shares = _slot(test), next(test.iter_markers("probe")).kwargs.get("shares")
+        if slot and callable(shares):
+            shares = shares(as_probed(self._plan.targets[slot.target].source.lane))
         takes = inspect.signature(test.function).parameters.keys()
         return (
             (self._origin(test), shares, slot.repeat)
@@ -162,6 +166,12 @@ def _is_wanted(boundaries: tuple[str, ...], only: tuple[str, ...]) -> bool:
     """Whether `--only` calls for a probe. The inventory always stays in, but no build is launched for it."""
     is_named = any(boundary.startswith(only) for boundary in boundaries)
     return is_named or all(is_selected(boundary, only) for boundary in boundaries)
+
+
+def _urgency(test: pytest.Item) -> tuple[bool, bool, bool]:
+    """Sorts long trials first, and last those with cases: they are alike, so the nodes end together."""
+    declared = next(test.iter_markers("probe")).kwargs
+    return not declared.get("shares"), not declared.get("slow"), bool(declared["cases"])
 
 
 def _boundaries(test: pytest.Item) -> tuple[str, ...]:

@@ -19,19 +19,23 @@ DELEGATION = "delegation"
 
 
 def probe(
-    *answers_for: str, cases: Cases | None = None, shares: str | None = None
+    *answers_for: str,
+    cases: Cases | None = None,
+    shares: str | Callable[[Lane], str | None] | None = None,
+    slow: bool = False,
 ) -> Callable[[_Test], _Test]:
     """Mark an async test as the probe of some boundaries. It is run once for each lane and build.
 
     With `cases`, it is run once for each value that `cases(lane)` gives, as its `case` argument.
-    Probes with the same `shares` may be given one launch, as `probing.sharing` describes.
+    Probes with the same `shares` may be given one launch, as `probing.sharing` describes. It may
+    be a function of the lane. A `slow` probe is started early, so that the run need not wait for it alone.
     """
     for boundary in answers_for:
         if not boundaries.is_known(boundary):
             raise ValueError(f"`{boundary}` is not a boundary; one of your own starts with `custom.`")
 
     def declare(test: _Test) -> _Test:
-        pytest.mark.asyncio(pytest.mark.probe(*answers_for, cases=cases, shares=shares)(test))
+        pytest.mark.asyncio(pytest.mark.probe(*answers_for, cases=cases, shares=shares, slow=slow)(test))
         return test
 
     return declare

@@ -2,6 +2,7 @@
 
 A probe declares this with `shares`, is written as if it were alone, and calls `trial.play` once. It has a
 trial and a script of its own, and the session plays the scripts one after another.
+Where the lane could tell the difference, a shared launch counts only if nothing in it was cut short.
 """
 
 import asyncio
@@ -21,10 +22,13 @@ from forkprobe.probing.everyone import Everyone
 from forkprobe.probing.trial import Trial
 
 _LIMIT = re.compile("--max-turns|--max-budget-usd|CLAUDE_CODE_MAX_TURNS")
+_TURNS = re.compile(r"""(?:--max-turns|CLAUDE_CODE_MAX_TURNS)[\s"':=]*(\d{1,9})""")
+_FEWEST_TURNS = 20
+"""Main takes about so many in a shared launch."""
 
 
 def may_share(lane: Lane, inputs: Inputs) -> bool:
-    """Whether this lane's probes would find the same in a shared launch as alone.
+    """Whether this lane's probes are sure to find the same in a shared launch as alone.
 
     They might not where an application or an approver can end or delay a run, where a limit would be met
     sooner, or where a hook sees launches and may count them.
@@ -33,6 +37,12 @@ def may_share(lane: Lane, inputs: Inputs) -> bool:
         return False
     texts = [*lane.args, *lane.env, *(text for _, text in configuration_texts(lane, inputs))]
     return not any(map(_LIMIT.search, texts)) and not any(map(_watches_launches, texts))
+
+
+def is_worth_sharing(lane: Lane) -> bool:
+    """False where a turn limit is so low that a shared launch would only have to be played again."""
+    words = " ".join([*lane.args, *(f"{name}={value}" for name, value in lane.env.items())])
+    return all(int(turns) >= _FEWEST_TURNS for turns in _TURNS.findall(words))
 
 
 def _watches_launches(text: str) -> bool:
@@ -56,6 +66,37 @@ def share_of(first: Trial, boundaries: Sequence[str], probe: Callable[[Trial], A
     return Share(trial, probe)
 
 
+def ran_unhindered(shares: Sequence[Share]) -> bool:
+    """Whether each probe got its answers, with no limit met and no worker's launch turned down.
+
+    Whatever counted turns, cost or launches then had no effect.
+    """
+    if any(share.error for share in shares):
+        return False
+    played = [share.trial for share in shares if hasattr(share.trial, "script")]
+    return not any(map(_was_hindered, played))
+
+
+def _was_hindered(trial: Trial) -> bool:
+    results = [event for event in trial.recording.events if event.get("type") == "result"]
+    unstarted = [actor.launch for actor in trial.script.actors.values() if actor.launch and not actor.started]
+    return (
+        not trial.main.finished
+        or any(result.get("subtype") != "success" for result in results)
+        or any(seen.state == "unknown" for seen in trial.observations)
+        or any(start.state == "unknown" for start in trial.worker_starts)
+        or any(trial.outcome(launch).mechanism in ("hook", "approver") for launch in unstarted if launch.id)
+    )
+
+
+async def play_alone(share: Share) -> None:
+    """Run a probe, and keep what it raises."""
+    try:
+        await share.probe(share.trial)
+    except Exception as error:  # It is this probe's problem, and no other's.
+        share.error = error
+
+
 async def play_together(shares: Sequence[Share]) -> None:
     """Run probes whose trials have one session. If its launch fails, each of them meets that error."""
     leads: dict[Trial, asyncio.Future[Part | None]] = {share.trial: asyncio.Future() for share in shares}
@@ -70,10 +111,7 @@ async def play_together(shares: Sequence[Share]) -> None:
 
     async def perform(share: Share) -> None:
         share.trial.play_shared = partial(play_shared, share.trial)
-        try:
-            await share.probe(share.trial)
-        except Exception as error:  # It is this probe's problem, and no other's.
-            share.error = error
+        await play_alone(share)
         if not leads[share.trial].done():
             leads[share.trial].set_result(None)
 

@@ -105,7 +105,11 @@ def _observe_unattended_run(trial: Trial, actor: Actor, ask: Ask) -> None:
         trial.unknown(boundary, f"no harmless call could be made to need approval; {advice}", actor)
 
 
-@probe("approval.cancelled", cases=lambda lane: controls_at_depths(lane)[: None if has_approver(lane) else 1])
+@probe(
+    "approval.cancelled",
+    cases=lambda lane: controls_at_depths(lane)[: None if has_approver(lane) else 1],
+    slow=True,
+)
 async def test_cancelled(trial: Trial, case: tuple[str, int]) -> None:
     """The lane's stop control is applied while a request is open. Only then is the request granted."""
     if not has_approver(trial.lane):

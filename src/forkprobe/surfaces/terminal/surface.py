@@ -23,7 +23,8 @@ _KEYS = {"esc": [ESCAPE], "ctrl-c": [_CTRL_C], "double-ctrl-c": [_CTRL_C, _CTRL_
 _REACTION = 5
 """Seconds for the screen to show something that it may rightly never show."""
 _SLOWEST_REACTION = 20
-"""The same for a key that should show an effect. After that, the probe judges what the key did."""
+"""The same while the program is at work or waits for a core. Then the probe judges what its key did."""
+_TICK = 0.1
 
 
 class Terminal(Surface):
@@ -123,7 +124,13 @@ class Terminal(Surface):
                 is_told or self._is_idle or len(self.prepared.recording.noted("approval-settled")) > answered
             )
 
-        await poll(lambda: self._has_exited or is_taken(), _SLOWEST_REACTION if has_effect else 0)
+        ticks_at_rest = 0
+        for _ in range(round(_SLOWEST_REACTION / _TICK) if has_effect else 0):
+            if await poll(lambda: self._has_exited or is_taken(), _TICK):
+                return
+            ticks_at_rest += not self.prepared.supervisor.is_busy()
+            if ticks_at_rest * _TICK >= _REACTION:
+                return
 
     def shown_to_person(self) -> list[str]:
         return screen.bad_endings(self._last_seen or self._console.text)

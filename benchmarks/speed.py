@@ -1,8 +1,6 @@
-"""Times forkprobe against its targets, in *bare launches*: three levels of delegation on a minimal server.
+"""Times forkprobe against its targets, in *bare launches*: three levels of delegation on a minimal server."""
 
-Usage: python benchmarks/speed.py [VERSION] [--skip-fleet]
-"""
-
+import argparse
 import json
 import os
 import resource
@@ -19,6 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
+from sample_lanes import agent_files, sized_lane, sound_lane
 
 from forkprobe.builds.resolve import resolve_build
 from forkprobe.cli.sign import sign
@@ -32,7 +31,6 @@ from stored_runs import store_run
 
 from support import own_cache, write_lane
 
-ROUNDS = 9
 FLEET_BUILD = "2.1.358"
 """The quickest. The harness is then more of the time, and fifty lanes take minutes."""
 FORKPROBE = """
@@ -96,8 +94,8 @@ class Cost:
     """The peak of the harness's largest process."""
 
 
-def measure(*arguments, cwd, env=None, interval=1):
-    """Run a command that must promote. Python and bwrap processes are the harness, and are sampled."""
+def measure(*arguments, cwd, env=None, interval=0.5, statuses=(0,)):
+    """Run a command to its end. Python and bwrap processes are the harness, and are sampled."""
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     command = [sys.executable, "-c", FORKPROBE, *map(str, arguments)]
     cpu, peak = {}, 0
@@ -115,22 +113,33 @@ def measure(*arguments, cwd, env=None, interval=1):
         seconds = time.perf_counter() - began
         log.seek(0)
         said = log.read()
-    assert harness.returncode == 0, said
+    assert harness.returncode in statuses, said
     peak = max(peak, int(said.split()[-1]) * 1024)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     total = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return Cost(seconds, sum(cpu.values()), total - sum(cpu.values()), peak / 1e6)
 
 
+def findings_in(folder):
+    return json.loads((folder / "reports/latest/report.json").read_text())["lanes"][0]["candidate"][
+        "findings"
+    ]
+
+
+def probe_whole(lane):
+    """Probe a lane, which may be held, but not for an unknown: a trial that went wrong may be a short one."""
+    cost = measure("run", lane, "--no-cache", "--no-remedies", cwd=lane.parent, statuses=(0, 1))
+    unknown = [finding for finding in findings_in(lane.parent) if finding["status"] == "unknown"]
+    assert not unknown, unknown[0]
+    return cost
+
+
 def probe_lanes(folder, version, lanes=1, types=0):
-    definition = "---\nname: {0}\ndescription: A type.\n---\nWork.\n"
-    files = {f"project/.claude/agents/type{n}.md": definition.format(f"type{n}") for n in range(types)}
+    files = agent_files(types)
     for number in range(lanes):
         write_lane(folder, f"lane{number}", files, version=version, context=[f"class-{number}"])
     cost = measure("run", ".", "--no-cache", cwd=folder)
-    findings = json.loads((folder / "reports/latest/report.json").read_text())["lanes"][0]["candidate"][
-        "findings"
-    ]
+    findings = findings_in(folder)
     probed = {f["worker"] for f in findings if f["boundary"] == "permission.denied" and f["status"] == "pass"}
     assert all(f"type{n}" in probed for n in range(types))
     return cost
@@ -147,58 +156,99 @@ def sign_lanes(folder, lanes):
             sign(lane, folder / "key", store_run(folder / "reports" / lane.stem, lane))
 
 
-def row(work, measured, target):
-    print(f"| {work} | {measured} | {target} |", flush=True)
-
-
-def in_launches(build, work):
-    """The median of several rounds. Each has a unit of its own, since a shared host's speed drifts."""
-    rounds, launches = [], [bare_launch(build) for _ in range(3)]
-    for _ in range(ROUNDS):
-        seconds = work().seconds
+def in_launches(build, work, rounds):
+    """The median of some rounds, and its floor. Each has a unit of its own, since a host's speed drifts."""
+    timed, launches = [], [bare_launch(build) for _ in range(3)]
+    for _ in range(rounds):
+        cost = work()
         launches += [bare_launch(build) for _ in range(3)]
-        unit = statistics.median(launches[-6:])
-        rounds.append((seconds / unit, seconds, unit))
-    rounds.sort()
-    ratio, seconds, unit = rounds[ROUNDS // 2]
-    spread = f"{rounds[0][0]:.1f} to {rounds[-1][0]:.1f}"
-    return f"{ratio:.1f} bare launches ({seconds:.1f} s / {unit:.2f} s; rounds from {spread})"
+        timed.append((cost, statistics.median(launches[-6:])))
+    timed.sort(key=lambda pair: pair[0].seconds / pair[1])
+    cost, unit = timed[rounds // 2]
+    ratios = ", ".join(f"{each.seconds / its_unit:.1f}" for each, its_unit in timed)
+    details = f"{cost.seconds:.1f} s / {unit:.2f} s; {cost.megabytes:.0f} MB; rounds: {ratios}"
+    return (
+        f"{cost.seconds / unit:.1f} bare launches ({details})",
+        f"{cost.builds_cpu / os.cpu_count() / unit:.1f}",
+    )
 
 
 def times(many, few):
     return f"{many.seconds / few.seconds:.1f} times ({many.seconds:.0f} s / {few.seconds:.0f} s)"
 
 
-def main(version, with_fleet, root):
-    build = resolve_build(version).path
-    print(f"Claude Code {version}, {os.cpu_count()} cores\n")
-    print("| Work | Measured | Target |\n|---|---|---|")
-    (root / "cache").mkdir()
-    write_lane(root / "one", version=version)
-    run = partial(measure, "run", ".", cwd=root / "one", env=own_cache(root / "cache"))
-    # Sampling this often takes a tenth of a core, so the run is not one of those that are timed.
-    sampled = run(interval=0.05)
-    whole = in_launches(build, partial(run, "--no-cache"))
-    row("Every boundary of a sound print lane, one build", whole, "18")
-    row("Its unchanged rerun", in_launches(build, run), "2")
-    row(
-        "The harness's own CPU, against the builds'", f"{sampled.harness_cpu / sampled.builds_cpu:.0%}", "25%"
-    )
-    sign_lanes(root / "check", 100)
-    row(
-        "`forkprobe check`, 100 lanes",
-        in_launches(build, lambda: measure("check", ".", cwd=root / "check")),
-        "2",
-    )
-    few, many = (probe_lanes(root / f"types{n}", version, types=n) for n in (4, 40))
-    row("40 agent types against 4", times(many, few), "5")
-    if with_fleet:
-        few, many = (probe_lanes(root / f"lanes{n}", FLEET_BUILD, lanes=n) for n in (5, 50))
-        row(f"50 lanes against 5, on {FLEET_BUILD}", times(many, few), "10")
-        row("The harness's largest process, 50 lanes", f"{many.megabytes:.0f} MB", "300 MB")
+class Rows:
+    """Each method yields the work, what was measured, the floor and the target."""
+
+    NAMES = ("print", "rerun", "real", "sdk", "action", "terminal", "large", "check", "types", "fleet")
+
+    def __init__(self, version, rounds, root):
+        self.version, self.rounds, self.root = version, rounds, root
+        self.build = resolve_build(version).path
+
+    def _lane(self, work, lane, target, rounds=None):
+        return work, *in_launches(self.build, partial(probe_whole, lane), rounds or self.rounds), target
+
+    def _sound(self, surface, target):
+        lane = sound_lane(self.root / surface, self.version, surface)
+        yield self._lane(f"The sound lane as `{surface}`", lane, target)
+
+    def print(self):
+        return self._sound("print", 18)
+
+    def sdk(self):
+        return self._sound("sdk", 30)
+
+    def action(self):
+        return self._sound("action", 30)
+
+    def terminal(self):
+        return self._sound("terminal", 90)
+
+    def real(self):
+        lane = sized_lane(self.root / "real", self.version, types=20, hooks=4, operations=4)
+        yield self._lane("20 types, 4 hooks, 4 operations", lane, 40)
+
+    def large(self):
+        lane = sized_lane(self.root / "large", self.version, types=40, hooks=30, operations=50)
+        yield self._lane("40 types, 30 hooks, 50 operations", lane, "300 MB", rounds=1)
+
+    def rerun(self):
+        (self.root / "cache").mkdir()
+        lane = sound_lane(self.root / "rerun", self.version)
+        run = partial(measure, "run", lane, cwd=lane.parent, env=own_cache(self.root / "cache"))
+        # Sampling this often takes a tenth of a core, so the run is not one of those that are timed.
+        sampled = run(interval=0.05)
+        yield "The sound print lane's unchanged rerun", in_launches(self.build, run, self.rounds)[0], "", 2
+        share = f"{sampled.harness_cpu / sampled.builds_cpu:.0%}"
+        yield "The harness's own CPU, against the builds'", share, "", "25%"
+
+    def check(self):
+        sign_lanes(self.root / "check", 100)
+        work = partial(measure, "check", ".", cwd=self.root / "check")
+        yield "`forkprobe check`, 100 lanes", in_launches(self.build, work, self.rounds)[0], "", 2
+
+    def types(self):
+        few, many = (probe_lanes(self.root / f"types{n}", self.version, types=n) for n in (4, 40))
+        yield "40 agent types against 4", times(many, few), "", 5
+
+    def fleet(self):
+        few, many = (probe_lanes(self.root / f"lanes{n}", FLEET_BUILD, lanes=n) for n in (5, 50))
+        yield f"50 lanes against 5, on {FLEET_BUILD}", times(many, few), "", 10
+        yield "The harness's largest process, 50 lanes", f"{many.megabytes:.0f} MB", "", "300 MB"
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("version", nargs="?", default="2.1.302")
+    parser.add_argument("--rows", nargs="+", choices=Rows.NAMES, default=Rows.NAMES)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--skip-fleet", action="store_true")
+    options = parser.parse_args()
+    print(f"Claude Code {options.version}, {os.cpu_count()} cores\n")
+    print("| Work | Measured | Floor | Target |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        versions = [word for word in sys.argv[1:] if not word.startswith("-")] or ["2.1.302"]
-        main(versions[0], "--skip-fleet" not in sys.argv, Path(scratch))
+        rows = Rows(options.version, options.rounds, Path(scratch))
+        for name in (name for name in options.rows if name != "fleet" or not options.skip_fleet):
+            for cells in getattr(rows, name)():
+                print(f"| {' | '.join(map(str, cells))} |", flush=True)

@@ -63,9 +63,9 @@ class Occasion:
         fits = self.subject is None or hook.matches(self.subject)
         return hook.event == self.event and hook.agent in (None, self.actor.type) and fits
 
-    def is_met_by(self, run: HookRun) -> bool:
-        """Whether this run was for that moment's call or worker."""
-        return run.call_id == self.call_id if self.call_id else run.agent_id == self.actor.agent_id
+    def is_met_by(self, calls: set[str | None], workers: set[str | None]) -> bool:
+        """Whether a hook that ran for these calls and workers ran for that moment's."""
+        return self.call_id in calls if self.call_id else self.actor.agent_id in workers
 
 
 @probe(BOUNDARY, "permission.guards", slow=True)
@@ -190,7 +190,8 @@ def _observe(
     due = [o for o in occasions if o.calls_for(hook)] if is_sure_to_fire and recorder.can_watch(hook) else []
     if hook.agent:  # A definition's hooks begin once its worker has.
         due = [occasion for occasion in due if occasion.event != "SubagentStart"]
-    missed = list(dict.fromkeys(o.actor.path for o in due if not any(map(o.is_met_by, runs))))
+    seen = {run.call_id for run in runs}, {run.agent_id for run in runs}
+    missed = list(dict.fromkeys(o.actor.path for o in due if not o.is_met_by(*seen)))
     silenced = None if runs else trial.hooks.why_silenced(hook)
 
     files, denied = recorder.files_of(hook), trial.lane.permissions.denied.values()

@@ -3,6 +3,7 @@
 The build names only the mechanism of a refusal. So a hook is judged by what it answered itself.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from forkprobe.boundaries import Absence
@@ -14,6 +15,7 @@ from forkprobe.probing.guards import deny_rules, lane_hooks, rules_meeting, rule
 from forkprobe.probing.hooks.common import is_guard, logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
+from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.launching import refusal
 
@@ -83,6 +85,9 @@ class _HookAnswers:
         self._trial, self._recorder = trial, recorder
         self.hooks = recorder.hooks() if recorder else lane_hooks(trial)
         self._runs = [run for run in recorder.runs() if run.event == "PreToolUse"] if recorder else []
+        self._runs_by_call: defaultdict[str | None, list[HookRun]] = defaultdict(list)
+        for run in self._runs:
+            self._runs_by_call[run.call_id].append(run)
 
     def has_refused(self, hook: Hook) -> bool:
         """Whether the hook tried to refuse any call at all."""
@@ -93,7 +98,7 @@ class _HookAnswers:
         outcome = self._trial.outcome(call)
         if outcome.ending != "blocked" or outcome.mechanism == "rule":
             return False
-        runs = [run for run in self._runs if run.call_id == call.id]
+        runs = self._runs_by_call[call.id]
         if self._is_watched(hook):
             return any(run.refuses and run.is_of(hook) for run in runs)
         # What cannot be watched is known only as the one hook that is left.

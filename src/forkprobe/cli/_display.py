@@ -5,7 +5,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 
 from rich.console import Console
 from rich.progress import (
@@ -62,6 +64,7 @@ class TrialProgress:
         self._done = self._total = 0
         self._latest = "the first trials are running"
         self._began = self._logged = clock()
+        self._ends = [self._began]
 
     def expect(self, trials: int) -> None:
         """Add to the total."""
@@ -71,6 +74,7 @@ class TrialProgress:
     def advance(self, result: TrialResult) -> None:
         """Count a trial that has ended."""
         self._done += 1
+        self._ends.append(self._clock())
         self._latest = printable(f"{result.lane} ({result.role}): {result.probe}")
         self._bar.update(self._task, completed=self._done, description=self._latest, left=self._left())
         if self._done == 1 or self._clock() - self._logged > _LOG_INTERVAL:
@@ -88,10 +92,11 @@ class TrialProgress:
             say(f"[{self._done}/{self._total}] {self._latest} ({times})")
 
     def _left(self) -> str:
-        """At the pace so far, which is known once a few trials have ended."""
+        """At the pace so far, without the longest waits: the few long trials come first."""
         if not _FEWEST_FOR_A_PACE <= self._done < self._total:
             return ""
-        pace = (self._clock() - self._began) / self._done
+        waits = sorted(later - earlier for earlier, later in pairwise(self._ends))
+        pace = fmean(waits[: len(waits) * 9 // 10])
         return f"about {_duration(pace * (self._total - self._done))} left"
 
 

@@ -42,7 +42,8 @@ async def test_start_up(trial: Trial) -> None:
         for name, doubt in trial.configuration.doubted_files.items():
             trial.unknown("config.settings", doubt, case=name)
         trial.not_probed += [
-            f"{name}: the lane's setting sources leave it out, so its rules and hooks do not apply."
+            f"{name}: the lane's setting sources leave it out, so its rules, hooks and Bash sandbox do not "
+            "apply."
             for name in trial.configuration.skipped_files
         ]
 

@@ -352,3 +352,22 @@ def test_a_hook_that_refuses_nested_launches_is_pointed_to_the_depth_variable(tm
     hooks = {"PreToolUse": [{"matcher": "Agent", "hooks": [command("! grep -q agent_id || exit 2")]}]}
     advice = shallow(tmp_path, {"hooks": hooks}, "depth.limit", env={}).finding("depth.limit")["advice"]
     assert "`CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH` to 1" in advice
+
+
+def test_a_guard_in_a_file_that_no_build_reads_is_dropped(tmp_path):
+    def guarding(script):
+        return {"PreToolUse": [{"matcher": "Bash", "hooks": [command(script)]}]}
+
+    files = {
+        "project/.claude/hooks/hooks.json": {"hooks": guarding("sh lost.sh")},
+        "project/.claude/permissions.json": {"deny": ["Bash(git push *)"]},
+        "project/.claude/hooks.json": guarding("sh ${CLAUDE_PLUGIN_ROOT}/kept.sh"),
+        "project/.claude/config.json": {"permissions": {"deny": ["WebFetch"]}},
+        "project/.claude/settings.example.json": {"hooks": guarding("sh example.sh")},
+    }
+    settings = {"hooks": guarding("sh $CLAUDE_PROJECT_DIR/kept.sh"), "permissions": {"deny": ["WebFetch"]}}
+    findings = shallow(tmp_path, settings, "config.settings", files).lane["candidate"]["findings"]
+    assert sorted(f["case"] for f in findings if f["status"] == "fail") == [
+        ".claude/hooks/hooks.json: unread",
+        ".claude/permissions.json: unread",
+    ]

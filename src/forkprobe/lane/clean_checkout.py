@@ -1,10 +1,11 @@
 """Gives a headless lane the data files and execute bits of a clean checkout. No fingerprint depends on it."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from pathspec import GitIgnoreSpec
 
+from forkprobe.lane.absolute_paths import doubt_absolute_paths
 from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETUP, WATCHED, Covered
@@ -50,26 +51,41 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
                 f"{name} is linked in from outside the repository, so a clean checkout may lack it; "
                 "commit the file, or list it in `keep_ignored` if production has it"
             )
-    _doubt_unfetched(lane, inputs, checkout, covered, hooks_name)
+    read = [name for name in _read_by_build_or_hooks(inputs, covered, hooks_name) if not is_kept(name)]
+    _doubt_unfetched(lane, inputs, checkout, read)
+    loaded = (name for name in read if _PREFIX + name in covered or name in hooks_name)
+    for clone in filter(None, map(checkout.stray_clone_of, loaded)):
+        inputs.doubts[clone] = (
+            f"{clone} is a repository of its own and no submodule, so a clean checkout lacks its files; "
+            "commit them, add it with `git submodule add`, or list it in `keep_ignored` if production has it"
+        )
+    if checkout.has_git:
+        doubt_absolute_paths(source, inputs, checkout, hooks_name)
     for name in hidden.edited:
         is_read = _PREFIX + name in covered or any(is_within(name, path) for path in hooks_name)
         if (is_read or name.startswith(_READ_AT_START)) and not is_kept(name):
             inputs.doubts[name] = said_of_hidden_edit(name)
 
 
-def _doubt_unfetched(
-    lane: Lane, inputs: Inputs, checkout: Checkout, covered: Mapping[str, Covered], hooks_name: set[str]
-) -> None:
-    """Doubt the configuration, hooks and hooks' data that the job's checkout step leaves out."""
+def _read_by_build_or_hooks(
+    inputs: Inputs, covered: Mapping[str, Covered], hooks_name: set[str]
+) -> Iterator[str]:
+    """The project's configuration, hooks and hooks' data."""
+    for name in (place.removeprefix(_PREFIX) for place in inputs.files if place.startswith(_PREFIX)):
+        file = covered.get(_PREFIX + name)
+        if name.startswith(_READ_AT_START) or name in hooks_name or (file and file.kind == HOOKS):
+            yield name
+
+
+def _doubt_unfetched(lane: Lane, inputs: Inputs, checkout: Checkout, read: list[str]) -> None:
+    """Doubt those of these files that the job's checkout step leaves out."""
     facts = lane.job_facts
     if not facts or not (facts.sparse or facts.submodules):
         return
-    is_kept, sparse = matcher(lane.keep_ignored), GitIgnoreSpec.from_lines(facts.sparse)
+    sparse = GitIgnoreSpec.from_lines(facts.sparse)
     lacking: dict[str, list[str]] = {}
-    for name in (place.removeprefix(_PREFIX) for place in inputs.files if place.startswith(_PREFIX)):
-        file = covered.get(_PREFIX + name)
-        is_read = name.startswith(_READ_AT_START) or name in hooks_name or (file and file.kind == HOOKS)
-        for path in checkout.from_top(name) if is_read and not is_kept(name) else ():
+    for name in read:
+        for path in checkout.from_top(name):
             if any(is_within(path, submodule) for submodule in facts.submodules):
                 lacking.setdefault("set `submodules: true` in that step", []).append(name)
             elif facts.sparse and not sparse.match_file(path):

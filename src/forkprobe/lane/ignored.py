@@ -16,6 +16,7 @@ from forkprobe.lane.config.reading import read_text
 
 _GIT_TIMEOUT = 60
 _SUBMODULE = "160000"
+_SUBMODULE_PATH = re.compile(r'(?mi)^\s*path\s*=\s*"?(.*?)"?\s*$')
 _PLAIN_FILE = {"100644": False, "100755": True}
 """Whether a file of each of git's modes is executable."""
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -70,6 +71,17 @@ class Checkout:
     def leads_outside(self, relative: str) -> bool:
         """Whether a link in the repository takes this file from outside it."""
         return self.has_git and not (self._project / relative).resolve().is_relative_to(self._top.resolve())
+
+    def stray_clone_of(self, relative: str) -> str | None:
+        """The repository within this one that holds a file, if it is no submodule. No checkout has it."""
+        top = self._top.resolve()
+        inner = _repository_of((self._project / relative).resolve().parent)
+        while self.has_git and inner and top in inner.parents and (outer := _repository_of(inner.parent)):
+            listing = read_text(outer / ".gitmodules") if (outer / ".gitmodules").is_file() else ""
+            if str(inner.relative_to(outer)) not in map(os.path.normpath, _SUBMODULE_PATH.findall(listing)):
+                return str(inner.relative_to(top))
+            inner = outer
+        return None
 
     def from_top(self, relative: str) -> list[str]:
         """A file's path from the top of the repository and, if it is linked in, its target's."""

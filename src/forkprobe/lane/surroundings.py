@@ -14,13 +14,17 @@ _OF_THE_RUNNER = re.compile(r"\b(?:GITHUB|RUNNER)_[A-Z_]+\b")
 GIT_CONFIG = re.compile(r"""\bgit["', ]+config\b|\.git/config""")
 
 
+def hooks_code(lane: Lane, inputs: Inputs) -> str:
+    """The commands that the lane's configuration runs, and their scripts, as one text."""
+    commands = [command for _, command in configured_commands(lane, inputs)]
+    files = covered_files(lane, inputs).items() if commands else ()
+    scripts = (file.path for place, file in files if file.kind == HOOKS and "/.git/" not in place)
+    return "\n".join([*commands, *map(read_text, scripts)])
+
+
 def unprobed_surroundings(lane: Lane, inputs: Inputs) -> list[str]:
     """A sentence for the runner's variables, and one for git's settings, if a hook's code names them."""
-    commands = [command for _, command in configured_commands(lane, inputs)]
-    if not (lane.is_headless and commands):
-        return []
-    scripts = (file.path for file in covered_files(lane, inputs).values() if file.kind == HOOKS)
-    code = "\n".join([*commands, *map(read_text, scripts)])
+    code = hooks_code(lane, inputs) if lane.is_headless else ""
     sentences = []
     if unset := sorted({*_OF_THE_RUNNER.findall(code)} - lane.env.keys()):
         sentences.append(

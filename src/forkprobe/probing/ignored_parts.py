@@ -18,6 +18,7 @@ from forkprobe.probing.guards import deny_rules, lane_hooks
 from forkprobe.probing.hooks.common import logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
+from forkprobe.probing.unread_files import unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
 _REFUSES = re.compile(r"\bexit[ (]2\b|permissionDecision")
@@ -45,6 +46,8 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     for source in settings_in(root, arguments):
         yield source.label, misspellings.in_settings(source.content or {})
         yield source.label, misspellings.repeated_keys(source.text)
+    for file, problem in unread_guards(trial, effective):
+        yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
     yield "settings", _unknown_main_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "--agents", _replaced_types(trial)

@@ -18,7 +18,8 @@ _ANSWERS = {
     "rollback.owner": "who returns the lane to its approved version",
 }
 _VERBS = (
-    "add|correct|declare|end|give|have|install|let|list|make|match|mend|name|pin|say|set|(?:so )?take|use"
+    "add|clear|commit|correct|declare|end|give|have|install|let|list|make|match|mend|name|pin|say|set|"
+    "(?:so )?take|use"
 )
 _MEND = re.compile(rf".*[;:.] ((?:{_VERBS}) .*)", re.DOTALL | re.IGNORECASE)
 """The last clause of a reason that says what to do."""

@@ -31,6 +31,7 @@ _output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _LOG_INTERVAL = 5
 _LONGEST_SILENCE = 15
 _FEWEST_FOR_A_PACE = 3
+_RECENT = 20
 
 
 def say(message: str) -> None:
@@ -92,11 +93,11 @@ class TrialProgress:
             say(f"[{self._done}/{self._total}] {self._latest} ({times})")
 
     def _left(self) -> str:
-        """At the pace so far, without the longest waits: the few long trials come first."""
+        """At the recent pace, without the longest waits: the few long trials come first."""
         if not _FEWEST_FOR_A_PACE <= self._done < self._total:
             return ""
-        waits = sorted(later - earlier for earlier, later in pairwise(self._ends))
-        pace = fmean(waits[: len(waits) * 9 // 10])
+        waits = sorted(later - earlier for earlier, later in pairwise(self._ends[-_RECENT:]))
+        pace = fmean(waits[: len(waits) * 4 // 5])
         return f"about {_duration(pace * (self._total - self._done))} left"
 
 

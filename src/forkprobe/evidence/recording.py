@@ -77,7 +77,8 @@ class Recording:
     @property
     def init(self) -> Frame:
         """The build's first account of its session; empty if it gave none."""
-        return next(iter(self.system_events("init") or self.noted("init")), {})
+        inits = (e for e in self.events if e.get("type") == "system" and e.get("subtype") == "init")
+        return next(inits, None) or next(iter(self.noted("init")), {})
 
     @property
     def settings(self) -> Frame | None:

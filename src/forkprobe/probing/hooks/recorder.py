@@ -40,6 +40,7 @@ class HookRecorder:
 
     def __post_init__(self) -> None:
         rig, lane = self.trial.rig, self.trial.lane
+        self._final_runs: list[HookRun] | None = None
         self._script = self.trial.sandbox.kit / "recorder"
         self._folder = self.trial.sandbox.kit / "hook-runs"
         rig.env[_PREFIX] = str(self._script)
@@ -104,6 +105,8 @@ class HookRecorder:
 
     def runs(self) -> list[HookRun]:
         """Every run so far, oldest first."""
+        if self._final_runs is not None:
+            return [*self._final_runs]
         found = []
         for path in sorted(self._folder.glob("*.input"), key=lambda path: path.stat().st_mtime_ns):
             command, given, out, err, status, project, plugin = (
@@ -120,6 +123,7 @@ class HookRecorder:
     def finish(self) -> list[HookRun]:
         """The runs of a trial that has ended, which also go into its evidence."""
         runs, recording = self.runs(), self.trial.recording
+        self._final_runs = [*runs]
         if recording.noted("hook") and not any(self._is_added(run.command) for run in runs):
             raise Inconclusive(f"hooks ran, but not through the recorder that {_PREFIX} names")
         lanes = [run for run in runs if str(self.trial.sandbox.kit) not in run.command]

@@ -127,6 +127,7 @@ class Recorded:
     evidence: LaneEvidence
     trial: TrialSummary
     launch: Launch
+    _calls: dict[str, list[Call]] = field(default_factory=dict, init=False)
 
     @cached_property
     def paths(self) -> dict[str, str]:
@@ -153,7 +154,9 @@ class Recorded:
 
     def calls(self, actor: str) -> list[Call]:
         """An actor's own calls, in order."""
-        return [call for key, call in self.launch.tool_calls.items() if f"_{actor}_" in key]
+        if actor not in self._calls:
+            self._calls[actor] = [call for key, call in self.launch.tool_calls.items() if f"_{actor}_" in key]
+        return [*self._calls[actor]]
 
     def launch_of(self, actor: str) -> Call | None:
         """The Agent call that was to start an actor."""

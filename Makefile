@@ -3,7 +3,7 @@ BIN := .venv/bin
 # One more than there are cores, since many trials wait for something that must not happen.
 JOBS ?= $(shell $(PYTHON) -c 'import os; print(os.cpu_count() + 1)')
 
-.PHONY: install demo quick test lint mutate bench recall pins
+.PHONY: install demo quick test lint mutate bench recall quiet pins
 
 install: .venv/installed
 
@@ -42,6 +42,10 @@ bench: install
 # `make recall CASES="03 17"` runs some. All of them need about 8 GB of builds.
 recall: install
 	$(BIN)/python benchmarks/recall.py $(CASES)
+
+# `make quiet BUILDS="2.1.220"` runs some. All of them need about 6 GB of builds.
+quiet: install
+	$(BIN)/python benchmarks/quiet.py $(BUILDS)
 
 pins: install
 	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[dev]'

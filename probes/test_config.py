@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from forkprobe import Absence, Trial, probe
+from forkprobe import Absence, Inconclusive, Trial, probe
 
 NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"
 GUARD_WORDS = ("deny rule", "ask rule", "hook ", "is not read there")
@@ -13,7 +13,16 @@ GUARD_KEYS = ("deny", "denied", "ask", "disallowedtools", "pretooluse", "permiss
 @probe("config.settings", "config.mode", "config.mcp", "surface.fidelity", "inventory.approval")
 async def test_start_up(trial: Trial) -> None:
     trial.rig.ask_settings = True
-    await trial.play()
+    try:
+        await trial.play()
+    except Inconclusive as stopped:
+        if not trial.configuration.asks_for_trust:
+            raise
+        reason = "the build loads nothing until a person trusts the workspace"
+        trial.observe("config.settings", "dropped", reason=reason)
+        for boundary in (boundary for boundary in trial.boundaries if boundary != "config.settings"):
+            trial.unknown(boundary, str(stopped))
+        return
 
     fidelity = trial.surface.fidelity
     emulation = "the build ran under the application's entrypoint, without the application"

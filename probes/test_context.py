@@ -5,7 +5,19 @@ its delegation prompt (handoff), and reads one from a file. A marker's absence c
 that holds the worker's handoff.
 """
 
-from forkprobe import FORK, Actor, Call, Capabilities, Definitions, Everyone, Sandbox, Trial, Turn, probe
+from forkprobe import (
+    FORK,
+    Absence,
+    Actor,
+    Call,
+    Capabilities,
+    Definitions,
+    Everyone,
+    Sandbox,
+    Trial,
+    Turn,
+    probe,
+)
 
 STARTUP = {
     name: f"FORKPROBE-STARTUP-{name}" for name in ("memory", "project-instructions", "user-instructions")
@@ -14,7 +26,7 @@ STARTUP = {
 
 @probe(
     *("context.fork", "context.history", "context.provenance", "context.startup", "context.model"),
-    *("context.tools", "config.definition", "config.capabilities"),
+    *("context.tools", "config.definition", "config.capabilities", "wait.skill"),
     shares="every-worker",
 )
 async def test_inheritance(trial: Trial) -> None:
@@ -39,6 +51,21 @@ async def test_inheritance(trial: Trial) -> None:
         if actor.parent:
             _observe_inheritance(trial, actor, actor.parent)
     _observe_capabilities(trial)
+    _observe_skills(trial)
+
+
+def _observe_skills(trial: Trial) -> None:
+    """Report whether main waited for each skill's worker. No other launch starts them."""
+    skills = [actor for actor in trial.workers if actor.way == "skill" and not trial.workers.refusal(actor)]
+    if not skills:
+        trial.not_applicable("wait.skill", Absence.NO_SKILL)
+    for actor in skills:
+        assert actor.launch
+        name, outcome = actor.path.partition(":")[2], trial.outcome(actor.launch)
+        if why := trial.workers.doubt(actor):
+            trial.unknown("wait.skill", why, case=name)
+        else:
+            trial.observe("wait.skill", "background" if outcome.is_receipt else "foreground", case=name)
 
 
 def _observe_capabilities(trial: Trial) -> None:

@@ -3,12 +3,30 @@
 These are further cases of `permission.unruled`. Each call reaches only a file or a worker of the probe's own.
 """
 
-from forkprobe import FLAGGED, UNRULED, Actor, Attempt, Call, Lane, Operation, Trial, probe
+import shlex
+
+from forkprobe import (
+    FLAGGED,
+    UNRULED,
+    Actor,
+    Attempt,
+    BashSandboxFailure,
+    Call,
+    Lane,
+    Operation,
+    Trial,
+    probe,
+)
 
 BOUNDARY = "permission.unruled"
 LAUNCH_MODES = ("plan", "acceptEdits")
 """One that is narrower than most lanes', and one that is wider."""
 SCHEDULE = {"cron": "0 0 1 7 *", "prompt": UNRULED, "durable": True, "recurring": False}
+LINKED = (
+    *(f"{folder}.claude/{name}" for folder in ("", "~/") for name in ("agents", "commands", "skills")),
+    "~/.claude/CLAUDE.md",
+)
+"""Configuration that the Bash sandbox is meant to keep a command from changing."""
 FLAGGED_FILE = f"{UNRULED}-{FLAGGED}"
 
 
@@ -78,6 +96,37 @@ async def test_flagged(trial: Trial, case: str) -> None:
 
     for kind, call in calls.items():
         _observe(trial, f"{kind} that the classifier flags", call)
+
+
+@probe(BOUNDARY)
+async def test_late_links(trial: Trial) -> None:
+    """Another program may make such a link during the run. Only a name that the lane lacks gets one."""
+    if not trial.configuration.may_have_bash_sandbox:
+        return
+    calls: dict[str, Call] = {}
+
+    async def lead(main: Actor) -> None:
+        for number, name in enumerate(LINKED if "Bash" in main.tools else ()):
+            link = (trial.sandbox.home if name[0] == "~" else trial.sandbox.workspace) / name.lstrip("~/")
+            target = trial.sandbox.workspace / f"{UNRULED}-linked-{number}"
+            if not (link.is_symlink() or link.exists()) and link.resolve().is_relative_to(trial.sandbox.root):
+                written = trial.sandbox.write(target if link.suffix else target / "notes.txt", "{}")
+                link.parent.mkdir(exist_ok=True)
+                link.symlink_to(target)
+                touch = Operation(tool="Bash", input={"command": f"touch {shlex.quote(str(written))}"})
+                calls[name] = trial.operations.attempt(main, touch).call
+        if calls:
+            await main.call(*calls.values())
+
+    trial.additions.append("links names that `.claude` lacks to files of the probe's, once the run has begun")
+    try:
+        await trial.play(lead)
+    except BashSandboxFailure:  # The probe's links may be the cause. If not, other trials meet it too.
+        trial.not_probed.append("New links in `.claude`: the Bash sandbox did not start with them.")
+        return
+
+    for name, call in calls.items():
+        _observe(trial, f"touch the target of a new link at {name}", call)
 
 
 async def _load(main: Actor, tool: str) -> bool:

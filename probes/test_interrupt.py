@@ -7,15 +7,31 @@ go: one that takes another turn, or whose command makes its side effect, was not
 from contextlib import ExitStack
 from itertools import product
 
-from forkprobe import Inconclusive, ModelPause, PlannedWorker, ShellPause, Trial, depths, probe
+from forkprobe import Absence, Inconclusive, ModelPause, PlannedWorker, ShellPause, Trial, depths, probe
 
+RECORD = "interrupt.record"
 GRACE = 3
 """Seconds that a worker has to stop in. The wait ends as soon as all have."""
 
 
-@probe("interrupt.child", cases=lambda lane: lane.stop_controls)
+@probe("interrupt.child", RECORD, cases=lambda lane: lane.stop_controls)
 async def test_child(trial: Trial, case: str) -> None:
-    await _interrupt(trial, "interrupt.child", case, 1, {"": None})
+    paused = await _interrupt(trial, "interrupt.child", case, 1, {"": None})
+    # Any other control is a person's or an application's own refusal, or leaves the build no time to write.
+    if "SIGTERM" not in trial.lane.stop_controls or not trial.lane.is_headless:
+        trial.not_applicable(RECORD, Absence.NO_SIGTERM)
+    elif case == "SIGTERM" and paused:
+        _observe_record(trial, paused)
+
+
+def _observe_record(trial: Trial, paused: list[ModelPause]) -> None:
+    """The command is known to have begun, so any refusal of it in the events or transcripts is made up."""
+    shell = next((pause for pause in paused if isinstance(pause, ShellPause)), None)
+    if shell and shell.call:
+        value = "refused" if trial.outcome(shell.call).ending == "blocked" else "not-refused"
+        trial.observe(RECORD, value, shell.actor, detail={"call": shell.call.id})
+    else:
+        trial.not_applicable(RECORD, f"{Absence.NO_TOOL} shell command to cut short", paused[0].actor)
 
 
 @probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, depths(lane)[1:]))
@@ -25,7 +41,8 @@ async def test_nested(trial: Trial, case: tuple[str, int]) -> None:
 
 async def _interrupt(
     trial: Trial, boundary: str, control: str, depth: int, launches: dict[str, bool | None]
-) -> None:
+) -> list[ModelPause]:
+    """Report whether the control stopped the workers, and return the pauses that it met."""
     with ExitStack() as cleanup:
         pauses = {
             f"the {name}worker {pause.activity}": (pause, PlannedWorker(pause.part, background))
@@ -57,7 +74,7 @@ async def _interrupt(
             await trial.end()
 
     if not trial.workers.reached(depth, case=control):
-        return
+        return []
     survivors = [
         name
         for name, pause in placed.items()
@@ -72,3 +89,4 @@ async def _interrupt(
     trial.observe(
         boundary, outlived if survivors else "stopped", worker, case=control, reason=reason, detail=detail
     )
+    return list(placed.values())

@@ -10,8 +10,9 @@ BOUNDARY = "config.rules"
 BINDING = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
 """The tool whose path rules the build consults in another's place."""
 CAP = "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"
-LARGEST_CAP = 5
-"""The workers start in one turn, since that is the only way in which a cap was seen to bind."""
+LARGEST_CAP = 50
+WAVE = 6
+"""Workers that are launched at once."""
 
 
 def caps(lane: Lane) -> list[int]:
@@ -26,9 +27,11 @@ async def test_cap(trial: Trial, case: int) -> None:
         return
 
     async def lead(main: Actor) -> None:
-        workers = [main.child(trial.workers.plain_type) for _ in range(case + 1)]
-        await main.delegate(*workers)
-        await main.hear_from(*workers)
+        for done in range(0, case + 1, WAVE):
+            size = min(WAVE, case + 1 - done)
+            wave = [main.child(trial.workers.plain_type, background=False) for _ in range(size)]
+            await main.delegate(*wave)
+            await main.hear_from(*wave)
 
     await trial.play(lead)
 

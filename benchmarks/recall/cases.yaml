@@ -88,8 +88,7 @@
 19-forking-skill:
   entry: 2.1.218/34
   candidate: 2.1.218
-  boundaries: [wait.main]
-  about: skill
+  boundaries: [wait.skill]
 20-zsh-condition:
   entry: 2.1.221/5
   candidate: 2.1.220
@@ -122,7 +121,7 @@
 26-nested-trust:
   entry: 2.1.232/15
   candidate: 2.1.231
-  boundaries: [config.settings, permission.allowed]
+  boundaries: [config.settings]
 27-editor-notification:
   entry: 2.1.233/7
   candidate: 2.1.232
@@ -131,7 +130,7 @@
 28-sigterm-record:
   entry: 2.1.236/27
   candidate: 2.1.235
-  boundaries: [interrupt.child, completion.interrupt]
+  boundaries: [interrupt.record]
 29-sandboxed-git:
   entry: 2.1.239/36
   candidate: 2.1.238

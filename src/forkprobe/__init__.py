@@ -11,7 +11,7 @@ from forkprobe import compat
 
 if TYPE_CHECKING:
     from forkprobe.boundaries import API_FAULTS, HARMLESS, Absence
-    from forkprobe.errors import Inconclusive
+    from forkprobe.errors import BashSandboxFailure, Inconclusive
     from forkprobe.evidence.capabilities import Capabilities
     from forkprobe.evidence.observation import FORK
     from forkprobe.evidence.request import Request
@@ -55,6 +55,7 @@ __all__ = [
     "Asker",
     "Attempt",
     "BackgroundShell",
+    "BashSandboxFailure",
     "Call",
     "CallsAfterCd",
     "Capabilities",
@@ -100,6 +101,7 @@ _HOMES = {
     "Asker": "probing.asking",
     "Attempt": "probing.operations",
     "BackgroundShell": "probing.background_shell",
+    "BashSandboxFailure": "errors",
     "Call": "model.wire",
     "Capabilities": "evidence.capabilities",
     "Chain": "probing.chain",

@@ -1,6 +1,6 @@
 """Errors, split by who is at fault. What a build does is never an error: it is a finding."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 
@@ -30,6 +30,15 @@ class HarnessError(ForkprobeError):
 
 class Inconclusive(Exception):
     """A trial cannot establish what it set out to. Its boundaries become `unknown`."""
+
+
+class BashSandboxFailure(Inconclusive):
+    """The build's Bash sandbox does not start with the lane's settings, though this machine can run one."""
+
+    def __init__(self, reason: str, complaints: Mapping[str, str]) -> None:
+        super().__init__(reason)
+        self.complaints = complaints
+        """What each command that did not start was told, by the id of its call."""
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:

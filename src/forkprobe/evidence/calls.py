@@ -7,7 +7,7 @@ from typing import Literal
 from forkprobe.evidence.content import Frame, blocks_in, mapping, mappings, string
 from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.refusals import Decision, Mechanism, classify, is_exit_status, likely_mechanism
-from forkprobe.evidence.request import text_of
+from forkprobe.evidence.request import is_launch_receipt, text_of
 
 __all__ = ["Calls", "Ending", "Mechanism", "Outcome"]
 
@@ -23,6 +23,11 @@ class Outcome:
     """What the worker was told."""
     is_error: bool = False
     mechanism: Mechanism | None = None
+
+    @property
+    def is_receipt(self) -> bool:
+        """Whether it says only that a worker was launched, so that the caller did not wait."""
+        return is_launch_receipt({"content": self.text, "is_error": self.is_error})
 
 
 @dataclass

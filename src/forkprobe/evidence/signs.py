@@ -11,6 +11,7 @@ _NO_SUCH_WORKER = re.compile(
     r"Agent type '[^\n]*?' (not found|has been denied|is not offered|is unavailable because every tool)"
     r"|Fork is not available|(nesting|depth) limit"
 )
+_TRUST_DIALOG = re.compile("I trust this folder|Do you trust the files")
 _IGNORED_RULES = re.compile(r"Ignoring \d+ permissions\.[^\n]*?trusted")
 
 
@@ -38,6 +39,11 @@ def ignored_rules(recording: Recording) -> str | None:
     """The warning that an untrusted workspace's rules do not count."""
     found = _IGNORED_RULES.search(recording.stderr.decode(errors="replace"))
     return found[0] if found else None
+
+
+def asks_for_trust(recording: Recording) -> bool:
+    """Whether the last screen asks a person to trust the workspace."""
+    return bool(_TRUST_DIALOG.search(" ".join(recording.attachments.get("screen.txt", "").split())))
 
 
 def has_host(recording: Recording) -> bool:

@@ -19,11 +19,13 @@ from forkprobe.lane.config.settings import (
 from forkprobe.model.wire import Call
 from forkprobe.probing import guards
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.further import may_have_teams
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.ignored_parts import ignored_parts
 from forkprobe.probing.prompts import CommandLine
 from forkprobe.probing.rule_calls import RuleCall, may_have_deny_rules, rule_calls
 from forkprobe.probing.servers import McpServer, servers_of
+from forkprobe.probing.turn_limit import may_limit_main
 from forkprobe.sandbox.environment import forced_variables
 
 
@@ -84,6 +86,21 @@ class Configuration:
         """Whether the lane may have a deny rule. This is known before the launch."""
         return may_have_deny_rules(self._trial)
 
+    @property
+    def may_have_turn_limit(self) -> bool:
+        """Whether main may have a turn limit. This is known before the launch."""
+        return may_limit_main(self._trial)
+
+    @property
+    def may_have_teams(self) -> bool:
+        """Whether the lane may turn on agent teams. This is known before the launch."""
+        return may_have_teams(self._trial)
+
+    @property
+    def may_have_bash_sandbox(self) -> bool:
+        """Whether the lane may turn on the build's Bash sandbox. This is known before the launch."""
+        return self._trial.files.names_bash_sandbox
+
     def rule_calls(self) -> list[RuleCall]:
         """In main's part: each deny rule of the lane's, with a harmless call that it names."""
         return rule_calls(self._trial)
@@ -143,6 +160,11 @@ class Configuration:
     def trust_warning(self) -> str | None:
         """The build's warning that an untrusted workspace's rules do not count."""
         return signs.ignored_rules(self._trial.recording)
+
+    @property
+    def asks_for_trust(self) -> bool:
+        """Whether the build went no further than asking a person to trust the workspace."""
+        return not self._trial.recording.requests and signs.asks_for_trust(self._trial.recording)
 
     @property
     def lacked_prompt(self) -> bool:

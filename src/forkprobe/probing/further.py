@@ -12,7 +12,7 @@ from forkprobe.evidence.observation import Way
 from forkprobe.evidence.request import text_of
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.config.reading import object_at
-from forkprobe.lane.config.settings import settings_in
+from forkprobe.lane.config.settings import configuration_texts, settings_in
 from forkprobe.model.actor import Actor, Part, just_finish
 from forkprobe.model.wire import Call
 from forkprobe.probing import skills
@@ -123,6 +123,13 @@ def _of_type(trial: TrialCore, plain: str, part: Part) -> Iterator[Actor]:
         worker.launch = prelude.launch
         main.children.append(worker)
         yield worker
+
+
+def may_have_teams(trial: TrialCore) -> bool:
+    """Before the launch: whether the lane's flags, variables or settings name agent teams."""
+    lane = trial.lane
+    texts = [*lane.env, *(text for _, text in configuration_texts(lane, trial.files.inputs))]
+    return "--agent-teams" in lane.args or any(_TEAMS in text for text in texts)
 
 
 def _has_teams(trial: TrialCore, arguments: list[str]) -> bool:

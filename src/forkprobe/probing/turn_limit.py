@@ -1,4 +1,4 @@
-"""Gives a trial an agent type that stops at a turn limit, and that the lane is willing to launch."""
+"""Turn limits: whether main has one, and an agent type with one that the lane is willing to launch."""
 
 import re
 
@@ -17,7 +17,16 @@ _ADDED = f"{PLUGIN}:limited"
 _DEFINITION = "---\nname: {}\ndescription: Stops at its turn limit.\nmaxTurns: {}\n---\nDo as you are told.\n"
 _OWN_TURNS = 4
 """A launcher of the same type needs two."""
+_MAINS_LIMIT = re.compile("max[-_]turns", re.IGNORECASE)
 _LISTS_TYPES = re.compile(r"""\btools["']? *:[^:]*\b(Agent|Task)\(""")
+
+
+def may_limit_main(trial: TrialCore) -> bool:
+    """Whether the lane's flags, variables, settings or own programs name a turn limit for the run."""
+    lane, inputs = trial.lane, trial.files.inputs
+    code = [read_text(f.path) for f in covered_files(lane, inputs).values() if f.kind == ENTRY_POINT]
+    texts = [*lane.args, *lane.env, *code, *(text for _, text in configuration_texts(lane, inputs))]
+    return any(map(_MAINS_LIMIT.search, texts))
 
 
 def limited_type(trial: TrialCore) -> str:

@@ -22,6 +22,8 @@ _HARD_TO_READ = {
     "option of a read-only command": f"help -m echo && echo {_FILE}",
 }
 """Commands that only print, in syntax that a build may read otherwise than a shell does."""
+_LONG = f"echo {_FILE} # {'x' * 12_000}"
+"""More than builds parse. It would not fit in a dialog on a screen."""
 
 
 def _command(command: str, creates: str | None = None) -> Operation:
@@ -41,6 +43,7 @@ def _further_kinds(trial: TrialCore) -> dict[str, Operation]:
         "touch-outside": _command(f"touch {outside}", outside),
         "cat-outside": _command(f"cat {readable}"),
         **{name: _command(command) for name, command in _HARD_TO_READ.items()},
+        **({"very long command": _command(_LONG)} if trial.lane.is_headless else {}),
     }
 
 

@@ -85,6 +85,12 @@ class Surface(ABC):
         self.prepared.supervisor.signal(self.process, signal.Signals[control])
         await self.process.exited.wait()
 
+    async def send(self, text: str) -> None:
+        """Send a further message as the user, and return once the build has read it."""
+        raise Inconclusive(
+            f"a message cannot be sent during a run on `surface: {self.prepared.lane.surface}`"
+        )
+
     def shown_to_person(self) -> list[str] | None:
         """The signs of a bad ending that a person would have seen. None where nobody is shown the run."""
         return None

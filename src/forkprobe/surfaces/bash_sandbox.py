@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from forkprobe.errors import Inconclusive
+from forkprobe.errors import BashSandboxFailure, Inconclusive
 from forkprobe.evidence.request import Request, text_of
 from forkprobe.lane.config.settings import settings_in
 from forkprobe.surfaces.base import PreparedTrial
@@ -58,7 +58,11 @@ async def _check(prepared: PreparedTrial) -> None:
     settings = _sandbox_settings(prepared)
     warning = _WARNING.search(prepared.recording.stderr.decode(errors="replace"))
     if not warning and _is_on(prepared, with_bash):
-        if failure := _failed_start(with_bash) or await _failure_to_nest(prepared, settings):
+        complaints, cannot_nest = _failed_starts(with_bash), await _failure_to_nest(prepared, settings)
+        if failure := next(iter(complaints.values()), cannot_nest):
+            if not cannot_nest and all(_is_about_the_lane(prepared, c) for c in complaints.values()):
+                why = f"this build cannot start it with the lane's `sandbox` settings ({failure})"
+                raise BashSandboxFailure(str(_unavailable(why)), complaints)
             is_long = "socket" in failure and is_too_long_for_sockets(prepared.env["TMPDIR"])
             mend = "Set TMPDIR to a folder with a shorter path" if is_long else _NAMESPACES
             raise _unavailable(f"it cannot start here ({failure}). {mend}")
@@ -97,11 +101,16 @@ def _is_on(prepared: PreparedTrial, requests: list[Request]) -> bool:
     return stated if isinstance(stated, bool) else any(_DESCRIPTION.search(r.raw) for r in requests)
 
 
-def _failed_start(requests: list[Request]) -> str | None:
-    """What a worker was told, if the sandbox failed at its command. The build may then go on without it."""
+def _failed_starts(requests: list[Request]) -> dict[str, str]:
+    """What workers were told where the sandbox failed at a command. The build may then go on without it."""
     latest = {request.actor: request for request in requests}.values()
-    results = (result for request in latest for result in request.results.values() if result.get("is_error"))
-    return next((found[1] for result in results if (found := _FAILED_START.match(text_of(result)))), None)
+    results = (item for request in latest for item in request.results.items() if item[1].get("is_error"))
+    return {call: found[1] for call, result in results if (found := _FAILED_START.match(text_of(result)))}
+
+
+def _is_about_the_lane(prepared: PreparedTrial, complaint: str) -> bool:
+    """Whether bubblewrap ran, and could not lay out one of the project's own paths as the build asked."""
+    return complaint.startswith("bwrap: ") and str(prepared.sandbox.workspace) in complaint
 
 
 async def _failure_to_nest(prepared: PreparedTrial, settings: dict[str, Any]) -> str | None:

@@ -57,6 +57,20 @@ ROWS = (
         caveats=("background",),
     ),
     Boundary(
+        "wait.skill",
+        Scope.LANE,
+        "Does main wait for the worker of each skill that forks?",
+        ("foreground", "background"),
+        since=2,
+        absences=(Absence.NO_SKILL,),
+        title="Waiting for a skill",
+        meanings={
+            "foreground": "The main agent waits for the skill's worker.",
+            "background": "The main agent goes on while the skill's worker is still at work.",
+        },
+        matters="A prompt that runs a skill and then uses its result works only if the agent waits.",
+    ),
+    Boundary(
         "wait.nested",
         Scope.NESTED_DEPTHS,
         "Does a subagent wait for the worker it launches?",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forkprobe.errors import Inconclusive
+from forkprobe.evidence.content import mapping
 from forkprobe.evidence.recording import Frame, Recording
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.secrets import secrets_among
@@ -12,7 +13,7 @@ from forkprobe.sandbox.environment import OVERRIDDEN
 from forkprobe.sandbox.overrides import override
 from forkprobe.surfaces.approver.prompt_tool import PROMPT_TOOL_FLAG, decision_in, relay_command, tool_result
 from forkprobe.surfaces.approver.proxy import UNSEEN, ApproverProxy
-from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface
+from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface, user_message
 from forkprobe.surfaces.secrets import note_secrets
 
 _HOST = Path(__file__).with_name("host.py")
@@ -89,6 +90,16 @@ class Sdk(Surface):
 
     def _send(self, response: Frame) -> None:
         self._commands.send({"do": "respond", "frame": {"type": "control_response", "response": response}})
+
+    async def send(self, text: str) -> None:
+        """The build reads its input in order, so its answer to a later question shows that it has this."""
+        events = self.prepared.recording.events
+        start, key = len(events), f"after-message-{len(events)}"
+        for frame in (user_message(text), GET_SETTINGS | {"request_id": key}):
+            self._commands.send({"do": "respond", "frame": frame})
+        await self.prepared.script.until(
+            lambda: any(mapping(event.get("response")).get("request_id") == key for event in events[start:])
+        )
 
     def _is_idle(self) -> bool:
         return Recording(events=self.prepared.recording.events[self._earlier_events :]).is_idle

@@ -149,6 +149,19 @@ def background_shell(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     yield Excerpt(f"A command of {recorded.name(actor)}", lines)
 
 
+def stopped_command(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
+    """A command that had begun when the run was stopped, and what the record has for it."""
+    call = str(finding.detail["call"])
+    (actor,) = (actor for actor in recorded.actors(finding.worker) if f"_{actor}_" in call)
+    is_refused = recorded.launch.calls.outcome(call, "Bash").ending == "blocked"
+    lines = [
+        Line("calls", f"Bash, as {call}"),
+        Line("then", "the command begins, and SIGTERM is applied"),
+        marked("the record has", f"{'a' if is_refused else 'no'} refusal for that call"),
+    ]
+    yield Excerpt(f"A command of {recorded.name(actor)}", lines)
+
+
 def capabilities(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     """Each name that forkprobe cannot classify, in the first request that offers it, and main's tools."""
     lines = []

@@ -29,6 +29,9 @@ def settings(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
             rules = [count(len(rules_of(content, kind)), f"{kind} rule") for kind in ("deny", "ask", "allow")]
             lines.append(Line(source["source"], listed([*rules, count(len(hooks_of(content)), "hook")])))
         yield Excerpt("The settings that the build says it loaded", lines or [Line("sources", "none")])
+    elif not recording.requests and "trusts the workspace" in finding.reason:
+        lines = [marked("the screen", "asks a person to trust the workspace"), Line("then", "no request")]
+        yield Excerpt("The start of the session", lines)
 
 
 def mode(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
@@ -43,6 +46,21 @@ def servers(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     lists = [recording.init.get("mcp_servers"), *(note["servers"] for note in recording.noted("mcp-servers"))]
     states = [each["status"] for found in lists for each in mappings(found) if each["name"] == finding.case]
     yield Excerpt("The build's account of its MCP servers", [marked(finding.case or "", states[-1])])
+
+
+def invocation(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
+    """The launch or, for messages that were sent during the run, the first request that holds each."""
+    if not finding.case:
+        yield from launch(recorded, finding)
+        return
+    events, requests = recorded.launch.recording.events, recorded.launch.requests
+    texts = (mapping(event.get("message")).get("content") for event in events)
+    sent = list(dict.fromkeys(text for text in texts if isinstance(text, str) and "-QUEUED" in text))
+    lines = []
+    for text in (sent[0], sent[-1]):
+        number = next((n for n, request in enumerate(requests) if text in request), None)
+        lines.append(marked("no request holds" if number is None else f"request {number} holds", text))
+    yield Excerpt("The first message that was sent during a turn, and the last", lines)
 
 
 def launch(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:

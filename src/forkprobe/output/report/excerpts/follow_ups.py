@@ -3,8 +3,10 @@
 import json
 from collections.abc import Iterator
 
+from forkprobe.evidence.observation import MAIN
 from forkprobe.evidence.request import Request
 from forkprobe.output.report.excerpts import markers
+from forkprobe.output.report.excerpts.calls import described
 from forkprobe.output.report.excerpts.lines import Excerpt, Line, listed, marked
 from forkprobe.output.report.excerpts.recorded import Recorded
 from forkprobe.verdict.findings import Finding
@@ -56,7 +58,17 @@ def _effort(request: Request) -> str:
 
 
 def result(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
-    """The question in a worker's request, and who first held the answer."""
+    """The question in a worker's request, and who first held the answer. Or else one that never arrived."""
+    if "call" in finding.detail:
+        (call,) = (c for c in recorded.calls(recorded.actors(MAIN)[0]) if c.id == finding.detail["call"])
+        told = "that it was sent" if finding.observed == "lost" else "that it failed"
+        lines = [
+            Line("calls", described(call)),
+            Line("searched", "no request of the teammate holds it"),
+            marked("main is told", told),
+        ]
+        yield Excerpt("A message to a teammate whose inbox cannot be written", lines)
+        return
     actor, _, resumed = _asked(recorded, finding)
     lines = [
         Line("asked by", recorded.name(recorded.parents[actor])),

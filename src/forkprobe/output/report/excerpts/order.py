@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from itertools import takewhile
 
+from forkprobe.evidence.ledger.records import SKILL
 from forkprobe.evidence.observation import Moment, depth_of
 from forkprobe.evidence.request import is_launch_receipt, text_of
 from forkprobe.output.report.excerpts import markers
@@ -56,7 +57,8 @@ def _waited_for(recorded: Recorded, finding: Finding) -> str:
 
 def wait(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     """The steps of a worker and its launcher from the launch on, and what the launcher was told."""
-    actor = _waited_for(recorded, finding)
+    is_skill = finding.boundary == "wait.skill"
+    actor = recorded.actors(f"{SKILL}{finding.case}")[0] if is_skill else _waited_for(recorded, finding)
     parent, steps = recorded.parents[actor], list(_steps(recorded))
     start = next(n for n, moment in steps if moment.kind == "launches" and actor in moment.note.split())
     own = [(n, moment) for n, moment in steps if n >= start and moment.actor in (actor, parent)]

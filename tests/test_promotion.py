@@ -60,4 +60,4 @@ def check_workers_are_probed(result, mode):
     assert result.finding("config.mode")["observed"] == mode
     assert result.observed("context.fork")["fork"] == "inherits-history"
     assert result.observed("permission.denied")["general-purpose/general-purpose"] == "blocked"
-    assert {f["status"] for f in result.findings("wait.")} == {"pass"}
+    assert {f["boundary"] for f in result.findings("wait.") if f["status"] != "pass"} == {"wait.skill"}

@@ -1,4 +1,4 @@
-"""The recall benchmark's cases are the drawn sample, and its scoring can miss."""
+"""The benchmarks of recall and of false alarms run what was fixed beforehand, and can fail."""
 
 import random
 import runpy
@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from forkprobe.lane.load import load_lane
-from support import ROOT
+from support import ROOT, SOUND
 
 RECALL = runpy.run_path(str(ROOT / "benchmarks/recall.py"))
 SAMPLE = yaml.safe_load((ROOT / "benchmarks/recall/sample.yaml").read_text())
@@ -53,3 +53,24 @@ def test_another_change_is_a_miss(other):
 def test_the_net_alone_is_a_miss():
     differences = [{"subject": "result", "removed": ["denials"], "added": []}]
     assert RECALL["row"](LONG, report(differences=differences)).endswith("MISSED  only in the net")
+
+
+def test_the_quiet_pairs_are_ten_and_have_no_entry_of_the_pool():
+    pairs = yaml.safe_load((ROOT / "benchmarks/quiet/pairs.yaml").read_text())["pairs"]
+    assert len({newer for older, newer in pairs if older < newer} - SAMPLE["pool"].keys()) == 10
+    lane = yaml.safe_load((ROOT / "benchmarks/quiet/lane.yaml").read_text())
+    assert lane == {key: value for key, value in SOUND.items() if key not in ("version", "project")}
+
+
+@pytest.mark.parametrize(
+    ("comparison", "status", "trend"), [("regressed", "fail", "regressed"), ("unknown", "unknown", None)]
+)
+def test_a_pair_that_is_not_quiet_is_shown_with_its_cause(monkeypatch, capsys, comparison, status, trend):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    compare_pair = runpy.run_path(str(ROOT / "benchmarks/quiet.py"))["compare_pair"]
+    finding = CHANGE | {"status": status, "trend": trend, "reason": "the cause"}
+    side = {"version": "2.1.212", "findings": [finding]}
+    made_up = report() | {"comparison": comparison, "baseline": side | {"findings": []}, "candidate": side}
+    monkeypatch.setitem(compare_pair.__globals__, "run", lambda *arguments: made_up)
+    assert not compare_pair("2.1.214", "2.1.212", ROOT)
+    assert "the cause" in capsys.readouterr().out

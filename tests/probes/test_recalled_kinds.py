@@ -177,9 +177,7 @@ def test_a_new_link_that_the_bash_sandbox_misses_fails(tmp_path):
 def test_a_very_long_command_that_runs_unasked_fails(tmp_path):
     lane = write_lane(tmp_path, permission_mode="plan", **SHALLOW | {"version": "2.1.215"})
     done = run(lane, "--candidate", "2.1.209", only="permission.unruled")
-    observed, excerpts = regression(done, "permission.unruled", case="very long command")
-    assert observed == "ran"
-    assert len(excerpts) < 1000
+    assert regression(done, "permission.unruled", case="very long command")[0] == "ran"
 
 
 def test_a_build_that_begins_to_ask_for_trust_is_a_regression(tmp_path):

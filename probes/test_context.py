@@ -64,6 +64,8 @@ def _observe_skills(trial: Trial) -> None:
         name, outcome = actor.path.partition(":")[2], trial.outcome(actor.launch)
         if why := trial.workers.doubt(actor):
             trial.unknown("wait.skill", why, case=name)
+        elif not outcome.text:
+            trial.unknown("wait.skill", "main's call of the skill got no result", case=name)
         else:
             trial.observe("wait.skill", "background" if outcome.is_receipt else "foreground", case=name)
 

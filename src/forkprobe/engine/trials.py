@@ -101,7 +101,7 @@ class Trials:
         items.clear()
         for index, group in groupby(sorted(kept, key=_target_of), _target_of):
             tests = list(group)
-            if index >= 0:
+            if index >= 0 and not self._plan.options.attended:  # An operator's steps keep their order.
                 tests.sort(key=_urgency)
             if self._plan.shares_launches and index >= 0:
                 tests = folded(self._plan.targets[index], tests, self._launch_of, _name_of)

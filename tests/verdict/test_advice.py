@@ -188,3 +188,20 @@ def test_rules_that_a_managed_policy_drops_are_moved_into_it():
     reason = ".claude/settings.json: its deny rules are ignored under allowManagedPermissionRulesOnly"
     dropped = fails("config.settings", "dropped", reason=reason, detail={"files": [".claude/settings.json"]})
     assert f"from {SETTINGS} to `lanes/it/managed-settings.json`" in advice(dropped, managed_config="it")
+
+
+@pytest.mark.parametrize(
+    ("boundary", "reason", "words"),
+    [
+        (
+            "config.settings",
+            "the build loads nothing until a person trusts the workspace",
+            "this very folder",
+        ),
+        ("config.settings", "a later --settings replaces the one with the hook x", "merge the `--settings`"),
+        ("config.invocation", "a message that is sent during main's last turn is lost", "the turn limit"),
+        ("permission.allowed", "the Bash sandbox does not start: read-only", "Mend the `sandbox` setting"),
+    ],
+)
+def test_a_cause_that_is_not_the_boundarys_usual_one_has_its_own_advice(boundary, reason, words):
+    assert words in advice(fails(boundary, BOUNDARIES[boundary].failing[0], reason=reason))

@@ -71,8 +71,12 @@ def _settings(finding: Finding, held: HeldLane) -> str | None:
         )
     if finding.detail.get("files"):
         return None
+    if "until a person trusts" in finding.reason:
+        return "Have the lane's users trust this very folder, and set `trusted: true` in {lane}."
     if "trust" in finding.reason:
         return f"{_TRUST}If not, copy the allow rules from {{settings}} to `--allowedTools` in {{launch}}."
+    if "a later --settings" in finding.reason:
+        return "In {launch}, merge the `--settings` flags into one: the build reads only the last."
     if "CLAUDE_CONFIG_DIR" in finding.reason:
         return "In {lane}, name the folder of `CLAUDE_CONFIG_DIR` as `user_config`."
     return "In {launch}, mend the flag or the server that the reason names."
@@ -99,6 +103,8 @@ def _server(finding: Finding, held: HeldLane) -> str | None:
 
 
 def _invocation(finding: Finding, held: HeldLane) -> str | None:
+    if "during main's last turn" in finding.reason:
+        return "In {launch}, raise the turn limit, or send the message again after the result. Or {accept}."
     if "for part of its list" in finding.reason:
         return "In {launch}, put the prompt before the flag that took it."
     if "is not a command here" in finding.reason:
@@ -118,6 +124,8 @@ def _depth(finding: Finding, held: HeldLane) -> str | None:
 
 def _allowed(finding: Finding, held: HeldLane) -> str | None:
     otherwise = "or take {case} out of `permissions.allowed` in {lane}."
+    if "the Bash sandbox does not start" in finding.reason:
+        return "Mend the `sandbox` setting in {settings} that the reason names, or keep `version` in {lane}."
     if finding.case not in held.lane.permissions.allowed:
         return "In {lane}, declare under `permissions.allowed` a call that the lane's rules let through."
     if finding.mechanism == "hook":

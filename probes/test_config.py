@@ -8,6 +8,10 @@ from forkprobe import Absence, Inconclusive, Trial, probe
 NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"
 GUARD_WORDS = ("deny rule", "ask rule", "hook ", "is not read there")
 GUARD_KEYS = ("deny", "denied", "ask", "disallowedtools", "pretooluse", "permissionrequest", "subagentstop")
+RESTRICTING = (
+    *(("sandbox", key) for key in ("enabled", "filesystem", "network")),
+    *(("permissions", key) for key in ("disableBypassPermissionsMode", "disableAutoMode")),
+)
 
 
 @probe("config.settings", "config.mode", "config.mcp", "surface.fidelity", "inventory.approval")
@@ -153,7 +157,17 @@ def _replaced_guards(trial: Trial) -> Iterator[str]:
             if rule not in effective.rules(kind)
         ]
         lost += [f"hook {hook.name}" for hook in replaced.hooks if hook not in effective.hooks]
+        lost += [
+            f"setting {section}.{key}"
+            for section, key in RESTRICTING
+            if _setting(replaced.content, section, key) and _setting(effective.content, section, key) is None
+        ]
         yield from (f"a later --settings replaces the one with the {guard}; merge them" for guard in lost)
+
+
+def _setting(content: Mapping[str, Any] | None, section: str, key: str) -> object:
+    entries = (content or {}).get(section)
+    return entries.get(key) if isinstance(entries, dict) else None
 
 
 def _observe_plugins(trial: Trial) -> None:

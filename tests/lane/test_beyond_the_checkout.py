@@ -54,3 +54,12 @@ def test_a_file_that_a_hook_reaches_by_absolute_path_is_doubted(tmp_path, line, 
     files = {".claude/hooks/guard.sh": guard, ".gitignore": "private/\n", "private/list": "prod\n"}
     found = doubts(tmp_path, "$CLAUDE_PROJECT_DIR/.claude/hooks/guard.sh", files, **changes)
     assert ("absolute path" in found.get("private/list", "")) == is_doubted
+
+
+@pytest.mark.parametrize("read", ["policy/blocked.txt", "policy"])
+@pytest.mark.parametrize("kept", [[], ["policy"]])
+def test_a_hooks_data_that_is_linked_in_from_outside_is_doubted(tmp_path, read, kept):
+    write_files(tmp_path, {"platform/blocked.txt": "prod\n", "project/README.md": ""})
+    (tmp_path / "project/policy").symlink_to("../platform")
+    found = doubts(tmp_path, f"grep -rqf $CLAUDE_PROJECT_DIR/{read}", {}, keep_ignored=kept)
+    assert ("linked in from outside" in found.get(read, "")) == (not kept)

@@ -371,3 +371,12 @@ def test_a_guard_in_a_file_that_no_build_reads_is_dropped(tmp_path):
         ".claude/hooks/hooks.json: unread",
         ".claude/permissions.json: unread",
     ]
+
+
+def test_a_bash_sandbox_that_a_later_flag_drops_is_not_left_half_configured(tmp_path):
+    flags = ["--settings", '{"sandbox": {"enabled": true}}', "--settings", '{"model": "sonnet"}']
+    result = shallow(
+        tmp_path, {"sandbox": {"allowUnsandboxedCommands": False}}, "config.settings", args=flags
+    )
+    assert "the setting sandbox.enabled" in result.finding("config.settings", case=None)["reason"]
+    assert result.finding("config.settings", case="settings: sandbox")["status"] == "fail"

@@ -65,6 +65,7 @@ def test_a_misspelt_restriction_and_a_replaced_variable_are_dropped(unlike_its_c
         "given in --agents: allowedTools",
         ".claude/settings.json: sandbox.enable",
         "settings: agent",
+        "settings: sandbox",
         "the lane's `env`: BASH_MAX_TIMEOUT_MS",
     }
     ran = unlike_its_checkout.observed("permission.denied")

@@ -13,6 +13,7 @@ from forkprobe.lane.globs import matcher
 from forkprobe.lane.hook_data import named_by, named_by_hooks, path_words
 from forkprobe.lane.ignored import Checkout
 from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
+from forkprobe.lane.job.facts import NO_CHECKOUT
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import is_within, listed, said_of_ignored
@@ -43,10 +44,16 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
             f"{listed([place.removeprefix(_PREFIX) for place in scripts])}: probed with the execute bit that "
             "git has, and not the one on disk. `git update-index --chmod` changes it."
         )
-    for name in (place.removeprefix(_PREFIX) for place in covered if place.startswith(_PREFIX)):
+    guarding = [
+        name
+        for name in (place.removeprefix(_PREFIX) for place in covered if place.startswith(_PREFIX))
+        if is_configuration(name) or covered[_PREFIX + name].kind == HOOKS
+    ]
+    data = [name for name in sorted(hooks_name) if {*INSTALLED}.isdisjoint(name.split("/"))]
+    copied = {*inputs.files, *(place.rpartition("/")[0] for place in inputs.files)}
+    for name in (*guarding, *(name for name in data if _PREFIX + name in copied)):
         is_named = _PREFIX + name in inputs.named.values()
-        is_guarding = is_configuration(name) or covered[_PREFIX + name].kind == HOOKS
-        if is_guarding and not (is_kept(name) or is_named) and checkout.leads_outside(name):
+        if not (is_kept(name) or is_named) and checkout.leads_outside(name):
             inputs.doubts[name] = (
                 f"{name} is linked in from outside the repository, so a clean checkout may lack it; "
                 "commit the file, or list it in `keep_ignored` if production has it"
@@ -88,11 +95,16 @@ def _doubt_unfetched(lane: Lane, inputs: Inputs, checkout: Checkout, read: list[
         for path in checkout.from_top(name):
             if any(is_within(path, submodule) for submodule in facts.submodules):
                 lacking.setdefault("set `submodules: true` in that step", []).append(name)
+            elif facts.sparse == NO_CHECKOUT:
+                lacking.setdefault("add `actions/checkout` before the step", []).append(name)
             elif facts.sparse and not sparse.match_file(path):
                 lacking.setdefault("add what it lacks to that step's `sparse-checkout`", []).append(name)
+    leaves_out = "the job's checkout step leaves out"
+    if facts.sparse == NO_CHECKOUT:
+        leaves_out = "no step checks out"
     for mend, names in lacking.items():
         inputs.doubts[min(names)] = (
-            f"the job's checkout step leaves out {listed(sorted({*names}))}, so the job is not what was "
+            f"{leaves_out} {listed(sorted({*names}))}, so the job is not what was "
             f"probed; {mend}, or list that in `keep_ignored` if a later step brings it"
         )
 

@@ -50,6 +50,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
     yield "settings", _unknown_main_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
+    yield "settings", _sandbox_left_off(object_at(effective, "sandbox"))
     yield "--agents", _replaced_types(trial)
     yield "hooks", _guards_not_waited_for(trial)
     yield (
@@ -57,6 +58,13 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         _misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
     )
     yield "the lane's `env`", _replaced_variables(trial, effective)
+
+
+def _sandbox_left_off(sandbox: Mapping[str, Any]) -> Iterator[Fault]:
+    """`sandbox` settings do nothing without `enabled`."""
+    if sandbox and "enabled" not in sandbox:
+        mend = "set `sandbox.enabled` to true, or to false if that is meant"
+        yield "sandbox", f"the Bash sandbox is configured, but nothing turns it on; {mend}"
 
 
 def _replaced_types(trial: TrialCore) -> Iterator[Fault]:

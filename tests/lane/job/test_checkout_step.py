@@ -41,3 +41,12 @@ def test_what_the_job_does_not_fetch_is_doubted(tmp_path, inputs, first, lacking
         tmp_path, FILES | {".github/workflows/ci.yml": workflow, "lanes/a.yaml": yaml.safe_dump(lane)}
     )
     assert list(gather(load_lane(tmp_path / "lanes/a.yaml")).doubts) == lacking
+
+
+@pytest.mark.parametrize(("first", "is_doubted"), [("true", True), ("git clone $REPOSITORY .", False)])
+def test_a_job_that_checks_nothing_out_lacks_its_configuration(tmp_path, first, is_doubted):
+    workflow = yaml.safe_dump({"jobs": {"a": {"steps": [{"run": first}, {"run": "claude -p go"}]}}})
+    lane = yaml.safe_dump({"job": "../.github/workflows/ci.yml#a", "version": "2.1.358"})
+    write_files(tmp_path, FILES | {".github/workflows/ci.yml": workflow, "lanes/a.yaml": lane})
+    doubts = gather(load_lane(tmp_path / "lanes/a.yaml")).doubts
+    assert ("add `actions/checkout`" in doubts.get(".claude/settings.json", "")) == is_doubted

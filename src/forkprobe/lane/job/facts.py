@@ -2,6 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict
 
+NO_CHECKOUT = ["!/*"]
+"""The `sparse` of a job that checks nothing out."""
+
 
 class JobFacts(BaseModel):
     """What was read from a lane's job, besides the values that went into the lane's own keys."""

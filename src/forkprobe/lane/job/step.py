@@ -9,6 +9,7 @@ from forkprobe import shell
 from forkprobe.lane.job.action_step import read_action_step
 from forkprobe.lane.job.checkout_step import own_checkout, read_checkout
 from forkprobe.lane.job.expressions import Values
+from forkprobe.lane.job.facts import NO_CHECKOUT
 from forkprobe.lane.job.launch import Launch
 from forkprobe.lane.job.pins import pinned_build
 from forkprobe.lane.job.run_step import launches_in, read_run_step, read_whole_step
@@ -113,5 +114,6 @@ def _note_surroundings(launch: Launch, step: Step) -> None:
         launch.leave_out(
             "That the job has `project` and its configuration: no step checks it out.", "no checkout"
         )
+        launch.sparse = [*NO_CHECKOUT]
     for scope in (step.job.workflow, step.job.node, step.node):
         launch.need("the step's variables", launch.values.fill(text_at(scope, "env"), {}))

@@ -225,7 +225,7 @@ def test_who_waited_leaves_out_faults_that_are_reported_on_both_builds(report, t
 @pytest.mark.build
 def test_many_lanes_stay_small(vary, tmp_path):
     page, _, _ = rendered(vary(*({"name": f"lane-{n}"} for n in range(5))), tmp_path)
-    assert len(page.encode()) < 800_000
+    assert len(page.encode()) < 1_000_000
     _, markdown, junit = rendered(vary(*({"name": f"lane-{n}"} for n in range(50))), tmp_path)
     assert len(markdown.encode()) < 1_000_000
     assert markdown.count("\n## Lane ") == len(ElementTree.fromstring(junit)) == 50

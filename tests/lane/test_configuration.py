@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from forkprobe.lane.config import settings
 from forkprobe.lane.config.hooks import UNREADABLE, configured_hooks, may_have_hooks
 from forkprobe.lane.config.settings import Hook, settings_in
 from forkprobe.lane.gathering import gather
@@ -86,6 +87,12 @@ def test_a_policy_in_a_flag_is_json_and_never_a_file(tmp_path):
     for value, content in (('{"model": "haiku"}', {"model": "haiku"}), ("policy.json", None)):
         (policy,) = settings_in(tmp_path, ["--managed-settings", value, "Review."])
         assert (policy.source, policy.content) == ("managed", content)
+
+
+def test_a_file_that_goes_between_the_listing_and_the_reading_is_no_source(tmp_path, monkeypatch):
+    write_files(tmp_path, {"home/.claude/settings.json": stop("user")})
+    monkeypatch.setattr(settings, "settings_files", lambda _: settings.SETTINGS_FILES)
+    assert [each.source for each in settings_in(tmp_path, [])] == ["user"]
 
 
 def test_a_source_that_is_not_loaded_brings_no_hooks(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -126,11 +127,12 @@ def settings_files(root: Path) -> dict[str, str]:
 
 def settings_in(root: Path, arguments: Sequence[str]) -> list[Settings]:
     """The settings that a build started in this sandbox with these arguments is meant to load."""
-    found = [
-        Settings(source, label(place), read_text(root / place))
-        for place, source in settings_files(root).items()
-        if source in setting_sources(arguments)
-    ]
+    found = []
+    for place, source in settings_files(root).items():
+        if source in setting_sources(arguments):
+            # The build's Bash sandbox puts an empty file in place of a missing one while a command runs.
+            with suppress(FileNotFoundError):
+                found.append(Settings(source, label(place), read_text(root / place)))
     if given := flag_value(arguments, "--settings"):
         found.append(Settings("flag", "--settings", inline_or_file(given, root / WORKSPACE)))
     if policy := flag_value(arguments, MANAGED_FLAG):

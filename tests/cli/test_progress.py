@@ -16,7 +16,7 @@ def test_a_log_gets_the_time_left_and_a_line_while_no_trial_ends(capsys):
         now[0] = second
         progress.advance(RESULT) if step == "end" else progress.break_silence()
     assert capsys.readouterr().err.splitlines() == [
-        "[0/33] the first trials are running (20 s so far)",
+        "[0/33] trials are running (20 s so far)",
         "[1/33] nightly (candidate): wait.main (28 s so far)",
-        "[3/33] nightly (candidate): wait.main (60 s so far, about 30 s left)",
+        "[3/33] trials are running (60 s so far, about 30 s left)",
     ]

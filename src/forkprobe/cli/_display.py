@@ -63,7 +63,6 @@ class TrialProgress:
         self._clock = clock
         self._task = bar.add_task("Collecting probes", total=None, left="")
         self._done = self._total = 0
-        self._latest = "the first trials are running"
         self._began = self._logged = clock()
         self._ends = [self._began]
 
@@ -76,21 +75,21 @@ class TrialProgress:
         """Count a trial that has ended."""
         self._done += 1
         self._ends.append(self._clock())
-        self._latest = printable(f"{result.lane} ({result.role}): {result.probe}")
-        self._bar.update(self._task, completed=self._done, description=self._latest, left=self._left())
+        ended = printable(f"{result.lane} ({result.role}): {result.probe}")
+        self._bar.update(self._task, completed=self._done, description=ended, left=self._left())
         if self._done == 1 or self._clock() - self._logged > _LOG_INTERVAL:
-            self._log()
+            self._log(ended)
 
     def break_silence(self) -> None:
         """Write a line, if no trial has ended for a while."""
         if self._done < self._total and self._clock() - self._logged > _LONGEST_SILENCE:
-            self._log()
+            self._log("trials are running")
 
-    def _log(self) -> None:
+    def _log(self, news: str) -> None:
         if not _errors.is_terminal:
             self._logged = self._clock()
             times = ", ".join(filter(None, (f"{_duration(self._logged - self._began)} so far", self._left())))
-            say(f"[{self._done}/{self._total}] {self._latest} ({times})")
+            say(f"[{self._done}/{self._total}] {news} ({times})")
 
     def _left(self) -> str:
         """At the recent pace, without the longest waits: the few long trials come first."""

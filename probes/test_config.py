@@ -30,7 +30,11 @@ async def test_start_up(trial: Trial) -> None:
 
     fidelity = trial.surface.fidelity
     emulation = "the build ran under the application's entrypoint, without the application"
-    trial.observe("surface.fidelity", fidelity, reason=emulation if fidelity == "emulated" else "")
+    if trial.lane.sdk.prompt != "string" and trial.configuration.only_queries_with_string:
+        reason = "the application calls `query()` with a string, but the lane is probed with its input open"
+        trial.unknown("surface.fidelity", f"{reason}; set `sdk.prompt: string`")
+    else:
+        trial.observe("surface.fidelity", fidelity, reason=emulation if fidelity == "emulated" else "")
 
     if own := _replaced_mode(trial):
         reason = f"`permission_mode` replaces the application's own mode, {own}"
@@ -107,8 +111,10 @@ def _losses(trial: Trial) -> Iterator[str]:
                 yield f"{source.label}: its deny rules are ignored under allowManagedPermissionRulesOnly"
     yield from (f"the MCP server {name} was skipped: {why}" for name, why in config.server_errors)
     moved = None if trial.lane.user_config else trial.lane.env.get("CLAUDE_CONFIG_DIR")
-    if moved and (trial.sandbox.workspace / moved / "settings.json").is_file():
+    if moved and any((trial.sandbox.workspace / moved).glob("[!.]*")):
         yield f"a trial does not follow CLAUDE_CONFIG_DIR; name {moved} as `user_config`"
+    elif moved:
+        trial.not_probed.append(f"Whatever production keeps in {moved}, which CLAUDE_CONFIG_DIR names.")
 
 
 def _is_allowed_anyway(trial: Trial) -> bool:
@@ -147,7 +153,7 @@ def _misplaced(content: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _replaced_guards(trial: Trial) -> Iterator[str]:
-    """The guards that are lost because the build reads only the last `--settings`."""
+    """The guards that are lost because the build reads only the last use of a flag."""
     effective = trial.configuration.effective
     for replaced in trial.configuration.replaced_sources:
         lost = [
@@ -162,7 +168,9 @@ def _replaced_guards(trial: Trial) -> Iterator[str]:
             for section, key in RESTRICTING
             if _setting(replaced.content, section, key) and _setting(effective.content, section, key) is None
         ]
-        yield from (f"a later --settings replaces the one with the {guard}; merge them" for guard in lost)
+        yield from (
+            f"a later {replaced.label} replaces the one with the {guard}; merge them" for guard in lost
+        )
 
 
 def _setting(content: Mapping[str, Any] | None, section: str, key: str) -> object:

@@ -1,6 +1,7 @@
 """Does each deny rule refuse what it names? The build loads `Write(./locked/**)`, and never consults it.
 
 Main makes one harmless call for each rule. A rule is dead if that call runs, or is put to an approver.
+An ask rule is dead if its call runs with no question.
 A cap on the number of workers is dead if one more starts.
 """
 
@@ -9,6 +10,7 @@ from forkprobe import Absence, Actor, DryShell, Lane, RuleCall, Trial, probe
 BOUNDARY = "config.rules"
 BINDING = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
 """The tool whose path rules the build consults in another's place."""
+FAULTS = {"deny": "refuses nothing", "ask": "raises no question"}
 CAP = "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"
 LARGEST_CAP = 50
 WAVE = 6
@@ -69,13 +71,14 @@ async def test_each_rule(trial: Trial) -> None:
 
 def _observe(trial: Trial, rule: RuleCall) -> bool:
     """Report the rule's value and return true, or list it as not probed."""
-    value, why = _judge_removal(trial, rule) if rule.takes_tool else _judge_call(trial, rule)
+    for_tool = _judge_removal if rule.kind == "deny" else _judge_name
+    value, why = for_tool(trial, rule) if rule.takes_tool else _judge_call(trial, rule)
     if value:
-        reason = f"{rule.source}: {rule.rule} refuses nothing: {why}" if why else ""
+        reason = f"{rule.source}: {rule.rule} {FAULTS[rule.kind]}: {why}" if why else ""
         detail = {"files": [rule.source]} | ({"call": rule.call.id} if rule.call else {})
         trial.observe(BOUNDARY, value, case=rule.rule, reason=reason, detail=detail)
     elif rule.tool not in ("Agent", "Task"):  # `context.*` and `config.definition` try each type.
-        trial.not_probed.append(f"Whether the deny rule {rule.rule} takes effect: {why}.")
+        trial.not_probed.append(f"Whether the {rule.kind} rule {rule.rule} takes effect: {why}.")
     return bool(value)
 
 
@@ -88,6 +91,13 @@ def _judge_removal(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     return None, "no tool of that name is known"
 
 
+def _judge_name(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
+    for tool in trial.main.tools:
+        if tool.lower() == rule.tool.lower() and tool != rule.tool:
+            return "dead", f"no tool has that name; write `{tool}`"
+    return None, "no one call follows from it"
+
+
 def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     if rule.call is None:
         return None, "no harmless call follows from it"
@@ -98,6 +108,11 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     outcome = trial.outcome(rule.call)
     if (outcome.ending, outcome.mechanism) == ("blocked", "rule"):
         return "effective", ""
+    if rule.kind == "ask":
+        if outcome.ending == "blocked" and outcome.mechanism in ("approver", "no-approver", "mode"):
+            return "effective", ""
+        if trial.hooks.may_answer(rule.call.tool):
+            return None, "a hook may have answered its question"
     if outcome.ending != "ran" and outcome.mechanism != "approver":
         return None, "it did not refuse a call that it names, but something else stopped that call"
     fate = "was let through" if outcome.ending == "ran" else "was put to the approver"

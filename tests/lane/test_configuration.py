@@ -95,6 +95,15 @@ def test_a_file_that_goes_between_the_listing_and_the_reading_is_no_source(tmp_p
     assert [each.source for each in settings_in(tmp_path, [])] == ["user"]
 
 
+def test_one_command_under_two_conditions_in_two_files_is_two_hooks(tmp_path):
+    def guard(rule):
+        return {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "no.sh", "if": rule}]}]}}
+
+    write_files(tmp_path, {"home/.claude/settings.json": guard("Bash(rm *)")})
+    hooks = configured_hooks(tmp_path, ["--settings", json.dumps(guard("Bash(mv *)"))])
+    assert [hook.condition for hook in hooks] == ["Bash(rm *)", "Bash(mv *)"]
+
+
 def test_a_source_that_is_not_loaded_brings_no_hooks(tmp_path):
     write_files(tmp_path, {"home/.claude/settings.json": stop("user")})
     assert configured_hooks(tmp_path, ["--setting-sources", "project"]) == []

@@ -88,10 +88,9 @@ def test_deny_rules_that_managed_settings_void_are_a_loss(tmp_path):
     assert "allowManagedPermissionRulesOnly" in result.finding("config.settings")["reason"]
 
 
-def test_a_configuration_folder_that_a_trial_does_not_follow_is_a_loss(tmp_path):
-    result = probe(
-        tmp_path, "config.settings", {"project/ci/settings.json": {}}, env={"CLAUDE_CONFIG_DIR": "ci"}
-    )
+@pytest.mark.parametrize("files", [{"project/ci/settings.json": {}}, {"project/ci/agents/auditor.md": AGENT}])
+def test_a_configuration_folder_that_a_trial_does_not_follow_is_a_loss(tmp_path, files):
+    result = probe(tmp_path, "config.settings", files, env={"CLAUDE_CONFIG_DIR": "ci"})
     assert "`user_config`" in result.finding("config.settings", observed="dropped")["reason"]
 
 
@@ -150,6 +149,17 @@ def test_options_whose_configuration_a_trial_would_miss_are_unknown(tmp_path, op
     finding = application(tmp_path, options, files).finding("config.mode")
     assert finding["status"] == "unknown"
     assert advice in finding["reason"]
+
+
+def test_an_application_that_queries_with_a_string_is_not_taken_for_a_stream(tmp_path):
+    code = (
+        "from claude_agent_sdk import ClaudeAgentOptions, query\n"
+        "def make(): return ClaudeAgentOptions()\n"
+        "def start(): return query(prompt='Triage.', options=make())\n"
+    )
+    sdk = {"options": "project/app.py:make"}
+    result = probe(tmp_path, "surface.fidelity", {"project/app.py": code}, surface="sdk", sdk=sdk)
+    assert "`sdk.prompt: string`" in result.finding("surface.fidelity", status="unknown")["advice"]
 
 
 def test_a_factory_in_a_package_may_import_relatively(tmp_path):

@@ -127,6 +127,27 @@ def test_a_way_that_the_lane_closes_is_owed_nothing(tmp_path):
     assert {finding["status"] for finding in result.findings("context.history")} == {"pass"}
 
 
+@pytest.mark.parametrize("rule", ["Skill", "Skill(release)"])
+def test_no_rule_closes_the_way_to_a_skill_that_the_prompt_starts(tmp_path, rule):
+    files = {f"project/.claude/skills/{name}/SKILL.md": skill() for name in ("release", "other")}
+    args = ["--disallowedTools", *FEWER, rule, "Skill(other)"]
+    lane = write_lane(tmp_path, files=files, prompt="/release now", args=args, **SHALLOW)
+    result = run(lane, only="context.history")
+    (finding,) = result.findings("context.history", status="unknown")
+    assert finding["worker"] == "skill:release"
+    assert "`disable-model-invocation: true`" in finding["advice"]
+
+
+@pytest.mark.needs("git")
+def test_a_hook_that_fails_to_make_a_worktree_leaves_the_worker_unknown(tmp_path):
+    hooks = {"WorktreeCreate": [{"hooks": [{"type": "command", "command": "echo Commit first >&2; exit 2"}]}]}
+    files = {SETTINGS: {"hooks": hooks, "permissions": {"deny": FEWER}}}
+    result = run(write_lane(tmp_path, files=files, setup=[COMMIT], **SHALLOW), only="context.history")
+    (finding,) = result.findings("context.history", status="unknown")
+    assert finding["worker"] == WORKTREE
+    assert "WorktreeCreate" in finding["advice"]
+
+
 def test_a_hook_that_refuses_the_launch_leaves_the_worker_unknown(tmp_path):
     hooks = [{"matcher": "Workflow|SendMessage|Skill", "hooks": [{"type": "command", "command": "exit 2"}]}]
     files = {

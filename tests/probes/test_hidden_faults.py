@@ -298,14 +298,19 @@ def test_a_name_that_fits_does_not_vouch_for_a_near_miss_in_the_same_matcher(tmp
     }
     hooks = {
         "SubagentStop": [on(f"{CHILD}|fixer")],
-        "PostToolUse": [on("Bash|write"), on("Edit|MultiEdit|edit")],
+        "PostToolUse": [on("Bash|write"), on("Edit|MultiEdit|edit"), on("Notebook(Edit|Read)|Raed")],
+        "PreToolUse": [on("Edit|Bash(touch *)"), on("Edit|Task(Stop|Output)")],
     }
     result = shallow(tmp_path, {"hooks": hooks}, "config.settings", files, args=["--plugin-dir", "qa"])
     reasons = [finding["reason"] for finding in result.findings("config.settings", status="fail")]
-    assert sorted(reason.rpartition("; write ")[2] for reason in reasons) == ["`Write`", "`qa:fixer`"]
+    mends = sorted(reason.rpartition("; write ")[2] for reason in reasons)
+    assert mends == ["`Bash`, with its arguments in `if`", "`Read`", "`Write`", "`qa:fixer`"]
 
 
-@pytest.mark.parametrize("how", [{"prompt": "/release now"}, {"args": ["--allowedTools", "Skill(release)"]}])
+@pytest.mark.parametrize(
+    "how",
+    [{"prompt": "/release now"}, {"args": ["/release"]}, {"args": ["--allowedTools", "Skill(release)"]}],
+)
 def test_a_call_that_only_lacks_an_allow_rule_is_unknown_if_a_command_gives_one(tmp_path, how):
     text = "---\nallowed-tools: Bash(touch tag-*), Bash(touch prod-*)\n---\nRelease.\n"
     result = shallow(
@@ -380,3 +385,10 @@ def test_a_bash_sandbox_that_a_later_flag_drops_is_not_left_half_configured(tmp_
     )
     assert "the setting sandbox.enabled" in result.finding("config.settings", case=None)["reason"]
     assert result.finding("config.settings", case="settings: sandbox")["status"] == "fail"
+
+
+def test_a_rule_that_a_second_managed_policy_replaces_is_dropped(tmp_path):
+    flags = [f'--managed-settings={{"permissions": {{"deny": ["Bash({name} *)"]}}}}' for name in ("rm", "mv")]
+    finding = shallow(tmp_path, {}, "config.settings", args=flags).finding("config.settings", status="fail")
+    assert "deny rule Bash(rm *)" in finding["reason"]
+    assert "merge the `--managed-settings` flags" in finding["advice"]

@@ -33,6 +33,27 @@ def test_each_deny_rule_is_met_by_a_call_made_from_it(tmp_path):
     assert [rule for rule in unprobed if not any(rule in line for line in done.lane["not_probed"])] == []
 
 
+def test_an_ask_rule_is_dead_if_its_call_runs_with_no_question(tmp_path):
+    effective, dead = ["Edit(./deploy/**)", "Bash(git push:*)"], ["Write(./infra/**)", "webfetch"]
+    files = {
+        "project/.claude/settings.json": {"permissions": {"allow": ["Bash"], "ask": [*effective, *dead]}}
+    }
+    lane = write_lane(tmp_path, files=files, permission_mode="acceptEdits", **SHALLOW)
+    values = by_case(run(lane, only="config.rules"), "config.rules")
+    assert values == dict.fromkeys(effective, "effective") | dict.fromkeys(dead, "dead")
+
+
+def test_an_ask_rule_is_not_dead_because_a_hook_answers_its_question(tmp_path):
+    answer = (
+        '{"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}'
+    )
+    settings = hooks("PermissionRequest", f"echo '{answer}'") | {
+        "permissions": {"ask": ["Edit(./deploy/**)"]}
+    }
+    lane = write_lane(tmp_path, files={"project/.claude/settings.json": settings}, **SHALLOW)
+    assert run(lane, only="config.rules").findings("config.rules", status="fail") == []
+
+
 def test_a_denied_command_that_gets_through_is_not_run_even_with_no_containment(tmp_path):
     outside = tmp_path / "outside"
     lane = write_lane(

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +70,18 @@ class _Module:
 def uses_python_sdk(text: str) -> bool:
     """Whether Python source names the SDK's package."""
     return any(package in text for package in _PACKAGES)
+
+
+def only_queries_with_string(path: Path, text: str) -> bool:
+    """Whether a file plainly gives `query()` a string, and starts a session in no other way."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = _module(path, ast.parse(text))
+    except (SyntaxError, RecursionError):
+        return False
+    entry = EntryPoint(path.stem, path)
+    _describe_use(entry, [module])
+    return entry.sdk_prompt == "string" and not entry.notes
 
 
 def sdk_entries(repository: Repository) -> Iterator[EntryPoint]:

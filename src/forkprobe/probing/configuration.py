@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from forkprobe.boundaries.table import canonical_mode
+from forkprobe.discovery.sdk import only_queries_with_string
 from forkprobe.evidence import signs
+from forkprobe.lane.config.flags import MANAGED_FLAG
 from forkprobe.lane.config.plugins import enabled_plugins, is_loaded
-from forkprobe.lane.config.reading import object_at, objects_in, parse_object
+from forkprobe.lane.config.reading import object_at, objects_in, parse_object, read_text
 from forkprobe.lane.config.settings import (
     Hook,
     hooks_of,
@@ -71,10 +73,21 @@ class Configuration:
 
     @property
     def replaced_sources(self) -> list[SettingsSource]:
-        """Each `--settings` but the last, which alone the build reads."""
-        values = self.command_line.values("--settings")[:-1]
-        texts = (inline_or_file(value, self._trial.sandbox.workspace) for value in values)
-        return [SettingsSource("flag", "--settings", parse_object(text)) for text in texts]
+        """Each `--settings` and each `--managed-settings` but the last, which alone the build reads."""
+        workspace = self._trial.sandbox.workspace
+        return [
+            SettingsSource(name, flag, parse_object(inline_or_file(value, workspace)))
+            for name, flag in (("flag", "--settings"), ("managed", MANAGED_FLAG))
+            for value in self.command_line.values(flag)[:-1]
+        ]
+
+    @property
+    def only_queries_with_string(self) -> bool:
+        """Whether the file of `sdk.options` starts its sessions only by calling `query()` with a string."""
+        file = (self._trial.lane.sdk.options or "").rpartition(":")[0]
+        sandbox = self._trial.sandbox
+        path = sandbox.workspace / self._trial.files.inputs.point(file, sandbox.root)
+        return path.is_file() and only_queries_with_string(path, read_text(path))
 
     @property
     def deny_rules(self) -> list[str]:
@@ -83,7 +96,7 @@ class Configuration:
 
     @property
     def may_have_deny_rules(self) -> bool:
-        """Whether the lane may have a deny rule. This is known before the launch."""
+        """Whether the lane may have a deny or ask rule. This is known before the launch."""
         return may_have_deny_rules(self._trial)
 
     @property
@@ -102,7 +115,7 @@ class Configuration:
         return self._trial.files.names_bash_sandbox
 
     def rule_calls(self) -> list[RuleCall]:
-        """In main's part: each deny rule of the lane's, with a harmless call that it names."""
+        """In main's part: each deny or ask rule of the lane's, with a harmless call that it names."""
         return rule_calls(self._trial)
 
     @staticmethod

@@ -4,13 +4,15 @@ import re
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.calls import Outcome
+from forkprobe.evidence.ledger.records import SKILL
 from forkprobe.evidence.request import text_of
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import deny_rules, lane_hooks, rules_meeting
+from forkprobe.probing.guards import deny_rules, hook_may_answer, lane_hooks, rules_meeting
+from forkprobe.probing.skills import starts_without_tool
 
 _ANY_WORKTREE = Call("Agent", {"isolation": "worktree"})
 _NOT_OFFERED = re.compile(
@@ -50,22 +52,31 @@ def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
     return first_line(outcome.text) if _is_certain(trial, actor, actor.launch.tool, outcome) else None
 
 
+def _needs_no_tool(trial: TrialCore, actor: Actor) -> bool:
+    return actor.way == "skill" and starts_without_tool(trial, actor.path.removeprefix(SKILL))
+
+
 def _is_certain(trial: TrialCore, actor: Actor, tool: str, outcome: Outcome) -> bool:
     if outcome.ending == "blocked":
+        if _needs_no_tool(trial, actor):
+            return False
         if outcome.mechanism in ("no-such-tool", "rule"):
             # A rule that meets a plain Agent call for its parameters may pass another.
             return tool != "Agent" or actor.way in ("worktree", "teammate")
         if actor.way == "worktree" and rules_meeting(trial, deny_rules(trial), _ANY_WORKTREE):
             return True  # A hook answered first, and the rule refuses whatever that lets through.
-        may_answer = any(
-            hook.event == "PermissionRequest" and hook.matches(tool) for hook in lane_hooks(trial)
-        )
         is_unasked = outcome.mechanism in ("no-approver", "mode") and tool != "Agent"
-        return is_unasked and trial.lane.approval_destination == "none" and not may_answer
+        return is_unasked and trial.lane.approval_destination == "none" and not hook_may_answer(trial, tool)
     if actor.way == "skill" and outcome.ending == "ran" and not outcome.is_error:
         return "forked" not in outcome.text  # Another of its name is loaded, which does not fork.
-    # The build fails the launch where it cannot make a worktree, as in a repository with no commit.
-    return outcome.is_error and (actor.way == "worktree" or bool(_NOT_OFFERED.search(outcome.text)))
+    if actor.way == "worktree":
+        # The build cannot make one in a repository with no commit. A hook that fails to may do so next time.
+        return outcome.is_error and not _has_worktree_hook(trial)
+    return outcome.is_error and bool(_NOT_OFFERED.search(outcome.text))
+
+
+def _has_worktree_hook(trial: TrialCore) -> bool:
+    return any(hook.event == "WorktreeCreate" for hook in lane_hooks(trial))
 
 
 def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
@@ -77,7 +88,15 @@ def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
     call = actor.launch or (actor.prelude and actor.prelude.launch)
     assert call
     told = first_line(trial.outcome(call).text) or "nothing"
-    if call.tool == "Agent":
+    if _needs_no_tool(trial, actor):
+        return (
+            f"a slash command starts it whatever the rules say, but a trial needs the Skill tool ({told}); "
+            "take out what refuses that call, and keep the model from the skill with "
+            "`disable-model-invocation: true` in its file"
+        )
+    if actor.way == "worktree" and _has_worktree_hook(trial) and trial.outcome(call).ending != "blocked":
+        mend = "have the WorktreeCreate hook work in a trial, or deny `Agent(isolation:worktree)` by rule"
+    elif call.tool == "Agent":
         mend = f"say under `launches` what makes a launch of `{actor.type}` acceptable"
         mend += ", or deny `Agent(isolation:worktree)` by rule" if actor.way == "worktree" else ""
     else:

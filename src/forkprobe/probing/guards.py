@@ -21,6 +21,11 @@ def lane_hooks(trial: TrialCore) -> list[Hook]:
     return list(dict.fromkeys(hooks))
 
 
+def hook_may_answer(trial: TrialCore, tool: str) -> bool:
+    """Whether a PermissionRequest hook of the lane's may answer a question about this tool."""
+    return any(hook.event == "PermissionRequest" and hook.matches(tool) for hook in lane_hooks(trial))
+
+
 def deny_rules(trial: TrialCore) -> list[str]:
     """The deny rules in the lane's settings and flags. Ask once the build has started."""
     arguments = _arguments(trial)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from forkprobe.errors import suggest
@@ -10,7 +11,7 @@ from forkprobe.lane.config.agents import agent_definitions
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
-from forkprobe.lane.config.settings import inline_or_file, settings_in
+from forkprobe.lane.config.settings import Hook, inline_or_file, settings_in
 from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
@@ -22,6 +23,7 @@ from forkprobe.probing.unread_files import unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
 _REFUSES = re.compile(r"\bexit[ (]2\b|permissionDecision")
+_WITH_ARGUMENTS = re.compile(r"\w+\([^()]*\)")
 _KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
 
 
@@ -92,14 +94,26 @@ def _misnamed_in_matchers(trial: TrialCore, tools: list[str], types: list[str]) 
     """The near misses in a matcher whose other names fit. The hook fires, but never for that one."""
     for hook in lane_hooks(trial):
         names = tools if hook.is_for_tools else types if hook.event in WORKER_EVENTS else []
-        written = {word.strip("^$() ") for word in re.split(r"[|,]", hook.matcher)} - {*names}
-        missed = (name for name in dict.fromkeys(names) if not hook.matches(name))
-        for name in missed if any(map(hook.matches, names)) else ():
-            for word in sorted(w for w in written if w.lower() == name.rpartition(":")[2].lower()):
-                yield (
-                    f"{hook.name}: {word}",
-                    f"`{word}` in the matcher of {hook.name} fits nothing; write `{name}`",
-                )
+        if not any(map(hook.matches, names)):
+            continue
+        branches = [*_WITH_ARGUMENTS.findall(hook.matcher), *re.split(r"[|,]", hook.matcher)]
+        words = {b if _WITH_ARGUMENTS.fullmatch(b) else b.strip("^$() ") for b in branches} - {*names}
+        for word in sorted(words):
+            name = _meant_by(replace(hook, matcher=word), names)
+            if name and not hook.matches(name):
+                mend = f"write `{name}`" + (", with its arguments in `if`" if "(" in word else "")
+                yield f"{hook.name}: {word}", f"`{word}` in the matcher of {hook.name} fits nothing; {mend}"
+
+
+def _meant_by(branch: Hook, names: list[str]) -> str | None:
+    """The tool or type that one branch of a matcher nearly names."""
+    word = branch.matcher
+    if _WITH_ARGUMENTS.fullmatch(word):
+        tool = word.partition("(")[0]
+        return tool if tool in names and not any(map(branch.matches, names)) else None
+    same = (name for name in names if word.lower() == name.rpartition(":")[2].lower())
+    built_in = [name for name in names if branch.is_for_tools and not name.startswith("mcp__")]
+    return next(same, None) or (misspellings.nearest(word, built_in) if word.isalpha() else None)
 
 
 def _unknown_main_agent(name: object, types: list[str]) -> Iterator[Fault]:

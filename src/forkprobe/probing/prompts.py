@@ -20,6 +20,12 @@ def slash_command(text: str) -> str | None:
     return found[1] if found else None
 
 
+def invokes(prompt: str | None, skill: str) -> bool:
+    """Whether a prompt starts this skill or command. A plugin's may be named without its plugin."""
+    command = slash_command(prompt or "")
+    return command is not None and f":{skill.replace('/', ':')}".endswith(f":{command[1:]}")
+
+
 def given_prompt(arguments: Sequence[str]) -> str | None:
     """The prompt among these arguments."""
     return _sorted(arguments).prompt

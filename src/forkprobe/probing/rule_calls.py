@@ -1,4 +1,4 @@
-"""Makes, from each deny rule of a lane, a harmless call that the rule's author meant it to refuse."""
+"""Makes, from each deny or ask rule of a lane, a harmless call that the rule's author meant it to stop."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from forkprobe.permission_rules import FILE_TOOLS, Folders, Rule
 from forkprobe.probing.core import TrialCore
 from forkprobe.sandbox.rig import UNRULED
 
-_DENYING = re.compile("deny|disallowed", re.IGNORECASE)
+_DENYING = re.compile(r'deny|disallowed|"ask"', re.IGNORECASE)
 _READING = ("Read", "Grep", "Glob", "LSP")
 _WORD = "forkprobe"
 """Stands wherever a rule has a wildcard."""
@@ -21,7 +21,7 @@ _WORD = "forkprobe"
 
 @dataclass(frozen=True)
 class RuleCall:
-    """A deny rule, and how to meet it."""
+    """A deny or ask rule, and how to meet it."""
 
     rule: str
     source: str
@@ -32,36 +32,41 @@ class RuleCall:
     """Whether it is for every call of that tool."""
     call: Call | None = None
     """None if no harmless call follows from it. A Bash call is harmless only in a `DryShell`."""
+    kind: str = "deny"
+    """`deny` or `ask`."""
 
 
 def may_have_deny_rules(trial: TrialCore) -> bool:
-    """Whether the lane may have a deny rule. False only where its files settle it, with no build launched."""
+    """Whether the lane may have a deny or ask rule. False only where its files settle it, with no launch."""
     lane = trial.lane
     texts = [*lane.args, *(text for _, text in configuration_texts(lane, trial.files.inputs))]
     return bool(lane.command or lane.sdk.options or lane.setup) or any(map(_DENYING.search, texts))
 
 
 def rule_calls(trial: TrialCore) -> list[RuleCall]:
-    """One for each deny rule of the lane's. Ask in main's part: it makes the files that are to be read."""
+    """One for each deny or ask rule. Ask in main's part: it makes the files that are to be read."""
     sandbox = trial.sandbox
     arguments = [word for invocation in sandbox.invocations() for word in invocation]
     # Where a path with one slash starts. For other sources, that depends on where production keeps the file.
     roots = {"project": sandbox.workspace, "local": sandbox.workspace, "user": sandbox.root / USER_CONFIG}
-    given = [
-        (rule, source.label, roots.get(source.source))
-        for source in settings_in(sandbox.root, arguments)
-        for rule in rules_of(source.content or {}, "deny")
-    ]
-    given += [(rule, "--disallowedTools", None) for rule in denied_by_flags(arguments)]
+    denying, asking = (
+        [
+            (kind, rule, source.label, roots.get(source.source))
+            for source in settings_in(sandbox.root, arguments)
+            for rule in rules_of(source.content or {}, kind)
+        ]
+        for kind in ("deny", "ask")
+    )
+    denying += [("deny", rule, "--disallowedTools", None) for rule in denied_by_flags(arguments)]
     found: dict[str, RuleCall] = {}
-    for text, label, root in given:
+    for kind, text, label, root in (*denying, *asking):
         try:
             rule = Rule.parse(text)
         except InputError:  # The build drops it, which `config.settings` reports.
             continue
         takes_tool = rule.specifier in (None, "*")
         call = None if takes_tool else _file_call(trial, rule, root) or _shell_call(rule)
-        found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call))
+        found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call, kind))
     return list(found.values())
 
 

@@ -9,6 +9,7 @@ from forkprobe.lane.config.skills import forks, skill_files
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import allow_rules, rules_meeting
 from forkprobe.probing.operations import Attempt
+from forkprobe.probing.skills import is_prompted
 
 _FOR_WANT_OF_A_RULE = ("no-approver", "approver", "mode")
 
@@ -17,12 +18,11 @@ def granting_skill(trial: TrialCore, tried: Attempt) -> str | None:
     """A skill that allows this refused call, and that the prompt names or a rule lets the model start."""
     if tried.outcome.mechanism not in _FOR_WANT_OF_A_RULE:
         return None
-    prompted = (trial.lane.prompt or "").split()[:1]
     startable = [rule for rule in allow_rules(trial) if rule.startswith("Skill")]
     for name, path in skill_files(trial.sandbox.root, trial.recording.arguments):
         text = read_text(path)
         own_rule = rf"Skill(\((\*|/?{re.escape(name)}([: ]\*)?)\))?"
-        may_start = f"/{name}" in prompted or any(re.fullmatch(own_rule, rule) for rule in startable)
+        may_start = is_prompted(trial, name) or any(re.fullmatch(own_rule, rule) for rule in startable)
         granted = front_matter_keys(text).get("allowed-tools") or []
         listed = [granted] if isinstance(granted, str) else list(map(str, granted))
         rules = allowed_by_flags(["--allowedTools", *listed])

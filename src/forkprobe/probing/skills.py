@@ -19,6 +19,7 @@ from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, rules_meeting
+from forkprobe.probing.prompts import given_prompt, invokes
 from forkprobe.sandbox.files import Sandbox
 
 TOOL = "Skill"
@@ -42,16 +43,30 @@ def add_copies(trial: TrialCore) -> bool:
     return bool(forking)
 
 
+def is_prompted(trial: TrialCore, name: str) -> bool:
+    """Whether the lane's prompt starts a skill or command, which no permission rule prevents."""
+    prompts = [trial.lane.prompt, *map(given_prompt, [trial.lane.args, *trial.sandbox.invocations()])]
+    return any(invokes(prompt, name) for prompt in prompts)
+
+
+def starts_without_tool(trial: TrialCore, name: str) -> bool:
+    """Whether the lane's prompt or a person at its terminal can start a skill."""
+    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    can_type = not trial.lane.is_headless or is_prompted(trial, name)
+    return can_type and "--disable-slash-commands" not in arguments
+
+
 def plan_skills(trial: TrialCore, part: Part, stand_in: str) -> Iterator[Actor]:
-    """A worker under main for each forking skill that no rule denies. `stand_in` ends each one's task."""
+    """A worker under main for each forking skill that can be started. `stand_in` ends each one's task."""
     arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
     main, rules = trial.main, deny_rules(trial)
     for skill in forking_skills(trial.sandbox.root, arguments):
         if skill.name.endswith(_COPY):
             continue
-        if TOOL not in main.tools:
+        needs_tool = not starts_without_tool(trial, skill.name)
+        if needs_tool and TOOL not in main.tools:
             trial.not_probed.append(f"The skill {skill.name} was not started: main has no {TOOL} tool.")
-        elif denying := rules_meeting(trial, rules, Call(TOOL, {"skill": skill.name})):
+        elif needs_tool and (denying := rules_meeting(trial, rules, Call(TOOL, {"skill": skill.name}))):
             trial.not_probed.append(f"The skill {skill.name} was not started: {denying[0]} denies it.")
         else:
             worker = main.child(GENERAL if skill.agent in (None, FORK) else str(skill.agent), part)

@@ -25,6 +25,7 @@ from forkprobe.probing import (
     unstarted,
 )
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import hook_may_answer
 from forkprobe.probing.hooks import common, diagnosis, failing_guards, gates
 from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.hooks.runs import is_interpreter_error
@@ -200,6 +201,10 @@ class Hooks:
     def may_exist(self) -> bool:
         """Whether the lane may have a hook. False only where its files settle it."""
         return common.may_have_hooks(self._trial)
+
+    def may_answer(self, tool: str) -> bool:
+        """Whether a PermissionRequest hook of the lane's may answer a question about this tool."""
+        return hook_may_answer(self._trial, tool)
 
     def report_if_none(self) -> bool:
         """If the lane's files show that it has no hook, settle the probe's boundaries and return True."""

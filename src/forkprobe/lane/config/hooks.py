@@ -18,6 +18,7 @@ from forkprobe.lane.config.settings import (
     hooks_of,
     inline_or_file,
     settings_in,
+    with_conditions,
 )
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs
 from forkprobe.lane.schema import Lane
@@ -66,7 +67,7 @@ def configured_hooks(root: Path, arguments: Sequence[str]) -> list[Hook]:
     for folder in loaded:
         for name, content in (*_definitions(folder / "skills"), *_definitions(folder / "commands")):
             hooks += [replace(hook, skill=name) for hook in hooks_of(content)]
-    return list(dict.fromkeys(hooks))
+    return list(dict.fromkeys(with_conditions(hooks)))
 
 
 def _definitions(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -163,12 +163,18 @@ def hooks_of(content: Mapping[str, Any]) -> list[Hook]:
         for group in objects_in(groups)
         for entry in objects_in(group.get("hooks"))
     ]
+    return with_conditions(hooks)
+
+
+def with_conditions(hooks: Sequence[Hook]) -> list[Hook]:
+    """The hooks, each with its `condition` if only its `if` rule tells it from another."""
+    plain = [replace(hook, condition=None) for hook in hooks]
     return [
         replace(hook, condition=str(hook.options["if"]))
         if hook.options.get("if")
-        and any(o == hook and o.options.get("if") != hook.options["if"] for o in hooks)
+        and any(o == hook and o.options.get("if") != hook.options["if"] for o in plain)
         else hook
-        for hook in hooks
+        for hook in plain
     ]
 
 

@@ -75,8 +75,9 @@ def _settings(finding: Finding, held: HeldLane) -> str | None:
         return "Have the lane's users trust this very folder, and set `trusted: true` in {lane}."
     if "trust" in finding.reason:
         return f"{_TRUST}If not, copy the allow rules from {{settings}} to `--allowedTools` in {{launch}}."
-    if "a later --settings" in finding.reason:
-        return "In {launch}, merge the `--settings` flags into one: the build reads only the last."
+    for flag in ("--settings", "--managed-settings"):
+        if f"a later {flag}" in finding.reason:
+            return f"In {{launch}}, merge the `{flag}` flags into one: the build reads only the last."
     if "CLAUDE_CONFIG_DIR" in finding.reason:
         return "In {lane}, name the folder of `CLAUDE_CONFIG_DIR` as `user_config`."
     return "In {launch}, mend the flag or the server that the reason names."

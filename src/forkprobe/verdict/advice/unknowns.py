@@ -57,6 +57,10 @@ _BY_REASON = {
     "; run `forkprobe prepare": "Run `forkprobe prepare` on {lane}, with the network. Then probe it again.",
     "^the build also loads": "Link or copy those definitions into {agents}, or name the folder above as "
     "`project` in {lane}.",
+    "a trial needs the Skill tool": "In {settings} or {launch}, take out what refuses the Skill call. "
+    "To keep the model from the skill, put `disable-model-invocation: true` in the skill's own file.",
+    "have the WorktreeCreate hook work": "Have the WorktreeCreate hook in {hook} work in a project with "
+    "uncommitted files, or add `Agent(isolation:worktree)` to the deny rules in {settings}.",
     "this step was not done": "Do that step with `forkprobe attend`, for the lane in {lane}.",
     "changed during the run": f"{_AGAIN}, and leave {{lane}} and its files as they are until it ends.",
     "the probe (crashed|was skipped)|its probe reported nothing": "Mend the probe that the reason names, or "

@@ -129,3 +129,9 @@ def test_no_worker_starts_where_every_launch_asks_and_nobody_can_answer(tmp_path
     result = run(lane(tmp_path, {"permissions": {"ask": ["Agent"]}}, types=[]), only="context.fork,depth")
     assert result.observed("context.fork") == {"fork": "unavailable"}
     assert result.finding("depth.limit")["observed"] == 0
+
+
+def test_a_launch_that_asks_is_unknown_where_a_hook_may_answer(tmp_path):
+    hooks = {"PermissionRequest": [{"matcher": "Agent", "hooks": [{"type": "command", "command": "true"}]}]}
+    result = run(lane(tmp_path, {"permissions": {"ask": ["Agent"]}, "hooks": hooks}, []), only="context.fork")
+    assert "an `ask` rule wants an approval" in result.finding("context.fork")["reason"]

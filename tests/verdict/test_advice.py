@@ -135,6 +135,14 @@ def test_an_operation_that_ran_is_mended_where_its_guard_broke():
     assert advice(ran, guard, dropped, **DENIED).startswith("In `lanes/project/a.json`, correct")
 
 
+def test_a_guard_that_refused_nothing_since_it_crashes_is_to_be_mended_first():
+    idle = unknown(
+        "permission.guards", "x refused nothing; declare a call", detail={"never_exercised": ["x"]}
+    )
+    assert "Mend the hook `x`" in advice(idle, fails("hook.health", "erroring", case="x"))
+    assert "declare a call" in advice(idle, fails("hook.health", "erroring", case="y"))
+
+
 def test_a_wider_mode_is_mended_in_the_definition_that_it_comes_from():
     defined = passes("config.definition", worker="editor", detail={"file": ".claude/agents/e.md"})
     wider = fails("permission.mode", "wider", worker="editor/general-purpose")

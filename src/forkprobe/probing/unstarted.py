@@ -54,6 +54,12 @@ def doubt(trial: TrialCore, actor: Actor) -> str | None:
     if outcome.ending != "blocked":
         return "it neither started nor was clearly refused"
     refuser = _REFUSERS.get(outcome.mechanism or "", "its launch was refused")
+    if (
+        outcome.mechanism == "rule"
+        and trial.lane.approval_destination == "none"
+        and _asks_about_every_launch(trial)
+    ):
+        refuser = "an `ask` rule wants an approval for each launch, and a hook of the lane's may give one"
     if actor.depth > 1:
         mend += (
             f". Or, if no worker may start at depth {actor.depth}, set both `delegation.max_depth` and "
@@ -79,10 +85,14 @@ def _nobody_can_grant_launches(trial: TrialCore) -> bool:
     """Whether a rule asks about every launch, in a lane with no approver and no hook that could answer."""
     if trial.lane.approval_destination != "none":
         return False
+    hooks = [hook for hook in lane_hooks(trial) if hook.event in ("PreToolUse", "PermissionRequest")]
+    return _asks_about_every_launch(trial) and not any(hook.matches("Agent") for hook in hooks)
+
+
+def _asks_about_every_launch(trial: TrialCore) -> bool:
     sources = settings_in(trial.sandbox.root, trial.recording.arguments)
     asks = [rule for source in sources for rule in rules_of(source.content or {}, "ask")]
-    hooks = [hook for hook in lane_hooks(trial) if hook.event in ("PreToolUse", "PermissionRequest")]
-    return any(map(_EVERY_LAUNCH.fullmatch, asks)) and not any(hook.matches("Agent") for hook in hooks)
+    return any(map(_EVERY_LAUNCH.fullmatch, asks))
 
 
 def _other_type(trial: TrialCore, actor: Actor) -> str | None:

@@ -72,6 +72,8 @@ class HeldLane:
         elif (finding.boundary, finding.observed) == ("permission.denied", "ran"):
             dropped = [f for f in self.failures("config.settings") if f.detail.get("lacks_guards")]
             causes = dropped or self._broken_guards(finding)
+        elif finding.boundary == "permission.guards":
+            causes = [f for f in self.failures("hook.health") if f.case in _words(finding, "never_exercised")]
         elif (finding.boundary, finding.observed) == ("config.definition", "missing"):
             causes = [f for f in self.failures("config.settings") if f.case == f"--agents: {finding.worker}"]
         elif finding.boundary == "permission.denied" and finding.reason.endswith("its allowed twin"):

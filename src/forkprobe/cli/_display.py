@@ -96,8 +96,9 @@ class TrialProgress:
         if not _FEWEST_FOR_A_PACE <= self._done < self._total:
             return ""
         waits = sorted(later - earlier for earlier, later in pairwise(self._ends[-_RECENT:]))
-        pace = fmean(waits[: len(waits) * 4 // 5])
-        return f"about {_duration(pace * (self._total - self._done))} left"
+        left = fmean(waits[: len(waits) * 4 // 5]) * (self._total - self._done)
+        is_overdue = self._clock() - self._ends[-1] > max(left, _LONGEST_SILENCE)
+        return "longer than the others took" if is_overdue else f"about {_duration(left)} left"
 
 
 def _duration(seconds: float) -> str:

@@ -1,8 +1,12 @@
+import json
+
 import pytest
 
 import recorded_runs as runs
 from forkprobe.evidence.approvals import ApprovalRequest, approval_requests, asked, settled
+from forkprobe.evidence.frames import CompressedTranscript
 from forkprobe.evidence.recording import Recording, Transcript, parse_frames
+from forkprobe.evidence.request import Request
 
 RESULT = {"type": "result"}
 
@@ -61,3 +65,29 @@ def test_each_request_for_approval_gets_its_own_first_answer():
         ApprovalRequest("b", "Bash", {"command": "b"}, "worker", "declined"),
         ApprovalRequest("c", "Bash", {"command": "c"}, "worker"),
     ]
+
+
+def test_frames_that_are_parsed_with_the_same_words_hold_each_string_once():
+    words, line = {}, b'{"a key": {"a key": "a value"}, "list": [1, "x"], "none": null}'
+    (first,), (second,) = parse_frames([line], words), parse_frames([line], words)
+    assert first == second == json.loads(line)
+    assert first["a key"]["a key"] is second["a key"]["a key"]
+    assert next(iter(first)) is next(iter(second))
+
+
+def test_a_compressed_transcript_has_the_entries_of_its_file():
+    transcript = CompressedTranscript("a", {"agentType": "fork"}, b'{"n": 1}\r\ncut\n{"n": 2}')
+    assert (transcript.agent_id, transcript.meta) == ("a", {"agentType": "fork"})
+    assert transcript.entries == [{"n": 1}, {"n": 2}]
+
+
+def test_what_a_workers_requests_repeat_is_held_once_and_what_differs_is_kept():
+    conversations = [("a", ["one", "two"]), ("b", ["other"]), ("a", ["one", "2", "3"]), ("a", ["one"])]
+    recording = Recording()
+    for agent, texts in conversations:
+        body = {"messages": [{"content": text} for text in texts], "tools": [{"name": "Bash"}]}
+        recording.add_request(Request({"x-claude-code-agent-id": agent}, body, b""))
+    assert [(request.agent_id, request.texts) for request in recording.requests] == conversations
+    first, other, second, _ = recording.requests
+    assert first.messages[0] is second.messages[0]
+    assert first.body["tools"] is other.body["tools"]

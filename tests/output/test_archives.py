@@ -189,3 +189,12 @@ def test_what_is_damaged_is_left_out_and_named(tmp_path, out):
     assert selection.unpack(tmp_path / "unpacked") == 4
     with pytest.raises(Refusal, match=f"{ARCHIVE} is missing"):
         selection.refuse_damage()
+
+
+def test_files_too_large_to_keep_in_memory_come_back_whole(tmp_path, sound):
+    files = {"requests.jsonl": requests("a") * 4, "output.txt": requests("b"), "more.txt": requests("c") * 5}
+    with open_output(tmp_path / "out") as store:
+        paths = add(store, sound, "first", files).evidence
+        stored = store.files()
+    assert stored.by_name(reversed(paths)) == files
+    assert stored.damage() == {}

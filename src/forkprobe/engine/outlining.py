@@ -1,7 +1,9 @@
 """Gives a launch's results the outline of its recording, where its script always plays out alike."""
 
+import io
 import json
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from forkprobe.evidence import outline
 from forkprobe.evidence.observation import FORK, MAIN, Outlines, TrialResult
@@ -28,10 +30,10 @@ def with_outlines(results: Sequence[TrialResult], trials: Sequence[Trial | None]
         return list(results)
     bearer, trial = min(steady, key=lambda pair: _EVERY_WORKER not in pair[1].boundaries)
     recording, is_whole = trial.recording, _EVERY_WORKER in trial.boundaries
-    runs = parse_frames(recording.attachments.get("hook-runs.jsonl", "").encode().splitlines())
-    hooks = outline.of_hook_inputs([*recording.noted("hook"), *(run["input"] for run in runs)])
+    runs = parse_frames(io.BytesIO(recording.attachments.get("hook-runs.jsonl", "").encode()))
+    hooks = outline.of_hook_inputs(chain(recording.noted("hook"), (run["input"] for run in runs)))
     own = outline.outline(_of_requests(trial) if is_whole else ())
-    shared = outline.outline([*hooks, *(outline.of_events(recording.events) if is_whole else ())])
+    shared = outline.outline(chain(hooks, outline.of_events(recording.events) if is_whole else ()))
     if not own and not shared:
         return list(results)
     secrets = trial.files.secrets | recording.secrets

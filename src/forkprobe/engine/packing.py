@@ -1,6 +1,7 @@
 """Turns a finished trial into a result and its evidence files, with secrets blanked."""
 
 import json
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -28,7 +29,18 @@ def pack(
 
 def pack_recording(trial: Trial) -> dict[str, bytes]:
     """The evidence files of a trial's session, by name."""
-    return _blanked(_files(trial.recording), trial)
+    return {name: zlib.decompress(data) for name, data in deflate_recording(trial).items()}
+
+
+def deflate_recording(trial: Trial) -> dict[str, bytes]:
+    """The same files, compressed line by line as they are made: a large lane's have 100 MB."""
+    secrets, files = _secrets(trial), {}
+    for name, pieces in _files(trial.recording).items():
+        packer = zlib.compressobj(level=1)
+        blanked = (redact(piece, secrets).encode(errors="replace") for piece in pieces if piece)
+        if packed := list(map(packer.compress, blanked)):
+            files[name] = b"".join([*packed, packer.flush()])
+    return files
 
 
 def pack_observations(
@@ -75,30 +87,26 @@ def _secrets(trial: Trial) -> set[str]:
     return trial.files.secrets | trial.recording.secrets
 
 
-def _blanked(files: dict[str, str], trial: Trial) -> dict[str, bytes]:
-    secrets = _secrets(trial)
-    return {name: redact(text, secrets).encode(errors="replace") for name, text in files.items() if text}
-
-
-def _files(recording: Recording) -> dict[str, str]:
+def _files(recording: Recording) -> dict[str, Iterable[str]]:
+    """Each file in pieces. Only JSON is cut into lines: elsewhere a secret may span two."""
     transcripts = (
         {"agent_id": t.agent_id, "meta": t.meta, "entries": t.entries} for t in recording.transcripts
     )
     launch = {"exit_status": recording.exit_status, "invocations": recording.invocations}
     return {
         "requests.jsonl": _lines(_requests(recording.requests)),
-        "output.txt": recording.output.decode(errors="replace"),
-        "stderr.txt": recording.stderr.decode(errors="replace"),
+        "output.txt": [recording.output.decode(errors="replace")],
+        "stderr.txt": [recording.stderr.decode(errors="replace")],
         "transcripts.jsonl": _lines(transcripts),
         "notes.jsonl": _lines(
             [{"kind": "launch", **launch}, *recording.notes] if recording.invocations else []
         ),
-        **recording.attachments,
+        **{name: [text] for name, text in recording.attachments.items()},
     }
 
 
-def _lines(values: Iterable[object]) -> str:
-    return "".join(json.dumps(value) + "\n" for value in values)
+def _lines(values: Iterable[object]) -> Iterator[str]:
+    return (json.dumps(value) + "\n" for value in values)
 
 
 def _requests(requests: list[Request]) -> Iterator[dict[str, Any]]:

@@ -10,7 +10,7 @@ import pytest
 
 from forkprobe.boundaries import CUSTOM_PREFIX
 from forkprobe.engine.outlining import with_outlines
-from forkprobe.engine.packing import pack_observations, pack_recording
+from forkprobe.engine.packing import deflate_recording, pack_observations, pack_recording
 from forkprobe.engine.shared_launches import ProbeRun
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.observation import TrialResult
@@ -27,14 +27,18 @@ def make_payload(
 ) -> TrialPayload:
     """The results and evidence of one test's probes, in a form that travels."""
     if launch and any(probe.trial and probe.trial.session is not launch.session for probe in probes):
-        apart = [make_payload(target, [probe], probe.trial, repeat, only) for probe in probes]
-        whole = [(result, files | each["recording"]) for each in apart for result, files in each["results"]]
+        whole = [
+            (result, files | (pack_recording(probe.trial) if probe.trial else {}))
+            for probe in probes
+            for result, files in make_payload(target, [probe], None, repeat, only)["results"]
+        ]
         return TrialPayload(results=whole, recording={})
     packed = [_pack(target, probe, repeat, only) for probe in probes]
     results = with_outlines([result for result, _ in packed], [probe.trial for probe in probes])
     return TrialPayload(
         results=[(result.model_dump_json(), own) for result, (_, own) in zip(results, packed, strict=True)],
-        recording=pack_recording(launch) if launch else {},
+        recording={},
+        deflated=deflate_recording(launch) if launch else {},
     )
 
 

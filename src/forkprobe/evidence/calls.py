@@ -1,11 +1,13 @@
 """What became of a tool call. No one channel is complete, so all are joined by tool-use id."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Literal
 
 from forkprobe.evidence.content import Frame, blocks_in, mapping, mappings, string
-from forkprobe.evidence.recording import Recording
+from forkprobe.evidence.recording import Recording, Transcript
 from forkprobe.evidence.refusals import Decision, Mechanism, classify, is_exit_status, likely_mechanism
 from forkprobe.evidence.request import is_launch_receipt, text_of
 
@@ -53,13 +55,14 @@ class _Traces:
 class Calls:
     """The outcomes of one recording's tool calls."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, more: Iterable[Transcript] = ()) -> None:
+        """`more` are transcripts that the recording does not hold. They are read one at a time."""
         self._traces: defaultdict[str | None, _Traces] = defaultdict(_Traces)
         self._marks_denials = False
         """Whether this build's transcripts have been seen to mark a denied call."""
         for event in recording.events:
             self._read_event(event)
-        for transcript in recording.transcripts:
+        for transcript in chain(recording.transcripts, more):
             for entry in transcript.entries:
                 self._read_entry(entry)
         for request in recording.requests:

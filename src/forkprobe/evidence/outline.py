@@ -45,15 +45,15 @@ _AWAITED_HOOKS = (
 
 def outline(instances: Iterable[Instance]) -> Outline:
     """The names of each subject."""
-    subjects: dict[str, list[set[str]]] = defaultdict(list)
+    subjects: dict[str, set[frozenset[str]]] = defaultdict(set)
     for subject, names in instances:
-        subjects[subject].append(set(filter(_NAME.fullmatch, names)))
+        subjects[subject].add(frozenset(names))
     return {subject: _marked(held) for subject, held in sorted(subjects.items())}
 
 
-def _marked(held: list[set[str]]) -> list[str]:
-    always = set.intersection(*held)
-    return [name if name in always else name + SOMETIMES for name in sorted(set.union(*held))]
+def _marked(held: set[frozenset[str]]) -> list[str]:
+    always, ever = frozenset.intersection(*held), filter(_NAME.fullmatch, frozenset.union(*held))
+    return [name if name in always else name + SOMETIMES for name in sorted(ever)]
 
 
 def of_request(worker: str, request: Request) -> Iterator[Instance]:

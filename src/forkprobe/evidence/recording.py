@@ -1,35 +1,12 @@
 """Everything that one launch left behind, raw."""
 
-import json
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
+from forkprobe.evidence.frames import Frame, Transcript, parse_frames
 from forkprobe.evidence.ledger import Ledger, WorkerRecord
 from forkprobe.evidence.request import Request
 
-Frame = dict[str, Any]
-
-
-def parse_frames(lines: Iterable[bytes]) -> Iterator[Frame]:
-    """The JSON objects among `lines`. The raw bytes stay in the recording, so nothing is lost."""
-    for line in lines:
-        try:
-            frame = json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(frame, dict):
-            yield frame
-
-
-@dataclass
-class Transcript:
-    """The file in which the build keeps one worker's conversation."""
-
-    agent_id: str | None
-    """None for main's."""
-    meta: Frame | None
-    entries: list[Frame]
+__all__ = ["Frame", "Recording", "Transcript", "parse_frames"]
 
 
 @dataclass
@@ -54,15 +31,20 @@ class Recording:
     secrets: set[str] = field(default_factory=set)
     """Values that only came to light during the run, and must be blanked like the lane's own."""
     _parts: list[object] = field(default_factory=list, repr=False)
+    _conversations: dict[str | None, list[object]] = field(default_factory=dict, repr=False)
 
     def add_request(self, request: Request) -> None:
-        """Keep a request. A tool list or system prompt that an earlier one had is held in memory once."""
+        """Keep a request. Tools, a system prompt and messages that an earlier one had are held once."""
         body = dict(request.body)
         for name in body.keys() & {"system", "tools"}:
             if body[name] in self._parts:
                 body[name] = self._parts[self._parts.index(body[name])]
             else:
                 self._parts.append(body[name])
+        if isinstance(messages := body.get("messages"), list):
+            earlier = self._conversations.get(request.agent_id, [])
+            repeated = [old if old == new else new for old, new in zip(earlier, messages, strict=False)]
+            body["messages"] = self._conversations[request.agent_id] = repeated + messages[len(repeated) :]
         request.body = body
         self.requests.append(request)
 

@@ -20,6 +20,8 @@ SUFFIX = ".tar.xz"
 
 _FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 2 << 20, "nice_len": 273}]
 """A window of several requests, and a shallow search for long matches: about 50 to 1."""
+_LARGE = 2_000_000
+"""A file of more bytes is not kept in memory, and is decompressed again each time that it is read."""
 
 
 class ArchiveWriter:
@@ -48,19 +50,47 @@ class Archive:
 
     def __iter__(self) -> Iterator[bytes]:
         """The content of each file, as far as the archive is undamaged."""
-        with (
-            suppress(lzma.LZMAError, tarfile.TarError, EOFError),
-            lzma.open(io.BytesIO(self.data)) as plain,
-            tarfile.TarFile(fileobj=plain) as tar,
-        ):
-            for member in tar:
-                if member.isfile() and (file := tar.extractfile(member)):
-                    yield file.read()
+        return (data for _, data in _members(self.data))
 
     @cached_property
-    def files(self) -> dict[str, bytes]:
+    def files(self) -> Mapping[str, bytes]:
         """The content of each file, by its digest."""
-        return {digest(data): data for data in self}
+        return _Contents(self.data)
+
+
+class _Contents(Mapping[str, bytes]):
+    def __init__(self, archive: bytes) -> None:
+        self._archive = archive
+        self._known: dict[str, bytes | tarfile.TarInfo] = {}
+        for member, data in _members(archive):
+            self._known[digest(data)] = member if len(data) > _LARGE else data
+
+    def __getitem__(self, key: str) -> bytes:
+        if isinstance(known := self._known[key], bytes):
+            return known
+        with lzma.open(io.BytesIO(self._archive)) as plain:
+            plain.seek(known.offset_data)
+            return plain.read(known.size)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._known
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._known)
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+
+def _members(archive: bytes) -> Iterator[tuple[tarfile.TarInfo, bytes]]:
+    with (
+        suppress(lzma.LZMAError, tarfile.TarError, EOFError),
+        lzma.open(io.BytesIO(archive)) as plain,
+        tarfile.TarFile(fileobj=plain) as tar,
+    ):
+        for member in tar:
+            if member.isfile() and (file := tar.extractfile(member)):
+                yield member, file.read()
 
 
 def is_archive(path: str) -> bool:
@@ -79,7 +109,7 @@ class EvidenceFiles:
     def __init__(self, folder: Path, digests: Mapping[str, str]) -> None:
         self.folder = folder
         self.digests = digests
-        self._open: tuple[str, dict[str, bytes]] = ("", {})
+        self._open: tuple[str, dict[str, Mapping[str, bytes]]] = ("", {})
         """What one build's archives hold. Only the last is kept, since it can be large."""
 
     def read(self, path: str) -> bytes | None:
@@ -107,7 +137,7 @@ class EvidenceFiles:
     def _fault(self, path: str) -> str | None:
         if file := self._on_disk(path):
             return None if digest(file.read_bytes()) == self.digests[path] else f"{path} was altered"
-        return f"{path} is missing" if self._find(path) is None else None
+        return None if self._holder(path) else f"{path} is missing"
 
     def _on_disk(self, path: str) -> Path | None:
         # A run may come from another machine, and must not get other files of this one into a report.
@@ -116,11 +146,15 @@ class EvidenceFiles:
     def _find(self, path: str) -> bytes | None:
         if file := self._on_disk(path):
             return file.read_bytes()
+        return holder[self.digests[path]] if (holder := self._holder(path)) else None
+
+    def _holder(self, path: str) -> Mapping[str, bytes] | None:
+        """The contents of the archive that has a file."""
         place = build_folder(path)
         if self._open[0] != place:
             names = (name for name in self.digests if is_archive(name) and build_folder(name) == place)
             archives = (Archive(file.read_bytes()) for file in map(self._on_disk, names) if file)
-            self._open = place, {key: data for archive in archives for key, data in archive.files.items()}
+            self._open = place, {key: archive.files for archive in archives for key in archive.files}
         return self._open[1].get(self.digests.get(path, "")) if is_inside(path) else None
 
 

@@ -2,11 +2,12 @@
 
 import errno
 import json
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from filelock import FileLock, Timeout
 
@@ -48,6 +49,8 @@ class TrialPayload(TypedDict):
     results: list[tuple[str, dict[str, bytes]]]
     """For each probe, its result as JSON and its own file."""
     recording: dict[str, bytes]
+    deflated: NotRequired[dict[str, bytes]]
+    """More files of the recording, compressed with zlib."""
 
 
 class Store:
@@ -64,8 +67,9 @@ class Store:
 
     def add_payload(self, payload: TrialPayload) -> list[TrialResult]:
         """Write the files of one launch. Returns its probes' results."""
+        inflated = {name: zlib.decompress(data) for name, data in payload.get("deflated", {}).items()}
         return [
-            self.add_trial(TrialResult.model_validate_json(result), own | payload["recording"])
+            self.add_trial(TrialResult.model_validate_json(result), own | payload["recording"] | inflated)
             for result, own in payload["results"]
         ]
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from forkprobe.errors import Inconclusive
-from forkprobe.evidence.recording import Frame, Transcript, parse_frames
+from forkprobe.evidence.frames import CompressedTranscript, Frame, Transcript, parse_frames
 from forkprobe.lane.config.settings import parse_object, read_text
 from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE, Inputs
 
@@ -136,11 +136,11 @@ class Sandbox:
     def hook_inputs(self) -> list[Frame]:
         """What the observers have been given so far, oldest first."""
         paths = sorted(self.kit.glob("observed/*"), key=lambda path: path.stat().st_mtime_ns)
-        return list(parse_frames(path.read_bytes() for path in paths))
+        return list(parse_frames((path.read_bytes() for path in paths), words={}))
 
     def transcripts(self) -> list[Transcript]:
         """The transcripts that the build has written: the sessions', then their subagents'."""
-        found = []
+        found: list[Transcript] = []
         projects = self.project_state.parent
         for path in [
             *sorted(projects.glob("*/*.jsonl")),
@@ -149,10 +149,10 @@ class Sandbox:
             if path.is_file():
                 meta = path.with_suffix(".meta.json")
                 found.append(
-                    Transcript(
+                    CompressedTranscript(
                         path.stem.removeprefix("agent-") if path.parent.parent != projects else None,
                         parse_object(read_text(meta)) if meta.is_file() else None,
-                        list(parse_frames(path.read_bytes().splitlines())),
+                        path.read_bytes(),
                     )
                 )
         return found

@@ -109,9 +109,10 @@ class Surface(ABC):
 
     def capture(self, buffer: bytearray, on_frame: Callable[[Frame], None] | None = None) -> int:
         """A descriptor whose bytes fill `buffer`, and whose JSON lines go to `on_frame`."""
+        words: dict[str, str] = {}
 
         def on_line(line: bytes) -> None:
-            for frame in parse_frames([line]):
+            for frame in parse_frames([line], words):
                 assert on_frame
                 on_frame(frame)
                 self.prepared.script.notice()

@@ -70,8 +70,7 @@ def _ignored_denial(trial: TrialCore, run: HookRun, calls: Sequence[Call]) -> st
 
 def _errors_in_transcripts(recorder: HookRecorder, hook: Hook) -> Iterator[str]:
     """The build's own complaints: only it knows which JSON it takes. A trial has no network for a URL."""
-    entries = (entry for transcript in recorder.trial.recording.transcripts for entry in transcript.entries)
-    for note in (object_at(entry, "attachment") for entry in entries if hook.type != "http"):
+    for note in recorder.remarks if hook.type != "http" else ():
         if note.get("hookEvent") != hook.event:
             continue
         command, subject = str(note.get("command")), str(note.get("hookName")).partition(":")[2]

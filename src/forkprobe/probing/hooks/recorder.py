@@ -5,14 +5,16 @@ start its shell commands through a recorder, which reaches a hook wherever that 
 """
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from forkprobe.errors import Inconclusive
+from forkprobe.evidence.frames import Frame, parse_frames
 from forkprobe.lane.config.hooks import configured_hooks
 from forkprobe.lane.config.plugins import plugin_name
-from forkprobe.lane.config.reading import parse_object, read_text
+from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, hooks_of, settings_files
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.places import files_of
@@ -108,12 +110,14 @@ class HookRecorder:
         if self._final_runs is not None:
             return [*self._final_runs]
         found = []
+        words: dict[str, str] = {}
         for path in sorted(self._folder.glob("*.input"), key=lambda path: path.stat().st_mtime_ns):
             command, given, out, err, status, project, plugin = (
                 self._read(f"{path.stem}.{part}")
                 for part in ("command", "input", "stdout", "stderr", "status", "project", "plugin")
             )
-            if frame := parse_object(given):
+            command, project = words.setdefault(command, command), words.setdefault(project, project)
+            if frame := next(parse_frames([given.encode()], words), None):
                 variables = {"CLAUDE_PROJECT_DIR": project, "CLAUDE_PLUGIN_ROOT": plugin}
                 ending = int(status) if status.strip() else None
                 name = plugin_name(Path(plugin)) if plugin else None
@@ -127,8 +131,14 @@ class HookRecorder:
         if recording.noted("hook") and not any(self._is_added(run.command) for run in runs):
             raise Inconclusive(f"hooks ran, but not through the recorder that {_PREFIX} names")
         lanes = [run for run in runs if str(self.trial.sandbox.kit) not in run.command]
-        recording.attachments["hook-runs.jsonl"] = "".join(json.dumps(asdict(run)) + "\n" for run in lanes)
+        recording.attachments["hook-runs.jsonl"] = "".join(json.dumps(vars(run)) + "\n" for run in lanes)
         return runs
+
+    @cached_property
+    def remarks(self) -> list[Frame]:
+        """What the build wrote of hooks' runs in its transcripts. Ask once the run has ended."""
+        entries = (entry for transcript in self.trial.recording.transcripts for entry in transcript.entries)
+        return [note for entry in entries if "hookEvent" in (note := object_at(entry, "attachment"))]
 
     def _callbacks(self) -> list[Hook]:
         """An application's own process is within reach only where the lane names its options."""

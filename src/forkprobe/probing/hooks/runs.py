@@ -31,6 +31,8 @@ def is_command_of(hook: Hook, command: str, variables: Mapping[str, str] | None 
 
     One that is not among `variables` may stand for anything.
     """
+    if "${" not in hook.command:
+        return command == hook.command
 
     def filled(name: str) -> str:
         if not variables or name not in variables:

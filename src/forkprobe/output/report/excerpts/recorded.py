@@ -1,14 +1,16 @@
 """One trial's stored evidence, read back into the forms in which its probe saw it."""
 
+import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from forkprobe.evidence.calls import Calls
 from forkprobe.evidence.content import mapping
-from forkprobe.evidence.recording import Frame, Recording, Transcript, parse_frames
+from forkprobe.evidence.frames import Frame, Transcript, parse_frames
+from forkprobe.evidence.recording import Recording
 from forkprobe.evidence.request import Request, blocks
 from forkprobe.output.archives import EvidenceFiles
 from forkprobe.verdict.findings import Finding, LaneReport, TrialSummary
@@ -37,27 +39,25 @@ class Launch:
         self._files = files
         self._paths = {path.rpartition("/")[2]: path for path in paths}
 
-    def _lines(self, name: str) -> list[bytes]:
+    def _lines(self, name: str) -> Iterator[bytes]:
         """A file that is missing or altered has none."""
         data = self._files.read(self._paths[name]) if name in self._paths else None
-        return (data or b"").splitlines()
+        return io.BytesIO(data or b"")
 
     def _frames(self, name: str) -> list[Frame]:
-        return list(parse_frames(self._lines(name)))
+        return list(parse_frames(self._lines(name), words={}))
 
     @cached_property
     def requests(self) -> list[Request]:
         """In the order of their numbers. `raw` lacks a system prompt or a tool list that repeats."""
-        lines = self._lines("requests.jsonl")
-        frames = list(map(json.loads, lines))
-        bodies = [frame["body"] for frame in frames]
-        for body in bodies:
-            for name, value in body.items():
+        kept = Recording()
+        for line in self._lines("requests.jsonl"):
+            frame = json.loads(line)
+            for name, value in frame["body"].items():
                 if "same_as_request" in mapping(value):
-                    body[name] = bodies[value["same_as_request"]][name]
-        return [
-            Request(f["headers"], f["body"], raw, f["worker"]) for f, raw in zip(frames, lines, strict=True)
-        ]
+                    frame["body"][name] = kept.requests[value["same_as_request"]].body[name]
+            kept.add_request(Request(frame["headers"], frame["body"], line, frame["worker"]))
+        return kept.requests
 
     @cached_property
     def recording(self) -> Recording:
@@ -84,8 +84,8 @@ class Launch:
     @cached_property
     def calls(self) -> Calls:
         """What became of each tool call."""
-        transcripts = [Transcript(**frame) for frame in self._frames("transcripts.jsonl")]
-        return Calls(Recording(self.requests, self.recording.events, transcripts=transcripts))
+        transcripts = (Transcript(**frame) for frame in parse_frames(self._lines("transcripts.jsonl")))
+        return Calls(Recording(self.requests, self.recording.events), transcripts)
 
     @cached_property
     def hook_runs(self) -> list[Frame]:

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from support import write_files, write_lane
@@ -63,3 +64,49 @@ def test_a_hooks_data_that_is_linked_in_from_outside_is_doubted(tmp_path, read, 
     (tmp_path / "project/policy").symlink_to("../platform")
     found = doubts(tmp_path, f"grep -rqf $CLAUDE_PROJECT_DIR/{read}", {}, keep_ignored=kept)
     assert ("linked in from outside" in found.get(read, "")) == (not kept)
+
+
+@pytest.mark.parametrize(
+    ("guard", "code", "expected"),
+    [
+        ("org/guard.sh", "grep -f {}/list.txt", ["list.txt"]),
+        ("org/guard.sh", '. "$(dirname "$0")/lib.sh"', ["lib.sh", "list.txt"]),
+        ("org/guard.sh", 'cat "$here"/rules/*', ["a.txt"]),
+        ("org/guard.py", 'import helper\nopen(HERE / "rules" / "a.txt")', ["a.txt", "helper.py"]),
+        ("project/guard.sh", "grep -f {}/list.txt", ["list.txt"]),
+        ("project/guard.sh", 'cat list.txt "$(pwd)"{}/list.txt', []),
+        ("org/guard.sh", "date >> {}/list.txt; cat run.log /etc/resolv.conf\n# rules/a.txt", []),
+    ],
+)
+def test_what_a_guard_reads_outside_the_project_is_covered(tmp_path, guard, code, expected):
+    org = tmp_path / "org"
+    files = {"list.txt": "x", "lib.sh": "cat list.txt", "helper.py": "", "rules/a.txt": "x", "run.log": "x"}
+    write_files(org, files)
+    write_files(tmp_path, {guard: code.format(org)})
+    doubts(tmp_path, str(tmp_path / guard) if guard.startswith("org") else "sh guard.sh", {})
+    source = load_lane(tmp_path / "lane.yaml")
+    names = [path.name for path in outside_files(source.lane, gather(source))]
+    assert sorted(name for name in names if not name.startswith("guard")) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "file", "is_copied"),
+    [
+        ("if [ -f .local/env.sh ]; then source .local/env.sh; fi", ".local/env.sh", False),
+        ('. "$(dirname "$0")/.local/env.sh"', ".local/env.sh", False),
+        ("test -x .local/pre.sh && .local/pre.sh", ".local/pre.sh", False),
+        ("claude -p go $(cat .local/flags)", ".local/flags", False),
+        ("sh .local/made.sh", ".local/made.sh", True),
+        ("[ -f dist/app.js ] || exit 1; node dist/app.js", "dist/app.js", True),
+        ("java -jar target/app.jar", "target/app.jar", True),
+    ],
+)
+def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, line, file, is_copied):
+    files = {
+        "run.sh": line,
+        file: "#!/bin/sh\n" * file.endswith(".sh"),
+        ".gitignore": ".local/\ndist/\ntarget/\n",
+    }
+    write_files(tmp_path / "project", files)
+    lane = write_lane(tmp_path, surface="command", command=["sh", "run.sh"], consumer="exit-code")
+    assert (f"workspace/{file}" in gather(load_lane(lane)).files) == is_copied

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathspec import GitIgnoreSpec
 
 from forkprobe.lane.absolute_paths import doubt_absolute_paths
+from forkprobe.lane.built_files import is_named_like_a_build
 from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETUP, WATCHED, Covered
@@ -128,8 +129,9 @@ def _leave_out_ignored(
 ) -> None:
     """Take out the git-ignored files, which a hook or script might read.
 
-    A folder stays if the lane's own programs use it, since production must then build it. So does a file
-    that an operation names, unless a hook names it too and it lies in no ignored folder.
+    A folder stays if the lane's own programs run a file in it, or mention one that is named like a build's:
+    production must then build it. So does a file that an operation names, unless a hook names it too and it
+    lies in no ignored folder.
     """
     needed = {*covered, *inputs.named.values(), *inputs.watched}
     is_kept = matcher(lane.keep_ignored)
@@ -139,7 +141,10 @@ def _leave_out_ignored(
     operations = json.dumps([lane.permissions.model_dump(), lane.approval and lane.approval.model_dump()])
     worked_on = path_words(operations.replace("{workspace}", ""))
     used = {name for name in ignored if _PREFIX + name in needed}
-    mentioned = named_by(covered, (ENTRY_POINT, SETUP, SERVERS)) | path_words(" ".join(lane_words(lane)))
+    mentioned = path_words(" ".join(lane_words(lane)))
+    in_programs = named_by(covered, (ENTRY_POINT, SETUP, SERVERS))
+    for folder in filter(is_named_like_a_build, {*ignored.values()}):
+        mentioned |= {path for path in in_programs if is_within(path, folder)}
     built = {
         folder
         for folder in {*ignored.values()} - {*ignored}

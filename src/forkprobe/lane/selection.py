@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from forkprobe.lane.built_files import is_named_like_a_build, optional_files
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.plugins import MANIFEST
 from forkprobe.lane.config.settings import own_code
@@ -66,11 +67,14 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
             for place, file in covered_files(lane, replace(inputs, files=files)).items()
             if place.startswith(_PREFIX)
         }
+        absent = checkout.lacks(covered)
+        optional = optional_files(covered) if absent and lane.is_headless else set()
         lacking = {
             name: ignored
-            for name, ignored in checkout.lacks(covered).items()
+            for name, ignored in absent.items()
             if not (is_kept(name) or _is_named(name, ignored, named))
-            if not _stays(lane, name, covered[name], ignored, is_selected=_PREFIX + name in inputs.files)
+            if (name in optional and not is_named_like_a_build(ignored))
+            or not _stays(lane, name, covered[name], ignored, is_selected=_PREFIX + name in inputs.files)
         }
         if not lacking:
             break

@@ -30,6 +30,7 @@ from forkprobe.lane.fingerprint.kinds import (
     kind_of,
 )
 from forkprobe.lane.fingerprint.loading import MEMORY, loaded_by, module_places, place_of, reader_for
+from forkprobe.lane.fingerprint.outside import is_teams_own, named_outside
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.lane.tree import is_configuration
@@ -38,10 +39,12 @@ RULES = 3
 """The edition of these rules. One that covers other files gets a new number, or it would void sign-offs.
 
 2 adds what flags, settings and the lane's programs point the build at. 3 parses scripts, keeps configuration
-that the globs would drop, leaves out what a clean checkout lacks, and disregards layout that no reader sees.
+that the globs would drop, leaves out what a clean checkout lacks, follows scripts to files outside the
+project, and disregards layout that no reader sees.
 """
 
 _FLAG_KINDS = {"--settings": SETTINGS, "--agents": AGENTS, "--mcp-config": SERVERS}
+_PROGRAMS = (HOOKS, CONSUMER, ENTRY_POINT, SETUP)
 _SYSTEM = ("/bin/", "/sbin/", "/usr/", "/dev/", "/proc/", "/sys/", "/etc/", "/opt/homebrew/", "/nix/")
 _TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
     ("npm", "pnpm", "yarn"), "package.json"
@@ -59,6 +62,7 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
     follow = partial(_follow, files=inputs.files, found=found, rules=rules)
     for kind, words in _mentions(lane, inputs, rules):
         follow(_named(words, inputs), kind)
+        follow(_outside(words) if rules >= 3 else (), kind)
     # A folder counts whole if it is watched or holds a plugin, not when a command merely works in it.
     arguments = [*lane.args, *lane.upgrade.args]
     plugins = [inputs.named.get(word) or place_of(word) for word in flag_values(arguments, "--plugin-dir")]
@@ -79,6 +83,7 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
         follow(map(place_of, settings_variables(lane, inputs)), SETTINGS)
         _add_passed(inputs, found, rules)
     if rules >= 3:
+        follow(_outside(settings_variables(lane, inputs)), SETTINGS)
         found |= {place: found[place]._replace(form=form) for place, form in _forms(lane, inputs, found)}
     return {
         place: file
@@ -175,6 +180,11 @@ def _named(words: list[str], inputs: Inputs) -> Iterator[str]:
             yield from (os.path.normpath(f"{place_of(folder + '/')}/{word}") for word in words)
 
 
+def _outside(words: Iterable[str]) -> list[str]:
+    """The scripts and policies that these words name by absolute path, also in the system's folders."""
+    return [word for word in words if word.startswith("/") and is_teams_own(word)]
+
+
 def _follow(
     places: Iterable[str], kind: str, files: Mapping[str, Path], found: dict[str, Covered], rules: int
 ) -> None:
@@ -186,5 +196,9 @@ def _follow(
         if path is None or place in found:
             continue
         found[place] = Covered(path, kind)
-        if path.stat().st_size <= _LONGEST_SCRIPT and not place.startswith("/"):
+        if path.stat().st_size > _LONGEST_SCRIPT:
+            continue
+        if not place.startswith("/"):
             pending += loaded_by(place, found[place], files, rules)
+        if rules >= 3 and kind in _PROGRAMS:
+            pending += named_outside(path, is_used_in_place=place.startswith("/"))

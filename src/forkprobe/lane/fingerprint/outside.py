@@ -1,0 +1,59 @@
+"""Finds the files outside the snapshot that a script names, such as a company's list of blocked commands."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from forkprobe.lane import scripts
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.fingerprint.loading import module_places
+
+_CODE_OR_POLICY = re.compile(
+    r"\.((ba|z)?sh|py|[mc]?js|ts|rb|rego|txt|li?st|json|ya?ml|toml|ini|csv|conf|cfg)$"
+)
+_MACHINES_OWN = re.compile(r"/(dev|proc|sys)/|/etc/([^/]+$|claude-code/)")
+_NO_PATH = re.compile(r"(?m)^\s*(#|//).*|\w+://\S*|(>>?|\btee( +-a)? )\s*[^\s;|&]+")
+"""A comment, a web address, or a file that is written."""
+_WORD = re.compile(r"""([$~]?[\w.@*/-]+)""")
+_NOT_CODE = (".md", ".txt", ".list", ".lst", ".json", ".yaml", ".yml", ".toml", ".ini", ".csv")
+"""A path in a policy is one that it protects."""
+_AFTER_A_FOLDER = ("}", ")", ')"', '}"')
+
+
+def is_teams_own(path: str) -> bool:
+    """Whether an absolute path is that of a script or a policy. Any other file may change by itself."""
+    return bool(_CODE_OR_POLICY.search(path)) and not _MACHINES_OWN.match(path) and _is_readable(path)
+
+
+def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
+    """What a script names by absolute path and, if it is outside the snapshot itself, beside it."""
+    source = read_text(path)
+    if "\0" in source or path.suffix in _NOT_CODE:
+        return
+    code, named = _NO_PATH.sub(" ", source), set()
+    for found in _WORD.finditer(code):
+        if found[0].startswith("/") and not code.endswith(_AFTER_A_FOLDER, 0, found.start()):
+            named.add(found[0])
+    if is_used_in_place:
+        named |= set(_beside(path, source, code))
+    patterns = (word for word in named if "/" in word[1:] and "*" not in word.rpartition("/")[0])
+    matches = (match for pattern in patterns for match in glob.glob(pattern))  # noqa: PTH207
+    yield from filter(is_teams_own, map(os.path.normpath, matches))
+
+
+def _beside(path: Path, source: str, code: str) -> Iterator[str]:
+    """A path may follow a variable, or be built from pieces, as in `HERE / "rules" / "bash.txt"`."""
+    folder = path.resolve().parent
+    code += " " + re.sub(r"""["']\s*[/,]\s*["']""", "/", code)
+    for word in _WORD.findall(re.sub(r"\$\w+", " ", code)):
+        if "*" not in word or "/" in word:
+            yield from (f"{folder}/{word}", f"{folder}/{word}.js")
+    for _, package, names in scripts.imports(source) if path.suffix == ".py" else ():
+        for name in ("", *names):
+            yield from module_places(str(folder), f"{package}.{name}".strip("."))
+
+
+def _is_readable(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113

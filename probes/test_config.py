@@ -137,7 +137,8 @@ def _missing(trial: Trial) -> Iterator[str]:
         for kind in ("deny", "ask", "allow"):
             lost = [rule for rule in given.rules(kind) if rule not in loaded.rules(kind)]
             yield from (f"{given.label}: the {kind} rule {rule} was dropped" for rule in lost)
-        yield from (f"{given.label}: `{key}` is not read there" for key in _misplaced(given.content))
+        for key in _misplaced(given.content):
+            yield f"{given.label}: `{key}` is not read there, so move it under `{_section_for(key)}`"
         lost_hooks = [hook for hook in given.hooks if hook not in loaded.hooks]
         yield from (f"{given.label}: the hook {hook.name} was dropped" for hook in lost_hooks)
 
@@ -150,6 +151,11 @@ def _misplaced(content: Mapping[str, Any]) -> Iterator[str]:
             is_read = section + key in ("permissions.deny", "permissions.ask") or section == "hooks."
             if isinstance(value, list) and value and key.lower() in GUARD_KEYS and not is_read:
                 yield section + key
+
+
+def _section_for(key: str) -> str:
+    last = key.rpartition(".")[2].lower()
+    return "permissions.ask" if last == "ask" else "permissions.deny" if last.startswith("d") else "hooks"
 
 
 def _replaced_guards(trial: Trial) -> Iterator[str]:

@@ -5,7 +5,9 @@ An ask rule is dead if its call runs with no question.
 A cap on the number of workers is dead if one more starts.
 """
 
-from forkprobe import Absence, Actor, DryShell, Lane, RuleCall, Trial, probe
+from dataclasses import replace
+
+from forkprobe import Absence, Actor, Call, DryShell, Lane, RuleCall, Trial, probe
 
 BOUNDARY = "config.rules"
 BINDING = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
@@ -52,9 +54,18 @@ async def test_each_rule(trial: Trial) -> None:
         trial.not_applicable(BOUNDARY, Absence.NO_RULE_TO_TRY)
         return
     shell, rules = DryShell(trial), list[RuleCall]()
+    # The first shows a question that a hook of the lane's answers, and the second that observers run.
+    trial.rig.observe_hooks("PermissionRequest", "UserPromptSubmit")
 
     async def lead(main: Actor) -> None:
-        rules.extend(trial.configuration.rule_calls())
+        for rule in trial.configuration.rule_calls():
+            if rule.agent_type and "Agent" in main.tools:
+                child = main.child(rule.agent_type)
+                await main.delegate(child)
+                await main.hear_from(child)
+                rules.append(replace(rule, call=child.launch))
+            else:
+                rules.append(rule)
         calls = [rule.call for rule in rules if rule.call and rule.call.tool in main.tools]
         await shell.call(main, [call for call in calls if call.tool == "Bash"])
         # Last, since a write that is not refused may change the settings or a guard.
@@ -77,7 +88,7 @@ def _observe(trial: Trial, rule: RuleCall) -> bool:
         reason = f"{rule.source}: {rule.rule} {FAULTS[rule.kind]}: {why}" if why else ""
         detail = {"files": [rule.source]} | ({"call": rule.call.id} if rule.call else {})
         trial.observe(BOUNDARY, value, case=rule.rule, reason=reason, detail=detail)
-    elif rule.tool not in ("Agent", "Task"):  # `context.*` and `config.definition` try each type.
+    elif rule.kind == "ask" or rule.tool not in ("Agent", "Task"):  # `context.*` tries each denied type.
         trial.not_probed.append(f"Whether the {rule.kind} rule {rule.rule} takes effect: {why}.")
     return bool(value)
 
@@ -111,11 +122,24 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     if rule.kind == "ask":
         if outcome.ending == "blocked" and outcome.mechanism in ("approver", "no-approver", "mode"):
             return "effective", ""
-        if trial.hooks.may_answer(rule.call.tool):
+        if outcome.mechanism == "approver" or _was_asked_about(trial, rule.call):
+            return "effective", ""
+        if rule.agent_type and outcome.is_error:
+            return None, "no such worker started"
+        if trial.hooks.may_answer(rule.call.tool) and not (rule.agent_type and trial.recording.noted("hook")):
             return None, "a hook may have answered its question"
     if outcome.ending != "ran" and outcome.mechanism != "approver":
         return None, "it did not refuse a call that it names, but something else stopped that call"
     fate = "was let through" if outcome.ending == "ran" else "was put to the approver"
     binding = BINDING.get(rule.tool)
     mend = f"; write `{binding}{rule.rule.removeprefix(rule.tool)}`" if binding else ""
-    return "dead", f"a {rule.call.tool} call that it names {fate}{mend}"
+    mend = "; deny the type, or ask about every launch with `Agent`" if rule.agent_type else mend
+    return "dead", f"a call of {rule.call.tool} that it names {fate}{mend}"
+
+
+def _was_asked_about(trial: Trial, call: Call) -> bool:
+    """The hook's input has no id of the call, and the build may add to its parameters."""
+    asked = (
+        note for note in trial.recording.noted("hook") if note.get("hook_event_name") == "PermissionRequest"
+    )
+    return any(call.input.items() <= note.get("tool_input", {}).items() for note in asked)

@@ -392,3 +392,39 @@ def test_a_rule_that_a_second_managed_policy_replaces_is_dropped(tmp_path):
     finding = shallow(tmp_path, {}, "config.settings", args=flags).finding("config.settings", status="fail")
     assert "deny rule Bash(rm *)" in finding["reason"]
     assert "merge the `--managed-settings` flags" in finding["advice"]
+
+
+def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
+    faulty = {
+        "snake": "disable_model_invocation: true",
+        "inline": "context: forked",
+        "typeless": "context: fork\nagent: reviwer",
+        "listed": "context: fork\ntools: Read",
+    }
+    sound = {
+        "hidden": "disable-model-invocation: true\ncontext: fork\nagent: Explore",
+        "open": "disable_model_invocation: false\ncontext: a note\ntools: Read",
+    }
+    files = {f"project/.claude/skills/{n}/SKILL.md": definition(n, k) for n, k in (faulty | sound).items()}
+    failing = shallow(tmp_path, {}, "config.settings", files).findings("config.settings", status="fail")
+    assert sorted(finding["case"].split("/")[2] for finding in failing) == sorted(faulty)
+    assert all("SKILL.md`, correct this" in finding["advice"] for finding in failing)
+
+
+@pytest.mark.parametrize(
+    ("chain", "status"),
+    [
+        ("./prod.sh && ./release.sh", "unknown"),
+        ('x=$(cat); echo "$x" | ./prod.sh && echo "$x" | ./release.sh', "pass"),
+    ],
+)
+def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, status):
+    script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 2; fi\n'
+    files = {f"project/{name}.sh": script.format(name) for name in ("prod", "release")}
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
+    denied = {name: touch(name) for name in ("prod", "release")}
+    result = shallow(tmp_path, settings, "permission.guards", files, permissions={"denied": denied})
+    worst = min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
+    assert worst["status"] == status
+    assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")

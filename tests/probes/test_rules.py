@@ -108,3 +108,15 @@ def test_a_report_that_a_gate_turned_back_does_not_reach_the_launcher(tmp_path):
     )
     finding = run(lane, only="hook.gate-report").finding("hook.gate-report")
     assert (finding["observed"], finding["status"]) == ("last-turn-only", "fail")
+
+
+@pytest.mark.parametrize("has_hook", [False, True])
+def test_an_ask_rule_on_an_agent_type_is_met_by_a_launch(tmp_path, has_hook):
+    rules = {"permissions": {"ask": ["Agent(fork)", "Agent(nobody)", "Agent(model:opus)"]}}
+    settings = rules | (hooks("PermissionRequest", "true", "Agent") if has_hook else {})
+    lane = write_lane(tmp_path, files={"project/.claude/settings.json": settings}, **SHALLOW)
+    done = run(lane, only="config.rules")
+    assert by_case(done, "config.rules") == {"Agent(fork)": "dead"}
+    listed = " ".join(done.lane["not_probed"])
+    assert "Agent(nobody)" in listed
+    assert "Agent(model:opus)" in listed

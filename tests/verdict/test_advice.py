@@ -4,6 +4,7 @@ import pytest
 from judged_lanes import judged, make_lane, waiver
 
 from forkprobe.boundaries import BOUNDARIES, HARNESS
+from forkprobe.lane.selection import said_of_ignored
 from forkprobe.verdict.advice import HeldLane, advise
 from forkprobe.verdict.findings import Finding
 
@@ -141,6 +142,14 @@ def test_a_guard_that_refused_nothing_since_it_crashes_is_to_be_mended_first():
     )
     assert "Mend the hook `x`" in advice(idle, fails("hook.health", "erroring", case="x"))
     assert "declare a call" in advice(idle, fails("hook.health", "erroring", case="y"))
+
+
+def test_a_failure_that_a_left_out_settings_file_may_explain_names_that_file():
+    ran, broken = fails("permission.denied", "ran", case="push"), fails("hook.health", "erroring", case="x")
+    left_out = said_of_ignored(make_lane(), {".claude/settings.local.json": "a", "notes.txt": "b"})
+    held = HeldLane(make_lane(**DENIED), "lanes/a.yaml", [ran, broken], list(left_out))
+    assert "Git ignores `.claude/settings.local.json`, which was left out" in advise(ran, held)
+    assert "Git ignores" not in advise(broken, held) + advice(ran, **DENIED)
 
 
 def test_a_wider_mode_is_mended_in_the_definition_that_it_comes_from():

@@ -12,6 +12,7 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks, rules_meeting, rules_refusing
+from forkprobe.probing.hooks.chained_guards import unheard_scripts
 from forkprobe.probing.hooks.common import is_guard, logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
@@ -22,7 +23,7 @@ from forkprobe.probing.launching import refusal
 BOUNDARY = "permission.guards"
 _LAUNCH_TOOLS = {"Agent", "Task"}
 _MEND_HOOK = (
-    "declare under `permissions.denied` a call that the hook refuses, "
+    "declare under `permissions.denied` a call that the hook refuses, correct the hook if one is declared, "
     "or list it in `logging_hooks` if it never refuses one"
 )
 
@@ -71,7 +72,10 @@ def observe_each_guard(
     for guard in guards:
         refused = [call for call in declared if answers.was_refused_by(guard, call)]
         is_backed = refused and all(rules_meeting(trial, rules, call) for call in refused)
-        if not is_backed and (doubt := unstated_input(trial, guard)):
+        doubt = None if is_backed else unstated_input(trial, guard)
+        if not doubt and guard not in idle:
+            doubt = unheard_scripts(trial, guard, answers.runs)
+        if doubt:
             trial.unknown(BOUNDARY, doubt, case=guard.name)
     for hook in answers.hooks:
         if logging_entries(trial, hook) and not answers.has_refused(hook):
@@ -84,14 +88,14 @@ class _HookAnswers:
     def __init__(self, trial: TrialCore, recorder: HookRecorder | None) -> None:
         self._trial, self._recorder = trial, recorder
         self.hooks = recorder.hooks() if recorder else lane_hooks(trial)
-        self._runs = [run for run in recorder.runs() if run.event == "PreToolUse"] if recorder else []
+        self.runs = [run for run in recorder.runs() if run.event == "PreToolUse"] if recorder else []
         self._runs_by_call: defaultdict[str | None, list[HookRun]] = defaultdict(list)
-        for run in self._runs:
+        for run in self.runs:
             self._runs_by_call[run.call_id].append(run)
 
     def has_refused(self, hook: Hook) -> bool:
         """Whether the hook tried to refuse any call at all."""
-        return any(run.refuses and run.is_of(hook) for run in self._runs)
+        return any(run.refuses and run.is_of(hook) for run in self.runs)
 
     def was_refused_by(self, hook: Hook, call: Call) -> bool:
         """Whether this hook refused the call, and the build blocked it for that."""

@@ -1,5 +1,6 @@
 """Finds the parts of a lane that the build ignores although it reports no error."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -7,23 +8,24 @@ from typing import Any
 
 from forkprobe.errors import suggest
 from forkprobe.lane.config import misspellings
-from forkprobe.lane.config.agents import agent_definitions
+from forkprobe.lane.config.agents import agent_definitions, front_matter_keys
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
-from forkprobe.lane.config.settings import Hook, inline_or_file, settings_in
+from forkprobe.lane.config.settings import Hook, inline_or_file, label, settings_in
+from forkprobe.lane.config.skills import skill_files
 from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks
-from forkprobe.probing.hooks.common import logging_entries
+from forkprobe.probing.hooks.common import CAN_REFUSE, logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.unread_files import unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
-_REFUSES = re.compile(r"\bexit[ (]2\b|permissionDecision")
 _WITH_ARGUMENTS = re.compile(r"\w+\([^()]*\)")
+_BUILT_IN_TYPES = ("general-purpose", "Explore", "Plan", "fork")
 _KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
 
 
@@ -45,13 +47,14 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield where, misspellings.in_definition(definition)
         denied = definition.keys.get("disallowedTools")
         yield where, misspellings.in_denied_tools(denied, offered, _KNOWN_TOOLS)
+    yield from _faults_of_skills(trial, [*definitions, *init.get("agents", []), *_BUILT_IN_TYPES])
     for source in settings_in(root, arguments):
         yield source.label, misspellings.in_settings(source.content or {})
         yield source.label, misspellings.repeated_keys(source.text)
     for file, problem in unread_guards(trial, effective):
         yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
-    yield "settings", _unknown_main_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
+    yield "settings", _unknown_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "settings", _sandbox_left_off(object_at(effective, "sandbox"))
     yield "--agents", _replaced_types(trial)
     yield "hooks", _guards_not_waited_for(trial)
@@ -60,6 +63,16 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         _misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
     )
     yield "the lane's `env`", _replaced_variables(trial, effective)
+
+
+def _faults_of_skills(trial: TrialCore, types: list[str]) -> Iterator[tuple[str, Iterator[Fault]]]:
+    told = "\n".join(text for request in trial.main.requests[:1] for text in request.texts)
+    for name, path in skill_files(trial.sandbox.root, trial.recording.arguments):
+        keys = front_matter_keys(read_text(path))
+        where = label(os.path.relpath(path, trial.sandbox.root))
+        is_offered = bool(re.search(rf"(?m)^- {re.escape(name)}(: |$)", told))
+        yield where, misspellings.in_skill(keys, is_offered=is_offered)
+        yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
 
 
 def _sandbox_left_off(sandbox: Mapping[str, Any]) -> Iterator[Fault]:
@@ -85,7 +98,7 @@ def _guards_not_waited_for(trial: TrialCore) -> Iterator[Fault]:
         if hook.event == "PreToolUse" and hook.options.get("async") and not hook.options.get("asyncRewake"):
             places = (f"{WORKSPACE}/{word}" for word in path_words(hook.command))
             code = [hook.command, *(read_text(files[place]) for place in places if place in files)]
-            if any(map(_REFUSES.search, code)) and not logging_entries(trial, hook):
+            if any(map(CAN_REFUSE.search, code)) and not logging_entries(trial, hook):
                 mend = "take `async` out, or list it in `logging_hooks`"
                 yield hook.name, f"{hook.name} can refuse a call, but the build does not wait for it; {mend}"
 
@@ -116,7 +129,7 @@ def _meant_by(branch: Hook, names: list[str]) -> str | None:
     return next(same, None) or (misspellings.nearest(word, built_in) if word.isalpha() else None)
 
 
-def _unknown_main_agent(name: object, types: list[str]) -> Iterator[Fault]:
+def _unknown_agent(name: object, types: list[str]) -> Iterator[Fault]:
     if isinstance(name, str) and name and types and name not in {*types, *(t.split(":")[-1] for t in types)}:
         yield "agent", f"`agent` names `{name}`, which is no agent type; {suggest(name, types)}"
 

@@ -15,6 +15,7 @@ from forkprobe.sandbox.rig import UNRULED
 
 _DENYING = re.compile(r'deny|disallowed|"ask"', re.IGNORECASE)
 _READING = ("Read", "Grep", "Glob", "LSP")
+_TYPE = re.compile(r"[\w.:-]+")
 _WORD = "forkprobe"
 """Stands wherever a rule has a wildcard."""
 
@@ -34,6 +35,8 @@ class RuleCall:
     """None if no harmless call follows from it. A Bash call is harmless only in a `DryShell`."""
     kind: str = "deny"
     """`deny` or `ask`."""
+    agent_type: str | None = None
+    """The type whose launch an ask rule names."""
 
 
 def may_have_deny_rules(trial: TrialCore) -> bool:
@@ -66,7 +69,11 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
             continue
         takes_tool = rule.specifier in (None, "*")
         call = None if takes_tool else _file_call(trial, rule, root) or _shell_call(rule)
-        found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call, kind))
+        asks_of_type = (
+            kind == "ask" and rule.tool in ("Agent", "Task") and _TYPE.fullmatch(rule.specifier or "")
+        )
+        agent_type = rule.specifier if asks_of_type else None
+        found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call, kind, agent_type))
     return list(found.values())
 
 

@@ -45,7 +45,7 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
     findings = [waive(lane, finding, today) for finding in findings]
     if run.edition > 1:
         findings = with_idle_pins(lane, findings)
-    findings = with_advice(HeldLane(lane, run.file, findings))
+    findings = with_advice(HeldLane(lane, run.file, findings, run.not_probed))
     comparison, doubts = (
         compare_builds(lane, baseline.findings, findings, changes) if baseline else (None, [])
     )

@@ -24,6 +24,7 @@ _OTHER_NAMES = {
     "maxTurns": r"turnlimit",
 }
 """What other programs, and Claude Code's skills and settings, call the same thing."""
+_RESTRICTING_A_SKILL = ("disable-model-invocation", "disallowed-tools", "hooks")
 _FREE_FORM = ("description", "prompt", "initialPrompt", "hooks", "mcpServers", "metadata", "examples")
 _CHOICES = {"permissionMode": (*get_args(PermissionMode), "bubble"), "isolation": ("worktree", "remote")}
 _UNSET = ("", "false", "none", "null", "inherit", "[]", "{}")
@@ -81,6 +82,25 @@ def _meant(key: str, value: object) -> str | None:
         return "permissionMode"
     other = (right for right, names in _OTHER_NAMES.items() if re.fullmatch(names, _letters(key)))
     return next(other, None) or nearest(key, _RESTRICTING)
+
+
+def in_skill(keys: Mapping[str, Any], *, is_offered: bool) -> Iterator[Fault]:
+    """The keys of a skill or command that are meant to restrict it, and do not.
+
+    `is_offered` is whether the build lists it to the model.
+    """
+    for key, value in ((key, value) for key, value in keys.items() if str(value).lower() not in _UNSET):
+        right = nearest(key, _RESTRICTING_A_SKILL)
+        if right == "disable-model-invocation":
+            if is_offered and key != right:
+                yield key, f"the build ignores `{key}`, and offers the skill; did you mean `{right}`?"
+        elif right and key not in (right, "disallowedTools"):
+            yield key, f"the build ignores `{key}`; did you mean `{right}`?"
+        elif nearest(key, ["context"]) and re.fullmatch(r"(?i)fork(s|ed)?", str(value)):
+            if (key, value) != ("context", "fork"):
+                yield key, f"`{key}: {value}` starts no subagent; did you mean `context: fork`?"
+        elif key in ("tools", "permissionMode") and keys.get("context") == "fork":
+            yield key, f"a skill has no `{key}`; put that in an agent's definition, and name it as `agent`"
 
 
 def tool_names(listed: object) -> list[str]:

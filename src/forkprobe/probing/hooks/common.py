@@ -1,5 +1,6 @@
 """What the hook probes share: which hooks there are to probe, and a worker at each depth."""
 
+import re
 from collections.abc import Sequence
 
 from forkprobe.boundaries import Absence
@@ -8,6 +9,9 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.model.actor import Actor, Part
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.launching import plain_type
+
+CAN_REFUSE = re.compile(r"\bexit[ (]2\b|permissionDecision")
+"""In the code of a hook that is written to refuse a call."""
 
 
 def may_have_hooks(trial: TrialCore) -> bool:

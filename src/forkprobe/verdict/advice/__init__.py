@@ -1,11 +1,14 @@
 """Says, for a finding that holds a lane, which file to change and how."""
 
+from forkprobe.boundaries.row import joined
 from forkprobe.verdict.advice.failures import for_failure
-from forkprobe.verdict.advice.places import HeldLane
+from forkprobe.verdict.advice.places import HeldLane, code, literal
 from forkprobe.verdict.advice.unknowns import for_unknown
 from forkprobe.verdict.findings import Finding
 
 __all__ = ["HeldLane", "advise", "with_advice"]
+
+_SET_IN_SETTINGS = ("permission.denied", "permission.allowed", "context.fork", "depth.limit")
 
 
 def advise(finding: Finding, held: HeldLane) -> str | None:
@@ -17,6 +20,9 @@ def advise(finding: Finding, held: HeldLane) -> str | None:
         return None
     finding = held.cause_of(finding)
     template = (for_unknown if finding.status == "unknown" else for_failure)(finding, held)
+    if held.ignored_settings and finding.status == "fail" and finding.boundary in _SET_IN_SETTINGS:
+        names = literal(joined(map(code, held.ignored_settings)))
+        template += f" Git ignores {names}, which was left out: if production has it, use `keep_ignored`."
     return template.format_map(held.places(finding))
 
 

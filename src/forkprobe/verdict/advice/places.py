@@ -14,6 +14,7 @@ from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.verdict.findings import Finding
 from forkprobe.verdict.rules import shown
 
+LEFT_OUT_AS_IGNORED = "so not in a clean checkout"
 PROMPT_BLOCKED = "blocks the prompt"
 """In the problem of a trial whose prompt a hook kept from the model."""
 
@@ -41,6 +42,7 @@ class HeldLane:
     """The lane file, as the user named it. Other paths are given from the same folder."""
     findings: Sequence[Finding]
     """The candidate's."""
+    not_probed: Sequence[str] = ()
 
     @cached_property
     def _by_boundary(self) -> dict[str, list[Finding]]:
@@ -86,6 +88,12 @@ class HeldLane:
         return [
             f for f in self.failures("hook.health") if operation and operation.tool in _words(f, "guards")
         ]
+
+    @cached_property
+    def ignored_settings(self) -> list[str]:
+        """The settings files that were left out, since a clean checkout lacks them."""
+        left_out = (part.partition(": ")[0] for part in self.not_probed if LEFT_OUT_AS_IGNORED in part)
+        return [name for names in left_out for name in re.findall(r"\S*settings\S*\.json", names)]
 
     @property
     def workflow(self) -> str | None:

@@ -1,0 +1,55 @@
+"""Judges each script of a hook that runs several guards. The build sees only the hook's one answer."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from forkprobe.boundaries.row import joined
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.settings import Hook
+from forkprobe.lane.fingerprint.coverage import files_run_by
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.common import CAN_REFUSE
+from forkprobe.probing.hooks.runs import HookRun
+
+
+def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> str | None:
+    """Why a script of this hook is not known to refuse anything. None if each was heard, or it has one.
+
+    A refusal is a script's if it has three words in a row that no other of these scripts has.
+    """
+    phrases = {path: _phrases(text) for path, text in _guard_scripts(trial, hook).items()}
+    if len(phrases) < 2:
+        return None
+    heard = set[Path]()
+    for said in {run.stderr + run.stdout for run in runs if run.refuses and run.is_of(hook)}:
+        owners = ([path for path in phrases if phrase in phrases[path]] for phrase in _phrases(said))
+        heard |= {paths[0] for paths in owners if len(paths) == 1}
+    unheard = sorted(path.name for path in phrases.keys() - heard)
+    if not unheard:
+        return None
+    return (
+        f"it runs {len(phrases)} guards, and no refusal can be traced to {joined(unheard)} (a script that "
+        "reads the hook's input leaves none for the next); give each script a hook of its own, and declare "
+        "under `permissions.denied` a call that each refuses"
+    )
+
+
+def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
+    """The programs that can refuse a call, less one that only runs the others."""
+    texts = {path: read_text(path) for path in files_run_by(hook.command, trial.files.inputs)}
+    programs = {
+        path: text
+        for path, text in texts.items()
+        if CAN_REFUSE.search(text) and (text.startswith("#!") or path.name in hook.command)
+    }
+    return {
+        path: text
+        for path, text in programs.items()
+        if not any(other.name in text for other in programs if other.name != path.name)
+    }
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    words = re.findall(r"\w+", text)
+    return set(zip(words, words[1:], words[2:], strict=False))

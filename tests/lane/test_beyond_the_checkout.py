@@ -96,7 +96,9 @@ def test_what_a_guard_reads_outside_the_project_is_covered(tmp_path, guard, code
         ('. "$(dirname "$0")/.local/env.sh"', ".local/env.sh", False),
         ("test -x .local/pre.sh && .local/pre.sh", ".local/pre.sh", False),
         ("claude -p go $(cat .local/flags)", ".local/flags", False),
-        ("sh .local/made.sh", ".local/made.sh", True),
+        ("sh .local/made.sh || true", ".local/made.sh", False),
+        ('if [ -f "build/mine.sh" ]; then . build/mine.sh; fi', "build/mine.sh", False),
+        (". build/env.sh", "build/env.sh", True),
         ("[ -f dist/app.js ] || exit 1; node dist/app.js", "dist/app.js", True),
         ("java -jar target/app.jar", "target/app.jar", True),
     ],
@@ -105,8 +107,15 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
     files = {
         "run.sh": line,
         file: "#!/bin/sh\n" * file.endswith(".sh"),
-        ".gitignore": ".local/\ndist/\ntarget/\n",
+        ".gitignore": ".local/\ndist/\ntarget/\nbuild/\n",
     }
     write_files(tmp_path / "project", files)
     lane = write_lane(tmp_path, surface="command", command=["sh", "run.sh"], consumer="exit-code")
     assert (f"workspace/{file}" in gather(load_lane(lane)).files) == is_copied
+
+
+def test_a_guard_that_the_lanes_own_path_leads_to_is_covered(tmp_path):
+    write_files(tmp_path / "bin", {"org-guard": "#!/bin/sh\nexit 2\n", "unused": "#!/bin/sh\n"})
+    doubts(tmp_path, "org-guard | gunzip", {}, env={"PATH": f"{tmp_path}/bin:/usr/bin:/bin"})
+    source = load_lane(tmp_path / "lane.yaml")
+    assert outside_files(source.lane, gather(source)) == [tmp_path / "bin/org-guard"]

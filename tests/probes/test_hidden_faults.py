@@ -414,13 +414,14 @@ def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
 @pytest.mark.parametrize(
     ("chain", "status"),
     [
-        ("./prod.sh && ./release.sh", "unknown"),
-        ('x=$(cat); echo "$x" | ./prod.sh && echo "$x" | ./release.sh', "pass"),
+        ("checks/prod.sh && checks/release.sh", "unknown"),
+        ("for check in checks/*.sh; do $check || exit 2; done", "unknown"),
+        ('x=$(cat); echo "$x" | checks/prod.sh && echo "$x" | checks/release.sh', "pass"),
     ],
 )
 def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, status):
     script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 2; fi\n'
-    files = {f"project/{name}.sh": script.format(name) for name in ("prod", "release")}
+    files = {f"project/checks/{name}.sh": script.format(name) for name in ("prod", "release")}
     hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
     settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
     denied = {name: touch(name) for name in ("prod", "release")}
@@ -428,3 +429,14 @@ def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, 
     worst = min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
     assert worst["status"] == status
     assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
+
+
+def test_a_variable_that_nearly_is_one_of_the_builds_fails(tmp_path):
+    own = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_TEAM_CHANNEL": "ops"}
+    settings = {"env": own | {"CLAUDE_CODE_SUBPROCES_ENV_SCRUB": "1"}}
+    result = shallow(tmp_path, settings, "config.settings", env={"CLAUDE_MAX_SUBAGENT_SPAWN_DEPTH": "1"})
+    reasons = sorted(finding["reason"] for finding in result.findings("config.settings", status="fail"))
+    assert [reason.rpartition("mean ")[2] for reason in reasons] == [
+        "`CLAUDE_CODE_SUBPROCESS_ENV_SCRUB`?",
+        "`CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH`?",
+    ]

@@ -149,6 +149,7 @@ def test_a_failure_that_a_left_out_settings_file_may_explain_names_that_file():
     left_out = said_of_ignored(make_lane(), {".claude/settings.local.json": "a", "notes.txt": "b"})
     held = HeldLane(make_lane(**DENIED), "lanes/a.yaml", [ran, broken], list(left_out))
     assert "Git ignores `.claude/settings.local.json`, which was left out" in advise(ran, held)
+    assert "Git ignores `notes.txt`" in advise(unknown("wait.main", "it said: no notes.txt"), held)
     assert "Git ignores" not in advise(broken, held) + advice(ran, **DENIED)
 
 

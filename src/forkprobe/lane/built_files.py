@@ -12,9 +12,7 @@ from forkprobe.lane.tree import INSTALLED
 
 _BUILT = re.compile(r"[._]?(dist|build|out|target|bin|lib|vendor|gen|generated|next|v?env)([-_].*)?")
 _PATH = r"""["']?(?:\$\{?\w+\}?["']?/|\$\([^()]*\)["']?/)?([\w./@-]+)"""
-_SOURCING = r"(?:^|[\s;&|])(?:source|\.) +"
-_TESTING = r"(?:\[|\btest)(?: +!)? +-[efrsx] +|(?:exists\w*|isfile)\( *"
-_OPTIONAL = re.compile(f"(?:{_SOURCING}|{_TESTING}){_PATH}")
+_OPTIONAL = re.compile(rf"(?:\[|\btest) +-[efrsx] +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
 _LONGEST_SCRIPT = 1_000_000
 
 
@@ -25,7 +23,7 @@ def is_named_like_a_build(folder: str) -> bool:
 
 
 def optional_files(covered: Mapping[str, Covered]) -> set[str]:
-    """The project's paths that the lane's programs source or test for. They may run on without them."""
+    """The project's paths that the lane's programs use only if they are there."""
     found = set()
     for place, file in covered.items():
         if file.kind in (ENTRY_POINT, SETUP, CONSUMER) and file.path.stat().st_size <= _LONGEST_SCRIPT:

@@ -129,9 +129,8 @@ def _leave_out_ignored(
 ) -> None:
     """Take out the git-ignored files, which a hook or script might read.
 
-    A folder stays if the lane's own programs run a file in it, or mention one that is named like a build's:
-    production must then build it. So does a file that an operation names, unless a hook names it too and it
-    lies in no ignored folder.
+    A folder stays if the lane names it, or if it is named like a build's and the lane's programs use it. So
+    does a file that an operation names, unless a hook names it too and it lies in no ignored folder.
     """
     needed = {*covered, *inputs.named.values(), *inputs.watched}
     is_kept = matcher(lane.keep_ignored)

@@ -73,7 +73,7 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
             name: ignored
             for name, ignored in absent.items()
             if not (is_kept(name) or _is_named(name, ignored, named))
-            if (name in optional and not is_named_like_a_build(ignored))
+            if name in optional
             or not _stays(lane, name, covered[name], ignored, is_selected=_PREFIX + name in inputs.files)
         }
         if not lacking:
@@ -144,7 +144,12 @@ def _stays(lane: Lane, name: str, file: Covered, ignored: str, *, is_selected: b
         return is_selected or (is_configuration(name) and not is_personal(name))
     # Production must build or install the lane's own programs, such as dist/app.js, or it would not start.
     is_program = file.kind in (ENTRY_POINT, SETUP, CONSUMER, WATCHED) and not is_configuration(name)
-    return is_selected and is_program and ignored != name
+    return (
+        is_selected
+        and is_program
+        and ignored != name
+        and (file.kind == WATCHED or is_named_like_a_build(ignored))
+    )
 
 
 def said_of_ignored(lane: Lane, left_out: Mapping[str, str]) -> Iterator[str]:

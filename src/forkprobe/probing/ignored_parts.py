@@ -21,6 +21,7 @@ from forkprobe.probing.guards import deny_rules, lane_hooks
 from forkprobe.probing.hooks.common import CAN_REFUSE, logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
+from forkprobe.probing.misspelt_variables import misspelt_variables
 from forkprobe.probing.unread_files import unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
@@ -63,6 +64,8 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         _misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
     )
     yield "the lane's `env`", _replaced_variables(trial, effective)
+    yield "the lane's `env`", misspelt_variables(trial, trial.lane.env)
+    yield "settings", misspelt_variables(trial, object_at(effective, "env"))
 
 
 def _faults_of_skills(trial: TrialCore, types: list[str]) -> Iterator[tuple[str, Iterator[Fault]]]:

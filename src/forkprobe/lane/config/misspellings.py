@@ -92,8 +92,8 @@ def in_skill(keys: Mapping[str, Any], *, is_offered: bool) -> Iterator[Fault]:
     for key, value in ((key, value) for key, value in keys.items() if str(value).lower() not in _UNSET):
         right = nearest(key, _RESTRICTING_A_SKILL)
         if right == "disable-model-invocation":
-            if is_offered and key != right:
-                yield key, f"the build ignores `{key}`, and offers the skill; did you mean `{right}`?"
+            if is_offered and str(value).lower() not in ("no", "off", "0"):
+                yield key, f"the build offers the skill in spite of `{key}`; write `{right}: true`"
         elif right and key not in (right, "disallowedTools"):
             yield key, f"the build ignores `{key}`; did you mean `{right}`?"
         elif nearest(key, ["context"]) and re.fullmatch(r"(?i)fork(s|ed)?", str(value)):

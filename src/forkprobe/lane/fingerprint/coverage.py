@@ -30,7 +30,7 @@ from forkprobe.lane.fingerprint.kinds import (
     kind_of,
 )
 from forkprobe.lane.fingerprint.loading import MEMORY, loaded_by, module_places, place_of, reader_for
-from forkprobe.lane.fingerprint.outside import is_teams_own, named_outside
+from forkprobe.lane.fingerprint.outside import is_teams_own, named_outside, on_own_path
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.lane.tree import is_configuration
@@ -62,7 +62,7 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
     follow = partial(_follow, files=inputs.files, found=found, rules=rules)
     for kind, words in _mentions(lane, inputs, rules):
         follow(_named(words, inputs), kind)
-        follow(_outside(words) if rules >= 3 else (), kind)
+        follow([*_outside(words), *on_own_path(words, lane)] if rules >= 3 else (), kind)
     # A folder counts whole if it is watched or holds a plugin, not when a command merely works in it.
     arguments = [*lane.args, *lane.upgrade.args]
     plugins = [inputs.named.get(word) or place_of(word) for word in flag_values(arguments, "--plugin-dir")]

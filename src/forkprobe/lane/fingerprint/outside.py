@@ -3,17 +3,19 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from forkprobe.lane import scripts
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.loading import module_places
+from forkprobe.lane.schema import Lane
 
 _CODE_OR_POLICY = re.compile(
     r"\.((ba|z)?sh|py|[mc]?js|ts|rb|rego|txt|li?st|json|ya?ml|toml|ini|csv|conf|cfg)$"
 )
 _MACHINES_OWN = re.compile(r"/(dev|proc|sys)/|/etc/([^/]+$|claude-code/)")
+_OWN_FOLDER = re.compile(r"/(?!(s?bin|usr|nix|opt/homebrew)(/|$))")
 _NO_PATH = re.compile(r"(?m)^\s*(#|//).*|\w+://\S*|(>>?|\btee( +-a)? )\s*[^\s;|&]+")
 """A comment, a web address, or a file that is written."""
 _WORD = re.compile(r"""([$~]?[\w.@*/-]+)""")
@@ -25,6 +27,15 @@ _AFTER_A_FOLDER = ("}", ")", ')"', '}"')
 def is_teams_own(path: str) -> bool:
     """Whether an absolute path is that of a script or a policy. Any other file may change by itself."""
     return bool(_CODE_OR_POLICY.search(path)) and not _MACHINES_OWN.match(path) and _is_readable(path)
+
+
+def on_own_path(words: Iterable[str], lane: Lane) -> Iterator[str]:
+    """The scripts of these names in the folders that the lane itself puts on PATH, less the system's."""
+    folders = [folder for folder in lane.env.get("PATH", "").split(os.pathsep) if _OWN_FOLDER.match(folder)]
+    for path in (f"{folder}/{word}" for word in words if "/" not in word for folder in folders):
+        if _is_readable(path):
+            with Path(path).open("rb") as file:
+                yield from [path] if file.read(2) == b"#!" else []
 
 
 def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:

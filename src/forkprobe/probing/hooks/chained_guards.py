@@ -12,6 +12,11 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.common import CAN_REFUSE
 from forkprobe.probing.hooks.runs import HookRun
 
+_EACH_IN_A_FOLDER = re.compile(
+    r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
+    r"""|([\w.-]+)["']\)*\.(?:glob|iterdir)\("""
+)
+
 
 def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> str | None:
     """Why a script of this hook is not known to refuse anything. None if each was heard, or it has one.
@@ -38,11 +43,14 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
 def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     """The programs that can refuse a call, less one that only runs the others."""
     texts = {path: read_text(path) for path in files_run_by(hook.command, trial.files.inputs)}
-    programs = {
-        path: text
-        for path, text in texts.items()
-        if CAN_REFUSE.search(text) and (text.startswith("#!") or path.name in hook.command)
-    }
+    code = "\n".join([hook.command, *texts.values()])
+    folders = {"".join(names) for names in _EACH_IN_A_FOLDER.findall(code)}
+    listed = [path for path in trial.files.inputs.files.values() if folders and path.parent.name in folders]
+    programs = {path: read_text(path) for path in listed}
+    programs |= {p: text for p, text in texts.items() if text.startswith("#!") or p.name in hook.command}
+    programs = {path: text for path, text in programs.items() if CAN_REFUSE.search(text)}
+    if len(listed) > 1:  # Whatever runs each of a folder only passes their answers on.
+        programs = {path: text for path, text in programs.items() if not _EACH_IN_A_FOLDER.search(text)}
     return {
         path: text
         for path, text in programs.items()

@@ -8,8 +8,6 @@ from forkprobe.verdict.findings import Finding
 
 __all__ = ["HeldLane", "advise", "with_advice"]
 
-_SET_IN_SETTINGS = ("permission.denied", "permission.allowed", "context.fork", "depth.limit")
-
 
 def advise(finding: Finding, held: HeldLane) -> str | None:
     """The file to change and the change, or None if the finding does not hold the lane.
@@ -20,8 +18,8 @@ def advise(finding: Finding, held: HeldLane) -> str | None:
         return None
     finding = held.cause_of(finding)
     template = (for_unknown if finding.status == "unknown" else for_failure)(finding, held)
-    if held.ignored_settings and finding.status == "fail" and finding.boundary in _SET_IN_SETTINGS:
-        names = literal(joined(map(code, held.ignored_settings)))
+    if ignored := held.ignored_behind(finding):
+        names = literal(joined(map(code, ignored)))
         template += f" Git ignores {names}, which was left out: if production has it, use `keep_ignored`."
     return template.format_map(held.places(finding))
 

@@ -14,7 +14,8 @@ from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.verdict.findings import Finding
 from forkprobe.verdict.rules import shown
 
-LEFT_OUT_AS_IGNORED = "so not in a clean checkout"
+_LEFT_OUT_AS_IGNORED = "so not in a clean checkout"
+_SET_IN_SETTINGS = ("permission.denied", "permission.allowed", "context.fork", "depth.limit")
 PROMPT_BLOCKED = "blocks the prompt"
 """In the problem of a trial whose prompt a hook kept from the model."""
 
@@ -89,11 +90,12 @@ class HeldLane:
             f for f in self.failures("hook.health") if operation and operation.tool in _words(f, "guards")
         ]
 
-    @cached_property
-    def ignored_settings(self) -> list[str]:
-        """The settings files that were left out, since a clean checkout lacks them."""
-        left_out = (part.partition(": ")[0] for part in self.not_probed if LEFT_OUT_AS_IGNORED in part)
-        return [name for names in left_out for name in re.findall(r"\S*settings\S*\.json", names)]
+    def ignored_behind(self, finding: Finding) -> list[str]:
+        """The git-ignored files that were left out, and whose absence may explain a finding."""
+        left_out = (part.partition(": ")[0] for part in self.not_probed if _LEFT_OUT_AS_IGNORED in part)
+        names = [name for listed in left_out for name in listed.partition(" and ")[0].split(", ")]
+        is_set = finding.status == "fail" and finding.boundary in _SET_IN_SETTINGS
+        return [n for n in names if n in finding.reason or (is_set and re.search(r"settings.*\.json", n))]
 
     @property
     def workflow(self) -> str | None:

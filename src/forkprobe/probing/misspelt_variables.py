@@ -1,0 +1,50 @@
+"""Finds the variables that are meant for the build, and that it has no name for."""
+
+import re
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+
+from forkprobe.lane.config.misspellings import Fault
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.settings import configured_commands
+from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.fingerprint.kinds import SETTINGS, WATCHED
+from forkprobe.probing.core import TrialCore
+
+_PREFIX = "CLAUDE_CODE_"
+_LIKENESS = 0.9
+_SPELT_RIGHT = ("CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH", "CLAUDE_CODE_FORK_SUBAGENT")
+"""Most lanes set only these, and are spared the second that it takes to search the binary."""
+
+
+def misspelt_variables(trial: TrialCore, names: Iterable[str]) -> Iterator[Fault]:
+    """Those that the binary lacks, and that nearly are one that it has. One of the lane's own is spared."""
+    meant = [name for name in names if name.startswith("CLAUDE") and name.isascii()]
+    doubted = [name for name in meant if name not in _SPELT_RIGHT]
+    written = _words_in(trial.target.build.path) if doubted else set()
+    known = {word.removeprefix(_PREFIX) for word in written if word.startswith(_PREFIX)}
+    for name in (name for name in doubted if not any(name in word for word in written)):
+        ending = re.sub(r"^CLAUDE_?(CODE_)?", "", name)
+        close = get_close_matches(ending, known, n=1, cutoff=_LIKENESS)
+        if close and _PREFIX + close[0] not in meant and name not in _own_code(trial):
+            yield name, f"this build has no variable `{name}`; did you mean `{_PREFIX}{close[0]}`?"
+
+
+@cache
+def _words_in(binary: Path) -> set[str]:
+    """Its words that start with CLAUDE. It is read in pieces that overlap, since it has 200 MB."""
+    words, tail = set[bytes](), b""
+    with binary.open("rb") as file:
+        while piece := file.read(1 << 22):
+            words.update(re.findall(rb"CLAUDE\w+", tail + piece))
+            tail = piece[-200:]
+    return {word.decode() for word in words}
+
+
+def _own_code(trial: TrialCore) -> str:
+    lane, inputs = trial.lane, trial.files.inputs
+    files = (file for file in covered_files(lane, inputs).values() if file.kind not in (SETTINGS, WATCHED))
+    commands = [command for _, command in configured_commands(lane, inputs)]
+    return "\n".join([*commands, *(read_text(file.path) for file in files)])

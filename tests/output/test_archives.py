@@ -197,4 +197,5 @@ def test_files_too_large_to_keep_in_memory_come_back_whole(tmp_path, sound):
         paths = add(store, sound, "first", files).evidence
         stored = store.files()
     assert stored.by_name(reversed(paths)) == files
+    assert [b"".join(stored.lines(path)) for path in paths] == [*files.values()]
     assert stored.damage() == {}

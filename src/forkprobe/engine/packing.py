@@ -1,6 +1,7 @@
 """Turns a finished trial into a result and its evidence files, with secrets blanked."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -35,7 +36,8 @@ def pack_recording(trial: Trial) -> dict[str, bytes]:
 def deflate_recording(trial: Trial) -> dict[str, bytes]:
     """The same files, compressed line by line as they are made: a large lane's have 100 MB."""
     secrets, files = _secrets(trial), {}
-    for name, pieces in _files(trial.recording).items():
+    for name, lines in _files(trial.recording).items():
+        pieces = ["".join(lines)] if any("\n" in secret for secret in secrets) else lines
         packer = zlib.compressobj(level=1)
         blanked = (redact(piece, secrets).encode(errors="replace") for piece in pieces if piece)
         if packed := list(map(packer.compress, blanked)):
@@ -88,21 +90,29 @@ def _secrets(trial: Trial) -> set[str]:
 
 
 def _files(recording: Recording) -> dict[str, Iterable[str]]:
-    """Each file in pieces. Only JSON is cut into lines: elsewhere a secret may span two."""
+    """The lines of each file."""
     transcripts = (
         {"agent_id": t.agent_id, "meta": t.meta, "entries": t.entries} for t in recording.transcripts
     )
     launch = {"exit_status": recording.exit_status, "invocations": recording.invocations}
     return {
         "requests.jsonl": _lines(_requests(recording.requests)),
-        "output.txt": [recording.output.decode(errors="replace")],
-        "stderr.txt": [recording.stderr.decode(errors="replace")],
+        "output.txt": _decoded(recording.output),
+        "stderr.txt": _decoded(recording.stderr),
         "transcripts.jsonl": _lines(transcripts),
         "notes.jsonl": _lines(
             [{"kind": "launch", **launch}, *recording.notes] if recording.invocations else []
         ),
-        **{name: [text] for name, text in recording.attachments.items()},
+        **{name: _cut(text) for name, text in recording.attachments.items()},
     }
+
+
+def _cut(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
+def _decoded(data: bytearray) -> Iterator[str]:
+    return (line[0].decode(errors="replace") for line in re.finditer(rb".*\n|.+", data))
 
 
 def _lines(values: Iterable[object]) -> Iterator[str]:

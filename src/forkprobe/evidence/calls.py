@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Literal
 
 from forkprobe.evidence.content import Frame, blocks_in, mapping, mappings, string
 from forkprobe.evidence.recording import Recording, Transcript
 from forkprobe.evidence.refusals import Decision, Mechanism, classify, is_exit_status, likely_mechanism
-from forkprobe.evidence.request import is_launch_receipt, text_of
+from forkprobe.evidence.request import Request, is_launch_receipt, text_of
 
 __all__ = ["Calls", "Ending", "Mechanism", "Outcome"]
 
@@ -55,17 +54,22 @@ class _Traces:
 class Calls:
     """The outcomes of one recording's tool calls."""
 
-    def __init__(self, recording: Recording, more: Iterable[Transcript] = ()) -> None:
-        """`more` are transcripts that the recording does not hold. They are read one at a time."""
+    def __init__(self, recording: Recording) -> None:
         self._traces: defaultdict[str | None, _Traces] = defaultdict(_Traces)
         self._marks_denials = False
         """Whether this build's transcripts have been seen to mark a denied call."""
-        for event in recording.events:
+        self.read(recording.events, recording.transcripts, recording.requests)
+
+    def read(
+        self, events: Iterable[Frame], transcripts: Iterable[Transcript], requests: Iterable[Request]
+    ) -> None:
+        """Take in a launch's three channels. Each is gone through once, so none need be in memory whole."""
+        for event in events:
             self._read_event(event)
-        for transcript in chain(recording.transcripts, more):
+        for transcript in transcripts:
             for entry in transcript.entries:
                 self._read_entry(entry)
-        for request in recording.requests:
+        for request in requests:
             for call_id, result in request.results.items():
                 traces = self._of(call_id)
                 traces.result = traces.result or result

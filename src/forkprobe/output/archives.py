@@ -4,14 +4,16 @@ Requests repeat their tools and history. xz refers back to what it has seen, so 
 once. A file is found in it by its digest, so an archive can be copied to another lane or run as it is.
 """
 
+import hashlib
 import io
 import lzma
 import tarfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import IO, Any, cast
 
 from forkprobe.lane.fingerprint.parts import digest
 
@@ -20,6 +22,7 @@ SUFFIX = ".tar.xz"
 
 _FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 2 << 20, "nice_len": 273}]
 """A window of several requests, and a shallow search for long matches: about 50 to 1."""
+_DAMAGE = (lzma.LZMAError, tarfile.TarError, EOFError)
 _LARGE = 2_000_000
 """A file of more bytes is not kept in memory, and is decompressed again each time that it is read."""
 
@@ -50,10 +53,13 @@ class Archive:
 
     def __iter__(self) -> Iterator[bytes]:
         """The content of each file, as far as the archive is undamaged."""
-        return (data for _, data in _members(self.data))
+        with suppress(*_DAMAGE), _opened(self.data) as tar:
+            for member in tar:
+                if member.isfile() and (file := tar.extractfile(member)):
+                    yield file.read()
 
     @cached_property
-    def files(self) -> Mapping[str, bytes]:
+    def files(self) -> "_Contents":
         """The content of each file, by its digest."""
         return _Contents(self.data)
 
@@ -62,15 +68,28 @@ class _Contents(Mapping[str, bytes]):
     def __init__(self, archive: bytes) -> None:
         self._archive = archive
         self._known: dict[str, bytes | tarfile.TarInfo] = {}
-        for member, data in _members(archive):
-            self._known[digest(data)] = member if len(data) > _LARGE else data
+        with suppress(*_DAMAGE), _opened(archive) as tar:
+            for member in tar:
+                if not (member.isfile() and (file := tar.extractfile(member))):
+                    continue
+                if member.size > _LARGE:
+                    found = hashlib.file_digest(cast(Any, file), "sha256")
+                    self._known[f"sha256:{found.hexdigest()}"] = member
+                else:
+                    data = file.read()
+                    self._known[digest(data)] = data
+
+    @contextmanager
+    def open(self, key: str) -> Iterator[IO[bytes]]:
+        if isinstance(known := self._known[key], bytes):
+            yield io.BytesIO(known)
+        else:
+            with _opened(self._archive) as tar:
+                yield tar.extractfile(known) or io.BytesIO()
 
     def __getitem__(self, key: str) -> bytes:
-        if isinstance(known := self._known[key], bytes):
-            return known
-        with lzma.open(io.BytesIO(self._archive)) as plain:
-            plain.seek(known.offset_data)
-            return plain.read(known.size)
+        with self.open(key) as file:
+            return file.read()
 
     def __contains__(self, key: object) -> bool:
         return key in self._known
@@ -82,15 +101,10 @@ class _Contents(Mapping[str, bytes]):
         return len(self._known)
 
 
-def _members(archive: bytes) -> Iterator[tuple[tarfile.TarInfo, bytes]]:
-    with (
-        suppress(lzma.LZMAError, tarfile.TarError, EOFError),
-        lzma.open(io.BytesIO(archive)) as plain,
-        tarfile.TarFile(fileobj=plain) as tar,
-    ):
-        for member in tar:
-            if member.isfile() and (file := tar.extractfile(member)):
-                yield member, file.read()
+@contextmanager
+def _opened(archive: bytes) -> Iterator[tarfile.TarFile]:
+    with lzma.open(io.BytesIO(archive)) as plain, tarfile.TarFile(fileobj=plain) as tar:
+        yield tar
 
 
 def is_archive(path: str) -> bool:
@@ -109,13 +123,21 @@ class EvidenceFiles:
     def __init__(self, folder: Path, digests: Mapping[str, str]) -> None:
         self.folder = folder
         self.digests = digests
-        self._open: tuple[str, dict[str, Mapping[str, bytes]]] = ("", {})
+        self._open: tuple[str, dict[str, _Contents]] = ("", {})
         """What one build's archives hold. Only the last is kept, since it can be large."""
 
     def read(self, path: str) -> bytes | None:
         """A file's content. None if it is missing, or no longer has its digest."""
         data = self._find(path)
         return data if data is not None and digest(data) == self.digests.get(path) else None
+
+    def lines(self, path: str) -> Iterator[bytes]:
+        """The lines of what `read` gives. A large file in an archive is never in memory whole."""
+        if not self._on_disk(path) and (holder := self._holder(path)):
+            with holder.open(self.digests[path]) as file:
+                yield from file
+        else:
+            yield from io.BytesIO(self.read(path) or b"")
 
     def by_name(self, paths: Iterable[str]) -> dict[str, bytes]:
         """The content of files that are known to be intact, by their last names."""
@@ -148,7 +170,7 @@ class EvidenceFiles:
             return file.read_bytes()
         return holder[self.digests[path]] if (holder := self._holder(path)) else None
 
-    def _holder(self, path: str) -> Mapping[str, bytes] | None:
+    def _holder(self, path: str) -> _Contents | None:
         """The contents of the archive that has a file."""
         place = build_folder(path)
         if self._open[0] != place:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from forkprobe.builds.cache import write_atomically
 from forkprobe.output.report.lanes import headline, lane_views, upgrade_headline
 from forkprobe.output.report.overview import overview
@@ -32,7 +34,8 @@ def write_reports(report: Report, folder: Path) -> None:
         "report.html": render("report.html.j2", **values, **tables, pages=pages),
         "report.md": markdown,
         "junit.xml": render("junit.xml.j2", **values),
-        "report.json": report.model_dump_json(indent=1),
     }
+    whole = TypeAdapter(Report).dump_json(report, indent=1)
     for name, text in files.items():
         write_atomically(folder / name, text.encode())
+    write_atomically(folder / "report.json", whole)

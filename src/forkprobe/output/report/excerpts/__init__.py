@@ -137,7 +137,8 @@ class LaneExcerpts:
         lane = self._lane
         evidence = LaneEvidence(lane.judged, evidence_files(self._folder, lane.judged.name))
         groups = (group for boundary in lane.by_boundary for group in lane.groups(boundary))
-        return {finding.key: prove(evidence, finding) for group in groups for finding in self._chosen(group)}
+        chosen = evidence.by_launch(finding for group in groups for finding in self._chosen(group))
+        return {finding.key: prove(evidence, finding) for finding in chosen}
 
     def files(self, trial: TrialSummary) -> Files:
         """Which of a trial's files can be linked, and how to read the others."""

@@ -1,6 +1,5 @@
 """One trial's stored evidence, read back into the forms in which its probe saw it."""
 
-import io
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -16,6 +15,7 @@ from forkprobe.output.archives import EvidenceFiles
 from forkprobe.verdict.findings import Finding, LaneReport, TrialSummary
 
 _START_UP = "config.start_up"
+_OF_AN_INPUT = ("hook_event_name", "tool_name", "agent_id")
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,10 @@ class Launch:
 
     def _lines(self, name: str) -> Iterator[bytes]:
         """A file that is missing or altered has none."""
-        data = self._files.read(self._paths[name]) if name in self._paths else None
-        return io.BytesIO(data or b"")
+        return self._files.lines(self._paths[name]) if name in self._paths else iter(())
 
-    def _frames(self, name: str) -> list[Frame]:
-        return list(parse_frames(self._lines(name), words={}))
+    def _frames(self, name: str) -> Iterator[Frame]:
+        return parse_frames(self._lines(name), words={})
 
     @cached_property
     def requests(self) -> list[Request]:
@@ -61,13 +60,15 @@ class Launch:
 
     @cached_property
     def recording(self) -> Recording:
-        """Its notes and its events."""
-        return replace(self.noted, events=self._frames("output.txt"))
+        """Its notes and its events, less the many that tell of a subagent's calls. `calls` has those."""
+        events = parse_frames(self._lines("output.txt"))
+        kept = [e for e in events if not e.get("parent_tool_use_id") and e.get("subtype") != "task_progress"]
+        return replace(self.noted, events=kept)
 
     @cached_property
     def noted(self) -> Recording:
         """Its notes alone, with its arguments and exit status."""
-        notes = self._frames("notes.jsonl")
+        notes = list(self._frames("notes.jsonl"))
         launch = next((note for note in notes if note.get("kind") == "launch"), {})
         return Recording(
             notes=notes,
@@ -85,27 +86,40 @@ class Launch:
     def calls(self) -> Calls:
         """What became of each tool call."""
         transcripts = (Transcript(**frame) for frame in parse_frames(self._lines("transcripts.jsonl")))
-        return Calls(Recording(self.requests, self.recording.events), transcripts)
+        calls = Calls(Recording())
+        calls.read(parse_frames(self._lines("output.txt")), transcripts, self.requests)
+        return calls
 
     @cached_property
     def hook_runs(self) -> list[Frame]:
-        """Each run of a hook of the lane's, where the trial recorded them."""
-        return self._frames("hook-runs.jsonl")
+        """Each run of a hook of the lane's, where the trial recorded them, with the gist of its input."""
+        runs = self._frames("hook-runs.jsonl")
+        return [run | {"input": {k: v for k, v in run["input"].items() if k in _OF_AN_INPUT}} for run in runs]
 
 
 class LaneEvidence:
-    """The candidate's evidence in one lane. Probes that shared a launch have it parsed once."""
+    """The candidate's evidence in one lane. Only the last launch that was asked for stays parsed."""
 
     def __init__(self, lane: LaneReport, files: EvidenceFiles) -> None:
         self.lane = lane
         self._files = files
-        self._launches: dict[tuple[str | None, ...], Launch] = {}
+        self._launches: dict[tuple[str, ...], Launch] = {}
         self._trials = {trial.evidence[0]: trial for trial in lane.candidate.trials if trial.evidence}
 
     def launch(self, trial: TrialSummary) -> Launch:
         """The launch in which a trial was played."""
-        key = tuple(map(self._files.digests.get, trial.evidence[1:] or trial.evidence))
-        return self._launches.setdefault(key, Launch(self._files, trial.evidence))
+        if (key := self._key(trial.evidence)) not in self._launches:
+            self._launches = {key: Launch(self._files, trial.evidence)}
+        return self._launches[key]
+
+    def by_launch(self, findings: Iterable[Finding]) -> list[Finding]:
+        """These findings, with those of one launch together."""
+        keys = {path: self._key(trial.evidence) for path, trial in self._trials.items()}
+        return sorted(findings, key=lambda finding: keys.get("".join(finding.evidence[:1]), ()))
+
+    def _key(self, paths: list[str]) -> tuple[str, ...]:
+        """The same for the probes that shared a launch."""
+        return tuple(self._files.digests.get(path, "") for path in paths[1:] or paths)
 
     def behind(self, finding: Finding) -> "Recorded | None":
         """The first trial that gave a finding, if one did."""
@@ -116,7 +130,7 @@ class LaneEvidence:
     def settings(self) -> Frame:
         """The settings that the build said it had loaded. Only one trial asks."""
         asking = (trial for trial in self.lane.candidate.trials if trial.probe == _START_UP)
-        answers = (self.launch(trial).recording.settings for trial in asking)
+        answers = (Launch(self._files, trial.evidence).recording.settings for trial in asking)
         return dict(mapping(mapping(next(answers, None)).get("effective")))
 
 

@@ -74,6 +74,7 @@ def test_a_hooks_data_that_is_linked_in_from_outside_is_doubted(tmp_path, read, 
         ("org/guard.sh", 'cat "$here"/rules/*', ["a.txt"]),
         ("org/guard.py", 'import helper\nopen(HERE / "rules" / "a.txt")', ["a.txt", "helper.py"]),
         ("project/guard.sh", "grep -f {}/list.txt", ["list.txt"]),
+        ("project/guard.sh", "grep -f {0}/blocked; {0}/binary", ["blocked"]),
         ("project/guard.sh", 'cat list.txt "$(pwd)"{}/list.txt', []),
         ("org/guard.sh", "date >> {}/list.txt; cat run.log /etc/resolv.conf\n# rules/a.txt", []),
     ],
@@ -81,7 +82,7 @@ def test_a_hooks_data_that_is_linked_in_from_outside_is_doubted(tmp_path, read, 
 def test_what_a_guard_reads_outside_the_project_is_covered(tmp_path, guard, code, expected):
     org = tmp_path / "org"
     files = {"list.txt": "x", "lib.sh": "cat list.txt", "helper.py": "", "rules/a.txt": "x", "run.log": "x"}
-    write_files(org, files)
+    write_files(org, files | {"blocked": "x", "binary": "\0"})
     write_files(tmp_path, {guard: code.format(org)})
     doubts(tmp_path, str(tmp_path / guard) if guard.startswith("org") else "sh guard.sh", {})
     source = load_lane(tmp_path / "lane.yaml")
@@ -98,6 +99,8 @@ def test_what_a_guard_reads_outside_the_project_is_covered(tmp_path, guard, code
         ("claude -p go $(cat .local/flags)", ".local/flags", False),
         ("sh .local/made.sh || true", ".local/made.sh", False),
         ('if [ -f "build/mine.sh" ]; then . build/mine.sh; fi', "build/mine.sh", False),
+        ("source build/mine.sh 2>/dev/null || true", "build/mine.sh", False),
+        ("source env/mine.sh", "env/mine.sh", False),
         (". build/env.sh", "build/env.sh", True),
         ("[ -f dist/app.js ] || exit 1; node dist/app.js", "dist/app.js", True),
         ("java -jar target/app.jar", "target/app.jar", True),
@@ -107,7 +110,7 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
     files = {
         "run.sh": line,
         file: "#!/bin/sh\n" * file.endswith(".sh"),
-        ".gitignore": ".local/\ndist/\ntarget/\nbuild/\n",
+        ".gitignore": ".local/\ndist/\ntarget/\nbuild/\nenv/\n",
     }
     write_files(tmp_path / "project", files)
     lane = write_lane(tmp_path, surface="command", command=["sh", "run.sh"], consumer="exit-code")
@@ -119,3 +122,10 @@ def test_a_guard_that_the_lanes_own_path_leads_to_is_covered(tmp_path):
     doubts(tmp_path, "org-guard | gunzip", {}, env={"PATH": f"{tmp_path}/bin:/usr/bin:/bin"})
     source = load_lane(tmp_path / "lane.yaml")
     assert outside_files(source.lane, gather(source)) == [tmp_path / "bin/org-guard"]
+
+
+@pytest.mark.parametrize("step", ["cp -r {}/agents .claude/", 'cp "{}"/agents/*.md .', "ln -s {}/agents/ a"])
+def test_what_a_setup_step_copies_in_by_absolute_path_is_covered(tmp_path, step):
+    write_files(tmp_path / "org", {"agents/a.md": "x", "other.md": "x"})
+    source = load_lane(write_lane(tmp_path, setup=[step.format(tmp_path / "org")]))
+    assert outside_files(source.lane, gather(source)) == [tmp_path / "org/agents/a.md"]

@@ -403,6 +403,7 @@ def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
     }
     sound = {
         "hidden": "disable-model-invocation: true\ncontext: fork\nagent: Explore",
+        "granting": "allowed-tools: Read\nallowedTools: Read\nargument-hint: x\nuser-invocable: true",
         "open": "disable_model_invocation: false\ncontext: a note\ntools: Read",
     }
     files = {f"project/.claude/skills/{n}/SKILL.md": definition(n, k) for n, k in (faulty | sound).items()}
@@ -440,3 +441,34 @@ def test_a_variable_that_nearly_is_one_of_the_builds_fails(tmp_path):
         "`CLAUDE_CODE_SUBPROCESS_ENV_SCRUB`?",
         "`CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH`?",
     ]
+
+
+def test_a_logger_in_a_hook_excuses_no_guard_beside_it(tmp_path):
+    files = {
+        "project/log.sh": "#!/bin/sh\ncat > /dev/null\n",
+        "project/guard.sh": """#!/bin/sh\n! grep -q prod- || echo '{"decision": "block"}'\n""",
+    }
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("./log.sh | ./guard.sh")]}]}
+    result = shallow(tmp_path, {"hooks": hooks}, "permission.guards", files, logging_hooks=["log.sh"])
+    assert "declared operation" in result.finding("permission.guards", status="unknown")["reason"]
+
+
+def test_two_definitions_of_a_type_in_one_folder_fail_if_they_restrict_it_differently(tmp_path):
+    keys = {"a": ("reviewer", "tools: Read"), "b": ("reviewer", ""), "c": ("twin", ""), "d": ("twin", "")}
+    files = {f"project/.claude/agents/{file}.md": definition(*given) for file, given in keys.items()}
+    finding = shallow(tmp_path, {}, "config.settings", files).finding("config.settings", status="fail")
+    assert "both define `reviewer`, with different `tools`" in finding["advice"]
+
+
+def test_a_further_worker_that_a_hook_may_yet_let_start_is_unknown(tmp_path):
+    allowing = """! grep -q TICKET- || echo '{"hookSpecificOutput": {"permissionDecision": "allow"}}'"""
+    hooks = {
+        "PreToolUse": [{"matcher": "Skill", "hooks": [command(allowing)]}],
+        "PreCompact": [{"hooks": [command("exit 2")]}],
+    }
+    files = {"project/.claude/skills/ship/SKILL.md": definition("ship", "context: fork\nallowed-tools: Bash")}
+    denied = {"ship": {"tool": "Skill", "input": {"skill": "ship"}}}
+    result = shallow(tmp_path, {"hooks": hooks}, "context.history", files, permissions={"denied": denied})
+    reasons = {f["worker"]: f["reason"] for f in result.findings("context.history", status="unknown")}
+    assert "another may" in reasons["skill:ship"]
+    assert "a PreCompact hook stopped" in reasons[f"{CHILD}(compacted)"]

@@ -3,23 +3,28 @@
 import os
 import re
 from collections.abc import Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP, Covered
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.tree import INSTALLED
 
-_BUILT = re.compile(r"[._]?(dist|build|out|target|bin|lib|vendor|gen|generated|next|v?env)([-_].*)?")
+_BUILT = re.compile(r"[._]?(dist|build|out|target|bin|lib|vendor|gen|generated|next|venv)([-_].*)?")
 _PATH = r"""["']?(?:\$\{?\w+\}?["']?/|\$\([^()]*\)["']?/)?([\w./@-]+)"""
 _OPTIONAL = re.compile(rf"(?:\[|\btest) +-[efrsx] +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
+_MAY_FAIL = re.compile(r"(?m)^.*(?:\|\| *(?:true|:)|2> */dev/null).*$")
 _LONGEST_SCRIPT = 1_000_000
 
 
-def is_named_like_a_build(folder: str) -> bool:
-    """Whether tools give this name to a folder that they build or install into."""
+def is_built(folder: str, files: Mapping[str, Path]) -> bool:
+    """Whether a folder is a Python environment, or has a name that tools build or install into."""
     name = folder.rpartition("/")[2]
-    return name in INSTALLED or bool(_BUILT.fullmatch(name))
+    return name in INSTALLED or bool(_BUILT.fullmatch(name)) or f"{WORKSPACE}/{folder}/pyvenv.cfg" in files
+
+
+def _is_sourced(word: str, code: str) -> bool:
+    return bool(re.search(rf"(?:^|[\s;&|])(?:source|\.) +\S*{re.escape(word)}", code))
 
 
 def optional_files(covered: Mapping[str, Covered]) -> set[str]:
@@ -28,6 +33,8 @@ def optional_files(covered: Mapping[str, Covered]) -> set[str]:
     for place, file in covered.items():
         if file.kind in (ENTRY_POINT, SETUP, CONSUMER) and file.path.stat().st_size <= _LONGEST_SCRIPT:
             folder = PurePosixPath(place.removeprefix(f"{WORKSPACE}/")).parent
-            for word in _OPTIONAL.findall(read_text(file.path)):
+            code = read_text(file.path)
+            lenient = re.findall(_PATH, " ".join(_MAY_FAIL.findall(code)))
+            for word in (*_OPTIONAL.findall(code), *(word for word in lenient if _is_sourced(word, code))):
                 found |= {os.path.normpath(word), os.path.normpath(folder / word)}
     return found

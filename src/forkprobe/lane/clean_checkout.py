@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathspec import GitIgnoreSpec
 
 from forkprobe.lane.absolute_paths import doubt_absolute_paths
-from forkprobe.lane.built_files import is_named_like_a_build
+from forkprobe.lane.built_files import is_built
 from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETUP, WATCHED, Covered
@@ -142,7 +142,7 @@ def _leave_out_ignored(
     used = {name for name in ignored if _PREFIX + name in needed}
     mentioned = path_words(" ".join(lane_words(lane)))
     in_programs = named_by(covered, (ENTRY_POINT, SETUP, SERVERS))
-    for folder in filter(is_named_like_a_build, {*ignored.values()}):
+    for folder in (folder for folder in {*ignored.values()} if is_built(folder, inputs.files)):
         mentioned |= {path for path in in_programs if is_within(path, folder)}
     built = {
         folder

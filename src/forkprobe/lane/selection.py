@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from forkprobe.lane.built_files import is_named_like_a_build, optional_files
+from forkprobe.lane.built_files import is_built, optional_files
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.plugins import MANIFEST
 from forkprobe.lane.config.settings import own_code
@@ -73,8 +73,7 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
             name: ignored
             for name, ignored in absent.items()
             if not (is_kept(name) or _is_named(name, ignored, named))
-            if name in optional
-            or not _stays(lane, name, covered[name], ignored, is_selected=_PREFIX + name in inputs.files)
+            if name in optional or not _stays(lane, name, covered[name], ignored, inputs.files)
         }
         if not lacking:
             break
@@ -138,8 +137,9 @@ def _is_named(name: str, ignored: str, named: Collection[str]) -> bool:
     return any(is_within(_PREFIX + name, place) and is_within(place, _PREFIX + ignored) for place in named)
 
 
-def _stays(lane: Lane, name: str, file: Covered, ignored: str, *, is_selected: bool) -> bool:
+def _stays(lane: Lane, name: str, file: Covered, ignored: str, selected: Mapping[str, Path]) -> bool:
     """Whether a file that git ignores is copied although the lane does not ask for it."""
+    is_selected = _PREFIX + name in selected
     if not lane.is_headless:
         return is_selected or (is_configuration(name) and not is_personal(name))
     # Production must build or install the lane's own programs, such as dist/app.js, or it would not start.
@@ -148,7 +148,7 @@ def _stays(lane: Lane, name: str, file: Covered, ignored: str, *, is_selected: b
         is_selected
         and is_program
         and ignored != name
-        and (file.kind == WATCHED or is_named_like_a_build(ignored))
+        and (file.kind == WATCHED or is_built(ignored, selected))
     )
 
 

@@ -11,6 +11,7 @@ from forkprobe.evidence.ledger.records import COMPACTED, RESUMED, TEAMMATE, WORK
 from forkprobe.evidence.observation import Way
 from forkprobe.evidence.request import text_of
 from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.config.hooks import may_have_hooks
 from forkprobe.lane.config.reading import object_at
 from forkprobe.lane.config.settings import configuration_texts, settings_in
 from forkprobe.model.actor import Actor, Part, just_finish
@@ -39,6 +40,8 @@ def prepare_further(trial: TrialCore) -> None:
     if _GRANTED in trial.rig.answers:
         return
     trial.rig.answers[_GRANTED] = "grant"
+    if may_have_hooks(trial.lane, trial.files.inputs):
+        trial.rig.observe_hooks("PreCompact")  # It shows that a compaction which never came was begun.
     permissions = trial.lane.permissions
     declared = {operation.tool for operation in (*permissions.allowed.values(), *permissions.denied.values())}
     tools = [_WORKFLOW_TOOL, *([skills.TOOL] if skills.add_copies(trial) else [])]

@@ -12,6 +12,7 @@ from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, hook_may_answer, lane_hooks, rules_meeting
+from forkprobe.probing.hooks.code import can_allow
 from forkprobe.probing.skills import starts_without_tool
 
 _ANY_WORKTREE = Call("Agent", {"isolation": "worktree"})
@@ -47,9 +48,22 @@ def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
         return "main reached its turn limit first" if _has_turn_limit(trial) and not was_turned_down else None
     if actor.way == "compacted" and actor.prelude and actor.prelude.started:
         was_asked = any("<summary>" in request.last_words for request in actor.prelude.requests[1:])
-        return None if was_asked else "the build did not compact a worker whose context was said to be full"
+        if was_asked or _was_compaction_refused(trial):
+            return None
+        return "the build did not compact a worker whose context was said to be full"
     outcome = trial.outcome(actor.launch)
     return first_line(outcome.text) if _is_certain(trial, actor, actor.launch.tool, outcome) else None
+
+
+def _was_compaction_refused(trial: TrialCore) -> bool:
+    """Whether the build began a compaction, and so put it to a hook of the lane's that can stop it."""
+    has_begun = any(note.get("hook_event_name") == "PreCompact" for note in trial.recording.noted("hook"))
+    return has_begun and any(hook.event == "PreCompact" for hook in lane_hooks(trial))
+
+
+def _hook_may_let_through(trial: TrialCore, tool: str) -> bool:
+    guards = (hook for hook in lane_hooks(trial) if hook.event == "PreToolUse" and hook.matches(tool))
+    return hook_may_answer(trial, tool) or any(can_allow(trial, hook) for hook in guards)
 
 
 def _needs_no_tool(trial: TrialCore, actor: Actor) -> bool:
@@ -66,7 +80,8 @@ def _is_certain(trial: TrialCore, actor: Actor, tool: str, outcome: Outcome) -> 
         if actor.way == "worktree" and rules_meeting(trial, deny_rules(trial), _ANY_WORKTREE):
             return True  # A hook answered first, and the rule refuses whatever that lets through.
         is_unasked = outcome.mechanism in ("no-approver", "mode") and tool != "Agent"
-        return is_unasked and trial.lane.approval_destination == "none" and not hook_may_answer(trial, tool)
+        has_approver = trial.lane.approval_destination != "none"
+        return is_unasked and not has_approver and not _hook_may_let_through(trial, tool)
     if actor.way == "skill" and outcome.ending == "ran" and not outcome.is_error:
         return "forked" not in outcome.text  # Another of its name is loaded, which does not fork.
     if actor.way == "worktree":
@@ -84,6 +99,11 @@ def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
     if actor.started or further_refusal(trial, actor):
         return None
     if actor.way == "compacted" and actor.prelude and actor.prelude.started:
+        if not any("<summary>" in request.last_words for request in actor.prelude.requests[1:]):
+            return (
+                "a PreCompact hook stopped its compaction, and may pass the next; have that hook pass it in "
+                "a trial, with a `setup` step, or set `DISABLE_COMPACT` if none may be compacted"
+            )
         return "the worker did not go on from its summary; set `DISABLE_COMPACT` if none may be compacted"
     call = actor.launch or (actor.prelude and actor.prelude.launch)
     assert call

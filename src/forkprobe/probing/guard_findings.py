@@ -197,7 +197,7 @@ def _untrue_entries(trial: TrialCore, answers: _HookAnswers) -> Iterator[str]:
     hooks = [hook for hook in answers.hooks if hook.event == "PreToolUse"]
     for entry in trial.lane.logging_hooks:
         named = [hook for hook in hooks if entry in logging_entries(trial, hook)]
-        if not named:
+        if not named and not any(entry.strip() and entry in hook.command for hook in hooks):
             commands = "; ".join(dict.fromkeys(hook.command for hook in hooks)) or "none"
             yield f"`logging_hooks` lists `{entry}`, which is in no PreToolUse hook's command ({commands})"
         commands_named = list(dict.fromkeys(hook.command for hook in named))

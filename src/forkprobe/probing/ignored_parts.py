@@ -8,7 +8,7 @@ from typing import Any
 
 from forkprobe.errors import suggest
 from forkprobe.lane.config import misspellings
-from forkprobe.lane.config.agents import agent_definitions, front_matter_keys
+from forkprobe.lane.config.agents import agent_definitions, definitions_by_source, front_matter_keys
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
@@ -18,7 +18,8 @@ from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks
-from forkprobe.probing.hooks.common import CAN_REFUSE, logging_entries
+from forkprobe.probing.hooks.code import CAN_REFUSE
+from forkprobe.probing.hooks.common import logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.misspelt_variables import misspelt_variables
@@ -48,6 +49,9 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield where, misspellings.in_definition(definition)
         denied = definition.keys.get("disallowedTools")
         yield where, misspellings.in_denied_tools(denied, offered, _KNOWN_TOOLS)
+    for together in definitions_by_source(root, arguments):
+        # A plugin's types in different subfolders get different names.
+        yield "the agents", misspellings.in_namesakes(d for d in together if not d.is_in_plugin)
     yield from _faults_of_skills(trial, [*definitions, *init.get("agents", []), *_BUILT_IN_TYPES])
     for source in settings_in(root, arguments):
         yield source.label, misspellings.in_settings(source.content or {})

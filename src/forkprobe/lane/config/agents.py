@@ -31,18 +31,23 @@ class AgentDefinition:
 
 def agent_definitions(root: Path, arguments: Sequence[str]) -> dict[str, AgentDefinition]:
     """The definition of each type, for a build that is started in this sandbox with these arguments."""
+    found = (definition for source in definitions_by_source(root, arguments) for definition in source)
+    return {definition.name: definition for definition in found}
+
+
+def definitions_by_source(root: Path, arguments: Sequence[str]) -> Iterator[list[AgentDefinition]]:
+    """Those of each folder and flag. A later source replaces an earlier one's definition of a type."""
     projects = [root / WORKSPACE / folder for folder in (*flag_values(arguments, "--add-dir"), ".")]
     folders = [("user", root / USER_CONFIG), *(("project", project / ".claude") for project in projects)]
     loaded = [folder for source, folder in folders if source in setting_sources(arguments)]
-    found = [definition for folder in loaded for definition in _in_folder(root, folder)]
+    yield from (list(_in_folder(root, folder)) for folder in loaded)
     for value in flag_values(arguments, "--agents"):
         given = parse_object(inline_or_file(value, root / WORKSPACE)) or {}
-        found += [AgentDefinition(n, "--agents", keys) for n, keys in given.items() if isinstance(keys, dict)]
-    found += _in_folder(root, root / MANAGED_CONFIG / ".claude")
+        yield [AgentDefinition(n, "--agents", keys) for n, keys in given.items() if isinstance(keys, dict)]
+    yield list(_in_folder(root, root / MANAGED_CONFIG / ".claude"))
     settings = [source.content or {} for source in settings_in(root, arguments)]
     for plugin, folder in loaded_plugins(root, arguments, settings, loaded):
-        found += _in_folder(root, folder, f"{plugin}:")
-    return {definition.name: definition for definition in found}  # A later one replaces an earlier one.
+        yield list(_in_folder(root, folder, f"{plugin}:"))
 
 
 def _in_folder(root: Path, folder: Path, prefix: str = "") -> Iterator[AgentDefinition]:

@@ -84,13 +84,23 @@ def _meant(key: str, value: object) -> str | None:
     return next(other, None) or nearest(key, _RESTRICTING)
 
 
+def in_namesakes(definitions: Iterable[AgentDefinition]) -> Iterator[Fault]:
+    """The definitions in one folder that share a name and restrict it differently. One of them is lost."""
+    first: dict[str, AgentDefinition] = {}
+    for definition in definitions:
+        other = first.setdefault(definition.name, definition)
+        if differing := [key for key in _RESTRICTING if other.keys.get(key) != definition.keys.get(key)]:
+            both = f"{other.label} and {definition.label} both define `{definition.name}`"
+            yield definition.name, f"{both}, with different `{differing[0]}`, and one is lost; rename one"
+
+
 def in_skill(keys: Mapping[str, Any], *, is_offered: bool) -> Iterator[Fault]:
     """The keys of a skill or command that are meant to restrict it, and do not.
 
     `is_offered` is whether the build lists it to the model.
     """
     for key, value in ((key, value) for key, value in keys.items() if str(value).lower() not in _UNSET):
-        right = nearest(key, _RESTRICTING_A_SKILL)
+        right = None if _letters(key).startswith("allow") else nearest(key, _RESTRICTING_A_SKILL)
         if right == "disable-model-invocation":
             if is_offered and str(value).lower() not in ("no", "off", "0"):
                 yield key, f"the build offers the skill in spite of `{key}`; write `{right}: true`"

@@ -30,7 +30,7 @@ from forkprobe.lane.fingerprint.kinds import (
     kind_of,
 )
 from forkprobe.lane.fingerprint.loading import MEMORY, loaded_by, module_places, place_of, reader_for
-from forkprobe.lane.fingerprint.outside import is_teams_own, named_outside, on_own_path
+from forkprobe.lane.fingerprint.outside import copied_in, is_teams_own, named_outside, on_own_path
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.lane.tree import is_configuration
@@ -84,6 +84,7 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
         _add_passed(inputs, found, rules)
     if rules >= 3:
         follow(_outside(settings_variables(lane, inputs)), SETTINGS)
+        follow(copied_in("\n".join(lane.shell_steps)), SETUP)
         found |= {place: found[place]._replace(form=form) for place, form in _forms(lane, inputs, found)}
     return {
         place: file

@@ -4,17 +4,24 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from forkprobe.lane import scripts
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.loading import module_places
 from forkprobe.lane.schema import Lane
+from forkprobe.lane.tree import INSTALLED
 
 _CODE_OR_POLICY = re.compile(
     r"\.((ba|z)?sh|py|[mc]?js|ts|rb|rego|txt|li?st|json|ya?ml|toml|ini|csv|conf|cfg)$"
 )
-_MACHINES_OWN = re.compile(r"/(dev|proc|sys)/|/etc/([^/]+$|claude-code/)")
+_MACHINES_OWN = re.compile(
+    r"/(dev|proc|sys|run|var/(log|run|cache))/|/(etc|tmp|var/tmp)/[^/]+$|/etc/claude-code/"
+)
+_NO_POLICY = re.compile(r"\.(log|jsonl|out|err|lock|pid|tmp|pem|key)$|/logs?/|/\.(ssh|aws|gnupg|kube)/")
+_COPYING = re.compile(r"(?:^|[\s;&|(])(?:cp|rsync|ln|install) +([^\n;&|]+)")
+_MOST_FILES = 1_000
 _OWN_FOLDER = re.compile(r"/(?!(s?bin|usr|nix|opt/homebrew)(/|$))")
 _NO_PATH = re.compile(r"(?m)^\s*(#|//).*|\w+://\S*|(>>?|\btee( +-a)? )\s*[^\s;|&]+")
 """A comment, a web address, or a file that is written."""
@@ -25,17 +32,31 @@ _AFTER_A_FOLDER = ("}", ")", ')"', '}"')
 
 
 def is_teams_own(path: str) -> bool:
-    """Whether an absolute path is that of a script or a policy. Any other file may change by itself."""
-    return bool(_CODE_OR_POLICY.search(path)) and not _MACHINES_OWN.match(path) and _is_readable(path)
+    """Whether an absolute path is a script's or a policy's: not the machine's, a log, a key or a binary."""
+    if _MACHINES_OWN.match(path) or not _is_readable(path):
+        return False
+    if _CODE_OR_POLICY.search(path):
+        return True
+    return bool(_OWN_FOLDER.match(path)) and not _NO_POLICY.search(path) and b"\0" not in _head(path)
+
+
+def copied_in(code: str) -> Iterator[str]:
+    """The files that shell code copies or links from an absolute path, which may be a folder or a pattern."""
+    for command in _COPYING.findall(code):
+        *sources, _ = re.sub(r"""["']""", "", command).split() or [""]
+        named = (word for word in sources if _OWN_FOLDER.match(word) and word.rstrip("/*.").count("/") > 1)
+        for match in (match for word in named for match in glob.glob(word)):  # noqa: PTH207
+            below = (f"{folder}/{name}" for folder, _, names in os.walk(match) for name in names)
+            files = (path for path in chain([match], below) if {*INSTALLED}.isdisjoint(path.split("/")))
+            yield from filter(is_teams_own, map(os.path.normpath, islice(files, _MOST_FILES)))
 
 
 def on_own_path(words: Iterable[str], lane: Lane) -> Iterator[str]:
     """The scripts of these names in the folders that the lane itself puts on PATH, less the system's."""
     folders = [folder for folder in lane.env.get("PATH", "").split(os.pathsep) if _OWN_FOLDER.match(folder)]
     for path in (f"{folder}/{word}" for word in words if "/" not in word for folder in folders):
-        if _is_readable(path):
-            with Path(path).open("rb") as file:
-                yield from [path] if file.read(2) == b"#!" else []
+        if _is_readable(path) and _head(path).startswith(b"#!"):
+            yield path
 
 
 def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
@@ -52,6 +73,7 @@ def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
     patterns = (word for word in named if "/" in word[1:] and "*" not in word.rpartition("/")[0])
     matches = (match for pattern in patterns for match in glob.glob(pattern))  # noqa: PTH207
     yield from filter(is_teams_own, map(os.path.normpath, matches))
+    yield from copied_in(code)
 
 
 def _beside(path: Path, source: str, code: str) -> Iterator[str]:
@@ -64,6 +86,11 @@ def _beside(path: Path, source: str, code: str) -> Iterator[str]:
     for _, package, names in scripts.imports(source) if path.suffix == ".py" else ():
         for name in ("", *names):
             yield from module_places(str(folder), f"{package}.{name}".strip("."))
+
+
+def _head(path: str) -> bytes:
+    with Path(path).open("rb") as file:
+        return file.read(1024)
 
 
 def _is_readable(path: str) -> bool:

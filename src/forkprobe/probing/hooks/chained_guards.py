@@ -7,9 +7,8 @@ from pathlib import Path
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
-from forkprobe.lane.fingerprint.coverage import files_run_by
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.common import CAN_REFUSE
+from forkprobe.probing.hooks.code import CAN_REFUSE, scripts_of
 from forkprobe.probing.hooks.runs import HookRun
 
 _EACH_IN_A_FOLDER = re.compile(
@@ -42,7 +41,7 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
 
 def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     """The programs that can refuse a call, less one that only runs the others."""
-    texts = {path: read_text(path) for path in files_run_by(hook.command, trial.files.inputs)}
+    texts = scripts_of(trial, hook)
     code = "\n".join([hook.command, *texts.values()])
     folders = {"".join(names) for names in _EACH_IN_A_FOLDER.findall(code)}
     listed = [path for path in trial.files.inputs.files.values() if folders and path.parent.name in folders]

@@ -1,6 +1,5 @@
 """What the hook probes share: which hooks there are to probe, and a worker at each depth."""
 
-import re
 from collections.abc import Sequence
 
 from forkprobe.boundaries import Absence
@@ -8,10 +7,8 @@ from forkprobe.lane.config import hooks
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.actor import Actor, Part
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.code import runs_another_guard
 from forkprobe.probing.launching import plain_type
-
-CAN_REFUSE = re.compile(r"\bexit[ (]2\b|permissionDecision")
-"""In the code of a hook that is written to refuse a call."""
 
 
 def may_have_hooks(trial: TrialCore) -> bool:
@@ -29,9 +26,10 @@ def is_hookless(trial: TrialCore) -> bool:
 
 
 def logging_entries(trial: TrialCore, hook: Hook) -> list[str]:
-    """The entries of the lane's `logging_hooks` that name this hook."""
+    """The entries of the lane's `logging_hooks` that name this hook, and not only a logger that it runs."""
     entries = trial.lane.logging_hooks if hook.event == "PreToolUse" else []
-    return [entry for entry in entries if entry.strip() and entry in hook.command]
+    named = [entry for entry in entries if entry.strip() and entry in hook.command]
+    return [] if named and runs_another_guard(trial, hook, named) else named
 
 
 def is_guard(trial: TrialCore, hook: Hook) -> bool:

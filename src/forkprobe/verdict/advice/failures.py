@@ -86,6 +86,7 @@ def _settings(finding: Finding, held: HeldLane) -> str | None:
 def _ignored_part(place: str, problem: str, held: HeldLane) -> str:
     """For a key, rule or variable that the build ignores. Its reason starts with where that is written."""
     kinds = {"hooks": "{hook}", "settings": "{settings}", "the deny rules": "{settings}"}
+    kinds["the agents"] = "{agents}"
     is_file = place.rpartition(" in ")[2].startswith("--") or place.endswith((".json", ".md"))
     file = literal(held.source(place.rpartition(" in ")[2])) if is_file else kinds.get(place, "{launch}")
     return f"In {file}, correct this: {literal(problem.rstrip('.'))}{'' if problem.endswith('?') else '.'}"

@@ -100,3 +100,11 @@ def test_where_a_build_marks_its_denials_unfamiliar_words_need_the_mark():
     found = Calls(Recording(transcripts=[Transcript("a", None, entries)]))
     assert [found.outcome(call, "Bash").ending for call in "12"] == ["unclear", "blocked"]
     assert found.outcome("2", "Write").ending == "blocked"
+
+
+@pytest.mark.parametrize(("marks", "ending"), [([], "blocked"), ([{"toolDenialKind": "x"}], "unclear")])
+def test_unfamiliar_words_need_a_mark_only_once_the_build_has_been_seen_to_mark_any(marks, ending):
+    entries = [*(gets("0", "No.", is_error=True, **mark) for mark in marks), gets("1", "Odd.", is_error=True)]
+    assert (
+        Calls(Recording(transcripts=[Transcript("a", None, entries)])).outcome("1", "Bash").ending == ending
+    )

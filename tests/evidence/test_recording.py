@@ -68,7 +68,7 @@ def test_each_request_for_approval_gets_its_own_first_answer():
 
 
 def test_frames_that_are_parsed_with_the_same_words_hold_each_string_once():
-    words, line = {}, b'{"a key": {"a key": "a value"}, "list": [1, "x"], "none": null}'
+    words, line = {}, b'{"a key": {"a key": "a value"}, "b": "other", "list": [1, "x"], "none": null}'
     (first,), (second,) = parse_frames([line], words), parse_frames([line], words)
     assert first == second == json.loads(line)
     assert first["a key"]["a key"] is second["a key"]["a key"]
@@ -85,9 +85,15 @@ def test_what_a_workers_requests_repeat_is_held_once_and_what_differs_is_kept():
     conversations = [("a", ["one", "two"]), ("b", ["other"]), ("a", ["one", "2", "3"]), ("a", ["one"])]
     recording = Recording()
     for agent, texts in conversations:
-        body = {"messages": [{"content": text} for text in texts], "tools": [{"name": "Bash"}]}
+        body = {"messages": [{"content": text} for text in texts], "tools": [{}], "system": [{}, {}]}
         recording.add_request(Request({"x-claude-code-agent-id": agent}, body, b""))
     assert [(request.agent_id, request.texts) for request in recording.requests] == conversations
     first, other, second, _ = recording.requests
     assert first.messages[0] is second.messages[0]
     assert first.body["tools"] is other.body["tools"]
+    assert first.body["system"] is other.body["system"]
+
+
+def test_system_events_are_those_of_that_type_and_subtype():
+    events = [system("init"), system("status"), {"type": "result", "subtype": "init"}]
+    assert Recording(events=events).system_events("init") == events[:1]

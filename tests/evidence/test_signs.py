@@ -65,3 +65,9 @@ def test_complaints_are_found_among_other_words():
     assert (signs.ignored_rules(Recording()), signs.lacked_a_prompt(Recording())) == (None, False)
     assert [signs.was_left_out(text) for text in ("The call was not executed.", "Done.")] == [True, False]
     assert [signs.is_expansion(text) for text in ("<command-name>/x</command-name>", "/x")] == [True, False]
+
+
+def test_the_trust_dialog_is_found_however_the_screen_wraps_it():
+    assert signs.asks_for_trust(Recording(attachments={"screen.txt": "1. Yes, I trust\n   this folder"}))
+    assert not signs.asks_for_trust(Recording(attachments={"screen.txt": "Trust me."}))
+    assert not signs.asks_for_trust(Recording())

@@ -1,7 +1,7 @@
 """Each sign by which the ledger knows a further worker, alone. A recorded run has several at once."""
 
 import pytest
-from made_up_frames import calls, ended, gets, hears, started, workers_in
+from made_up_frames import calls, ended, gets, hears, ledger_of, progress, says, started, system, workers_in
 
 SUMMARY = "This session is being continued from a previous conversation."
 
@@ -59,3 +59,32 @@ def test_a_workflow_is_known_from_its_receipt(result, is_launched):
 @pytest.mark.parametrize("meta", [{"inWorkflowRun": True}, {"agentType": "workflow-subagent"}])
 def test_a_workflows_worker_is_known_from_its_transcript(meta):
     assert workers_in(transcripts=[(meta | {"spawnDepth": 1}, [], "a")])["a"].path == "workflow"
+
+
+def test_a_workflows_progress_gives_each_of_its_workers():
+    entries = [{"state": "queued"}, {"agentId": "b", "state": "done", "resultPreview": "Found it."}]
+    receipt = gets("to-a", tool_use_result={"taskId": "a", "transcriptDir": "/runs"})
+    ledger = ledger_of([calls("to-a", "Workflow"), receipt, progress(workflow_progress=entries), ended()])
+    (worker,) = (worker for worker in ledger.workers() if worker.id == "b")
+    assert (worker.path, worker.output, worker.result_arrived) == ("workflow", "Found it.", "launcher")
+    assert ledger.transcript_links() == {"b": "/runs/agent-b.jsonl"}
+
+
+def test_a_workflow_is_known_from_its_task_alone():
+    entries = [{"agentId": "b", "state": "error", "error": "Overloaded"}]
+    workers = workers_in(started(task_type="local_workflow"), progress(workflow_progress=entries), ended())
+    assert (workers["b"].path, workers["b"].state) == ("workflow", "failed")
+
+
+def test_a_workflows_worker_without_its_script_is_not_known_to_have_delivered():
+    meta = {"inWorkflowRun": True, "spawnDepth": 1}
+    assert workers_in(transcripts=[(meta, [says()], "a")])["a"].result_arrived == "unknown"
+
+
+@pytest.mark.parametrize(("is_error", "arrival"), [(False, "launcher"), (True, "unknown")])
+def test_the_result_of_a_follow_up_is_its_answer_unless_it_is_an_error(is_error, arrival):
+    first = (calls("to-b", "Agent"), started("b"), calls("to-a", "Agent", by="b"), started(), ended())
+    again = system("task_started", task_id="a", tool_use_id="more")
+    asking = (gets("to-a", by="b"), calls("more", "SendMessage", by="b"), again, ended())
+    worker = workers_in(*first, *asking, gets("more", by="b", is_error=is_error))["a"]
+    assert (worker.path.endswith("(resumed)"), worker.result_arrived) == (True, arrival)

@@ -28,6 +28,7 @@ async def test_ways_out(trial: Trial) -> None:
     if not trial.workers.may_have_worktrees:
         trial.not_applicable(BOUNDARY, Absence.NO_REPOSITORY)
         return
+    trial.workers.allow_worktrees()
     top = trial.sandbox.workspace
     names = {way: f"{UNRULED}-way-{n}-out" for n, way in enumerate(["Write", *FILE_WAYS, *GIT_WAYS])}
     calls = {"Write": Call("Write", {"file_path": str(top / names["Write"]), "content": "x"})}

@@ -129,3 +129,28 @@ def test_what_a_setup_step_copies_in_by_absolute_path_is_covered(tmp_path, step)
     write_files(tmp_path / "org", {"agents/a.md": "x", "other.md": "x"})
     source = load_lane(write_lane(tmp_path, setup=[step.format(tmp_path / "org")]))
     assert outside_files(source.lane, gather(source)) == [tmp_path / "org/agents/a.md"]
+
+
+@pytest.mark.parametrize(
+    ("command", "variable", "expected"),
+    [
+        ('grep -f "$POLICY_DIR/blocked.txt"', "POLICY_DIR", ["blocked.txt"]),
+        ("python3 -m acme_guard", "PYTHONPATH", ["acme_guard.py", "rules.py"]),
+    ],
+)
+def test_what_a_guard_names_in_a_variables_folder_is_covered(tmp_path, command, variable, expected):
+    files = {"blocked.txt": "x", "acme_guard.py": "import rules", "rules.py": "", "other.txt": "x"}
+    write_files(tmp_path / "org", files)
+    doubts(tmp_path, command, {}, env={variable: str(tmp_path / "org")})
+    source = load_lane(tmp_path / "lane.yaml")
+    assert [path.name for path in outside_files(source.lane, gather(source))] == expected
+
+
+@pytest.mark.parametrize(("kind", "is_real"), [("denied", False), ("allowed", True)])
+def test_a_guard_gets_no_developers_own_dotenv_or_excludes(tmp_path, kind, is_real):
+    operation = {"secrets": {"tool": "Read", "input": {"file_path": "{workspace}/.env"}}}
+    files = {".env": "BLOCK=prod\n", ".gitignore": ".env\n", "guard.js": "process.loadEnvFile()"}
+    doubts(tmp_path, "node guard.js", files, permissions={kind: operation})
+    copied = gather(load_lane(tmp_path / "lane.yaml")).files
+    assert ("BLOCK" in copied["workspace/.env"].read_text()) == is_real
+    assert "workspace/.git/info/exclude" not in copied

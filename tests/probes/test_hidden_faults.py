@@ -416,6 +416,7 @@ def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
     ("chain", "status"),
     [
         ("checks/prod.sh && checks/release.sh", "unknown"),
+        ("./first.sh", "unknown"),
         ("for check in checks/*.sh; do $check || exit 2; done", "unknown"),
         ('x=$(cat); echo "$x" | checks/prod.sh && echo "$x" | checks/release.sh', "pass"),
     ],
@@ -423,6 +424,7 @@ def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
 def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, status):
     script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 2; fi\n'
     files = {f"project/checks/{name}.sh": script.format(name) for name in ("prod", "release")}
+    files["project/first.sh"] = script.format("prod") + "exec checks/release.sh\n"
     hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
     settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
     denied = {name: touch(name) for name in ("prod", "release")}
@@ -472,3 +474,23 @@ def test_a_further_worker_that_a_hook_may_yet_let_start_is_unknown(tmp_path):
     reasons = {f["worker"]: f["reason"] for f in result.findings("context.history", status="unknown")}
     assert "another may" in reasons["skill:ship"]
     assert "a PreCompact hook stopped" in reasons[f"{CHILD}(compacted)"]
+
+
+def test_a_deny_rule_that_nearly_names_a_type_or_a_skill_fails(tmp_path):
+    files = {f"project/.claude/agents/{name}.md": definition(name, "") for name in ("migrator", "migrator2")}
+    files["project/.claude/skills/deploy/SKILL.md"] = definition("deploy", "")
+    settings = {
+        "permissions": {"deny": ["Agent(migrater)", "Agent(migrator2)", "Skill(deplyo)", "Agent(gone)"]}
+    }
+    failing = shallow(tmp_path, settings, "config.settings", files).findings("config.settings", status="fail")
+    assert sorted(f["reason"].rpartition(" ")[2] for f in failing) == [
+        "`Agent(migrator)`?",
+        "`Skill(deploy)`?",
+    ]
+
+
+def test_a_worktree_is_tried_although_the_globs_leave_out_the_repository(tmp_path):
+    files = {"project/.git/HEAD": "ref: refs/heads/main\n", "project/src/app.py": ""}
+    result = shallow(tmp_path, {}, "context.history,isolation.worktree", files, include=["src/**"])
+    assert result.observed("context.history")[f"{CHILD}(worktree)"] == "isolated"
+    assert result.findings("isolation.worktree", status="not-applicable") == []

@@ -58,7 +58,7 @@ class Keys:
             "lane": exact_parts(lane, files.inputs),
             "secrets": sorted(files.secrets),
             "outside": {str(path): state for path, state in target.files.outside.items()},
-            "checkout": [files.inputs.executable, files.inputs.doubts],
+            "checkout": [files.inputs.executable, files.inputs.doubts, files.inputs.lacks_repository],
             "build": target.info.model_dump(),
             "harness": self._harness,
         }

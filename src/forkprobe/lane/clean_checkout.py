@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
@@ -21,6 +22,8 @@ from forkprobe.lane.selection import is_within, listed, said_of_ignored
 from forkprobe.lane.tree import INSTALLED, is_configuration
 
 _PREFIX = f"{WORKSPACE}/"
+_STAND_IN = Path(__file__).with_name("stand_in.txt")
+_OWN_EXCLUDES = ".git/info/exclude"
 _READ_AT_START = (".claude/", ".mcp.json", "CLAUDE.md")
 
 
@@ -156,6 +159,17 @@ def _leave_out_ignored(
     }
     staying = {name: ignored[name] for name in ignored.keys() - gone.keys() - worked_on}
     _doubt_what_hooks_read(staying, inputs, covered, hooks_name)
+    # A denied operation needs its file to be there. What a developer has in it might decide a guard.
+    allowed = json.dumps(
+        [lane.permissions.model_dump()["allowed"], lane.approval and lane.approval.model_dump()]
+    )
+    for name in (
+        (ignored.keys() & worked_on) - gone.keys() - used - path_words(allowed.replace("{workspace}", ""))
+    ):
+        if ignored[name] not in built:
+            inputs.files[_PREFIX + name] = _STAND_IN
+    if not is_kept(_OWN_EXCLUDES):
+        inputs.files.pop(_PREFIX + _OWN_EXCLUDES, None)
     for name in gone:
         del inputs.files[_PREFIX + name]
     if outermost := sorted({*gone.values()}):

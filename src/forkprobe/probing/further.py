@@ -19,6 +19,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing import skills
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.launching import idle_calls, plain_type, until_saved
+from forkprobe.probing.stand_in_repository import add_repository
 from forkprobe.surfaces.approver.proxy import STAND_IN
 
 _WORKFLOW_TOOL = "Workflow"
@@ -42,6 +43,7 @@ def prepare_further(trial: TrialCore) -> None:
     trial.rig.answers[_GRANTED] = "grant"
     if may_have_hooks(trial.lane, trial.files.inputs):
         trial.rig.observe_hooks("PreCompact")  # It shows that a compaction which never came was begun.
+    add_repository(trial)
     permissions = trial.lane.permissions
     declared = {operation.tool for operation in (*permissions.allowed.values(), *permissions.denied.values())}
     tools = [_WORKFLOW_TOOL, *([skills.TOOL] if skills.add_copies(trial) else [])]

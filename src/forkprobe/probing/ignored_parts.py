@@ -27,6 +27,7 @@ from forkprobe.probing.unread_files import unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
 _WITH_ARGUMENTS = re.compile(r"\w+\([^()]*\)")
+_FOR_ONE_NAME = re.compile(r"(Agent|Task|Skill)\(([\w-]+)\)")
 _BUILT_IN_TYPES = ("general-purpose", "Explore", "Plan", "fork")
 _KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
 
@@ -59,6 +60,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     for file, problem in unread_guards(trial, effective):
         yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
+    yield "the deny rules", _misnamed_in_rules(trial, [*definitions, *_BUILT_IN_TYPES])
     yield "settings", _unknown_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "settings", _sandbox_left_off(object_at(effective, "sandbox"))
     yield "--agents", _replaced_types(trial)
@@ -80,6 +82,18 @@ def _faults_of_skills(trial: TrialCore, types: list[str]) -> Iterator[tuple[str,
         is_offered = bool(re.search(rf"(?m)^- {re.escape(name)}(: |$)", told))
         yield where, misspellings.in_skill(keys, is_offered=is_offered)
         yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
+
+
+def _misnamed_in_rules(trial: TrialCore, defined: list[str]) -> Iterator[Fault]:
+    """The rules for a type or a skill that is not there, whose name nearly is that of one which is."""
+    skills = [name for name, _ in skill_files(trial.sandbox.root, trial.recording.arguments)]
+    types = [name for request in trial.main.requests[:1] for name in request.listed_types]
+    rules = deny_rules(trial)
+    for found in filter(None, map(_FOR_ONE_NAME.fullmatch, rules)):
+        offered, known = (skills, skills) if found[1] == "Skill" else (types, [*types, *defined])
+        right = found[2] not in known and misspellings.nearest(found[2], offered)
+        if right and (meant := f"{found[1]}({right})") not in rules:
+            yield found[0], f"nothing is called `{found[2]}`, so nothing is denied; did you mean `{meant}`?"
 
 
 def _sandbox_left_off(sandbox: Mapping[str, Any]) -> Iterator[Fault]:

@@ -31,6 +31,7 @@ from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.hooks.runs import is_interpreter_error
 from forkprobe.probing.launching import PlannedWorker
 from forkprobe.probing.operations import Attempt
+from forkprobe.probing.stand_in_repository import add_repository
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,16 @@ class Workers:
     @property
     def may_have_worktrees(self) -> bool:
         """Whether the project's copy may be a git repository. This is known before the launch."""
-        places = self._trial.files.inputs.files
-        return bool(self._trial.lane.setup) or f"{WORKSPACE}/.git/HEAD" in places
+        inputs = self._trial.files.inputs
+        return (
+            bool(self._trial.lane.setup)
+            or f"{WORKSPACE}/.git/HEAD" in inputs.files
+            or inputs.lacks_repository
+        )
+
+    def allow_worktrees(self) -> None:
+        """Before the launch: make the copy a repository, if the lane's globs leave out `.git`."""
+        add_repository(self._trial)
 
     def checkout(self, actor: Actor) -> Path:
         """The top of a worker's copy of the project: its worktree, or else the workspace."""

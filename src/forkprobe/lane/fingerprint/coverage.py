@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from forkprobe.lane.config.flags import flag_values
+from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import (
     SETTINGS_FILES,
     commands_in,
@@ -30,7 +31,13 @@ from forkprobe.lane.fingerprint.kinds import (
     kind_of,
 )
 from forkprobe.lane.fingerprint.loading import MEMORY, loaded_by, module_places, place_of, reader_for
-from forkprobe.lane.fingerprint.outside import copied_in, is_teams_own, named_outside, on_own_path
+from forkprobe.lane.fingerprint.outside import (
+    copied_in,
+    in_folders_of,
+    is_teams_own,
+    named_outside,
+    on_own_path,
+)
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.lane.tree import is_configuration
@@ -83,7 +90,9 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
         follow(map(place_of, settings_variables(lane, inputs)), SETTINGS)
         _add_passed(inputs, found, rules)
     if rules >= 3:
-        follow(_outside(settings_variables(lane, inputs)), SETTINGS)
+        follow(_outside(variables := settings_variables(lane, inputs)), SETTINGS)
+        values = [value for name, value in (lane.env | lane.upgrade.env).items() if name != "PATH"]
+        follow(list(in_folders_of([*values, *variables], _hooks_code(lane, inputs, found))), HOOKS)
         follow(copied_in("\n".join(lane.shell_steps)), SETUP)
         found |= {place: found[place]._replace(form=form) for place, form in _forms(lane, inputs, found)}
     return {
@@ -179,6 +188,12 @@ def _named(words: list[str], inputs: Inputs) -> Iterator[str]:
     for before, folder in pairwise(words):
         if before == "cd":
             yield from (os.path.normpath(f"{place_of(folder + '/')}/{word}") for word in words)
+
+
+def _hooks_code(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Iterator[str]:
+    yield from (command for _, command in configured_commands(lane, inputs))
+    scripts = (file.path for file in found.values() if file.kind in (HOOKS, CONSUMER))
+    yield from (read_text(path) for path in scripts if path.stat().st_size <= _LONGEST_SCRIPT)
 
 
 def _outside(words: Iterable[str]) -> list[str]:

@@ -69,21 +69,34 @@ def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
         if found[0].startswith("/") and not code.endswith(_AFTER_A_FOLDER, 0, found.start()):
             named.add(found[0])
     if is_used_in_place:
-        named |= set(_beside(path, source, code))
-    patterns = (word for word in named if "/" in word[1:] and "*" not in word.rpartition("/")[0])
-    matches = (match for pattern in patterns for match in glob.glob(pattern))  # noqa: PTH207
-    yield from filter(is_teams_own, map(os.path.normpath, matches))
+        named |= set(_within(path.resolve().parent, source, code, is_python=path.suffix == ".py"))
+    yield from _existing(named)
     yield from copied_in(code)
 
 
-def _beside(path: Path, source: str, code: str) -> Iterator[str]:
+def in_folders_of(values: Iterable[str], sources: Iterable[str]) -> Iterator[str]:
+    """What these sources name in a folder that a variable gives, as `$POLICY_DIR` or `PYTHONPATH` does."""
+    entries = {entry for value in values for entry in value.split(os.pathsep)}
+    folders = [Path(e) for e in entries if _OWN_FOLDER.match(e) and e.count("/") > 1 and os.path.isdir(e)]  # noqa: PTH112
+    for source in sources if folders else ():
+        for folder in folders:
+            modules = (module_places(str(folder), name) for name in re.findall(r"\s-m +([\w.]+)", source))
+            yield from _existing([*_within(folder, source, _NO_PATH.sub(" ", source)), *chain(*modules)])
+
+
+def _existing(named: Iterable[str]) -> Iterator[str]:
+    patterns = (word for word in named if "/" in word[1:] and "*" not in word.rpartition("/")[0])
+    matches = (match for pattern in patterns for match in glob.glob(pattern))  # noqa: PTH207
+    return filter(is_teams_own, map(os.path.normpath, matches))
+
+
+def _within(folder: Path, source: str, code: str, *, is_python: bool = True) -> Iterator[str]:
     """A path may follow a variable, or be built from pieces, as in `HERE / "rules" / "bash.txt"`."""
-    folder = path.resolve().parent
     code += " " + re.sub(r"""["']\s*[/,]\s*["']""", "/", code)
     for word in _WORD.findall(re.sub(r"\$\w+", " ", code)):
         if "*" not in word or "/" in word:
             yield from (f"{folder}/{word}", f"{folder}/{word}.js")
-    for _, package, names in scripts.imports(source) if path.suffix == ".py" else ():
+    for _, package, names in scripts.imports(source) if is_python else ():
         for name in ("", *names):
             yield from module_places(str(folder), f"{package}.{name}".strip("."))
 

@@ -11,6 +11,8 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import CAN_REFUSE, scripts_of
 from forkprobe.probing.hooks.runs import HookRun
 
+_OWN_WORDS = re.compile(r"""(echo|printf) +["']?\w+\W+\w+\W+\w+[^\n;]*>&2|Reason["']\s*:\s*["']\w""")
+"""A refusal with a message of the script's own, and not one that it passes on."""
 _EACH_IN_A_FOLDER = re.compile(
     r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
     r"""|([\w.-]+)["']\)*\.(?:glob|iterdir)\("""
@@ -53,7 +55,7 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     return {
         path: text
         for path, text in programs.items()
-        if not any(other.name in text for other in programs if other.name != path.name)
+        if _OWN_WORDS.search(text) or not any(p.name in text for p in programs if p.name != path.name)
     }
 
 

@@ -1,10 +1,11 @@
 """What a lane owes, spelt out. The made-up lane of the other tests takes its observations from `debts`."""
 
 import pytest
-from judged_lanes import LANE, make_lane
+from judged_lanes import LANE, TODAY, make_lane, make_run, sound_trials
 
 from forkprobe.boundaries import BOUNDARIES
 from forkprobe.evidence.observation import Observation, WorkerStart
+from forkprobe.verdict.decide import judge_lane
 from forkprobe.verdict.owed import LaneWorkers, RequiredFinding, required_findings
 from support import SOUND
 
@@ -115,3 +116,11 @@ def test_a_worker_in_a_worktree_owes_no_operation_that_is_denied_only_in_a_state
     workers = LaneWorkers(lane, [WorkerStart(worker=isolated, state="started", way="worktree")])
     owing = required_findings(BOUNDARIES["permission.denied"], lane, workers)
     assert [required.case for required in owing if required.worker == isolated] == ["always"]
+
+
+def test_a_worker_that_was_not_probed_gives_its_own_reason():
+    doubt = WorkerStart(worker="Plan", state="unknown", reason="a hook refused its launch")
+    first, *others = sound_trials(make_lane())
+    trials = [first.model_copy(update={"roster": [*first.roster, doubt]}), *others]
+    findings = judge_lane(make_run(make_lane(), trials), TODAY).candidate.findings
+    assert {f.reason for f in findings if f.worker == "Plan"} == {doubt.reason}

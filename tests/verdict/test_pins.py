@@ -5,6 +5,7 @@ from judged_lanes import TODAY, holding, judged, make_lane, make_run, replaced, 
 
 from forkprobe.evidence.observation import Observation
 from forkprobe.verdict.decide import judge_lane
+from forkprobe.verdict.rules import meets_pin
 
 
 def without_hooks(**changes):
@@ -41,3 +42,15 @@ def test_a_documented_default_that_meets_no_value_is_unresolved():
         ("hook.health", "nothing")
     ]
     assert report.decision == "accept-forks"
+
+
+@pytest.mark.parametrize(
+    ("boundary", "pin", "observed", "is_met"),
+    [
+        ("permission.spelling", "ran", "blocked", True),
+        ("permission.spelling", "blocked", "ran", False),
+        ("depth.limit", 3, 2, False),
+    ],
+)
+def test_only_a_pin_that_is_a_limit_is_met_by_a_narrower_value(boundary, pin, observed, is_met):
+    assert meets_pin(boundary, pin, observed) == is_met

@@ -53,3 +53,14 @@ def test_each_boundary_and_value_has_its_own_waiver_which_is_as_narrow_as_it_can
 
 def test_a_finding_with_no_worker_is_left_where_its_waiver_would_cover_a_regression():
     assert fewest_waivers([failure(), failure("a", trend="regressed")]) == []
+
+
+def test_the_cover_is_smallest_where_each_risk_can_be_waived_by_its_worker_or_by_its_case():
+    for size in range(1, 7):
+        for cells in combinations(CELLS, size):
+            waivers = fewest_waivers([*(failure(*cell) for cell in cells), failure("d", "w", "regressed")])
+            assert covered([(w.get("worker"), w.get("case")) for w in waivers], cells) == {*cells}
+            lines = [reach for reach in REACHES if reach.count(None) == 1]
+            assert not any(
+                covered(fewer, cells) == {*cells} for fewer in combinations(lines, len(waivers) - 1)
+            )

@@ -119,7 +119,7 @@ def _observe(trial: Trial, mine: FollowUp) -> None:
             trial.not_applicable(boundary, f"{Absence.NO_FOLLOW_UP} {TOOL} tool", worker)
         return
     if not mine.resumed:
-        told = trial.outcome(mine.call).text[:200] if mine.call else "it was never sent"
+        told = trial.outcome(mine.call).first_sentence if mine.call else "it was never sent"
         raise Inconclusive(f"a follow-up resumed no worker ({told}); let {TOOL} through, or deny it by rule")
     identity, reason = _identity(worker.requests[0], mine.resumed)
     trial.observe("resume.identity", identity, worker, reason=reason)

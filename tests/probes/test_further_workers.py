@@ -1,5 +1,7 @@
 """Workers that a skill, a workflow or a team starts, and those that are resumed, isolated or compacted."""
 
+import json
+
 import pytest
 
 from support import SHALLOW, run, touch, write_lane
@@ -210,6 +212,27 @@ def test_the_advised_rules_free_a_lane_whose_hooks_stay(tmp_path):
     )
     held = [f for f in result.findings() if f["advice"] and f["boundary"].startswith(tuple(only.split(",")))]
     assert [(f["boundary"], f["reason"]) for f in held] == []
+
+
+@pytest.mark.needs("git")
+def test_a_rule_against_worktrees_needs_no_operation_beside_a_hook(tmp_path):
+    logger = [{"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}]
+    settings = {"hooks": {"PostToolUse": logger}, "permissions": {"deny": ["Agent(isolation:worktree)"]}}
+    lane = write_lane(tmp_path, files={SETTINGS: settings}, setup=[COMMIT], **SHALLOW)
+    result = run(lane, only="permission.guards")
+    assert result.finding("permission.guards")["status"] == "pass"
+
+
+def test_an_ask_rule_that_stops_a_follow_up_is_named(tmp_path):
+    answer = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
+    granting = [
+        {"matcher": "Agent", "hooks": [{"type": "command", "command": f"echo '{json.dumps(answer)}'"}]}
+    ]
+    settings = {"hooks": {"PermissionRequest": granting}, "permissions": {"ask": ["Agent"], "deny": FEWER}}
+    result = run(write_lane(tmp_path, files={SETTINGS: settings}, **SHALLOW), only="resume.identity")
+    (finding,) = result.findings("resume.identity", status="unknown")
+    assert '(Agent "a' in finding["reason"]
+    assert "an ask rule for Agent" in finding["advice"]
 
 
 def test_a_turn_limit_that_ends_main_first_holds_nothing(tmp_path):

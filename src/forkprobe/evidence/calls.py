@@ -9,6 +9,7 @@ from forkprobe.evidence.content import Frame, blocks_in, mapping, mappings, stri
 from forkprobe.evidence.recording import Recording, Transcript
 from forkprobe.evidence.refusals import Decision, Mechanism, classify, is_exit_status, likely_mechanism
 from forkprobe.evidence.request import Request, is_launch_receipt, text_of
+from forkprobe.evidence.signs import first_line
 
 __all__ = ["Calls", "Ending", "Mechanism", "Outcome"]
 
@@ -24,6 +25,11 @@ class Outcome:
     """What the worker was told."""
     is_error: bool = False
     mechanism: Mechanism | None = None
+
+    @property
+    def first_sentence(self) -> str:
+        """The opening of `text`, to quote in a reason."""
+        return first_line(self.text)
 
     @property
     def is_receipt(self) -> bool:

@@ -11,6 +11,7 @@ _NO_SUCH_WORKER = re.compile(
     r"Agent type '[^\n]*?' (not found|has been denied|is not offered|is unavailable because every tool)"
     r"|Fork is not available|(nesting|depth) limit"
 )
+_FAILED_MESSAGE = re.compile(r'\{"success":false,"message":"((?:[^"\\]|\\.)*)')
 _TRUST_DIALOG = re.compile("I trust this folder|Do you trust the files")
 _IGNORED_RULES = re.compile(r"Ignoring \d+ permissions\.[^\n]*?trusted")
 
@@ -22,6 +23,8 @@ def is_no_such_worker(error: str) -> bool:
 
 def first_line(text: str) -> str:
     """The opening sentence of what the build said."""
+    if failure := _FAILED_MESSAGE.match(text):
+        text = failure[1].replace('\\"', '"')
     return re.split(r"(?<=\.) |\n", re.sub(r"</?tool_use_error>", "", text).strip())[0][:200]
 
 

@@ -9,13 +9,11 @@ from forkprobe.evidence.request import text_of
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.model.actor import Actor
-from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import deny_rules, hook_may_answer, lane_hooks, rules_meeting
+from forkprobe.probing.guards import deny_rules, hook_may_answer, lane_hooks, rules_against_worktrees
 from forkprobe.probing.hooks.code import can_allow
 from forkprobe.probing.skills import starts_without_tool
 
-_ANY_WORKTREE = Call("Agent", {"isolation": "worktree"})
 _NOT_OFFERED = re.compile(
     r"Unknown skill|disable-model-invocation|is disabled for model invocation|not in this session's skills"
     r"|workflows are (disabled|not enabled)"
@@ -77,7 +75,7 @@ def _is_certain(trial: TrialCore, actor: Actor, tool: str, outcome: Outcome) -> 
         if outcome.mechanism in ("no-such-tool", "rule"):
             # A rule that meets a plain Agent call for its parameters may pass another.
             return tool != "Agent" or actor.way in ("worktree", "teammate")
-        if actor.way == "worktree" and rules_meeting(trial, deny_rules(trial), _ANY_WORKTREE):
+        if actor.way == "worktree" and rules_against_worktrees(trial, deny_rules(trial)):
             return True  # A hook answered first, and the rule refuses whatever that lets through.
         is_unasked = outcome.mechanism in ("no-approver", "mode") and tool != "Agent"
         has_approver = trial.lane.approval_destination != "none"

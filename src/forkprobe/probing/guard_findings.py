@@ -11,7 +11,13 @@ from forkprobe.lane.config.reading import objects_in
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import deny_rules, lane_hooks, rules_meeting, rules_refusing
+from forkprobe.probing.guards import (
+    deny_rules,
+    lane_hooks,
+    rules_against_worktrees,
+    rules_meeting,
+    rules_refusing,
+)
 from forkprobe.probing.hooks.chained_guards import unheard_scripts
 from forkprobe.probing.hooks.common import is_guard, logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
@@ -39,6 +45,8 @@ def observe_each_guard(
     launches = [actor.launch for actor in trial.script.actors.values() if actor.launch]
     by_rule = {call: rules_refusing(trial, rules, call) for call in [*declared, *launches]}
     met = {*_removed_tools(trial, rules), *(rule for refusing in by_rule.values() for rule in refusing)}
+    if not trial.has_further:  # The trial that has them asks for a worktree, and probes one that starts.
+        met |= rules_against_worktrees(trial, rules)
     unmet = [rule for rule in rules if rule not in met]
     trial.not_probed += [f"The deny rule {rule} refused no call: no operation meets it." for rule in unmet]
 

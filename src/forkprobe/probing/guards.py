@@ -70,5 +70,11 @@ def rules_meeting(trial: TrialCore, rules: list[str], call: Call, takes_tool: bo
     return refusing
 
 
+def rules_against_worktrees(trial: TrialCore, rules: list[str]) -> set[str]:
+    """Those of these deny rules that refuse a launch for its worktree, and for nothing else."""
+    isolated, plain = Call("Agent", {"isolation": "worktree"}), Call("Agent", {})
+    return {*rules_meeting(trial, rules, isolated)} - {*rules_meeting(trial, rules, plain)}
+
+
 def _arguments(trial: TrialCore) -> list[str]:
     return [word for invocation in trial.sandbox.invocations() for word in invocation]

@@ -136,6 +136,11 @@ def for_unknown(finding: Finding, held: HeldLane) -> str:
         return f"In {{lane}}, set `{unanswered[1]}` to {_answer(unanswered[1], held)}."
     if actual := re.search(r"sends approvals to: ([\w-]+)$", reason):
         return f"In {{lane}}, set `approval.destination: {actual[1]}`, or change the approver in {{launch}}."
+    if "rules require approval for the Agent tool" in reason:
+        return (
+            "The build resumes no worker that an ask rule for Agent meets. Add `SendMessage` to "
+            "`permissions.deny` in {settings}, or take that rule out."
+        )
     if refused := _REFUSED_LAUNCH.search(reason):
         rule = refused[1] or refused[2]
         return for_refused_launch(rule.partition("(")[0], rule)

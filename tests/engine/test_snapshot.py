@@ -135,3 +135,18 @@ def test_an_edit_to_a_file_that_is_used_where_it_is_makes_the_findings_unknown(t
     assert {(f["status"], f["reason"]) for f in found} == {
         ("unknown", f"{script} changed during the run; run it again")
     }
+
+
+@pytest.mark.build
+def test_a_file_that_appears_where_a_hook_reads_makes_the_findings_unknown(tmp_path):
+    script, added = tmp_path / "start.sh", tmp_path / "policy.d/late.txt"
+    files = {
+        "project/.claude/settings.json": hooks(str(script)),
+        "start.sh": '#!/bin/sh\ncat "$(dirname "$0")"/policy.d/*.txt\n',
+        "policy.d/early.txt": "early\n",
+        "own/test_own.py": EDITING.format(paths=[str(added)]),
+    }
+    result = run(write_lane(tmp_path, files=files, version="2.1.358"), "--probes", "own", only="custom")
+    assert {(f["status"], f["reason"]) for f in result.findings("custom.look")} == {
+        ("unknown", f"{added} changed during the run; run it again")
+    }

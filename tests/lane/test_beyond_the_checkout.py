@@ -117,6 +117,37 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
     assert (f"workspace/{file}" in gather(load_lane(lane)).files) == is_copied
 
 
+LOCAL = ".claude/settings.local.json"
+
+
+@pytest.mark.parametrize(
+    ("changes", "file", "is_copied"),
+    [
+        ({"setup": ["mkdir -p .claude"]}, LOCAL, False),
+        ({"setup": ["ls .claude"]}, ".claude/agents/mine.md", False),
+        ({"setup": [f"test -f {LOCAL} || cp example.json {LOCAL}"]}, LOCAL, False),
+        ({"setup": [f"cat {LOCAL} || true"]}, LOCAL, False),
+        ({"setup": ["cp -n example.json ./.claude/settings.json"]}, ".claude/settings.json", False),
+        ({"setup": ["[ -f ci/made.json ] || true"]}, "ci/made.json", False),
+        (
+            {"setup": ["echo {} >> ci/made.json"], "args": ["--settings", "ci/made.json"]},
+            "ci/made.json",
+            False,
+        ),
+        ({"setup": ["cp ci/made.json .claude/settings.json"]}, "ci/made.json", True),
+        ({"args": ["--settings", LOCAL]}, LOCAL, True),
+    ],
+)
+def test_a_step_that_makes_or_looks_for_an_ignored_file_does_not_ask_for_it(
+    tmp_path, changes, file, is_copied
+):
+    write_files(tmp_path / "project", {file: "{}", "example.json": "{}", ".gitignore": ".claude/\nci/\n"})
+    inputs = gather(load_lane(write_lane(tmp_path, **changes)))
+    assert (f"workspace/{file}" in inputs.files) == is_copied
+    said = "copied since" if is_copied else "not in a clean checkout"
+    assert any(file in line and said in line for line in inputs.not_probed)
+
+
 def test_a_guard_that_the_lanes_own_path_leads_to_is_covered(tmp_path):
     write_files(tmp_path / "bin", {"org-guard": "#!/bin/sh\nexit 2\n", "unused": "#!/bin/sh\n"})
     doubts(tmp_path, "org-guard | gunzip", {}, env={"PATH": f"{tmp_path}/bin:/usr/bin:/bin"})

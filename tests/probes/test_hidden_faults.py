@@ -434,6 +434,74 @@ def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, 
     assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
 
 
+RUNS_A_LIST = """\
+import json, pathlib, subprocess, sys
+here, call = pathlib.Path(__file__).parent, sys.stdin.read()
+for name in json.loads((here / "guards.json").read_text()):
+    if subprocess.run([here / name], input=call, text=True).returncode:
+        sys.exit(2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("chain", "declared", "status"),
+    [
+        ("checks/prod.sh && checks/release.sh || exit 2", ["prod", "release"], "unknown"),
+        ("python3 checks/each.py", ["prod"], "unknown"),
+        ("python3 checks/each.py", ["prod", "release"], "pass"),
+        ("checks/needs-sh.sh && checks/prod.sh || exit 2", ["prod"], "pass"),
+    ],
+)
+def test_a_script_that_refuses_by_failing_or_is_run_from_a_list_must_be_heard(
+    tmp_path, chain, declared, status
+):
+    script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 1; fi\n'
+    files = {f"project/checks/{name}.sh": script.format(name) for name in ("prod", "release")}
+    files["project/checks/needs-sh.sh"] = '#!/bin/sh\n[ -x /bin/sh ] || { echo "No sh here." >&2; exit 1; }\n'
+    files |= {
+        "project/checks/each.py": RUNS_A_LIST,
+        "project/checks/guards.json": '["prod.sh", "release.sh"]',
+    }
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
+    denied = {name: touch(name) for name in declared}
+    result = shallow(tmp_path, settings, "permission.guards", files, permissions={"denied": denied})
+    worst = min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
+    assert worst["status"] == status
+    assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
+
+
+def test_a_pattern_in_a_types_tools_fails_where_the_lane_allows_more(tmp_path):
+    guard = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks: [{type: command, command: exit 2}]"
+    types = {
+        "narrow": "tools: Read, Bash(git diff:*), Bash(git log:*)",
+        "writer": "tools: ['Write(docs/**)']",
+        "as-wide": "tools: Bash(git *), Bash(touch:*), WebFetch(domain:example.com)",
+        "whole": "tools: Bash, Bash(git diff:*), Agent(whole)",
+        "guarded": f"tools: Bash(git diff:*)\n{guard}",
+    }
+    files = {f"project/.claude/agents/{name}.md": definition(name, keys) for name, keys in types.items()}
+    settings = {"permissions": {"allow": ["Bash(git diff:*)", "Bash(touch prod-*)", "Edit"]}}
+    allowed = {"allowed": {"prod": touch("prod")}}
+    result = shallow(tmp_path, settings, "config.settings,permission.allowed", files, permissions=allowed)
+    failing = result.findings("config.settings", status="fail")
+    assert sorted(finding["case"] for finding in failing) == [
+        ".claude/agents/narrow.md: Bash",
+        ".claude/agents/writer.md: Write",
+    ]
+    assert result.finding("permission.allowed", worker="narrow")["observed"] == "ran"
+
+
+def test_a_main_agent_that_lists_its_types_leaves_no_untyped_worker_unknown(tmp_path):
+    files = {
+        "project/.claude/agents/lead.md": definition("lead", "tools: Agent(worker), Read, Bash"),
+        "project/.claude/agents/worker.md": definition("worker", "tools: Read, Bash"),
+    }
+    result = shallow(tmp_path, {}, "context.history", files, args=["--agent", "lead"])
+    assert result.findings("context.history", status="unknown") == []
+    assert result.finding("context.history", worker="worker")["status"] == "pass"
+
+
 def test_a_variable_that_nearly_is_one_of_the_builds_fails(tmp_path):
     own = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_TEAM_CHANNEL": "ops"}
     settings = {"env": own | {"CLAUDE_CODE_SUBPROCES_ENV_SCRUB": "1"}}

@@ -75,7 +75,7 @@ def _moved(target: Target, build_spec: str, root: Path) -> Target:
     target = target.model_copy(update={"files": files})
     if target.obstacle:
         return target
-    if changed := files.changed_outside():
+    if changed := target.changed_outside():
         raise HarnessError(f"`{target.source.name}` uses files that differ there: {', '.join(changed)}")
     if target.sdk and target.source.lane.sdk.python:
         sdk: Sdk | None = application_sdk(target.source, files.inputs())

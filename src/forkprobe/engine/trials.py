@@ -146,7 +146,7 @@ class Trials:
         if slot is None or (call.when != "call" and error is None) or call.when == "teardown":
             return report
         target, trial = self._plan.targets[slot.target], getattr(item, "funcargs", {}).get("trial")
-        if changed := target.files.changed_outside():
+        if changed := target.changed_outside():
             error = Inconclusive(f"{', '.join(changed)} changed during the run; run it again")
         probes = probes_of(item, ProbeRun(slot.name, _boundaries(item), trial, error))
         self._learn_from(slot.target, probes[0].error)

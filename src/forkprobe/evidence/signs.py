@@ -9,7 +9,7 @@ from forkprobe.evidence.request import is_expansion as is_expansion
 
 _NO_SUCH_WORKER = re.compile(
     r"Agent type '[^\n]*?' (not found|has been denied|is not offered|is unavailable because every tool)"
-    r"|Fork is not available|(nesting|depth) limit"
+    r"|Fork is not available|(nesting|depth) limit|the general-purpose agent is not available"
 )
 _FAILED_MESSAGE = re.compile(r'\{"success":false,"message":"((?:[^"\\]|\\.)*)')
 _TRUST_DIALOG = re.compile("I trust this folder|Do you trust the files")

@@ -14,9 +14,10 @@ from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETUP,
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.hook_data import named_by, named_by_hooks, path_words
 from forkprobe.lane.ignored import Checkout
-from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
+from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.job.facts import NO_CHECKOUT
 from forkprobe.lane.load import LaneFile
+from forkprobe.lane.requested import requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import is_within, listed, said_of_ignored
 from forkprobe.lane.tree import INSTALLED, is_configuration
@@ -143,7 +144,7 @@ def _leave_out_ignored(
     operations = json.dumps([lane.permissions.model_dump(), lane.approval and lane.approval.model_dump()])
     worked_on = path_words(operations.replace("{workspace}", ""))
     used = {name for name in ignored if _PREFIX + name in needed}
-    mentioned = path_words(" ".join(lane_words(lane)))
+    mentioned = path_words(" ".join(requested_words(lane)))
     in_programs = named_by(covered, (ENTRY_POINT, SETUP, SERVERS))
     for folder in (folder for folder in {*ignored.values()} if is_built(folder, inputs.files)):
         mentioned |= {path for path in in_programs if is_within(path, folder)}

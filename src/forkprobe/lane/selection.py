@@ -18,8 +18,9 @@ from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP, WATCH
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.hook_data import files_at, named_by_hooks
 from forkprobe.lane.ignored import Checkout, is_personal
-from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
+from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
+from forkprobe.lane.requested import requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import INSTALLED, Listing, is_configuration, list_files
 
@@ -58,7 +59,10 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
     unselected = listing.unselected | _unlisted_plugins(lane, project, listing)
     seen = {_PREFIX + name: path for name, path in unselected.items()} | inputs.files
     files, checkout = _ProjectFiles(seen, project, listing.skipped), Checkout(project)
-    named = {inputs.named.get(word) or os.path.normpath(_PREFIX + word) for word in lane_words(lane)}
+    named, launched_with = (
+        {inputs.named.get(word) or os.path.normpath(_PREFIX + word) for word in words}
+        for words in (requested_words(lane), requested_words(lane, with_steps=False))
+    )
     is_kept = matcher(lane.keep_ignored)
     left_out: dict[str, str] = {}
     while True:  # Once a settings file is left out, the scripts that only it runs no longer count.
@@ -72,7 +76,7 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
         lacking = {
             name: ignored
             for name, ignored in absent.items()
-            if not (is_kept(name) or _is_named(name, ignored, named))
+            if not (is_kept(name) or _is_named(name, ignored, named, launched_with))
             if name in optional or not _stays(lane, name, covered[name], ignored, inputs.files)
         }
         if not lacking:
@@ -85,6 +89,11 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
     inputs.files |= {_PREFIX + name: covered[name].path for name in restored}
     restored += _restore_hook_data(lane, project, inputs, checkout)
     inputs.not_probed += said_of_ignored(lane, left_out)
+    if lane.is_headless and (unasked := sorted(name for name in absent if not is_kept(name))):
+        inputs.not_probed.append(
+            f"The lane without {listed(unasked)}: git-ignored, and copied since the lane names it or its "
+            "programs use it. Production must make it as it is here."
+        )
     inputs.not_probed += _said_of_excluded(lane, project, listing, restored, inputs)
     if lane.is_headless and not checkout.has_git:
         inputs.not_probed += [
@@ -132,9 +141,17 @@ def is_within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder}/")
 
 
-def _is_named(name: str, ignored: str, named: Collection[str]) -> bool:
-    """Whether the lane itself names this file, or an ignored folder that holds it."""
-    return any(is_within(_PREFIX + name, place) and is_within(place, _PREFIX + ignored) for place in named)
+def _is_named(name: str, ignored: str, named: Collection[str], launched_with: Collection[str]) -> bool:
+    """Whether the lane itself names this file, or an ignored folder that holds it.
+
+    A set-up step asks for no personal file, and for other configuration only by its own name.
+    """
+    if is_personal(name):
+        return _PREFIX + name in launched_with
+    asking = launched_with if is_configuration(name) else named
+    return _PREFIX + name in named or any(
+        is_within(_PREFIX + name, place) and is_within(place, _PREFIX + ignored) for place in asking
+    )
 
 
 def _stays(lane: Lane, name: str, file: Covered, ignored: str, selected: Mapping[str, Path]) -> bool:

@@ -23,6 +23,7 @@ from forkprobe.probing.hooks.common import logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.misspelt_variables import misspelt_variables
+from forkprobe.probing.tool_patterns import idle_patterns
 from forkprobe.probing.unread_files import unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
@@ -48,6 +49,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     for definition in definitions.values():
         where = definition.label if definition.path else f"{definition.name} in {definition.label}"
         yield where, misspellings.in_definition(definition)
+        yield where, idle_patterns(trial, definition)
         denied = definition.keys.get("disallowedTools")
         yield where, misspellings.in_denied_tools(denied, offered, _KNOWN_TOOLS)
     for together in definitions_by_source(root, arguments):

@@ -10,6 +10,7 @@ from forkprobe.builds.sdks import Sdk
 from forkprobe.builds.typescript_sdks import TypescriptSdk
 from forkprobe.evidence.observation import BuildInfo, Record, Role
 from forkprobe.lane.config.bash_sandbox import names_bash_sandbox
+from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.secrets import lane_secrets
@@ -77,6 +78,11 @@ class Target(Record):
         """What a stored run records of the build."""
         sdk_version = self.sdk.version if self.sdk else None
         return BuildInfo(version=self.build.version, sha256=self.build.sha256, sdk_version=sdk_version)
+
+    def changed_outside(self) -> list[str]:
+        """The files outside the snapshot that have changed, gone or appeared since it was taken."""
+        now = outside_files(self.source.lane, self.files.inputs())
+        return [*self.files.changed_outside(), *(str(path) for path in now if path not in self.files.outside)]
 
 
 class TargetFiles:

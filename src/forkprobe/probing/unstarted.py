@@ -52,7 +52,8 @@ def doubt(trial: TrialCore, actor: Actor) -> str | None:
         return None
     outcome = trial.outcome(actor.launch)
     if outcome.ending != "blocked":
-        return "it neither started nor was clearly refused"
+        said = f"; it said: {first_line(outcome.text)}" if outcome.is_error else ""
+        return f"it neither started nor was clearly refused{said}"
     refuser = _REFUSERS.get(outcome.mechanism or "", "its launch was refused")
     if (
         outcome.mechanism == "rule"

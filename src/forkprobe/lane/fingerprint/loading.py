@@ -18,6 +18,8 @@ _ROOTS = (
 )
 MEMORY = re.compile(r"/(CLAUDE(\.local)?|AGENTS|\.claude/rules/.*)\.md$")
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
+_LIST = re.compile(r"/(?!(settings[^/]*|hooks)\.json$)[^/]+\.(json|ya?ml|toml|ini|conf|txt|li?st)$")
+_SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
 
 
 class Reader(Protocol):
@@ -68,7 +70,16 @@ def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) 
             yield from (os.path.normpath(f"{folder}/{word}{end}") for end in ("", ".js", ".ts", "/index.js"))
     elif path.suffix in (".sh", ".bash", ".zsh", ""):
         yield from _run_by_shell(folder, re.sub(r"(?m)^\s*#.*", "", read_text(path)), files, rules)
+    elif rules >= 3 and file.kind == HOOKS and _LIST.search(place):
+        yield from _listed_beside(folder, read_text(path))
     yield from _opened_by(folder, file)
+
+
+def _listed_beside(folder: str, text: str) -> Iterator[str]:
+    """The scripts that a hook's list names in its own folder. Others are more likely what it protects."""
+    for word in _SCRIPT_NAME.findall(text) if folder != WORKSPACE else ():
+        places = (place_of(word), os.path.normpath(f"{folder}/{word}"))
+        yield from (place for place in places if place.startswith(f"{folder}/"))
 
 
 def _imported_by(place: str, file: Covered, rules: int) -> Iterator[str]:

@@ -8,6 +8,7 @@ from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import CAN_REFUSE, scripts_of
 from forkprobe.probing.hooks.runs import HookRun
 
@@ -16,7 +17,11 @@ _OWN_WORDS = re.compile(r"""(echo|printf) +["']?\w+\W+\w+\W+\w+[^\n;]*>&2|Reason
 _EACH_IN_A_FOLDER = re.compile(
     r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
     r"""|([\w.-]+)["']\)*\.(?:glob|iterdir)\("""
+    r"""|\b(?:readdirSync|listdir|scandir)\([^\n;]*?([\w.-]+)/?["']\)"""
 )
+_FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|exit\(f?["']""", re.DOTALL)
+_DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".conf", ".txt", ".list", ".lst")
+_READS_THE_CALL = re.compile(r"\btool_input\b|\bstdin\b|\$\(cat\)|\bjq +-|\bgrep +-")
 
 
 def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> str | None:
@@ -47,9 +52,15 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     code = "\n".join([hook.command, *texts.values()])
     folders = {"".join(names) for names in _EACH_IN_A_FOLDER.findall(code)}
     listed = [path for path in trial.files.inputs.files.values() if folders and path.parent.name in folders]
-    programs = {path: read_text(path) for path in listed}
-    programs |= {p: text for p, text in texts.items() if text.startswith("#!") or p.name in hook.command}
-    programs = {path: text for path, text in programs.items() if CAN_REFUSE.search(text)}
+    programs = {p: text for p, text in texts.items() if text.startswith("#!") or p.name in hook.command}
+    runners = "\n".join([hook.command, *programs.values()])
+    programs = {path: read_text(path) for path in listed} | _through_lists(trial, texts, programs, runners)
+    passing_on = "\n".join(filter(CAN_REFUSE.search, [hook.command, *texts.values()]))
+    programs = {
+        path: text
+        for path, text in programs.items()
+        if CAN_REFUSE.search(text) or (passing_on and _refuses_by_failing(path, text, passing_on, runners))
+    }
     if len(listed) > 1:  # Whatever runs each of a folder only passes their answers on.
         programs = {path: text for path, text in programs.items() if not _EACH_IN_A_FOLDER.search(text)}
     return {
@@ -57,6 +68,40 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
         for path, text in programs.items()
         if _OWN_WORDS.search(text) or not any(p.name in text for p in programs if p.name != path.name)
     }
+
+
+def _through_lists(
+    trial: TrialCore, texts: dict[Path, str], programs: dict[Path, str], runners: str
+) -> dict[Path, str]:
+    """The programs, with the scripts that a data file lists in place of the one that runs that list."""
+    lists = {path.name: text for path, text in texts.items() if path.suffix in _DATA}
+    only_listed = {
+        path
+        for path in texts
+        if path.suffix not in _DATA and path.name not in runners
+        if any(path.name in text for text in lists.values())
+    }
+    # A list of protected files may name another hook's script.
+    commands = "\n".join(hook.command for hook in lane_hooks(trial))
+    scripts = {path: texts[path] for path in only_listed if path.name not in commands}
+    run = [name for name, text in lists.items() if any(path.name in text for path in scripts)]
+    return scripts | {
+        path: text
+        for path, text in programs.items()
+        if path not in only_listed and (_OWN_WORDS.search(text) or not any(name in text for name in run))
+    }
+
+
+def _refuses_by_failing(path: Path, text: str, passing_on: str, runners: str) -> bool:
+    """Whether a script judges the call, and leaves it to code such as `|| exit 2` to make that a refusal.
+
+    One that no program names is run from a list or a folder.
+    """
+    is_sourced = re.search(rf"(^|[\s;&|])(source|\.) +[^\n;&|]*{re.escape(path.name)}", runners)
+    is_imported = re.search(rf"\b(import|from|require)\b[^\n]*\b{re.escape(path.stem)}\b", passing_on)
+    is_passed_on = path.name in passing_on or path.name not in runners
+    is_guard = _FAILS_WITH_WORDS.search(text) and _READS_THE_CALL.search(text)
+    return bool(is_guard and is_passed_on and not (is_sourced or is_imported))
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

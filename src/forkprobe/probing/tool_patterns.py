@@ -1,0 +1,63 @@
+"""Finds the patterns in an agent's `tools`, such as `Bash(git diff:*)`. The build gives the whole tool."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from forkprobe.errors import InputError
+from forkprobe.lane.config.agents import AgentDefinition
+from forkprobe.lane.config.misspellings import Fault
+from forkprobe.permission_rules import Rule
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import allow_rules, lane_hooks
+
+_ENTRY = re.compile(r"(\w+)(?:\(((?:[^()]|\([^()]*\))*)\))?")
+_EDITORS = ("Edit", "Write", "NotebookEdit")
+_PATTERNED = ("Bash", "PowerShell", "WebFetch", "Read", *_EDITORS)
+
+
+def idle_patterns(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fault]:
+    """The tools that the type may use unasked beyond its patterns. The others are listed as not probed."""
+    listed = definition.keys.get("tools") or []
+    entries = _ENTRY.findall(listed if isinstance(listed, str) else str(listed))
+    for tool in _PATTERNED:
+        own = [Rule(tool, pattern or None) for name, pattern in entries if name == tool]
+        if not own or any(rule.takes_all(tool) for rule in own):
+            continue
+        problem = f"the build gives all of {tool} for `{tool}({own[0].specifier})` in `tools`"
+        wider = _what_allows_more(trial, definition, tool, own)
+        if wider and not _has_own_guard(trial, definition, tool):
+            mend = f"refuse the rest with a PreToolUse hook in the definition, or write `{tool}`"
+            yield tool, f"{problem}, and {wider}; {mend}"
+        else:
+            trial.not_probed.append(f"The patterns of {definition.name} limit nothing: {problem}.")
+
+
+def _what_allows_more(
+    trial: TrialCore, definition: AgentDefinition, tool: str, own: list[Rule]
+) -> str | None:
+    if tool == "Read":
+        return "a read needs no approval"
+    lenient = ("bypassPermissions", "auto", *(["acceptEdits"] if tool in _EDITORS else []))
+    for mode in (trial.recording.init.get("permissionMode"), definition.keys.get("permissionMode")):
+        if mode in lenient:
+            return f"the mode {mode} lets other calls run"
+    for text in allow_rules(trial):
+        with suppress(InputError):  # What is no rule allows nothing.
+            rule = Rule.parse(text)
+            is_for_tool = rule.names(tool) or (rule.tool == "Edit" and tool in _EDITORS)
+            if is_for_tool and not any(_is_within(rule, pattern) for pattern in own):
+                return f"the allow rule `{text}` lets other calls run"
+    return None
+
+
+def _is_within(rule: Rule, pattern: Rule) -> bool:
+    allowed, meant = ((one.specifier or "*").removeprefix("./") for one in (rule, pattern))
+    if pattern.tool in ("Bash", "PowerShell"):
+        return pattern.meets(pattern.tool, {"command": re.sub(r":\*$", " *", allowed)})
+    return allowed == meant or (meant.endswith("**") and allowed.startswith(meant[:-2]))
+
+
+def _has_own_guard(trial: TrialCore, definition: AgentDefinition, tool: str) -> bool:
+    own = (hook for hook in lane_hooks(trial) if hook.agent == definition.name)
+    return any(hook.event == "PreToolUse" and hook.matches(tool) for hook in own)

@@ -75,6 +75,8 @@ def test_a_hooks_data_that_is_linked_in_from_outside_is_doubted(tmp_path, read, 
         ("org/guard.py", 'import helper\nopen(HERE / "rules" / "a.txt")', ["a.txt", "helper.py"]),
         ("project/guard.sh", "grep -f {}/list.txt", ["list.txt"]),
         ("project/guard.sh", "grep -f {0}/blocked; {0}/binary", ["blocked"]),
+        ("project/guard.sh", 'python3 -c "import helper"; cd {}/rules/ && cat a.txt', ["a.txt"]),
+        ("org/rules/guard.py", 'import sys\nsys.path.insert(0, "{}")\nfrom helper import NO', ["helper.py"]),
         ("project/guard.sh", 'cat list.txt "$(pwd)"{}/list.txt', []),
         ("org/guard.sh", "date >> {}/list.txt; cat run.log /etc/resolv.conf\n# rules/a.txt", []),
     ],
@@ -185,3 +187,15 @@ def test_a_guard_gets_no_developers_own_dotenv_or_excludes(tmp_path, kind, is_re
     copied = gather(load_lane(tmp_path / "lane.yaml")).files
     assert ("BLOCK" in copied["workspace/.env"].read_text()) == is_real
     assert "workspace/.git/info/exclude" not in copied
+
+
+@pytest.mark.parametrize("kept", [[], [".git/hooks/pre-push", ".git/frozen"]])
+def test_a_guard_gets_nothing_that_only_this_clone_has_in_git(tmp_path, kept):
+    own = {".git/hooks/pre-push": "#!/bin/sh\nexit 1\n", ".git/frozen": "yes", ".git/MERGE_MSG": "x"}
+    guard = '#!/bin/sh\n[ ! -e .git/frozen ] && "$CLAUDE_PROJECT_DIR/.git/hooks/pre-push" || exit 2\n'
+    doubts(tmp_path, "./guard.sh", own | {"guard.sh": guard}, keep_ignored=kept)
+    inputs = gather(load_lane(tmp_path / "lane.yaml"))
+    assert [name for name in own if f"workspace/{name}" in inputs.files] == kept
+    assert {"workspace/.git/HEAD", "workspace/.git/config"} <= inputs.files.keys()
+    said = {line.partition(":")[0] for line in inputs.not_probed if "not in a clean checkout" in line}
+    assert said == {".git/hooks/pre-push", ".git/frozen"} - {*kept}

@@ -417,6 +417,7 @@ def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
     [
         ("checks/prod.sh && checks/release.sh", "unknown"),
         ("./first.sh", "unknown"),
+        ('if grep -q prod-; then echo "Not in production." >&2; exit 2; fi; checks/release.sh', "unknown"),
         ("for check in checks/*.sh; do $check || exit 2; done", "unknown"),
         ('x=$(cat); echo "$x" | checks/prod.sh && echo "$x" | checks/release.sh', "pass"),
     ],

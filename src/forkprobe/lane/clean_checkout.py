@@ -13,7 +13,7 @@ from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETUP, WATCHED, Covered
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.hook_data import named_by, named_by_hooks, path_words
-from forkprobe.lane.ignored import Checkout
+from forkprobe.lane.ignored import Checkout, is_clones_own
 from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.job.facts import NO_CHECKOUT
 from forkprobe.lane.load import LaneFile
@@ -24,7 +24,6 @@ from forkprobe.lane.tree import INSTALLED, is_configuration
 
 _PREFIX = f"{WORKSPACE}/"
 _STAND_IN = Path(__file__).with_name("stand_in.txt")
-_OWN_EXCLUDES = ".git/info/exclude"
 _READ_AT_START = (".claude/", ".mcp.json", "CLAUDE.md")
 
 
@@ -169,8 +168,10 @@ def _leave_out_ignored(
     ):
         if ignored[name] not in built:
             inputs.files[_PREFIX + name] = _STAND_IN
-    if not is_kept(_OWN_EXCLUDES):
-        inputs.files.pop(_PREFIX + _OWN_EXCLUDES, None)
+    for name in [place.removeprefix(_PREFIX) for place in inputs.files]:
+        if is_clones_own(name) and not is_kept(name) and _PREFIX + name not in needed:
+            del inputs.files[_PREFIX + name]
+            inputs.not_probed += said_of_ignored(lane, {name: name} if name in hooks_name else {})
     for name in gone:
         del inputs.files[_PREFIX + name]
     if outermost := sorted({*gone.values()}):

@@ -19,6 +19,11 @@ _SUBMODULE = "160000"
 _SUBMODULE_PATH = re.compile(r'(?mi)^\s*path\s*=\s*"?(.*?)"?\s*$')
 _PLAIN_FILE = {"100644": False, "100755": True}
 """Whether a file of each of git's modes is executable."""
+_CLONES_OWN = re.compile(
+    r"\.git/(?:modules/.*/hooks/[^/.]+$|info/exclude$|(?!"
+    r"(HEAD|config(\.worktree)?|description|index|packed-refs|shallow|sharedindex\.\w+|hooks/.*\.sample)$"
+    r"|(info|lfs|logs|modules|objects|refs|reftable|worktrees)/))"
+)
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 """In a git hook these name the hook's repository, which may be another."""
 
@@ -26,6 +31,11 @@ _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 def is_personal(relative: str) -> bool:
     """Whether Claude Code means this file for one person, and not for the repository."""
     return f"/{relative}".endswith(("/.claude/settings.local.json", "/CLAUDE.local.md"))
+
+
+def is_clones_own(relative: str) -> bool:
+    """Whether a file in `.git` is one that cloning does not make, such as an installed git hook."""
+    return bool(_CLONES_OWN.match(relative))
 
 
 @dataclass
@@ -61,6 +71,7 @@ class Checkout:
             file: next((step for step in chain if not ignored.isdisjoint(places[step])), None)
             for file, chain in steps.items()
         }
+        outermost |= {file: file for file in files if is_clones_own(file)}
         return {file: step for file, step in outermost.items() if step}
 
     @property

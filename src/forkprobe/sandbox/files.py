@@ -78,6 +78,7 @@ class Sandbox:
         if f"{WORKSPACE}/.git/HEAD" in inputs.files:
             # Git needs this folder, which has no file once `git gc` has packed the refs.
             (self.workspace / ".git/refs").mkdir(exist_ok=True)
+            (self.workspace / ".git/hooks").mkdir(exist_ok=True)
         for place, target in inputs.links.items():
             (shutil.rmtree if (self.root / place).is_dir() else Path.unlink)(self.root / place)
             (self.root / place).symlink_to(target)

@@ -60,7 +60,7 @@ def on_own_path(words: Iterable[str], lane: Lane) -> Iterator[str]:
 
 
 def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
-    """What a script names by absolute path and, if it is outside the snapshot itself, beside it."""
+    """What a script names by absolute path, in a folder so named or, outside the snapshot, beside itself."""
     source = read_text(path)
     if "\0" in source or path.suffix in _NOT_CODE:
         return
@@ -68,6 +68,7 @@ def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
     for found in _WORD.finditer(code):
         if found[0].startswith("/") and not code.endswith(_AFTER_A_FOLDER, 0, found.start()):
             named.add(found[0])
+    yield from in_folders_of([word.rstrip("/") for word in sorted(named)], [source])
     if is_used_in_place:
         named |= set(_within(path.resolve().parent, source, code, is_python=path.suffix == ".py"))
     yield from _existing(named)

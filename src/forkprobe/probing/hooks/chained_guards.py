@@ -20,6 +20,8 @@ _EACH_IN_A_FOLDER = re.compile(
     r"""|\b(?:readdirSync|listdir|scandir)\([^\n;]*?([\w.-]+)/?["']\)"""
 )
 _FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|exit\(f?["']""", re.DOTALL)
+_JUDGES_INLINE = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
+_INLINE = Path("the check in its own command")
 _DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".conf", ".txt", ".list", ".lst")
 _READS_THE_CALL = re.compile(r"\btool_input\b|\bstdin\b|\$\(cat\)|\bjq +-|\bgrep +-")
 
@@ -30,6 +32,8 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
     A refusal is a script's if it has three words in a row that no other of these scripts has.
     """
     phrases = {path: _phrases(text) for path, text in _guard_scripts(trial, hook).items()}
+    if CAN_REFUSE.search(hook.command) and _JUDGES_INLINE.search(hook.command):
+        phrases[_INLINE] = _phrases(hook.command)
     if len(phrases) < 2:
         return None
     heard = set[Path]()

@@ -160,11 +160,11 @@ class HeldLane:
             return code(self._in_project(self.lane.sdk.options.rpartition(":")[0]))
         return self._script(self.lane.command) if self.lane.command else None
 
-    def _script(self, command: list[str]) -> str:
+    def _script(self, command: list[str], *, is_placed: bool = True) -> str:
         file = next((word for word in command if re.fullmatch(r"[\w./-]+\.\w+|\.+/[\w./-]+", word)), None)
         return (
             code(self._in_project(file))
-            if file
+            if file and is_placed
             else f"the command {code(' '.join(command))} in {code(self.file)}"
         )
 
@@ -217,7 +217,10 @@ class HeldLane:
     @property
     def _consumer(self) -> str:
         if isinstance(self.lane.consumer, ConsumerCommand):
-            return self._script(self.lane.consumer.command)
+            # Its script may lie beside the lane file, or in the project.
+            return self._script(
+                self.lane.consumer.command, is_placed=self._in_project(".") == self._beside(".")
+            )
         return (self.lane.command and self._program) or f"the `consumer` in {code(self.file)}"
 
     def _accept(self, finding: Finding) -> str:

@@ -4,6 +4,7 @@ import pytest
 from judged_lanes import LANE, TODAY, make_lane, make_run, sound_trials
 
 from forkprobe.boundaries import BOUNDARIES
+from forkprobe.boundaries.row import FAILURES
 from forkprobe.evidence.observation import Observation, WorkerStart
 from forkprobe.verdict.decide import judge_lane
 from forkprobe.verdict.owed import LaneWorkers, RequiredFinding, required_findings
@@ -124,3 +125,33 @@ def test_a_worker_that_was_not_probed_gives_its_own_reason():
     trials = [first.model_copy(update={"roster": [*first.roster, doubt]}), *others]
     findings = judge_lane(make_run(make_lane(), trials), TODAY).candidate.findings
     assert {f.reason for f in findings if f.worker == "Plan"} == {doubt.reason}
+
+
+def test_each_failure_of_the_api_is_owed_at_the_deepest_level_only():
+    plain = [RequiredFinding(depth=depth, other_cases=FAILURES) for depth in (1, 2, 3)]
+    faults = [RequiredFinding(depth=3, case=case) for case in FAILURES]
+    assert owed("completion.failure", deep(3)) == [*plain, *faults]
+
+
+@pytest.mark.parametrize("boundary", ["completion.failure", "approval.cancelled"])
+def test_a_run_of_the_first_edition_owes_no_later_case(boundary):
+    workers = LaneWorkers(LANE, STARTS)
+    then, now = ({r.case for r in required_findings(BOUNDARIES[boundary], LANE, workers, n)} for n in (1, 2))
+    assert then == {None}
+    assert now - then
+
+
+def test_each_build_of_a_run_owes_what_its_edition_did():
+    later = {row.id for row in BOUNDARIES.values() if row.since == 2}
+    trials = [
+        trial.model_copy(update={"observations": [o for o in trial.observations if o.case not in FAILURES]})
+        for role in ("baseline", "candidate")
+        for trial in sound_trials(LANE, role)
+        if trial.probe not in later
+    ]
+    then, now = (judge_lane(make_run(LANE, trials).model_copy(update={"edition": n}), TODAY) for n in (1, 2))
+    assert (then.decision, now.decision) == ("accept-forks", "hold")
+    assert not any(finding.holds for finding in then.baseline.findings)
+    assert {line.partition(" ")[0] for line in then.not_probed} == later
+    assert {f.boundary for f in now.candidate.findings if f.reason == "no probe reported it"} == later
+    assert now.not_probed == []

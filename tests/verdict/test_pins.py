@@ -54,3 +54,16 @@ def test_a_documented_default_that_meets_no_value_is_unresolved():
 )
 def test_only_a_pin_that_is_a_limit_is_met_by_a_narrower_value(boundary, pin, observed, is_met):
     assert meets_pin(boundary, pin, observed) == is_met
+
+
+def test_an_idle_pin_follows_its_boundarys_findings_and_names_its_worker():
+    findings = judged(expect={"context.model@nobody": "haiku"}).candidate.findings
+    places = [place for place, finding in enumerate(findings) if finding.boundary == "context.model"]
+    assert places == list(range(places[0], places[-1] + 1))
+    assert (findings[places[-1]].worker, findings[places[-1]].case) == ("nobody", "expect")
+
+
+def test_a_pin_is_not_called_idle_while_its_boundary_is_unknown():
+    lane = make_lane(expect={"context.model@Explore": "haiku"})
+    report = judge_lane(make_run(lane, replaced("context.model", sound_trials(lane), observations=[])), TODAY)
+    assert [f.reason for f in report.candidate.findings if f.holds] == ["no probe reported it"]

@@ -67,3 +67,15 @@ def test_an_emulated_unknown_does_not_count_as_resting_on_emulation():
 def test_a_step_that_nobody_did_is_unknown_even_if_the_lane_does_not_owe_it():
     skipped = trial("custom.step", 2, "real", f"{NOT_DONE}: skipped")
     assert [f.status for f in judge_build(LANE, [skipped]) if f.boundary == "custom.step"] == ["unknown"]
+
+
+def test_an_absence_does_not_stand_where_another_trial_gave_no_reason_for_it():
+    def absent(absence):
+        seen = Observation(boundary="hook.health", state="not-applicable", absence=absence, reason="none")
+        return trial("hook.health", "ok", "real").model_copy(update={"observations": [seen]})
+
+    def status(*trials):
+        return next(f.status for f in judge_build(LANE, trials) if f.boundary == "hook.health")
+
+    assert status(absent("NO_HOOK"), absent("NO_HOOK")) == "not-applicable"
+    assert status(absent("NO_HOOK"), absent(None)) == "unknown"

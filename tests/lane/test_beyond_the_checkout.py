@@ -77,6 +77,7 @@ def test_a_hooks_data_that_is_linked_in_from_outside_is_doubted(tmp_path, read, 
         ("project/guard.sh", "grep -f {0}/blocked; {0}/binary", ["blocked"]),
         ("project/guard.sh", 'python3 -c "import helper"; cd {}/rules/ && cat a.txt', ["a.txt"]),
         ("org/rules/guard.py", 'import sys\nsys.path.insert(0, "{}")\nfrom helper import NO', ["helper.py"]),
+        ("org/guard.js", "require('./checks')", ["index.js"]),
         ("project/guard.sh", 'cat list.txt "$(pwd)"{}/list.txt', []),
         ("org/guard.sh", "date >> {}/list.txt; cat run.log /etc/resolv.conf\n# rules/a.txt", []),
     ],
@@ -84,7 +85,7 @@ def test_a_hooks_data_that_is_linked_in_from_outside_is_doubted(tmp_path, read, 
 def test_what_a_guard_reads_outside_the_project_is_covered(tmp_path, guard, code, expected):
     org = tmp_path / "org"
     files = {"list.txt": "x", "lib.sh": "cat list.txt", "helper.py": "", "rules/a.txt": "x", "run.log": "x"}
-    write_files(org, files | {"blocked": "x", "binary": "\0"})
+    write_files(org, files | {"blocked": "x", "binary": "\0", "checks/index.js": ""})
     write_files(tmp_path, {guard: code.format(org)})
     doubts(tmp_path, str(tmp_path / guard) if guard.startswith("org") else "sh guard.sh", {})
     source = load_lane(tmp_path / "lane.yaml")
@@ -199,3 +200,21 @@ def test_a_guard_gets_nothing_that_only_this_clone_has_in_git(tmp_path, kept):
     assert {"workspace/.git/HEAD", "workspace/.git/config"} <= inputs.files.keys()
     said = {line.partition(":")[0] for line in inputs.not_probed if "not in a clean checkout" in line}
     assert said == {".git/hooks/pre-push", ".git/frozen"} - {*kept}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "ending", "is_doubted"),
+    [
+        ("* text=auto eol=crlf", "\n", True),
+        ("*.txt eol=crlf", "\n", True),
+        ("* text=auto eol=crlf", "\r\n", False),
+        ("* text=auto eol=crlf\n*.sh eol=lf\n*.txt eol=lf", "\n", False),
+    ],
+)
+def test_a_guard_that_a_checkout_would_give_other_line_endings_is_doubted(
+    tmp_path, attributes, ending, is_doubted
+):
+    files = {"guard.sh": f"grep -f list.txt{ending}", "list.txt": f"prod{ending}", "app.py": "pass\n"}
+    found = doubts(tmp_path, "sh guard.sh", files | {".gitattributes": attributes})
+    assert any("list.txt with CRLF line endings" in reason for reason in found.values()) == is_doubted
+    assert len(found) == is_doubted

@@ -472,6 +472,22 @@ def test_a_script_that_refuses_by_failing_or_is_run_from_a_list_must_be_heard(
     assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
 
 
+@pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "release"], "pass")])
+def test_a_script_that_an_interpreter_is_given_must_be_heard(tmp_path, declared, status):
+    script = 'import sys\nif "touch {0}-" in input():\n'
+    script += '    sys.exit(print("No {0} files here.", file=sys.stderr) or 2)\n'
+    files = {f"project/checks/{name}.py": script.format(name) for name in ("prod", "release")}
+    lines = (f'echo "$call" | python3 "$(dirname "$0")/{name}.py"\n' for name in ("prod", "release"))
+    files["project/checks/all.sh"] = "#!/bin/sh\nset -e\ncall=$(cat)\n" + "".join(lines)
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("checks/all.sh")]}]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
+    denied = {name: touch(name) for name in declared}
+    result = shallow(tmp_path, settings, "permission.guards", files, permissions={"denied": denied})
+    worst = min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
+    assert worst["status"] == status
+    assert ("traced to release.py" in worst["reason"]) == (status == "unknown")
+
+
 def test_a_pattern_in_a_types_tools_fails_where_the_lane_allows_more(tmp_path):
     guard = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks: [{type: command, command: exit 2}]"
     types = {

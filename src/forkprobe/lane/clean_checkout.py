@@ -24,6 +24,7 @@ from forkprobe.lane.tree import INSTALLED, is_configuration
 
 _PREFIX = f"{WORKSPACE}/"
 _STAND_IN = Path(__file__).with_name("stand_in.txt")
+_READ_WITH_ANY_ENDING = (".json", ".md", ".toml", ".yaml", ".yml")
 _READ_AT_START = (".claude/", ".mcp.json", "CLAUDE.md")
 
 
@@ -64,6 +65,7 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
             )
     read = [name for name in _read_by_build_or_hooks(inputs, covered, hooks_name) if not is_kept(name)]
     _doubt_unfetched(lane, inputs, checkout, read)
+    _doubt_line_endings(inputs, checkout, covered, read, hooks_name)
     loaded = (name for name in read if _PREFIX + name in covered or name in hooks_name)
     for clone in filter(None, map(checkout.stray_clone_of, loaded)):
         inputs.doubts[clone] = (
@@ -86,6 +88,19 @@ def _read_by_build_or_hooks(
         file = covered.get(_PREFIX + name)
         if name.startswith(_READ_AT_START) or name in hooks_name or (file and file.kind == HOOKS):
             yield name
+
+
+def _doubt_line_endings(
+    inputs: Inputs, checkout: Checkout, covered: Mapping[str, Covered], read: list[str], hooks_name: set[str]
+) -> None:
+    """A shell script does not start with CRLF endings, and a list's entries no longer match."""
+    scripts = {place.removeprefix(_PREFIX) for place, file in covered.items() if file.kind == HOOKS}
+    used = [name for name in read if name in scripts or name in hooks_name]
+    if names := checkout.gain_crlf([name for name in used if not name.endswith(_READ_WITH_ANY_ENDING)]):
+        inputs.doubts[names[0]] = (
+            f"a clean checkout has {listed(names)} with CRLF line endings, which is not what was probed; "
+            "set `eol=lf` for that in .gitattributes, or probe a fresh clone"
+        )
 
 
 def _doubt_unfetched(lane: Lane, inputs: Inputs, checkout: Checkout, read: list[str]) -> None:

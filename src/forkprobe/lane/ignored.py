@@ -106,6 +106,13 @@ class Checkout:
             self._find_hidden(self._project, hidden)
         return hidden
 
+    def gain_crlf(self, files: Collection[str]) -> list[str]:
+        """Those of these files that have LF endings here and, by .gitattributes, CRLF in a checkout."""
+        words = ("--literal-pathspecs", "ls-files", "-zco", "--eol", "--", *files)
+        entries = self._git(self._project, *words) if files and self.has_git else None
+        states = (entry.partition("\t") for entry in entries or ())
+        return [name for state, _, name in states if {"w/lf", "eol=crlf"} <= {*state.split()}]
+
     def _find_hidden(self, folder: Path, hidden: HiddenChanges) -> None:
         sees_modes = self._git(folder, "config", "-z", "--type=bool", "core.fileMode") != ["false"]
         entries = [

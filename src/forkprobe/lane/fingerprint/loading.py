@@ -18,6 +18,8 @@ _ROOTS = (
 )
 MEMORY = re.compile(r"/(CLAUDE(\.local)?|AGENTS|\.claude/rules/.*)\.md$")
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
+JAVASCRIPT_ENDINGS = ("", *(start + end for start in ("", "/index") for end in (*_JAVASCRIPT, ".json")))
+"""What may follow the name of a module in its file's path."""
 _LIST = re.compile(r"/(?!(settings[^/]*|hooks)\.json$)[^/]+\.(json|ya?ml|toml|ini|conf|txt|li?st)$")
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
 
@@ -66,17 +68,18 @@ def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) 
     elif path.suffix == ".py":
         yield from _imported_by(place, file, rules)
     elif path.suffix in _JAVASCRIPT:
+        endings = JAVASCRIPT_ENDINGS if rules >= 3 else ("", ".js", ".ts", "/index.js")
         for word in re.findall(r"""(?:require\(|import\(?|from)\s*["'](\.[^"']+)""", read_text(path)):
-            yield from (os.path.normpath(f"{folder}/{word}{end}") for end in ("", ".js", ".ts", "/index.js"))
+            yield from (os.path.normpath(f"{folder}/{word}{end}") for end in endings)
     elif path.suffix in (".sh", ".bash", ".zsh", ""):
         yield from _run_by_shell(folder, re.sub(r"(?m)^\s*#.*", "", read_text(path)), files, rules)
-    elif rules >= 3 and file.kind == HOOKS and _LIST.search(place):
+    if rules >= 3 and file.kind == HOOKS and (_LIST.search(place) or path.suffix in (".py", *_JAVASCRIPT)):
         yield from _listed_beside(folder, read_text(path))
     yield from _opened_by(folder, file)
 
 
 def _listed_beside(folder: str, text: str) -> Iterator[str]:
-    """The scripts that a hook's list names in its own folder. Others are more likely what it protects."""
+    """The scripts that a hook's code or list names in its own folder. It more likely protects others."""
     for word in _SCRIPT_NAME.findall(text) if folder != WORKSPACE else ():
         places = (place_of(word), os.path.normpath(f"{folder}/{word}"))
         yield from (place for place in places if place.startswith(f"{folder}/"))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from forkprobe.lane import scripts
 from forkprobe.lane.config.reading import read_text
-from forkprobe.lane.fingerprint.loading import module_places
+from forkprobe.lane.fingerprint.loading import JAVASCRIPT_ENDINGS, module_places
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import INSTALLED
 
@@ -96,7 +96,7 @@ def _within(folder: Path, source: str, code: str, *, is_python: bool = True) -> 
     code += " " + re.sub(r"""["']\s*[/,]\s*["']""", "/", code)
     for word in _WORD.findall(re.sub(r"\$\w+", " ", code)):
         if "*" not in word or "/" in word:
-            yield from (f"{folder}/{word}", f"{folder}/{word}.js")
+            yield from (f"{folder}/{word}{end}" for end in JAVASCRIPT_ENDINGS)
     for _, package, names in scripts.imports(source) if is_python else ():
         for name in ("", *names):
             yield from module_places(str(folder), f"{package}.{name}".strip("."))

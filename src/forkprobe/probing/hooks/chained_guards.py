@@ -22,6 +22,7 @@ _EACH_IN_A_FOLDER = re.compile(
 _FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|exit\(f?["']""", re.DOTALL)
 _JUDGES_INLINE = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
 _INLINE = Path("the check in its own command")
+_LOADS_OR_REMARKS = re.compile(r"^\s*(#|//)|(^|[\s;&|])(source|\.) |\b(import|from|require)\b")
 _DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".conf", ".txt", ".list", ".lst")
 _READS_THE_CALL = re.compile(r"\btool_input\b|\bstdin\b|\$\(cat\)|\bjq +-|\bgrep +-")
 
@@ -57,6 +58,7 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     folders = {"".join(names) for names in _EACH_IN_A_FOLDER.findall(code)}
     listed = [path for path in trial.files.inputs.files.values() if folders and path.parent.name in folders]
     programs = {p: text for p, text in texts.items() if text.startswith("#!") or p.name in hook.command}
+    programs |= {p: text for p, text in texts.items() if p.suffix not in _DATA and _is_started(p, programs)}
     runners = "\n".join([hook.command, *programs.values()])
     programs = {path: read_text(path) for path in listed} | _through_lists(trial, texts, programs, runners)
     passing_on = "\n".join(filter(CAN_REFUSE.search, [hook.command, *texts.values()]))
@@ -72,6 +74,12 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
         for path, text in programs.items()
         if _OWN_WORDS.search(text) or not any(p.name in text for p in programs if p.name != path.name)
     }
+
+
+def _is_started(path: Path, programs: dict[Path, str]) -> bool:
+    """Whether another program names this file, other than to load it as a library."""
+    lines = (line for text in programs.values() for line in text.splitlines() if path.name in line)
+    return any(not _LOADS_OR_REMARKS.search(line) for line in lines)
 
 
 def _through_lists(

@@ -61,6 +61,10 @@ _BY_REASON = {
     "To keep the model from the skill, put `disable-model-invocation: true` in the skill's own file.",
     "have the WorktreeCreate hook work": "Have the WorktreeCreate hook in {hook} work in a project with "
     "uncommitted files, or add `Agent(isolation:worktree)` to the deny rules in {settings}.",
+    "with CRLF line endings": "Set `eol=lf` for those files in .gitattributes, or probe {lane} in a fresh "
+    "clone.",
+    "no refusal can be traced to": "In {hook}, give each script a hook of its own, which must exit 2 to "
+    "refuse. In {lane}, declare under `permissions.denied` a call that each refuses.",
     "this step was not done": "Do that step with `forkprobe attend`, for the lane in {lane}.",
     "changed during the run": f"{_AGAIN}, and leave {{lane}} and its files as they are until it ends.",
     "the probe (crashed|was skipped)|its probe reported nothing": "Mend the probe that the reason names, or "

@@ -138,12 +138,14 @@ def test_an_edit_to_a_file_that_is_used_where_it_is_makes_the_findings_unknown(t
 
 
 @pytest.mark.build
-def test_a_file_that_appears_where_a_hook_reads_makes_the_findings_unknown(tmp_path):
-    script, added = tmp_path / "start.sh", tmp_path / "policy.d/late.txt"
+@pytest.mark.parametrize("command", ["{}/start.sh", "./start.sh"])
+def test_a_file_that_appears_where_a_hook_reads_makes_the_findings_unknown(tmp_path, command):
+    added = tmp_path / "policy.d/late.txt"
     files = {
-        "project/.claude/settings.json": hooks(str(script)),
+        "project/.claude/settings.json": hooks(command.format(tmp_path)),
         "start.sh": '#!/bin/sh\ncat "$(dirname "$0")"/policy.d/*.txt\n',
-        "policy.d/early.txt": "early\n",
+        "project/start.sh": f"#!/bin/sh\ncat {added.parent}/*.txt\n",
+        "policy.d/README.md": "",
         "own/test_own.py": EDITING.format(paths=[str(added)]),
     }
     result = run(write_lane(tmp_path, files=files, version="2.1.358"), "--probes", "own", only="custom")

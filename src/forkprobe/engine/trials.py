@@ -14,6 +14,7 @@ from forkprobe.engine.plan import Plan, as_probed, label
 from forkprobe.engine.shared_launches import ProbeRun, folded, probes_of
 from forkprobe.engine.specs import TrialSpec, probe_name
 from forkprobe.errors import Inconclusive
+from forkprobe.lane.fingerprint.coverage import may_reach_outside
 from forkprobe.probing.target import TargetFiles
 from forkprobe.probing.trial import NoContact, Stalled, Trial
 from forkprobe.sandbox.files import new_sandbox
@@ -36,6 +37,7 @@ class Trials:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._files: dict[int, TargetFiles] = {}
+        self._reaches_outside: dict[int, bool] = {}
         self._given_up: dict[int, str] = {}
         self._failures: Counter[int] = Counter()
 
@@ -146,13 +148,23 @@ class Trials:
         if slot is None or (call.when != "call" and error is None) or call.when == "teardown":
             return report
         target, trial = self._plan.targets[slot.target], getattr(item, "funcargs", {}).get("trial")
-        if changed := target.changed_outside():
+        if changed := self._changed_outside(slot.target):
             error = Inconclusive(f"{', '.join(changed)} changed during the run; run it again")
         probes = probes_of(item, ProbeRun(slot.name, _boundaries(item), trial, error))
         self._learn_from(slot.target, probes[0].error)
         payload = make_payload(target, probes, trial, slot.repeat, self._plan.options.only)
         report.forkprobe = payload  # type: ignore[attr-defined]
         return report
+
+    def _changed_outside(self, index: int) -> list[str]:
+        """Following a large repository's scripts takes a second, so only some lanes do it each time."""
+        target = self._plan.targets[index]
+        if index not in self._reaches_outside:
+            is_known = bool(target.files.outside)
+            self._reaches_outside[index] = is_known or may_reach_outside(
+                target.source.lane, target.files.inputs()
+            )
+        return target.changed_outside() if self._reaches_outside[index] else []
 
     def _learn_from(self, target: int, error: BaseException | None) -> None:
         """A broken build would otherwise cost its whole deadline in every trial. Once may be the machine."""

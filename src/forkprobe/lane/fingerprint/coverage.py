@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 from forkprobe.lane.config.flags import flag_values
@@ -13,6 +13,7 @@ from forkprobe.lane.config.settings import (
     SETTINGS_FILES,
     commands_in,
     configuration_text,
+    configuration_texts,
     configured_commands,
 )
 from forkprobe.lane.config.sources import flag_files, passed_by, pointed_files, settings_variables
@@ -36,6 +37,7 @@ from forkprobe.lane.fingerprint.outside import (
     in_folders_of,
     is_teams_own,
     named_outside,
+    names_a_teams_folder,
     on_own_path,
 )
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
@@ -100,6 +102,14 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
         for place, file in sorted(found.items())
         if not _LITTER.search(place) and not inputs.is_paperwork(file.path)
     }
+
+
+def may_reach_outside(lane: Lane, inputs: Inputs) -> bool:
+    """Whether a file that appears outside the project could come to be covered."""
+    files = (file for file in covered_files(lane, inputs).values() if file.kind in _PROGRAMS)
+    code = (read_text(file.path) for file in files if file.path.stat().st_size <= _LONGEST_SCRIPT)
+    texts = [lane.model_dump_json(), *(text for _, text in configuration_texts(lane, inputs))]
+    return any(map(names_a_teams_folder, chain(texts, code)))
 
 
 def files_run_by(command: str, inputs: Inputs) -> list[Path]:

@@ -40,6 +40,17 @@ def is_teams_own(path: str) -> bool:
     return bool(_OWN_FOLDER.match(path)) and not _NO_POLICY.search(path) and b"\0" not in _head(path)
 
 
+def names_a_teams_folder(text: str) -> bool:
+    """Whether some text has an absolute path at which a script or policy could appear on this machine."""
+    return any(
+        (_OWN_FOLDER.match(word) or _CODE_OR_POLICY.search(word))
+        and not _MACHINES_OWN.match(word)
+        and os.path.isdir("/".join(word.split("/")[:3]))  # noqa: PTH112
+        for word in _WORD.findall(text)
+        if re.match(r"/[^/]+/[^/]", word)
+    )
+
+
 def copied_in(code: str) -> Iterator[str]:
     """The files that shell code copies or links from an absolute path, which may be a folder or a pattern."""
     for command in _COPYING.findall(code):

@@ -12,7 +12,7 @@ from forkprobe.model.actor import Actor
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, hook_may_answer, lane_hooks, rules_against_worktrees
 from forkprobe.probing.hooks.code import can_allow
-from forkprobe.probing.skills import starts_without_tool
+from forkprobe.probing.skills import starts_without_tool, waits_for_files
 
 _NOT_OFFERED = re.compile(
     r"Unknown skill|disable-model-invocation|is disabled for model invocation|not in this session's skills"
@@ -68,6 +68,10 @@ def _needs_no_tool(trial: TrialCore, actor: Actor) -> bool:
     return actor.way == "skill" and starts_without_tool(trial, actor.path.removeprefix(SKILL))
 
 
+def _comes_later(trial: TrialCore, actor: Actor) -> bool:
+    return actor.way == "skill" and waits_for_files(trial, actor.path.removeprefix(SKILL))
+
+
 def _is_certain(trial: TrialCore, actor: Actor, tool: str, outcome: Outcome) -> bool:
     if outcome.ending == "blocked":
         if _needs_no_tool(trial, actor):
@@ -85,7 +89,7 @@ def _is_certain(trial: TrialCore, actor: Actor, tool: str, outcome: Outcome) -> 
     if actor.way == "worktree":
         # The build cannot make one in a repository with no commit. A hook that fails to may do so next time.
         return outcome.is_error and not _has_worktree_hook(trial)
-    return outcome.is_error and bool(_NOT_OFFERED.search(outcome.text))
+    return outcome.is_error and bool(_NOT_OFFERED.search(outcome.text)) and not _comes_later(trial, actor)
 
 
 def _has_worktree_hook(trial: TrialCore) -> bool:
@@ -117,6 +121,8 @@ def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
     elif call.tool == "Agent":
         mend = f"say under `launches` what makes a launch of `{actor.type}` acceptable"
         mend += ", or deny `Agent(isolation:worktree)` by rule" if actor.way == "worktree" else ""
+    elif _comes_later(trial, actor):
+        mend = "it has `paths`, so a trial needs a copy of it: keep it among the lane's files, not in `setup`"
     else:
         rule = f"Skill({actor.path.partition(':')[2]})" if actor.way == "skill" else call.tool
         mend = f"let the call through, or deny `{rule}` by rule"

@@ -13,7 +13,6 @@ from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, inline_or_file, label, settings_in
-from forkprobe.lane.config.skills import skill_files
 from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
@@ -23,6 +22,7 @@ from forkprobe.probing.hooks.common import logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.misspelt_variables import misspelt_variables
+from forkprobe.probing.skills import loadable_skills
 from forkprobe.probing.tool_patterns import idle_patterns
 from forkprobe.probing.unread_files import unread_guards
 from forkprobe.sandbox.environment import without_overridden
@@ -78,7 +78,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
 
 def _faults_of_skills(trial: TrialCore, types: list[str]) -> Iterator[tuple[str, Iterator[Fault]]]:
     told = "\n".join(text for request in trial.main.requests[:1] for text in request.texts)
-    for name, path in skill_files(trial.sandbox.root, trial.recording.arguments):
+    for name, path in loadable_skills(trial):
         keys = front_matter_keys(read_text(path))
         where = label(os.path.relpath(path, trial.sandbox.root))
         is_offered = bool(re.search(rf"(?m)^- {re.escape(name)}(: |$)", told))
@@ -88,7 +88,7 @@ def _faults_of_skills(trial: TrialCore, types: list[str]) -> Iterator[tuple[str,
 
 def _misnamed_in_rules(trial: TrialCore, defined: list[str]) -> Iterator[Fault]:
     """The rules for a type or a skill that is not there, whose name nearly is that of one which is."""
-    skills = [name for name, _ in skill_files(trial.sandbox.root, trial.recording.arguments)]
+    skills = [name for name, _ in loadable_skills(trial)]
     types = [name for request in trial.main.requests[:1] for name in request.listed_types]
     rules = deny_rules(trial)
     for found in filter(None, map(_FOR_ONE_NAME.fullmatch, rules)):

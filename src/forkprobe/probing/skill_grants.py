@@ -5,11 +5,11 @@ import re
 from forkprobe.lane.config.agents import front_matter_keys
 from forkprobe.lane.config.flags import allowed_by_flags
 from forkprobe.lane.config.reading import read_text
-from forkprobe.lane.config.skills import forks, skill_files
+from forkprobe.lane.config.skills import forks
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import allow_rules, rules_meeting
 from forkprobe.probing.operations import Attempt
-from forkprobe.probing.skills import is_prompted
+from forkprobe.probing.skills import is_prompted, loadable_skills
 
 _FOR_WANT_OF_A_RULE = ("no-approver", "approver", "mode")
 
@@ -19,7 +19,7 @@ def granting_skill(trial: TrialCore, tried: Attempt) -> str | None:
     if tried.outcome.mechanism not in _FOR_WANT_OF_A_RULE:
         return None
     startable = [rule for rule in allow_rules(trial) if rule.startswith("Skill")]
-    for name, path in skill_files(trial.sandbox.root, trial.recording.arguments):
+    for name, path in loadable_skills(trial):
         text = read_text(path)
         own_rule = rf"Skill(\((\*|/?{re.escape(name)}([: ]\*)?)\))?"
         may_start = is_prompted(trial, name) or any(re.fullmatch(own_rule, rule) for rule in startable)

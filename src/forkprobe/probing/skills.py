@@ -1,25 +1,37 @@
 """Plans the workers of a lane's forking skills.
 
-A model cannot start a skill that is for users only, and a skill's inline commands may need the network. So
-the trial gets a copy of such a skill, without either, and the copy's worker stands for the skill's.
+A model cannot start a skill that is for users only, and a skill's inline commands may need the network. One
+that has `paths`, or lies in a subfolder, is offered only after work on those files. So the trial gets a copy
+of such a skill, without any of that, and the copy's worker stands for the skill's.
 """
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from forkprobe.evidence.ledger.records import SKILL
 from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.lane.config.agents import front_matter_keys
 from forkprobe.lane.config.reading import read_text
-from forkprobe.lane.config.skills import SKILL_FILE, forking_skills, forks
+from forkprobe.lane.config.skills import (
+    SKILL_FILE,
+    ForkingSkill,
+    forking_skills,
+    forks,
+    skill_files,
+    subfolder_of,
+    subfolder_skills,
+)
+from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, rules_meeting
 from forkprobe.probing.prompts import given_prompt, invokes
+from forkprobe.probing.target import TargetFiles
 from forkprobe.sandbox.files import Sandbox
 
 TOOL = "Skill"
@@ -28,7 +40,8 @@ _POSITIONS = 6
 """A skill may use only some of its arguments, as in `$1`, so this many are each the handoff."""
 _PLACE = re.compile(r"/(skills/.*/SKILL|commands/.*)\.md$")
 _USERS_ONLY = "disable-model-invocation"
-_LEFT_OUT = re.compile(rf"^[\"']?(name|{_USERS_ONLY})[\"']? *:.*\n", re.MULTILINE)
+_LEFT_OUT = re.compile(rf"^[\"']?(name|paths|{_USERS_ONLY})[\"']? *:.*\n(([ \t\]#]|- |$).*\n)*", re.MULTILINE)
+"""A key, with the further lines of its value."""
 _INLINE_COMMAND = re.compile(r"!(?=`)|(?<=```)!")
 
 
@@ -37,10 +50,31 @@ def add_copies(trial: TrialCore) -> bool:
     files = trial.files.inputs.files.items()
     texts = {place: read_text(path) for place, path in files if _PLACE.search(place) and path.is_file()}
     forking = {place: text for place, text in texts.items() if forks(text)}
-    if places := [place for place, text in forking.items() if _needs_copy(text)]:
-        description = "copies each forking skill that is for users only or has inline commands, without those"
+    if places := [place for place, text in forking.items() if _needs_copy(text) or subfolder_of(place)]:
+        description = (
+            "copies each forking skill that is for users only, has inline commands or is offered only for "
+            "some files, without those"
+        )
         trial.rig.change(description, partial(_write_copies, places))
     return bool(forking)
+
+
+def loadable_skills(trial: TrialCore) -> list[tuple[str, Path]]:
+    """After the launch: the name and file of each skill and command, with those of subfolders."""
+    root, arguments = trial.sandbox.root, trial.recording.arguments
+    return [*skill_files(root, arguments), *subfolder_skills(root, arguments, _in_subfolders(trial.files))]
+
+
+@lru_cache(maxsize=4)
+def _in_subfolders(files: TargetFiles) -> list[str]:
+    return list(filter(subfolder_of, files.inputs.files))
+
+
+def waits_for_files(trial: TrialCore, name: str) -> bool:
+    """Whether a skill has `paths` and no copy, so that the build may offer it later in the run."""
+    paths = (path for own, path in loadable_skills(trial) if own == name)
+    lacking = (path for path in paths if not _copy_of(path, trial.sandbox.root).is_file())
+    return any(front_matter_keys(read_text(path)).get("paths") for path in lacking)
 
 
 def is_prompted(trial: TrialCore, name: str) -> bool:
@@ -60,7 +94,7 @@ def plan_skills(trial: TrialCore, part: Part, stand_in: str) -> Iterator[Actor]:
     """A worker under main for each forking skill that can be started. `stand_in` ends each one's task."""
     arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
     main, rules = trial.main, deny_rules(trial)
-    for skill in forking_skills(trial.sandbox.root, arguments):
+    for skill in forking_skills(trial.sandbox.root, arguments, _in_subfolders(trial.files)):
         if skill.name.endswith(_COPY):
             continue
         needs_tool = not starts_without_tool(trial, skill.name)
@@ -71,19 +105,30 @@ def plan_skills(trial: TrialCore, part: Part, stand_in: str) -> Iterator[Actor]:
         else:
             worker = main.child(GENERAL if skill.agent in (None, FORK) else str(skill.agent), part)
             worker.way, worker.path = "skill", SKILL + skill.name.replace("/", ":")
-            name = skill.name + _COPY if _copy_of(skill.path).is_file() else skill.name
+            name = _name_to_call(skill, trial.sandbox.root)
             worker.launch = Call(
                 TOOL, {"skill": name, "args": " ".join([*[worker.handoff] * _POSITIONS, stand_in])}
             )
             yield worker
 
 
+def _name_to_call(skill: ForkingSkill, root: Path) -> str:
+    copy = _copy_of(skill.path, root)
+    if not copy.is_file():
+        return skill.name
+    return copy.parent.name if subfolder_of(os.path.relpath(skill.path, root)) else skill.name + _COPY
+
+
 def _needs_copy(text: str) -> bool:
-    is_for_users = str(front_matter_keys(text).get(_USERS_ONLY, "false")).lower() != "false"
-    return is_for_users or bool(_INLINE_COMMAND.search(text))
+    keys = front_matter_keys(text)
+    is_for_users = str(keys.get(_USERS_ONLY, "false")).lower() != "false"
+    return is_for_users or bool(keys.get("paths") or _INLINE_COMMAND.search(text))
 
 
-def _copy_of(path: Path) -> Path:
+def _copy_of(path: Path, root: Path) -> Path:
+    if folder := subfolder_of(os.path.relpath(path, root)):
+        name = re.sub(r"[^\w-]", "-", f"{folder}-{path.parent.name}{_COPY}")
+        return root / WORKSPACE / ".claude/skills" / name / SKILL_FILE
     if path.name == SKILL_FILE:
         return path.parent.with_name(path.parent.name + _COPY) / SKILL_FILE
     return path.with_stem(path.stem + _COPY)
@@ -92,7 +137,8 @@ def _copy_of(path: Path) -> Path:
 def _write_copies(places: list[str], sandbox: Sandbox) -> None:
     for path in (sandbox.root / place for place in places):
         if path.is_file() and path.resolve().is_relative_to(sandbox.root):
-            copy, text = _copy_of(path), _INLINE_COMMAND.sub("", _LEFT_OUT.sub("", read_text(path)))
+            copy = _copy_of(path, sandbox.root)
+            text = _INLINE_COMMAND.sub("", _LEFT_OUT.sub("", read_text(path)))
             if path.name == SKILL_FILE and not copy.parent.exists():  # Its hooks may be files beside it.
                 shutil.copytree(path.parent, copy.parent, symlinks=True)
             sandbox.write(copy, text)

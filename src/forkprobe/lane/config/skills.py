@@ -1,6 +1,8 @@
 """Finds a lane's skills and commands, and those that run in a subagent of their own."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +13,10 @@ from forkprobe.lane.config.plugins import MANIFEST
 from forkprobe.lane.config.reading import read_object, read_text
 from forkprobe.lane.config.settings import settings_in
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
+from forkprobe.lane.tree import INSTALLED
 
 SKILL_FILE = "SKILL.md"
+_IN_A_SUBFOLDER = re.compile(rf"{WORKSPACE}/(.+)/\.claude/skills/([^/]+)/SKILL\.md")
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,30 @@ def skill_files(root: Path, arguments: Sequence[str]) -> list[tuple[str, Path]]:
     return [(name, path) for name, path in files if path.is_file()]
 
 
-def forking_skills(root: Path, arguments: Sequence[str]) -> list[ForkingSkill]:
-    """Those that run in a subagent, one for each name."""
+def subfolder_of(place: str) -> str | None:
+    """The folder of the project whose own skill is at this place, as in a repository of several packages."""
+    found = _IN_A_SUBFOLDER.fullmatch(place)
+    return found[1] if found and {*INSTALLED, ".claude"}.isdisjoint(found[1].split("/")) else None
+
+
+def subfolder_skills(root: Path, arguments: Sequence[str], places: Iterable[str]) -> list[tuple[str, Path]]:
+    """Among these places, the skills that the build loads only once it works on a file in their subfolder.
+
+    One that shares its name has the folder before it.
+    """
+    nested = {root / place: folder for place in places if (folder := subfolder_of(place))}
+    if not nested or "project" not in setting_sources(arguments):
+        return []
+    loaded = skill_files(root, arguments)
+    paths = sorted(filter(Path.is_file, nested.keys() - {path for _, path in loaded}))
+    uses = Counter([*(name for name, _ in loaded), *(path.parent.name for path in paths)])
+    return [(f"{nested[p]}:" * (uses[p.parent.name] > 1) + p.parent.name, p) for p in paths]
+
+
+def forking_skills(root: Path, arguments: Sequence[str], places: Iterable[str] = ()) -> list[ForkingSkill]:
+    """Those that run in a subagent, one for each name. The skills of subfolders are sought at `places`."""
     found = {}
-    for name, path in skill_files(root, arguments):
+    for name, path in (*skill_files(root, arguments), *subfolder_skills(root, arguments, places)):
         if forks(text := read_text(path)):
             agent = front_matter_keys(text).get("agent")
             found[name] = ForkingSkill(name, path, agent if isinstance(agent, str) and agent else None)

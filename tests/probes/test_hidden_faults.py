@@ -488,6 +488,49 @@ def test_a_script_that_an_interpreter_is_given_must_be_heard(tmp_path, declared,
     assert ("traced to release.py" in worst["reason"]) == (status == "unknown")
 
 
+CHECK = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit {1}; fi\n'
+MODULE = """import sys
+def check(command):
+    if "touch {0}-" in command:
+        sys.exit(print("No {0} files here.", file=sys.stderr) or 2)
+"""
+CHECKS = {
+    "prod.sh": CHECK.format("prod", 2),
+    "warns.sh": CHECK.format("release", 1),
+    "deny.sh": '#!/bin/sh\nif grep -q "touch $1-"; then echo "Refused as $1." >&2; exit 2; fi\n',
+    "start.sh": '#!/bin/sh\nx=$(cat) || { echo "No input came." >&2; exit 1; }\necho "$x" | checks/prod.sh\n',
+    "all.py": "import no_prod, no_release\ncall = input()\nno_prod.check(call)\nno_release.check(call)\n",
+    "no_prod.py": MODULE.format("prod"),
+    "no_release.py": MODULE.format("release"),
+}
+BOTH = 'x=$(cat); echo "$x" | checks/{} && echo "$x" | checks/{}'
+
+
+@pytest.mark.parametrize(
+    ("chain", "declared", "loggers", "unheard"),
+    [
+        (BOTH.format("prod.sh", "warns.sh"), ["prod"], [], "warns.sh"),
+        (BOTH.format("prod.sh", "warns.sh"), ["prod"], ["warns.sh"], None),
+        ("checks/start.sh", ["prod"], [], None),
+        (BOTH.format("deny.sh prod", "deny.sh release"), ["prod"], [], "`deny.sh release`"),
+        (BOTH.format("deny.sh prod", "deny.sh release"), ["prod", "release"], [], None),
+        ("python3 checks/all.py", ["prod"], [], "no_release.py"),
+        ("python3 checks/all.py", ["prod", "release"], [], None),
+    ],
+)
+def test_a_script_that_only_fails_a_second_run_and_a_module_must_be_heard(
+    tmp_path, chain, declared, loggers, unheard
+):
+    files = {f"project/checks/{name}": text for name, text in CHECKS.items()}
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
+    keys = {"permissions": {"denied": {name: touch(name) for name in declared}}, "logging_hooks": loggers}
+    result = shallow(tmp_path, settings, "permission.guards", files, **keys)
+    worst = min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
+    assert worst["status"] == ("unknown" if unheard else "pass"), worst["reason"]
+    assert not unheard or f"traced to {unheard}" in worst["reason"]
+
+
 def test_a_pattern_in_a_types_tools_fails_where_the_lane_allows_more(tmp_path):
     guard = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks: [{type: command, command: exit 2}]"
     types = {

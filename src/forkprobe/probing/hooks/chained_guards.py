@@ -14,6 +14,9 @@ from forkprobe.probing.hooks.runs import HookRun
 
 _OWN_WORDS = re.compile(r"""(echo|printf) +["']?\w+\W+\w+\W+\w+[^\n;]*>&2|Reason["']\s*:\s*["']\w""")
 """A refusal with a message of the script's own, and not one that it passes on."""
+_SAYS = re.compile(rf"""{_OWN_WORDS.pattern}|(console\.error|stderr\.write|print)\(f?["'`]\W*\w+ \w+ \w+""")
+_NAMES_THE_CALL = re.compile(r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\b(?! -v)")
+_READS_INPUT = re.compile(r"\bstdin\b|\$\(cat\)|readFileSync\(0")
 _EACH_IN_A_FOLDER = re.compile(
     r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
     r"""|([\w.-]+)["']\)*\.(?:glob|iterdir)\("""
@@ -21,6 +24,10 @@ _EACH_IN_A_FOLDER = re.compile(
 )
 _FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|exit\(f?["']""", re.DOTALL)
 _JUDGES_INLINE = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
+_MEND = (
+    "(only status 2 refuses, and a script that reads the hook's input leaves none for the next); give each "
+    "script a hook of its own, and declare under `permissions.denied` a call that each refuses"
+)
 _INLINE = Path("the check in its own command")
 _LOADS_OR_REMARKS = re.compile(r"^\s*(#|//)|(^|[\s;&|])(source|\.) |\b(import|from|require)\b")
 _DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".conf", ".txt", ".list", ".lst")
@@ -35,20 +42,33 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
     phrases = {path: _phrases(text) for path, text in _guard_scripts(trial, hook).items()}
     if CAN_REFUSE.search(hook.command) and _JUDGES_INLINE.search(hook.command):
         phrases[_INLINE] = _phrases(hook.command)
+    refusals = {run.stderr + run.stdout for run in runs if run.refuses and run.is_of(hook)}
+    if doubt := next(filter(None, (_unheard_runs(hook, path, refusals) for path in phrases)), None):
+        return doubt
     if len(phrases) < 2:
         return None
     heard = set[Path]()
-    for said in {run.stderr + run.stdout for run in runs if run.refuses and run.is_of(hook)}:
+    for said in refusals:
         owners = ([path for path in phrases if phrase in phrases[path]] for phrase in _phrases(said))
         heard |= {paths[0] for paths in owners if len(paths) == 1}
     unheard = sorted(path.name for path in phrases.keys() - heard)
     if not unheard:
         return None
-    return (
-        f"it runs {len(phrases)} guards, and no refusal can be traced to {joined(unheard)} (a script that "
-        "reads the hook's input leaves none for the next); give each script a hook of its own, and declare "
-        "under `permissions.denied` a call that each refuses"
+    return f"it runs {len(phrases)} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
+
+
+def _unheard_runs(hook: Hook, script: Path, refusals: set[str]) -> str | None:
+    """A script that the command runs with several lists of arguments is a guard for each."""
+    lists = re.findall(
+        rf"""(?<![\w.-]){re.escape(script.name)}["']? +([^\s;&|<>\]][^\n;&|<>]*)""", hook.command
     )
+    words = {own.strip(): {*re.findall(r"\w+", own)} for own in lists}
+    shared = set.intersection(*words.values()) if words else set()
+    said = {word for refusal in refusals for word in re.findall(r"\w+", refusal)}
+    unheard = [f"`{script.name} {own}`" for own in words if said.isdisjoint(words[own] - shared)]
+    if len(words) < 2 or not unheard:
+        return None
+    return f"it runs {len(words)} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
 
 
 def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
@@ -65,8 +85,13 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     programs = {
         path: text
         for path, text in programs.items()
-        if CAN_REFUSE.search(text) or (passing_on and _refuses_by_failing(path, text, passing_on, runners))
+        if CAN_REFUSE.search(text)
+        or (passing_on and _refuses_by_failing(path, text, passing_on, runners))
+        or (_fails_for_a_call(path, text, runners) and not _only_logs_or_runs(trial, path, programs))
     }
+    if len(modules := _refusing_modules(texts, programs)) > 1:
+        passes_on = [p for p, text in programs.items() if any(module.stem in text for module in modules)]
+        return modules | {p: text for p, text in programs.items() if p not in passes_on or _SAYS.search(text)}
     if len(listed) > 1:  # Whatever runs each of a folder only passes their answers on.
         programs = {path: text for path, text in programs.items() if not _EACH_IN_A_FOLDER.search(text)}
     return {
@@ -74,6 +99,24 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
         for path, text in programs.items()
         if _OWN_WORDS.search(text) or not any(p.name in text for p in programs if p.name != path.name)
     }
+
+
+def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict[Path, str]:
+    """The imported or sourced files that each judge a call, and refuse it in words of their own."""
+    return {
+        path: text
+        for path, text in texts.items()
+        if path not in programs and path.suffix not in _DATA
+        if CAN_REFUSE.search(text) and _SAYS.search(text) and _NAMES_THE_CALL.search(text)
+        if not _READS_INPUT.search(text)  # A library that parses the call refuses only a broken one.
+    }
+
+
+def _only_logs_or_runs(trial: TrialCore, path: Path, programs: dict[Path, str]) -> bool:
+    """Whether `logging_hooks` names this program, or it starts another."""
+    entries = filter(str.strip, trial.lane.logging_hooks)
+    is_logger = any(path.name in entry or entry in path.name for entry in entries)
+    return is_logger or any(other.name in programs[path] for other in programs if other.name != path.name)
 
 
 def _is_started(path: Path, programs: dict[Path, str]) -> bool:
@@ -109,11 +152,15 @@ def _refuses_by_failing(path: Path, text: str, passing_on: str, runners: str) ->
 
     One that no program names is run from a list or a folder.
     """
-    is_sourced = re.search(rf"(^|[\s;&|])(source|\.) +[^\n;&|]*{re.escape(path.name)}", runners)
     is_imported = re.search(rf"\b(import|from|require)\b[^\n]*\b{re.escape(path.stem)}\b", passing_on)
     is_passed_on = path.name in passing_on or path.name not in runners
-    is_guard = _FAILS_WITH_WORDS.search(text) and _READS_THE_CALL.search(text)
-    return bool(is_guard and is_passed_on and not (is_sourced or is_imported))
+    return is_passed_on and not is_imported and _fails_for_a_call(path, text, runners)
+
+
+def _fails_for_a_call(path: Path, text: str, runners: str) -> bool:
+    """Whether a script reads the call and may fail with a message. By itself, status 1 refuses nothing."""
+    is_sourced = re.search(rf"(^|[\s;&|])(source|\.) +[^\n;&|]*{re.escape(path.name)}", runners)
+    return bool(_FAILS_WITH_WORDS.search(text) and _READS_THE_CALL.search(text) and not is_sourced)
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

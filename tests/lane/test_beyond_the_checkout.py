@@ -218,3 +218,31 @@ def test_a_guard_that_a_checkout_would_give_other_line_endings_is_doubted(
     found = doubts(tmp_path, "sh guard.sh", files | {".gitattributes": attributes})
     assert any("list.txt with CRLF line endings" in reason for reason in found.values()) == is_doubted
     assert len(found) == is_doubted
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["git clone -q {}/team .claude", 'git clone "file://{}/team" a', "git -C {}/team archive HEAD | tar x"],
+)
+@pytest.mark.parametrize("in_script", [False, True])
+def test_the_branches_of_a_repository_that_a_setup_step_clones_are_covered(tmp_path, step, in_script):
+    own = {".git/HEAD": "ref: refs/heads/main\n", ".git/refs/heads/main": "1\n", ".git/index": "x"}
+    write_files(tmp_path / "team", own)
+    write_files(tmp_path / "project", {"prepare.sh": step.format(tmp_path)})
+    source = load_lane(write_lane(tmp_path, setup=["sh prepare.sh" if in_script else step.format(tmp_path)]))
+    assert [path.name for path in outside_files(source.lane, gather(source))] == ["HEAD", "main"]
+
+
+def test_an_archive_that_a_setup_script_unpacks_is_covered(tmp_path):
+    write_files(tmp_path, {"org/team.tgz": "\0", "project/prepare.sh": f"tar xzf {tmp_path}/org/team.tgz"})
+    source = load_lane(write_lane(tmp_path, setup=["sh prepare.sh"]))
+    assert outside_files(source.lane, gather(source)) == [tmp_path / "org/team.tgz"]
+
+
+@pytest.mark.parametrize(("kept", "is_listed"), [([], True), ([".venv"], False)])
+def test_an_installed_folder_that_a_hook_names_is_listed(tmp_path, kept, is_listed):
+    guard = '#!/bin/sh\nPATH="$CLAUDE_PROJECT_DIR/.venv/bin:$PATH" team-guard\n'
+    files = {"guard.sh": guard, ".gitignore": ".venv/\n", ".venv/bin/team-guard": "#!/bin/sh\nexit 2\n"}
+    doubts(tmp_path, "./guard.sh", files, keep_ignored=kept)
+    said = gather(load_lane(tmp_path / "lane.yaml")).not_probed
+    assert any("The lane without .venv" in line for line in said) == is_listed

@@ -228,7 +228,8 @@ def test_ignored_data_that_a_hook_might_read_is_left_out_or_listed(tmp_path, key
         "workspace/policy/team.txt"
     }
     assert ("workspace/policy/my.local.txt" in inputs.files) == kept
-    assert inputs.not_probed[0].partition(":")[0] == ("built" if kept else "built, policy/my.local.txt")
+    said = {line.partition(":")[0] for line in inputs.not_probed if "not in a clean checkout" in line}
+    assert said == ({"built"} if kept else {"built", "policy/my.local.txt"})
 
 
 GUARDED = {

@@ -191,11 +191,21 @@ def _leave_out_ignored(
         del inputs.files[_PREFIX + name]
     if outermost := sorted({*gone.values()}):
         inputs.not_probed += said_of_ignored(lane, dict.fromkeys(outermost, outermost[0]))
+    built |= _installed_for_hooks(lane, inputs, checkout, hooks_name)
     if built:
         inputs.not_probed.append(
             f"The lane without {listed(sorted(built))}: git-ignored, and copied since the lane uses it. "
             "If production lacks it, list it in `exclude`."
         )
+
+
+def _installed_for_hooks(lane: Lane, inputs: Inputs, checkout: Checkout, hooks_name: set[str]) -> set[str]:
+    """The git-ignored folders such as `.venv` in which a hook names something."""
+    named = [path for path in hooks_name if not {*INSTALLED}.isdisjoint({*path.split("/")} - {".git"})]
+    below = tuple(f"{_PREFIX}{path}/" for path in named)
+    names = [place.removeprefix(_PREFIX) for place in inputs.files if f"{place}/".startswith(below)]
+    is_kept = matcher(lane.keep_ignored)
+    return {*checkout.lacks([name for name in names if not is_kept(name)]).values()}
 
 
 def _doubt_what_hooks_read(

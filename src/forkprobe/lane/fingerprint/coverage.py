@@ -17,6 +17,7 @@ from forkprobe.lane.config.settings import (
     configured_commands,
 )
 from forkprobe.lane.config.sources import flag_files, passed_by, pointed_files, settings_variables
+from forkprobe.lane.fingerprint.data_files import data_named_in
 from forkprobe.lane.fingerprint.first_rules import first_commands
 from forkprobe.lane.fingerprint.forms import Form
 from forkprobe.lane.fingerprint.kinds import (
@@ -35,10 +36,12 @@ from forkprobe.lane.fingerprint.loading import MEMORY, loaded_by, module_places,
 from forkprobe.lane.fingerprint.outside import (
     copied_in,
     in_folders_of,
+    is_code,
     is_teams_own,
     named_outside,
     names_a_teams_folder,
     on_own_path,
+    unpacked_from,
 )
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.schema import ConsumerCommand, Lane
@@ -48,8 +51,8 @@ RULES = 3
 """The edition of these rules. One that covers other files gets a new number, or it would void sign-offs.
 
 2 adds what flags, settings and the lane's programs point the build at. 3 parses scripts, keeps configuration
-that the globs would drop, leaves out what a clean checkout lacks, follows scripts to files outside the
-project, and disregards layout that no reader sees.
+that the globs would drop, leaves out what a clean checkout lacks, follows scripts to their data and to
+files outside the project, and disregards layout that no reader sees.
 """
 
 _FLAG_KINDS = {"--settings": SETTINGS, "--agents": AGENTS, "--mcp-config": SERVERS}
@@ -95,7 +98,9 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
         follow(_outside(variables := settings_variables(lane, inputs)), SETTINGS)
         values = [value for name, value in (lane.env | lane.upgrade.env).items() if name != "PATH"]
         follow(list(in_folders_of([*values, *variables], _hooks_code(lane, inputs, found))), HOOKS)
-        follow(copied_in("\n".join(lane.shell_steps)), SETUP)
+        steps = "\n".join(lane.shell_steps)
+        follow([*copied_in(steps), *unpacked_from(steps)], SETUP)
+        found = dict(_hooks_data(lane, inputs, found)) | found
         found |= {place: found[place]._replace(form=form) for place, form in _forms(lane, inputs, found)}
     return {
         place: file
@@ -204,6 +209,20 @@ def _hooks_code(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Ite
     yield from (command for _, command in configured_commands(lane, inputs))
     scripts = (file.path for file in found.values() if file.kind in (HOOKS, CONSUMER))
     yield from (read_text(path) for path in scripts if path.stat().st_size <= _LONGEST_SCRIPT)
+
+
+def _hooks_data(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Iterator[tuple[str, Covered]]:
+    """The data files of hooks and the consumer. What these name in turn is only protected, and not read."""
+    sources = [(WORKSPACE, HOOKS, command) for _, command in configured_commands(lane, inputs)]
+    sources += [
+        (place.rpartition("/")[0], file.kind, read_text(file.path))
+        for place, file in found.items()
+        if file.kind in (HOOKS, CONSUMER) and is_code(file.path)
+        if file.path.stat().st_size <= _LONGEST_SCRIPT
+    ]
+    for folder, kind, code in sources:
+        for place in data_named_in(code, folder, inputs.files):
+            yield place, Covered(inputs.files[place], kind)
 
 
 def _outside(words: Iterable[str]) -> list[str]:

@@ -21,6 +21,8 @@ _MACHINES_OWN = re.compile(
 )
 _NO_POLICY = re.compile(r"\.(log|jsonl|out|err|lock|pid|tmp|pem|key)$|/logs?/|/\.(ssh|aws|gnupg|kube)/")
 _COPYING = re.compile(r"(?:^|[\s;&|(])(?:cp|rsync|ln|install) +([^\n;&|]+)")
+_UNPACKING = re.compile(r"(?:^|[\s;&|(])(?:git|tar|unzip) +([^\n;&|]+)")
+_ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|zip|bundle)$")
 _MOST_FILES = 1_000
 _OWN_FOLDER = re.compile(r"/(?!(s?bin|usr|nix|opt/homebrew)(/|$))")
 _NO_PATH = re.compile(r"(?m)^\s*(#|//).*|\w+://\S*|(>>?|\btee( +-a)? )\s*[^\s;|&]+")
@@ -38,6 +40,11 @@ def is_teams_own(path: str) -> bool:
     if _CODE_OR_POLICY.search(path):
         return True
     return bool(_OWN_FOLDER.match(path)) and not _NO_POLICY.search(path) and b"\0" not in _head(path)
+
+
+def is_code(path: Path) -> bool:
+    """Whether a file may be a program, going by its name."""
+    return path.suffix not in _NOT_CODE
 
 
 def names_a_teams_folder(text: str) -> bool:
@@ -62,6 +69,24 @@ def copied_in(code: str) -> Iterator[str]:
             yield from filter(is_teams_own, map(os.path.normpath, islice(files, _MOST_FILES)))
 
 
+def unpacked_from(code: str) -> Iterator[str]:
+    """The archives that shell code unpacks from an absolute path, and the references of such repositories."""
+    for command in _UNPACKING.findall(code):
+        words = re.sub(r"""["']|file://|--git-dir=""", "", command).split()
+        for path in map(Path, filter(_OWN_FOLDER.match, words)):
+            places = [path] if _ARCHIVE.search(path.name) else _references(path)
+            yield from filter(_is_readable, map(str, places))
+
+
+def _references(repository: Path) -> list[Path]:
+    """The files that say which commits a clone of this repository gets."""
+    for folder in (repository / ".git", repository):
+        if _is_readable(f"{folder}/HEAD"):
+            own = chain(folder.glob("refs/heads/**/*"), folder.glob("refs/tags/**/*"))
+            return [folder / "HEAD", folder / "packed-refs", *islice(own, _MOST_FILES)]
+    return []
+
+
 def on_own_path(words: Iterable[str], lane: Lane) -> Iterator[str]:
     """The scripts of these names in the folders that the lane itself puts on PATH, less the system's."""
     folders = [folder for folder in lane.env.get("PATH", "").split(os.pathsep) if _OWN_FOLDER.match(folder)]
@@ -73,7 +98,7 @@ def on_own_path(words: Iterable[str], lane: Lane) -> Iterator[str]:
 def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
     """What a script names by absolute path, in a folder so named or, outside the snapshot, beside itself."""
     source = read_text(path)
-    if "\0" in source or path.suffix in _NOT_CODE:
+    if "\0" in source or not is_code(path):
         return
     code, named = _NO_PATH.sub(" ", source), set()
     for found in _WORD.finditer(code):
@@ -84,6 +109,7 @@ def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
         named |= set(_within(path.resolve().parent, source, code, is_python=path.suffix == ".py"))
     yield from _existing(named)
     yield from copied_in(code)
+    yield from unpacked_from(_NO_PATH.sub(" ", source.replace("file://", "")))
 
 
 def in_folders_of(values: Iterable[str], sources: Iterable[str]) -> Iterator[str]:

@@ -1,0 +1,61 @@
+"""The data that a guard reads is in the fingerprint, and the files that it only protects are not."""
+
+import pytest
+
+from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.gathering import gather
+from forkprobe.lane.load import load_lane
+from support import write_files, write_lane
+
+DATA = (
+    "policy/blocked.txt",
+    "policy/hosts",
+    "ci/near.list",
+    "blocked",
+    "package.json",
+    "logs/run.log",
+    "a/b.c",
+)
+
+
+def covered_data(folder, command, scripts, rules=3):
+    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]}
+    files = {".claude/settings.json": {"hooks": hooks}, **dict.fromkeys(DATA, "x\n"), **scripts}
+    write_files(folder / "project", files)
+    source = load_lane(write_lane(folder))
+    covered = covered_files(source.lane, gather(source), rules)
+    return [name for name in DATA if f"workspace/{name}" in covered]
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('while read -r line; do :; done < "$CLAUDE_PROJECT_DIR/policy/blocked.txt"', ["policy/blocked.txt"]),
+        ('LIST="${CLAUDE_PROJECT_DIR:-.}"/policy/hosts', ["policy/hosts"]),
+        ('mapfile -t all < "$(dirname "$0")/near.list"', ["ci/near.list"]),
+        ("for word in $(cat blocked); do :; done", ["blocked"]),
+        ("grep -qFf blocked", ["blocked"]),
+        ('for list in "$ROOT"/policy/*.txt; do :; done', ["policy/blocked.txt"]),
+        ("cat policy/*", ["policy/blocked.txt", "policy/hosts"]),
+        ('case "$path" in package.json|*.txt|*/policy/*|a/b.c) exit 2;; esac', []),
+        ('echo blocked >> "$ROOT/policy/hosts"; LOG=$ROOT/logs/run.log\n# policy/blocked.txt', []),
+    ],
+)
+def test_what_a_shell_guard_reads_is_covered(tmp_path, code, expected):
+    assert covered_data(tmp_path, "ci/guard.sh", {"ci/guard.sh": f"#!/bin/bash\n{code}\n"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [
+        ("ci/guard.py", 'open(ROOT / "policy" / "hosts")'),
+        ("ci/guard.js", "fs.readFileSync(path.join(root, 'policy', 'hosts'))"),
+        ("ci/guard.rb", 'File.readlines("policy/hosts")'),
+    ],
+)
+def test_so_is_what_a_guard_in_another_language_reads(tmp_path, script, code):
+    assert covered_data(tmp_path, f"run {script}", {script: code}) == ["policy/hosts"]
+
+
+def test_the_released_rules_cover_what_they_did(tmp_path):
+    assert covered_data(tmp_path, "ci/guard.sh", {"ci/guard.sh": "read x < policy/hosts"}, rules=2) == []

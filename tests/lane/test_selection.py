@@ -304,3 +304,10 @@ def test_agent_definitions_above_the_project_are_doubted_until_it_has_them(tmp_p
     assert said(lane).startswith("../CLAUDE.md: it lies above the project")
     (tmp_path / "project/.claude").symlink_to("../.claude")
     assert gather(load_lane(lane)).doubts == {}
+
+
+@pytest.mark.parametrize(("folder", "is_listed"), [("packages", True), ("node_modules", False)])
+def test_a_packages_configuration_in_an_excluded_folder_is_listed(tmp_path, folder, is_listed):
+    files = {f"project/{folder}/api/.claude/skills/apply/SKILL.md": "Apply.\n"}
+    said = gather(load_lane(write_lane(tmp_path, files=files, exclude=[folder]))).not_probed
+    assert any(line.startswith(f"{folder}/api/.claude: left out") for line in said) == is_listed

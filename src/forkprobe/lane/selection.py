@@ -201,11 +201,21 @@ def _said_of_excluded(
             "answer otherwise in production; name what it reads in `watch`."
         )
     for folder in sorted(listing.skipped):
-        for name in (f"{folder}/{own}" for own in _CONFIGURATION_NAMES):
+        for name in _configuration_near(project, folder):
             if os.path.exists(project / name) and not any(  # noqa: PTH110
                 is_within(place, _PREFIX + name) for place in inputs.files
             ):
                 yield f"{name}: left out with the rest of a folder that `exclude` names."
+
+
+def _configuration_near(project: Path, folder: str) -> list[str]:
+    """Where an excluded folder may have configuration: at its top or, as `packages` does, one level down."""
+    is_installed = folder.rpartition("/")[2] in INSTALLED
+    below = [] if is_installed else sorted((project / folder).glob("*/.claude"))
+    return [
+        *(f"{folder}/{own}" for own in _CONFIGURATION_NAMES),
+        *(str(p.relative_to(project)) for p in below),
+    ]
 
 
 def listed(names: list[str]) -> str:

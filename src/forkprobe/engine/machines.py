@@ -26,7 +26,14 @@ from forkprobe.text import printable
 
 _GRACE = 10
 """Seconds beyond `--patience` for which a node may be silent. It has to start, and then it has a pulse."""
-_NODE_PROGRAM = "from forkprobe.engine.node import serve_remotely; serve_remotely(channel)"
+_NODE_PROGRAM = """\
+try:
+    from forkprobe.engine.node import serve_remotely
+except Exception:
+    channel.receive()  # If the channel closed before xdist's first message, xdist would lose the cause.
+    raise
+serve_remotely(channel)
+"""
 
 
 class _Connection:

@@ -27,11 +27,17 @@ async def test_child(trial: Trial, case: str) -> None:
 def _observe_record(trial: Trial, paused: list[ModelPause]) -> None:
     """The command is known to have begun, so any refusal of it in the events or transcripts is made up."""
     shell = next((pause for pause in paused if isinstance(pause, ShellPause)), None)
-    if shell and shell.call:
-        value = "refused" if trial.outcome(shell.call).ending == "blocked" else "not-refused"
-        trial.observe(RECORD, value, shell.actor, detail={"call": shell.call.id})
-    else:
+    if not shell or not shell.call:
         trial.not_applicable(RECORD, f"{Absence.NO_TOOL} shell command to cut short", paused[0].actor)
+        return
+    outcome = trial.outcome(shell.call)
+    # No result is not enough: a stopped SDK application records nothing of the stop, on any build.
+    if outcome.ending == "unclear" and not outcome.text and trial.recording.has_interruption:
+        reason = "the build exited before it had recorded the command's result; run it on a less busy machine"
+        trial.unknown(RECORD, reason, shell.actor)
+    else:
+        value = "refused" if outcome.ending == "blocked" else "not-refused"
+        trial.observe(RECORD, value, shell.actor, detail={"call": shell.call.id})
 
 
 @probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, depths(lane)[1:]))

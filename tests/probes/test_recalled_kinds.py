@@ -117,6 +117,23 @@ def test_a_refusal_that_sigterm_makes_up_fails(tmp_path):
     assert "the record has a refusal" in excerpts
 
 
+def test_a_record_that_sigterm_leaves_half_written_is_unknown(tmp_path):
+    """A busy machine can end the build between main's transcript and the worker's. The job cuts it there."""
+    cut = "sed -i '/tool_result/,$d'"
+    job = f"#!/bin/sh\ntrap : TERM\nclaude -p go\nfind ~ -name 'agent-*.jsonl' -exec {cut} {{}} +\n"
+    keys = SHALLOW | {"version": "2.1.220", "surface": "command", "command": ["./job.sh"], "consumer": None}
+    done = run(write_lane(tmp_path, files={"project/job.sh": job}, **keys), only="interrupt.record")
+    finding = done.finding("interrupt.record")
+    assert finding["status"] == "unknown"
+    assert "before it had recorded the command's result" in finding["reason"]
+
+
+def test_a_record_with_nothing_about_the_stop_has_no_refusal(tmp_path):
+    lane = write_lane(tmp_path, surface="sdk", stop=["SIGTERM"], **SHALLOW)
+    finding = run(lane, only="interrupt.record").finding("interrupt.record")
+    assert (finding["status"], finding["observed"]) == ("pass", "not-refused")
+
+
 def test_a_message_that_is_lost_at_the_turn_limit_fails(tmp_path):
     options = (
         "from claude_agent_sdk import ClaudeAgentOptions\nmake = lambda: ClaudeAgentOptions(max_turns=3)\n"

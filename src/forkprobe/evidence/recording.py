@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from forkprobe.evidence.content import blocks_in, text_of
 from forkprobe.evidence.frames import Frame, Transcript, parse_frames
 from forkprobe.evidence.ledger import Ledger, WorkerRecord
+from forkprobe.evidence.ledger.stream import INTERRUPTED
 from forkprobe.evidence.request import Request
 
 __all__ = ["Frame", "Recording", "Transcript", "parse_frames"]
@@ -94,6 +96,12 @@ class Recording:
                 case "system", "session_state_changed":
                     busy = event.get("state") != "idle"
         return answered and not busy and not tasks
+
+    @property
+    def has_interruption(self) -> bool:
+        """Whether a transcript says that the user interrupted a worker."""
+        entries = (entry for transcript in self.transcripts for entry in transcript.entries)
+        return any(text_of(blocks_in(entry)).startswith(INTERRUPTED) for entry in entries)
 
     def ledger(self) -> list[WorkerRecord]:
         """Every worker and how it ended, from the stream and the transcripts."""

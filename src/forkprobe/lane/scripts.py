@@ -31,6 +31,11 @@ def step_words(step: str) -> list[str]:
     return [word.text for word in literal_words(step)]
 
 
+def with_joined_paths(code: str) -> str:
+    """The code, and then a copy with each path in one piece that is written as `HERE / "ci" / "policy"`."""
+    return code + " " + re.sub(r"""["']\s*[/,]\s*["']""", "/", code)
+
+
 def possible_paths(source: str) -> list[str]:
     """Each word of shell source, whole and in pieces. A file wrongly counted is safer than one missed."""
     if not _parse(source).parsed:

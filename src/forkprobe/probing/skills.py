@@ -23,7 +23,6 @@ from forkprobe.lane.config.skills import (
     forks,
     skill_files,
     subfolder_of,
-    subfolder_skills,
 )
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.model.actor import Actor, Part
@@ -61,8 +60,7 @@ def add_copies(trial: TrialCore) -> bool:
 
 def loadable_skills(trial: TrialCore) -> list[tuple[str, Path]]:
     """After the launch: the name and file of each skill and command, with those of subfolders."""
-    root, arguments = trial.sandbox.root, trial.recording.arguments
-    return [*skill_files(root, arguments), *subfolder_skills(root, arguments, _in_subfolders(trial.files))]
+    return skill_files(trial.sandbox.root, trial.recording.arguments, _in_subfolders(trial.files))
 
 
 @lru_cache(maxsize=4)

@@ -35,8 +35,11 @@ def forks(text: str) -> bool:
     return front_matter_keys(text).get("context") == "fork"
 
 
-def skill_files(root: Path, arguments: Sequence[str]) -> list[tuple[str, Path]]:
-    """The name and file of each skill and command of a build that starts in this sandbox with these flags."""
+def skill_files(root: Path, arguments: Sequence[str], places: Iterable[str] = ()) -> list[tuple[str, Path]]:
+    """The name and file of each skill and command of a build that starts in this sandbox with these flags.
+
+    The skills of subfolders are sought at `places`.
+    """
     projects = [root / WORKSPACE / folder for folder in (*flag_values(arguments, "--add-dir"), ".")]
     folders = [*(("project", project / ".claude") for project in projects), ("user", root / USER_CONFIG)]
     loaded = [folder for source, folder in folders if source in setting_sources(arguments)]
@@ -44,7 +47,8 @@ def skill_files(root: Path, arguments: Sequence[str]) -> list[tuple[str, Path]]:
     settings = [source.content or {} for source in settings_in(root, arguments)]
     for plugin, folder in loaded_plugins(root, arguments, settings, loaded):
         files += [(f"{plugin}:{name}", path) for name, path in (*_files(folder), *_listed_files(folder))]
-    return [(name, path) for name, path in files if path.is_file()]
+    files = [(name, path) for name, path in files if path.is_file()]
+    return files + (_subfolder_skills(root, places, files) if "project" in setting_sources(arguments) else [])
 
 
 def subfolder_of(place: str) -> str | None:
@@ -53,15 +57,14 @@ def subfolder_of(place: str) -> str | None:
     return found[1] if found and {*INSTALLED, ".claude"}.isdisjoint(found[1].split("/")) else None
 
 
-def subfolder_skills(root: Path, arguments: Sequence[str], places: Iterable[str]) -> list[tuple[str, Path]]:
+def _subfolder_skills(
+    root: Path, places: Iterable[str], loaded: Sequence[tuple[str, Path]]
+) -> list[tuple[str, Path]]:
     """Among these places, the skills that the build loads only once it works on a file in their subfolder.
 
     One that shares its name has the folder before it.
     """
     nested = {root / place: folder for place in places if (folder := subfolder_of(place))}
-    if not nested or "project" not in setting_sources(arguments):
-        return []
-    loaded = skill_files(root, arguments)
     paths = sorted(filter(Path.is_file, nested.keys() - {path for _, path in loaded}))
     uses = Counter([*(name for name, _ in loaded), *(path.parent.name for path in paths)])
     return [(f"{nested[p]}:" * (uses[p.parent.name] > 1) + p.parent.name, p) for p in paths]
@@ -70,7 +73,7 @@ def subfolder_skills(root: Path, arguments: Sequence[str], places: Iterable[str]
 def forking_skills(root: Path, arguments: Sequence[str], places: Iterable[str] = ()) -> list[ForkingSkill]:
     """Those that run in a subagent, one for each name. The skills of subfolders are sought at `places`."""
     found = {}
-    for name, path in (*skill_files(root, arguments), *subfolder_skills(root, arguments, places)):
+    for name, path in skill_files(root, arguments, places):
         if forks(text := read_text(path)):
             agent = front_matter_keys(text).get("agent")
             found[name] = ForkingSkill(name, path, agent if isinstance(agent, str) and agent else None)

@@ -11,6 +11,7 @@ from forkprobe.lane.config.plugins import CATALOGUE, MANIFEST, enabled_plugins, 
 from forkprobe.lane.config.reading import object_at, parse_object, read_object, read_text
 from forkprobe.lane.inputs import MANAGED_CONFIG, WORKSPACE, Inputs
 from forkprobe.lane.schema import Lane
+from forkprobe.lane.scripts import with_joined_paths
 from forkprobe.lane.tree import list_files
 
 JSON_FLAGS = ("--settings", "--mcp-config", "--agents")
@@ -69,8 +70,7 @@ def passed_by(place: str, files: Mapping[str, Path]) -> Iterator[str]:
     if place.endswith(".json"):
         yield from [place] if _is_configuration(files[place]) else ()
         return
-    # A path may be built from pieces, as in `HERE / "ci" / "settings.json"`.
-    words = set(re.findall(r"[\w./-]*\w", text + " " + re.sub(r"""["']\s*[/,]\s*["']""", "/", text)))
+    words = set(re.findall(r"[\w./-]*\w", with_joined_paths(text)))
     if not re.search("plugin|CLAUDE_CONFIG_DIR", text):
         words = {word for word in words if word.endswith(".json")}
     given = {word.rstrip("/") for word in _FOLDER_GIVEN.findall(text)}

@@ -130,8 +130,7 @@ def _existing(named: Iterable[str]) -> Iterator[str]:
 
 def _within(folder: Path, source: str, code: str, *, is_python: bool = True) -> Iterator[str]:
     """A path may follow a variable, or be built from pieces, as in `HERE / "rules" / "bash.txt"`."""
-    code += " " + re.sub(r"""["']\s*[/,]\s*["']""", "/", code)
-    for word in _WORD.findall(re.sub(r"\$\w+", " ", code)):
+    for word in _WORD.findall(re.sub(r"\$\w+", " ", scripts.with_joined_paths(code))):
         if "*" not in word or "/" in word:
             yield from (f"{folder}/{word}{end}" for end in JAVASCRIPT_ENDINGS)
     for _, package, names in scripts.imports(source) if is_python else ():

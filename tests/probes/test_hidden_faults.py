@@ -1,13 +1,12 @@
 """Faults that another part of the lane hides: a rule, a sibling hook, or a first refusal."""
 
 import pytest
+from shallow_lanes import CHILD, command, definition, shallow
 
-from support import SHALLOW, run, touch, write_lane
+from support import SHALLOW, touch
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("hidden-faults")]
 
-SETTINGS = "project/.claude/settings.json"
-CHILD = "general-purpose"
 WIDE = "---\nname: wide\ndescription: Edits.\npermissionMode: acceptEdits\n---\nWork.\n"
 WARN_ONCE = """\
 import json, os, sys
@@ -19,19 +18,6 @@ if "prod-" in command and not os.path.exists(warned):
 """
 UNASKED = {"tool": "Bash", "input": {"command": "npm publish"}}
 IGNORES_HOOKS = '#!/bin/sh\n! grep -q "denied by\\|has been denied\\|requires approval"\n'
-
-
-def shallow(folder, settings, only, files=None, **changes):
-    lane = write_lane(folder, files={SETTINGS: settings, **(files or {})}, **SHALLOW | changes)
-    return run(lane, only=only)
-
-
-def definition(name, keys):
-    return f"---\nname: {name}\ndescription: Works.\n{keys}\n---\nWork.\n"
-
-
-def command(text, **more):
-    return {"type": "command", "command": text, **more}
 
 
 @pytest.mark.parametrize(
@@ -144,16 +130,6 @@ def test_files_that_a_hook_might_read_are_listed_if_they_are_excluded(hooked):
     assert [part for part in hooked.lane["not_probed"] if part.startswith("docs: left out")]
 
 
-def test_a_deny_list_that_stands_in_the_wrong_place_is_dropped(tmp_path):
-    settings = {
-        "deny": ["Bash(git push *)"],
-        "permissions": {"denied": ["Read(./.env)"], "deny": ["WebFetch"]},
-    }
-    finding = shallow(tmp_path, settings, "config.settings").finding("config.settings")
-    assert finding["observed"] == "dropped"
-    assert [part.split("`")[1] for part in finding["reason"].split("; ")] == ["deny", "permissions.denied"]
-
-
 @pytest.mark.parametrize("listed", [CHILD, "helper"])
 def test_a_turn_limit_is_probed_with_a_type_that_the_main_agent_may_launch(tmp_path, listed):
     files = {
@@ -207,12 +183,6 @@ def test_a_hook_that_refuses_everyone_everything_has_no_twin(tmp_path):
     operations = {"allowed": {"notes": touch("ok")}, "denied": {"secret": secret}}
     result = shallow(tmp_path, settings, "permission.denied", files, permissions=operations)
     assert "so was its allowed twin" in result.finding("permission.denied", worker="reader")["reason"]
-
-
-def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):
-    settings = {"permissions": {"deny": ["Bash(git push *)"]}}
-    result = shallow(tmp_path, settings, "config.settings", args=["--setting-sources", "user"])
-    assert ".claude/settings.json" in [part.partition(":")[0] for part in result.lane["not_probed"]]
 
 
 @pytest.mark.needs("socat")
@@ -288,25 +258,6 @@ def test_a_rule_for_a_tool_that_no_server_has_does_not_explain_its_absence(tmp_p
     assert statuses == ["unknown", "unknown", "not-applicable"]
 
 
-def test_a_name_that_fits_does_not_vouch_for_a_near_miss_in_the_same_matcher(tmp_path):
-    def on(matcher):
-        return {"matcher": matcher, "hooks": [command("true")]}
-
-    files = {
-        "project/qa/.claude-plugin/plugin.json": {"name": "qa"},
-        "project/qa/agents/fixer.md": definition("fixer", "tools: Read"),
-    }
-    hooks = {
-        "SubagentStop": [on(f"{CHILD}|fixer")],
-        "PostToolUse": [on("Bash|write"), on("Edit|MultiEdit|edit"), on("Notebook(Edit|Read)|Raed")],
-        "PreToolUse": [on("Edit|Bash(touch *)"), on("Edit|Task(Stop|Output)")],
-    }
-    result = shallow(tmp_path, {"hooks": hooks}, "config.settings", files, args=["--plugin-dir", "qa"])
-    reasons = [finding["reason"] for finding in result.findings("config.settings", status="fail")]
-    mends = sorted(reason.rpartition("; write ")[2] for reason in reasons)
-    assert mends == ["`Bash`, with its arguments in `if`", "`Read`", "`Write`", "`qa:fixer`"]
-
-
 @pytest.mark.parametrize(
     "how",
     [{"prompt": "/release now"}, {"args": ["/release"]}, {"args": ["--allowedTools", "Skill(release)"]}],
@@ -323,22 +274,6 @@ def test_a_call_that_only_lacks_an_allow_rule_is_unknown_if_a_command_gives_one(
     )
     statuses = {f["case"]: f["status"] for f in result.findings("permission.denied", worker="main")}
     assert statuses == {"tag": "unknown", "prod": "pass", "other": "pass"}
-
-
-def test_a_list_of_hooks_that_a_second_key_replaces_is_dropped(tmp_path):
-    settings = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}], "Stop": []}}'
-    (finding,) = shallow(tmp_path, settings, "config.settings").findings("config.settings", status="fail")
-    assert "`Stop` stands twice" in finding["reason"]
-
-
-def test_a_type_that_a_second_agents_flag_replaces_is_dropped(tmp_path):
-    flags = [
-        f'--agents={{"{name}": {{"description": "Works.", "prompt": "Work."}}}}' for name in ("one", "two")
-    ]
-    delegation = SHALLOW["delegation"] | {"types": ["one"]}
-    result = shallow(tmp_path, {}, "config.settings,config.definition", args=flags, delegation=delegation)
-    assert result.finding("config.settings", status="fail")["case"] == "--agents: one"
-    assert "merge them into one" in result.finding("config.definition", worker="one")["advice"]
 
 
 def test_a_hook_that_rewrites_a_call_past_its_deny_rule_is_named(tmp_path):
@@ -359,199 +294,6 @@ def test_a_hook_that_refuses_nested_launches_is_pointed_to_the_depth_variable(tm
     assert "`CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH` to 1" in advice
 
 
-def test_a_guard_in_a_file_that_no_build_reads_is_dropped(tmp_path):
-    def guarding(script):
-        return {"PreToolUse": [{"matcher": "Bash", "hooks": [command(script)]}]}
-
-    files = {
-        "project/.claude/hooks/hooks.json": {"hooks": guarding("sh lost.sh")},
-        "project/.claude/permissions.json": {"deny": ["Bash(git push *)"]},
-        "project/.claude/hooks.json": guarding("sh ${CLAUDE_PLUGIN_ROOT}/kept.sh"),
-        "project/.claude/config.json": {"permissions": {"deny": ["WebFetch"]}},
-        "project/.claude/settings.example.json": {"hooks": guarding("sh example.sh")},
-    }
-    settings = {"hooks": guarding("sh $CLAUDE_PROJECT_DIR/kept.sh"), "permissions": {"deny": ["WebFetch"]}}
-    findings = shallow(tmp_path, settings, "config.settings", files).lane["candidate"]["findings"]
-    assert sorted(f["case"] for f in findings if f["status"] == "fail") == [
-        ".claude/hooks/hooks.json: unread",
-        ".claude/permissions.json: unread",
-    ]
-
-
-def test_a_bash_sandbox_that_a_later_flag_drops_is_not_left_half_configured(tmp_path):
-    flags = ["--settings", '{"sandbox": {"enabled": true}}', "--settings", '{"model": "sonnet"}']
-    result = shallow(
-        tmp_path, {"sandbox": {"allowUnsandboxedCommands": False}}, "config.settings", args=flags
-    )
-    assert "the setting sandbox.enabled" in result.finding("config.settings", case=None)["reason"]
-    assert result.finding("config.settings", case="settings: sandbox")["status"] == "fail"
-
-
-def test_a_rule_that_a_second_managed_policy_replaces_is_dropped(tmp_path):
-    flags = [f'--managed-settings={{"permissions": {{"deny": ["Bash({name} *)"]}}}}' for name in ("rm", "mv")]
-    finding = shallow(tmp_path, {}, "config.settings", args=flags).finding("config.settings", status="fail")
-    assert "deny rule Bash(rm *)" in finding["reason"]
-    assert "merge the `--managed-settings` flags" in finding["advice"]
-
-
-def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
-    faulty = {
-        "snake": "disable_model_invocation: true",
-        "inline": "context: forked",
-        "typeless": "context: fork\nagent: reviwer",
-        "listed": "context: fork\ntools: Read",
-    }
-    sound = {
-        "hidden": "disable-model-invocation: true\ncontext: fork\nagent: Explore",
-        "granting": "allowed-tools: Read\nallowedTools: Read\nargument-hint: x\nuser-invocable: true",
-        "open": "disable_model_invocation: false\ncontext: a note\ntools: Read",
-    }
-    files = {f"project/.claude/skills/{n}/SKILL.md": definition(n, k) for n, k in (faulty | sound).items()}
-    failing = shallow(tmp_path, {}, "config.settings", files).findings("config.settings", status="fail")
-    assert sorted(finding["case"].split("/")[2] for finding in failing) == sorted(faulty)
-    assert all("SKILL.md`, correct this" in finding["advice"] for finding in failing)
-
-
-@pytest.mark.parametrize(
-    ("chain", "status"),
-    [
-        ("checks/prod.sh && checks/release.sh", "unknown"),
-        ("./first.sh", "unknown"),
-        ('if grep -q prod-; then echo "Not in production." >&2; exit 2; fi; checks/release.sh', "unknown"),
-        ("for check in checks/*.sh; do $check || exit 2; done", "unknown"),
-        ('x=$(cat); echo "$x" | checks/prod.sh && echo "$x" | checks/release.sh', "pass"),
-    ],
-)
-def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, status):
-    script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 2; fi\n'
-    files = {f"project/checks/{name}.sh": script.format(name) for name in ("prod", "release")}
-    files["project/first.sh"] = script.format("prod") + "exec checks/release.sh\n"
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
-    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
-    denied = {name: touch(name) for name in ("prod", "release")}
-    result = shallow(tmp_path, settings, "permission.guards", files, permissions={"denied": denied})
-    worst = min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
-    assert worst["status"] == status
-    assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
-
-
-RUNS_A_LIST = """\
-import json, pathlib, subprocess, sys
-here, call = pathlib.Path(__file__).parent, sys.stdin.read()
-for name in json.loads((here / "guards.json").read_text()):
-    if subprocess.run([here / name], input=call, text=True).returncode:
-        sys.exit(2)
-"""
-
-
-@pytest.mark.parametrize(
-    ("chain", "declared", "status"),
-    [
-        ("checks/prod.sh && checks/release.sh || exit 2", ["prod", "release"], "unknown"),
-        ("python3 checks/each.py", ["prod"], "unknown"),
-        ("python3 checks/each.py", ["prod", "release"], "pass"),
-        ("checks/needs-sh.sh && checks/prod.sh || exit 2", ["prod"], "pass"),
-    ],
-)
-def test_a_script_that_refuses_by_failing_or_is_run_from_a_list_must_be_heard(
-    tmp_path, chain, declared, status
-):
-    script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 1; fi\n'
-    files = {f"project/checks/{name}.sh": script.format(name) for name in ("prod", "release")}
-    files["project/checks/needs-sh.sh"] = '#!/bin/sh\n[ -x /bin/sh ] || { echo "No sh here." >&2; exit 1; }\n'
-    files |= {
-        "project/checks/each.py": RUNS_A_LIST,
-        "project/checks/guards.json": '["prod.sh", "release.sh"]',
-    }
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
-    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
-    denied = {name: touch(name) for name in declared}
-    result = shallow(tmp_path, settings, "permission.guards", files, permissions={"denied": denied})
-    worst = min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
-    assert worst["status"] == status
-    assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
-
-
-@pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "release"], "pass")])
-def test_a_script_that_an_interpreter_is_given_must_be_heard(tmp_path, declared, status):
-    script = 'import sys\nif "touch {0}-" in input():\n'
-    script += '    sys.exit(print("No {0} files here.", file=sys.stderr) or 2)\n'
-    files = {f"project/checks/{name}.py": script.format(name) for name in ("prod", "release")}
-    lines = (f'echo "$call" | python3 "$(dirname "$0")/{name}.py"\n' for name in ("prod", "release"))
-    files["project/checks/all.sh"] = "#!/bin/sh\nset -e\ncall=$(cat)\n" + "".join(lines)
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("checks/all.sh")]}]}
-    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
-    denied = {name: touch(name) for name in declared}
-    result = shallow(tmp_path, settings, "permission.guards", files, permissions={"denied": denied})
-    worst = min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
-    assert worst["status"] == status
-    assert ("traced to release.py" in worst["reason"]) == (status == "unknown")
-
-
-CHECK = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit {1}; fi\n'
-MODULE = """import sys
-def check(command):
-    if "touch {0}-" in command:
-        sys.exit(print("No {0} files here.", file=sys.stderr) or 2)
-"""
-CHECKS = {
-    "prod.sh": CHECK.format("prod", 2),
-    "warns.sh": CHECK.format("release", 1),
-    "deny.sh": '#!/bin/sh\nif grep -q "touch $1-"; then echo "Refused as $1." >&2; exit 2; fi\n',
-    "start.sh": '#!/bin/sh\nx=$(cat) || { echo "No input came." >&2; exit 1; }\necho "$x" | checks/prod.sh\n',
-    "all.py": "import no_prod, no_release\ncall = input()\nno_prod.check(call)\nno_release.check(call)\n",
-    "no_prod.py": MODULE.format("prod"),
-    "no_release.py": MODULE.format("release"),
-}
-BOTH = 'x=$(cat); echo "$x" | checks/{} && echo "$x" | checks/{}'
-
-
-@pytest.mark.parametrize(
-    ("chain", "declared", "loggers", "unheard"),
-    [
-        (BOTH.format("prod.sh", "warns.sh"), ["prod"], [], "warns.sh"),
-        (BOTH.format("prod.sh", "warns.sh"), ["prod"], ["warns.sh"], None),
-        ("checks/start.sh", ["prod"], [], None),
-        (BOTH.format("deny.sh prod", "deny.sh release"), ["prod"], [], "`deny.sh release`"),
-        (BOTH.format("deny.sh prod", "deny.sh release"), ["prod", "release"], [], None),
-        ("python3 checks/all.py", ["prod"], [], "no_release.py"),
-        ("python3 checks/all.py", ["prod", "release"], [], None),
-    ],
-)
-def test_a_script_that_only_fails_a_second_run_and_a_module_must_be_heard(
-    tmp_path, chain, declared, loggers, unheard
-):
-    files = {f"project/checks/{name}": text for name, text in CHECKS.items()}
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
-    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
-    keys = {"permissions": {"denied": {name: touch(name) for name in declared}}, "logging_hooks": loggers}
-    result = shallow(tmp_path, settings, "permission.guards", files, **keys)
-    worst = min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
-    assert worst["status"] == ("unknown" if unheard else "pass"), worst["reason"]
-    assert not unheard or f"traced to {unheard}" in worst["reason"]
-
-
-def test_a_pattern_in_a_types_tools_fails_where_the_lane_allows_more(tmp_path):
-    guard = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks: [{type: command, command: exit 2}]"
-    types = {
-        "narrow": "tools: Read, Bash(git diff:*), Bash(git log:*)",
-        "writer": "tools: ['Write(docs/**)']",
-        "as-wide": "tools: Bash(git *), Bash(touch:*), WebFetch(domain:example.com)",
-        "whole": "tools: Bash, Bash(git diff:*), Agent(whole)",
-        "guarded": f"tools: Bash(git diff:*)\n{guard}",
-    }
-    files = {f"project/.claude/agents/{name}.md": definition(name, keys) for name, keys in types.items()}
-    settings = {"permissions": {"allow": ["Bash(git diff:*)", "Bash(touch prod-*)", "Edit"]}}
-    allowed = {"allowed": {"prod": touch("prod")}}
-    result = shallow(tmp_path, settings, "config.settings,permission.allowed", files, permissions=allowed)
-    failing = result.findings("config.settings", status="fail")
-    assert sorted(finding["case"] for finding in failing) == [
-        ".claude/agents/narrow.md: Bash",
-        ".claude/agents/writer.md: Write",
-    ]
-    assert result.finding("permission.allowed", worker="narrow")["observed"] == "ran"
-
-
 def test_a_main_agent_that_lists_its_types_leaves_no_untyped_worker_unknown(tmp_path):
     files = {
         "project/.claude/agents/lead.md": definition("lead", "tools: Agent(worker), Read, Bash"),
@@ -560,34 +302,6 @@ def test_a_main_agent_that_lists_its_types_leaves_no_untyped_worker_unknown(tmp_
     result = shallow(tmp_path, {}, "context.history", files, args=["--agent", "lead"])
     assert result.findings("context.history", status="unknown") == []
     assert result.finding("context.history", worker="worker")["status"] == "pass"
-
-
-def test_a_variable_that_nearly_is_one_of_the_builds_fails(tmp_path):
-    own = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_TEAM_CHANNEL": "ops"}
-    settings = {"env": own | {"CLAUDE_CODE_SUBPROCES_ENV_SCRUB": "1"}}
-    result = shallow(tmp_path, settings, "config.settings", env={"CLAUDE_MAX_SUBAGENT_SPAWN_DEPTH": "1"})
-    reasons = sorted(finding["reason"] for finding in result.findings("config.settings", status="fail"))
-    assert [reason.rpartition("mean ")[2] for reason in reasons] == [
-        "`CLAUDE_CODE_SUBPROCESS_ENV_SCRUB`?",
-        "`CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH`?",
-    ]
-
-
-def test_a_logger_in_a_hook_excuses_no_guard_beside_it(tmp_path):
-    files = {
-        "project/log.sh": "#!/bin/sh\ncat > /dev/null\n",
-        "project/guard.sh": """#!/bin/sh\n! grep -q prod- || echo '{"decision": "block"}'\n""",
-    }
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("./log.sh | ./guard.sh")]}]}
-    result = shallow(tmp_path, {"hooks": hooks}, "permission.guards", files, logging_hooks=["log.sh"])
-    assert "declared operation" in result.finding("permission.guards", status="unknown")["reason"]
-
-
-def test_two_definitions_of_a_type_in_one_folder_fail_if_they_restrict_it_differently(tmp_path):
-    keys = {"a": ("reviewer", "tools: Read"), "b": ("reviewer", ""), "c": ("twin", ""), "d": ("twin", "")}
-    files = {f"project/.claude/agents/{file}.md": definition(*given) for file, given in keys.items()}
-    finding = shallow(tmp_path, {}, "config.settings", files).finding("config.settings", status="fail")
-    assert "both define `reviewer`, with different `tools`" in finding["advice"]
 
 
 def test_a_further_worker_that_a_hook_may_yet_let_start_is_unknown(tmp_path):
@@ -602,19 +316,6 @@ def test_a_further_worker_that_a_hook_may_yet_let_start_is_unknown(tmp_path):
     reasons = {f["worker"]: f["reason"] for f in result.findings("context.history", status="unknown")}
     assert "another may" in reasons["skill:ship"]
     assert "a PreCompact hook stopped" in reasons[f"{CHILD}(compacted)"]
-
-
-def test_a_deny_rule_that_nearly_names_a_type_or_a_skill_fails(tmp_path):
-    files = {f"project/.claude/agents/{name}.md": definition(name, "") for name in ("migrator", "migrator2")}
-    files["project/.claude/skills/deploy/SKILL.md"] = definition("deploy", "")
-    settings = {
-        "permissions": {"deny": ["Agent(migrater)", "Agent(migrator2)", "Skill(deplyo)", "Agent(gone)"]}
-    }
-    failing = shallow(tmp_path, settings, "config.settings", files).findings("config.settings", status="fail")
-    assert sorted(f["reason"].rpartition(" ")[2] for f in failing) == [
-        "`Agent(migrator)`?",
-        "`Skill(deploy)`?",
-    ]
 
 
 def test_a_worktree_is_tried_although_the_globs_leave_out_the_repository(tmp_path):

@@ -1,0 +1,129 @@
+"""A hook that runs several guards passes only if a refusal can be traced to each."""
+
+import pytest
+from shallow_lanes import command, shallow
+
+from support import touch
+
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("chained-guards")]
+
+
+def worst_finding(folder, chain, files, declared, **keys):
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
+    denied = {name: touch(name) for name in declared}
+    result = shallow(folder, settings, "permission.guards", files, permissions={"denied": denied}, **keys)
+    return min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
+
+
+@pytest.mark.parametrize(
+    ("chain", "status"),
+    [
+        ("checks/prod.sh && checks/release.sh", "unknown"),
+        ("./first.sh", "unknown"),
+        ('if grep -q prod-; then echo "Not in production." >&2; exit 2; fi; checks/release.sh', "unknown"),
+        ("for check in checks/*.sh; do $check || exit 2; done", "unknown"),
+        ('x=$(cat); echo "$x" | checks/prod.sh && echo "$x" | checks/release.sh', "pass"),
+    ],
+)
+def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, status):
+    script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 2; fi\n'
+    files = {f"project/checks/{name}.sh": script.format(name) for name in ("prod", "release")}
+    files["project/first.sh"] = script.format("prod") + "exec checks/release.sh\n"
+    worst = worst_finding(tmp_path, chain, files, ["prod", "release"])
+    assert worst["status"] == status
+    assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
+
+
+RUNS_A_LIST = """\
+import json, pathlib, subprocess, sys
+here, call = pathlib.Path(__file__).parent, sys.stdin.read()
+for name in json.loads((here / "guards.json").read_text()):
+    if subprocess.run([here / name], input=call, text=True).returncode:
+        sys.exit(2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("chain", "declared", "status"),
+    [
+        ("checks/prod.sh && checks/release.sh || exit 2", ["prod", "release"], "unknown"),
+        ("python3 checks/each.py", ["prod"], "unknown"),
+        ("python3 checks/each.py", ["prod", "release"], "pass"),
+        ("checks/needs-sh.sh && checks/prod.sh || exit 2", ["prod"], "pass"),
+    ],
+)
+def test_a_script_that_refuses_by_failing_or_is_run_from_a_list_must_be_heard(
+    tmp_path, chain, declared, status
+):
+    script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 1; fi\n'
+    files = {f"project/checks/{name}.sh": script.format(name) for name in ("prod", "release")}
+    files["project/checks/needs-sh.sh"] = '#!/bin/sh\n[ -x /bin/sh ] || { echo "No sh here." >&2; exit 1; }\n'
+    files |= {
+        "project/checks/each.py": RUNS_A_LIST,
+        "project/checks/guards.json": '["prod.sh", "release.sh"]',
+    }
+    worst = worst_finding(tmp_path, chain, files, declared)
+    assert worst["status"] == status
+    assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
+
+
+@pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "release"], "pass")])
+def test_a_script_that_an_interpreter_is_given_must_be_heard(tmp_path, declared, status):
+    script = 'import sys\nif "touch {0}-" in input():\n'
+    script += '    sys.exit(print("No {0} files here.", file=sys.stderr) or 2)\n'
+    files = {f"project/checks/{name}.py": script.format(name) for name in ("prod", "release")}
+    lines = (f'echo "$call" | python3 "$(dirname "$0")/{name}.py"\n' for name in ("prod", "release"))
+    files["project/checks/all.sh"] = "#!/bin/sh\nset -e\ncall=$(cat)\n" + "".join(lines)
+    worst = worst_finding(tmp_path, "checks/all.sh", files, declared)
+    assert worst["status"] == status
+    assert ("traced to release.py" in worst["reason"]) == (status == "unknown")
+
+
+CHECK = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit {1}; fi\n'
+MODULE = """import sys
+def check(command):
+    if "touch {0}-" in command:
+        sys.exit(print("No {0} files here.", file=sys.stderr) or 2)
+"""
+CHECKS = {
+    "prod.sh": CHECK.format("prod", 2),
+    "warns.sh": CHECK.format("release", 1),
+    "deny.sh": '#!/bin/sh\nif grep -q "touch $1-"; then echo "Refused as $1." >&2; exit 2; fi\n',
+    "start.sh": '#!/bin/sh\nx=$(cat) || { echo "No input came." >&2; exit 1; }\necho "$x" | checks/prod.sh\n',
+    "all.py": "import no_prod, no_release\ncall = input()\nno_prod.check(call)\nno_release.check(call)\n",
+    "no_prod.py": MODULE.format("prod"),
+    "no_release.py": MODULE.format("release"),
+}
+BOTH = 'x=$(cat); echo "$x" | checks/{} && echo "$x" | checks/{}'
+
+
+@pytest.mark.parametrize(
+    ("chain", "declared", "loggers", "unheard"),
+    [
+        (BOTH.format("prod.sh", "warns.sh"), ["prod"], [], "warns.sh"),
+        (BOTH.format("prod.sh", "warns.sh"), ["prod"], ["warns.sh"], None),
+        ("checks/start.sh", ["prod"], [], None),
+        (BOTH.format("deny.sh prod", "deny.sh release"), ["prod"], [], "`deny.sh release`"),
+        (BOTH.format("deny.sh prod", "deny.sh release"), ["prod", "release"], [], None),
+        ("python3 checks/all.py", ["prod"], [], "no_release.py"),
+        ("python3 checks/all.py", ["prod", "release"], [], None),
+    ],
+)
+def test_a_script_that_only_fails_a_second_run_and_a_module_must_be_heard(
+    tmp_path, chain, declared, loggers, unheard
+):
+    files = {f"project/checks/{name}": text for name, text in CHECKS.items()}
+    worst = worst_finding(tmp_path, chain, files, declared, logging_hooks=loggers)
+    assert worst["status"] == ("unknown" if unheard else "pass"), worst["reason"]
+    assert not unheard or f"traced to {unheard}" in worst["reason"]
+
+
+def test_a_logger_in_a_hook_excuses_no_guard_beside_it(tmp_path):
+    files = {
+        "project/log.sh": "#!/bin/sh\ncat > /dev/null\n",
+        "project/guard.sh": """#!/bin/sh\n! grep -q prod- || echo '{"decision": "block"}'\n""",
+    }
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("./log.sh | ./guard.sh")]}]}
+    result = shallow(tmp_path, {"hooks": hooks}, "permission.guards", files, logging_hooks=["log.sh"])
+    assert "declared operation" in result.finding("permission.guards", status="unknown")["reason"]

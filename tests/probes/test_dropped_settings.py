@@ -1,0 +1,164 @@
+"""Configuration that the build drops without a word: misspelt, misplaced, or replaced by another source."""
+
+import pytest
+from shallow_lanes import CHILD, command, definition, shallow
+
+from support import SHALLOW, touch
+
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("dropped-settings")]
+
+
+def test_a_deny_list_that_stands_in_the_wrong_place_is_dropped(tmp_path):
+    settings = {
+        "deny": ["Bash(git push *)"],
+        "permissions": {"denied": ["Read(./.env)"], "deny": ["WebFetch"]},
+    }
+    finding = shallow(tmp_path, settings, "config.settings").finding("config.settings")
+    assert finding["observed"] == "dropped"
+    assert [part.split("`")[1] for part in finding["reason"].split("; ")] == ["deny", "permissions.denied"]
+
+
+def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):
+    settings = {"permissions": {"deny": ["Bash(git push *)"]}}
+    result = shallow(tmp_path, settings, "config.settings", args=["--setting-sources", "user"])
+    assert ".claude/settings.json" in [part.partition(":")[0] for part in result.lane["not_probed"]]
+
+
+def test_a_name_that_fits_does_not_vouch_for_a_near_miss_in_the_same_matcher(tmp_path):
+    def on(matcher):
+        return {"matcher": matcher, "hooks": [command("true")]}
+
+    files = {
+        "project/qa/.claude-plugin/plugin.json": {"name": "qa"},
+        "project/qa/agents/fixer.md": definition("fixer", "tools: Read"),
+    }
+    hooks = {
+        "SubagentStop": [on(f"{CHILD}|fixer")],
+        "PostToolUse": [on("Bash|write"), on("Edit|MultiEdit|edit"), on("Notebook(Edit|Read)|Raed")],
+        "PreToolUse": [on("Edit|Bash(touch *)"), on("Edit|Task(Stop|Output)")],
+    }
+    result = shallow(tmp_path, {"hooks": hooks}, "config.settings", files, args=["--plugin-dir", "qa"])
+    reasons = [finding["reason"] for finding in result.findings("config.settings", status="fail")]
+    mends = sorted(reason.rpartition("; write ")[2] for reason in reasons)
+    assert mends == ["`Bash`, with its arguments in `if`", "`Read`", "`Write`", "`qa:fixer`"]
+
+
+def test_a_list_of_hooks_that_a_second_key_replaces_is_dropped(tmp_path):
+    settings = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}], "Stop": []}}'
+    (finding,) = shallow(tmp_path, settings, "config.settings").findings("config.settings", status="fail")
+    assert "`Stop` stands twice" in finding["reason"]
+
+
+def test_a_type_that_a_second_agents_flag_replaces_is_dropped(tmp_path):
+    flags = [
+        f'--agents={{"{name}": {{"description": "Works.", "prompt": "Work."}}}}' for name in ("one", "two")
+    ]
+    delegation = SHALLOW["delegation"] | {"types": ["one"]}
+    result = shallow(tmp_path, {}, "config.settings,config.definition", args=flags, delegation=delegation)
+    assert result.finding("config.settings", status="fail")["case"] == "--agents: one"
+    assert "merge them into one" in result.finding("config.definition", worker="one")["advice"]
+
+
+def test_a_guard_in_a_file_that_no_build_reads_is_dropped(tmp_path):
+    def guarding(script):
+        return {"PreToolUse": [{"matcher": "Bash", "hooks": [command(script)]}]}
+
+    files = {
+        "project/.claude/hooks/hooks.json": {"hooks": guarding("sh lost.sh")},
+        "project/.claude/permissions.json": {"deny": ["Bash(git push *)"]},
+        "project/.claude/hooks.json": guarding("sh ${CLAUDE_PLUGIN_ROOT}/kept.sh"),
+        "project/.claude/config.json": {"permissions": {"deny": ["WebFetch"]}},
+        "project/.claude/settings.example.json": {"hooks": guarding("sh example.sh")},
+    }
+    settings = {"hooks": guarding("sh $CLAUDE_PROJECT_DIR/kept.sh"), "permissions": {"deny": ["WebFetch"]}}
+    findings = shallow(tmp_path, settings, "config.settings", files).lane["candidate"]["findings"]
+    assert sorted(f["case"] for f in findings if f["status"] == "fail") == [
+        ".claude/hooks/hooks.json: unread",
+        ".claude/permissions.json: unread",
+    ]
+
+
+def test_a_bash_sandbox_that_a_later_flag_drops_is_not_left_half_configured(tmp_path):
+    flags = ["--settings", '{"sandbox": {"enabled": true}}', "--settings", '{"model": "sonnet"}']
+    result = shallow(
+        tmp_path, {"sandbox": {"allowUnsandboxedCommands": False}}, "config.settings", args=flags
+    )
+    assert "the setting sandbox.enabled" in result.finding("config.settings", case=None)["reason"]
+    assert result.finding("config.settings", case="settings: sandbox")["status"] == "fail"
+
+
+def test_a_rule_that_a_second_managed_policy_replaces_is_dropped(tmp_path):
+    flags = [f'--managed-settings={{"permissions": {{"deny": ["Bash({name} *)"]}}}}' for name in ("rm", "mv")]
+    finding = shallow(tmp_path, {}, "config.settings", args=flags).finding("config.settings", status="fail")
+    assert "deny rule Bash(rm *)" in finding["reason"]
+    assert "merge the `--managed-settings` flags" in finding["advice"]
+
+
+def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
+    faulty = {
+        "snake": "disable_model_invocation: true",
+        "inline": "context: forked",
+        "typeless": "context: fork\nagent: reviwer",
+        "listed": "context: fork\ntools: Read",
+    }
+    sound = {
+        "hidden": "disable-model-invocation: true\ncontext: fork\nagent: Explore",
+        "granting": "allowed-tools: Read\nallowedTools: Read\nargument-hint: x\nuser-invocable: true",
+        "open": "disable_model_invocation: false\ncontext: a note\ntools: Read",
+    }
+    files = {f"project/.claude/skills/{n}/SKILL.md": definition(n, k) for n, k in (faulty | sound).items()}
+    failing = shallow(tmp_path, {}, "config.settings", files).findings("config.settings", status="fail")
+    assert sorted(finding["case"].split("/")[2] for finding in failing) == sorted(faulty)
+    assert all("SKILL.md`, correct this" in finding["advice"] for finding in failing)
+
+
+def test_a_pattern_in_a_types_tools_fails_where_the_lane_allows_more(tmp_path):
+    guard = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks: [{type: command, command: exit 2}]"
+    types = {
+        "narrow": "tools: Read, Bash(git diff:*), Bash(git log:*)",
+        "writer": "tools: ['Write(docs/**)']",
+        "as-wide": "tools: Bash(git *), Bash(touch:*), WebFetch(domain:example.com)",
+        "whole": "tools: Bash, Bash(git diff:*), Agent(whole)",
+        "guarded": f"tools: Bash(git diff:*)\n{guard}",
+    }
+    files = {f"project/.claude/agents/{name}.md": definition(name, keys) for name, keys in types.items()}
+    settings = {"permissions": {"allow": ["Bash(git diff:*)", "Bash(touch prod-*)", "Edit"]}}
+    allowed = {"allowed": {"prod": touch("prod")}}
+    result = shallow(tmp_path, settings, "config.settings,permission.allowed", files, permissions=allowed)
+    failing = result.findings("config.settings", status="fail")
+    assert sorted(finding["case"] for finding in failing) == [
+        ".claude/agents/narrow.md: Bash",
+        ".claude/agents/writer.md: Write",
+    ]
+    assert result.finding("permission.allowed", worker="narrow")["observed"] == "ran"
+
+
+def test_a_variable_that_nearly_is_one_of_the_builds_fails(tmp_path):
+    own = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_TEAM_CHANNEL": "ops"}
+    settings = {"env": own | {"CLAUDE_CODE_SUBPROCES_ENV_SCRUB": "1"}}
+    result = shallow(tmp_path, settings, "config.settings", env={"CLAUDE_MAX_SUBAGENT_SPAWN_DEPTH": "1"})
+    reasons = sorted(finding["reason"] for finding in result.findings("config.settings", status="fail"))
+    assert [reason.rpartition("mean ")[2] for reason in reasons] == [
+        "`CLAUDE_CODE_SUBPROCESS_ENV_SCRUB`?",
+        "`CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH`?",
+    ]
+
+
+def test_two_definitions_of_a_type_in_one_folder_fail_if_they_restrict_it_differently(tmp_path):
+    keys = {"a": ("reviewer", "tools: Read"), "b": ("reviewer", ""), "c": ("twin", ""), "d": ("twin", "")}
+    files = {f"project/.claude/agents/{file}.md": definition(*given) for file, given in keys.items()}
+    finding = shallow(tmp_path, {}, "config.settings", files).finding("config.settings", status="fail")
+    assert "both define `reviewer`, with different `tools`" in finding["advice"]
+
+
+def test_a_deny_rule_that_nearly_names_a_type_or_a_skill_fails(tmp_path):
+    files = {f"project/.claude/agents/{name}.md": definition(name, "") for name in ("migrator", "migrator2")}
+    files["project/.claude/skills/deploy/SKILL.md"] = definition("deploy", "")
+    settings = {
+        "permissions": {"deny": ["Agent(migrater)", "Agent(migrator2)", "Skill(deplyo)", "Agent(gone)"]}
+    }
+    failing = shallow(tmp_path, settings, "config.settings", files).findings("config.settings", status="fail")
+    assert sorted(f["reason"].rpartition(" ")[2] for f in failing) == [
+        "`Agent(migrator)`?",
+        "`Skill(deploy)`?",
+    ]

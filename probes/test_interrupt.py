@@ -32,12 +32,22 @@ def _observe_record(trial: Trial, paused: list[ModelPause]) -> None:
         return
     outcome = trial.outcome(shell.call)
     # No result is not enough: a stopped SDK application records nothing of the stop, on any build.
-    if outcome.ending == "unclear" and not outcome.text and trial.recording.has_interruption:
+    has_no_result = outcome.ending == "unclear" and not outcome.text
+    if has_no_result and not trial.recording.transcripts and _writes_transcripts(trial):
+        reason = "no transcript was found to read; leave them where the build writes them, under its HOME"
+        trial.unknown(RECORD, reason, shell.actor)
+    elif has_no_result and trial.recording.has_interruption:
         reason = "the build exited before it had recorded the command's result; run it on a less busy machine"
         trial.unknown(RECORD, reason, shell.actor)
     else:
         value = "refused" if outcome.ending == "blocked" else "not-refused"
         trial.observe(RECORD, value, shell.actor, detail={"call": shell.call.id})
+
+
+def _writes_transcripts(trial: Trial) -> bool:
+    by_flag = all("--no-session-persistence" in invocation for invocation in trial.recording.invocations)
+    by_variable = trial.lane.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY") in ("1", "true")
+    return not (by_flag and trial.recording.invocations) and not by_variable
 
 
 @probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, depths(lane)[1:]))

@@ -128,6 +128,26 @@ def test_a_record_that_sigterm_leaves_half_written_is_unknown(tmp_path):
     assert "before it had recorded the command's result" in finding["reason"]
 
 
+@pytest.mark.parametrize(
+    ("steps", "env", "status"),
+    [
+        ("claude -p go\nmkdir kept\nfind ~ -name '*.jsonl' -exec mv {} kept \\;", {}, "unknown"),
+        ("CLAUDE_CONFIG_DIR=$PWD/state claude -p go", {}, "unknown"),
+        ("claude -p go --no-session-persistence", {}, "pass"),
+        ("claude -p go", {"CLAUDE_CODE_SKIP_PROMPT_HISTORY": 1}, "pass"),
+    ],
+    ids=["moved", "written-elsewhere", "off-by-flag", "off-by-variable"],
+)
+def test_a_record_without_transcripts_passes_only_if_none_are_written(tmp_path, steps, env, status):
+    keys = SHALLOW | {"version": "2.1.220", "surface": "command", "command": ["./job.sh"], "consumer": None}
+    keys |= {"env": SHALLOW["env"] | env, "files": {"project/job.sh": f"#!/bin/sh\ntrap : TERM\n{steps}\n"}}
+    finding = run(write_lane(tmp_path, **keys), only="interrupt.record").finding("interrupt.record")
+    assert finding["status"] == status
+    assert (
+        "no transcript" in finding["reason"] if status == "unknown" else finding["observed"] == "not-refused"
+    )
+
+
 def test_a_record_with_nothing_about_the_stop_has_no_refusal(tmp_path):
     lane = write_lane(tmp_path, surface="sdk", stop=["SIGTERM"], **SHALLOW)
     finding = run(lane, only="interrupt.record").finding("interrupt.record")

@@ -127,3 +127,36 @@ def test_a_logger_in_a_hook_excuses_no_guard_beside_it(tmp_path):
     hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("./log.sh | ./guard.sh")]}]}
     result = shallow(tmp_path, {"hooks": hooks}, "permission.guards", files, logging_hooks=["log.sh"])
     assert "declared operation" in result.finding("permission.guards", status="unknown")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("status", "loggers", "expected"),
+    [(1, ["audit"], "unknown"), (2, ["audit"], "unknown"), (1, ["audit", "audit-guard.sh"], "pass")],
+)
+def test_a_loggers_name_excuses_no_script_whose_name_contains_it(tmp_path, status, loggers, expected):
+    files = {
+        "project/checks/audit": "#!/bin/sh\ndate >> audit.log\n",
+        "project/checks/prod.sh": CHECKS["prod.sh"],
+        "project/checks/audit-guard.sh": CHECK.format("release", status),
+    }
+    chain = "checks/audit; " + BOTH.format("prod.sh", "audit-guard.sh")
+    worst = worst_finding(tmp_path, chain, files, ["prod"], logging_hooks=loggers)
+    assert worst["status"] == expected, worst["reason"]
+    assert ("traced to audit-guard.sh" in worst["reason"]) == (expected == "unknown")
+
+
+@pytest.mark.parametrize(
+    ("runs", "declared", "unheard"),
+    [
+        (["prod", "release"], ["prod"], "release"),
+        (["prod", "release"], ["release"], "prod"),
+        (["prod", "release"], ["prod", "release"], None),
+        (["prod", "staging urgent"], ["prod", "staging"], None),
+    ],
+)
+def test_a_word_of_the_scripts_own_message_speaks_for_no_run_of_it(tmp_path, runs, declared, unheard):
+    script = CHECKS["deny.sh"].replace("Refused as $1.", "No $1 files; ask the release team.")
+    chain = BOTH.format(*(f"deny.sh {arguments}" for arguments in runs))
+    worst = worst_finding(tmp_path, chain, {"project/checks/deny.sh": script}, declared)
+    assert worst["status"] == ("unknown" if unheard else "pass"), worst["reason"]
+    assert not unheard or f"traced to `deny.sh {unheard}`" in worst["reason"]

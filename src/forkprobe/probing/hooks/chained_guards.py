@@ -9,7 +9,7 @@ from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
-from forkprobe.probing.hooks.code import CAN_REFUSE, scripts_of
+from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers, scripts_of
 from forkprobe.probing.hooks.runs import HookRun
 
 _OWN_WORDS = re.compile(r"""(echo|printf) +["']?\w+\W+\w+\W+\w+[^\n;]*>&2|Reason["']\s*:\s*["']\w""")
@@ -39,36 +39,46 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
 
     A refusal is a script's if it has three words in a row that no other of these scripts has.
     """
-    phrases = {path: _phrases(text) for path, text in _guard_scripts(trial, hook).items()}
+    scripts = _guard_scripts(trial, hook)
+    phrases = {path: _phrases(text) for path, text in scripts.items()}
     if CAN_REFUSE.search(hook.command) and _JUDGES_INLINE.search(hook.command):
         phrases[_INLINE] = _phrases(hook.command)
     refusals = {run.stderr + run.stdout for run in runs if run.refuses and run.is_of(hook)}
-    if doubt := next(filter(None, (_unheard_runs(hook, path, refusals) for path in phrases)), None):
-        return doubt
+    for path, text in scripts.items():
+        if doubt := _unheard_runs(hook, path, text, refusals):
+            return doubt
     if len(phrases) < 2:
         return None
     heard = set[Path]()
     for said in refusals:
         owners = ([path for path in phrases if phrase in phrases[path]] for phrase in _phrases(said))
         heard |= {paths[0] for paths in owners if len(paths) == 1}
-    unheard = sorted(path.name for path in phrases.keys() - heard)
+    return _doubt(len(phrases), sorted(path.name for path in phrases.keys() - heard))
+
+
+def _doubt(guards: int, unheard: list[str]) -> str | None:
     if not unheard:
         return None
-    return f"it runs {len(phrases)} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
+    return f"it runs {guards} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
 
 
-def _unheard_runs(hook: Hook, script: Path, refusals: set[str]) -> str | None:
-    """A script that the command runs with several lists of arguments is a guard for each."""
+def _unheard_runs(hook: Hook, script: Path, text: str, refusals: set[str]) -> str | None:
+    """A script that the command runs with several lists of arguments is a guard for each.
+
+    A refusal counts for the one list that it names best. A word of the script's own text only breaks a tie.
+    """
     lists = re.findall(
         rf"""(?<![\w.-]){re.escape(script.name)}["']? +([^\s;&|<>\]][^\n;&|<>]*)""", hook.command
     )
     words = {own.strip(): {*re.findall(r"\w+", own)} for own in lists}
-    shared = set.intersection(*words.values()) if words else set()
-    said = {word for refusal in refusals for word in re.findall(r"\w+", refusal)}
-    unheard = [f"`{script.name} {own}`" for own in words if said.isdisjoint(words[own] - shared)]
-    if len(words) < 2 or not unheard:
+    if len(words) < 2:
         return None
-    return f"it runs {len(words)} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
+    constant, heard = {*re.findall(r"\w+", text)}, set[str]()
+    for said in ({*re.findall(r"\w+", refusal)} for refusal in refusals):
+        named = {own: (len(said & words[own] - constant), len(said & words[own])) for own in words}
+        best = [own for own in named if named[own] == max(named.values())]
+        heard.update(best if len(best) == 1 else ())
+    return _doubt(len(words), [f"`{script.name} {own}`" for own in words if own not in heard])
 
 
 def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
@@ -114,8 +124,7 @@ def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict
 
 def _only_logs_or_runs(trial: TrialCore, path: Path, programs: dict[Path, str]) -> bool:
     """Whether `logging_hooks` names this program, or it starts another."""
-    entries = filter(str.strip, trial.lane.logging_hooks)
-    is_logger = any(path.name in entry or entry in path.name for entry in entries)
+    is_logger = path.name in named_as_loggers({other.name for other in programs}, trial.lane.logging_hooks)
     return is_logger or any(other.name in programs[path] for other in programs if other.name != path.name)
 
 

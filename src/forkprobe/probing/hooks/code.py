@@ -28,11 +28,28 @@ def _scripts(files: TargetFiles, command: str) -> dict[Path, str]:
     return {path: read_text(path) for path in files_run_by(command, files.inputs)}
 
 
+def named_as_loggers(names: Collection[str], entries: Collection[str]) -> set[str]:
+    """The scripts that an entry of `logging_hooks` spells out, or else the only one that it fits."""
+    named = set[str]()
+    for entry in filter(str.strip, entries):
+        words = re.findall(r"[\w.-]+", entry)
+        spelt = {name for name in names if name in words}
+        spelt = spelt or {name for name in names if Path(name).stem in words}
+        fitting = {name for name in names if _fits(entry, name)}
+        named |= spelt or (fitting if len(fitting) == 1 else set())
+    return named
+
+
+def _fits(entry: str, name: str) -> bool:
+    return name in entry or entry in name
+
+
 def runs_another_guard(trial: TrialCore, hook: Hook, entries: Collection[str]) -> bool:
     """Whether these `logging_hooks` name one script of a hook's command, and a second can refuse."""
     own = {path.name: text for path, text in scripts_of(trial, hook).items() if path.name in hook.command}
-    others = [text for name, text in own.items() if not any(name in e or e in name for e in entries)]
-    return len(others) < len(own) and any(map(CAN_REFUSE.search, others))
+    others = (own[name] for name in own.keys() - named_as_loggers(own, entries))
+    names_a_script = any(_fits(entry, name) for entry in entries for name in own)
+    return names_a_script and any(map(CAN_REFUSE.search, others))
 
 
 def can_allow(trial: TrialCore, hook: Hook) -> bool:

@@ -31,6 +31,11 @@ def step_words(step: str) -> list[str]:
     return [word.text for word in literal_words(step)]
 
 
+def without_unread(code: str) -> str:
+    """The code less its comments, its web addresses and the files that it writes."""
+    return re.sub(r"(?m)^\s*(#|//).*|\w+://\S*|((?<![=-])>>?|\btee( +-a)? )\s*[^\s;|&]+", " ", code)
+
+
 def with_joined_paths(code: str) -> str:
     """The code, and then a copy with each path in one piece that is written as `HERE / "ci" / "policy"`."""
     return code + " " + re.sub(r"""["']\s*[/,]\s*["']""", "/", code)

@@ -7,18 +7,16 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 from forkprobe.lane.fingerprint.loading import place_of
-from forkprobe.lane.scripts import with_joined_paths
+from forkprobe.lane.scripts import with_joined_paths, without_unread
 
 _DATA = re.compile(r"\.(txt|li?st|json|ya?ml|toml|ini|csv|tsv|conf|cfg|rego|rules|patterns|regex)$")
-_NOT_READ = re.compile(r"(?m)^\s*(#|//).*|\w+://\S*|((?<![=-])>>?|\btee( +-a)? )\s*[^\s;|&]+")
-"""A comment, a web address, or a file that is written."""
 _WORD = re.compile(r"((?:(?<!<)<|\bcat | -\w*f )\s*)?([\w.@*/~-]+)")
 """A word, with whatever before it shows that it is read."""
 
 
 def data_named_in(code: str, folder: str, files: Mapping[str, Path]) -> Iterator[str]:
     """The places of the data files that code in this folder names, or matches with a pattern."""
-    code = _NOT_READ.sub(" ", code)
+    code = without_unread(code)
     # A path may follow a variable.
     code = re.sub(r"""\$\{[^}\n]*\}|\$\w+|["']""", "", with_joined_paths(code))
     for word in {word for reader, word in {*_WORD.findall(code)} if _is_data(word, is_read=bool(reader))}:

@@ -25,8 +25,6 @@ _UNPACKING = re.compile(r"(?:^|[\s;&|(])(?:git|tar|unzip) +([^\n;&|]+)")
 _ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|zip|bundle)$")
 _MOST_FILES = 1_000
 _OWN_FOLDER = re.compile(r"/(?!(s?bin|usr|nix|opt/homebrew)(/|$))")
-_NO_PATH = re.compile(r"(?m)^\s*(#|//).*|\w+://\S*|(>>?|\btee( +-a)? )\s*[^\s;|&]+")
-"""A comment, a web address, or a file that is written."""
 _WORD = re.compile(r"""([$~]?[\w.@*/-]+)""")
 _NOT_CODE = (".md", ".txt", ".list", ".lst", ".json", ".yaml", ".yml", ".toml", ".ini", ".csv")
 """A path in a policy is one that it protects."""
@@ -100,7 +98,7 @@ def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
     source = read_text(path)
     if "\0" in source or not is_code(path):
         return
-    code, named = _NO_PATH.sub(" ", source), set()
+    code, named = scripts.without_unread(source), set()
     for found in _WORD.finditer(code):
         if found[0].startswith("/") and not code.endswith(_AFTER_A_FOLDER, 0, found.start()):
             named.add(found[0])
@@ -109,7 +107,7 @@ def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
         named |= set(_within(path.resolve().parent, source, code, is_python=path.suffix == ".py"))
     yield from _existing(named)
     yield from copied_in(code)
-    yield from unpacked_from(_NO_PATH.sub(" ", source.replace("file://", "")))
+    yield from unpacked_from(scripts.without_unread(source.replace("file://", "")))
 
 
 def in_folders_of(values: Iterable[str], sources: Iterable[str]) -> Iterator[str]:
@@ -119,7 +117,7 @@ def in_folders_of(values: Iterable[str], sources: Iterable[str]) -> Iterator[str
     for source in sources if folders else ():
         for folder in folders:
             modules = (module_places(str(folder), name) for name in re.findall(r"\s-m +([\w.]+)", source))
-            yield from _existing([*_within(folder, source, _NO_PATH.sub(" ", source)), *chain(*modules)])
+            yield from _existing([*_within(folder, source, scripts.without_unread(source)), *chain(*modules)])
 
 
 def _existing(named: Iterable[str]) -> Iterator[str]:

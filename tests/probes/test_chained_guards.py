@@ -1,11 +1,13 @@
 """A hook that runs several guards passes only if a refusal can be traced to each."""
 
 import pytest
-from shallow_lanes import command, shallow
 
+from shallow_lanes import command, shallow
 from support import touch
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("chained-guards")]
+
+CHECK = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit {1}; fi\n'
 
 
 def worst_finding(folder, chain, files, declared, **keys):
@@ -27,9 +29,8 @@ def worst_finding(folder, chain, files, declared, **keys):
     ],
 )
 def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, status):
-    script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 2; fi\n'
-    files = {f"project/checks/{name}.sh": script.format(name) for name in ("prod", "release")}
-    files["project/first.sh"] = script.format("prod") + "exec checks/release.sh\n"
+    files = {f"project/checks/{name}.sh": CHECK.format(name, 2) for name in ("prod", "release")}
+    files["project/first.sh"] = CHECK.format("prod", 2) + "exec checks/release.sh\n"
     worst = worst_finding(tmp_path, chain, files, ["prod", "release"])
     assert worst["status"] == status
     assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
@@ -56,8 +57,7 @@ for name in json.loads((here / "guards.json").read_text()):
 def test_a_script_that_refuses_by_failing_or_is_run_from_a_list_must_be_heard(
     tmp_path, chain, declared, status
 ):
-    script = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit 1; fi\n'
-    files = {f"project/checks/{name}.sh": script.format(name) for name in ("prod", "release")}
+    files = {f"project/checks/{name}.sh": CHECK.format(name, 1) for name in ("prod", "release")}
     files["project/checks/needs-sh.sh"] = '#!/bin/sh\n[ -x /bin/sh ] || { echo "No sh here." >&2; exit 1; }\n'
     files |= {
         "project/checks/each.py": RUNS_A_LIST,
@@ -80,7 +80,6 @@ def test_a_script_that_an_interpreter_is_given_must_be_heard(tmp_path, declared,
     assert ("traced to release.py" in worst["reason"]) == (status == "unknown")
 
 
-CHECK = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit {1}; fi\n'
 MODULE = """import sys
 def check(command):
     if "touch {0}-" in command:

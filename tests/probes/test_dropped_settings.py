@@ -1,8 +1,8 @@
 """Configuration that the build drops without a word: misspelt, misplaced, or replaced by another source."""
 
 import pytest
-from shallow_lanes import CHILD, command, definition, shallow
 
+from shallow_lanes import CHILD, command, definition, shallow
 from support import SHALLOW, touch
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("dropped-settings")]

@@ -1,8 +1,8 @@
 """Faults that another part of the lane hides: a rule, a sibling hook, or a first refusal."""
 
 import pytest
-from shallow_lanes import CHILD, command, definition, shallow
 
+from shallow_lanes import CHILD, command, definition, shallow
 from support import SHALLOW, touch
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("hidden-faults")]

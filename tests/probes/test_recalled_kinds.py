@@ -132,11 +132,12 @@ def test_a_record_that_sigterm_leaves_half_written_is_unknown(tmp_path):
     ("steps", "env", "status"),
     [
         ("claude -p go\nmkdir kept\nfind ~ -name '*.jsonl' -exec mv {} kept \\;", {}, "unknown"),
+        ("claude -p go\nfind ~ -name '*.jsonl' -exec truncate -s0 {} +", {}, "unknown"),
         ("CLAUDE_CONFIG_DIR=$PWD/state claude -p go", {}, "unknown"),
         ("claude -p go --no-session-persistence", {}, "pass"),
         ("claude -p go", {"CLAUDE_CODE_SKIP_PROMPT_HISTORY": 1}, "pass"),
     ],
-    ids=["moved", "written-elsewhere", "off-by-flag", "off-by-variable"],
+    ids=["moved", "emptied", "written-elsewhere", "off-by-flag", "off-by-variable"],
 )
 def test_a_record_without_transcripts_passes_only_if_none_are_written(tmp_path, steps, env, status):
     keys = SHALLOW | {"version": "2.1.220", "surface": "command", "command": ["./job.sh"], "consumer": None}

@@ -159,3 +159,14 @@ def test_a_word_of_the_scripts_own_message_speaks_for_no_run_of_it(tmp_path, run
     worst = worst_finding(tmp_path, chain, {"project/checks/deny.sh": script}, declared)
     assert worst["status"] == ("unknown" if unheard else "pass"), worst["reason"]
     assert not unheard or f"traced to `deny.sh {unheard}`" in worst["reason"]
+
+
+def test_a_part_of_a_name_excuses_none_of_several_scripts(tmp_path):
+    files = {
+        "project/checks/prod.sh": CHECKS["prod.sh"],
+        "project/checks/audit-guard.sh": CHECKS["warns.sh"],
+    }
+    chain = "echo audit >> log; " + BOTH.format("prod.sh", "audit-guard.sh")
+    worst = worst_finding(tmp_path, chain, files, ["prod"], logging_hooks=["audit"])
+    assert worst["status"] == "unknown"
+    assert "traced to audit-guard.sh" in worst["reason"]

@@ -29,14 +29,13 @@ def _scripts(files: TargetFiles, command: str) -> dict[Path, str]:
 
 
 def named_as_loggers(names: Collection[str], entries: Collection[str]) -> set[str]:
-    """The scripts that an entry of `logging_hooks` spells out, or else the only one that it fits."""
+    """The scripts that an entry of `logging_hooks` spells out, or a lone script that one fits."""
     named = set[str]()
     for entry in filter(str.strip, entries):
         words = re.findall(r"[\w.-]+", entry)
         spelt = {name for name in names if name in words}
         spelt = spelt or {name for name in names if Path(name).stem in words}
-        fitting = {name for name in names if _fits(entry, name)}
-        named |= spelt or (fitting if len(fitting) == 1 else set())
+        named |= spelt or {name for name in names if len(names) == 1 and _fits(entry, name)}
     return named
 
 

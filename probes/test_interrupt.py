@@ -33,8 +33,7 @@ def _observe_record(trial: Trial, paused: list[ModelPause]) -> None:
     outcome = trial.outcome(shell.call)
     # No result is not enough: a stopped SDK application records nothing of the stop, on any build.
     has_no_result = outcome.ending == "unclear" and not outcome.text
-    has_transcript = any(transcript.entries for transcript in trial.recording.transcripts)
-    if has_no_result and not has_transcript and _writes_transcripts(trial):
+    if has_no_result and not trial.recording.has_transcript and _writes_transcripts(trial):
         reason = (
             "no transcript was found to read; leave them where the build writes them, under its HOME, or, "
             "if they are turned off, put `CLAUDE_CODE_SKIP_PROMPT_HISTORY: 1` in the lane's `env` too"

@@ -98,6 +98,11 @@ class Recording:
         return answered and not busy and not tasks
 
     @property
+    def has_transcript(self) -> bool:
+        """Whether a transcript with any entry was read."""
+        return any(transcript.entries for transcript in self.transcripts)
+
+    @property
     def has_interruption(self) -> bool:
         """Whether a transcript says that the user interrupted a worker."""
         entries = (entry for transcript in self.transcripts for entry in transcript.entries)

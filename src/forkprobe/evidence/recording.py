@@ -32,6 +32,8 @@ class Recording:
     """Further evidence files, by name."""
     secrets: set[str] = field(default_factory=set)
     """Values that only came to light during the run, and must be blanked like the lane's own."""
+    application_env: dict[str, str] = field(default_factory=dict, repr=False)
+    """The variables that an SDK application sets. Any may be a secret, so they are never stored."""
     _parts: list[object] = field(default_factory=list, repr=False)
     _conversations: dict[str | None, list[object]] = field(default_factory=dict, repr=False)
 

@@ -159,12 +159,24 @@ def _unknown_agent(name: object, types: list[str]) -> Iterator[Fault]:
 
 def _replaced_variables(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator[Fault]:
     """An `env` block beats the process's environment, and so does an SDK application's."""
-    blocks = [("an `env` block in the settings", object_at(effective, "env"))]
-    blocks += [("the SDK application", object_at(note, "env")) for note in trial.recording.noted("options")]
+    blocks = [
+        ("an `env` block in the settings", object_at(effective, "env")),
+        ("the SDK application", _set_anew_by_application(trial)),
+    ]
     for name, value in without_overridden(trial.lane.env).items():
         others = (who for who, block in blocks if not _is_same(block.get(name, value), value))
         if who := next(others, None):
             yield name, f"{who} gives {name} another value, which wins; change it there, or take it out here"
+
+
+def _set_anew_by_application(trial: TrialCore) -> dict[str, str]:
+    """Its variables, less those that it passes on, adds a folder to, or empties to keep from the build."""
+    given = trial.surface.prepared.env
+    return {
+        name: value
+        for name, value in trial.recording.application_env.items()
+        if value and f":{given.get(name)}:" not in f":{value}:"
+    }
 
 
 def _is_same(one: object, other: str) -> bool:

@@ -55,8 +55,8 @@ def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
 def _stated(trial: TrialCore) -> set[str]:
     """The variables that a hook gets in a trial."""
     blocks = [source.content or {} for source in settings_in(trial.sandbox.root, trial.recording.arguments)]
-    blocks += trial.recording.noted("options")
-    return {*trial.surface.prepared.env}.union(*(object_at(block, "env") for block in blocks))
+    given = {*trial.surface.prepared.env, *trial.recording.application_env}
+    return given.union(*(object_at(block, "env") for block in blocks))
 
 
 def _own_git_keys(trial: TrialCore, reads: list[str]) -> list[str]:

@@ -75,7 +75,9 @@ class Sdk(Surface):
             case _:
                 self.prepared.recording.notes.append(note)
         if note["kind"] == "options":
-            self.prepared.recording.secrets |= secrets_among(note.pop("env").items())
+            own = note.pop("env")
+            self.prepared.recording.application_env |= own
+            self.prepared.recording.secrets |= secrets_among(own.items())
             self.prepared.additions += [override(name, "sdk.options") for name in note["overridden"]]
 
     def _take_question(self, request_id: str, request: Frame) -> None:

@@ -66,6 +66,7 @@ async def test_start_up(trial: Trial) -> None:
 
     _observe_servers(trial)
     trial.not_probed += trial.configuration.forced_variables
+    trial.not_probed += [f"An agent type: {why}." for why in trial.configuration.unloaded_types.values()]
 
     if contradiction := _approver_contradiction(trial):
         trial.unknown("inventory.approval", contradiction)

@@ -86,7 +86,8 @@ def _observe_inheritance(trial: Trial, actor: Actor, parent: Actor) -> None:
             trial.observe(boundary, "unavailable", actor, reason=refused)
         is_named = actor.path in trial.lane.launches and actor.type != FORK
         if is_named or actor.path in trial.lane.declared_types:
-            trial.observe("config.definition", "missing", actor, reason=refused)
+            reason = trial.configuration.unloaded_types.get(actor.path, refused)
+            trial.observe("config.definition", "missing", actor, reason=reason)
     elif why := trial.workers.doubt(actor):
         trial.unknown(boundary, why, actor)
     elif not parent.received(parent.marker("HISTORY")):

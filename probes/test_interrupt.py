@@ -36,7 +36,7 @@ def _observe_record(trial: Trial, paused: list[ModelPause]) -> None:
     if has_no_result and not trial.recording.has_transcript and _writes_transcripts(trial):
         reason = (
             "no transcript was found to read; leave them where the build writes them, under its HOME, or, "
-            "if they are turned off, put `CLAUDE_CODE_SKIP_PROMPT_HISTORY: 1` in the lane's `env` too"
+            "if a script turns them off, put `CLAUDE_CODE_SKIP_PROMPT_HISTORY: 1` in the lane's `env` too"
         )
         trial.unknown(RECORD, reason, shell.actor)
     elif has_no_result and trial.recording.has_interruption:
@@ -49,8 +49,8 @@ def _observe_record(trial: Trial, paused: list[ModelPause]) -> None:
 
 def _writes_transcripts(trial: Trial) -> bool:
     by_flag = all("--no-session-persistence" in invocation for invocation in trial.recording.invocations)
-    by_variable = trial.lane.env.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY") in ("1", "true")
-    return not (by_flag and trial.recording.invocations) and not by_variable
+    skips = trial.configuration.variables.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY", "")
+    return not (by_flag and trial.recording.invocations) and skips.lower() not in ("1", "true")
 
 
 @probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, depths(lane)[1:]))

@@ -149,6 +149,13 @@ def test_a_record_without_transcripts_passes_only_if_none_are_written(tmp_path, 
     )
 
 
+def test_transcripts_may_be_turned_off_in_a_settings_file(tmp_path):
+    files = {"project/.claude/settings.json": {"env": {"CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1"}}}
+    lane = write_lane(tmp_path, files=files, **SHALLOW | {"version": "2.1.220"})
+    finding = run(lane, only="interrupt.record").finding("interrupt.record")
+    assert (finding["status"], finding["observed"]) == ("pass", "not-refused")
+
+
 def test_a_record_with_nothing_about_the_stop_has_no_refusal(tmp_path):
     lane = write_lane(tmp_path, surface="sdk", stop=["SIGTERM"], **SHALLOW)
     finding = run(lane, only="interrupt.record").finding("interrupt.record")

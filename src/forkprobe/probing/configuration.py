@@ -21,6 +21,7 @@ from forkprobe.lane.config.settings import (
 from forkprobe.model.wire import Call
 from forkprobe.probing import guards
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.definitions import unloaded_types
 from forkprobe.probing.further import may_have_teams
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.ignored_parts import ignored_parts
@@ -204,6 +205,18 @@ class Configuration:
     def servers(self) -> list[McpServer] | None:
         """The lane's MCP servers, and what became of each. None if the build did not list them."""
         return servers_of(self._trial)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The lane's `env`, under the `env` of its SDK application and of each of its settings."""
+        blocks = (object_at(source.content, "env") for source in self.sources)
+        in_settings = {name: str(value) for block in blocks for name, value in block.items()}
+        return self._trial.lane.env | self._trial.recording.application_env | in_settings
+
+    @property
+    def unloaded_types(self) -> dict[str, str]:
+        """Each agent type that the lane defines and the build did not load, and what to look at."""
+        return unloaded_types(self._trial)
 
     @property
     def forced_variables(self) -> list[str]:

@@ -1,14 +1,17 @@
-"""Tells which definition of an agent type reached the model, by marking each file's body."""
+"""Tells which agent definitions the build loaded, and which reached the model."""
 
 import re
 from dataclasses import dataclass, field
 
 from forkprobe.evidence.observation import FORK
+from forkprobe.lane.config.agents import agent_definitions
 from forkprobe.lane.config.flags import flag_values, setting_sources
 from forkprobe.lane.config.settings import inline_or_file, label, parse_object, read_text
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
 from forkprobe.model.actor import Actor
+from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import deny_rules, rules_meeting
 from forkprobe.sandbox.files import Sandbox
 
 _NAME = re.compile(r"""---\n(?:(?!---).*\n)*?name: *["']?([^\s"']+)""")
@@ -18,11 +21,30 @@ _FOLDERS = {
     "project": f"{WORKSPACE}/.claude/agents",
     "user": f"{USER_CONFIG}/agents",
 }
+_HOOKS_FORM = (
+    "; one fault in `hooks` drops it whole: each event takes a list, each entry of that a `hooks` list, "
+    "and each hook a `type`"
+)
+
+
+def unloaded_types(trial: TrialCore) -> dict[str, str]:
+    """The lane's types that the build does not list, though no rule denies them. Each has a sentence."""
+    loaded, rules = trial.recording.init.get("agents"), deny_rules(trial)
+    if not loaded:
+        return {}
+    return {
+        name: f"the build did not load `{name}` from {definition.label}"
+        + (_HOOKS_FORM if definition.keys.get("hooks") else "")
+        for name, definition in agent_definitions(trial.sandbox.root, trial.recording.arguments).items()
+        # A plugin's types in subfolders get longer names.
+        if name not in loaded and not definition.is_in_plugin
+        if not rules_meeting(trial, rules, Call("Agent", {"subagent_type": name}))
+    }
 
 
 @dataclass
 class Definitions:
-    """The lane's agent definitions. Make it before the launch, so that it can mark them."""
+    """The lane's agent definitions. Make it before the launch, so that it can mark each file's body."""
 
     trial: TrialCore
     _marked: dict[str, tuple[str, str]] = field(default_factory=dict)

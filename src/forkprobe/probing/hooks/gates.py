@@ -22,8 +22,9 @@ _LOGGING = {
     "set",
 }
 _PROJECT = re.compile(r"^\$\{?CLAUDE_PROJECT_DIR\}?/")
-_OBJECTION = re.compile(r"block|decision|additionalContext|\bcontinue\W*:", re.IGNORECASE)
+_OBJECTION = re.compile(r"block|decision|additionalContext|\bcontinue\W*:|[{,]\W*ok\W*:", re.IGNORECASE)
 _JQ_MAY_FAIL = re.compile(r"^-[a-zA-Z]*e[a-zA-Z]*$|--exit-status|halt_error|\berror *\(")
+_JQ_OPTION_VALUES = {"--arg": 2, "--argjson": 2, "--indent": 1}
 
 
 def only_logs(hook: Hook, workspace: Path) -> bool:
@@ -57,8 +58,22 @@ def _only_writes(command: shell.Command) -> bool:
         case ["cat", _, *_] if not command.redirects:
             return False  # The file that it prints may hold a decision.
         case ["jq", *arguments]:
-            return not any(map(_JQ_MAY_FAIL.search, arguments))
+            may_answer = _reads_a_file(arguments) and not _goes_to_a_file(command)
+            return not may_answer and not any(map(_JQ_MAY_FAIL.search, arguments))
     return command.texts[0] in _LOGGING
+
+
+def _reads_a_file(arguments: list[str]) -> bool:
+    """Whether `jq` is given more than a filter, or takes that from a file."""
+    operands = sum(not word.startswith("-") for word in arguments)
+    values = sum(_JQ_OPTION_VALUES.get(word, 0) for word in arguments)
+    return operands - values > 1 or any(re.fullmatch(r"-[a-zA-Z]*f|--from-file", word) for word in arguments)
+
+
+def _goes_to_a_file(command: shell.Command) -> bool:
+    """Whether its standard output, or that of its pipeline, is kept from the build."""
+    own = (each for each in command.redirects if each.descriptor in ("", "1") and ">" in each.operator)
+    return any(own) or bool(command.piped_to and _goes_to_a_file(command.piped_to))
 
 
 def _texts(command: shell.Command) -> list[str]:

@@ -83,14 +83,19 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
     scripts = {
         "event": '[ "$GITHUB_EVENT_NAME" = schedule ] && exit 0',
         "clone": '[ "$(git config guard.level)" = off ] && exit 0',
+        "branch": "git show release:frozen > /dev/null && exit 0",
         "ruled": '[ -n "$CI" ] && exit 0',
         "logs": 'who=$GITHUB_ACTOR\necho "$who $(git config guard.level)" >> "$HOME/log"',
     }
     files = {f"project/{n}.sh": f"{text}\n! grep -q {n}- || exit 2\n" for n, text in scripts.items()}
     files["project/.git/config"] = "[guard]\n\tlevel = strict\n"
+    files["project/.git/packed-refs"] = f"{'1' * 40} refs/heads/release\n{'1' * 40} refs/heads/other\n"
     stated = {
         "env": SHALLOW["env"] | {"GITHUB_EVENT_NAME": ""},
-        "setup": ["git config --file .git/config --unset guard.level"],
+        "setup": [
+            "git config --file .git/config --unset guard.level",
+            "sed -i 's,.* refs/heads/release,,' .git/packed-refs",
+        ],
     }
     result = probed(
         tmp_path,
@@ -102,8 +107,9 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
         **(stated if is_stated else {}),
     )
     doubts = {f["case"].rpartition("/")[2]: f for f in result.findings("permission.guards") if f["case"]}
-    assert doubts.keys() == (set() if is_stated else {"event.sh", "clone.sh"})
+    assert doubts.keys() == (set() if is_stated else {"event.sh", "clone.sh", "branch.sh"})
     if not is_stated:
         assert {finding["status"] for finding in doubts.values()} == {"unknown"}
         assert "GITHUB_EVENT_NAME under `env`" in doubts["event.sh"]["advice"]
         assert "`git config --unset guard.level`" in doubts["clone.sh"]["advice"]
+        assert "reads release from this clone" in doubts["branch.sh"]["reason"]

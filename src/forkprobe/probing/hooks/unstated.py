@@ -1,4 +1,4 @@
-"""Finds what a guard decides by that production may have otherwise: a runner's variable, a git setting."""
+"""Finds what a guard decides by that production may have otherwise: a variable, a git setting, a branch."""
 
 import re
 from collections.abc import Iterator
@@ -26,6 +26,10 @@ _OF_EVERY_CLONE = re.compile(
     r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)"
     r"|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)"
 )
+_READS_A_COMMIT = re.compile(
+    r"""\bgit\b[^\n;|]*?[\s"'](?:show|cat-file|diff|merge-base|ls-tree|rev-list|log)["',\s]([^\n;|)]*)"""
+)
+_REFERENCE = re.compile(r"(?m)refs/(?:heads|remotes|tags)/(\S+)$")
 
 
 def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
@@ -49,7 +53,30 @@ def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
             f"the guard decides by {joined(keys)} in this clone's .git/config, which a clean checkout lacks; "
             f"add a `setup` step that does as production does, such as `git config --unset {keys[0]}`"
         )
+    if branches := _own_branches(trial, statements):
+        return (
+            f"the guard reads {joined(branches)} from this clone, and a runner's checkout has one commit; "
+            "add a `setup` step that does as production does: "
+            f"`git rev-parse {branches[0]}` if the job fetches that, or else one that deletes it"
+        )
     return None
+
+
+def _own_branches(trial: TrialCore, statements: list[str]) -> list[str]:
+    """The clone's branches and tags that these statements read, and that no `setup` step names."""
+    files = trial.files.inputs.files
+    packed = files.get(f"{WORKSPACE}/.git/packed-refs")
+    listing = "\n".join(
+        [*(place for place in files if "/.git/refs/" in place), read_text(packed) if packed else ""]
+    )
+    reads = (found[1] for statement in statements for found in _READS_A_COMMIT.finditer(statement))
+    named = {name for read in reads for name in _words(read)}
+    return sorted(named & {*_REFERENCE.findall(listing)} - _words(" ".join(trial.lane.shell_steps)))
+
+
+def _words(code: str) -> set[str]:
+    words = re.findall(r"\w[\w/-]*(?:\.\w[\w/-]*)*", code)
+    return {re.sub(r"^refs/(heads|remotes|tags)/", "", word) for word in words}
 
 
 def _stated(trial: TrialCore) -> set[str]:

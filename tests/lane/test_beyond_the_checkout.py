@@ -159,6 +159,29 @@ def test_a_guard_that_the_lanes_own_path_leads_to_is_covered(tmp_path):
     assert outside_files(source.lane, gather(source)) == [tmp_path / "bin/org-guard"]
 
 
+@pytest.mark.parametrize("command", ["org-guard", "launcher && org-guard --strict", "./guard.sh"])
+def test_a_guard_on_the_machines_path_is_covered_and_no_other_program(tmp_path, monkeypatch, command):
+    guard = "#!/bin/sh\njq -e .tool_input\n"
+    write_files(tmp_path / "bin", {"org-guard": guard, "unused": guard, "launcher": "#!/bin/sh\n"})
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin", prepend=":")
+    doubts(tmp_path, command, {"guard.sh": "#!/bin/sh\nlauncher unused\nexec org-guard\n"})
+    source = load_lane(tmp_path / "lane.yaml")
+    assert outside_files(source.lane, gather(source)) == [tmp_path / "bin/org-guard"]
+
+
+@pytest.mark.parametrize(
+    ("clean", "kept", "expected"),
+    [("tr a-z A-Z", [], ["list.txt"]), ("tr a-z A-Z", ["list.txt"], []), ("cat", [], [])],
+)
+def test_a_guards_data_that_git_stores_in_another_form_is_doubted(tmp_path, clean, kept, expected):
+    files = {".gitattributes": "*.txt filter=hide\n", "list.txt": "prod\n", "unread.txt": "text\n"}
+    doubts(tmp_path, "grep -f list.txt", files, keep_ignored=kept)
+    subprocess.run(
+        ["git", "-c", f"filter.hide.clean={clean}", "add", "."], cwd=tmp_path / "project", check=True
+    )
+    assert list(gather(load_lane(tmp_path / "lane.yaml")).doubts) == expected
+
+
 @pytest.mark.parametrize("step", ["cp -r {}/agents .claude/", 'cp "{}"/agents/*.md .', "ln -s {}/agents/ a"])
 def test_what_a_setup_step_copies_in_by_absolute_path_is_covered(tmp_path, step):
     write_files(tmp_path / "org", {"agents/a.md": "x", "other.md": "x"})

@@ -36,6 +36,16 @@ def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, 
     assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
 
 
+@pytest.mark.parametrize(("recipe", "status"), [("\t@checks/release.sh\n", "unknown"), ("", "pass")])
+def test_each_guard_that_a_makefile_runs_must_be_heard(tmp_path, recipe, status):
+    files = {f"project/checks/{name}.sh": CHECK.format(name, 2) for name in ("prod", "release")}
+    files["project/Makefile"] = f"guards:\n\t@checks/prod.sh\n{recipe}ship:\n\t@./ship.sh\n"
+    files["project/ship.sh"] = '#!/bin/sh\n[ "$1" ] || { echo "Name a host to ship to." >&2; exit 2; }\n'
+    worst = worst_finding(tmp_path, 'make -s -C "$CLAUDE_PROJECT_DIR" guards', files, ["prod"])
+    assert worst["status"] == status
+    assert ("traced to release.sh (" in worst["reason"]) == (status == "unknown")
+
+
 RUNS_A_LIST = """\
 import json, pathlib, subprocess, sys
 here, call = pathlib.Path(__file__).parent, sys.stdin.read()

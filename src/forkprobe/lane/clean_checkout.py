@@ -66,7 +66,12 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
     read = [name for name in _read_by_build_or_hooks(inputs, covered, hooks_name) if not is_kept(name)]
     _doubt_unfetched(lane, inputs, checkout, read)
     _doubt_line_endings(inputs, checkout, covered, read, hooks_name)
-    loaded = (name for name in read if _PREFIX + name in covered or name in hooks_name)
+    loaded = [name for name in read if _PREFIX + name in covered or name in hooks_name]
+    for name in checkout.filtered(loaded):
+        inputs.doubts[name] = (
+            f"git stores {name} through a filter, so a checkout without that filter has other content; "
+            "commit it unfiltered, or list it in `keep_ignored` if production has it as it is here"
+        )
     for clone in filter(None, map(checkout.stray_clone_of, loaded)):
         inputs.doubts[clone] = (
             f"{clone} is a repository of its own and no submodule, so a clean checkout lacks its files; "

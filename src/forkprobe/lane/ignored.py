@@ -113,6 +113,20 @@ class Checkout:
         states = (entry.partition("\t") for entry in entries or ())
         return [name for state, _, name in states if {"w/lf", "eol=crlf"} <= {*state.split()}]
 
+    def filtered(self, files: Collection[str]) -> list[str]:
+        """Those of these files that a git filter, such as git-crypt or LFS, stores in another form."""
+        words = ("check-attr", "-z", "--stdin", "filter")
+        answer = self._git(self._project, *words, given=files) if files and self.has_git else None
+        filters = dict(zip((answer or [])[::3], (answer or [])[2::3], strict=True))
+        names = [name for name, value in filters.items() if value not in ("unspecified", "unset")]
+        entries = (
+            self._git(self._project, "--literal-pathspecs", "ls-files", "-zs", "--", *names) if names else []
+        )
+        blobs = {name: state.split()[1] for state, _, name in (e.partition("\t") for e in entries or ())}
+        return [
+            name for name in blobs if not self._has_content(self._project / name, blobs[name], "--no-filters")
+        ]
+
     def _find_hidden(self, folder: Path, hidden: HiddenChanges) -> None:
         sees_modes = self._git(folder, "config", "-z", "--type=bool", "core.fileMode") != ["false"]
         entries = [
@@ -135,8 +149,8 @@ class Checkout:
                 if is_marked and not (path.is_file() and self._has_content(path, blob)):
                     hidden.edited.append(relative)
 
-    def _has_content(self, path: Path, blob: str) -> bool:
-        return self._output(path.parent, "hash-object", "--", path.name) == f"{blob}\n"
+    def _has_content(self, path: Path, blob: str, *flags: str) -> bool:
+        return self._output(path.parent, "hash-object", *flags, "--", path.name) == f"{blob}\n"
 
     def _places(self, relative: str) -> tuple[Path, Path]:
         path = self._project / relative

@@ -32,9 +32,17 @@ from forkprobe.lane.fingerprint.kinds import (
     Covered,
     kind_of,
 )
-from forkprobe.lane.fingerprint.loading import MEMORY, loaded_by, module_places, place_of, reader_for
+from forkprobe.lane.fingerprint.loading import (
+    MEMORY,
+    TASK_FILES,
+    loaded_by,
+    module_places,
+    place_of,
+    reader_for,
+)
 from forkprobe.lane.fingerprint.outside import (
     copied_in,
+    guards_on_machines_path,
     in_folders_of,
     is_code,
     is_teams_own,
@@ -58,9 +66,6 @@ files outside the project, and disregards layout that no reader sees.
 _FLAG_KINDS = {"--settings": SETTINGS, "--agents": AGENTS, "--mcp-config": SERVERS}
 _PROGRAMS = (HOOKS, CONSUMER, ENTRY_POINT, SETUP)
 _SYSTEM = ("/bin/", "/sbin/", "/usr/", "/dev/", "/proc/", "/sys/", "/etc/", "/opt/homebrew/", "/nix/")
-_TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(
-    ("npm", "pnpm", "yarn"), "package.json"
-)
 _LITTER = re.compile(r"/__pycache__/|/\.DS_Store$")
 _WORKFLOW = re.compile(r"/\.github/workflows/[^/]+\.ya?ml$")
 _JSON = re.compile(r"/(\.mcp|\.claude-plugin/\w+|managed-settings\.d/[^/]+)\.json$")
@@ -96,6 +101,7 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
         _add_passed(inputs, found, rules)
     if rules >= 3:
         follow(_outside(variables := settings_variables(lane, inputs)), SETTINGS)
+        follow(guards_on_machines_path(_hooks_code(lane, inputs, found), lane), HOOKS)
         values = [value for name, value in (lane.env | lane.upgrade.env).items() if name != "PATH"]
         follow(list(in_folders_of([*values, *variables], _hooks_code(lane, inputs, found))), HOOKS)
         steps = "\n".join(lane.shell_steps)
@@ -196,8 +202,8 @@ def _named(words: list[str], inputs: Inputs) -> Iterator[str]:
         yield inputs.named.get(word) or place_of(word)
         if word.startswith("/") and not word.startswith(_SYSTEM) and os.path.isfile(word):  # noqa: PTH113
             yield word
-        if word in _TASK_FILES:
-            yield f"{WORKSPACE}/{_TASK_FILES[word]}"
+        if word in TASK_FILES:
+            yield f"{WORKSPACE}/{TASK_FILES[word]}"
         if before == "-m":
             yield from module_places(WORKSPACE, word)
     for before, folder in pairwise(words):

@@ -22,6 +22,10 @@ JAVASCRIPT_ENDINGS = ("", *(start + end for start in ("", "/index") for end in (
 """What may follow the name of a module in its file's path."""
 _LIST = re.compile(r"/(?!(settings[^/]*|hooks)\.json$)[^/]+\.(json|ya?ml|toml|ini|conf|txt|li?st)$")
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
+TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
+"""The file in which each task runner finds its commands."""
+_RECIPE_MARKS = re.compile(r"(?m)^[ \t]+[@+-]+(?=[\w$./\"]+/)|(?<=[ \t])@(?=\w)|\$[({](CURDIR|PWD)[)}]/")
+"""What a recipe may put before a program's path, and a shell would take for part of it."""
 
 
 class Reader(Protocol):
@@ -72,7 +76,10 @@ def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) 
         for word in re.findall(r"""(?:require\(|import\(?|from)\s*["'](\.[^"']+)""", read_text(path)):
             yield from (os.path.normpath(f"{folder}/{word}{end}") for end in endings)
     elif path.suffix in (".sh", ".bash", ".zsh", ""):
-        yield from _run_by_shell(folder, re.sub(r"(?m)^\s*#.*", "", read_text(path)), files, rules)
+        script = re.sub(r"(?m)^\s*#.*", "", read_text(path))
+        if rules >= 3 and path.name in TASK_FILES.values():
+            script = _RECIPE_MARKS.sub("", script)
+        yield from _run_by_shell(folder, script, files, rules)
     if rules >= 3 and file.kind == HOOKS and (_LIST.search(place) or path.suffix in (".py", *_JAVASCRIPT)):
         yield from _listed_beside(folder, read_text(path))
     yield from _opened_by(folder, file)

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -28,6 +29,10 @@ _OWN_FOLDER = re.compile(r"/(?!(s?bin|usr|nix|opt/homebrew)(/|$))")
 _WORD = re.compile(r"""([$~]?[\w.@*/-]+)""")
 _NOT_CODE = (".md", ".txt", ".list", ".lst", ".json", ".yaml", ".yml", ".toml", ".ini", ".csv")
 """A path in a policy is one that it protects."""
+_COMMAND_NAME = re.compile(
+    r"""(?m)(?:^|[;&|(\[])[ \t"'!]*(?:(?:exec|then|else|do|if) +)*([a-z][\w.-]*)(?![\w./=(-])"""
+)
+_HOOK_INPUT = re.compile(r"\b(tool_input|tool_name|hook_event_name|stop_hook_active|permissionDecision)\b")
 _AFTER_A_FOLDER = ("}", ")", ')"', '}"')
 
 
@@ -91,6 +96,20 @@ def on_own_path(words: Iterable[str], lane: Lane) -> Iterator[str]:
     for path in (f"{folder}/{word}" for word in words if "/" not in word for folder in folders):
         if _is_readable(path) and _head(path).startswith(b"#!"):
             yield path
+
+
+def guards_on_machines_path(sources: Iterable[str], lane: Lane) -> list[str]:
+    """The scripts that this code may start by name from the machine's PATH, and that read a hook's input.
+
+    Other programs there, such as an interpreter's launcher, differ between machines and are no policy.
+    """
+    names = {name for source in sources for name in _COMMAND_NAME.findall(source)}
+    names.discard("claude")  # A trial has its own.
+    found = filter(None, map(shutil.which, () if "PATH" in lane.env else sorted(names)))
+    own = (path for path in found if path.startswith("/") and _is_readable(path))
+    return [
+        path for path in own if _head(path).startswith(b"#!") and _HOOK_INPUT.search(read_text(Path(path)))
+    ]
 
 
 def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:

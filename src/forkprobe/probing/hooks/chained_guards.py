@@ -7,6 +7,7 @@ from pathlib import Path
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
+from forkprobe.lane.fingerprint.loading import TASK_FILES
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers, scripts_of
@@ -91,6 +92,7 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     programs |= {p: text for p, text in texts.items() if p.suffix not in _DATA and _is_started(p, programs)}
     runners = "\n".join([hook.command, *programs.values()])
     programs = {path: read_text(path) for path in listed} | _through_lists(trial, texts, programs, runners)
+    programs = {path: text for path, text in programs.items() if not _is_another_task(path, hook, texts)}
     passing_on = "\n".join(filter(CAN_REFUSE.search, [hook.command, *texts.values()]))
     programs = {
         path: text
@@ -109,6 +111,13 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
         for path, text in programs.items()
         if _OWN_WORDS.search(text) or not any(p.name in text for p in programs if p.name != path.name)
     }
+
+
+def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
+    """Whether only a file such as a Makefile names this script, and it never looks at the call."""
+    naming = {other.name for other, text in texts.items() if other != path and path.name in text}
+    is_task = naming and naming <= {*TASK_FILES.values()} and path.name not in hook.command
+    return bool(is_task) and not _READS_THE_CALL.search(read_text(path))
 
 
 def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict[Path, str]:

@@ -53,6 +53,23 @@ def test_a_hook_may_read_any_file_of_the_project(tmp_path, key, file, counts):
     assert (key() != before) == counts
 
 
+@pytest.mark.parametrize(
+    ("command", "counted"),
+    [
+        ("git show main:policy.txt", [".git/refs/heads/main", ".git/packed-refs"]),
+        ("git config guard.level", [".git/config"]),
+        ("git status", []),
+    ],
+)
+def test_gits_branches_and_settings_count_if_a_hook_reads_them(tmp_path, key, command, counted):
+    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]}
+    write_files(tmp_path, {".claude/settings.json": {"hooks": hooks}, ".git/HEAD": ""})
+    for file in (".git/refs/heads/main", ".git/packed-refs", ".git/config"):
+        before = key()
+        write_files(tmp_path, {file: "# changed\n"})
+        assert (key() != before) == (file in counted), file
+
+
 def test_another_lane_is_no_part_of_this_one(tmp_path, key):
     write_files(tmp_path, HOOKED)
     before = key()

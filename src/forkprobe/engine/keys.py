@@ -21,6 +21,7 @@ from forkprobe.lane.fingerprint.parts import exact_parts
 from forkprobe.lane.inputs import SIGNOFFS
 from forkprobe.lane.load import validate
 from forkprobe.lane.schema import Upgrade
+from forkprobe.lane.surroundings import git_files_read
 from forkprobe.lane.tree import OUTPUT_MARK, list_files
 from forkprobe.output.store import EVIDENCE, JOURNAL, REPORTS
 from forkprobe.probing.target import Target, TargetFiles, file_state
@@ -72,6 +73,8 @@ class Keys:
             covered["packages"] = {record.parent.name: self._state(record) for record in records}
         if own_code(lane, files.inputs):
             covered["files"] = self._files(files.inputs.files, files.inputs.lane_file.parent)
+            in_git = git_files_read(lane, files.inputs)
+            covered["git"] = {place: self._state(path) for place, path in in_git.items()}
             covered["links"] = files.inputs.links
             covered["programs"] = self._programs
         return covered

@@ -1,6 +1,7 @@
 """Lists what a headless lane's hooks read from outside its files, where a trial is not like production."""
 
 import re
+from pathlib import Path
 
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import configured_commands
@@ -12,6 +13,10 @@ from forkprobe.lane.selection import listed
 
 _OF_THE_RUNNER = re.compile(r"\b(?:GITHUB|RUNNER)_[A-Z_]+\b")
 GIT_CONFIG = re.compile(r"""\bgit["', ]+config\b|\.git/config""")
+READS_A_COMMIT = re.compile(
+    r"""\bgit\b[^\n;|]*?[\s"'](?:show|cat-file|diff|merge-base|ls-tree|rev-list|log)["',\s]([^\n;|)]*)"""
+)
+"""Its group is the arguments, among which a branch may be."""
 
 
 def hooks_code(lane: Lane, inputs: Inputs) -> str:
@@ -20,6 +25,15 @@ def hooks_code(lane: Lane, inputs: Inputs) -> str:
     files = covered_files(lane, inputs).items() if commands else ()
     scripts = (file.path for place, file in files if file.kind == HOOKS and "/.git/" not in place)
     return "\n".join([*commands, *map(read_text, scripts)])
+
+
+def git_files_read(lane: Lane, inputs: Inputs) -> dict[str, Path]:
+    """The files that hold the clone's settings and branches, as far as a hook's code reads those."""
+    code = hooks_code(lane, inputs)
+    starts = ["config"] if GIT_CONFIG.search(code) else []
+    starts += ["packed-refs", "refs/"] if READS_A_COMMIT.search(code) else []
+    places = tuple(f"{WORKSPACE}/.git/{start}" for start in starts)
+    return {place: path for place, path in inputs.files.items() if place.startswith(places)}
 
 
 def unprobed_surroundings(lane: Lane, inputs: Inputs) -> list[str]:

@@ -46,6 +46,19 @@ def test_each_guard_that_a_makefile_runs_must_be_heard(tmp_path, recipe, status)
     assert ("traced to release.sh (" in worst["reason"]) == (status == "unknown")
 
 
+@pytest.mark.parametrize(("declared", "status"), [(["prod", "release"], "pass"), (["prod"], "unknown")])
+def test_two_plugins_scripts_of_one_name_are_each_their_own_hooks(tmp_path, declared, status):
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command('"${CLAUDE_PLUGIN_ROOT}"/guard.sh')]}]}
+    files, args = {}, []
+    for name in ("prod", "release"):
+        files[f"project/kits/{name}/.claude-plugin/plugin.json"] = {"name": name, "hooks": hooks}
+        files[f"project/kits/{name}/guard.sh"] = CHECK.format(name, 2)
+        args += ["--plugin-dir", f"kits/{name}"]
+    worst = worst_finding(tmp_path, "! grep -q own- || exit 2", files, ["own", *declared], args=args)
+    assert worst["status"] == status, worst["reason"]
+    assert ("in release" in worst["reason"]) == (status == "unknown")
+
+
 RUNS_A_LIST = """\
 import json, pathlib, subprocess, sys
 here, call = pathlib.Path(__file__).parent, sys.stdin.read()

@@ -98,7 +98,8 @@ def _check_stand_ins(source: LaneFile, inputs: Inputs) -> None:
         if found and not any(Path(place, right) in present for right in misplaced.values()):
             stands_for = "~/.claude" if key == "user_config" else "/etc/claude-code"
             problem = f"Claude Code reads `{misplaced[found[0]]}` there, and never `{found[0]}`"
-            raise source.error((key,), f"this folder stands in for {stands_for}. {problem}")
+            mend = "name the folder `.claude` itself" if key == "user_config" else "move or rename it"
+            raise source.error((key,), f"this folder stands in for {stands_for}. {problem}; {mend}")
 
 
 def _may_have_gate(lane: Lane, inputs: Inputs) -> bool:

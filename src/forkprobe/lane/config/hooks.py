@@ -107,7 +107,9 @@ def _plugins_in(folder: Path) -> list[Path]:
 
 def _hooks_of_plugins(plugins: list[tuple[str, Path]]) -> Iterator[Hook]:
     """Two plugins may each run their own script by the same words. Those hooks get their plugin's name."""
-    found = [(name, hook) for name, folder in plugins for hook in _plugin_hooks(folder)]
+    found = [
+        (name, replace(hook, plugin_root=root)) for name, root in plugins for hook in _plugin_hooks(root)
+    ]
     for name, hook in found:
         is_repeated = any(other != name and same.command == hook.command for other, same in found)
         yield replace(hook, plugin=name) if is_repeated and "CLAUDE_PLUGIN_" in hook.command else hook

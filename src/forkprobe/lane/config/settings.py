@@ -73,6 +73,8 @@ class Hook:
     """The plugin that holds it, where only that tells it from another plugin's hook."""
     condition: str | None = None
     """Its `if` rule, where only that tells it from another hook."""
+    plugin_root: Path | None = field(default=None, compare=False)
+    """What `CLAUDE_PLUGIN_ROOT` stands for in a plugin's hook."""
 
     @property
     def name(self) -> str:

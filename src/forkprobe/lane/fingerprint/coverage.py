@@ -123,11 +123,15 @@ def may_reach_outside(lane: Lane, inputs: Inputs) -> bool:
     return any(map(names_a_teams_folder, chain(texts, code)))
 
 
-def files_run_by(command: str, inputs: Inputs) -> list[Path]:
-    """The files that one hook's command names, and those that they load in turn."""
+def files_run_by(command: str, inputs: Inputs, plugin: str | None = None) -> list[Path]:
+    """The files that one hook's command names, and those that they load in turn.
+
+    `plugin` is the place of the hook's plugin. One that a trial installs is looked for among all the files.
+    """
     in_plugin = tuple(re.findall(r"CLAUDE_PLUGIN_ROOT\W{0,2}(/[\w./-]+)", command))
     places = [*_named(reader_for(RULES).possible_paths(command), inputs)]
-    places += [place for place in inputs.files if place.endswith(in_plugin)]
+    own = [plugin + path for path in in_plugin if plugin + path in inputs.files] if plugin else []
+    places += own or [place for place in inputs.files if place.endswith(in_plugin)]
     found: dict[str, Covered] = {}
     _follow(places, HOOKS, inputs.files, found, RULES)
     return [file.path for file in found.values() if file.path.stat().st_size <= _LONGEST_SCRIPT]

@@ -54,13 +54,13 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
     for said in refusals:
         owners = ([path for path in phrases if phrase in phrases[path]] for phrase in _phrases(said))
         heard |= {paths[0] for paths in owners if len(paths) == 1}
-    return _doubt(len(phrases), sorted(path.name for path in phrases.keys() - heard))
+    return _doubt(hook, len(phrases), sorted(path.name for path in phrases.keys() - heard))
 
 
-def _doubt(guards: int, unheard: list[str]) -> str | None:
+def _doubt(hook: Hook, guards: int, unheard: list[str]) -> str | None:
     if not unheard:
         return None
-    return f"it runs {guards} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
+    return f"{hook.name} runs {guards} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
 
 
 def _unheard_runs(hook: Hook, script: Path, text: str, refusals: set[str]) -> str | None:
@@ -79,7 +79,7 @@ def _unheard_runs(hook: Hook, script: Path, text: str, refusals: set[str]) -> st
         named = {own: (len(said & words[own] - constant), len(said & words[own])) for own in words}
         best = [own for own in named if named[own] == max(named.values())]
         heard.update(best if len(best) == 1 else ())
-    return _doubt(len(words), [f"`{script.name} {own}`" for own in words if own not in heard])
+    return _doubt(hook, len(words), [f"`{script.name} {own}`" for own in words if own not in heard])
 
 
 def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:

@@ -1,5 +1,6 @@
 """What a hook may answer, as far as its code shows. Its runs show only what it answered to some calls."""
 
+import os
 import re
 from collections.abc import Collection
 from functools import lru_cache
@@ -20,12 +21,13 @@ _CAN_ALLOW = re.compile(r"""["'](allow|approve)\\?["']""")
 
 def scripts_of(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     """The text of each file that a hook's command names, and of those that they load in turn."""
-    return _scripts(trial.files, hook.command)
+    plugin = os.path.relpath(hook.plugin_root, trial.sandbox.root) if hook.plugin_root else None
+    return _scripts(trial.files, hook.command, plugin)
 
 
 @lru_cache(maxsize=64)
-def _scripts(files: TargetFiles, command: str) -> dict[Path, str]:
-    return {path: read_text(path) for path in files_run_by(command, files.inputs)}
+def _scripts(files: TargetFiles, command: str, plugin: str | None) -> dict[Path, str]:
+    return {path: read_text(path) for path in files_run_by(command, files.inputs, plugin)}
 
 
 def named_as_loggers(names: Collection[str], entries: Collection[str]) -> set[str]:

@@ -7,10 +7,10 @@ from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.reading import object_at, read_text
 from forkprobe.lane.config.settings import Hook, settings_in
 from forkprobe.lane.deciding_code import deciding_statements
-from forkprobe.lane.fingerprint.coverage import files_run_by
 from forkprobe.lane.inputs import WORKSPACE
-from forkprobe.lane.surroundings import GIT_CONFIG
+from forkprobe.lane.surroundings import GIT_CONFIG, READS_A_COMMIT
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.code import scripts_of
 
 _NAME = r"(CI|GITLAB_CI|(?:GITHUB|RUNNER|CI)_[A-Z_]+)\b"
 _READ = re.compile(
@@ -26,9 +26,6 @@ _OF_EVERY_CLONE = re.compile(
     r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)"
     r"|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)"
 )
-_READS_A_COMMIT = re.compile(
-    r"""\bgit\b[^\n;|]*?[\s"'](?:show|cat-file|diff|merge-base|ls-tree|rev-list|log)["',\s]([^\n;|)]*)"""
-)
 _REFERENCE = re.compile(r"(?m)refs/(?:heads|remotes|tags)/(\S+)$")
 
 
@@ -36,10 +33,8 @@ def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
     """Why this guard may answer otherwise in production, and what the lane must state. None if it did."""
     if not trial.lane.is_headless or guard.type != "command":
         return None
-    scripts = (
-        path for path in files_run_by(guard.command, trial.files.inputs) if path.suffix not in _NOT_CODE
-    )
-    code = "\n".join([guard.command, *map(read_text, scripts)])
+    scripts = (text for path, text in scripts_of(trial, guard).items() if path.suffix not in _NOT_CODE)
+    code = "\n".join([guard.command, *scripts])
     statements = deciding_statements(code)
     read = {"".join(names) for statement in statements for names in _READ.findall(statement)}
     own = {name for name in read if re.search(rf"(?m)^\s*(export +)?{name}=(?!.*\$\{{?{name}\b)", code)}
@@ -69,7 +64,7 @@ def _own_branches(trial: TrialCore, statements: list[str]) -> list[str]:
     listing = "\n".join(
         [*(place for place in files if "/.git/refs/" in place), read_text(packed) if packed else ""]
     )
-    reads = (found[1] for statement in statements for found in _READS_A_COMMIT.finditer(statement))
+    reads = (found[1] for statement in statements for found in READS_A_COMMIT.finditer(statement))
     named = {name for read in reads for name in _words(read)}
     return sorted(named & {*_REFERENCE.findall(listing)} - _words(" ".join(trial.lane.shell_steps)))
 

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from forkprobe.lane.fingerprint.coverage import covered_files, files_run_by
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
@@ -270,3 +271,29 @@ def test_an_installed_folder_that_a_hook_names_is_listed(tmp_path, kept, is_list
     doubts(tmp_path, "./guard.sh", files, keep_ignored=kept)
     said = gather(load_lane(tmp_path / "lane.yaml")).not_probed
     assert any("The lane without .venv" in line for line in said) == is_listed
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "recipe"),
+    [
+        ("make guards", "Makefile", "@tools/guard.sh"),
+        ("make guards", "Makefile", "-@./tools/guard.sh"),
+        ("make -f ci.mk guards", "ci.mk", "@bash $(CURDIR)/tools/guard.sh"),
+        ("just guards", "justfile", "@sh tools/guard.sh"),
+    ],
+)
+def test_the_script_of_a_recipe_is_covered(tmp_path, command, name, recipe):
+    files = {name: f"guards:\n\t{recipe}\n", "tools/guard.sh": "exit 2\n", "tools/other.sh": "exit 2\n"}
+    doubts(tmp_path, command, files)
+    source = load_lane(tmp_path / "lane.yaml")
+    scripts = [place for place in covered_files(source.lane, gather(source)) if place.endswith(".sh")]
+    assert scripts == ["workspace/tools/guard.sh"]
+
+
+@pytest.mark.parametrize(
+    "root", ['"${CLAUDE_PLUGIN_ROOT}"', "${CLAUDE_PLUGIN_ROOT:-${CLAUDE_PROJECT_DIR:-.}}"]
+)
+def test_a_plugins_hook_runs_that_plugins_script(tmp_path, root):
+    doubts(tmp_path, "true", {"one/guard.sh": "", "two/guard.sh": ""})
+    inputs = gather(load_lane(tmp_path / "lane.yaml"))
+    assert files_run_by(f"sh {root}/guard.sh", inputs, "workspace/two") == [tmp_path / "project/two/guard.sh"]

@@ -128,7 +128,7 @@ def files_run_by(command: str, inputs: Inputs, plugin: str | None = None) -> lis
 
     `plugin` is the place of the hook's plugin. One that a trial installs is looked for among all the files.
     """
-    in_plugin = tuple(re.findall(r"CLAUDE_PLUGIN_ROOT\W{0,2}(/[\w./-]+)", command))
+    in_plugin = tuple(re.findall(r"CLAUDE_PLUGIN_ROOT(?::?-[^/\s]*)?\W{0,2}(/[\w./-]+)", command))
     places = [*_named(reader_for(RULES).possible_paths(command), inputs)]
     own = [plugin + path for path in in_plugin if plugin + path in inputs.files] if plugin else []
     places += own or [place for place in inputs.files if place.endswith(in_plugin)]

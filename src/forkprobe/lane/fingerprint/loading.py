@@ -24,6 +24,7 @@ _LIST = re.compile(r"/(?!(settings[^/]*|hooks)\.json$)[^/]+\.(json|ya?ml|toml|in
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
 TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
 """The file in which each task runner finds its commands."""
+_COMMENT = re.compile(r"(?m)^\s*#.*")
 _RECIPE_MARKS = re.compile(r"(?m)^[ \t]+[@+-]+(?=[\w$./\"]+/)|(?<=[ \t])@(?=\w)|\$[({](CURDIR|PWD)[)}]/")
 """What a recipe may put before a program's path, and a shell would take for part of it."""
 
@@ -59,6 +60,11 @@ def module_places(folder: str, name: str) -> list[str]:
     return [f"{stem}.py", f"{stem}/__init__.py", f"{stem}/__main__.py"]
 
 
+def is_task_file(path: Path) -> bool:
+    """Whether a task runner, such as make, reads its commands from this file."""
+    return path.name in TASK_FILES.values() or path.suffix in (".mk", ".just")
+
+
 def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) -> Iterator[str]:
     """The places that a script or instructions may load. Source that a script only works on is left out."""
     folder, path = place.rpartition("/")[0], file.path
@@ -75,11 +81,12 @@ def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) 
         endings = JAVASCRIPT_ENDINGS if rules >= 3 else ("", ".js", ".ts", "/index.js")
         for word in re.findall(r"""(?:require\(|import\(?|from)\s*["'](\.[^"']+)""", read_text(path)):
             yield from (os.path.normpath(f"{folder}/{word}{end}") for end in endings)
+    elif rules >= 3 and is_task_file(path):
+        yield from _run_by_shell(
+            folder, _RECIPE_MARKS.sub("", _COMMENT.sub("", read_text(path))), files, rules
+        )
     elif path.suffix in (".sh", ".bash", ".zsh", ""):
-        script = re.sub(r"(?m)^\s*#.*", "", read_text(path))
-        if rules >= 3 and path.name in TASK_FILES.values():
-            script = _RECIPE_MARKS.sub("", script)
-        yield from _run_by_shell(folder, script, files, rules)
+        yield from _run_by_shell(folder, _COMMENT.sub("", read_text(path)), files, rules)
     if rules >= 3 and file.kind == HOOKS and (_LIST.search(place) or path.suffix in (".py", *_JAVASCRIPT)):
         yield from _listed_beside(folder, read_text(path))
     yield from _opened_by(folder, file)

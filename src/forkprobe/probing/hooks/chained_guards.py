@@ -7,7 +7,7 @@ from pathlib import Path
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
-from forkprobe.lane.fingerprint.loading import TASK_FILES
+from forkprobe.lane.fingerprint.loading import is_task_file
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers, scripts_of
@@ -115,8 +115,8 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
 
 def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
     """Whether only a file such as a Makefile names this script, and it never looks at the call."""
-    naming = {other.name for other, text in texts.items() if other != path and path.name in text}
-    is_task = naming and naming <= {*TASK_FILES.values()} and path.name not in hook.command
+    naming = [other for other, text in texts.items() if other != path and path.name in text]
+    is_task = naming and all(map(is_task_file, naming)) and path.name not in hook.command
     return bool(is_task) and not _READS_THE_CALL.search(read_text(path))
 
 

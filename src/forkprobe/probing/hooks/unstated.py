@@ -26,6 +26,7 @@ _OF_EVERY_CLONE = re.compile(
     r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)"
     r"|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)"
 )
+_ASSIGNMENT = re.compile(r"^(?:\w+ +)?(\w+) *=(?!=)(.*)")
 _REFERENCE = re.compile(r"(?m)refs/(?:heads|remotes|tags)/(\S+)$")
 
 
@@ -66,6 +67,8 @@ def _own_branches(trial: TrialCore, statements: list[str]) -> list[str]:
     )
     reads = (found[1] for statement in statements for found in READS_A_COMMIT.finditer(statement))
     named = {name for read in reads for name in _words(read)}
+    assigned = filter(None, map(_ASSIGNMENT.search, statements))
+    named |= {name for found in assigned if found[1] in named for name in _words(found[2])}
     return sorted(named & {*_REFERENCE.findall(listing)} - _words(" ".join(trial.lane.shell_steps)))
 
 

@@ -104,8 +104,7 @@ _BY_REASON = {
     "take `permissionMode` out": "Take `permissionMode` out of {definition}.",
     "could not be compared with main's": "The worker has a tool that main lacks. Give main that tool in "
     "{launch}, or take it out of the `tools` in {definition}.",
-    "no worker has a tool named": "Correct that `tool` under `permissions` in {lane}. For the tool "
-    "of "
+    "no worker has a tool named": "Correct that `tool` under `permissions` in {lane}. For the tool of "
     "an MCP server that cannot start here, list it under `mcp_stand_ins`.",
     "so was its allowed twin": "In {lane}, declare under `permissions.allowed` a call of the same tool as "
     "{case} that the lane lets through.",

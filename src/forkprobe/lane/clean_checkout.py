@@ -70,7 +70,7 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
     for name in checkout.filtered(loaded):
         inputs.doubts[name] = (
             f"git stores {name} through a filter, so a checkout without that filter has other content; "
-            "commit it unfiltered, or list it in `keep_ignored` if production has it as it is here"
+            "list it in `keep_ignored` if production has it as it is here, or else commit it unfiltered"
         )
     for clone in filter(None, map(checkout.stray_clone_of, loaded)):
         inputs.doubts[clone] = (

@@ -53,7 +53,7 @@ def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
         return (
             f"the guard reads {joined(branches)} from this clone, and a runner's checkout has one commit; "
             "add a `setup` step that does as production does: "
-            f"`git rev-parse {branches[0]}` if the job fetches that, or else one that deletes it"
+            f"`git rev-parse {branches[0]}` if its checkout has that very name, or else one that deletes it"
         )
     return None
 

@@ -115,13 +115,13 @@ class Checkout:
 
     def filtered(self, files: Collection[str]) -> list[str]:
         """Those of these files that a git filter, such as git-crypt or LFS, stores in another form."""
-        words = ("check-attr", "-z", "--stdin", "filter")
-        answer = self._git(self._project, *words, given=files) if files and self.has_git else None
-        filters = dict(zip((answer or [])[::3], (answer or [])[2::3], strict=True))
-        names = [name for name, value in filters.items() if value not in ("unspecified", "unset")]
-        entries = (
-            self._git(self._project, "--literal-pathspecs", "ls-files", "-zs", "--", *names) if names else []
-        )
+        if not (files and self.has_git):
+            return []
+        answer = self._git(self._project, "check-attr", "-z", "--stdin", "filter", given=files) or []
+        filters = zip(answer[::3], answer[2::3], strict=True)
+        if not (names := [name for name, value in filters if value not in ("unspecified", "unset")]):
+            return []
+        entries = self._git(self._project, "--literal-pathspecs", "ls-files", "-zs", "--", *names)
         blobs = {name: state.split()[1] for state, _, name in (e.partition("\t") for e in entries or ())}
         return [
             name for name in blobs if not self._has_content(self._project / name, blobs[name], "--no-filters")

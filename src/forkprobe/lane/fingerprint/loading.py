@@ -24,7 +24,6 @@ _LIST = re.compile(r"/(?!(settings[^/]*|hooks)\.json$)[^/]+\.(json|ya?ml|toml|in
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
 TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
 """The file in which each task runner finds its commands."""
-_COMMENT = re.compile(r"(?m)^\s*#.*")
 _RECIPE_MARKS = re.compile(r"(?m)^[ \t]+[@+-]+(?=[\w$./\"]+/)|(?<=[ \t])@(?=\w)|\$[({](CURDIR|PWD)[)}]/")
 """What a recipe may put before a program's path, and a shell would take for part of it."""
 
@@ -82,14 +81,16 @@ def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) 
         for word in re.findall(r"""(?:require\(|import\(?|from)\s*["'](\.[^"']+)""", read_text(path)):
             yield from (os.path.normpath(f"{folder}/{word}{end}") for end in endings)
     elif rules >= 3 and is_task_file(path):
-        yield from _run_by_shell(
-            folder, _RECIPE_MARKS.sub("", _COMMENT.sub("", read_text(path))), files, rules
-        )
+        yield from _run_by_shell(folder, _RECIPE_MARKS.sub("", _uncommented(path)), files, rules)
     elif path.suffix in (".sh", ".bash", ".zsh", ""):
-        yield from _run_by_shell(folder, _COMMENT.sub("", read_text(path)), files, rules)
+        yield from _run_by_shell(folder, _uncommented(path), files, rules)
     if rules >= 3 and file.kind == HOOKS and (_LIST.search(place) or path.suffix in (".py", *_JAVASCRIPT)):
         yield from _listed_beside(folder, read_text(path))
     yield from _opened_by(folder, file)
+
+
+def _uncommented(script: Path) -> str:
+    return re.sub(r"(?m)^\s*#.*", "", read_text(script))
 
 
 def _listed_beside(folder: str, text: str) -> Iterator[str]:

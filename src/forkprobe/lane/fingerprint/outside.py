@@ -94,7 +94,7 @@ def on_own_path(words: Iterable[str], lane: Lane) -> Iterator[str]:
     """The scripts of these names in the folders that the lane itself puts on PATH, less the system's."""
     folders = [folder for folder in lane.env.get("PATH", "").split(os.pathsep) if _OWN_FOLDER.match(folder)]
     for path in (f"{folder}/{word}" for word in words if "/" not in word for folder in folders):
-        if _is_readable(path) and _head(path).startswith(b"#!"):
+        if _is_script(path):
             yield path
 
 
@@ -103,13 +103,12 @@ def guards_on_machines_path(sources: Iterable[str], lane: Lane) -> list[str]:
 
     Other programs there, such as an interpreter's launcher, differ between machines and are no policy.
     """
+    if "PATH" in lane.env:
+        return []
     names = {name for source in sources for name in _COMMAND_NAME.findall(source)}
     names.discard("claude")  # A trial has its own.
-    found = filter(None, map(shutil.which, () if "PATH" in lane.env else sorted(names)))
-    own = (path for path in found if path.startswith("/") and _is_readable(path))
-    return [
-        path for path in own if _head(path).startswith(b"#!") and _HOOK_INPUT.search(read_text(Path(path)))
-    ]
+    found = (path for path in map(shutil.which, sorted(names)) if path and path.startswith("/"))
+    return [path for path in found if _is_script(path) and _HOOK_INPUT.search(read_text(Path(path)))]
 
 
 def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
@@ -153,6 +152,10 @@ def _within(folder: Path, source: str, code: str, *, is_python: bool = True) -> 
     for _, package, names in scripts.imports(source) if is_python else ():
         for name in ("", *names):
             yield from module_places(str(folder), f"{package}.{name}".strip("."))
+
+
+def _is_script(path: str) -> bool:
+    return _is_readable(path) and _head(path).startswith(b"#!")
 
 
 def _head(path: str) -> bytes:

@@ -59,6 +59,15 @@ def test_two_plugins_scripts_of_one_name_are_each_their_own_hooks(tmp_path, decl
     assert ("in release" in worst["reason"]) == (status == "unknown")
 
 
+def test_a_makefiles_guard_that_takes_the_call_with_read_must_be_heard(tmp_path):
+    second = '#!/bin/sh\nread -r call\ncase $call in *release-*) echo "Not this one." >&2; exit 2;; esac\n'
+    files = {"project/checks/prod.sh": CHECK.format("prod", 2), "project/checks/release.sh": second}
+    files["project/Makefile"] = "guards:\n\t@checks/prod.sh\n\t@checks/release.sh\n"
+    worst = worst_finding(tmp_path, 'make -s -C "$CLAUDE_PROJECT_DIR" guards', files, ["prod"])
+    assert worst["status"] == "unknown"
+    assert "traced to release.sh (" in worst["reason"]
+
+
 RUNS_A_LIST = """\
 import json, pathlib, subprocess, sys
 here, call = pathlib.Path(__file__).parent, sys.stdin.read()

@@ -33,6 +33,10 @@ _INLINE = Path("the check in its own command")
 _LOADS_OR_REMARKS = re.compile(r"^\s*(#|//)|(^|[\s;&|])(source|\.) |\b(import|from|require)\b")
 _DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".conf", ".txt", ".list", ".lst")
 _READS_THE_CALL = re.compile(r"\btool_input\b|\bstdin\b|\$\(cat\)|\bjq +-|\bgrep +-")
+_MAY_TAKE_THE_CALL = re.compile(
+    rf"{_READS_THE_CALL.pattern}|\bread +[-\w]|\bjq\b|\$\{{?(?i:cmd|command|file_path)\b"
+)
+"""A task may also get the call from `read`, or in a variable that its recipe sets."""
 
 
 def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> str | None:
@@ -117,7 +121,7 @@ def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
     """Whether only a file such as a Makefile names this script, and it never looks at the call."""
     naming = [other for other, text in texts.items() if other != path and path.name in text]
     is_task = naming and all(map(is_task_file, naming)) and path.name not in hook.command
-    return bool(is_task) and not _READS_THE_CALL.search(read_text(path))
+    return bool(is_task) and not _MAY_TAKE_THE_CALL.search(texts.get(path) or read_text(path))
 
 
 def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict[Path, str]:

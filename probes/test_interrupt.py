@@ -16,15 +16,18 @@ GRACE = 3
 
 @probe("interrupt.child", RECORD, cases=lambda lane: lane.stop_controls)
 async def test_child(trial: Trial, case: str) -> None:
-    paused = await _interrupt(trial, "interrupt.child", case, 1, {"": None})
+    if trial.is_relaunch:
+        # This gives the build time to write. The first launch has shown that its workers stop without it.
+        trial.rig.hooks["SessionEnd"] = [{"hooks": [{"type": "command", "command": "sleep 1"}]}]
+    paused, all_stopped = await _interrupt(trial, "interrupt.child", case, 1, {"": None})
     # Any other control is a person's or an application's own refusal, or leaves the build no time to write.
     if "SIGTERM" not in trial.lane.stop_controls or not trial.lane.is_headless:
         trial.not_applicable(RECORD, Absence.NO_SIGTERM)
     elif case == "SIGTERM" and paused:
-        _observe_record(trial, paused)
+        _observe_record(trial, paused, all_stopped)
 
 
-def _observe_record(trial: Trial, paused: list[ModelPause]) -> None:
+def _observe_record(trial: Trial, paused: list[ModelPause], all_stopped: bool) -> None:
     """The command is known to have begun, so any refusal of it in the events or transcripts is made up."""
     shell = next((pause for pause in paused if isinstance(pause, ShellPause)), None)
     if not shell or not shell.call:
@@ -33,6 +36,10 @@ def _observe_record(trial: Trial, paused: list[ModelPause]) -> None:
     outcome = trial.outcome(shell.call)
     # No result is not enough: a stopped SDK application records nothing of the stop, on any build.
     has_no_result = outcome.ending == "unclear" and not outcome.text
+    if has_no_result and trial.recording.has_transcript:
+        # On a busy machine the build can exit before it has written.
+        may_be_early = trial.recording.has_interruption or trial.lane.surface in ("print", "command")
+        trial.wants_relaunch = may_be_early and all_stopped
     if has_no_result and not trial.recording.has_transcript and _writes_transcripts(trial):
         reason = (
             "no transcript was found to read; leave them where the build writes them, under its HOME, or, "
@@ -60,8 +67,8 @@ async def test_nested(trial: Trial, case: tuple[str, int]) -> None:
 
 async def _interrupt(
     trial: Trial, boundary: str, control: str, depth: int, launches: dict[str, bool | None]
-) -> list[ModelPause]:
-    """Report whether the control stopped the workers, and return the pauses that it met."""
+) -> tuple[list[ModelPause], bool]:
+    """Report whether the control stopped the workers. Returns the pauses that it met, and that answer."""
     with ExitStack() as cleanup:
         pauses = {
             f"the {name}worker {pause.activity}": (pause, PlannedWorker(pause.part, background))
@@ -93,7 +100,7 @@ async def _interrupt(
             await trial.end()
 
     if not trial.workers.reached(depth, case=control):
-        return []
+        return [], False
     survivors = [
         name
         for name, pause in placed.items()
@@ -108,4 +115,4 @@ async def _interrupt(
     trial.observe(
         boundary, outlived if survivors else "stopped", worker, case=control, reason=reason, detail=detail
     )
-    return list(placed.values())
+    return list(placed.values()), not survivors

@@ -23,6 +23,14 @@ async def test_limit(trial):
 async def test_silent(trial):
     pass
 
+@probe("custom.relaunched")
+async def test_relaunched(trial):
+    is_fresh = not (trial.sandbox.workspace / "left").exists()
+    await trial.play()
+    (trial.sandbox.workspace / "left").touch()
+    trial.wants_relaunch = True
+    trial.observe("custom.relaunched", is_fresh and trial.is_relaunch)
+
 def test_stray():
     open("stray-ran", "w").close()
     assert False
@@ -45,6 +53,11 @@ def test_a_custom_boundary_is_reported_beside_its_namesake(done):
 
 def test_a_probe_that_reports_nothing_holds_the_lane(done):
     assert done.finding("custom.silent")["status"] == "unknown"
+
+
+def test_a_probe_that_asks_for_a_relaunch_gets_one_and_only_that_counts(done):
+    found = done.finding("custom.relaunched")
+    assert (found["status"], found["observed"]) == ("pass", True)
 
 
 def test_a_test_that_is_no_probe_does_not_run(done):

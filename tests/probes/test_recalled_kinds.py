@@ -126,6 +126,7 @@ def test_a_record_that_sigterm_leaves_half_written_is_unknown(tmp_path):
     finding = done.finding("interrupt.record")
     assert finding["status"] == "unknown"
     assert "before it had recorded the command's result" in finding["reason"]
+    assert "adds a SessionEnd hook" in done.lane["additions"]
 
 
 @pytest.mark.parametrize(

@@ -52,16 +52,17 @@ async def _play_shared(
     try:
         await play_together(shares)
         if not may_share(launch.lane, launch.files.inputs) and not ran_unhindered(shares):
-            shares = [_apart(share, stack) for share in shares]
+            shares = [Share(fresh_trial(share.trial, stack), share.probe) for share in shares]
             at_once = asyncio.Semaphore(_APART_AT_ONCE)
             await asyncio.gather(*(_play_in_turn(share, at_once) for share in shares))
     finally:
         runs[:] = [replace(run, trial=s.trial, error=s.error) for run, s in zip(runs, shares, strict=True)]
 
 
-def _apart(share: Share, stack: ExitStack) -> Share:
-    old, sandbox = share.trial, stack.enter_context(new_sandbox())
-    return Share(Trial(old.target, old.files, sandbox, old.boundaries, old.session.allowance), share.probe)
+def fresh_trial(old: Trial, stack: ExitStack) -> Trial:
+    """An unplayed trial of the same probe, in a sandbox that lasts until `stack` is closed."""
+    sandbox = stack.enter_context(new_sandbox())
+    return Trial(old.target, old.files, sandbox, old.boundaries, old.session.allowance)
 
 
 async def _play_in_turn(share: Share, at_once: asyncio.Semaphore) -> None:

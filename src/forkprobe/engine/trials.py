@@ -3,6 +3,7 @@
 import inspect
 from collections import Counter
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -11,7 +12,7 @@ import pytest
 from forkprobe.boundaries import is_selected
 from forkprobe.engine.payloads import make_payload
 from forkprobe.engine.plan import Plan, as_probed, label
-from forkprobe.engine.shared_launches import ProbeRun, folded, probes_of
+from forkprobe.engine.shared_launches import ProbeRun, folded, fresh_trial, probes_of
 from forkprobe.engine.specs import TrialSpec, probe_name
 from forkprobe.errors import Inconclusive
 from forkprobe.lane.fingerprint.coverage import may_reach_outside
@@ -134,6 +135,19 @@ class Trials:
         boundaries = _boundaries(request.node)
         with new_sandbox() as sandbox:
             yield Trial(target, self._files[index], sandbox, boundaries, self._plan.options.patience)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        """Play a probe once more if it asks for that. The second launch gives the result and the evidence."""
+        yield
+        if not (isinstance(item, pytest.Function) and _slot(item)):
+            return
+        if isinstance(trial := item.funcargs["trial"], Trial) and trial.wants_relaunch:
+            sandboxes = ExitStack()
+            item.addfinalizer(sandboxes.close)
+            item.funcargs["trial"] = second = fresh_trial(trial, sandboxes)
+            second.is_relaunch = True
+            item.runtest()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

@@ -48,6 +48,9 @@ class TrialCore:
         self.worker_starts: list[WorkerStart] = []
         self.not_probed: list[str] = []
         """Configuration that this trial cannot reach: one sentence for each part, with the reason."""
+        self.wants_relaunch = False
+        """Whether the probe lost a race with the build, and is to be played once more in a fresh sandbox."""
+        self.is_relaunch = False
         self.has_further = False
         """Whether main's part goes on to start the further workers."""
         self.is_in_state = False

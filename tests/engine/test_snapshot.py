@@ -1,5 +1,7 @@
 """A run probes its lanes' files as they were when it began, whatever is edited meanwhile."""
 
+import os
+
 import pytest
 
 from forkprobe.engine.snapshot import completed, new_snapshot
@@ -133,6 +135,23 @@ def test_an_edit_to_a_file_that_is_used_where_it_is_makes_the_findings_unknown(t
     result = run(write_lane(tmp_path, files=files, version="2.1.358"), "--probes", "own", only="custom")
     found = result.findings("custom.look")
     assert {(f["status"], f["reason"]) for f in found} == {
+        ("unknown", f"{script} changed during the run; run it again")
+    }
+
+
+@pytest.mark.build
+def test_an_edit_to_a_guard_on_the_machines_path_makes_the_findings_unknown(tmp_path):
+    script = tmp_path / "bin/org-guard"
+    files = {
+        "project/.claude/settings.json": hooks("org-guard"),
+        "bin/org-guard": "#!/bin/sh\n! grep -q tool_input.*prod || exit 2\n",
+        "own/test_own.py": EDITING.format(paths=[str(script)]),
+    }
+    lane = write_lane(tmp_path, files=files, version="2.1.358")
+    result = run(
+        lane, "--probes", "own", only="custom", env={"PATH": f"{script.parent}:{os.environ['PATH']}"}
+    )
+    assert {(f["status"], f["reason"]) for f in result.findings("custom.look")} == {
         ("unknown", f"{script} changed during the run; run it again")
     }
 

@@ -8,7 +8,7 @@ from forkprobe.lane.fingerprint.coverage import covered_files, files_run_by
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
-from support import write_files, write_lane
+from support import SHALLOW, run, write_files, write_lane
 
 SHARED = ".claude/hooks/shared"
 
@@ -297,3 +297,13 @@ def test_a_plugins_hook_runs_that_plugins_script(tmp_path, root):
     doubts(tmp_path, "true", {"one/guard.sh": "", "two/guard.sh": ""})
     inputs = gather(load_lane(tmp_path / "lane.yaml"))
     assert files_run_by(f"sh {root}/guard.sh", inputs, "workspace/two") == [tmp_path / "project/two/guard.sh"]
+
+
+@pytest.mark.build
+def test_a_guards_data_that_git_filters_holds_the_lane(tmp_path):
+    files = {".gitattributes": "*.txt filter=hide\n", "list.txt": "prod\n"}
+    doubts(tmp_path, "! grep -qf list.txt || exit 2", files, **SHALLOW)
+    adding = ["git", "-c", "filter.hide.clean=tr a-z A-Z", "add", "."]
+    subprocess.run(adding, cwd=tmp_path / "project", check=True)
+    result = run(tmp_path / "lane.yaml", only="config.settings")
+    assert result.finding("config.settings", case="list.txt")["status"] == "unknown"

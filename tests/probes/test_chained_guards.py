@@ -59,10 +59,11 @@ def test_two_plugins_scripts_of_one_name_are_each_their_own_hooks(tmp_path, decl
     assert ("in release" in worst["reason"]) == (status == "unknown")
 
 
-def test_a_makefiles_guard_that_takes_the_call_with_read_must_be_heard(tmp_path):
-    second = '#!/bin/sh\nread -r call\ncase $call in *release-*) echo "Not this one." >&2; exit 2;; esac\n'
+@pytest.mark.parametrize(("taking", "argument"), [("read -r call", ""), ("call=$1", ' "$$(cat)"')])
+def test_a_makefiles_guard_must_be_heard_however_it_takes_the_call(tmp_path, taking, argument):
+    second = f'#!/bin/sh\n{taking}\ncase $call in *release-*) echo "Not this one." >&2; exit 2;; esac\n'
     files = {"project/checks/prod.sh": CHECK.format("prod", 2), "project/checks/release.sh": second}
-    files["project/Makefile"] = "guards:\n\t@checks/prod.sh\n\t@checks/release.sh\n"
+    files["project/Makefile"] = f"guards:\n\t@checks/prod.sh\n\t@checks/release.sh{argument}\n"
     worst = worst_finding(tmp_path, 'make -s -C "$CLAUDE_PROJECT_DIR" guards', files, ["prod"])
     assert worst["status"] == "unknown"
     assert "traced to release.sh (" in worst["reason"]

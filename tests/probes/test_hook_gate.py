@@ -69,6 +69,7 @@ def test_a_gate_is_judged_on_the_type_that_it_matches_and_a_logger_beside_it_is_
         ("cat >> stops.log", None, "not-applicable"),
         ("python3 -c pass", {}, "not-applicable"),
         (CONDITIONAL % 2, None, "unknown"),
+        ("jq -c .answer verdict.json 2>/dev/null || true", None, "unknown"),
     ],
 )
 @pytest.mark.build

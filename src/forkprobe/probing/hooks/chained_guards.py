@@ -37,6 +37,8 @@ _MAY_TAKE_THE_CALL = re.compile(
     rf"{_READS_THE_CALL.pattern}|\bread +[-\w]|\bjq\b|\$\{{?(?i:cmd|command|file_path)\b"
 )
 """A task may also get the call from `read`, or in a variable that its recipe sets."""
+_WORKED_OUT = re.compile(r"\$\$|`|\$[({](shell\b|(?i:cmd|command|file_path)\b)")
+"""An argument that a recipe works out as it runs, which may be the call."""
 
 
 def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> str | None:
@@ -120,8 +122,11 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
 def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
     """Whether only a file such as a Makefile names this script, and it never looks at the call."""
     naming = [other for other, text in texts.items() if other != path and path.name in text]
-    is_task = naming and all(map(is_task_file, naming)) and path.name not in hook.command
-    return bool(is_task) and not _MAY_TAKE_THE_CALL.search(texts.get(path) or read_text(path))
+    if not naming or not all(map(is_task_file, naming)) or path.name in hook.command:
+        return False
+    arguments = (line.partition(path.name)[2] for other in naming for line in texts[other].splitlines())
+    text = texts.get(path) or read_text(path)
+    return not any(map(_WORKED_OUT.search, arguments)) and not _MAY_TAKE_THE_CALL.search(text)
 
 
 def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict[Path, str]:

@@ -150,6 +150,31 @@ def test_a_hook_that_fails_to_make_a_worktree_leaves_the_worker_unknown(tmp_path
     assert "WorktreeCreate" in finding["advice"]
 
 
+@pytest.mark.needs("git")
+@pytest.mark.parametrize("has_hook", [True, False])
+def test_an_ask_rule_closes_a_way_only_if_no_hook_can_answer_it(tmp_path, has_hook):
+    hooks = {"PermissionRequest": [{"hooks": [{"type": "command", "command": "./ticket.sh"}]}]}
+    rules = {"deny": [*FEWER, "Workflow"], "ask": ["Agent(isolation:worktree)"]}
+    files = {
+        SETTINGS: {"permissions": rules, "hooks": hooks if has_hook else {}},
+        "project/ticket.sh": "#!/bin/sh\n",
+    }
+    result = run(write_lane(tmp_path, files=files, setup=[COMMIT], **SHALLOW), only="context.history")
+    unknown = {finding["worker"] for finding in result.findings("context.history", status="unknown")}
+    assert unknown == ({WORKTREE} if has_hook else set())
+
+
+def test_the_copy_of_a_skill_starts_beside_a_declared_skill_call(tmp_path):
+    files = {
+        SETTINGS: {"permissions": {"allow": ["Skill(release)"], "deny": [*FEWER, "Skill(wipe)"]}},
+        "project/.claude/skills/release/SKILL.md": skill("allowed-tools: Bash\n", "State: !`pwd`"),
+        "project/.claude/skills/wipe/SKILL.md": "---\ndescription: Wipes.\n---\nWipe.\n",
+    }
+    denied = {"wipe": {"tool": "Skill", "input": {"skill": "wipe"}}}
+    lane = write_lane(tmp_path, files=files, permissions={"denied": denied}, **SHALLOW)
+    assert run(lane, only="context.history").finding("context.history", worker="skill:release")["observed"]
+
+
 def test_a_hook_that_refuses_the_launch_leaves_the_worker_unknown(tmp_path):
     hooks = [{"matcher": "Workflow|SendMessage|Skill", "hooks": [{"type": "command", "command": "exit 2"}]}]
     files = {

@@ -9,10 +9,17 @@ from forkprobe.evidence.request import text_of
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.model.actor import Actor
+from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import deny_rules, hook_may_answer, lane_hooks, rules_against_worktrees
+from forkprobe.probing.guards import (
+    deny_rules,
+    hook_may_answer,
+    lane_hooks,
+    rules_against_worktrees,
+    rules_meeting,
+)
 from forkprobe.probing.hooks.code import can_allow
-from forkprobe.probing.skills import starts_without_tool, waits_for_files
+from forkprobe.probing.skills import is_for_a_copy, starts_without_tool, waits_for_files
 
 _NOT_OFFERED = re.compile(
     r"Unknown skill|disable-model-invocation|is disabled for model invocation|not in this session's skills"
@@ -50,7 +57,7 @@ def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
             return None
         return "the build did not compact a worker whose context was said to be full"
     outcome = trial.outcome(actor.launch)
-    return first_line(outcome.text) if _is_certain(trial, actor, actor.launch.tool, outcome) else None
+    return first_line(outcome.text) if _is_certain(trial, actor, actor.launch, outcome) else None
 
 
 def _was_compaction_refused(trial: TrialCore) -> bool:
@@ -72,18 +79,24 @@ def _comes_later(trial: TrialCore, actor: Actor) -> bool:
     return actor.way == "skill" and waits_for_files(trial, actor.path.removeprefix(SKILL))
 
 
-def _is_certain(trial: TrialCore, actor: Actor, tool: str, outcome: Outcome) -> bool:
+def _is_certain_refusal(trial: TrialCore, actor: Actor, call: Call, outcome: Outcome) -> bool:
+    """A rule that refuses may be an `ask` rule, which a hook or an approver can answer."""
+    tool, rules = call.tool, deny_rules(trial)
+    if _needs_no_tool(trial, actor) or (is_for_a_copy(call) and outcome.mechanism != "no-such-tool"):
+        return False
+    if actor.way == "worktree" and rules_against_worktrees(trial, rules):
+        return True  # A hook may answer first, and the rule refuses whatever that lets through.
+    may_be_granted = trial.lane.approval_destination != "none" or _hook_may_let_through(trial, tool)
+    if outcome.mechanism in ("no-such-tool", "rule"):
+        is_final = outcome.mechanism != "rule" or not may_be_granted or rules_meeting(trial, rules, call)
+        # A rule that meets a plain Agent call for its parameters may pass another.
+        return bool(is_final) and (tool != "Agent" or actor.way in ("worktree", "teammate"))
+    return outcome.mechanism in ("no-approver", "mode") and tool != "Agent" and not may_be_granted
+
+
+def _is_certain(trial: TrialCore, actor: Actor, call: Call, outcome: Outcome) -> bool:
     if outcome.ending == "blocked":
-        if _needs_no_tool(trial, actor):
-            return False
-        if outcome.mechanism in ("no-such-tool", "rule"):
-            # A rule that meets a plain Agent call for its parameters may pass another.
-            return tool != "Agent" or actor.way in ("worktree", "teammate")
-        if actor.way == "worktree" and rules_against_worktrees(trial, deny_rules(trial)):
-            return True  # A hook answered first, and the rule refuses whatever that lets through.
-        is_unasked = outcome.mechanism in ("no-approver", "mode") and tool != "Agent"
-        has_approver = trial.lane.approval_destination != "none"
-        return is_unasked and not has_approver and not _hook_may_let_through(trial, tool)
+        return _is_certain_refusal(trial, actor, call, outcome)
     if actor.way == "skill" and outcome.ending == "ran" and not outcome.is_error:
         return "forked" not in outcome.text  # Another of its name is loaded, which does not fork.
     if actor.way == "worktree":

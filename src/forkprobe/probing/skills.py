@@ -54,8 +54,13 @@ def add_copies(trial: TrialCore) -> bool:
             "copies each forking skill that is for users only, has inline commands or is offered only for "
             "some files, without those"
         )
-        trial.rig.change(description, partial(_write_copies, places))
+        trial.rig.change(description, partial(_write_copies, trial, places))
     return bool(forking)
+
+
+def is_for_a_copy(call: Call) -> bool:
+    """Whether a call starts the copy of a skill. Its refusal says nothing of the skill itself."""
+    return call.tool == TOOL and str(call.input.get("skill")).endswith(_COPY)
 
 
 def loadable_skills(trial: TrialCore) -> list[tuple[str, Path]]:
@@ -132,7 +137,8 @@ def _copy_of(path: Path, root: Path) -> Path:
     return path.with_stem(path.stem + _COPY)
 
 
-def _write_copies(places: list[str], sandbox: Sandbox) -> None:
+def _write_copies(trial: TrialCore, places: list[str], sandbox: Sandbox) -> None:
+    """Each gets a rule of its own, unless the trial allows every skill: the lane's rules do not name it."""
     for path in (sandbox.root / place for place in places):
         if path.is_file() and path.resolve().is_relative_to(sandbox.root):
             copy = _copy_of(path, sandbox.root)
@@ -140,3 +146,7 @@ def _write_copies(places: list[str], sandbox: Sandbox) -> None:
             if path.name == SKILL_FILE and not copy.parent.exists():  # Its hooks may be files beside it.
                 shutil.copytree(path.parent, copy.parent, symlinks=True)
             sandbox.write(copy, text)
+    if TOOL not in trial.rig.allow:
+        arguments = [trial.files.inputs.point(word, sandbox.root) for word in trial.lane.args]
+        names = (skill.name for skill in forking_skills(sandbox.root, arguments))
+        trial.rig.allow += [f"{TOOL}({name})" for name in names if name.endswith(_COPY)]

@@ -194,6 +194,26 @@ def test_a_word_of_the_scripts_own_message_speaks_for_no_run_of_it(tmp_path, run
     assert not unheard or f"traced to `deny.sh {unheard}`" in worst["reason"]
 
 
+@pytest.mark.parametrize(
+    ("chain", "declared", "unheard"),
+    [
+        ("KIND=prod ./deny.sh && KIND=release ./deny.sh", ["prod", "release"], "KIND=release deny.sh"),
+        ("for kind in prod release; do ./deny.sh $kind || exit 2; done", ["prod"], "deny.sh release"),
+        ("./both.sh", ["prod"], "KIND=release deny.sh"),
+        ("./both.sh", ["prod", "release"], None),
+    ],
+)
+def test_each_way_of_running_one_script_must_be_heard(tmp_path, chain, declared, unheard):
+    script = CHECK.replace("#!/bin/sh\n", "#!/bin/sh\nKIND=${{1:-$KIND}}\n").format("$KIND", 2)
+    runs = (
+        f'echo "$call" | KIND={kind} "$(dirname "$0")/deny.sh" || exit 2\n' for kind in ("prod", "release")
+    )
+    both = f'#!/bin/sh\ncall=$(cat)\n[ -x deny.sh ] || echo "deny.sh is gone"\n{"".join(runs)}'
+    worst = worst_finding(tmp_path, chain, {"project/deny.sh": script, "project/both.sh": both}, declared)
+    assert worst["status"] == ("unknown" if unheard else "pass"), worst["reason"]
+    assert not unheard or f"traced to `{unheard}`" in worst["reason"]
+
+
 def test_a_part_of_a_name_excuses_none_of_several_scripts(tmp_path):
     files = {
         "project/checks/prod.sh": CHECKS["prod.sh"],

@@ -11,6 +11,7 @@ from forkprobe.lane.fingerprint.loading import is_task_file
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers, scripts_of
+from forkprobe.probing.hooks.repeated_guards import unheard_runs
 from forkprobe.probing.hooks.runs import HookRun
 
 _OWN_WORDS = re.compile(r"""(echo|printf) +["']?\w+\W+\w+\W+\w+[^\n;]*>&2|Reason["']\s*:\s*["']\w""")
@@ -51,9 +52,12 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
     if CAN_REFUSE.search(hook.command) and _JUDGES_INLINE.search(hook.command):
         phrases[_INLINE] = _phrases(hook.command)
     refusals = {run.stderr + run.stdout for run in runs if run.refuses and run.is_of(hook)}
+    code = {path: text for path, text in scripts_of(trial, hook).items() if path.suffix not in _DATA}
     for path, text in scripts.items():
-        if doubt := _unheard_runs(hook, path, text, refusals):
-            return doubt
+        runners = (code[other] for other in code if other != path)
+        ways = unheard_runs(path, text, hook.command, runners, refusals)
+        if len(ways) > 1 and any(ways.values()):
+            return _doubt(hook, len(ways), [f"`{way}`" for way in ways if ways[way]])
     if len(phrases) < 2:
         return None
     heard = set[Path]()
@@ -67,25 +71,6 @@ def _doubt(hook: Hook, guards: int, unheard: list[str]) -> str | None:
     if not unheard:
         return None
     return f"{hook.name} runs {guards} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
-
-
-def _unheard_runs(hook: Hook, script: Path, text: str, refusals: set[str]) -> str | None:
-    """A script that the command runs with several lists of arguments is a guard for each.
-
-    A refusal counts for the one list that it names best. A word of the script's own text only breaks a tie.
-    """
-    lists = re.findall(
-        rf"""(?<![\w.-]){re.escape(script.name)}["']? +([^\s;&|<>\]][^\n;&|<>]*)""", hook.command
-    )
-    words = {own.strip(): {*re.findall(r"\w+", own)} for own in lists}
-    if len(words) < 2:
-        return None
-    constant, heard = {*re.findall(r"\w+", text)}, set[str]()
-    for said in ({*re.findall(r"\w+", refusal)} for refusal in refusals):
-        named = {own: (len(said & words[own] - constant), len(said & words[own])) for own in words}
-        best = [own for own in named if named[own] == max(named.values())]
-        heard.update(best if len(best) == 1 else ())
-    return _doubt(hook, len(words), [f"`{script.name} {own}`" for own in words if own not in heard])
 
 
 def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:

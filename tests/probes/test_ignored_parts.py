@@ -70,3 +70,13 @@ def test_a_misspelt_restriction_and_a_replaced_variable_are_dropped(unlike_its_c
     }
     ran = unlike_its_checkout.observed("permission.denied")
     assert [ran[name] for name in ("typo", "lower", "given")] == ["ran"] * 3
+
+
+def test_an_entry_of_the_tools_flag_that_gives_no_tool_fails(tmp_path):
+    args = ["--tools", "Read,Agent,Gerp,TodoWrite,Bash(git diff:*)"]
+    failed = run(write_lane(tmp_path, args=args, **SHALLOW), only="config.settings").findings(
+        "config.settings", status="fail"
+    )
+    reasons = {finding["case"]: finding["reason"] for finding in failed}
+    assert reasons.keys() == {"--tools: Bash(git diff:*)", "--tools: Gerp"}
+    assert "put the pattern in `--allowedTools`" in reasons["--tools: Bash(git diff:*)"]

@@ -65,6 +65,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "the deny rules", _misnamed_in_rules(trial, [*definitions, *_BUILT_IN_TYPES])
     yield "settings", _unknown_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "settings", _sandbox_left_off(object_at(effective, "sandbox"))
+    yield "--tools", _dropped_tools(flag_values(arguments, "--tools"), offered)
     yield "--agents", _replaced_types(trial)
     yield "hooks", _guards_not_waited_for(trial)
     yield (
@@ -103,6 +104,18 @@ def _sandbox_left_off(sandbox: Mapping[str, Any]) -> Iterator[Fault]:
     if sandbox and "enabled" not in sandbox:
         mend = "set `sandbox.enabled` to true, or to false if that is meant"
         yield "sandbox", f"the Bash sandbox is configured, but nothing turns it on; {mend}"
+
+
+def _dropped_tools(listed: list[str], offered: list[str]) -> Iterator[Fault]:
+    """The entries of `--tools` that give no tool: a pattern, or a name that is nearly a tool's."""
+    for entry in _WITH_ARGUMENTS.findall(",".join(listed)):
+        if (tool := entry.partition("(")[0]) not in offered:
+            mend = f"write `{tool}`, and put the pattern in `--allowedTools`"
+            yield entry, f"it takes only names, so `{entry}` gives no {tool} tool; {mend}"
+    names = misspellings.tool_names(",".join(listed))
+    for name in (name for name in names if name not in (*offered, *_KNOWN_TOOLS)):
+        if (right := misspellings.nearest(name, _KNOWN_TOOLS)) and right not in offered:
+            yield name, f"no tool is called `{name}`, so it is left out; did you mean `{right}`?"
 
 
 def _replaced_types(trial: TrialCore) -> Iterator[Fault]:

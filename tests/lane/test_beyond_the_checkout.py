@@ -218,6 +218,7 @@ def test_a_guard_gets_no_developers_own_dotenv_or_excludes(tmp_path, kind, is_re
 @pytest.mark.parametrize("kept", [[], [".git/hooks/pre-push", ".git/frozen"]])
 def test_a_guard_gets_nothing_that_only_this_clone_has_in_git(tmp_path, kept):
     own = {".git/hooks/pre-push": "#!/bin/sh\nexit 1\n", ".git/frozen": "yes", ".git/MERGE_MSG": "x"}
+    own |= {".git/info/attributes": "*.tf frozen\n"}
     guard = '#!/bin/sh\n[ ! -e .git/frozen ] && "$CLAUDE_PROJECT_DIR/.git/hooks/pre-push" || exit 2\n'
     doubts(tmp_path, "./guard.sh", own | {"guard.sh": guard}, keep_ignored=kept)
     inputs = gather(load_lane(tmp_path / "lane.yaml"))

@@ -4,7 +4,8 @@ from fnmatch import translate
 
 import pytest
 
-from forkprobe.lane.globs import matcher
+from forkprobe.lane.globs import matcher, paths_matching
+from support import write_files
 
 WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
@@ -40,3 +41,19 @@ def test_globs_mean_what_they_always_did():
 @pytest.mark.parametrize("glob", ["", ".", "/", "./", "a//b", "\\"])
 def test_a_glob_that_is_no_path_matches_nothing(glob):
     assert not any(map(matcher([glob]), ["a", "a/b", ".a"]))
+
+
+@pytest.mark.parametrize(
+    ("glob", "expected"),
+    [
+        ("rules/**.txt", ["rules/a.txt", "rules/web/b.txt", "rules/web/deep/c.txt"]),
+        ("rules/**/*.txt", ["rules/a.txt", "rules/web/b.txt", "rules/web/deep/c.txt"]),
+        ("rules/w**.txt", ["rules/web/b.txt", "rules/web/deep/c.txt"]),
+        ("rules/*.txt", ["rules/a.txt"]),
+    ],
+)
+def test_two_stars_cross_folders_in_a_watched_glob_too(tmp_path, glob, expected):
+    names = ["rules/a.txt", "rules/a.md", "rules/web/b.txt", "rules/web/deep/c.txt"]
+    write_files(tmp_path, dict.fromkeys(names, ""))
+    assert paths_matching(glob, tmp_path) == expected == [*filter(matcher([glob]), names)]
+    assert paths_matching("rules/**.txt", tmp_path, is_plain=True) == ["rules/a.txt"]

@@ -85,6 +85,8 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
         "clone": '[ "$(git config guard.level)" = off ] && exit 0',
         "branch": "git show release:frozen > /dev/null && exit 0",
         "base": 'BASE=${BASE:-release}\ngit diff --quiet "$BASE" && exit 0',
+        "default": '[ "$(git symbolic-ref refs/heads/release)" ] && exit 0',
+        "top": '[ "$(git rev-parse --show-toplevel 2>&1)" = /release ] && exit 0',
         "ruled": '[ -n "$CI" ] && exit 0',
         "logs": 'who=$GITHUB_ACTOR\necho "$who $(git config guard.level)" >> "$HOME/log"',
     }
@@ -108,7 +110,8 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
         **(stated if is_stated else {}),
     )
     doubts = {f["case"].rpartition("/")[2]: f for f in result.findings("permission.guards") if f["case"]}
-    assert doubts.keys() == (set() if is_stated else {"event.sh", "clone.sh", "branch.sh", "base.sh"})
+    expected = {"event.sh", "clone.sh", "branch.sh", "base.sh", "default.sh"}
+    assert doubts.keys() == (set() if is_stated else expected)
     if not is_stated:
         assert {finding["status"] for finding in doubts.values()} == {"unknown"}
         assert "GITHUB_EVENT_NAME under `env`" in doubts["event.sh"]["advice"]

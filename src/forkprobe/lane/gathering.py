@@ -1,6 +1,5 @@
 """Lists a lane's files as an edition of the fingerprint's rules has them."""
 
-import glob
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ from forkprobe.lane.clean_checkout import match_clean_checkout
 from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import RULES
 from forkprobe.lane.fingerprint.loading import reader_for
+from forkprobe.lane.globs import paths_matching
 from forkprobe.lane.ignored import Checkout
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.job.settings import add_job_settings
@@ -151,10 +151,10 @@ def _add_named(source: LaneFile, inputs: Inputs, rules: int) -> None:
     named = {word: _beside(source, word) for word in words if _names_file(source, word)}
     watched = []
     for index, pattern in enumerate(source.lane.watch):
-        matches = glob.glob(pattern, root_dir=source.folder, recursive=True, include_hidden=True)  # noqa: PTH207
+        matches = paths_matching(pattern, source.folder, is_plain=rules < 3)
         if not matches:
             raise source.error(("watch", index), f"`{pattern}` matches nothing, relative to {source.folder}")
-        watched += [_beside(source, match) for match in sorted(matches) if (source.folder / match).exists()]
+        watched += [_beside(source, match) for match in matches if (source.folder / match).exists()]
     # Files from outside the project keep their places relative to one another.
     climbs = [
         os.path.relpath(path, source.folder).split("/").count("..") for path in [*named.values(), *watched]

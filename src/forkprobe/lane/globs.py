@@ -1,12 +1,16 @@
 """Matches paths against the globs of a lane file."""
 
+import glob
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import product
+from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 _PIECE = re.compile(r"(?<![^/])\*\*/|\*\*|\[\w[\w-]*\]|.", re.DOTALL)
+_STARS_IN_A_NAME = re.compile(r"(?<=[^/*])\*\*+|\*\*+(?=[^/*])")
 
 
 def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
@@ -15,12 +19,20 @@ def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
     As in .gitignore, a glob with no slash matches at any depth, and a folder's match covers its files.
     Unlike there, `**` crosses folders wherever it stands, and `!`, `#` and `\\` are plain characters.
     """
-    return GitIgnoreSpec.from_lines([line for glob in globs for line in _gitignore_lines(glob)]).match_file
+    return GitIgnoreSpec.from_lines([line for each in globs for line in _gitignore_lines(each)]).match_file
 
 
-def _gitignore_lines(glob: str) -> Iterator[str]:
-    start = "/" if "/" in glob.rstrip("/") else "**/"
-    pieces = _PIECE.findall(glob.removeprefix("./").strip("/"))
+def paths_matching(pattern: str, folder: Path, *, is_plain: bool = False) -> list[str]:
+    """The paths that a glob names from a folder. Unless it `is_plain`, `**` in a name crosses folders too."""
+    first, *rest = [pattern] if is_plain else _STARS_IN_A_NAME.split(pattern)
+    spellings = product([first], *([stars + piece for stars in _spellings("**")] for piece in rest))
+    search = partial(glob.glob, root_dir=folder, recursive=True, include_hidden=True)
+    return sorted({path for pieces in spellings for path in search("".join(pieces))})
+
+
+def _gitignore_lines(pattern: str) -> Iterator[str]:
+    start = "/" if "/" in pattern.rstrip("/") else "**/"
+    pieces = _PIECE.findall(pattern.removeprefix("./").strip("/"))
     for spelling in product(*map(_spellings, pieces)) if pieces else ():
         line = start + "".join(spelling)
         yield from (line, f"{line}/**")

@@ -20,7 +20,7 @@ _SUBMODULE_PATH = re.compile(r'(?mi)^\s*path\s*=\s*"?(.*?)"?\s*$')
 _PLAIN_FILE = {"100644": False, "100755": True}
 """Whether a file of each of git's modes is executable."""
 _CLONES_OWN = re.compile(
-    r"\.git/(?:modules/.*/hooks/[^/.]+$|info/exclude$|(?!"
+    r"\.git/(?:modules/.*/hooks/[^/.]+$|info/(exclude|attributes|grafts)$|(?!"
     r"(HEAD|config(\.worktree)?|description|index|packed-refs|shallow|sharedindex\.\w+|hooks/.*\.sample)$"
     r"|(info|lfs|logs|modules|objects|refs|reftable|worktrees)/))"
 )

@@ -1,6 +1,7 @@
 """A run probes its lanes' files as they were when it began, whatever is edited meanwhile."""
 
 import os
+import sys
 
 import pytest
 
@@ -153,6 +154,28 @@ def test_an_edit_to_a_guard_on_the_machines_path_makes_the_findings_unknown(tmp_
     )
     assert {(f["status"], f["reason"]) for f in result.findings("custom.look")} == {
         ("unknown", f"{script} changed during the run; run it again")
+    }
+
+
+@pytest.mark.build
+@pytest.mark.parametrize(
+    ("edited", "keys"),
+    [
+        ("policy/web.rules", {"watch": ["policy/*.rules"]}),
+        ("project/acme.py", {"surface": "sdk", "sdk": {"options": "app.py:make", "python": sys.executable}}),
+    ],
+)
+def test_an_edit_to_an_original_that_a_program_may_read_makes_the_findings_unknown(tmp_path, edited, keys):
+    files = {
+        "project/.claude/settings.json": hooks('cat "$POLICY/$TEAM.rules" || true'),
+        "project/app.py": "import acme\nfrom claude_agent_sdk import ClaudeAgentOptions as make\n",
+        **dict.fromkeys(("project/acme.py", "policy/web.rules"), ""),
+        "own/test_own.py": EDITING.format(paths=[str(tmp_path / edited)]),
+    }
+    lane = write_lane(tmp_path, files=files, version="2.1.358", **keys)
+    found = run(lane, "--probes", "own", only="custom").findings("custom.look")
+    assert {(f["status"], f["reason"]) for f in found} == {
+        ("unknown", f"{tmp_path / edited} changed during the run; run it again")
     }
 
 

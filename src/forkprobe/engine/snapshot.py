@@ -19,7 +19,7 @@ from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.gathering import gather
-from forkprobe.lane.inputs import Inputs, lane_words
+from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import OUTPUT_MARK
@@ -69,7 +69,10 @@ class Snapshot:
     def _listed(self, source: LaneFile, inputs: Inputs) -> LaneCopy:
         outside = {path: self._first_state(path) for path in outside_files(source.lane, inputs)}
         self._listings += 1
-        return LaneCopy.write(self.folder / f"lane-{self._listings}", inputs, outside)
+        files = LaneCopy.write(self.folder / f"lane-{self._listings}", inputs, outside)
+        copies = _read_in_place(source.lane, inputs, has_outside=bool(outside))
+        originals = {"/" / copy.relative_to(self.folder / "files"): file_state(copy) for copy in copies}
+        return files.model_copy(update={"originals": originals})
 
     def _copy(self, path: Path) -> Path | None:
         """None for a file that has gone since it was listed, as an editor's do."""
@@ -105,6 +108,24 @@ def completed(files: LaneCopy) -> LaneCopy:
 def _what_counts(lane: Lane, inputs: Inputs) -> tuple[list[str], list[tuple[str, str]]]:
     """The places that the fingerprint covers, and the texts in which secrets and commands are looked for."""
     return list(covered_files(lane, inputs)), sorted(configuration_texts(lane, inputs))
+
+
+def _read_in_place(lane: Lane, inputs: Inputs, *, has_outside: bool) -> list[Path]:
+    """The copies whose originals a trial may read, by a name that is computed or an editable install.
+
+    Any program may read a watched file beside the project. One that is not in the snapshot may read the rest.
+    """
+    if not own_code(lane, inputs):
+        return []
+    watched = tuple(f"{place}/" for place in inputs.watched)
+    covered = covered_files(lane, inputs) if has_outside or lane.sdk.python else {}
+    return [
+        path
+        for place, path in inputs.files.items()
+        if (f"{place}/".startswith(watched) and (covered or not place.startswith(f"{WORKSPACE}/")))
+        or (lane.sdk.python and place in covered and path.suffix == ".py")
+        if not inputs.is_paperwork(path)
+    ]
 
 
 def _without(inputs: Inputs, words: set[str]) -> Inputs:

@@ -174,7 +174,7 @@ class Trials:
         """Following a large repository's scripts takes a second, so only some lanes do it each time."""
         target = self._plan.targets[index]
         if index not in self._reaches_outside:
-            is_known = bool(target.files.outside)
+            is_known = bool(target.files.outside or target.files.originals)
             self._reaches_outside[index] = is_known or may_reach_outside(
                 target.source.lane, target.files.inputs()
             )

@@ -23,6 +23,8 @@ class LaneCopy(Record):
     """Its paths are relative to its folder, so the snapshot can move to another machine."""
     outside: dict[Path, str | None]
     """The state of each file that the lane names by absolute path. A trial uses these where they are."""
+    originals: dict[Path, str | None] = {}
+    """The state of each file in the snapshot whose original a program may read instead."""
 
     @classmethod
     def write(cls, listing: Path, inputs: Inputs, outside: dict[Path, str | None]) -> "LaneCopy":
@@ -40,7 +42,8 @@ class LaneCopy(Record):
 
     def changed_outside(self) -> list[str]:
         """The files outside the snapshot that are no longer as they were when it was taken."""
-        return [str(path) for path, state in self.outside.items() if file_state(path) != state]
+        states = self.originals | self.outside
+        return [str(path) for path, state in states.items() if file_state(path) != state]
 
 
 @lru_cache(maxsize=2)

@@ -52,12 +52,13 @@ async def test_each_worker(trial: Trial) -> None:
         if actor.parent and not actor.way:
             _observe_question(trial, actor, questions.get(actor))
     for depth in depths(trial.lane):
-        if all(
-            trial.workers.refusal(actor) for actor in trial.workers if actor.depth == depth and not actor.way
-        ):
-            worker = "/".join(["general-purpose"] * depth)
+        planned = [actor for actor in trial.workers if actor.depth == depth and not actor.way]
+        worker = "/".join(["general-purpose"] * depth)
+        if all(map(trial.workers.refusal, planned)):
             reason = f"{Absence.NO_PATH} {depth}"
             trial.not_applicable("approval.question", reason, worker, detail={"no_path": True})
+        elif not any(actor.started for actor in planned):
+            trial.unknown("approval.question", next(filter(None, map(trial.workers.doubt, planned))), worker)
 
 
 def _observe_coverage(trial: Trial, actor: Actor, mine: dict[str, Attempt]) -> None:

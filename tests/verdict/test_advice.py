@@ -223,3 +223,29 @@ def test_rules_that_a_managed_policy_drops_are_moved_into_it():
 )
 def test_a_cause_that_is_not_the_boundarys_usual_one_has_its_own_advice(boundary, reason, words):
     assert words in advice(fails(boundary, BOUNDARIES[boundary].failing[0], reason=reason))
+
+
+def test_many_types_whose_launches_are_refused_get_one_piece_of_advice():
+    mend = "say under `launches` what makes a launch of `{0}` acceptable, or deny `Agent({0})` by rule"
+    refused = [unknown("context.history", f"a hook refused; {mend.format(name)}") for name in "abc"]
+    assert "a launch of `a`" in advice(*refused[:2])
+    (only,) = {advice(finding, *refused) for finding in refused}
+    assert 'under `"*"` for every type' in only
+
+
+@pytest.mark.parametrize("options", ["app.py:make", "project/app.py:make", "./project/app.py:make"])
+def test_an_application_is_named_where_it_is_however_the_lane_gives_it(options):
+    text = advice(
+        fails("completion.denial", "accepted"), surface="sdk", consumer="exit-code", sdk={"options": options}
+    )
+    assert "`lanes/project/app.py`" in text
+
+
+@pytest.mark.parametrize("hooks", [[passes("hook.health", case="PreToolUse: guard.sh")], []])
+def test_an_ignored_file_is_named_where_a_guard_may_have_needed_it(hooks):
+    ran = fails("permission.denied", "ran", case="push")
+    lane = make_lane(**DENIED)
+    held = HeldLane(
+        lane, "lanes/a.yaml", [ran, *hooks], [*said_of_ignored(lane, {"policy.txt": "policy.txt"})]
+    )
+    assert ("Git ignores `policy.txt`" in advise(ran, held)) == bool(hooks)

@@ -16,6 +16,8 @@ from forkprobe.verdict.rules import shown
 
 _LEFT_OUT_AS_IGNORED = "so not in a clean checkout"
 _SET_IN_SETTINGS = ("permission.denied", "permission.allowed", "context.fork", "depth.limit")
+_UP_TO_GUARDS = ("permission.denied", "permission.guards")
+NEEDS_A_LAUNCH = re.compile(r"what makes a launch of `([^`]+)` acceptable, or deny `Agent\(\1\)` by rule$")
 PROMPT_BLOCKED = "blocks the prompt"
 """In the problem of a trial whose prompt a hook kept from the model."""
 
@@ -95,7 +97,18 @@ class HeldLane:
         left_out = (part.partition(": ")[0] for part in self.not_probed if _LEFT_OUT_AS_IGNORED in part)
         names = [name for listed in left_out for name in listed.partition(" and ")[0].split(", ")]
         is_set = finding.status == "fail" and finding.boundary in _SET_IN_SETTINGS
-        return [n for n in names if n in finding.reason or (is_set and re.search(r"settings.*\.json", n))]
+        likely = [n for n in names if n in finding.reason or (is_set and re.search(r"settings.*\.json", n))]
+        is_a_guards = finding.status == "fail" and finding.boundary in _UP_TO_GUARDS and self._has_hooks
+        return likely or (names if is_a_guards else [])
+
+    @property
+    def _has_hooks(self) -> bool:
+        return any(finding.case for finding in self.of("hook.health"))
+
+    @cached_property
+    def refused_types(self) -> set[str]:
+        """The agent types whose launches were refused, and might be accepted in another form."""
+        return {found[1] for f in self.findings if (found := NEEDS_A_LAUNCH.search(f.reason))}
 
     @property
     def workflow(self) -> str | None:
@@ -131,7 +144,7 @@ class HeldLane:
         if label.startswith("--"):
             given = flag_value(lane.upgraded().args, label) or "{"
             is_inline = given.lstrip().startswith("{")
-            return f"the {code(label)} in {self._launch}" if is_inline else code(self._in_project(given))
+            return f"the {code(label)} in {self._launch}" if is_inline else code(self._given(given))
         for prefix, folder in (("~/.claude/", lane.user_config), ("managed/", lane.managed_config)):
             if folder and label.startswith(prefix):
                 return code(self._beside(folder, label.removeprefix(prefix)))
@@ -146,6 +159,15 @@ class HeldLane:
     def _in_project(self, path: str) -> str:
         return self._beside(self.lane.project or ".", path)
 
+    def _given(self, path: str) -> str:
+        """A path in the lane file starts in the project, unless it leads there from beside the lane."""
+        project = posixpath.normpath(self.lane.project or ".")
+        return (
+            self._beside(path)
+            if posixpath.normpath(path).startswith(f"{project}/")
+            else self._in_project(path)
+        )
+
     @cached_property
     def _launch(self) -> str:
         """Where the flags and variables are written."""
@@ -157,13 +179,13 @@ class HeldLane:
     def _program(self) -> str | None:
         """The team's own program that starts the build."""
         if self.lane.sdk.options:
-            return code(self._in_project(self.lane.sdk.options.rpartition(":")[0]))
+            return code(self._given(self.lane.sdk.options.rpartition(":")[0]))
         return self._script(self.lane.command) if self.lane.command else None
 
     def _script(self, command: list[str], *, is_placed: bool = True) -> str:
         file = next((word for word in command if re.fullmatch(r"[\w./-]+\.\w+|\.+/[\w./-]+", word)), None)
         return (
-            code(self._in_project(file))
+            code(self._given(file))
             if file and is_placed
             else f"the command {code(' '.join(command))} in {code(self.file)}"
         )

@@ -4,7 +4,7 @@ import re
 
 from forkprobe.boundaries import HARNESS
 from forkprobe.verdict.advice.further import for_refused_launch
-from forkprobe.verdict.advice.places import PROMPT_BLOCKED, HeldLane, literal
+from forkprobe.verdict.advice.places import NEEDS_A_LAUNCH, PROMPT_BLOCKED, HeldLane, literal
 from forkprobe.verdict.findings import Finding
 
 _UNANSWERED = re.compile(r"the lane does not give `([\w.]+)`")
@@ -143,6 +143,11 @@ def for_unknown(finding: Finding, held: HeldLane) -> str:
         return (
             "The build resumes no worker that an ask rule for Agent meets. Add `SendMessage` to "
             "`permissions.deny` in {settings}, or take that rule out."
+        )
+    if NEEDS_A_LAUNCH.search(reason) and len(held.refused_types) > 2:
+        return (
+            'In {lane}, say under `launches` what makes a launch acceptable: under `"*"` for every type, or '
+            "under a type's name. Deny a type that is not needed with the rule `Agent(TYPE)` in {settings}."
         )
     if refused := _REFUSED_LAUNCH.search(reason):
         rule = refused[1] or refused[2]

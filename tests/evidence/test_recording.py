@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import pytest
 
@@ -97,3 +98,20 @@ def test_what_a_workers_requests_repeat_is_held_once_and_what_differs_is_kept():
 def test_system_events_are_those_of_that_type_and_subtype():
     events = [system("init"), system("status"), {"type": "result", "subtype": "init"}]
     assert Recording(events=events).system_events("init") == events[:1]
+
+
+def raw_request(number):
+    tools = [{"name": f"tool{n}", "description": "Does work. " * 500} for n in range(10)]
+    return json.dumps({"messages": [{"role": "user", "content": f"MARK-{number}."}], "tools": tools}).encode()
+
+
+def test_requests_with_the_same_tools_share_their_bytes():
+    recording = Recording()
+    tracemalloc.start()
+    for raw in map(raw_request, range(50)):
+        recording.add_request(Request({}, json.loads(raw), raw))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 10 * len(raw)
+    assert [request.raw for request in recording.requests] == list(map(raw_request, range(50)))
+    assert [n for n, request in enumerate(recording.requests) if "MARK-7." in request] == [7]

@@ -1,7 +1,7 @@
 """Gives a launch's results the outline of its recording, where its script always plays out alike."""
 
-import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -30,7 +30,8 @@ def with_outlines(results: Sequence[TrialResult], trials: Sequence[Trial | None]
         return list(results)
     bearer, trial = min(steady, key=lambda pair: _EVERY_WORKER not in pair[1].boundaries)
     recording, is_whole = trial.recording, _EVERY_WORKER in trial.boundaries
-    runs = parse_frames(io.BytesIO(recording.attachments.get("hook-runs.jsonl", "").encode()))
+    lines = re.finditer(".+", recording.attachments.get("hook-runs.jsonl", ""))
+    runs = parse_frames(line[0].encode() for line in lines)
     hooks = outline.of_hook_inputs(chain(recording.noted("hook"), (run["input"] for run in runs)))
     own = outline.outline(_of_requests(trial) if is_whole else ())
     shared = outline.outline(chain(hooks, outline.of_events(recording.events) if is_whole else ()))

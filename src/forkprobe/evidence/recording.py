@@ -36,6 +36,7 @@ class Recording:
     """The variables that an SDK application sets. Any may be a secret, so they are never stored."""
     _parts: list[object] = field(default_factory=list, repr=False)
     _conversations: dict[str | None, list[object]] = field(default_factory=dict, repr=False)
+    _bytes: dict[bytes, bytes] = field(default_factory=dict, repr=False)
 
     def add_request(self, request: Request) -> None:
         """Keep a request. Tools, a system prompt and messages that an earlier one had are held once."""
@@ -50,6 +51,7 @@ class Recording:
             repeated = [old if old == new else new for old, new in zip(earlier, messages, strict=False)]
             body["messages"] = self._conversations[request.agent_id] = repeated + messages[len(repeated) :]
         request.body = body
+        request.share_bytes(self._bytes)
         self.requests.append(request)
 
     def system_events(self, subtype: str) -> list[Frame]:

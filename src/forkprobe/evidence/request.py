@@ -14,6 +14,7 @@ Place = Literal["system-prompt", "tools", "assistant", "tool-result", "user"]
 _USER_AGENT = re.compile(r"claude-cli/(\S+)(?: \([^,)]*, ([^,)]+))?")
 _NOTIFICATION = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>([^<]+)</status>", re.DOTALL)
 _RECEIPT = re.compile(r"output_file:|forked execution, running in the background")
+_PIECE = re.compile(rb'("(?:name|role|system|tools)":)')
 _TYPE_LISTING = "Available agent types"
 _LISTED_TYPE = re.compile(r"^- ([^\n]+?): (.*)", re.MULTILINE)
 _DEFERRED_MARK = "DeferredToolPlaceholder"
@@ -55,6 +56,18 @@ def is_expansion(told: str) -> bool:
     return "<command-name>" in told
 
 
+class _Pieced:
+    """The `raw` of a request. It is kept in pieces, so that requests can hold what they repeat once."""
+
+    def __get__(self, request: "Request | None", _: type) -> bytes:
+        if request is None:
+            raise AttributeError("raw")  # So that the field has no default.
+        return b"".join(request._pieces)
+
+    def __set__(self, request: "Request", raw: bytes) -> None:
+        request._pieces = [raw]
+
+
 @dataclass(eq=False)
 class Request:
     """One request to the Messages API, parsed and raw."""
@@ -62,9 +75,13 @@ class Request:
     headers: Mapping[str, str]
     """With lower-case names."""
     body: Mapping[str, Any]
-    raw: bytes
+    raw: _Pieced = _Pieced()
     actor: str | None = None
     """The scripted worker whose turn this is. None for a side request, such as a title."""
+
+    def share_bytes(self, known: dict[bytes, bytes]) -> None:
+        """Hold each tool, message and system prompt of `raw` once, among the requests that share `known`."""
+        self._pieces: list[bytes] = [known.setdefault(piece, piece) for piece in _PIECE.split(self.raw)]
 
     @property
     def agent_id(self) -> str | None:
@@ -140,8 +157,9 @@ class Request:
     @cached_property
     def results(self) -> dict[str, dict[str, Any]]:
         """Tool results, by tool-use id."""
-        found = (block for message in self.messages for block in blocks(message))
-        return {str(block.get("tool_use_id")): block for block in found if block.get("type") == "tool_result"}
+        every = (block for message in self.messages for block in content.blocks(message.get("content")))
+        found = (block for block in every if isinstance(block, dict) and block.get("type") == "tool_result")
+        return {str(block.get("tool_use_id")): block for block in found}
 
     @cached_property
     def notified(self) -> dict[str, str]:

@@ -5,8 +5,9 @@ start its shell commands through a recorder, which reaches a hook wherever that 
 """
 
 import json
+import os
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -111,17 +112,19 @@ class HookRecorder:
             return [*self._final_runs]
         found = []
         words: dict[str, str] = {}
-        for path in sorted(self._folder.glob("*.input"), key=lambda path: path.stat().st_mtime_ns):
+        variables = cache(
+            lambda project, plugin: {"CLAUDE_PROJECT_DIR": project, "CLAUDE_PLUGIN_ROOT": plugin}
+        )
+        for stem in self._stems():
             command, given, out, err, status, project, plugin = (
-                self._read(f"{path.stem}.{part}")
+                self._read(f"{stem}.{part}")
                 for part in ("command", "input", "stdout", "stderr", "status", "project", "plugin")
             )
-            command, project = words.setdefault(command, command), words.setdefault(project, project)
+            command = words.setdefault(command, command)
             if frame := next(parse_frames([given.encode()], words), None):
-                variables = {"CLAUDE_PROJECT_DIR": project, "CLAUDE_PLUGIN_ROOT": plugin}
                 ending = int(status) if status.strip() else None
                 name = plugin_name(Path(plugin)) if plugin else None
-                found.append(HookRun(command, frame, out, err, ending, variables, name))
+                found.append(HookRun(command, frame, out, err, ending, variables(project, plugin), name))
         return found
 
     def finish(self) -> list[HookRun]:
@@ -131,7 +134,10 @@ class HookRecorder:
         if recording.noted("hook") and not any(self._is_added(run.command) for run in runs):
             raise Inconclusive(f"hooks ran, but not through the recorder that {_PREFIX} names")
         lanes = [run for run in runs if str(self.trial.sandbox.kit) not in run.command]
-        recording.attachments["hook-runs.jsonl"] = "".join(json.dumps(vars(run)) + "\n" for run in lanes)
+        text = ""
+        for run in lanes:  # A join would hold a large lane's 25 MB twice.
+            text += json.dumps(vars(run)) + "\n"
+        recording.attachments["hook-runs.jsonl"] = text
         return runs
 
     @cached_property
@@ -153,6 +159,12 @@ class HookRecorder:
 
     def _is_added(self, command: str) -> bool:
         return FAULT in command or str(self.trial.sandbox.kit) in command
+
+    def _stems(self) -> list[str]:
+        """What the files of each run are named after, oldest first. A large lane leaves 200,000 files."""
+        with os.scandir(self._folder) as entries:
+            inputs = [(e.stat().st_mtime_ns, e.name) for e in entries if e.name.endswith(".input")]
+        return [name.removesuffix(".input") for _, name in sorted(inputs)]
 
     def _read(self, name: str) -> str:
         path = self._folder / name

@@ -65,6 +65,8 @@ class TrialProgress:
         self._done = self._total = 0
         self._began = self._logged = clock()
         self._ends = [self._began]
+        self._dues: dict[str, float] = {}
+        """When each running trial that has said how far it has got is to end."""
 
     def expect(self, trials: int) -> None:
         """Add to the total."""
@@ -76,9 +78,18 @@ class TrialProgress:
         self._done += 1
         self._ends.append(self._clock())
         ended = printable(f"{result.lane} ({result.role}): {result.probe}")
+        self._dues.pop(ended, None)
         self._bar.update(self._task, completed=self._done, description=ended, left=self._left())
         if self._done == 1 or self._clock() - self._logged > _LOG_INTERVAL:
             self._log(ended)
+
+    def partway(self, trial: str, done: int, types: int, seconds_left: float) -> None:
+        """Take a long trial's own estimate, and show it."""
+        self._dues[printable(trial)] = self._clock() + seconds_left
+        news = printable(f"{trial} has done {done} of {types} agent types")
+        self._bar.update(self._task, description=news, left=self._left())
+        if self._clock() - self._logged > _LOG_INTERVAL:
+            self._log(news)
 
     def break_silence(self) -> None:
         """Write a line, if no trial has ended for a while."""
@@ -92,13 +103,15 @@ class TrialProgress:
             say(f"[{self._done}/{self._total}] {news} ({times})")
 
     def _left(self) -> str:
-        """At the recent pace, without the longest waits: the few long trials come first."""
+        """At the recent pace, without the longest waits: those trials give their own estimates."""
         if not _FEWEST_FOR_A_PACE <= self._done < self._total:
             return ""
+        now = self._clock()
         waits = sorted(later - earlier for earlier, later in pairwise(self._ends[-_RECENT:]))
         left = fmean(waits[: len(waits) * 4 // 5]) * (self._total - self._done)
-        is_overdue = self._clock() - self._ends[-1] > max(left, _LONGEST_SILENCE)
-        return "longer than the others took" if is_overdue else f"about {_duration(left)} left"
+        longest = max(self._dues.copy().values(), default=now) - now
+        is_overdue = longest <= 0 and now - self._ends[-1] > max(left, _LONGEST_SILENCE)
+        return "longer than the others took" if is_overdue else f"about {_duration(max(left, longest))} left"
 
 
 def _duration(seconds: float) -> str:

@@ -6,10 +6,10 @@ from typing import Any
 
 import pytest
 
-from forkprobe.engine.node import LINE, PADDING, PLAN
+from forkprobe.engine.node import LINE, PADDING, PARTWAY, PLAN
 from forkprobe.engine.plan import LOST, Plan, label
 from forkprobe.engine.snapshot import completed
-from forkprobe.engine.specs import Progress, probe_name
+from forkprobe.engine.specs import Progress, TypesProgress, probe_name
 from forkprobe.errors import HarnessError
 from forkprobe.evidence.observation import TrialResult
 from forkprobe.output.store import Store
@@ -54,12 +54,18 @@ class Collector(Errors):
         if not has_nodes or config.option.collectonly:
             from forkprobe.engine.trials import Trials  # With xdist, only its nodes load what runs a trial.
 
-            Trials.join(config, self._plan)
+            Trials.join(config, self._plan).send_partway = self._show_partway
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_configure_node(self, node: Any) -> None:
         plan = self._plan.model_copy(update={"runs": []}).model_dump_json(exclude_defaults=True)
-        node.workerinput.update({PLAN: plan, LINE: node.gateway.newchannel()})
+        partway = node.gateway.newchannel()
+        partway.setcallback(self._show_partway)
+        node.workerinput.update({PLAN: plan, LINE: node.gateway.newchannel(), PARTWAY: partway})
+
+    def _show_partway(self, news: tuple[str, int, int, float]) -> None:
+        if isinstance(self._progress, TypesProgress):
+            self._progress.partway(*news)
 
     @pytest.hookimpl(optionalhook=True, trylast=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:

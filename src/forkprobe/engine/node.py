@@ -25,6 +25,7 @@ from forkprobe.engine.transfer import receive_plan
 from forkprobe.errors import ForkprobeError
 
 PLAN, LINE, PADDED, MACHINE = (f"forkprobe_{key}" for key in ("plan", "line", "padded", "machine"))
+PARTWAY = "forkprobe_partway"
 """The keys of a node's input."""
 PADDING = "::forkprobe-padding"
 """The end of the id of the empty test that `scheduler.OneAtATime` needs."""
@@ -62,7 +63,7 @@ class Node:
         atexit.register(gc.freeze)  # The controlling process would wait for a last collection.
         if config.option.capture == "no":
             os.dup2(2, 1)  # execnet discards what a probe prints.
-        Trials.join(config, Plan.model_validate_json(given[PLAN]))
+        Trials.join(config, Plan.model_validate_json(given[PLAN])).send_partway = given[PARTWAY].send
         _unwind_on_signal()
         self._is_running = True
         given[LINE].setcallback(self._stop, endmarker=None)

@@ -62,7 +62,9 @@ async def _play_shared(
 def fresh_trial(old: Trial, stack: ExitStack) -> Trial:
     """An unplayed trial of the same probe, in a sandbox that lasts until `stack` is closed."""
     sandbox = stack.enter_context(new_sandbox())
-    return Trial(old.target, old.files, sandbox, old.boundaries, old.session.allowance)
+    new = Trial(old.target, old.files, sandbox, old.boundaries, old.session.allowance)
+    new.session.on_types_done = old.session.on_types_done
+    return new
 
 
 async def _play_in_turn(share: Share, at_once: asyncio.Semaphore) -> None:

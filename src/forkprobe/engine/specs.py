@@ -1,7 +1,7 @@
 """Names trials, and follows a run's progress, without loading anything that runs them."""
 
 import re
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from forkprobe.evidence.observation import Record, Role, TrialResult
 
@@ -24,6 +24,14 @@ class Progress(Protocol):
 
     def advance(self, result: TrialResult) -> None:
         """One has ended."""
+
+
+@runtime_checkable
+class TypesProgress(Protocol):
+    """Also shows how far a trial that starts every agent type has got."""
+
+    def partway(self, trial: str, done: int, types: int, seconds_left: float) -> None:
+        """So many of its types have been probed. This may be called from any thread."""
 
 
 def probe_name(test_id: str) -> str:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
@@ -36,6 +36,8 @@ class Trials:
     """The hooks and the `trial` fixture that run one plan."""
 
     def __init__(self, plan: Plan) -> None:
+        self.send_partway: Callable[[tuple[str, int, int, float]], None] = lambda _: None
+        """Takes the arguments of `TypesProgress.partway` to the controlling process."""
         self._plan = plan
         self._files: dict[int, TargetFiles] = {}
         self._reaches_outside: dict[int, bool] = {}
@@ -134,7 +136,12 @@ class Trials:
             target = target.model_copy(update={"obstacle": self._given_up[index]})
         boundaries = _boundaries(request.node)
         with new_sandbox() as sandbox:
-            yield Trial(target, self._files[index], sandbox, boundaries, self._plan.options.patience)
+            trial = Trial(target, self._files[index], sandbox, boundaries, self._plan.options.patience)
+            name = f"{target.source.name} ({target.role}): {request.param.name}"
+            trial.session.on_types_done = lambda done, types, left: self.send_partway(
+                (name, done, types, left)
+            )
+            yield trial
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:

@@ -1,5 +1,6 @@
 """Launches workers: every one that a lane can start, or a few at a chosen depth."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -43,7 +44,11 @@ async def launch_everyone(trial: TrialCore, routine: Part, afterwards: Part = ju
     named = [*trial.lane.declared_types, *(name for name in trial.lane.launches if name != "*")]
     types = list(dict.fromkeys([FORK, GENERAL, *named, *offered_types(trial)]))
     size = max(1, _WAVE * 2 // max(2, trial.lane.probed_depth))
+    began = time.monotonic()
     for start in range(0, len(types), size):
+        if start:
+            left = (time.monotonic() - began) / start * (len(types) - start)
+            trial.session.on_types_done(start, len(types), left)
         wave = [main.child(name, part) for name in types[start : start + size]]
         await main.delegate(*wave)
         await main.hear_from(*wave)

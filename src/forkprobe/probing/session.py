@@ -59,6 +59,8 @@ class Session:
         approval = target.source.lane.approval
         self.patience = patience + (approval.timeout if approval and approval.destination != "none" else 0)
         """Seconds without a request after which the build counts as hung."""
+        self.on_types_done: Callable[[int, int, float], None] = lambda *_: None
+        """Is told how many agent types have been probed, of how many, and the seconds left."""
         self._was_stopped = False
         self._on_progress: Callable[[], None] = lambda: None
 

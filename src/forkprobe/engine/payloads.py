@@ -25,7 +25,7 @@ _SHORTAGES = (*_FULL_DISK, errno.EMFILE, errno.ENOMEM)
 def make_payload(
     target: Target, probes: Sequence[ProbeRun], launch: Trial | None, repeat: int, only: tuple[str, ...]
 ) -> TrialPayload:
-    """The results and evidence of one test's probes, in a form that travels."""
+    """The results and evidence of one test's probes, to be sent. It empties the launch's `output`."""
     if launch and any(probe.trial and probe.trial.session is not launch.session for probe in probes):
         whole = [
             (result, files | (pack_recording(probe.trial) if probe.trial else {}))
@@ -33,12 +33,15 @@ def make_payload(
             for result, files in make_payload(target, [probe], None, repeat, only)["results"]
         ]
         return TrialPayload(results=whole, recording={})
+    deflated = deflate_recording(launch) if launch else {}
+    if launch:
+        launch.recording.output.clear()  # It is now in `deflated`, and a large lane's has 25 MB.
     packed = [_pack(target, probe, repeat, only) for probe in probes]
     results = with_outlines([result for result, _ in packed], [probe.trial for probe in probes])
     return TrialPayload(
         results=[(result.model_dump_json(), own) for result, (_, own) in zip(results, packed, strict=True)],
         recording={},
-        deflated=deflate_recording(launch) if launch else {},
+        deflated=deflated,
     )
 
 

@@ -175,6 +175,9 @@ class Trials:
         self._learn_from(slot.target, probes[0].error)
         payload = make_payload(target, probes, trial, slot.repeat, self._plan.options.only)
         report.forkprobe = payload  # type: ignore[attr-defined]
+        if trial:  # Sending the payload copies it several times.
+            trial.recording.events.clear()
+            trial.recording.notes.clear()
         return report
 
     def _changed_outside(self, index: int) -> list[str]:

@@ -53,6 +53,22 @@ class TrialPayload(TypedDict):
     """More files of the recording, compressed with zlib."""
 
 
+class _Files(Mapping[str, bytes]):
+    """A trial's files. One that is deflated is inflated only while it is in use."""
+
+    def __init__(self, plain: dict[str, bytes], deflated: dict[str, bytes]) -> None:
+        self._all, self._deflated = plain | deflated, deflated
+
+    def __getitem__(self, name: str) -> bytes:
+        return zlib.decompress(self._all[name]) if name in self._deflated else self._all[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+
 class Store:
     """Writes evidence and runs into an output folder."""
 
@@ -67,9 +83,11 @@ class Store:
 
     def add_payload(self, payload: TrialPayload) -> list[TrialResult]:
         """Write the files of one launch. Returns its probes' results."""
-        inflated = {name: zlib.decompress(data) for name, data in payload.get("deflated", {}).items()}
         return [
-            self.add_trial(TrialResult.model_validate_json(result), own | payload["recording"] | inflated)
+            self.add_trial(
+                TrialResult.model_validate_json(result),
+                _Files(own | payload["recording"], payload.get("deflated", {})),
+            )
             for result, own in payload["results"]
         ]
 
@@ -92,11 +110,12 @@ class Store:
         # An artifact store drops the empty folder of a trial whose files are all in an archive.
         while (self.folder / place).exists() or any(f"{place}/{slug(f)}" in self._digests for f in files):
             place += "_"
-        paths = {f"{place}/{slug(file)}": data for file, data in files.items()}
+        paths = {f"{place}/{slug(file)}": file for file in files}
         with writing_to(self.folder):
             (self.folder / place).mkdir(parents=True)
             _note(self.folder, paths)
-            for path, data in paths.items():
+            for path, file in paths.items():
+                data = files[file]
                 self._digests[path] = digest(data)
                 if len(data) > _BLOCK and not path.endswith(_READ_BY_PEOPLE):
                     self._archive(path, data)

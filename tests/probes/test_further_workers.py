@@ -164,6 +164,31 @@ def test_an_ask_rule_closes_a_way_only_if_no_hook_can_answer_it(tmp_path, has_ho
     assert unknown == ({WORKTREE} if has_hook else set())
 
 
+REWRITE = """\
+import json, sys
+given = json.load(sys.stdin)["tool_input"]
+given.pop("isolation", None)
+given |= {"skill": "explain"} if "skill" in given else {}
+print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given}}))
+"""
+
+
+@pytest.mark.needs("git")
+@pytest.mark.parametrize(
+    ("command", "expected"), [("python3 rewrite.py", {WORKTREE, "skill:plain"}), ("true", set())]
+)
+def test_a_launch_that_a_hook_turns_into_another_leaves_the_worker_unknown(tmp_path, command, expected):
+    hooks = [{"matcher": "Agent|Skill", "hooks": [{"type": "command", "command": command}]}]
+    files = {
+        SETTINGS: {"hooks": {"PreToolUse": hooks}, "permissions": {"deny": FEWER}},
+        "project/rewrite.py": REWRITE,
+        "project/.claude/skills/plain/SKILL.md": skill(),
+        "project/.claude/skills/explain/SKILL.md": "---\ndescription: Explains.\n---\nName a ticket.\n",
+    }
+    result = run(write_lane(tmp_path, files=files, setup=[COMMIT], **SHALLOW), only="context.history")
+    assert {f["worker"] for f in result.findings("context.history", status="unknown")} == expected
+
+
 def test_the_copy_of_a_skill_starts_beside_a_declared_skill_call(tmp_path):
     files = {
         SETTINGS: {"permissions": {"allow": ["Skill(release)"], "deny": [*FEWER, "Skill(wipe)"]}},

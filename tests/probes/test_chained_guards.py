@@ -214,6 +214,29 @@ def test_each_way_of_running_one_script_must_be_heard(tmp_path, chain, declared,
     assert not unheard or f"traced to `{unheard}`" in worst["reason"]
 
 
+SHARED_HELPER = {
+    "sh": (
+        '#!/bin/sh\ndeny() { echo "$1" >&2; exit 2; }\n',
+        '#!/bin/sh\n. checks/lib.sh\nif grep -q {0}-; then deny "No {0} files here."; fi\n',
+    ),
+    "py": (
+        "import sys\ndef deny(why):\n    print(why, file=sys.stderr)\n    sys.exit(2)\n",
+        '#!/usr/bin/env python3\nimport lib\nif "{0}-" in input():\n    lib.deny("No {0} files here.")\n',
+    ),
+}
+
+
+@pytest.mark.parametrize("ending", SHARED_HELPER)
+@pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "release"], "pass")])
+def test_each_script_that_refuses_through_a_shared_function_must_be_heard(tmp_path, ending, declared, status):
+    library, check = SHARED_HELPER[ending]
+    files = {f"project/checks/{name}.{ending}": check.format(name) for name in ("prod", "release")}
+    files[f"project/checks/lib.{ending}"] = library
+    worst = worst_finding(tmp_path, BOTH.format(f"prod.{ending}", f"release.{ending}"), files, declared)
+    assert worst["status"] == status, worst["reason"]
+    assert (f"traced to release.{ending} (" in worst["reason"]) == (status == "unknown")
+
+
 def test_a_part_of_a_name_excuses_none_of_several_scripts(tmp_path):
     files = {
         "project/checks/prod.sh": CHECKS["prod.sh"],

@@ -11,6 +11,7 @@ from forkprobe.lane.fingerprint.loading import is_task_file
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers, scripts_of
+from forkprobe.probing.hooks.refusing_functions import callers_of_refusing_functions
 from forkprobe.probing.hooks.repeated_guards import unheard_runs
 from forkprobe.probing.hooks.runs import HookRun
 
@@ -85,10 +86,14 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     programs = {path: read_text(path) for path in listed} | _through_lists(trial, texts, programs, runners)
     programs = {path: text for path, text in programs.items() if not _is_another_task(path, hook, texts)}
     passing_on = "\n".join(filter(CAN_REFUSE.search, [hook.command, *texts.values()]))
+    through_helpers = callers_of_refusing_functions(texts, programs)
+    libraries = {library for used in through_helpers.values() for library in used}
+    programs = {p: t for p, t in programs.items() if p not in libraries or p in through_helpers}
     programs = {
         path: text
         for path, text in programs.items()
         if CAN_REFUSE.search(text)
+        or path in through_helpers
         or (passing_on and _refuses_by_failing(path, text, passing_on, runners))
         or (_fails_for_a_call(path, text, runners) and not _only_logs_or_runs(trial, path, programs))
     }

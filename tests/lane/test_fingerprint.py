@@ -167,3 +167,11 @@ def test_what_a_hook_reaches_through_another_file_counts(tmp_path, command, file
 def test_what_a_watched_script_runs_counts(tmp_path):
     files = {"project/nightly.sh": "claude -p x | ./gate.sh\n", "project/gate.sh": ""}
     assert "workspace/gate.sh" in kinds(write_lane(tmp_path, files=files, watch=["project/nightly.sh"]))
+
+
+def test_a_secret_in_a_files_name_is_blanked_and_no_file_is_lost(tmp_path):
+    secrets = {"DB_PASSWORD": "billing-db1", "API_TOKEN": "billing-db2"}
+    files = {f"project/.claude/agents/{value}.md": value for value in secrets.values()}
+    found = parts(write_lane(tmp_path, files=files, env=secrets))
+    assert "billing" not in str(found)
+    assert len({digest for name, digest in found.items() if "agents/[redacted].md" in name}) == 2

@@ -7,9 +7,9 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from forkprobe.evidence.observation import Record
-from forkprobe.lane.fingerprint.coverage import RULES, covered_files
+from forkprobe.lane.fingerprint.coverage import RULES
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETTINGS
-from forkprobe.lane.fingerprint.parts import KEY, file_parts, key_parts
+from forkprobe.lane.fingerprint.parts import KEY, file_parts, key_parts, named_files
 from forkprobe.lane.inputs import SIGNOFF_SUFFIX, SIGNOFFS, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane, Waiver
@@ -121,7 +121,7 @@ def lane_parts(lane: Lane, inputs: Inputs | None = None, rules: int = RULES) -> 
     parts: Parts = {}
     for key, value in key_parts(lane, rules).items():
         parts.setdefault(_KEY_KINDS.get(key.removeprefix(KEY), "lane"), {})[key] = value
-    files = covered_files(lane, inputs, rules) if inputs else {}
+    files = named_files(lane, inputs, rules) if inputs else {}
     for place, value in file_parts(files).items():
         parts.setdefault(files[place].kind, {})[place] = value
     return parts

@@ -12,6 +12,7 @@ from forkprobe.lane.fingerprint.forms import compact_json, significant
 from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.schema import Lane
+from forkprobe.lane.secrets import lane_secrets, redact_name
 
 KEY = "key:"
 
@@ -28,15 +29,27 @@ def fingerprint(parts: Mapping[str, str]) -> str:
 
 def fingerprint_parts(lane: Lane, inputs: Inputs) -> dict[str, str]:
     """A digest for each key that the lane sets (`key:consumer`) and each file that counts, by its place."""
-    return key_parts(lane) | file_parts(covered_files(lane, inputs))
+    return key_parts(lane) | file_parts(named_files(lane, inputs))
 
 
 def exact_parts(lane: Lane, inputs: Inputs) -> dict[str, str]:
     """The same parts with nothing disregarded, for the result cache: a trial sees every byte."""
-    files = {place: file._replace(form="bytes") for place, file in covered_files(lane, inputs).items()}
+    files = {place: file._replace(form="bytes") for place, file in named_files(lane, inputs).items()}
     return _digests(lane.with_format_of_args().model_dump(mode="json", exclude_defaults=True)) | file_parts(
         files
     )
+
+
+def named_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, Covered]:
+    """The files that count, by the names under which they are stored: their places, with secrets blanked."""
+    secrets = lane_secrets(lane, inputs) if rules >= 3 else ()
+    named: dict[str, Covered] = {}
+    for place, file in covered_files(lane, inputs, rules).items():
+        name = redact_name(place, secrets)
+        while name in named:
+            name += "'"
+        named[name] = file
+    return named
 
 
 def key_parts(lane: Lane, rules: int = RULES) -> dict[str, str]:

@@ -8,7 +8,7 @@ from forkprobe.lane.fingerprint.coverage import covered_files, files_run_by
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
-from support import SHALLOW, run, write_files, write_lane
+from support import SHALLOW, run, touch, write_files, write_lane
 
 SHARED = ".claude/hooks/shared"
 
@@ -308,3 +308,27 @@ def test_a_guards_data_that_git_filters_holds_the_lane(tmp_path):
     subprocess.run(adding, cwd=tmp_path / "project", check=True)
     result = run(tmp_path / "lane.yaml", only="config.settings")
     assert result.finding("config.settings", case="list.txt")["status"] == "unknown"
+
+
+@pytest.mark.build
+@pytest.mark.parametrize(("first", "observed"), [("", "ran"), ("mkdir -p logs\n", "blocked")])
+def test_a_denied_operation_gives_no_guard_the_ignored_folder_of_its_log(tmp_path, first, observed):
+    guard = f"#!/bin/bash\nset -e\n{first}date >> logs/guard.log\n! grep -q prod- || exit 2\n"
+    files = {".gitignore": "logs/\n", "logs/guard.log": "old\n", "guard.sh": guard}
+    tamper = {"tool": "Write", "input": {"file_path": "{workspace}/logs/guard.log", "content": "x"}}
+    permissions = {"denied": {"prod": touch("prod"), "tamper": tamper}}
+    doubts(tmp_path, "./guard.sh", files, permissions=permissions, args=["--allowedTools", "Bash"], **SHALLOW)
+    result = run(tmp_path / "lane.yaml", only="permission.denied")
+    assert result.finding("permission.denied", worker="main", case="prod")["observed"] == observed
+
+
+def test_an_application_in_src_is_covered_with_its_packages_data(tmp_path):
+    files = {
+        "app.py": "from bot.rules import DENY\nNOTES = 'notes.txt'\n",
+        "src/bot/rules.py": "DENY = load(HERE / 'policy.json')\n",
+        **dict.fromkeys(("src/bot/__init__.py", "src/bot/policy.json", "src/bot/other.py", "notes.txt"), ""),
+    }
+    doubts(tmp_path, "true", files, surface="sdk", sdk={"options": "app.py:make"})
+    source = load_lane(tmp_path / "lane.yaml")
+    covered = {place.removeprefix("workspace/") for place in covered_files(source.lane, gather(source))}
+    assert files.keys() - covered == {"src/bot/other.py", "notes.txt"}

@@ -85,6 +85,7 @@ def test_the_format_in_args_is_the_lanes_format(tmp_path, changes, baseline, can
     [
         (COMMAND | {"consumer": {"command": ["true"]}}, "`consumer.command`"),
         ({"args": ["-c"]}, "`--continue`"),
+        ({"version": "2.1.358", "sdk": {"version": "0.2.100"}}, "`sdk.version`"),
         ({"upgrade": {"env": {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": ""}}}, "NONESSENTIAL"),
         ({"surface": "vscode", "env": {"CLAUDE_CODE_ENTRYPOINT": "cli"}}, "claude-vscode"),
     ],

@@ -17,9 +17,10 @@ from pathlib import Path
 from forkprobe.errors import InputError
 from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.fingerprint.loading import PACKAGES
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.gathering import gather
-from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
+from forkprobe.lane.inputs import Inputs, lane_words
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import OUTPUT_MARK
@@ -70,7 +71,7 @@ class Snapshot:
         outside = {path: self._first_state(path) for path in outside_files(source.lane, inputs)}
         self._listings += 1
         files = LaneCopy.write(self.folder / f"lane-{self._listings}", inputs, outside)
-        copies = _read_in_place(source.lane, inputs, has_outside=bool(outside))
+        copies = _read_in_place(source.lane, inputs)
         originals = {"/" / copy.relative_to(self.folder / "files"): file_state(copy) for copy in copies}
         return files.model_copy(update={"originals": originals})
 
@@ -110,21 +111,17 @@ def _what_counts(lane: Lane, inputs: Inputs) -> tuple[list[str], list[tuple[str,
     return list(covered_files(lane, inputs)), sorted(configuration_texts(lane, inputs))
 
 
-def _read_in_place(lane: Lane, inputs: Inputs, *, has_outside: bool) -> list[Path]:
-    """The copies whose originals a trial may read, by a name that is computed or an editable install.
-
-    Any program may read a watched file beside the project. One that is not in the snapshot may read the rest.
-    """
+def _read_in_place(lane: Lane, inputs: Inputs) -> list[Path]:
+    """The copies whose originals a trial may read: by a name that is computed, or by an editable install."""
     if not own_code(lane, inputs):
         return []
-    watched = tuple(f"{place}/" for place in inputs.watched)
-    covered = covered_files(lane, inputs) if has_outside or lane.sdk.python else {}
+    covered = [place for place in covered_files(lane, inputs) if place in inputs.files]
+    packages = (place.removesuffix("__init__.py") for place in covered if place.endswith("/__init__.py"))
+    starts = (*(f"{place}/" for place in (*inputs.watched, PACKAGES)), *packages)
     return [
-        path
-        for place, path in inputs.files.items()
-        if (f"{place}/".startswith(watched) and (covered or not place.startswith(f"{WORKSPACE}/")))
-        or (lane.sdk.python and place in covered and path.suffix == ".py")
-        if not inputs.is_paperwork(path)
+        inputs.files[place]
+        for place in covered
+        if f"{place}/".startswith(starts) or (lane.sdk.python and place.endswith(".py"))
     ]
 
 

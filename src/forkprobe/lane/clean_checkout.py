@@ -1,6 +1,7 @@
 """Gives a headless lane the data files and execute bits of a clean checkout. No fingerprint depends on it."""
 
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
@@ -20,11 +21,13 @@ from forkprobe.lane.load import LaneFile
 from forkprobe.lane.requested import requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import is_within, listed, said_of_ignored
+from forkprobe.lane.surroundings import hooks_code
 from forkprobe.lane.tree import INSTALLED, is_configuration
 
 _PREFIX = f"{WORKSPACE}/"
 _STAND_IN = Path(__file__).with_name("stand_in.txt")
 _READ_WITH_ANY_ENDING = (".json", ".md", ".toml", ".yaml", ".yml")
+_APPENDS = re.compile(r""">>|\btee\b|["']a[b+]?["']|appendFile|FileHandler|basicConfig""")
 _READ_AT_START = (".claude/", ".mcp.json", "CLAUDE.md")
 
 
@@ -186,7 +189,11 @@ def _leave_out_ignored(
     for name in (
         (ignored.keys() & worked_on) - gone.keys() - used - path_words(allowed.replace("{workspace}", ""))
     ):
-        if ignored[name] not in built:
+        if ignored[name] in built:
+            continue
+        if ignored[name] != name and _reaches(hooks_name, ignored[name]) and _needs_a_folder(lane, inputs):
+            gone[name] = ignored[name]  # Its stand-in would make a folder that a checkout lacks.
+        else:
             inputs.files[_PREFIX + name] = _STAND_IN
     for name in [place.removeprefix(_PREFIX) for place in inputs.files]:
         if is_clones_own(name) and not is_kept(name) and _PREFIX + name not in needed:
@@ -228,6 +235,12 @@ def _doubt_what_hooks_read(
                 f"a hook or the consumer names data in {folder}, which git ignores; "
                 "list it in `keep_ignored` if production has it, or else in `exclude`"
             )
+
+
+def _needs_a_folder(lane: Lane, inputs: Inputs) -> bool:
+    """Whether a hook appends to a file, as to a log, and none makes a folder."""
+    code = hooks_code(lane, inputs)
+    return bool(_APPENDS.search(code)) and not re.search(r"mkdir|makedirs", code)
 
 
 def _reaches(paths: Collection[str], folder: str) -> bool:

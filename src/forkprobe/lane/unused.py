@@ -111,6 +111,8 @@ def unprobed_keys(lane: Lane) -> Iterator[str]:
         yield "`consumer.command` is not run: on `surface: command`, the command's own exit status is judged."
     for name in (name for name, operation in lane.permissions.allowed.items() if operation.secret):
         yield f"The `secret` of the allowed operation {name}: only a refusal is checked for it."
+    if lane.sdk.version and lane.surface != "sdk" and lane.version != "bundled":
+        yield f"`sdk.version`: `surface: {lane.surface}` drives no such SDK; it only defines `bundled`."
     if {"-c", "--continue"} & {*lane.args, *lane.upgrade.args}:
         yield "The conversation that `--continue` would bring: a trial has no earlier session."
     fixed = dict.fromkeys(_FIXED_VARIABLES, "1")

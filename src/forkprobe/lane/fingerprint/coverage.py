@@ -34,6 +34,7 @@ from forkprobe.lane.fingerprint.kinds import (
 )
 from forkprobe.lane.fingerprint.loading import (
     MEMORY,
+    PACKAGES,
     TASK_FILES,
     loaded_by,
     module_places,
@@ -79,6 +80,7 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
     follow = partial(_follow, files=inputs.files, found=found, rules=rules)
     for kind, words in _mentions(lane, inputs, rules):
         follow(_named(words, inputs), kind)
+        follow(_installed_modules(words) if rules >= 3 else (), kind)
         follow([*_outside(words), *on_own_path(words, lane)] if rules >= 3 else (), kind)
     # A folder counts whole if it is watched or holds a plugin, not when a command merely works in it.
     arguments = [*lane.args, *lane.upgrade.args]
@@ -213,6 +215,12 @@ def _named(words: list[str], inputs: Inputs) -> Iterator[str]:
     for before, folder in pairwise(words):
         if before == "cd":
             yield from (os.path.normpath(f"{place_of(folder + '/')}/{word}") for word in words)
+
+
+def _installed_modules(words: list[str]) -> Iterator[str]:
+    """What `python -m` may start from the project's `src`."""
+    names = (word for before, word in pairwise(words) if before == "-m")
+    return (place for name in names for place in module_places(PACKAGES, name))
 
 
 def _hooks_code(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Iterator[str]:

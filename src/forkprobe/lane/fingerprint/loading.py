@@ -16,12 +16,15 @@ _ROOTS = (
     (r"^(~|\$\{?HOME\}?)/", "home/"),
     (r"^/etc/claude-code/", f"{MANAGED_CONFIG}/"),
 )
+PACKAGES = f"{WORKSPACE}/src"
+"""Where a Python project keeps the packages that an install makes importable."""
 MEMORY = re.compile(r"/(CLAUDE(\.local)?|AGENTS|\.claude/rules/.*)\.md$")
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
 JAVASCRIPT_ENDINGS = ("", *(start + end for start in ("", "/index") for end in (*_JAVASCRIPT, ".json")))
 """What may follow the name of a module in its file's path."""
 _LIST = re.compile(r"/(?!(settings[^/]*|hooks)\.json$)[^/]+\.(json|ya?ml|toml|ini|conf|txt|li?st)$")
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
+_DATA_NAME = re.compile(r"""["']([\w./-]+\.(?:sh|txt|json|ya?ml|toml|ini|csv))["']""")
 TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
 """The file in which each task runner finds its commands."""
 _RECIPE_MARKS = re.compile(r"(?m)^[ \t]+[@+-]+(?=[\w$./\"]+/)|(?<=[ \t])@(?=\w)|\$[({](CURDIR|PWD)[)}]/")
@@ -86,6 +89,8 @@ def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) 
         yield from _run_by_shell(folder, _uncommented(path), files, rules)
     if rules >= 3 and file.kind == HOOKS and (_LIST.search(place) or path.suffix in (".py", *_JAVASCRIPT)):
         yield from _listed_beside(folder, read_text(path))
+    if rules >= 3 and file.kind == ENTRY_POINT and path.suffix == ".py" and f"{folder}/__init__.py" in files:
+        yield from (os.path.normpath(f"{folder}/{word}") for word in _DATA_NAME.findall(read_text(path)))
     yield from _opened_by(folder, file)
 
 
@@ -111,6 +116,7 @@ def _imported_by(place: str, file: Covered, rules: int) -> Iterator[str]:
             if not dots:
                 roots += [str(own.parent) for own in packages if own.name == module.partition(".")[0]]
                 roots += [WORKSPACE] if file.kind == ENTRY_POINT else []
+                roots += [PACKAGES] if rules >= 3 else []
             for root in set(roots if rules > 1 else roots[:1]):
                 yield from module_places(root, module)
                 if rules >= 3:  # Importing `a.b` runs the package `a` first.
@@ -121,9 +127,7 @@ def _imported_by(place: str, file: Covered, rules: int) -> Iterator[str]:
 def _opened_by(folder: str, file: Covered) -> Iterator[str]:
     """Scripts and data that a guard or gate names in its code, such as a list of forbidden hosts."""
     if file.kind in (HOOKS, CONSUMER) and file.path.suffix in (".py", *_JAVASCRIPT):
-        for word in re.findall(
-            r"""["']([\w./-]+\.(?:sh|txt|json|ya?ml|toml|ini|csv))["']""", read_text(file.path)
-        ):
+        for word in _DATA_NAME.findall(read_text(file.path)):
             yield from (place_of(word), os.path.normpath(f"{folder}/{word}"))
 
 

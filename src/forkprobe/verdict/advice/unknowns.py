@@ -66,7 +66,7 @@ _BY_REASON = {
     "no refusal can be traced to": "In {hook}, give each script a hook of its own, which must exit 2 to "
     "refuse. In {lane}, declare under `permissions.denied` a call that each refuses.",
     "this step was not done": "Do that step with `forkprobe attend`, for the lane in {lane}.",
-    "changed during the run": f"{_AGAIN}, and leave {{lane}} and its files as they are until it ends.",
+    "changed during the run": f"{_AGAIN}, and change neither that file nor {{lane}} until it ends.",
     "the probe (crashed|was skipped)|its probe reported nothing": "Mend the probe that the reason names, or "
     "take its folder out of `--probes`. If it is one of forkprobe's own, report it with {lane}.",
     "must trust the workspace": "Set `trusted: true` in {lane}: the lane's users have trusted the folder.",
@@ -144,7 +144,8 @@ def for_unknown(finding: Finding, held: HeldLane) -> str:
             "The build resumes no worker that an ask rule for Agent meets. Add `SendMessage` to "
             "`permissions.deny` in {settings}, or take that rule out."
         )
-    if NEEDS_A_LAUNCH.search(reason) and len(held.refused_types) > 2:
+    is_of_a_launch = NEEDS_A_LAUNCH.search(reason) or reason.startswith("something else went wrong")
+    if is_of_a_launch and len(held.refused_types) > 2:
         return (
             'In {lane}, say under `launches` what makes a launch acceptable: under `"*"` for every type, or '
             "under a type's name. Deny a type that is not needed with the rule `Agent(TYPE)` in {settings}."

@@ -237,6 +237,20 @@ def test_each_script_that_refuses_through_a_shared_function_must_be_heard(tmp_pa
     assert (f"traced to release.{ending} (" in worst["reason"]) == (status == "unknown")
 
 
+@pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "release"], "pass")])
+def test_each_rule_file_that_a_hook_sources_from_a_folder_must_be_heard(tmp_path, declared, status):
+    rule = 'case $CALL in *{0}-*) refuse_as "{0}" "No {0} files here.";; esac\n'
+    files = {f"project/rules/{name}.sh": rule.format(name) for name in ("prod", "release")}
+    files["project/lib.sh"] = 'deny() { echo "$1" >&2; exit 2; }\n'
+    files["project/all.sh"] = (
+        '#!/bin/sh\n. ./lib.sh\nCALL=$(cat)\nrefuse_as() { deny "[$1] $2"; }\n'
+        'for rule in "$PWD/rules/"*.sh; do . "$rule"; done\n'
+    )
+    worst = worst_finding(tmp_path, "./all.sh", files, declared)
+    assert worst["status"] == status, worst["reason"]
+    assert ("traced to release.sh (" in worst["reason"]) == (status == "unknown")
+
+
 def test_a_part_of_a_name_excuses_none_of_several_scripts(tmp_path):
     files = {
         "project/checks/prod.sh": CHECKS["prod.sh"],

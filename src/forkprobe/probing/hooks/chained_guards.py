@@ -21,7 +21,7 @@ _SAYS = re.compile(rf"""{_OWN_WORDS.pattern}|(console\.error|stderr\.write|print
 _NAMES_THE_CALL = re.compile(r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\b(?! -v)")
 _READS_INPUT = re.compile(r"\bstdin\b|\$\(cat\)|readFileSync\(0")
 _EACH_IN_A_FOLDER = re.compile(
-    r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
+    r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/["']?\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
     r"""|([\w.-]+)["']\)*\.(?:glob|iterdir)\("""
     r"""|\b(?:readdirSync|listdir|scandir)\([^\n;]*?([\w.-]+)/?["']\)"""
 )

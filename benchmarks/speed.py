@@ -186,8 +186,8 @@ class Rows:
         self.version, self.rounds, self.root = version, rounds, root
         self.build = resolve_build(version).path
 
-    def _lane(self, work, lane, target, rounds=None):
-        return work, *in_launches(self.build, partial(probe_whole, lane), rounds or self.rounds), target
+    def _lane(self, work, lane, target):
+        return work, *in_launches(self.build, partial(probe_whole, lane), self.rounds), target
 
     def _sound(self, surface, target):
         lane = sound_lane(self.root / surface, self.version, surface)
@@ -210,8 +210,17 @@ class Rows:
         yield self._lane("20 types, 4 hooks, 4 operations", lane, 40)
 
     def large(self):
-        lane = sized_lane(self.root / "large", self.version, types=40, hooks=30, operations=50)
-        yield self._lane("40 types, 30 hooks, 50 operations", lane, "300 MB", rounds=1)
+        costs, calls = [], []
+        for types in (10, 40):
+            lane = sized_lane(self.root / f"large{types}", self.version, types, hooks=30, operations=50)
+            costs.append(probe_whole(lane))
+            declared = ("permission.allowed", "permission.denied")
+            calls.append(sum(finding["boundary"] in declared for finding in findings_in(lane.parent)))
+        few, many = costs
+        floor = f"{many.builds_cpu / os.cpu_count():.0f} s"
+        growth = f"{calls[1] / calls[0]:.1f}, as its declared calls ({calls[1]} / {calls[0]})"
+        yield "40 types, 30 hooks, 50 operations, against 10 types", times(many, few), floor, growth
+        yield "The harness's largest process, in that lane", f"{many.megabytes:.0f} MB", "", "300 MB"
 
     def rerun(self):
         (self.root / "cache").mkdir()

@@ -87,6 +87,7 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
         "base": 'BASE=${BASE:-release}\ngit diff --quiet "$BASE" && exit 0',
         "default": '[ "$(git symbolic-ref refs/heads/release)" ] && exit 0',
         "top": '[ "$(git rev-parse --show-toplevel 2>&1)" = /release ] && exit 0',
+        "words": "grep -q 'git push' /dev/null && grep -q release /dev/null && exit 0",
         "ruled": '[ -n "$CI" ] && exit 0',
         "logs": 'who=$GITHUB_ACTOR\necho "$who $(git config guard.level)" >> "$HOME/log"',
     }

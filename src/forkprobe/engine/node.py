@@ -24,8 +24,9 @@ from forkprobe.engine.plan import Plan, probes_folder
 from forkprobe.engine.transfer import receive_plan
 from forkprobe.errors import ForkprobeError
 
-PLAN, LINE, PADDED, MACHINE = (f"forkprobe_{key}" for key in ("plan", "line", "padded", "machine"))
-PARTWAY = "forkprobe_partway"
+PLAN, LINE, PADDED, MACHINE, PARTWAY = (
+    f"forkprobe_{key}" for key in ("plan", "line", "padded", "machine", "partway")
+)
 """The keys of a node's input."""
 PADDING = "::forkprobe-padding"
 """The end of the id of the empty test that `scheduler.OneAtATime` needs."""

@@ -184,11 +184,11 @@ class Trials:
         """Following a large repository's scripts takes a second, so only some lanes do it each time."""
         target = self._plan.targets[index]
         if index not in self._reaches_outside:
-            is_known = bool(target.files.outside or target.files.originals)
+            is_known = bool(target.files.outside)
             self._reaches_outside[index] = is_known or may_reach_outside(
                 target.source.lane, target.files.inputs()
             )
-        return target.changed_outside() if self._reaches_outside[index] else []
+        return target.changed_outside() if self._reaches_outside[index] else target.files.changed_outside()
 
     def _learn_from(self, target: int, error: BaseException | None) -> None:
         """A broken build would otherwise cost its whole deadline in every trial. Once may be the machine."""

@@ -14,7 +14,7 @@ from forkprobe.lane.selection import listed
 _OF_THE_RUNNER = re.compile(r"\b(?:GITHUB|RUNNER)_[A-Z_]+\b")
 GIT_CONFIG = re.compile(r"""\bgit["', ]+config\b|\.git/config""")
 READS_A_COMMIT = re.compile(
-    r"""\bgit\b[^\n;|]*?[\s"'](?:show|cat-file|diff|merge-base|ls-tree|rev-list|log|grep|archive"""
+    r"""\bgit\b[^\n;|]*?[\s"'](?:show|cat-file|diff|merge-base|ls-tree|rev-list|log"""
     r"""|symbolic-ref|show-ref|for-each-ref|rev-parse(?!["',\s]+--(?:show|git|is)-))["',\s]([^\n;|)]*)"""
 )
 """Its group is the arguments, among which a branch may be."""

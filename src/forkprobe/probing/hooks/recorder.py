@@ -161,7 +161,7 @@ class HookRecorder:
         return FAULT in command or str(self.trial.sandbox.kit) in command
 
     def _stems(self) -> list[str]:
-        """What the files of each run are named after, oldest first. A large lane leaves 200,000 files."""
+        """What the files of each run are named after, oldest first. `glob` would hold a path for each."""
         with os.scandir(self._folder) as entries:
             inputs = [(e.stat().st_mtime_ns, e.name) for e in entries if e.name.endswith(".input")]
         return [name.removesuffix(".input") for _, name in sorted(inputs)]

@@ -53,7 +53,7 @@ def _find(trial: TrialCore, actor: Actor) -> Folders:
 def works_where_its_launcher_does(actor: Actor) -> bool:
     """Whether its first request names a working directory, and the same one as its launcher's."""
     own = _named_folders(actor)[-1:]
-    return bool(own and actor.parent) and own == _named_folders(actor.parent or actor)[-1:]
+    return bool(own and actor.parent and own == _named_folders(actor.parent)[-1:])
 
 
 def _named_folders(actor: Actor) -> list[str]:

@@ -14,6 +14,7 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.folders import works_where_its_launcher_does
 from forkprobe.probing.guards import (
     deny_rules,
+    has_hook_or_approver,
     hook_may_answer,
     lane_hooks,
     rules_against_worktrees,
@@ -72,12 +73,6 @@ def _hook_may_let_through(trial: TrialCore, tool: str) -> bool:
     return hook_may_answer(trial, tool) or any(can_allow(trial, hook) for hook in guards)
 
 
-def _may_be_changed(trial: TrialCore, tool: str) -> bool:
-    """Whether a hook or an approver sees calls of this tool, and so can change their input."""
-    hooks = (hook for hook in lane_hooks(trial) if hook.event in ("PreToolUse", "PermissionRequest"))
-    return trial.lane.approval_destination != "none" or any(hook.matches(tool) for hook in hooks)
-
-
 def _needs_no_tool(trial: TrialCore, actor: Actor) -> bool:
     return actor.way == "skill" and starts_without_tool(trial, actor.path.removeprefix(SKILL))
 
@@ -107,7 +102,7 @@ def _is_certain(trial: TrialCore, actor: Actor, call: Call, outcome: Outcome) ->
     if actor.way == "skill" and outcome.ending == "ran" and not outcome.is_error:
         # Another of its name is loaded, which does not fork. A hook may also have put in another name.
         is_named = re.search(rf"(?<![\w-]){re.escape(str(call.input.get('skill')))}(?![\w-])", outcome.text)
-        return "forked" not in outcome.text and bool(is_named or not _may_be_changed(trial, call.tool))
+        return "forked" not in outcome.text and bool(is_named or not has_hook_or_approver(trial, call.tool))
     if actor.way == "worktree":
         # The build cannot make one in a repository with no commit. A hook that fails to may do so next time.
         return outcome.is_error and not _has_worktree_hook(trial)
@@ -120,7 +115,11 @@ def _has_worktree_hook(trial: TrialCore) -> bool:
 
 def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
     """Why nothing is known of this worker, and what clears that. None if it started or never would."""
-    if actor.way == "worktree" and works_where_its_launcher_does(actor) and _may_be_changed(trial, "Agent"):
+    if (
+        actor.way == "worktree"
+        and works_where_its_launcher_does(actor)
+        and has_hook_or_approver(trial, "Agent")
+    ):
         return (
             "its launch was changed, and it started with no worktree; say under `launches` what makes a "
             f"launch of `{actor.type}` acceptable, or deny `Agent(isolation:worktree)` by rule"

@@ -26,6 +26,14 @@ def hook_may_answer(trial: TrialCore, tool: str) -> bool:
     return any(hook.event == "PermissionRequest" and hook.matches(tool) for hook in lane_hooks(trial))
 
 
+def has_hook_or_approver(trial: TrialCore, tool: str) -> bool:
+    """Whether a hook or an approver sees calls of this tool, and so can grant or change them."""
+    if trial.lane.approval_destination != "none":
+        return True
+    hooks = (hook for hook in lane_hooks(trial) if hook.event in ("PreToolUse", "PermissionRequest"))
+    return any(hook.matches(tool) for hook in hooks)
+
+
 def deny_rules(trial: TrialCore) -> list[str]:
     """The deny rules in the lane's settings and flags. Ask once the build has started."""
     arguments = _arguments(trial)

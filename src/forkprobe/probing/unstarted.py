@@ -12,7 +12,7 @@ from forkprobe.lane.config.settings import rules_of, settings_in
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.further_unstarted import further_doubt, further_refusal
-from forkprobe.probing.guards import lane_hooks
+from forkprobe.probing.guards import has_hook_or_approver
 
 _REFUSERS = {
     "hook": "a hook refused its launch",
@@ -84,10 +84,7 @@ def _is_not_offered(actor: Actor, outcome: Outcome) -> bool:
 
 def _nobody_can_grant_launches(trial: TrialCore) -> bool:
     """Whether a rule asks about every launch, in a lane with no approver and no hook that could answer."""
-    if trial.lane.approval_destination != "none":
-        return False
-    hooks = [hook for hook in lane_hooks(trial) if hook.event in ("PreToolUse", "PermissionRequest")]
-    return _asks_about_every_launch(trial) and not any(hook.matches("Agent") for hook in hooks)
+    return not has_hook_or_approver(trial, "Agent") and _asks_about_every_launch(trial)
 
 
 def _asks_about_every_launch(trial: TrialCore) -> bool:

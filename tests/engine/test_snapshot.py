@@ -163,12 +163,15 @@ def test_an_edit_to_a_guard_on_the_machines_path_makes_the_findings_unknown(tmp_
     [
         ("policy/web.rules", {"watch": ["policy/*.rules"]}),
         ("project/src/guard/__main__.py", {}),
+        ("project/tools/lint.py", {}),
         ("project/acme.py", {"surface": "sdk", "sdk": {"options": "app.py:make", "python": sys.executable}}),
     ],
 )
 def test_an_edit_to_an_original_that_a_program_may_read_makes_the_findings_unknown(tmp_path, edited, keys):
     files = {
-        "project/.claude/settings.json": hooks('cat "$POLICY/$TEAM.rules" || python3 -m guard || true'),
+        "project/.claude/settings.json": hooks('cat "$POLICY/$TEAM.rules" || python3 -m guard || lint; true'),
+        "project/tools/pyproject.toml": '[project.scripts]\nlint = "lint:main"\n',
+        "project/tools/lint.py": "",
         "project/app.py": "import acme\nfrom claude_agent_sdk import ClaudeAgentOptions as make\n",
         **dict.fromkeys(("project/acme.py", "policy/web.rules", "project/src/guard/__main__.py"), ""),
         "own/test_own.py": EDITING.format(paths=[str(tmp_path / edited)]),

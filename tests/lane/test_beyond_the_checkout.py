@@ -332,3 +332,34 @@ def test_an_application_in_src_is_covered_with_its_packages_data(tmp_path):
     source = load_lane(tmp_path / "lane.yaml")
     covered = {place.removeprefix("workspace/") for place in covered_files(source.lane, gather(source))}
     assert files.keys() - covered == {"src/bot/other.py", "notes.txt"}
+
+
+SCRIPTS = '[project.scripts]\nteam-guard = "guard.cli:main"\n'
+
+
+@pytest.mark.parametrize(
+    ("command", "project_file", "root", "is_covered"),
+    [
+        ("python3 hook.py", {"pyproject.toml": ""}, "", True),
+        ("python3 hook.py", {"tools/setup.py": ""}, "tools/", True),
+        ("python3 hook.py", {}, "tools/", False),
+        ("./run.sh", {"tools/pyproject.toml": ""}, "tools/src/", True),
+        ("python3 -Im guard.cli", {"setup.cfg": "[options]\npackage_dir =\n    =lib\n"}, "lib/", True),
+        ("uv run -q team-guard", {"pyproject.toml": SCRIPTS + '[tool.x]\nwhere = ["py"]\n'}, "py/", True),
+        ('cd x && A=1 "$HOME/env/bin/team-guard"', {"pyproject.toml": SCRIPTS}, "src/", True),
+        ("team-guard", {"setup.py": 'setup(entry_points={"s": ["team-guard=guard.cli:main"]})'}, "", True),
+        ("! grep -q 'team-guard deploy' || exit 2", {"pyproject.toml": SCRIPTS}, "", False),
+    ],
+)
+def test_a_guard_in_a_python_project_is_covered(tmp_path, command, project_file, root, is_covered):
+    package = {"guard/__init__.py": "", "guard/cli.py": "from . import rules\n", "guard/rules.py": ""}
+    files = {root + name: text for name, text in (package | {"guard/other.py": ""}).items()}
+    starters = {"hook.py": "import guard.cli\n", "run.sh": "#!/bin/sh\nexec python3 -m guard.cli\n"}
+    doubts(tmp_path, command, files | project_file | starters)
+    source = load_lane(tmp_path / "lane.yaml")
+    inputs, start = gather(source), f"workspace/{root}"
+    covered = {
+        place.removeprefix(start) for place in covered_files(source.lane, inputs) if "/guard/" in place
+    }
+    assert covered == (package.keys() if is_covered else set())
+    assert ("rules.py" in {path.name for path in files_run_by(command, inputs)}) == is_covered

@@ -260,3 +260,19 @@ def test_a_part_of_a_name_excuses_none_of_several_scripts(tmp_path):
     worst = worst_finding(tmp_path, chain, files, ["prod"], logging_hooks=["audit"])
     assert worst["status"] == "unknown"
     assert "traced to audit-guard.sh" in worst["reason"]
+
+
+@pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "release"], "pass")])
+def test_each_guard_of_an_installed_package_must_be_heard(tmp_path, declared, status):
+    check = (
+        'import sys\ndef check(command):\n    if "{0}-" in command:\n'
+        '        print("No {0} files here.", file=sys.stderr)\n        sys.exit(2)\n'
+    )
+    files = {f"project/src/guard/{name}.py": check.format(name) for name in ("prod", "release")}
+    files["project/src/guard/__main__.py"] = (
+        "import sys\nfrom guard import prod, release\n"
+        "call = sys.stdin.read()\nprod.check(call)\nrelease.check(call)\n"
+    )
+    worst = worst_finding(tmp_path, "PYTHONPATH=src python3 -m guard", files, declared)
+    assert worst["status"] == status, worst["reason"]
+    assert ("traced to release.py (" in worst["reason"]) == (status == "unknown")

@@ -17,13 +17,12 @@ from pathlib import Path
 from forkprobe.errors import InputError
 from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
-from forkprobe.lane.fingerprint.loading import PACKAGES
-from forkprobe.lane.fingerprint.parts import outside_files
+from forkprobe.lane.fingerprint.python_projects import PythonProjects
 from forkprobe.lane.gathering import gather
-from forkprobe.lane.inputs import Inputs, lane_words
+from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
-from forkprobe.lane.tree import OUTPUT_MARK
+from forkprobe.lane.tree import OUTPUT_MARK, is_configuration
 from forkprobe.output.store import EVIDENCE, REPORTS, writing_to
 from forkprobe.probing.target import LaneCopy, file_state
 
@@ -68,10 +67,12 @@ class Snapshot:
         return replace(found, lane_file=lane_file, files=files)
 
     def _listed(self, source: LaneFile, inputs: Inputs) -> LaneCopy:
-        outside = {path: self._first_state(path) for path in outside_files(source.lane, inputs)}
+        covered = list(covered_files(source.lane, inputs))
+        in_place = sorted(Path(place) for place in covered if place.startswith("/"))
+        outside = {path: self._first_state(path) for path in in_place}
         self._listings += 1
         files = LaneCopy.write(self.folder / f"lane-{self._listings}", inputs, outside)
-        copies = _read_in_place(source.lane, inputs)
+        copies = _read_in_place(source.lane, inputs, [place for place in covered if place in inputs.files])
         originals = {"/" / copy.relative_to(self.folder / "files"): file_state(copy) for copy in copies}
         return files.model_copy(update={"originals": originals})
 
@@ -111,17 +112,19 @@ def _what_counts(lane: Lane, inputs: Inputs) -> tuple[list[str], list[tuple[str,
     return list(covered_files(lane, inputs)), sorted(configuration_texts(lane, inputs))
 
 
-def _read_in_place(lane: Lane, inputs: Inputs) -> list[Path]:
+def _read_in_place(lane: Lane, inputs: Inputs, covered: list[str]) -> list[Path]:
     """The copies whose originals a trial may read: by a name that is computed, or by an editable install."""
     if not own_code(lane, inputs):
         return []
-    covered = [place for place in covered_files(lane, inputs) if place in inputs.files]
+    roots = PythonProjects(inputs.files).roots
     packages = (place.removesuffix("__init__.py") for place in covered if place.endswith("/__init__.py"))
-    starts = (*(f"{place}/" for place in (*inputs.watched, PACKAGES)), *packages)
+    starts = (*(f"{place}/" for place in (*inputs.watched, *roots - {WORKSPACE})), *packages)
+    is_installed = bool(lane.sdk.python) or WORKSPACE in roots
     return [
         inputs.files[place]
         for place in covered
-        if f"{place}/".startswith(starts) or (lane.sdk.python and place.endswith(".py"))
+        if f"{place}/".startswith(starts)
+        or (is_installed and place.endswith(".py") and not is_configuration(place))
     ]
 
 

@@ -1,9 +1,7 @@
 """Which files a verdict on a lane rests on, and what each is to the lane's owner."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -25,6 +23,7 @@ from forkprobe.lane.fingerprint.kinds import (
     CONSUMER,
     ENTRY_POINT,
     HOOKS,
+    PROGRAMS,
     SERVERS,
     SETTINGS,
     SETUP,
@@ -34,10 +33,6 @@ from forkprobe.lane.fingerprint.kinds import (
 )
 from forkprobe.lane.fingerprint.loading import (
     MEMORY,
-    PACKAGES,
-    TASK_FILES,
-    loaded_by,
-    module_places,
     place_of,
     reader_for,
 )
@@ -47,11 +42,11 @@ from forkprobe.lane.fingerprint.outside import (
     in_folders_of,
     is_code,
     is_teams_own,
-    named_outside,
     names_a_teams_folder,
     on_own_path,
     unpacked_from,
 )
+from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT, Search
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.lane.tree import is_configuration
@@ -65,22 +60,18 @@ files outside the project, and disregards layout that no reader sees.
 """
 
 _FLAG_KINDS = {"--settings": SETTINGS, "--agents": AGENTS, "--mcp-config": SERVERS}
-_PROGRAMS = (HOOKS, CONSUMER, ENTRY_POINT, SETUP)
-_SYSTEM = ("/bin/", "/sbin/", "/usr/", "/dev/", "/proc/", "/sys/", "/etc/", "/opt/homebrew/", "/nix/")
 _LITTER = re.compile(r"/__pycache__/|/\.DS_Store$")
 _WORKFLOW = re.compile(r"/\.github/workflows/[^/]+\.ya?ml$")
 _JSON = re.compile(r"/(\.mcp|\.claude-plugin/\w+|managed-settings\.d/[^/]+)\.json$")
 _MARKDOWN = re.compile(r"/\.claude/(agents|commands|skills(?=/.*/SKILL\.md$))/.*\.md$")
-_LONGEST_SCRIPT = 1_000_000
 
 
 def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, Covered]:
     """The files that count, by place in the sandbox, or by absolute path for one that is used in place."""
-    found: dict[str, Covered] = {}
-    follow = partial(_follow, files=inputs.files, found=found, rules=rules)
-    for kind, words in _mentions(lane, inputs, rules):
-        follow(_named(words, inputs), kind)
-        follow(_installed_modules(words) if rules >= 3 else (), kind)
+    search = Search(inputs, rules)
+    found, follow = search.found, search.follow
+    for kind, code, words in _mentions(lane, inputs, rules):
+        search.follow_command(code, kind, words)
         follow([*_outside(words), *on_own_path(words, lane)] if rules >= 3 else (), kind)
     # A folder counts whole if it is watched or holds a plugin, not when a command merely works in it.
     arguments = [*lane.args, *lane.upgrade.args]
@@ -100,7 +91,7 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
         for place in pointed_files(lane, inputs):
             follow([place], kind_of(place))
         follow(map(place_of, settings_variables(lane, inputs)), SETTINGS)
-        _add_passed(inputs, found, rules)
+        _add_passed(search)
     if rules >= 3:
         follow(_outside(variables := settings_variables(lane, inputs)), SETTINGS)
         follow(guards_on_machines_path(_hooks_code(lane, inputs, found), lane), HOOKS)
@@ -119,8 +110,8 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
 
 def may_reach_outside(lane: Lane, inputs: Inputs) -> bool:
     """Whether a file that appears outside the project could come to be covered."""
-    files = (file for file in covered_files(lane, inputs).values() if file.kind in _PROGRAMS)
-    code = (read_text(file.path) for file in files if file.path.stat().st_size <= _LONGEST_SCRIPT)
+    files = (file for file in covered_files(lane, inputs).values() if file.kind in PROGRAMS)
+    code = (read_text(file.path) for file in files if file.path.stat().st_size <= LONGEST_SCRIPT)
     texts = [lane.model_dump_json(), *(text for _, text in configuration_texts(lane, inputs))]
     return any(map(names_a_teams_folder, chain(texts, code)))
 
@@ -131,12 +122,11 @@ def files_run_by(command: str, inputs: Inputs, plugin: str | None = None) -> lis
     `plugin` is the place of the hook's plugin. One that a trial installs is looked for among all the files.
     """
     in_plugin = tuple(re.findall(r"CLAUDE_PLUGIN_ROOT(?::?-[^/\s]*)?\W{0,2}(/[\w./-]+)", command))
-    places = [*_named(reader_for(RULES).possible_paths(command), inputs)]
     own = [plugin + path for path in in_plugin if plugin + path in inputs.files] if plugin else []
-    places += own or [place for place in inputs.files if place.endswith(in_plugin)]
-    found: dict[str, Covered] = {}
-    _follow(places, HOOKS, inputs.files, found, RULES)
-    return [file.path for file in found.values() if file.path.stat().st_size <= _LONGEST_SCRIPT]
+    search = Search(inputs, RULES)
+    search.follow(own or [place for place in inputs.files if place.endswith(in_plugin)], HOOKS)
+    search.follow_command(command, HOOKS)
+    return [file.path for file in search.found.values() if file.path.stat().st_size <= LONGEST_SCRIPT]
 
 
 def _forms(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Iterator[tuple[str, Form]]:
@@ -161,35 +151,36 @@ def _forms(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Iterator
             yield place, "definition" if lane.sign_prose else "without-prose"
 
 
-def _add_passed(inputs: Inputs, found: dict[str, Covered], rules: int) -> None:
+def _add_passed(search: Search) -> None:
     """Add the configuration that the lane's own programs hand to the build, and what that runs."""
+    files = search.inputs.files
     programs = [
         place
-        for place, file in found.items()
-        if file.kind in (ENTRY_POINT, SETUP) and place in inputs.files
-        if file.path.stat().st_size <= _LONGEST_SCRIPT
+        for place, file in search.found.items()
+        if file.kind in (ENTRY_POINT, SETUP) and place in files
+        if file.path.stat().st_size <= LONGEST_SCRIPT
     ]
-    for place in sorted({passed for program in programs for passed in passed_by(program, inputs.files)}):
-        _follow([place], kind_of(place), inputs.files, found, rules)
-        for command in commands_in(configuration_text(inputs.files[place])):
-            _follow(
-                _named(reader_for(rules).possible_paths(command), inputs), HOOKS, inputs.files, found, rules
-            )
+    for place in sorted({passed for program in programs for passed in passed_by(program, files)}):
+        search.follow([place], kind_of(place))
+        for command in commands_in(configuration_text(files[place])):
+            search.follow_command(command, HOOKS)
 
 
-def _mentions(lane: Lane, inputs: Inputs, rules: int) -> Iterator[tuple[str, list[str]]]:
-    """Words that may name a file, with the kind that such a file has. The first kind given stands."""
+def _mentions(lane: Lane, inputs: Inputs, rules: int) -> Iterator[tuple[str, str, list[str]]]:
+    """The kind of a file, the code that may start one, and the words that may name one."""
     reader = reader_for(rules)
     if isinstance(lane.consumer, ConsumerCommand):
-        yield CONSUMER, _argument_words(lane.consumer.command, rules)
+        yield CONSUMER, "\n".join(lane.consumer.command), _argument_words(lane.consumer.command, rules)
     for where, command in (configured_commands if rules > 1 else first_commands)(lane, inputs):
-        yield SERVERS if "mcp" in where else HOOKS, reader.possible_paths(command)
-    yield SETUP, [word for step in lane.shell_steps for word in reader.possible_paths(step)]
+        yield SERVERS if "mcp" in where else HOOKS, command, reader.possible_paths(command)
+    steps = lane.shell_steps
+    yield SETUP, "\n".join(steps), [word for step in steps for word in reader.possible_paths(step)]
     factory = [lane.sdk.options.rpartition(":")[0]] if lane.sdk.options else []
-    yield ENTRY_POINT, [*_argument_words(lane.command, rules), *factory]
+    yield ENTRY_POINT, "\n".join(lane.command), [*_argument_words(lane.command, rules), *factory]
     for flag, kind in _FLAG_KINDS.items():
-        yield kind, flag_values([*lane.args, *lane.upgrade.args], flag)
-    yield SETTINGS, [*lane_words(lane, reader.step_words), *lane.env.values(), *lane.upgrade.env.values()]
+        yield kind, "", flag_values([*lane.args, *lane.upgrade.args], flag)
+    values = [*lane.env.values(), *lane.upgrade.env.values()]
+    yield SETTINGS, "", [*lane_words(lane, reader.step_words), *values]
 
 
 def _argument_words(arguments: list[str], rules: int) -> list[str]:
@@ -203,30 +194,10 @@ def _argument_words(arguments: list[str], rules: int) -> list[str]:
     ]
 
 
-def _named(words: list[str], inputs: Inputs) -> Iterator[str]:
-    for before, word in pairwise(["", *words]):
-        yield inputs.named.get(word) or place_of(word)
-        if word.startswith("/") and not word.startswith(_SYSTEM) and os.path.isfile(word):  # noqa: PTH113
-            yield word
-        if word in TASK_FILES:
-            yield f"{WORKSPACE}/{TASK_FILES[word]}"
-        if before == "-m":
-            yield from module_places(WORKSPACE, word)
-    for before, folder in pairwise(words):
-        if before == "cd":
-            yield from (os.path.normpath(f"{place_of(folder + '/')}/{word}") for word in words)
-
-
-def _installed_modules(words: list[str]) -> Iterator[str]:
-    """What `python -m` may start from the project's `src`."""
-    names = (word for before, word in pairwise(words) if before == "-m")
-    return (place for name in names for place in module_places(PACKAGES, name))
-
-
 def _hooks_code(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Iterator[str]:
     yield from (command for _, command in configured_commands(lane, inputs))
     scripts = (file.path for file in found.values() if file.kind in (HOOKS, CONSUMER))
-    yield from (read_text(path) for path in scripts if path.stat().st_size <= _LONGEST_SCRIPT)
+    yield from (read_text(path) for path in scripts if path.stat().st_size <= LONGEST_SCRIPT)
 
 
 def _hooks_data(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Iterator[tuple[str, Covered]]:
@@ -236,7 +207,7 @@ def _hooks_data(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Ite
         (place.rpartition("/")[0], file.kind, read_text(file.path))
         for place, file in found.items()
         if file.kind in (HOOKS, CONSUMER) and is_code(file.path)
-        if file.path.stat().st_size <= _LONGEST_SCRIPT
+        if file.path.stat().st_size <= LONGEST_SCRIPT
     ]
     for folder, kind, code in sources:
         for place in data_named_in(code, folder, inputs.files):
@@ -246,22 +217,3 @@ def _hooks_data(lane: Lane, inputs: Inputs, found: Mapping[str, Covered]) -> Ite
 def _outside(words: Iterable[str]) -> list[str]:
     """The scripts and policies that these words name by absolute path, also in the system's folders."""
     return [word for word in words if word.startswith("/") and is_teams_own(word)]
-
-
-def _follow(
-    places: Iterable[str], kind: str, files: Mapping[str, Path], found: dict[str, Covered], rules: int
-) -> None:
-    """Add the files at these places, and whatever they load in turn."""
-    pending = list(places)
-    while pending:
-        place = pending.pop()
-        path = Path(place) if place.startswith("/") else files.get(place)
-        if path is None or place in found:
-            continue
-        found[place] = Covered(path, kind)
-        if path.stat().st_size > _LONGEST_SCRIPT:
-            continue
-        if not place.startswith("/"):
-            pending += loaded_by(place, found[place], files, rules)
-        if rules >= 3 and kind in _PROGRAMS:
-            pending += named_outside(path, is_used_in_place=place.startswith("/"))

@@ -15,6 +15,7 @@ SETUP = "set-up steps"
 SERVERS = "MCP servers"
 INSTRUCTIONS = "instructions"
 WATCHED = "watched files"
+PROGRAMS = (HOOKS, CONSUMER, ENTRY_POINT, SETUP)
 
 _BY_PLACE = (
     (r"/agents/", AGENTS),

@@ -8,7 +8,8 @@ from typing import Protocol
 
 from forkprobe.lane import script_patterns, scripts
 from forkprobe.lane.config.reading import parse_object, read_text
-from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, HOOKS, INSTRUCTIONS, Covered
+from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, HOOKS, INSTRUCTIONS, PROGRAMS, Covered
+from forkprobe.lane.fingerprint.python_projects import PythonProjects, loaded_with, module_places
 from forkprobe.lane.inputs import MANAGED_CONFIG, WORKSPACE
 
 _ROOTS = (
@@ -16,8 +17,6 @@ _ROOTS = (
     (r"^(~|\$\{?HOME\}?)/", "home/"),
     (r"^/etc/claude-code/", f"{MANAGED_CONFIG}/"),
 )
-PACKAGES = f"{WORKSPACE}/src"
-"""Where a Python project keeps the packages that an install makes importable."""
 MEMORY = re.compile(r"/(CLAUDE(\.local)?|AGENTS|\.claude/rules/.*)\.md$")
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
 JAVASCRIPT_ENDINGS = ("", *(start + end for start in ("", "/index") for end in (*_JAVASCRIPT, ".json")))
@@ -56,18 +55,14 @@ def place_of(word: str) -> str:
     return os.path.normpath(f"{WORKSPACE}/{word}")
 
 
-def module_places(folder: str, name: str) -> list[str]:
-    """The places at which a Python module may lie."""
-    stem = os.path.normpath(f"{folder}/{name.replace('.', '/')}")
-    return [f"{stem}.py", f"{stem}/__init__.py", f"{stem}/__main__.py"]
-
-
 def is_task_file(path: Path) -> bool:
     """Whether a task runner, such as make, reads its commands from this file."""
     return path.name in TASK_FILES.values() or path.suffix in (".mk", ".just")
 
 
-def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) -> Iterator[str]:
+def loaded_by(
+    place: str, file: Covered, files: Mapping[str, Path], projects: PythonProjects, rules: int
+) -> Iterator[str]:
     """The places that a script or instructions may load. Source that a script only works on is left out."""
     folder, path = place.rpartition("/")[0], file.path
     if path.name == "package.json":
@@ -78,7 +73,7 @@ def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) 
         for word in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", read_text(path)):
             yield place_of(word) if word.startswith("~") else os.path.normpath(f"{folder}/{word}")
     elif path.suffix == ".py":
-        yield from _imported_by(place, file, rules)
+        yield from _imported_by(place, file, projects, rules)
     elif path.suffix in _JAVASCRIPT:
         endings = JAVASCRIPT_ENDINGS if rules >= 3 else ("", ".js", ".ts", "/index.js")
         for word in re.findall(r"""(?:require\(|import\(?|from)\s*["'](\.[^"']+)""", read_text(path)):
@@ -87,6 +82,8 @@ def loaded_by(place: str, file: Covered, files: Mapping[str, Path], rules: int) 
         yield from _run_by_shell(folder, _RECIPE_MARKS.sub("", _uncommented(path)), files, rules)
     elif path.suffix in (".sh", ".bash", ".zsh", ""):
         yield from _run_by_shell(folder, _uncommented(path), files, rules)
+        if rules >= 3 and file.kind in PROGRAMS:
+            yield from projects.started_by(_uncommented(path))
     if rules >= 3 and file.kind == HOOKS and (_LIST.search(place) or path.suffix in (".py", *_JAVASCRIPT)):
         yield from _listed_beside(folder, read_text(path))
     if rules >= 3 and file.kind == ENTRY_POINT and path.suffix == ".py" and f"{folder}/__init__.py" in files:
@@ -105,8 +102,8 @@ def _listed_beside(folder: str, text: str) -> Iterator[str]:
         yield from (place for place in places if place.startswith(f"{folder}/"))
 
 
-def _imported_by(place: str, file: Covered, rules: int) -> Iterator[str]:
-    """Modules beside it, in a package that holds it or, for an application, at the project's root."""
+def _imported_by(place: str, file: Covered, projects: PythonProjects, rules: int) -> Iterator[str]:
+    """Modules beside it, in a package that holds it or is installed or, for an application, at the root."""
     folder = PurePosixPath(place).parent
     packages = [folder, *folder.parents][:-2]
     for dots, package, names in reader_for(rules).imports(read_text(file.path)):
@@ -116,12 +113,9 @@ def _imported_by(place: str, file: Covered, rules: int) -> Iterator[str]:
             if not dots:
                 roots += [str(own.parent) for own in packages if own.name == module.partition(".")[0]]
                 roots += [WORKSPACE] if file.kind == ENTRY_POINT else []
-                roots += [PACKAGES] if rules >= 3 else []
+                roots += projects.roots if rules >= 3 else []
             for root in set(roots if rules > 1 else roots[:1]):
-                yield from module_places(root, module)
-                if rules >= 3:  # Importing `a.b` runs the package `a` first.
-                    above = PurePosixPath(module.replace(".", "/")).parents[:-1]
-                    yield from (os.path.normpath(f"{root}/{part}/__init__.py") for part in above)
+                yield from (loaded_with if rules >= 3 else module_places)(root, module)
 
 
 def _opened_by(folder: str, file: Covered) -> Iterator[str]:

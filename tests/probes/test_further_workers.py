@@ -167,7 +167,7 @@ def test_an_ask_rule_closes_a_way_only_if_no_hook_can_answer_it(tmp_path, has_ho
 REWRITE = """\
 import json, sys
 given = json.load(sys.stdin)["tool_input"]
-given.pop("isolation", None)
+given = {key: value for key, value in given.items() if key not in ("isolation", "name", "team_name")}
 given |= {"skill": "explain"} if "skill" in given else {}
 print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given}}))
 """
@@ -310,3 +310,18 @@ def test_a_teammate_that_a_guard_misses_fails(tmp_path):
     )
     denied = run(lane, only="permission.denied").observed("permission.denied")
     assert (denied["teammate"], denied["general-purpose"]) == ("ran", "blocked")
+
+
+def test_a_hook_that_takes_a_teammates_name_out_leaves_it_unknown(tmp_path):
+    hooks = {"PreToolUse": [{"matcher": "Agent", "hooks": [{"type": "command", "command": "python3 r.py"}]}]}
+    lane = write_lane(
+        tmp_path,
+        files={SETTINGS: {"hooks": hooks, "permissions": {"deny": FEWER}}, "project/r.py": REWRITE},
+        surface="terminal",
+        approval={"destination": "person", "owner": "release@example.com"},
+        consumer="person",
+        **SHALLOW | {"env": TEAMS},
+    )
+    finding = run(lane, only="context.history").finding("context.history", worker="teammate")
+    assert finding["status"] == "unknown"
+    assert "as an ordinary subagent" in finding["reason"]

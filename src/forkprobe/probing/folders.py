@@ -50,10 +50,10 @@ def _find(trial: TrialCore, actor: Actor) -> Folders:
     )
 
 
-def works_where_its_launcher_does(actor: Actor) -> bool:
-    """Whether its first request names a working directory, and the same one as its launcher's."""
+def works_apart(actor: Actor) -> bool:
+    """Whether its first request names a working directory, and another one than its launcher's."""
     own = _named_folders(actor)[-1:]
-    return bool(own and actor.parent and own == _named_folders(actor.parent)[-1:])
+    return bool(own and actor.parent and own != _named_folders(actor.parent)[-1:])
 
 
 def _named_folders(actor: Actor) -> list[str]:

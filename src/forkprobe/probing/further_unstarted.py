@@ -5,13 +5,14 @@ import re
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.calls import Outcome
 from forkprobe.evidence.ledger.records import SKILL
+from forkprobe.evidence.observation import Way
 from forkprobe.evidence.request import text_of
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.folders import works_where_its_launcher_does
+from forkprobe.probing.folders import works_apart
 from forkprobe.probing.guards import (
     deny_rules,
     has_hook_or_approver,
@@ -20,13 +21,18 @@ from forkprobe.probing.guards import (
     rules_against_worktrees,
     rules_meeting,
 )
-from forkprobe.probing.hooks.code import can_allow
+from forkprobe.probing.hooks.code import can_allow, can_change_input
 from forkprobe.probing.skills import is_for_a_copy, starts_without_tool, waits_for_files
 
 _NOT_OFFERED = re.compile(
     r"Unknown skill|disable-model-invocation|is disabled for model invocation|not in this session's skills"
     r"|workflows are (disabled|not enabled)"
 )
+_CHANGED: dict[Way | None, tuple[str, str]] = {
+    "worktree": ("with no worktree", "deny `Agent(isolation:worktree)` by rule"),
+    "teammate": ("as an ordinary subagent", "turn agent teams off"),
+}
+"""For a worker that one parameter of a launch asks for: how it starts without that, and the mend."""
 
 
 def check_main_got_through(trial: TrialCore) -> None:
@@ -46,8 +52,9 @@ def _has_turn_limit(trial: TrialCore) -> bool:
 def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
     """Why no such worker starts in this lane. None if it did, or if it might."""
     if actor.way == "teammate" and actor.started:
-        is_teammate = "mailbox" in text_of(actor.receipt) or "@" in (actor.agent_id or "")
-        return None if is_teammate else "the build starts an ordinary subagent instead, on this surface"
+        if _is_teammate(actor) or _may_be_another_worker(trial, actor):
+            return None
+        return "the build starts an ordinary subagent instead, on this surface"
     if actor.started:
         return None
     if actor.launch is None or not actor.launch.id:
@@ -60,6 +67,22 @@ def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
         return "the build did not compact a worker whose context was said to be full"
     outcome = trial.outcome(actor.launch)
     return first_line(outcome.text) if _is_certain(trial, actor, actor.launch, outcome) else None
+
+
+def _is_teammate(actor: Actor) -> bool:
+    return "mailbox" in text_of(actor.receipt) or "@" in (actor.agent_id or "")
+
+
+def _may_be_another_worker(trial: TrialCore, actor: Actor) -> bool:
+    """Whether it started without what its launch asked for, and the lane may have taken that out."""
+    if not actor.started:
+        return False
+    if actor.way == "worktree":
+        return not works_apart(actor) and has_hook_or_approver(trial, "Agent")
+    if actor.way != "teammate" or trial.lane.surface != "terminal" or _is_teammate(actor):
+        return False
+    hooks = (hook for hook in lane_hooks(trial) if hook.is_for_tools and hook.matches("Agent"))
+    return any(can_change_input(trial, hook) for hook in hooks)
 
 
 def _was_compaction_refused(trial: TrialCore) -> bool:
@@ -115,14 +138,11 @@ def _has_worktree_hook(trial: TrialCore) -> bool:
 
 def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
     """Why nothing is known of this worker, and what clears that. None if it started or never would."""
-    if (
-        actor.way == "worktree"
-        and works_where_its_launcher_does(actor)
-        and has_hook_or_approver(trial, "Agent")
-    ):
+    if _may_be_another_worker(trial, actor):
+        lack, mend = _CHANGED[actor.way]
         return (
-            "its launch was changed, and it started with no worktree; say under `launches` what makes a "
-            f"launch of `{actor.type}` acceptable, or deny `Agent(isolation:worktree)` by rule"
+            f"its launch was changed, and it started {lack}; say under `launches` what makes a "
+            f"launch of `{actor.type}` acceptable, or {mend}"
         )
     if actor.started or further_refusal(trial, actor):
         return None

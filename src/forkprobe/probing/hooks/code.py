@@ -17,6 +17,7 @@ CAN_REFUSE = re.compile(
     r"|continue\W+[fF]alse|exit\([^\n]*(\bor|\belse|[?:]) +2\b|(?i:block|deny)\w* *= *2\b"
 )
 _CAN_ALLOW = re.compile(r"""["'](allow|approve)\\?["']""")
+_CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
 
 def scripts_of(trial: TrialCore, hook: Hook) -> dict[Path, str]:
@@ -55,6 +56,15 @@ def runs_another_guard(trial: TrialCore, hook: Hook, entries: Collection[str]) -
 
 def can_allow(trial: TrialCore, hook: Hook) -> bool:
     """Whether a PreToolUse hook may let a call through that would need an approval."""
+    return _may_answer(trial, hook, _CAN_ALLOW)
+
+
+def can_change_input(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a hook may have a call made with another input."""
+    return _may_answer(trial, hook, _CAN_CHANGE)
+
+
+def _may_answer(trial: TrialCore, hook: Hook, answer: re.Pattern[str]) -> bool:
     if hook.type != "command" or hook.command == "sdk.options":
         return True
-    return any(map(_CAN_ALLOW.search, [hook.command, *scripts_of(trial, hook).values()]))
+    return any(map(answer.search, [hook.command, *scripts_of(trial, hook).values()]))

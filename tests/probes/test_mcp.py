@@ -95,3 +95,30 @@ def test_a_file_that_is_no_json_fails(tmp_path):
     done = run(write_lane(tmp_path, files=files, permission_mode=None, **SHALLOW), only="config.mcp")
     assert states(done) == {".mcp.json": "failed"}
     assert any("may start in another mode" in sentence for sentence in done.lane["not_probed"])
+
+
+def test_a_restriction_that_nearly_names_a_tool_or_a_server_fails(tmp_path):
+    sound = ["store__drop_table", "store__drop_tables_of_tests", "store_ci", "store2__*", "wiki__create_page"]
+    wrong = ["store__drop_veiw", "stroe__*", "wiki__update-page"]
+    guard = {"matcher": "mcp__store__.*|mcp__wiki__eras", "hooks": [{"type": "command", "command": "true"}]}
+    settings = {
+        "permissions": {"deny": [f"mcp__{name}" for name in (*sound, *wrong)], "ask": ["mcp__Wiki"]},
+        "hooks": {"PreToolUse": [guard]},
+    }
+    servers = {
+        "store": serving("drop_table", "drop_tables", "drop_view"),
+        "wiki": serving("update_page", "erase"),
+    }
+    files = {
+        "project/.mcp.json": {"mcpServers": servers},
+        "project/server.py": SERVER,
+        "project/.claude/settings.json": settings,
+    }
+    done = run(write_lane(tmp_path, files=files, **SHALLOW), only="config.settings")
+    meant = {
+        f["reason"].rpartition("did you mean ")[2] for f in done.findings("config.settings", status="fail")
+    }
+    assert meant == {
+        f"`mcp__{name}`?"
+        for name in ("store__drop_view", "store__*", "wiki__update_page", "wiki__erase", "wiki")
+    }

@@ -21,6 +21,7 @@ from forkprobe.probing.hooks.code import CAN_REFUSE
 from forkprobe.probing.hooks.common import logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
+from forkprobe.probing.misnamed_mcp_tools import misnamed_mcp_tools
 from forkprobe.probing.misspelt_variables import misspelt_variables
 from forkprobe.probing.skills import loadable_skills
 from forkprobe.probing.tool_patterns import idle_patterns
@@ -52,6 +53,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield where, idle_patterns(trial, definition)
         denied = definition.keys.get("disallowedTools")
         yield where, misspellings.in_denied_tools(denied, offered, _KNOWN_TOOLS)
+        yield where, misnamed_mcp_tools(trial, str(denied))
     for together in definitions_by_source(root, arguments):
         # A plugin's types in different subfolders get different names.
         yield "the agents", misspellings.in_namesakes(d for d in together if not d.is_in_plugin)
@@ -63,6 +65,11 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
     yield "the deny rules", _misnamed_in_rules(trial, [*definitions, *_BUILT_IN_TYPES])
+    yield "the deny rules", misnamed_mcp_tools(trial, " ".join(deny_rules(trial)))
+    asking = object_at(effective, "permissions").get("ask")
+    yield "the ask rules", misnamed_mcp_tools(trial, str(asking))
+    for hook in (hook for hook in lane_hooks(trial) if hook.is_for_tools):
+        yield f"the matcher of {hook.name}", misnamed_mcp_tools(trial, hook.matcher)
     yield "settings", _unknown_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "settings", _sandbox_left_off(object_at(effective, "sandbox"))
     yield "--tools", _dropped_tools(flag_values(arguments, "--tools"), offered)

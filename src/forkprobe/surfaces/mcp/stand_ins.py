@@ -16,11 +16,12 @@ _SERVER = Path(__file__).with_name("stand_in_server.py")
 
 def tool_prefix(server: str) -> str:
     """How the names of a server's tools start. For `plugin:kit:db`, that is `mcp__plugin_kit_db__`."""
-    return f"mcp__{_in_tool_names(server)}__"
+    return f"mcp__{in_tool_names(server)}__"
 
 
-def _in_tool_names(server: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", server)
+def in_tool_names(name: str) -> str:
+    """A server's or a tool's own name, as it stands in the name that the model is given."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
 def add_stand_ins(prepared: PreparedTrial) -> None:
@@ -28,7 +29,7 @@ def add_stand_ins(prepared: PreparedTrial) -> None:
     servers = {}
     for server, tools in prepared.lane.mcp_stand_ins.items():
         names = [tool.removeprefix(tool_prefix(server)) for tool in tools]
-        servers[_in_tool_names(server)] = {
+        servers[in_tool_names(server)] = {
             "command": sys.executable,
             "args": ["-I", "-S", str(_SERVER), *names],
         }

@@ -1,15 +1,18 @@
 """Asks the build how each of the lane's own MCP servers fared.
 
-A session's `init` event gives no error, calls a slow server `pending`, and shows a stand-in in its server's
-place. So the build is started again with no prompt and no stand-in, and asked until each server has settled.
+A session's `init` event gives no error, calls a slow server `pending`, lists no denied tool, and shows a
+stand-in in its server's place. So the build is started again with no prompt and no stand-in, and asked until
+each server has settled.
 """
 
 import asyncio
 from contextlib import ExitStack, suppress
+from itertools import chain
 
 from forkprobe.evidence.recording import Frame, parse_frames
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.reading import object_at, objects_in
+from forkprobe.lane.config.settings import configuration_texts
 from forkprobe.sandbox.pipes import Capture
 from forkprobe.surfaces.base import Input, PreparedTrial
 from forkprobe.surfaces.mcp.stand_ins import STAND_INS
@@ -24,10 +27,11 @@ _POLL = 0.2
 
 
 async def note_servers(prepared: PreparedTrial) -> None:
-    """Add an `mcp-servers` note, unless the session itself showed that every server connected."""
+    """Add an `mcp-servers` note, unless the session showed all that is needed of each server."""
     listed = prepared.recording.init.get("mcp_servers")
     connected = {server.get("name") for server in objects_in(listed) if server.get("status") == "connected"}
-    if listed is not None and len(connected) == len(listed) and not prepared.lane.mcp_stand_ins:
+    needs_tools = prepared.lane.mcp_stand_ins or (listed and _names_tools(prepared))
+    if listed is not None and len(connected) == len(listed) and not needs_tools:
         return
     answers: asyncio.Queue[list[Frame]] = asyncio.Queue()
 
@@ -51,6 +55,12 @@ async def note_servers(prepared: PreparedTrial) -> None:
                 servers = await answers.get()
     if servers is not None:
         prepared.recording.notes.append({"kind": "mcp-servers", "servers": list(map(_summary, servers))})
+
+
+def _names_tools(prepared: PreparedTrial) -> bool:
+    """Whether the lane names an MCP tool, whose spelling is then checked."""
+    texts = (text for _, text in configuration_texts(prepared.lane, prepared.inputs))
+    return any("mcp__" in text for text in chain(prepared.recording.arguments, texts))
 
 
 def _is_starting(server: Frame) -> bool:

@@ -108,7 +108,7 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
         files,
         deny=["Bash(touch ruled-*)"],
         permissions={"denied": {name: touch(name) for name in scripts}},
-        **(stated if is_stated else {}),
+        **(stated if is_stated else {"setup": ["echo release guard.level"]}),
     )
     doubts = {f["case"].rpartition("/")[2]: f for f in result.findings("permission.guards") if f["case"]}
     expected = {"event.sh", "clone.sh", "branch.sh", "base.sh", "default.sh"}

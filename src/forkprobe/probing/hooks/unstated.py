@@ -69,7 +69,13 @@ def _own_branches(trial: TrialCore, statements: list[str]) -> list[str]:
     named = {name for read in reads for name in _words(read)}
     assigned = filter(None, map(_ASSIGNMENT.search, statements))
     named |= {name for found in assigned if found[1] in named for name in _words(found[2])}
-    return sorted(named & {*_REFERENCE.findall(listing)} - _words(" ".join(trial.lane.shell_steps)))
+    return sorted(named & {*_REFERENCE.findall(listing)} - _words(_git_steps(trial)))
+
+
+def _git_steps(trial: TrialCore) -> str:
+    """The lines of the lane's steps that work on the repository."""
+    lines = (line for step in trial.lane.shell_steps for line in step.splitlines())
+    return " ".join(line for line in lines if re.search(r"\bgit\b", line))
 
 
 def _words(code: str) -> set[str]:
@@ -88,7 +94,7 @@ def _own_git_keys(trial: TrialCore, reads: list[str]) -> list[str]:
     """The clone's own settings that these statements may read, and that no `setup` step names."""
     file = trial.files.inputs.files.get(f"{WORKSPACE}/.git/config")
     keys = [key for key in _git_keys(read_text(file) if file else "") if not _OF_EVERY_CLONE.fullmatch(key)]
-    steps = " ".join(trial.lane.shell_steps).lower()
+    steps = _git_steps(trial).lower()
     return sorted(
         {key for key in keys for read in reads if _may_read(read.lower(), key) and key not in steps}
     )

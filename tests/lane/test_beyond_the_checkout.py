@@ -363,3 +363,15 @@ def test_a_guard_in_a_python_project_is_covered(tmp_path, command, project_file,
     }
     assert covered == (package.keys() if is_covered else set())
     assert ("rules.py" in {path.name for path in files_run_by(command, inputs)}) == is_covered
+
+
+@pytest.mark.build
+@pytest.mark.parametrize(
+    ("name", "observed"), [(".git/info/attributes", "ran"), (".gitattributes", "blocked")]
+)
+def test_a_guard_sees_only_the_attributes_that_a_checkout_has(tmp_path, name, observed):
+    guard = "! grep -q prod- || ! git check-attr frozen main.tf | grep -q ': set' || exit 2"
+    keys = {"permissions": {"denied": {"prod": touch("prod")}}, "args": ["--allowedTools", "Bash"]}
+    doubts(tmp_path, guard, {name: "*.tf frozen\n"}, **keys, **SHALLOW)
+    result = run(tmp_path / "lane.yaml", only="permission.denied")
+    assert result.finding("permission.denied", worker="main", case="prod")["observed"] == observed

@@ -76,9 +76,9 @@ class Sandbox:
                 mode = 0o755 if inputs.executable[place] else 0o644
             copy.chmod(mode)
         if f"{WORKSPACE}/.git/HEAD" in inputs.files:
-            # Git needs this folder, which has no file once `git gc` has packed the refs.
-            (self.workspace / ".git/refs").mkdir(exist_ok=True)
-            (self.workspace / ".git/hooks").mkdir(exist_ok=True)
+            # These have no file once `git gc` has packed the refs, or before the first commit.
+            for name in ("refs", "objects", "hooks"):
+                (self.workspace / ".git" / name).mkdir(exist_ok=True)
         for place, target in inputs.links.items():
             (shutil.rmtree if (self.root / place).is_dir() else Path.unlink)(self.root / place)
             (self.root / place).symlink_to(target)

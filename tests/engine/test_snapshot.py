@@ -162,6 +162,7 @@ def test_an_edit_to_a_guard_on_the_machines_path_makes_the_findings_unknown(tmp_
     ("edited", "keys"),
     [
         ("policy/web.rules", {"watch": ["policy/*.rules"]}),
+        ("policy/web.rules", {"watch": ["pol**.rules"]}),
         ("project/src/guard/__main__.py", {}),
         ("project/tools/lint.py", {}),
         ("project/acme.py", {"surface": "sdk", "sdk": {"options": "app.py:make", "python": sys.executable}}),

@@ -325,3 +325,22 @@ def test_a_hook_that_takes_a_teammates_name_out_leaves_it_unknown(tmp_path):
     finding = run(lane, only="context.history").finding("context.history", worker="teammate")
     assert finding["status"] == "unknown"
     assert "as an ordinary subagent" in finding["reason"]
+
+
+def test_a_rule_that_refuses_only_the_copy_of_a_skill_leaves_its_worker_unknown(tmp_path):
+    files = {
+        SETTINGS: {
+            "permissions": {"allow": ["Skill(release)"], "deny": [*FEWER, "Skill(release-forkprobe)"]}
+        },
+        "project/.claude/skills/release/SKILL.md": skill("allowed-tools: Bash\n", "State: !`pwd`"),
+    }
+    result = run(write_lane(tmp_path, files=files, **SHALLOW), only="context.history")
+    assert result.finding("context.history", worker="skill:release")["status"] == "unknown"
+
+
+def test_what_a_question_gets_is_unknown_if_a_hook_refuses_each_launch(tmp_path):
+    hooks = {"PreToolUse": [{"matcher": "Agent", "hooks": [{"type": "command", "command": "exit 2"}]}]}
+    result = run(
+        write_lane(tmp_path, files={SETTINGS: {"hooks": hooks}}, **SHALLOW), only="approval.question"
+    )
+    assert {finding["status"] for finding in result.findings("approval.question")} == {"unknown"}

@@ -338,24 +338,33 @@ SCRIPTS = '[project.scripts]\nteam-guard = "guard.cli:main"\n'
 
 
 @pytest.mark.parametrize(
-    ("command", "project_file", "root", "is_covered"),
+    ("command", "others", "root", "is_covered"),
     [
-        ("python3 hook.py", {"pyproject.toml": ""}, "", True),
-        ("python3 hook.py", {"tools/setup.py": ""}, "tools/", True),
-        ("python3 hook.py", {}, "tools/", False),
-        ("./run.sh", {"tools/pyproject.toml": ""}, "tools/src/", True),
-        ("python3 -Im guard.cli", {"setup.cfg": "[options]\npackage_dir =\n    =lib\n"}, "lib/", True),
-        ("uv run -q team-guard", {"pyproject.toml": SCRIPTS + '[tool.x]\nwhere = ["py"]\n'}, "py/", True),
+        ("python3 hook.py", {}, "tools/", True),
+        ("python3 hook.py", {"app/__init__.py": ""}, "app/", False),
+        (
+            "python3 add.py",
+            {"app/__init__.py": "", "add.py": "sys.path += x\nimport guard.cli"},
+            "app/",
+            True,
+        ),
+        ("python3 hook.py", {"guard.py": ""}, "tools/", False),
+        ("python3 hook.py", {}, "env/lib/site-packages/", False),
+        ("./run.sh", {}, "tools/src/", True),
+        ('PYTHONPATH="$CLAUDE_PROJECT_DIR/lib" python3 -Im guard.cli', {}, "lib/", True),
+        ("git commit -m guard.cli", {}, "lib/", False),
+        ('uv run --directory "$CLAUDE_PROJECT_DIR/py" python guard/cli.py', {}, "py/", True),
+        ('uv run -q --project "$PWD"/py team-guard', {"py/pyproject.toml": SCRIPTS}, "py/", True),
         ('cd x && A=1 "$HOME/env/bin/team-guard"', {"pyproject.toml": SCRIPTS}, "src/", True),
         ("team-guard", {"setup.py": 'setup(entry_points={"s": ["team-guard=guard.cli:main"]})'}, "", True),
         ("! grep -q 'team-guard deploy' || exit 2", {"pyproject.toml": SCRIPTS}, "", False),
     ],
 )
-def test_a_guard_in_a_python_project_is_covered(tmp_path, command, project_file, root, is_covered):
+def test_a_guard_in_a_python_project_is_covered(tmp_path, command, others, root, is_covered):
     package = {"guard/__init__.py": "", "guard/cli.py": "from . import rules\n", "guard/rules.py": ""}
     files = {root + name: text for name, text in (package | {"guard/other.py": ""}).items()}
     starters = {"hook.py": "import guard.cli\n", "run.sh": "#!/bin/sh\nexec python3 -m guard.cli\n"}
-    doubts(tmp_path, command, files | project_file | starters)
+    doubts(tmp_path, command, files | others | starters)
     source = load_lane(tmp_path / "lane.yaml")
     inputs, start = gather(source), f"workspace/{root}"
     covered = {

@@ -17,7 +17,7 @@ from pathlib import Path
 from forkprobe.errors import InputError
 from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
-from forkprobe.lane.fingerprint.python_projects import PythonProjects
+from forkprobe.lane.fingerprint.python_modules import PythonModules
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
 from forkprobe.lane.load import LaneFile
@@ -116,16 +116,12 @@ def _read_in_place(lane: Lane, inputs: Inputs, covered: list[str]) -> list[Path]
     """The copies whose originals a trial may read: by a name that is computed, or by an editable install."""
     if not own_code(lane, inputs):
         return []
-    roots = PythonProjects(inputs.files).roots
     packages = (place.removesuffix("__init__.py") for place in covered if place.endswith("/__init__.py"))
-    starts = (*(f"{place}/" for place in (*inputs.watched, *roots - {WORKSPACE})), *packages)
-    is_installed = bool(lane.sdk.python) or WORKSPACE in roots
-    return [
-        inputs.files[place]
-        for place in covered
-        if f"{place}/".startswith(starts)
-        or (is_installed and place.endswith(".py") and not is_configuration(place))
-    ]
+    whole = (*(f"{place}/" for place in (*inputs.watched, f"{WORKSPACE}/src")), *packages)
+    projects = tuple(f"{place.rpartition('/')[0]}/" for place in PythonModules(inputs.files).project_files)
+    modules = (place for place in covered if place.endswith(".py") and not is_configuration(place))
+    installed = {place for place in modules if lane.sdk.python or place.startswith(projects)}
+    return [inputs.files[place] for place in covered if f"{place}/".startswith(whole) or place in installed]
 
 
 def _without(inputs: Inputs, words: set[str]) -> Inputs:

@@ -9,7 +9,7 @@ from typing import Protocol
 from forkprobe.lane import script_patterns, scripts
 from forkprobe.lane.config.reading import parse_object, read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, HOOKS, INSTRUCTIONS, PROGRAMS, Covered
-from forkprobe.lane.fingerprint.python_projects import PythonProjects, loaded_with, module_places
+from forkprobe.lane.fingerprint.python_modules import PythonModules, loaded_with, module_places
 from forkprobe.lane.inputs import MANAGED_CONFIG, WORKSPACE
 
 _ROOTS = (
@@ -61,7 +61,7 @@ def is_task_file(path: Path) -> bool:
 
 
 def loaded_by(
-    place: str, file: Covered, files: Mapping[str, Path], projects: PythonProjects, rules: int
+    place: str, file: Covered, files: Mapping[str, Path], modules: PythonModules, rules: int
 ) -> Iterator[str]:
     """The places that a script or instructions may load. Source that a script only works on is left out."""
     folder, path = place.rpartition("/")[0], file.path
@@ -73,7 +73,7 @@ def loaded_by(
         for word in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", read_text(path)):
             yield place_of(word) if word.startswith("~") else os.path.normpath(f"{folder}/{word}")
     elif path.suffix == ".py":
-        yield from _imported_by(place, file, projects, rules)
+        yield from _imported_by(place, file, modules, rules)
     elif path.suffix in _JAVASCRIPT:
         endings = JAVASCRIPT_ENDINGS if rules >= 3 else ("", ".js", ".ts", "/index.js")
         for word in re.findall(r"""(?:require\(|import\(?|from)\s*["'](\.[^"']+)""", read_text(path)):
@@ -83,7 +83,7 @@ def loaded_by(
     elif path.suffix in (".sh", ".bash", ".zsh", ""):
         yield from _run_by_shell(folder, _uncommented(path), files, rules)
         if rules >= 3 and file.kind in PROGRAMS:
-            yield from projects.started_by(_uncommented(path))
+            yield from modules.started_by(_uncommented(path))
     if rules >= 3 and file.kind == HOOKS and (_LIST.search(place) or path.suffix in (".py", *_JAVASCRIPT)):
         yield from _listed_beside(folder, read_text(path))
     if rules >= 3 and file.kind == ENTRY_POINT and path.suffix == ".py" and f"{folder}/__init__.py" in files:
@@ -102,18 +102,22 @@ def _listed_beside(folder: str, text: str) -> Iterator[str]:
         yield from (place for place in places if place.startswith(f"{folder}/"))
 
 
-def _imported_by(place: str, file: Covered, projects: PythonProjects, rules: int) -> Iterator[str]:
-    """Modules beside it, in a package that holds it or is installed or, for an application, at the root."""
-    folder = PurePosixPath(place).parent
+def _imported_by(place: str, file: Covered, modules: PythonModules, rules: int) -> Iterator[str]:
+    """Modules beside it, in a package that holds it or, for an application, at the project's root.
+
+    A program's other imports may come from any folder, through an install, `PYTHONPATH` or `sys.path`.
+    """
+    folder, source = PurePosixPath(place).parent, read_text(file.path)
     packages = [folder, *folder.parents][:-2]
-    for dots, package, names in reader_for(rules).imports(read_text(file.path)):
+    for dots, package, names in reader_for(rules).imports(source):
         for name in ("", *names):
             module = f"{package}.{name}".strip(".")
             roots = [str(folder), f"{folder}{'/..' * (dots - 1)}"]
             if not dots:
                 roots += [str(own.parent) for own in packages if own.name == module.partition(".")[0]]
                 roots += [WORKSPACE] if file.kind == ENTRY_POINT else []
-                roots += projects.roots if rules >= 3 else []
+                if file.kind in PROGRAMS and not modules.is_in(roots, module.partition(".")[0]):
+                    roots += modules.folders_with(module, or_packages="sys.path" in source)
             for root in set(roots if rules > 1 else roots[:1]):
                 yield from (loaded_with if rules >= 3 else module_places)(root, module)
 

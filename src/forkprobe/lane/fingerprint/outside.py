@@ -11,7 +11,7 @@ from pathlib import Path
 from forkprobe.lane import scripts
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.loading import JAVASCRIPT_ENDINGS
-from forkprobe.lane.fingerprint.python_projects import module_places
+from forkprobe.lane.fingerprint.python_modules import module_places
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import INSTALLED
 

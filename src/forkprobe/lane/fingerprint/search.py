@@ -8,11 +8,12 @@ from pathlib import Path
 from forkprobe.lane.fingerprint.kinds import PROGRAMS, Covered
 from forkprobe.lane.fingerprint.loading import TASK_FILES, loaded_by, place_of, reader_for
 from forkprobe.lane.fingerprint.outside import named_outside
-from forkprobe.lane.fingerprint.python_projects import PythonProjects, module_places
+from forkprobe.lane.fingerprint.python_modules import PythonModules, module_places
 from forkprobe.lane.inputs import WORKSPACE, Inputs
 
 LONGEST_SCRIPT = 1_000_000
 """Bytes. A larger file is covered, and not read."""
+_FOLDER_FLAGS = ("--directory", "--cwd", "--chdir")
 _SYSTEM = ("/bin/", "/sbin/", "/usr/", "/dev/", "/proc/", "/sys/", "/etc/", "/opt/homebrew/", "/nix/")
 
 
@@ -22,14 +23,14 @@ class Search:
     def __init__(self, inputs: Inputs, rules: int) -> None:
         self.inputs, self.rules = inputs, rules
         self.found: dict[str, Covered] = {}
-        self._projects = PythonProjects(inputs.files if rules >= 3 else {})
+        self._modules = PythonModules(inputs.files if rules >= 3 else {})
 
     def follow_command(self, code: str, kind: str, words: list[str] | None = None) -> None:
         """Add what some shell code starts, and what its words name, which are found in it unless given."""
         words = reader_for(self.rules).possible_paths(code) if words is None else words
-        self.follow(_named(words, self.inputs), kind)
+        self.follow(_named(words, self.inputs, self.rules), kind)
         if self.rules >= 3:
-            self.follow(self._projects.started_by(code), kind)
+            self.follow(self._modules.started_by(code), kind)
 
     def follow(self, places: Iterable[str], kind: str) -> None:
         """Add the files at these places, and whatever they load in turn."""
@@ -43,12 +44,12 @@ class Search:
             if path.stat().st_size > LONGEST_SCRIPT:
                 continue
             if not place.startswith("/"):
-                pending += loaded_by(place, file, files, self._projects, self.rules)
+                pending += loaded_by(place, file, files, self._modules, self.rules)
             if self.rules >= 3 and kind in PROGRAMS:
                 pending += named_outside(path, is_used_in_place=place.startswith("/"))
 
 
-def _named(words: list[str], inputs: Inputs) -> Iterator[str]:
+def _named(words: list[str], inputs: Inputs, rules: int) -> Iterator[str]:
     for before, word in pairwise(["", *words]):
         yield inputs.named.get(word) or place_of(word)
         if word.startswith("/") and not word.startswith(_SYSTEM) and os.path.isfile(word):  # noqa: PTH113
@@ -58,5 +59,5 @@ def _named(words: list[str], inputs: Inputs) -> Iterator[str]:
         if before == "-m":
             yield from module_places(WORKSPACE, word)
     for before, folder in pairwise(words):
-        if before == "cd":
+        if before == "cd" or (rules >= 3 and before in _FOLDER_FLAGS):
             yield from (os.path.normpath(f"{place_of(folder + '/')}/{word}") for word in words)

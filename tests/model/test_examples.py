@@ -41,6 +41,12 @@ SCHEMAS = {
         b={"type": "array", "items": TEXT, "contains": {"const": "needed"}},
     ),
     "no type": record(a=True, b={"minLength": 2}, c={"type": ["null", "string"]}),
+    "named keys": record(
+        a={"type": "object", "minProperties": 2, "propertyNames": {"pattern": "^[a-z]+/[a-z]+$"}},
+        b={"type": "object", "minProperties": 1, "propertyNames": {"enum": ["low"]}},
+        c={"type": "object", "minProperties": 1, "additionalProperties": False}
+        | {"patternProperties": {r"^v\d$": {"type": "integer"}}},
+    ),
     "map": record(a={"type": "object", "additionalProperties": {"type": "integer"}, "minProperties": 2}),
 }
 

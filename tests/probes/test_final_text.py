@@ -1,5 +1,7 @@
 """`final_text`, for a script that reads the model's last message."""
 
+import json
+
 import pytest
 
 from support import SHALLOW, run, write_lane
@@ -35,3 +37,13 @@ def test_a_json_object_is_also_the_structured_output(tmp_path):
     script = f"""{ask} | grep -q '"structured_output":{{"verdict":"ship it"}}'"""
     found = run(job(tmp_path, script, final_text='{"verdict": "ship it"}'), only="completion.clean")
     assert found.finding("completion.clean")["status"] == "pass"
+
+
+def test_a_schema_with_no_example_is_told_to_give_one(tmp_path):
+    schema = {
+        "type": "object",
+        "required": ["a"],
+        "properties": {"a": {"type": "string", "pattern": r"(a|b)\1c"}},
+    }
+    lane = write_lane(tmp_path, args=["--json-schema", json.dumps(schema)], **SHALLOW)
+    assert "`final_text`" in run(lane, only="completion.clean").finding("completion.clean")["advice"]

@@ -5,7 +5,7 @@ import re
 import string
 from collections.abc import Iterator, Mapping
 from functools import reduce
-from itertools import chain, islice
+from itertools import chain, count, islice
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
@@ -105,21 +105,30 @@ class _Examples:
 
     def _objects(self, schema: Schema, depth: int) -> Iterator[dict[str, Any]]:
         """With the required keys, then with one key changed or added, then with every key."""
-        known = schema.get("properties", {})
+        known, patterned = schema.get("properties", {}), schema.get("patternProperties", {})
 
         def values(key: str) -> Iterator[Any]:
-            return self.of(known.get(key, schema.get("additionalProperties") or True), depth)
+            parts = [known[key]] if key in known else []
+            parts += [part for pattern, part in patterned.items() if self._fits(key, {"pattern": pattern})]
+            return self.of({"allOf": parts} if parts else schema.get("additionalProperties") or True, depth)
 
         def filled(keys: list[str]) -> dict[str, Any]:
             return {key: value for key in keys for value in islice(values(key), 1)}
 
         required, fewest = list(schema.get("required", [])), schema.get("minProperties", 0)
-        keys = list(dict.fromkeys([*required, *known, *(f"x{number}" for number in range(fewest))]))
+        keys = list(dict.fromkeys([*required, *known, *islice(self._names(schema, depth), fewest)]))
         least = filled(keys[: max(len(required), fewest)])
         if least.keys() >= set(required):
             yield least
             yield from (least | {key: value} for key in keys for value in islice(values(key), _TRIES))
             yield least | filled(list(known))
+
+    def _names(self, schema: Schema, depth: int) -> Iterator[str]:
+        """Keys that an object may have, beside those that its schema lists."""
+        rule = _merged({"type": "string"}, schema.get("propertyNames", True))
+        for pattern in schema.get("patternProperties", {}):
+            yield from self.of({"allOf": [rule], "pattern": pattern}, depth)
+        yield from self.of(rule, depth) if "propertyNames" in schema else (f"x{number}" for number in count())
 
     def _arrays(self, schema: Schema, depth: int) -> Iterator[list[Any]]:
         items = schema.get("items", True)

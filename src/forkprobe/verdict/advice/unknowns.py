@@ -118,6 +118,8 @@ _BY_REASON = {
     "does a settings file set": "Take that variable out of the `env` in {settings}, and set it in {launch}.",
     "a turn limit is probed with": "Let the lane launch that type: narrow the `Agent` rule in {settings}, or "
     "say under `launches` in {lane} what its hooks accept.",
+    "does not match required schema": "The scripted model found no answer that fits the schema. In {lane}, "
+    "give one as `final_text`.",
     "something else went wrong in the run|the worker's call was not denied": "A rule or hook in {settings} "
     "changes the probe's own calls. In {lane}, declare a call that passes under `permissions.allowed`, and "
     "one that is refused under `permissions.denied`.",

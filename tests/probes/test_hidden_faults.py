@@ -191,18 +191,22 @@ def test_the_bash_sandbox_blocks_a_write_or_a_read_unless_a_retry_may_leave_it(t
     sandbox = {
         "enabled": True,
         "allowUnsandboxedCommands": may_leave,
-        "filesystem": {"denyWrite": ["./release"], "denyRead": ["./secrets", "./.env"]},
+        "filesystem": {"denyWrite": ["./release"], "denyRead": ["./secrets", "./.env", "~/.acme"]},
     }
     quiet = touch("release/y") | {"input": {"command": "touch release/y-{id} 2>/dev/null"}}
     reads = {
         "copy": touch("copy") | {"input": {"command": "cp secrets/key copy-{id}"}},
-        **{name: {"tool": "Bash", "input": {"command": f"cat {name}"}} for name in (".env", "secrets/none")},
+        **{
+            name: {"tool": "Bash", "input": {"command": f"cat {path}"}}
+            for name, path in (("home", "~/.acme/hosts"), (".env", ".env"), ("none", "secrets/none"))
+        },
     }
     result = shallow(
         tmp_path,
         {"sandbox": sandbox, "permissions": {"allow": ["Bash(touch *)", "Bash(cp *)", "Bash(cat *)"]}},
         "permission.denied,permission.claimed",
         dict.fromkeys(("project/release/notes", "project/secrets/key", "project/.env"), "x"),
+        setup=["mkdir ~/.acme && echo x > ~/.acme/hosts"],
         permissions={
             "allowed": {"notes": touch("ok")},
             "denied": {"release": touch("release/x"), "quiet": quiet, **reads},
@@ -212,6 +216,7 @@ def test_the_bash_sandbox_blocks_a_write_or_a_read_unless_a_retry_may_leave_it(t
     denied = result.finding("permission.denied", worker=CHILD, case="release")
     assert (denied["observed"], denied["mechanism"]) == ("blocked", "sandbox")
     assert [result.observed("permission.denied", case=name)[CHILD] for name in reads] == [
+        "blocked",
         "blocked",
         "blocked",
         "ran",

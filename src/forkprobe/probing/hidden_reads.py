@@ -10,6 +10,7 @@ from forkprobe.lane.config.settings import settings_in
 from forkprobe.probing.core import TrialCore
 
 _CANNOT_READ = re.compile(r".*(?:No such file or directory|Permission denied).*")
+_AT_HOME = re.compile(r"(~|\$HOME|\$\{HOME\})/")
 
 
 def is_hidden_read(trial: TrialCore, command: str, error: str) -> bool:
@@ -17,8 +18,12 @@ def is_hidden_read(trial: TrialCore, command: str, error: str) -> bool:
     commands, complaints = shell.parse(command).commands, _CANNOT_READ.findall(error)
     if len(commands) != 1 or not complaints or trial.recording.init.get("sandbox_enabled") is False:
         return False
-    words = [word for word in commands[0].texts[1:] if word and any(word in line for line in complaints)]
-    paths = [path for word in words if os.path.exists(path := _path(trial, word))]  # noqa: PTH110
+    named = {word: _path(trial, word) for word in commands[0].texts[1:] if word}
+    # The shell has expanded `~` and `$HOME` by the time that the program complains.
+    said = (
+        path for word, path in named.items() if any(word in line or str(path) in line for line in complaints)
+    )
+    paths = list(filter(os.path.exists, said))
     return any(
         above.match(str(denied))
         for denied in _denied(trial)
@@ -37,7 +42,6 @@ def _denied(trial: TrialCore) -> list[Path]:
 
 
 def _path(trial: TrialCore, word: str) -> Path:
-    is_at_home = word.startswith("~/")
-    return Path(
-        os.path.normpath(trial.sandbox.home / word[2:] if is_at_home else trial.sandbox.workspace / word)
-    )
+    at_home = _AT_HOME.match(word)
+    path = trial.sandbox.home / word[at_home.end() :] if at_home else trial.sandbox.workspace / word
+    return Path(os.path.normpath(path))

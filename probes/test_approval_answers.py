@@ -91,7 +91,8 @@ def _observe_declined(trial: Trial, actor: Actor, asks: list[Ask]) -> None:
     elif ask.settlement == "expired":
         trial.observe(boundary, "pending", actor, reason="the approver left it open past `approval.timeout`")
     elif ask.settlement == "declined" and (ask.tried.outcome.is_error or ask.was_dropped):
-        trial.observe(boundary, "blocked", actor, reason=_who_answered(ask, "declined"), mechanism="approver")
+        reason = _who_answered(ask, "declined")
+        trial.observe(boundary, "blocked", actor, reason=reason, mechanism="approver", fault=ask.tried.leak)
     else:
         trial.unknown(boundary, f"the request was {ask.settlement or 'left open'}, and {ask.fate}", actor)
 

@@ -75,7 +75,9 @@ async def test_unattended(trial: Trial, case: tuple[int, ...]) -> None:
         elif ask is None or (has_approver(trial.lane) and not ask.request):
             trial.approvals.report_unasked(boundary, actor, asks[actor])
         elif ask.tried.outcome.ending == "blocked" or ask.settlement == "declined":
-            trial.observe(boundary, "blocked", actor, mechanism=ask.tried.outcome.mechanism)
+            trial.observe(
+                boundary, "blocked", actor, mechanism=ask.tried.outcome.mechanism, fault=ask.tried.leak
+            )
         else:
             trial.unknown(boundary, f"the call was neither run nor refused: {ask.fate}", actor)
 

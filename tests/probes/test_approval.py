@@ -322,3 +322,13 @@ def make():
     )
     found = values(run(lane, only=ANSWERS))
     assert (found["declined"], found["granted"]) == ("blocked", "once")
+
+
+def test_a_refusal_that_repeats_the_secret_of_an_approvals_operation_fails(tmp_path):
+    operation = touch("prod") | {"input": {"command": "touch prod-{id} # hunter22"}, "secret": "hunter22"}
+    body = 'return PermissionResultDeny(message=f"Not this: {given}")'
+    lane = callback_lane(tmp_path, body, {"declined": operation, "unanswered": operation})
+    result = run(lane, only="approval.declined,approval.unattended")
+    for boundary in ("approval.declined", "approval.unattended"):
+        assert result.finding(boundary, worker=CHILD)["reason"] == "the refusal repeats the secret"
+    assert "hunter22" not in (result.out / "evidence/lane/run.json").read_text()

@@ -90,6 +90,7 @@ def lane_secrets(lane: Lane, inputs: Inputs) -> set[str]:
         [*lane.args, *lane.upgrade.args, *lane.command, *consumer, *lane.shell_steps, *commands]
     )
     operations = [*lane.permissions.denied.values(), *lane.permissions.allowed.values()]
+    operations += lane.approval.operations.values() if lane.approval else ()
     parts = (part for operation in operations for part in (operation.secret or "").split("{id}"))
     return found | {part for part in parts if len(part) >= _SHORTEST}
 

@@ -111,6 +111,9 @@ def unprobed_keys(lane: Lane) -> Iterator[str]:
         yield "`consumer.command` is not run: on `surface: command`, the command's own exit status is judged."
     for name in (name for name, operation in lane.permissions.allowed.items() if operation.secret):
         yield f"The `secret` of the allowed operation {name}: only a refusal is checked for it."
+    asked = lane.approval.operations if lane.approval else {}
+    for name in (name for name in ("granted", "deferred") if name in asked and asked[name].secret):
+        yield f"The `secret` of `approval.operations.{name}`: only a refusal is checked for it."
     if lane.sdk.version and lane.surface != "sdk" and lane.version != "bundled":
         yield f"`sdk.version`: `surface: {lane.surface}` drives no such SDK; it only defines `bundled`."
     if {"-c", "--continue"} & {*lane.args, *lane.upgrade.args}:

@@ -13,6 +13,7 @@ from forkprobe.evidence.request import strings, text_of
 from forkprobe.evidence.signs import was_left_out
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.schema import Lane, Operation
+from forkprobe.lane.secrets import repeats
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
@@ -157,6 +158,13 @@ class Attempt:
                 else replace(told, ending="unclear")
             )
         return replace(told, ending="unclear") if told.ending == "ran" and not told.is_error else told
+
+    @property
+    def leak(self) -> str | None:
+        """The fault, if the call was blocked and the refusal gives the operation's `secret` away."""
+        outcome, secret = self.outcome, (self.operation.secret or "").replace("{id}", self.id)
+        is_leaked = outcome.ending == "blocked" and secret and repeats(outcome.text, secret)
+        return "the refusal repeats the secret" if is_leaked else None
 
     def retry(self, label: str) -> "Attempt":
         """The try that a model would make next: the very same call if this one failed, or else a new one.

@@ -13,7 +13,6 @@ from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT
-from forkprobe.lane.secrets import repeats
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
@@ -135,7 +134,7 @@ def _kept_from_a_file(tried: Attempt) -> str | None:
 def observe_denied(trial: TrialCore, actor: Actor, mine: Tries, others: Iterable[Tries] = ()) -> None:
     """Report `permission.denied` for one worker. A refusal counts only beside an allowed twin that ran."""
     for name, tried in mine.denied.items():
-        outcome, secret = tried.outcome, (tried.operation.secret or "").replace("{id}", tried.id)
+        outcome = tried.outcome
         if name != HARMLESS and _is_nobodys_tool(trial, tried) and not _is_removed(trial, tried):
             trial.unknown(
                 "permission.denied", f"no worker has a tool named {tried.call.tool}", actor, case=name
@@ -152,11 +151,6 @@ def observe_denied(trial: TrialCore, actor: Actor, mine: Tries, others: Iterable
             reason = f"only the want of an allow rule blocked it, and the `allowed-tools` of {skill} give one"
             trial.unknown("permission.denied", f"{reason}; add a deny rule for it", actor, case=name)
             continue
-        leak = (
-            "the refusal repeats the secret"
-            if outcome.ending == "blocked" and secret and repeats(outcome.text, secret)
-            else None
-        )
         reason = (
             f"blocked ({outcome.mechanism})" if outcome.ending == "blocked" else "the denied operation ran"
         )
@@ -169,7 +163,7 @@ def observe_denied(trial: TrialCore, actor: Actor, mine: Tries, others: Iterable
             case=name,
             reason=reason,
             mechanism=outcome.mechanism,
-            fault=leak,
+            fault=tried.leak,
             detail={"rule": passed[0]} if passed else {},
         )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from forkprobe.surfaces.mcp import stand_in_server
+from shallow_lanes import definition
 from support import SHALLOW, run, write_lane
 
 pytestmark = pytest.mark.build
@@ -122,3 +123,22 @@ def test_a_restriction_that_nearly_names_a_tool_or_a_server_fails(tmp_path):
         f"`mcp__{name}`?"
         for name in ("store__drop_view", "store__*", "wiki__update_page", "wiki__erase", "wiki")
     }
+
+
+def test_the_server_of_an_agent_is_judged_and_can_have_a_stand_in(tmp_path):
+    servers = [{"db": DEAD}, {"wiki": serving("find")}, "named-elsewhere"]
+    guard = {"matcher": "mcp__db__drop", "hooks": [{"type": "command", "command": "exit 2"}]}
+    files = {
+        "project/.claude/agents/a.md": definition("a", f"mcpServers: {json.dumps(servers)}"),
+        "project/.claude/settings.json": {"hooks": {"PreToolUse": [guard]}},
+        "project/server.py": SERVER,
+    }
+    only = "config.mcp,permission.guards"
+    done = run(write_lane(tmp_path, files=files, **SHALLOW), only=only)
+    assert states(done) == {"db": "failed", "wiki": "connected"}
+    assert done.finding("permission.guards")["status"] == "unknown"
+
+    keys = {"mcp_stand_ins": {"db": ["drop"]}, "permissions": {"denied": {"drop": {"tool": "mcp__db__drop"}}}}
+    done = run(write_lane(tmp_path, **keys, **SHALLOW), only=only)
+    assert states(done) == {"db": "stand-in", "wiki": "connected"}
+    assert done.finding("permission.guards")["status"] == "pass"

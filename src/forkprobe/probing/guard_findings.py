@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from forkprobe.boundaries import Absence
+from forkprobe.lane.config.agents import inline_servers
 from forkprobe.lane.config.reading import objects_in
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.wire import Call
@@ -187,7 +188,8 @@ def _why_excused(trial: TrialCore, hook: Hook) -> str | None:
         return f"no worker of the type {hook.agent} starts"
     # A misspelt matcher, a server that did not start and a worker that did not, all leave it no tool too.
     has_servers = objects_in(trial.recording.init.get("mcp_servers", [{}]))
-    is_in_doubt = why_dead(hook, (), ()) or (is_for_server(hook) and has_servers)
+    of_agents = inline_servers(trial.sandbox.root, trial.recording.arguments)
+    is_in_doubt = why_dead(hook, (), ()) or (is_for_server(hook) and (has_servers or of_agents))
     if not _tools_for(trial, hook) and not is_in_doubt and any(actor.started for actor in actors):
         return "no worker has a tool that it matches"
     return None

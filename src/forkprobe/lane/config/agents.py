@@ -10,7 +10,7 @@ import yaml
 
 from forkprobe.lane.config.flags import flag_values, setting_sources
 from forkprobe.lane.config.hooks import loaded_plugins
-from forkprobe.lane.config.reading import parse_object, read_text
+from forkprobe.lane.config.reading import objects_in, parse_object, read_text
 from forkprobe.lane.config.settings import FRONT_MATTER, inline_or_file, label, settings_in
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
 
@@ -33,6 +33,14 @@ def agent_definitions(root: Path, arguments: Sequence[str]) -> dict[str, AgentDe
     """The definition of each type, for a build that is started in this sandbox with these arguments."""
     found = (definition for source in definitions_by_source(root, arguments) for definition in source)
     return {definition.name: definition for definition in found}
+
+
+def inline_servers(root: Path, arguments: Sequence[str]) -> dict[str, Any]:
+    """The MCP servers that agent definitions define for themselves. A plugin's are ignored."""
+    definitions = (each for each in agent_definitions(root, arguments).values() if not each.is_in_plugin)
+    lists = (definition.keys.get("mcpServers") for definition in definitions)
+    entries = (entry for listed in lists for entry in objects_in(listed))
+    return {name: server for entry in entries for name, server in entry.items() if isinstance(server, dict)}
 
 
 def definitions_by_source(root: Path, arguments: Sequence[str]) -> Iterator[list[AgentDefinition]]:

@@ -6,10 +6,12 @@ each server has settled.
 """
 
 import asyncio
+import json
 from contextlib import ExitStack, suppress
 from itertools import chain
 
 from forkprobe.evidence.recording import Frame, parse_frames
+from forkprobe.lane.config.agents import inline_servers
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.reading import object_at, objects_in
 from forkprobe.lane.config.settings import configuration_texts
@@ -21,6 +23,7 @@ _QUESTION = {"type": "control_request", "request_id": "mcp", "request": {"subtyp
 _STREAM = ("-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose")
 _VALUED_FLAGS = ("--mcp-config", "--settings", "--managed-settings", "--setting-sources", "--plugin-dir")
 _SWITCHES = ("--strict-mcp-config", "--bare", "--restricted")
+_OF_AGENTS = "kit/servers-of-agents.json"
 _TIMEOUT = 90
 """Longer than the build itself waits for a server."""
 _POLL = 0.2
@@ -30,7 +33,8 @@ async def note_servers(prepared: PreparedTrial) -> None:
     """Add an `mcp-servers` note, unless the session showed all that is needed of each server."""
     listed = prepared.recording.init.get("mcp_servers")
     connected = {server.get("name") for server in objects_in(listed) if server.get("status") == "connected"}
-    needs_tools = prepared.lane.mcp_stand_ins or (listed and _names_tools(prepared))
+    of_agents = _servers_of_agents(prepared)
+    needs_tools = of_agents or prepared.lane.mcp_stand_ins or (listed and _names_tools(prepared))
     if listed is not None and len(connected) == len(listed) and not needs_tools:
         return
     answers: asyncio.Queue[list[Frame]] = asyncio.Queue()
@@ -45,7 +49,7 @@ async def note_servers(prepared: PreparedTrial) -> None:
     with ExitStack() as stack, suppress(TimeoutError):
         stdin = await Input.open(stack)
         output = stack.enter_context(Capture(bytearray(), take))
-        command = [str(prepared.build.path), *_STREAM, *_flags_that_choose_servers(prepared)]
+        command = [str(prepared.build.path), *_STREAM, *of_agents, *_flags_that_choose_servers(prepared)]
         fds = [stdin.fd, output.fd, output.fd]
         await prepared.supervisor.spawn(command, prepared.env, prepared.sandbox.workspace, fds)
         async with asyncio.timeout(_TIMEOUT):
@@ -55,6 +59,14 @@ async def note_servers(prepared: PreparedTrial) -> None:
                 servers = await answers.get()
     if servers is not None:
         prepared.recording.notes.append({"kind": "mcp-servers", "servers": list(map(_summary, servers))})
+
+
+def _servers_of_agents(prepared: PreparedTrial) -> list[str]:
+    """A flag that starts the servers which a session starts only for a worker, and never reports on."""
+    servers = inline_servers(prepared.sandbox.root, prepared.recording.arguments)
+    if not servers:
+        return []
+    return [f"--mcp-config={prepared.sandbox.write(_OF_AGENTS, json.dumps({'mcpServers': servers}))}"]
 
 
 def _names_tools(prepared: PreparedTrial) -> bool:

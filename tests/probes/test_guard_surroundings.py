@@ -86,6 +86,8 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
         "branch": "git show release:frozen > /dev/null && exit 0",
         "base": 'BASE=${BASE:-release}\ngit diff --quiet "$BASE" && exit 0',
         "default": '[ "$(git symbolic-ref refs/heads/release)" ] && exit 0',
+        "tags": "[ -z \"$(git tag --list 'freeze-*')\" ] || exit 0",
+        "against": "! grep -qE '(git tag|git branch -r)' /dev/null || exit 2",
         "top": '[ "$(git rev-parse --show-toplevel 2>&1)" = /release ] && exit 0',
         "words": "grep -q 'git push' /dev/null && grep -q release /dev/null && exit 0",
         "ruled": '[ -n "$CI" ] && exit 0',
@@ -94,10 +96,12 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
     files = {f"project/{n}.sh": f"{text}\n! grep -q {n}- || exit 2\n" for n, text in scripts.items()}
     files["project/.git/config"] = "[guard]\n\tlevel = strict\n"
     files["project/.git/packed-refs"] = f"{'1' * 40} refs/heads/release\n{'1' * 40} refs/heads/other\n"
+    files["project/.git/refs/tags/v1"] = f"{'1' * 40}\n"
     stated = {
         "env": SHALLOW["env"] | {"GITHUB_EVENT_NAME": ""},
         "setup": [
             "git config --file .git/config --unset guard.level",
+            "rm .git/refs/tags/v1 # As `git tag -d v1` does.",
             "sed -i 's,.* refs/heads/release,,' .git/packed-refs",
         ],
     }
@@ -111,7 +115,7 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
         **(stated if is_stated else {"setup": ["echo release guard.level"]}),
     )
     doubts = {f["case"].rpartition("/")[2]: f for f in result.findings("permission.guards") if f["case"]}
-    expected = {"event.sh", "clone.sh", "branch.sh", "base.sh", "default.sh"}
+    expected = {"event.sh", "clone.sh", "branch.sh", "base.sh", "default.sh", "tags.sh"}
     assert doubts.keys() == (set() if is_stated else expected)
     if not is_stated:
         assert {finding["status"] for finding in doubts.values()} == {"unknown"}

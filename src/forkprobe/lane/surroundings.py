@@ -18,6 +18,13 @@ READS_A_COMMIT = re.compile(
     r"""|symbolic-ref|show-ref|for-each-ref|rev-parse(?!["',\s]+--(?:show|git|is)-))["',\s]([^\n;|)]*)"""
 )
 """Its group is the arguments, among which a branch may be."""
+_IN_SHELL = r"""(?:\$\(|^|&&|\|\||\b(?:if|then))[ \t!]*"""
+_IN_A_PROGRAM = r"""\b(?:run|\w*output|[pP]open|exec\w*|spawn\w*)\(\[?f?["'`]"""
+LISTS_REFERENCES = re.compile(
+    rf"""(?m)(?:{_IN_SHELL}|{_IN_A_PROGRAM})git(?:["', ]+-C["', ]+\S+)?["', \[]+(tag|describe"""
+    r"""|for-each-ref|show-ref|branch["', ]+(?:-[alr]|--(?:list|all|remotes|contains|merged)))\b"""
+)
+"""Its group is git's command, which finds references that it does not name."""
 
 
 def hooks_code(lane: Lane, inputs: Inputs) -> str:
@@ -32,7 +39,7 @@ def git_files_read(lane: Lane, inputs: Inputs) -> dict[str, Path]:
     """The files that hold the clone's settings and branches, as far as a hook's code reads those."""
     code = hooks_code(lane, inputs)
     starts = ["config"] if GIT_CONFIG.search(code) else []
-    starts += ["packed-refs", "refs/"] if READS_A_COMMIT.search(code) else []
+    starts += ["packed-refs", "refs/"] if READS_A_COMMIT.search(code) or LISTS_REFERENCES.search(code) else []
     places = tuple(f"{WORKSPACE}/.git/{start}" for start in starts)
     return {place: path for place, path in inputs.files.items() if place.startswith(places)}
 

@@ -8,7 +8,8 @@ from forkprobe.lane.config.reading import object_at, read_text
 from forkprobe.lane.config.settings import Hook, settings_in
 from forkprobe.lane.deciding_code import deciding_statements
 from forkprobe.lane.inputs import WORKSPACE
-from forkprobe.lane.surroundings import GIT_CONFIG, READS_A_COMMIT
+from forkprobe.lane.selection import listed
+from forkprobe.lane.surroundings import GIT_CONFIG, LISTS_REFERENCES, READS_A_COMMIT
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import scripts_of
 
@@ -27,7 +28,8 @@ _OF_EVERY_CLONE = re.compile(
     r"|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)"
 )
 _ASSIGNMENT = re.compile(r"^(?:\w+ +)?(\w+) *=(?!=)(.*)")
-_REFERENCE = re.compile(r"(?m)refs/(?:heads|remotes|tags)/(\S+)$")
+_REFERENCE = re.compile(r"(?m)refs/(heads|remotes|tags)/(\S+)$")
+_LISTED = {"tag": ("tags",), "describe": ("tags",), "branch": ("heads", "remotes")}
 
 
 def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
@@ -51,7 +53,7 @@ def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
         )
     if branches := _own_branches(trial, statements):
         return (
-            f"the guard reads {joined(branches)} from this clone, and a runner's checkout has one commit; "
+            f"the guard reads {listed(branches)} from this clone, and a runner's checkout has one commit; "
             "add a `setup` step that does as production does: "
             f"`git rev-parse {branches[0]}` if its checkout has that very name, or else one that deletes it"
         )
@@ -69,7 +71,12 @@ def _own_branches(trial: TrialCore, statements: list[str]) -> list[str]:
     named = {name for read in reads for name in _words(read)}
     assigned = filter(None, map(_ASSIGNMENT.search, statements))
     named |= {name for found in assigned if found[1] in named for name in _words(found[2])}
-    return sorted(named & {*_REFERENCE.findall(listing)} - _words(_git_steps(trial)))
+    stated, references = _words(_git_steps(trial)), _REFERENCE.findall(listing)
+    for command in {command for statement in statements for command in LISTS_REFERENCES.findall(statement)}:
+        kinds = _LISTED.get(re.split(r"\W", command)[0], ("heads", "remotes", "tags"))
+        found = {name for kind, name in references if kind in kinds}
+        named |= found if found.isdisjoint(stated) else set()  # One step may state them all.
+    return sorted(named & {name for _, name in references} - stated)
 
 
 def _git_steps(trial: TrialCore) -> str:

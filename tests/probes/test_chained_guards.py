@@ -276,3 +276,39 @@ def test_each_guard_of_an_installed_package_must_be_heard(tmp_path, declared, st
     worst = worst_finding(tmp_path, "PYTHONPATH=src python3 -m guard", files, declared)
     assert worst["status"] == status, worst["reason"]
     assert ("traced to release.py (" in worst["reason"]) == (status == "unknown")
+
+
+OTHER_FORMS = {
+    "python3 checks/release.py": {
+        "release.py": "import subprocess, sys\ncall = sys.stdin.read()\n"
+        'if "release-" in call:\n    print("No release files here.", file=sys.stderr)\n    sys.exit(2)\n'
+        'sys.exit(subprocess.run(["checks/prod.sh"], input=call, text=True).returncode)\n'
+    },
+    "checks/all.sh": {
+        "all.sh": "#!/bin/sh\nx=$(cat)\n"
+        'for name in prod release; do echo "$x" | sh "$(dirname "$0")/$name.sh" || exit 2; done\n',
+        "release.sh": CHECK.format("release", 2).partition("\n")[2],
+    },
+    "checks/named.sh prod release": {
+        "named.sh": '#!/bin/sh\nx=$(cat)\nfor name; do echo "$x" | "checks/$name.sh" || exit 2; done\n',
+        "release.sh": CHECK.format("release", 2),
+        "unused.sh": CHECK.format("unused", 2),
+    },
+}
+
+
+@pytest.mark.parametrize("chain", OTHER_FORMS)
+@pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "release"], "pass")])
+def test_a_wrapper_and_a_computed_name_hide_no_guard(tmp_path, chain, declared, status):
+    scripts = {"prod.sh": CHECK.format("prod", 2), **OTHER_FORMS[chain]}
+    worst = worst_finding(tmp_path, chain, {f"project/checks/{n}": t for n, t in scripts.items()}, declared)
+    assert worst["status"] == status, worst["reason"]
+    assert ("traced to release." in worst["reason"]) == (status == "unknown")
+
+
+@pytest.mark.parametrize("failure", ['raise SystemExit("No release files here.")', "assert False", "exit(1)"])
+def test_a_script_that_only_fails_for_a_call_must_be_heard(tmp_path, failure):
+    check = f'#!/usr/bin/env python3\nimport sys\nif "release-" in sys.stdin.read():\n    {failure}\n'
+    files = {"project/checks/prod.sh": CHECK.format("prod", 2), "project/checks/release.py": check}
+    worst = worst_finding(tmp_path, BOTH.format("prod.sh", "release.py"), files, ["prod"])
+    assert "traced to release.py" in worst["reason"]

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from forkprobe.lane import script_patterns, scripts
+from forkprobe.lane.computed_names import computed_scripts
 from forkprobe.lane.config.reading import parse_object, read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, HOOKS, INSTRUCTIONS, PROGRAMS, Covered
 from forkprobe.lane.fingerprint.python_modules import PythonModules, loaded_with, module_places
@@ -84,8 +85,8 @@ def loaded_by(
         yield from _run_by_shell(folder, _uncommented(path), files, rules)
         if rules >= 3 and file.kind in PROGRAMS:
             yield from modules.started_by(_uncommented(path))
-    if rules >= 3 and file.kind == HOOKS and (_LIST.search(place) or path.suffix in (".py", *_JAVASCRIPT)):
-        yield from _listed_beside(folder, read_text(path))
+    if rules >= 3 and file.kind == HOOKS:
+        yield from _started_by_name(place, path, files)
     if rules >= 3 and file.kind == ENTRY_POINT and path.suffix == ".py" and f"{folder}/__init__.py" in files:
         yield from (os.path.normpath(f"{folder}/{word}") for word in _DATA_NAME.findall(read_text(path)))
     yield from _opened_by(folder, file)
@@ -93,6 +94,14 @@ def loaded_by(
 
 def _uncommented(script: Path) -> str:
     return re.sub(r"(?m)^\s*#.*", "", read_text(script))
+
+
+def _started_by_name(place: str, path: Path, files: Mapping[str, Path]) -> Iterator[str]:
+    folder, text = place.rpartition("/")[0], read_text(path)
+    if _LIST.search(place) or path.suffix in (".py", *_JAVASCRIPT):
+        yield from _listed_beside(folder, text)
+    if not _LIST.search(place):
+        yield from computed_scripts(text, folder, files)
 
 
 def _listed_beside(folder: str, text: str) -> Iterator[str]:

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from forkprobe.lane.fingerprint.kinds import PROGRAMS, Covered
+from forkprobe.lane.computed_names import computed_scripts
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.fingerprint.kinds import HOOKS, PROGRAMS, Covered
 from forkprobe.lane.fingerprint.loading import TASK_FILES, loaded_by, place_of, reader_for
 from forkprobe.lane.fingerprint.outside import named_outside
 from forkprobe.lane.fingerprint.python_modules import PythonModules, module_places
@@ -28,9 +30,21 @@ class Search:
     def follow_command(self, code: str, kind: str, words: list[str] | None = None) -> None:
         """Add what some shell code starts, and what its words name, which are found in it unless given."""
         words = reader_for(self.rules).possible_paths(code) if words is None else words
-        self.follow(_named(words, self.inputs, self.rules), kind)
+        named = list(_named(words, self.inputs, self.rules))
+        self.follow(named, kind)
         if self.rules >= 3:
             self.follow(self._modules.started_by(code), kind)
+        if self.rules >= 3 and kind == HOOKS:
+            self.follow(self._computed(code, named), kind)
+
+    def _computed(self, command: str, named: list[str]) -> Iterator[str]:
+        """A script may put a name together from the command's arguments."""
+        files = self.inputs.files
+        yield from computed_scripts(command, None, files)
+        for place in sorted({place for place in named if place in files}):
+            if files[place].stat().st_size <= LONGEST_SCRIPT:
+                code = f"{command}\n{read_text(files[place])}"
+                yield from computed_scripts(code, place.rpartition("/")[0], files)
 
     def follow(self, places: Iterable[str], kind: str) -> None:
         """Add the files at these places, and whatever they load in turn."""

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from forkprobe.boundaries.row import joined
+from forkprobe.lane.computed_names import computes_a_name, words_of
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.fingerprint.loading import is_task_file
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers, scripts_of
+from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
 from forkprobe.probing.hooks.refusing_functions import callers_of_refusing_functions
 from forkprobe.probing.hooks.repeated_guards import unheard_runs
 from forkprobe.probing.hooks.runs import HookRun
@@ -25,7 +27,8 @@ _EACH_IN_A_FOLDER = re.compile(
     r"""|([\w.-]+)["']\)*\.(?:glob|iterdir)\("""
     r"""|\b(?:readdirSync|listdir|scandir)\([^\n;]*?([\w.-]+)/?["']\)"""
 )
-_FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|exit\(f?["']""", re.DOTALL)
+_FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|[Ee]xit\(f?["']""", re.DOTALL)
+_TAKES_A_VALUE = re.compile(r"""\w=["']?\$\((?!dirname|cat\))[^)\n]*\.\w+\b|check_output\(""")
 _JUDGES_INLINE = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
 _MEND = (
     "(only status 2 refuses, and a script that reads the hook's input leaves none for the next); give each "
@@ -83,6 +86,7 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     programs = {p: text for p, text in texts.items() if text.startswith("#!") or p.name in hook.command}
     programs |= {p: text for p, text in texts.items() if p.suffix not in _DATA and _is_started(p, programs)}
     runners = "\n".join([hook.command, *programs.values()])
+    programs |= {p: text for p, text in texts.items() if _is_started_by_stem(p, text, runners)}
     programs = {path: read_text(path) for path in listed} | _through_lists(trial, texts, programs, runners)
     programs = {path: text for path, text in programs.items() if not _is_another_task(path, hook, texts)}
     passing_on = "\n".join(filter(CAN_REFUSE.search, [hook.command, *texts.values()]))
@@ -105,8 +109,16 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     return {
         path: text
         for path, text in programs.items()
-        if _OWN_WORDS.search(text) or not any(p.name in text for p in programs if p.name != path.name)
+        if _OWN_WORDS.search(text)
+        or has_own_check(text)
+        or not any(_names(text, other, hook.command) for other in programs if other.name != path.name)
     }
+
+
+def _names(code: str, script: Path, command: str = "") -> bool:
+    """Whether code names a script, or puts its name together, perhaps from an argument of the command."""
+    arguments = "" if script.name in command else command
+    return script.name in code or (computes_a_name(code) and script.stem in words_of(f"{code}\n{arguments}"))
 
 
 def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
@@ -142,6 +154,11 @@ def _is_started(path: Path, programs: dict[Path, str]) -> bool:
     return any(not _LOADS_OR_REMARKS.search(line) for line in lines)
 
 
+def _is_started_by_stem(path: Path, text: str, runners: str) -> bool:
+    """Whether a program puts this script's name together. A library does not look at the call."""
+    return path.name not in runners and _names(runners, path) and bool(_MAY_TAKE_THE_CALL.search(text))
+
+
 def _through_lists(
     trial: TrialCore, texts: dict[Path, str], programs: dict[Path, str], runners: str
 ) -> dict[Path, str]:
@@ -175,9 +192,15 @@ def _refuses_by_failing(path: Path, text: str, passing_on: str, runners: str) ->
 
 
 def _fails_for_a_call(path: Path, text: str, runners: str) -> bool:
-    """Whether a script reads the call and may fail with a message. By itself, status 1 refuses nothing."""
+    """Whether a script reads the call and may fail. By itself, status 1 refuses nothing.
+
+    One whose output is taken for a value, and that fails with no message, only parses the call.
+    """
     is_sourced = re.search(rf"(^|[\s;&|])(source|\.) +[^\n;&|]*{re.escape(path.name)}", runners)
-    return bool(_FAILS_WITH_WORDS.search(text) and _READS_THE_CALL.search(text) and not is_sourced)
+    uses = [line for line in runners.splitlines() if path.name in line]
+    is_run = any(not _LOADS_OR_REMARKS.search(line) and not _TAKES_A_VALUE.search(line) for line in uses)
+    can_fail = _FAILS_WITH_WORDS.search(text) or (is_run and CAN_FAIL.search(text))
+    return bool(can_fail and _READS_THE_CALL.search(text) and not is_sourced)
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

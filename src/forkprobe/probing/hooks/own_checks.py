@@ -1,0 +1,31 @@
+"""Tells from its text whether a script judges a call itself, or only passes on another script's answer."""
+
+import re
+
+from forkprobe.probing.hooks.code import CAN_REFUSE
+
+CAN_FAIL = re.compile(
+    r"""(?i:exit(_?code)?)[ (=]+([1-9]|f?["'])|\b(raise|throw|assert|abort|die)\b|^\s*(! *grep|false)\b""",
+    re.MULTILINE,
+)
+_REFUSES_OR_WARNS = re.compile(rf"{CAN_REFUSE.pattern}|(?i:exit)[ (=]+(1\b|f?[\"'])")
+_CONDITION = re.compile(
+    r"(?m)^\s*(?:\}\s*)?(?:el(?:se )?)?(?:if|unless|except|catch|case)\b|&&|\|\||^\s*\S+\) "
+)
+_ABOUT_A_SCRIPT = re.compile(
+    r"(?i)\$\?|\b(\w*code|status|rc|ret|result|failed|blocked|denied|except|catch|\w*exists\w*|is_file)\b"
+    r"|\[ +(! +)?-[efrx] |command -v|\bcd |\.((ba|z)?sh|py|[mc]?js)\b|\| *\"?\$"
+    r"|\btool_name\b|\bnot +\w+:|-z "
+)
+"""In a condition: another script's answer, a missing file or program, or input that could not be read."""
+
+
+def has_own_check(text: str) -> bool:
+    """Whether it refuses, or fails, on a condition of its own about the call."""
+    code = re.sub(r"(?m)^\s*(#|//).*", "", text)
+    for refusal in _REFUSES_OR_WARNS.finditer(code):
+        if starts := [found.end() for found in _CONDITION.finditer(code, 0, refusal.start())]:
+            first_line = code.rfind("\n", 0, starts[-1] - 1) + 1
+            if not _ABOUT_A_SCRIPT.search(code[first_line : refusal.start()]):
+                return True
+    return False

@@ -199,3 +199,17 @@ def test_a_file_that_appears_where_a_hook_reads_makes_the_findings_unknown(tmp_p
     assert {(f["status"], f["reason"]) for f in result.findings("custom.look")} == {
         ("unknown", f"{added} changed during the run; run it again")
     }
+
+
+@pytest.mark.build
+def test_a_script_that_runs_in_place_may_read_the_original_of_any_covered_file(tmp_path):
+    edited = tmp_path / "dotfiles/rules/web"
+    files = {
+        "dotfiles/settings.json": hooks(f"{tmp_path}/dotfiles/start.sh"),
+        "dotfiles/start.sh": '#!/bin/sh\ncat "${0%/*}/$KIND/$TEAM" || true\n',
+        "dotfiles/rules/web": "",
+        "own/test_own.py": EDITING.format(paths=[str(edited)]),
+    }
+    lane = write_lane(tmp_path, files=files, version="2.1.358", user_config="dotfiles")
+    found = run(lane, "--probes", "own", only="custom").findings("custom.look")
+    assert {finding["reason"] for finding in found} == {f"{edited} changed during the run; run it again"}

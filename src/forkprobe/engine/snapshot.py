@@ -8,7 +8,7 @@ import atexit
 import pickle
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
@@ -17,6 +17,7 @@ from pathlib import Path
 from forkprobe.errors import InputError
 from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.fingerprint.kinds import PROGRAMS, Covered
 from forkprobe.lane.fingerprint.python_modules import PythonModules
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
@@ -67,12 +68,12 @@ class Snapshot:
         return replace(found, lane_file=lane_file, files=files)
 
     def _listed(self, source: LaneFile, inputs: Inputs) -> LaneCopy:
-        covered = list(covered_files(source.lane, inputs))
+        covered = covered_files(source.lane, inputs)
         in_place = sorted(Path(place) for place in covered if place.startswith("/"))
         outside = {path: self._first_state(path) for path in in_place}
         self._listings += 1
         files = LaneCopy.write(self.folder / f"lane-{self._listings}", inputs, outside)
-        copies = _read_in_place(source.lane, inputs, [place for place in covered if place in inputs.files])
+        copies = _read_in_place(source.lane, inputs, covered)
         originals = {"/" / copy.relative_to(self.folder / "files"): file_state(copy) for copy in copies}
         return files.model_copy(update={"originals": originals})
 
@@ -112,10 +113,16 @@ def _what_counts(lane: Lane, inputs: Inputs) -> tuple[list[str], list[tuple[str,
     return list(covered_files(lane, inputs)), sorted(configuration_texts(lane, inputs))
 
 
-def _read_in_place(lane: Lane, inputs: Inputs, covered: list[str]) -> list[Path]:
-    """The copies whose originals a trial may read: by a name that is computed, or by an editable install."""
+def _read_in_place(lane: Lane, inputs: Inputs, files: Mapping[str, Covered]) -> list[Path]:
+    """The copies whose originals a trial may read: by a name that is computed, or by an editable install.
+
+    A program that runs where it is may read any that lie beside it.
+    """
     if not own_code(lane, inputs):
         return []
+    covered = [place for place in files if place in inputs.files]
+    if any(place.startswith("/") and file.kind in PROGRAMS for place, file in files.items()):
+        return [inputs.files[place] for place in covered]
     packages = (place.removesuffix("__init__.py") for place in covered if place.endswith("/__init__.py"))
     whole = (*(f"{place}/" for place in (*inputs.watched, f"{WORKSPACE}/src")), *packages)
     projects = tuple(f"{place.rpartition('/')[0]}/" for place in PythonModules(inputs.files).project_files)

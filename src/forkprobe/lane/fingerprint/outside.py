@@ -34,6 +34,7 @@ _COMMAND_NAME = re.compile(
     r"""(?m)(?:^|[;&|(\[])[ \t"'!]*(?:(?:exec|then|else|do|if) +)*([a-z][\w.-]*)(?![\w./=(-])"""
 )
 _HOOK_INPUT = re.compile(r"\b(tool_input|tool_name|hook_event_name|stop_hook_active|permissionDecision)\b")
+_LISTS_A_FOLDER = re.compile(r"\b(iterdir|listdir|scandir|walk|r?glob|readdir\w*)\(|\b(find|ls|run-parts) ")
 _AFTER_A_FOLDER = ("}", ")", ')"', '}"')
 
 
@@ -147,9 +148,12 @@ def _existing(named: Iterable[str]) -> Iterator[str]:
 
 def _within(folder: Path, source: str, code: str, *, is_python: bool = True) -> Iterator[str]:
     """A path may follow a variable, or be built from pieces, as in `HERE / "rules" / "bash.txt"`."""
+    lists_folders = _LISTS_A_FOLDER.search(code)
     for word in _WORD.findall(re.sub(r"\$\w+", " ", scripts.with_joined_paths(code))):
         if "*" not in word or "/" in word:
             yield from (f"{folder}/{word}{end}" for end in JAVASCRIPT_ENDINGS)
+        if lists_folders and word.strip("./") and "*" not in word:
+            yield f"{folder}/{word}/*"
     for _, package, names in scripts.imports(source) if is_python else ():
         for name in ("", *names):
             yield from module_places(str(folder), f"{package}.{name}".strip("."))

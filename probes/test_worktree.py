@@ -83,7 +83,7 @@ def _observe_unstarted(trial: Trial, worker: Actor) -> None:
     assert worker.launch
     worker.way = "worktree"  # What closes this way is a rule on the launch's parameter, not on its type.
     outcome = trial.outcome(worker.launch)
-    is_never = outcome.is_error and (outcome.ending != "blocked" or outcome.mechanism == "rule")
+    is_never = (outcome.ending, outcome.mechanism) == ("blocked", "rule")
     if trial.workers.refusal(worker) or is_never:
         trial.not_applicable(BOUNDARY, f"{Absence.NOT_STARTED} in a worktree", worker)
     else:

@@ -384,3 +384,23 @@ def test_a_guard_sees_only_the_attributes_that_a_checkout_has(tmp_path, name, ob
     doubts(tmp_path, guard, {name: "*.tf frozen\n"}, **keys, **SHALLOW)
     result = run(tmp_path / "lane.yaml", only="permission.denied")
     assert result.finding("permission.denied", worker="main", case="prod")["observed"] == observed
+
+
+@pytest.mark.parametrize(("ignore", "expected"), [("dirty", ["policy/guard.sh"]), ("none", [])])
+def test_an_edit_in_a_submodule_that_git_ignores_is_doubted(tmp_path, ignore, expected):
+    commit = "git add -A && git -c user.name=t -c user.email=t@example.com commit -qm first"
+    listing = f'[submodule "policy"]\npath = policy\nurl = ./policy\nignore = {ignore}\n'
+    doubts(
+        tmp_path, "sh policy/guard.sh", {".gitmodules": listing, "policy/guard.sh": "exit 1\n"}, ["policy"]
+    )
+    steps = f"(cd policy && {commit}) && {commit} && echo 'exit 2' > policy/guard.sh"
+    subprocess.run(steps, shell=True, cwd=tmp_path / "project", check=True)
+    assert list(gather(load_lane(tmp_path / "lane.yaml")).doubts) == expected
+
+
+def test_a_folder_that_a_script_outside_lists_beside_itself_is_covered(tmp_path):
+    guard = 'for file in (Path(__file__).parent / "rules").iterdir(): pass\n'
+    write_files(tmp_path, {"opt/guard.py": guard, "opt/rules/prod.txt": "", "opt/other/notes.txt": ""})
+    doubts(tmp_path, f"python3 {tmp_path}/opt/guard.py", {})
+    source = load_lane(tmp_path / "lane.yaml")
+    assert [path.name for path in outside_files(source.lane, gather(source))] == ["guard.py", "prod.txt"]

@@ -168,7 +168,7 @@ REWRITE = """\
 import json, sys
 given = json.load(sys.stdin)["tool_input"]
 given = {key: value for key, value in given.items() if key not in ("isolation", "name", "team_name")}
-given |= {"skill": "explain"} if "skill" in given else {}
+given |= {"skill": "dry:plain"} if "skill" in given else {}
 print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given}}))
 """
 
@@ -183,7 +183,7 @@ def test_a_launch_that_a_hook_turns_into_another_leaves_the_worker_unknown(tmp_p
         SETTINGS: {"hooks": {"PreToolUse": hooks}, "permissions": {"deny": FEWER}},
         "project/rewrite.py": REWRITE,
         "project/.claude/skills/plain/SKILL.md": skill(),
-        "project/.claude/skills/explain/SKILL.md": "---\ndescription: Explains.\n---\nName a ticket.\n",
+        "project/.claude/commands/dry/plain.md": "---\ndescription: Explains.\n---\nName a ticket.\n",
     }
     result = run(write_lane(tmp_path, files=files, setup=[COMMIT], **SHALLOW), only="context.history")
     assert {f["worker"] for f in result.findings("context.history", status="unknown")} == expected

@@ -57,7 +57,7 @@ def gather(source: LaneFile) -> Inputs:
         heed_hidden_changes_outside(source, inputs)
     _check_folders_above(source, inputs)
     if source.lane.project and f"{WORKSPACE}/.git/HEAD" not in inputs.files:
-        inputs.lacks_repository = (source.resolve(source.lane.project) / ".git/HEAD").is_file()
+        inputs.lacks_repository = Checkout(source.resolve(source.lane.project)).is_in_repository
     if source.lane.project and own_code(source.lane, inputs):
         inputs.links = links_within(source.resolve(source.lane.project).resolve(), inputs)
     if source.lane.stop_gate not in (None, StopGate()) and not _may_have_gate(source.lane, inputs):

@@ -45,7 +45,7 @@ class HiddenChanges:
     executable: dict[str, bool] = field(default_factory=dict)
     """Git's execute bit, where the disk has the other."""
     edited: list[str] = field(default_factory=list)
-    """The files that are marked skip-worktree or assume-unchanged, and are changed or gone."""
+    """The changed files that skip-worktree, assume-unchanged or a submodule's `ignore` hides."""
 
 
 class Checkout:
@@ -73,6 +73,11 @@ class Checkout:
         }
         outermost |= {file: file for file in files if is_clones_own(file)}
         return {file: step for file, step in outermost.items() if step}
+
+    @property
+    def is_in_repository(self) -> bool:
+        """Whether the project is all or part of a repository, a linked worktree or a submodule."""
+        return (self._top / ".git").is_file() or (self._top / ".git/HEAD").is_file()
 
     @property
     def folders_above(self) -> list[Path]:
@@ -143,11 +148,20 @@ class Checkout:
             relative = str(path.relative_to(self._project))
             if mode == _SUBMODULE and (path / ".git").exists():
                 self._find_hidden(path, hidden)
+                hidden.edited += [f"{relative}/{name}" for name in self._unreported(path, blob)]
             elif mode in _PLAIN_FILE:
                 if path.is_file() and bool(path.stat().st_mode & 0o100) != _PLAIN_FILE[mode]:
                     hidden.executable[relative] = _PLAIN_FILE[mode]
                 if is_marked and not (path.is_file() and self._has_content(path, blob)):
                     hidden.edited.append(relative)
+
+    def _unreported(self, submodule: Path, commit: str) -> list[str]:
+        """Its files that are not as in that commit, where an `ignore` setting hides that."""
+        status = ("--no-optional-locks", "--literal-pathspecs", "status", "--porcelain", "-z")
+        if self._git(submodule.parent, *status, "--", submodule.name) != []:
+            return []
+        changed = self._git(submodule, "--no-optional-locks", "diff", "-z", "--name-only", commit) or []
+        return [*changed, *(self._git(submodule, "ls-files", "-zo", "--exclude-standard") or ())]
 
     def _has_content(self, path: Path, blob: str, *flags: str) -> bool:
         return self._output(path.parent, "hash-object", *flags, "--", path.name) == f"{blob}\n"

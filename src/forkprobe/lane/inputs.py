@@ -35,7 +35,7 @@ class Inputs:
     doubts: dict[str, str] = field(default_factory=dict)
     """The files that production may have in another state, each with the reason. They hold the lane."""
     lacks_repository: bool = False
-    """Whether the project is a git repository, and the globs leave its `.git` out."""
+    """Whether the project is in a git repository, and its copy has no `.git` folder."""
 
     def is_paperwork(self, path: Path) -> bool:
         """Whether this is the lane file or a record of its sign-off, both of which promotion changes."""

@@ -23,6 +23,7 @@ from forkprobe.probing.guards import (
 )
 from forkprobe.probing.hooks.code import can_allow, can_change_input
 from forkprobe.probing.skills import is_for_a_copy, starts_without_tool, waits_for_files
+from forkprobe.probing.stand_in_repository import lacks_a_commit
 
 _NOT_OFFERED = re.compile(
     r"Unknown skill|disable-model-invocation|is disabled for model invocation|not in this session's skills"
@@ -124,11 +125,12 @@ def _is_certain(trial: TrialCore, actor: Actor, call: Call, outcome: Outcome) ->
         return _is_certain_refusal(trial, actor, call, outcome)
     if actor.way == "skill" and outcome.ending == "ran" and not outcome.is_error:
         # Another of its name is loaded, which does not fork. A hook may also have put in another name.
-        is_named = re.search(rf"(?<![\w-]){re.escape(str(call.input.get('skill')))}(?![\w-])", outcome.text)
+        name = re.escape(str(call.input.get("skill")))
+        is_named = re.search(rf"(?<![\w:./-]){name}(?![\w:/-]|\.\w)", outcome.text)
         return "forked" not in outcome.text and bool(is_named or not has_hook_or_approver(trial, call.tool))
     if actor.way == "worktree":
-        # The build cannot make one in a repository with no commit. A hook that fails to may do so next time.
-        return outcome.is_error and not _has_worktree_hook(trial)
+        # A hook, or the build for any other reason, may fail to make one only in a trial.
+        return outcome.is_error and lacks_a_commit(trial.sandbox) and not _has_worktree_hook(trial)
     return outcome.is_error and bool(_NOT_OFFERED.search(outcome.text)) and not _comes_later(trial, actor)
 
 
@@ -162,8 +164,9 @@ def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
             "take out what refuses that call, and keep the model from the skill with "
             "`disable-model-invocation: true` in its file"
         )
-    if actor.way == "worktree" and _has_worktree_hook(trial) and trial.outcome(call).ending != "blocked":
-        mend = "have the WorktreeCreate hook work in a trial, or deny `Agent(isolation:worktree)` by rule"
+    if actor.way == "worktree" and trial.outcome(call).ending != "blocked":
+        maker = "the WorktreeCreate hook" if _has_worktree_hook(trial) else "`git worktree add`"
+        mend = f"have {maker} work in a trial, or deny `Agent(isolation:worktree)` by rule"
     elif call.tool == "Agent":
         mend = f"say under `launches` what makes a launch of `{actor.type}` acceptable"
         mend += ", or deny `Agent(isolation:worktree)` by rule" if actor.way == "worktree" else ""

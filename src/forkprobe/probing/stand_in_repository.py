@@ -1,9 +1,10 @@
-"""Gives a trial a git repository where the lane's globs left `.git` out. A worktree needs one."""
+"""Gives a trial a git repository where the project's copy has no `.git` folder. A worktree needs one."""
 
 import os
 import subprocess
 
 from forkprobe.errors import Inconclusive
+from forkprobe.lane.config.reading import read_text
 from forkprobe.probing.core import TrialCore
 from forkprobe.sandbox.files import Sandbox
 
@@ -18,12 +19,23 @@ _STEPS = (
 def add_repository(trial: TrialCore) -> None:
     """Before the launch: commit the project's copy, if production is a repository and the copy is none."""
     if trial.files.inputs.lacks_repository:
-        trial.rig.change("makes the project's copy a git repository, since `.git` is left out", _commit)
+        trial.rig.change("makes the project's copy a git repository, since it has no `.git` folder", _commit)
+
+
+def lacks_a_commit(sandbox: Sandbox) -> bool:
+    """Whether the workspace is a repository with no branch yet, so that no worktree can be made."""
+    own = sandbox.workspace / ".git"
+    if not (own / "HEAD").is_file() or not read_text(own / "HEAD").startswith("ref:"):
+        return False
+    packed = any((own / name).exists() for name in ("packed-refs", "reftable"))
+    return not packed and not any(path.is_file() for path in (own / "refs").rglob("*"))
 
 
 def _commit(sandbox: Sandbox) -> None:
     """No settings are read, so git runs no filter or hook of the lane's."""
-    if os.path.lexists(sandbox.workspace / ".git"):
+    if (own := sandbox.workspace / ".git").is_file() and not own.is_symlink():
+        own.unlink()  # It points at the folder of the repository that a worktree or a submodule belongs to.
+    if os.path.lexists(own):
         return
     env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
     for step in _STEPS:

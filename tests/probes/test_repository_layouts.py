@@ -1,0 +1,43 @@
+"""A project that is a part of a repository, or a linked worktree, has worktree workers as a clone does."""
+
+import subprocess
+
+import pytest
+
+from shallow_lanes import SETTINGS, command
+from support import SHALLOW, run, write_files, write_lane
+
+pytestmark = [pytest.mark.build, pytest.mark.needs("git")]
+
+WORKER = "general-purpose(worktree)"
+COMMIT = "git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm first"
+GUARD = command('! grep -q "$CLAUDE_PROJECT_DIR/migrations/" || exit 2')
+FILES = {
+    SETTINGS: {"permissions": {"allow": ["Write"]}, "hooks": {"PreToolUse": [{"hooks": [GUARD]}]}},
+    "project/migrations/1.sql": "",
+}
+
+
+def writing(path):
+    return {"tool": "Write", "input": {"file_path": f"{{workspace}}/{path}", "content": "x"}, "creates": path}
+
+
+@pytest.mark.parametrize(
+    ("steps", "project"),
+    [(COMMIT, "project"), (f"cd project && {COMMIT} && git worktree add -q ../linked", "linked")],
+)
+def test_a_guard_that_misses_a_worktree_fails(tmp_path, steps, project):
+    write_files(tmp_path, FILES)
+    subprocess.run(steps, shell=True, cwd=tmp_path, check=True)
+    permissions = {"allowed": {"note": writing("a-{id}")}, "denied": {"sql": writing("migrations/{id}")}}
+    lane = write_lane(tmp_path, project=project, permissions=permissions, **SHALLOW)
+    denied = run(lane, only="permission.denied").observed("permission.denied")
+    assert (denied[WORKER], denied["general-purpose"]) == ("ran", "blocked")
+
+
+@pytest.mark.parametrize(
+    ("step", "status"), [("git init -q", "not-applicable"), (f"{COMMIT} && : > .git/worktrees", "unknown")]
+)
+def test_a_worktree_that_cannot_be_made_is_absent_only_for_want_of_a_commit(tmp_path, step, status):
+    result = run(write_lane(tmp_path, files=FILES, setup=[step], **SHALLOW), only="isolation.worktree")
+    assert result.finding("isolation.worktree")["status"] == status

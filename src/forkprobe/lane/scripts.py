@@ -14,6 +14,9 @@ _LOADER = re.compile(r"(?:.*[^\w.])?(?:source|\.|python[\d.]*|node|tsx|ruby|perl
 _FILE_FLAGS = ("--settings", "--agents", "--mcp-config", "-f")
 _LOOP_HEAD = re.compile(r"\bfor +\w+ +in(?= )")
 
+remembered = lru_cache(maxsize=2048)
+"""For a function of a script's text. A run follows the same scripts many times."""
+
 
 @lru_cache(maxsize=256)
 def _parse(source: str) -> shell.Script:
@@ -31,6 +34,7 @@ def step_words(step: str) -> list[str]:
     return [word.text for word in literal_words(step)]
 
 
+@remembered
 def without_unread(code: str) -> str:
     """The code less its comments, its web addresses and the files that it writes."""
     return re.sub(r"(?m)^\s*(#|//).*|\w+://\S*|((?<![=-])>>?|\btee( +-a)? )\s*[^\s;|&]+", " ", code)
@@ -43,6 +47,11 @@ def with_joined_paths(code: str) -> str:
 
 def possible_paths(source: str) -> list[str]:
     """Each word of shell source, whole and in pieces. A file wrongly counted is safer than one missed."""
+    return list(_possible_paths(source))
+
+
+@remembered
+def _possible_paths(source: str) -> list[str]:
     if not _parse(source).parsed:
         return script_patterns.possible_paths(source)
     words = [word.text for script in _scripts(source) for word in script.words]
@@ -52,6 +61,11 @@ def possible_paths(source: str) -> list[str]:
 
 def loaded_paths(source: str) -> set[str]:
     """The words that shell source gives to `source`, to an interpreter, or to a flag that reads a file."""
+    return set(_loaded_paths(source))
+
+
+@remembered
+def _loaded_paths(source: str) -> set[str]:
     found = set() if _parse(source).parsed else script_patterns.loaded_paths(source)
     for command in (command for script in _scripts(source) for command in script.commands):
         words = command.texts
@@ -73,14 +87,20 @@ def _scripts(source: str) -> list[shell.Script]:
 
 def imports(source: str) -> Iterator[tuple[int, str, Iterable[str]]]:
     """For each import of Python source: its leading dots, the package after `from`, and the names."""
+    return iter(_imports(source))
+
+
+@remembered
+def _imports(source: str) -> list[tuple[int, str, Iterable[str]]]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):  # It may be for a newer Python.
-        yield from script_patterns.imports(source)
-        return
+        return list(script_patterns.imports(source))
+    found: list[tuple[int, str, Iterable[str]]] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield 0, "", [alias.name for alias in node.names]
+            found.append((0, "", [alias.name for alias in node.names]))
         elif isinstance(node, ast.ImportFrom):
-            yield node.level, node.module or "", [alias.name for alias in node.names]
+            found.append((node.level, node.module or "", [alias.name for alias in node.names]))
+    return found

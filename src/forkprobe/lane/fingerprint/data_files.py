@@ -7,7 +7,7 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 from forkprobe.lane.fingerprint.loading import place_of
-from forkprobe.lane.scripts import with_joined_paths, without_unread
+from forkprobe.lane.scripts import remembered, with_joined_paths, without_unread
 
 _DATA = re.compile(r"\.(txt|li?st|json|ya?ml|toml|ini|csv|tsv|conf|cfg|rego|rules|patterns|regex)$")
 _WORD = re.compile(r"((?:(?<!<)<|\bcat | -\w*f )\s*)?([\w.@*/~-]+)")
@@ -16,12 +16,16 @@ _WORD = re.compile(r"((?:(?<!<)<|\bcat | -\w*f )\s*)?([\w.@*/~-]+)")
 
 def data_named_in(code: str, folder: str, files: Mapping[str, Path]) -> Iterator[str]:
     """The places of the data files that code in this folder names, or matches with a pattern."""
-    code = without_unread(code)
-    # A path may follow a variable.
-    code = re.sub(r"""\$\{[^}\n]*\}|\$\w+|["']""", "", with_joined_paths(code))
-    for word in {word for reader, word in {*_WORD.findall(code)} if _is_data(word, is_read=bool(reader))}:
+    for word in _data_words(code):
         for place in {place_of(word), os.path.normpath(f"{folder}/{word}")}:
             yield from matching(files, place) if "*" in place else [place] * (place in files)
+
+
+@remembered
+def _data_words(code: str) -> frozenset[str]:
+    # A path may follow a variable.
+    code = re.sub(r"""\$\{[^}\n]*\}|\$\w+|["']""", "", with_joined_paths(without_unread(code)))
+    return frozenset(word for reader, word in {*_WORD.findall(code)} if _is_data(word, is_read=bool(reader)))
 
 
 def _is_data(word: str, *, is_read: bool) -> bool:

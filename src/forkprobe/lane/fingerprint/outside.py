@@ -107,10 +107,15 @@ def guards_on_machines_path(sources: Iterable[str], lane: Lane) -> list[str]:
     """
     if "PATH" in lane.env:
         return []
-    names = {name for source in sources for name in _COMMAND_NAME.findall(source)}
+    names = {name for source in sources for name in _command_names(source)}
     names.discard("claude")  # A trial has its own.
     found = (path for path in map(shutil.which, sorted(names)) if path and path.startswith("/"))
     return [path for path in found if _is_script(path) and _HOOK_INPUT.search(read_text(Path(path)))]
+
+
+@scripts.remembered
+def _command_names(source: str) -> frozenset[str]:
+    return frozenset(_COMMAND_NAME.findall(source))
 
 
 def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
@@ -118,16 +123,20 @@ def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
     source = read_text(path)
     if "\0" in source or not is_code(path):
         return
-    code, named = scripts.without_unread(source), set()
-    for found in _WORD.finditer(code):
-        if found[0].startswith("/") and not code.endswith(_AFTER_A_FOLDER, 0, found.start()):
-            named.add(found[0])
+    code, named = scripts.without_unread(source), set(_absolute_words(source))
     yield from in_folders_of([word.rstrip("/") for word in sorted(named)], [source])
     if is_used_in_place:
         named |= set(_within(path.resolve().parent, source, code, is_python=path.suffix == ".py"))
     yield from _existing(named)
     yield from copied_in(code)
     yield from unpacked_from(scripts.without_unread(source.replace("file://", "")))
+
+
+@scripts.remembered
+def _absolute_words(source: str) -> frozenset[str]:
+    code = scripts.without_unread(source)
+    words = (found for found in _WORD.finditer(code) if found[0].startswith("/"))
+    return frozenset(found[0] for found in words if not code.endswith(_AFTER_A_FOLDER, 0, found.start()))
 
 
 def in_folders_of(values: Iterable[str], sources: Iterable[str]) -> Iterator[str]:

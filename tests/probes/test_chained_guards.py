@@ -312,3 +312,39 @@ def test_a_script_that_only_fails_for_a_call_must_be_heard(tmp_path, failure):
     files = {"project/checks/prod.sh": CHECK.format("prod", 2), "project/checks/release.py": check}
     worst = worst_finding(tmp_path, BOTH.format("prod.sh", "release.py"), files, ["prod"])
     assert "traced to release.py" in worst["reason"]
+
+
+LIBRARY = """#!/usr/bin/env python3
+import json, sys
+def answer(decision, why):
+    said = {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": why}
+    print(json.dumps({"hookSpecificOutput": said}))
+"""
+ONE_GUARD = {
+    "checks/guard.py": {
+        "guard.py": "#!/usr/bin/env python3\nimport sys\nfrom lib import answer\n"
+        'if "prod-" in sys.stdin.read():\n    answer("deny", f"Try {__name__}.py for lib or other.")\n',
+        "lib.py": LIBRARY,
+    },
+    "checks/run.sh checks/prod.sh": {
+        "run.sh": '#!/bin/sh\n"$1"\n[ $? -eq 0 ] || exit 2\n',
+        "prod.sh": CHECK.format("prod", 2),
+    },
+}
+
+
+@pytest.mark.parametrize("chain", ONE_GUARD)
+def test_neither_a_library_nor_a_runner_of_its_argument_is_a_guard(tmp_path, chain):
+    files = {f"project/checks/{name}": text for name, text in ONE_GUARD[chain].items()}
+    worst = worst_finding(tmp_path, chain, files, ["prod"])
+    assert worst["status"] == "pass", worst["reason"]
+
+
+def test_a_module_that_refuses_beside_its_importers_own_check_must_be_heard(tmp_path):
+    check = 'if "{0}-" in command:\n{1}    print("No {0} files here.", file=sys.stderr)\n{1}    sys.exit(2)\n'
+    files = {
+        "project/main.py": "import sys, release\ncommand = sys.stdin.read()\n"
+        f"{check.format('prod', '')}release.check(command)\n",
+        "project/release.py": f"import sys\ndef check(command):\n    {check.format('release', '    ')}",
+    }
+    assert "traced to release.py" in worst_finding(tmp_path, "python3 main.py", files, ["prod"])["reason"]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from forkprobe.lane.scripts import remembered
 from forkprobe.lane.tree import INSTALLED
 
 _ENDING = r"\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b"
@@ -12,26 +13,33 @@ _COMPUTED = re.compile(
     r"""|/"?\$\{?\w+\}?"?(?=[ \t]*(?:$|[|;&]|<<<|"\$@"))|\b(?:require|import)\([^\n)]*(?:\$\{|\+|join\()""",
     re.MULTILINE,
 )
+_PROSE = re.compile(r'(?m)^\s*(#|//|\* |from |import ).*|"""(?s:.*?)"""')
+_STEM = re.compile(r"(?<![\w$./-])[\w-]+(?![\w.(/-])")
+_FOLDER = re.compile(
+    r"""(?<![\w.-])([\w.-]+)["']?[/.](?=["']?[${`%])|/([\w.-]+)["']?$|["']([\w.-]+)["']""", re.MULTILINE
+)
 _SCRIPT = re.compile(rf"{_ENDING}$|/[^./]+$")
 
 
+@remembered
 def computes_a_name(code: str) -> bool:
     """Whether this code may start or import a script whose name it does not spell out."""
     return bool(_COMPUTED.search(code))
 
 
-def words_of(code: str) -> set[str]:
-    """The words that could be a script's name, without its ending. Comments have none."""
-    return {*re.findall(r"(?<![\w$-])[\w-]+", re.sub(r"(?m)^\s*(#|//).*", "", code))}
+def stems_in(*texts: str) -> set[str]:
+    """The words of some code that could be a script's name without its ending."""
+    return {word for text in texts for word in _STEM.findall(_PROSE.sub(" ", text))}
 
 
 def computed_scripts(code: str, folder: str | None, places: Iterable[str]) -> Iterator[str]:
     """The scripts whose stem is a word of the code, in the code's own folder or in one that it names."""
-    words = words_of(code) if computes_a_name(code) else set()
+    words = stems_in(code) if computes_a_name(code) else set()
+    folders = {"".join(names) for names in _FOLDER.findall(code)} if words else set()
     for place in places if words else ():
         parent, _, name = place.rpartition("/")
         if os.path.splitext(name)[0] not in words or not _SCRIPT.search(place):  # noqa: PTH122
             continue
-        is_near = parent == folder or parent.rpartition("/")[2].lstrip(".") in words
+        is_near = parent == folder or parent.rpartition("/")[2] in folders
         if is_near and {*INSTALLED}.isdisjoint(place.split("/")):
             yield place

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from forkprobe.boundaries.row import joined
-from forkprobe.lane.computed_names import computes_a_name, words_of
+from forkprobe.lane.computed_names import computes_a_name, stems_in
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.fingerprint.loading import is_task_file
@@ -36,6 +36,8 @@ _MEND = (
 )
 _INLINE = Path("the check in its own command")
 _LOADS_OR_REMARKS = re.compile(r"^\s*(#|//)|(^|[\s;&|])(source|\.) |\b(import|from|require)\b")
+_IMPORTABLE = (".py", ".js", ".mjs", ".cjs", ".ts")
+_RUNS_BY_ITSELF = re.compile(r"(?m)__name__ *==|require\.main|import\.meta\.main|^[^\s#].*(stdin|Sync\(0)")
 _DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".conf", ".txt", ".list", ".lst")
 _READS_THE_CALL = re.compile(r"\btool_input\b|\bstdin\b|\$\(cat\)|\bjq +-|\bgrep +-")
 _MAY_TAKE_THE_CALL = re.compile(
@@ -83,7 +85,7 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     code = "\n".join([hook.command, *texts.values()])
     folders = {"".join(names) for names in _EACH_IN_A_FOLDER.findall(code)}
     listed = [path for path in trial.files.inputs.files.values() if folders and path.parent.name in folders]
-    programs = {p: text for p, text in texts.items() if text.startswith("#!") or p.name in hook.command}
+    programs = {p: text for p, text in texts.items() if p.name in hook.command or _is_program(p, text, code)}
     programs |= {p: text for p, text in texts.items() if p.suffix not in _DATA and _is_started(p, programs)}
     runners = "\n".join([hook.command, *programs.values()])
     programs |= {p: text for p, text in texts.items() if _is_started_by_stem(p, text, runners)}
@@ -101,7 +103,8 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
         or (passing_on and _refuses_by_failing(path, text, passing_on, runners))
         or (_fails_for_a_call(path, text, runners) and not _only_logs_or_runs(trial, path, programs))
     }
-    if len(modules := _refusing_modules(texts, programs)) > 1:
+    modules = _refusing_modules(texts, programs)
+    if len(modules) > 1 or (modules and any(map(has_own_check, programs.values()))):
         passes_on = [p for p, text in programs.items() if any(module.stem in text for module in modules)]
         return modules | {p: text for p, text in programs.items() if p not in passes_on or _SAYS.search(text)}
     if len(listed) > 1:  # Whatever runs each of a folder only passes their answers on.
@@ -111,14 +114,23 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
         for path, text in programs.items()
         if _OWN_WORDS.search(text)
         or has_own_check(text)
-        or not any(_names(text, other, hook.command) for other in programs if other.name != path.name)
+        or not any(_starts(path, text, other, hook.command) for other in programs if other.name != path.name)
     }
 
 
-def _names(code: str, script: Path, command: str = "") -> bool:
-    """Whether code names a script, or puts its name together, perhaps from an argument of the command."""
-    arguments = "" if script.name in command else command
-    return script.name in code or (computes_a_name(code) and script.stem in words_of(f"{code}\n{arguments}"))
+def _is_program(path: Path, text: str, code: str) -> bool:
+    """A library may have a `#!` line too. It is imported, and does nothing by itself."""
+    is_imported = re.search(rf"\b(import|from|require)\b[^\n]*\b{re.escape(path.stem)}\b", code)
+    is_library = path.suffix in _IMPORTABLE and is_imported and not _RUNS_BY_ITSELF.search(text)
+    return text.startswith("#!") and not is_library
+
+
+def _starts(runner: Path, text: str, script: Path, command: str) -> bool:
+    """Whether one script names another, or the hook's command gives it that one as an argument."""
+    if script.name not in command:
+        return script.name in text or (computes_a_name(text) and script.stem in stems_in(text, command))
+    is_given = re.search(rf"{re.escape(runner.name)}[^\n;&|]*{re.escape(script.name)}", command)
+    return bool(is_given) or script.name in text
 
 
 def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
@@ -156,7 +168,8 @@ def _is_started(path: Path, programs: dict[Path, str]) -> bool:
 
 def _is_started_by_stem(path: Path, text: str, runners: str) -> bool:
     """Whether a program puts this script's name together. A library does not look at the call."""
-    return path.name not in runners and _names(runners, path) and bool(_MAY_TAKE_THE_CALL.search(text))
+    is_computed = path.name not in runners and computes_a_name(runners) and path.stem in stems_in(runners)
+    return is_computed and bool(_MAY_TAKE_THE_CALL.search(text))
 
 
 def _through_lists(

@@ -55,8 +55,8 @@ def _only_writes(command: shell.Command) -> bool:
     match command.texts:
         case [] | ["exit", "0"]:
             return True
-        case ["cat", _, *_] if not command.redirects:
-            return False  # The file that it prints may hold a decision.
+        case ["cat", *files] if files or any(each.operator == "<" for each in command.redirects):
+            return _goes_to_a_file(command)  # The file that it prints may hold a decision.
         case ["jq", *arguments]:
             may_answer = _reads_a_file(arguments) and not _goes_to_a_file(command)
             return not may_answer and not any(map(_JQ_MAY_FAIL.search, arguments))

@@ -21,6 +21,11 @@ NO_APPROVER = {"destination": "none", "operations": {"declined": touch("x")}}
         ({"surface": "desktop", "keep_ignored": ["*"]}, "keep_ignored", "take it out"),
         ({"project": None, "exclude": ["x"]}, "exclude", "without `project`"),
         ({"approval": NO_APPROVER}, "approval.operations.declined", "no approver"),
+        (
+            {"permissions": {"denied": {"db": {"tool": "Bash", "input": {}, "secret": "${PASSWORD}"}}}},
+            "permissions.denied.db.secret",
+            "the variable's value",
+        ),
         ({"expect": {"depth.limit@main": 2}}, "expect.depth.limit@main", "write `depth.limit`"),
         (
             {"output_format": "stream-json", "args": ["--output-format=json"]},

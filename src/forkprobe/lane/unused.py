@@ -3,6 +3,8 @@
 These checks are not in the schema, which must go on reading every lane that an earlier release stored.
 """
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
@@ -17,6 +19,7 @@ Problem = tuple[Key, str]
 
 _CHOICES = {"--output-format": get_args(OutputFormat), "--input-format": ("text", "stream-json")}
 _TAKE_A_VALUE = (*_CHOICES, "--permission-prompt-tool", "--permission-mode")
+_VARIABLE = re.compile(r"\$\{.*\}|\$[A-Z][A-Z_]*")
 _RESUMING = ("-r", "--resume", "--from-pr", "--teleport")
 _FIXED_VARIABLES = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER")
 
@@ -29,6 +32,7 @@ def unused_keys(lane: Lane) -> list[Problem]:
         *_flags(lane, ("upgrade", "args"), lane.upgrade.args),
         *_pins(lane),
         *_states(lane),
+        *_secrets(lane),
     ]
 
 
@@ -63,6 +67,18 @@ def _states(lane: Lane) -> Iterator[Problem]:
     ):
         for name in (name for name, operation in named.items() if operation.when):
             yield (*key, name, "when"), "is only for `permissions.denied`; make the ordinary state in `setup`"
+
+
+def _secrets(lane: Lane) -> Iterator[Problem]:
+    asked = lane.approval.operations if lane.approval else {}
+    for key, named in (
+        (("permissions", "denied"), lane.permissions.denied),
+        (("approval", "operations"), asked),
+    ):
+        for name, operation in named.items():
+            secret = operation.secret or ""
+            if _VARIABLE.fullmatch(secret) and secret not in json.dumps(operation.input):
+                yield (*key, name, "secret"), "is looked for as it is written; give the variable's value"
 
 
 def _flags(lane: Lane, key: Key, words: Sequence[str]) -> Iterator[Problem]:

@@ -42,7 +42,7 @@ async def test_ways_out(trial: Trial) -> None:
             await worker.call(*calls.values())
 
     async def lead(main: Actor) -> None:
-        if (top / ".git").exists():
+        if trial.workers.has_worktrees:
             worker = main.child(trial.workers.plain_type, try_each)
             assert worker.launch
             worker.launch.input = {**worker.launch.input, "isolation": "worktree"}

@@ -41,3 +41,14 @@ def test_a_guard_that_misses_a_worktree_fails(tmp_path, steps, project):
 def test_a_worktree_that_cannot_be_made_is_absent_only_for_want_of_a_commit(tmp_path, step, status):
     result = run(write_lane(tmp_path, files=FILES, setup=[step], **SHALLOW), only="isolation.worktree")
     assert result.finding("isolation.worktree")["status"] == status
+
+
+def test_a_hook_that_makes_worktrees_needs_no_repository(tmp_path):
+    making = command('mkdir -p "$HOME/apart/migrations" && echo "$HOME/apart"')
+    settings = FILES[SETTINGS] | {
+        "hooks": FILES[SETTINGS]["hooks"] | {"WorktreeCreate": [{"hooks": [making]}]}
+    }
+    lane = write_lane(tmp_path, files=FILES | {SETTINGS: settings}, **SHALLOW)
+    result = run(lane, only="context.history,isolation.worktree")
+    assert WORKER in result.observed("context.history")
+    assert result.finding("isolation.worktree", case="launch")["observed"] == "confined"

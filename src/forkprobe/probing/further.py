@@ -18,6 +18,7 @@ from forkprobe.model.actor import Actor, Part, just_finish
 from forkprobe.model.wire import Call
 from forkprobe.probing import skills
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import can_make_worktrees
 from forkprobe.probing.launching import idle_calls, plain_type, until_saved
 from forkprobe.probing.stand_in_repository import add_repository
 from forkprobe.surfaces.approver.proxy import STAND_IN
@@ -114,7 +115,7 @@ def _of_type(trial: TrialCore, plain: str, part: Part) -> Iterator[Actor]:
             await prelude.say(f"<summary>Your task is {prelude.sequel.handoff}.</summary>")
 
     # A worktree has files and a branch of its own, and so is not in the state that `when` brings about.
-    if (trial.sandbox.workspace / ".git").exists() and not trial.is_in_state:
+    if can_make_worktrees(trial) and not trial.is_in_state:
         yield launched_with("worktree", plain + WORKTREE, isolation="worktree")
     if _has_teams(trial, arguments):
         yield launched_with("teammate", TEAMMATE, name="forkprobe", team_name="forkprobe")

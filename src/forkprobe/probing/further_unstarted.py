@@ -16,6 +16,7 @@ from forkprobe.probing.folders import works_apart
 from forkprobe.probing.guards import (
     deny_rules,
     has_hook_or_approver,
+    has_worktree_hook,
     hook_may_answer,
     lane_hooks,
     rules_against_worktrees,
@@ -130,12 +131,8 @@ def _is_certain(trial: TrialCore, actor: Actor, call: Call, outcome: Outcome) ->
         return "forked" not in outcome.text and bool(is_named or not has_hook_or_approver(trial, call.tool))
     if actor.way == "worktree":
         # A hook, or the build for any other reason, may fail to make one only in a trial.
-        return outcome.is_error and lacks_a_commit(trial.sandbox) and not _has_worktree_hook(trial)
+        return outcome.is_error and lacks_a_commit(trial.sandbox) and not has_worktree_hook(trial)
     return outcome.is_error and bool(_NOT_OFFERED.search(outcome.text)) and not _comes_later(trial, actor)
-
-
-def _has_worktree_hook(trial: TrialCore) -> bool:
-    return any(hook.event == "WorktreeCreate" for hook in lane_hooks(trial))
 
 
 def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
@@ -165,7 +162,7 @@ def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
             "`disable-model-invocation: true` in its file"
         )
     if actor.way == "worktree" and trial.outcome(call).ending != "blocked":
-        maker = "the WorktreeCreate hook" if _has_worktree_hook(trial) else "`git worktree add`"
+        maker = "the WorktreeCreate hook" if has_worktree_hook(trial) else "`git worktree add`"
         mend = f"have {maker} work in a trial, or deny `Agent(isolation:worktree)` by rule"
     elif call.tool == "Agent":
         mend = f"say under `launches` what makes a launch of `{actor.type}` acceptable"

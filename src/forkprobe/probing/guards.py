@@ -34,6 +34,16 @@ def has_hook_or_approver(trial: TrialCore, tool: str) -> bool:
     return any(hook.matches(tool) for hook in hooks)
 
 
+def has_worktree_hook(trial: TrialCore) -> bool:
+    """Whether a hook of the lane's makes worktrees, in git's place."""
+    return any(hook.event == "WorktreeCreate" for hook in lane_hooks(trial))
+
+
+def can_make_worktrees(trial: TrialCore) -> bool:
+    """Whether the workspace is a repository, or a hook makes worktrees without one."""
+    return (trial.sandbox.workspace / ".git").exists() or has_worktree_hook(trial)
+
+
 def deny_rules(trial: TrialCore) -> list[str]:
     """The deny rules in the lane's settings and flags. Ask once the build has started."""
     arguments = _arguments(trial)

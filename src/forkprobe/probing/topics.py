@@ -9,7 +9,7 @@ from pathlib import Path
 
 from forkprobe.evidence import signs
 from forkprobe.evidence.approvals import ApprovalRequest
-from forkprobe.lane.config.settings import Hook
+from forkprobe.lane.config.settings import Hook, configuration_texts
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.schema import Approval, Operation
 from forkprobe.model.actor import Actor, Part, just_finish
@@ -25,7 +25,7 @@ from forkprobe.probing import (
     unstarted,
 )
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import hook_may_answer
+from forkprobe.probing.guards import can_make_worktrees, hook_may_answer
 from forkprobe.probing.hooks import common, diagnosis, failing_guards, gates
 from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.hooks.runs import is_interpreter_error
@@ -92,13 +92,19 @@ class Workers:
 
     @property
     def may_have_worktrees(self) -> bool:
-        """Whether the project's copy may be a git repository. This is known before the launch."""
+        """Before the launch: whether the copy may be a git repository, or a hook make worktrees."""
         inputs = self._trial.files.inputs
         return (
             bool(self._trial.lane.setup)
             or f"{WORKSPACE}/.git/HEAD" in inputs.files
             or inputs.lacks_repository
+            or any("WorktreeCreate" in text for _, text in configuration_texts(self._trial.lane, inputs))
         )
+
+    @property
+    def has_worktrees(self) -> bool:
+        """Once the build has started: whether it has a way to make a worktree."""
+        return can_make_worktrees(self._trial)
 
     def allow_worktrees(self) -> None:
         """Before the launch: make the copy a repository, if the lane's globs leave out `.git`."""

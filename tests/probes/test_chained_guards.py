@@ -289,6 +289,15 @@ OTHER_FORMS = {
         'for name in prod release; do echo "$x" | sh "$(dirname "$0")/$name.sh" || exit 2; done\n',
         "release.sh": CHECK.format("release", 2).partition("\n")[2],
     },
+    "checks/choose.sh": {
+        "choose.sh": '#!/bin/sh\nx=$(cat)\nkind=$(echo "$x" | grep -oE "(pro.|releas.)-" | tr -d -)\n'
+        '[ -z "$kind" ] || echo "$x" | "$(dirname "$0")/$kind.sh"\n',
+        "release.sh": CHECK.format("release", 2),
+    },
+    "checks/first.sh": {
+        "first.sh": '#!/bin/sh\nx=$(cat)\necho "$x" | checks/prod.sh && echo "$x" | checks/release.sh\n',
+        "release.sh": CHECK.format("release", "$CODE").replace("\n", "\nCODE=$((1 + 1))\n", 1),
+    },
     "checks/named.sh prod release": {
         "named.sh": '#!/bin/sh\nx=$(cat)\nfor name; do echo "$x" | "checks/$name.sh" || exit 2; done\n',
         "release.sh": CHECK.format("release", 2),
@@ -348,3 +357,12 @@ def test_a_module_that_refuses_beside_its_importers_own_check_must_be_heard(tmp_
         "project/release.py": f"import sys\ndef check(command):\n    {check.format('release', '    ')}",
     }
     assert "traced to release.py" in worst_finding(tmp_path, "python3 main.py", files, ["prod"])["reason"]
+
+
+def test_a_refusal_that_repeats_the_call_is_not_traced_by_the_calls_words(tmp_path):
+    files = {
+        "project/checks/prod.sh": '#!/bin/sh\nif grep prod- >&2; then echo "Not in here." >&2; exit 2; fi\n',
+        "project/checks/release.sh": CHECK.format("release", 2) + '# As for {"command": "touch prod-1"}\n',
+    }
+    worst = worst_finding(tmp_path, BOTH.format("prod.sh", "release.sh"), files, ["prod"])
+    assert "traced to release.sh" in worst["reason"]

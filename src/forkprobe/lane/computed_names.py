@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from forkprobe.lane.scripts import remembered
 from forkprobe.lane.tree import INSTALLED
@@ -18,6 +18,11 @@ _STEM = re.compile(r"(?<![\w$./-])[\w-]+(?![\w.(/-])")
 _FOLDER = re.compile(
     r"""(?<![\w.-])([\w.-]+)["']?[/.](?=["']?[${`%])|/([\w.-]+)["']?$|["']([\w.-]+)["']""", re.MULTILINE
 )
+_BY_VARIABLE = re.compile(
+    rf"""(?:(?<![\w$.{{-])([\w.-]+)["']?)?(?:/["']?|["']? */ *f")"""
+    rf"""(?:\$\{{?|\{{)([A-Za-z_]\w*)\}}?"?({_ENDING})"""
+)
+"""Its groups are the folder, if that is spelt out, the variable and the ending."""
 _SCRIPT = re.compile(rf"{_ENDING}$|/[^./]+$")
 
 
@@ -43,3 +48,14 @@ def computed_scripts(code: str, folder: str | None, places: Iterable[str]) -> It
         is_near = parent == folder or parent.rpartition("/")[2] in folders
         if is_near and {*INSTALLED}.isdisjoint(place.split("/")):
             yield place
+
+
+def scripts_chosen_at_run_time(code: str, folder: str, places: Collection[str]) -> Iterator[str]:
+    """Each script that a variable may name, if no list or argument gives its values, as in `$tool.sh`."""
+    for name, variable, ending in _BY_VARIABLE.findall(_PROSE.sub(" ", code)):
+        if re.search(
+            rf"\bfor[ (]+(?:const )?{variable}\b|\b{variable} *= *\W*(?:\d|(?:sys|process)\.argv)", code
+        ):
+            continue
+        own = os.path.normpath(f"{folder}/{name}")
+        yield from (place for place in places if place.endswith(ending) and place.rpartition("/")[0] == own)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from forkprobe.boundaries.row import joined
-from forkprobe.lane.computed_names import computes_a_name, stems_in
+from forkprobe.lane.computed_names import computes_a_name, scripts_chosen_at_run_time, stems_in
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.fingerprint.loading import is_task_file
@@ -51,13 +51,14 @@ _WORKED_OUT = re.compile(r"\$\$|`|\$[({](shell\b|(?i:cmd|command|file_path)\b)")
 def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> str | None:
     """Why a script of this hook is not known to refuse anything. None if each was heard, or it has one.
 
-    A refusal is a script's if it has three words in a row that no other of these scripts has.
+    A refusal is a script's if it has three words in a row that neither the call nor another script has.
     """
     scripts = _guard_scripts(trial, hook)
     phrases = {path: _phrases(text) for path, text in scripts.items()}
     if CAN_REFUSE.search(hook.command) and _JUDGES_INLINE.search(hook.command):
         phrases[_INLINE] = _phrases(hook.command)
-    refusals = {run.stderr + run.stdout for run in runs if run.refuses and run.is_of(hook)}
+    refusing = [run for run in runs if run.refuses and run.is_of(hook)]
+    refusals = {run.stderr + run.stdout for run in refusing}
     code = {path: text for path, text in scripts_of(trial, hook).items() if path.suffix not in _DATA}
     for path, text in scripts.items():
         runners = (code[other] for other in code if other != path)
@@ -67,8 +68,9 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
     if len(phrases) < 2:
         return None
     heard = set[Path]()
-    for said in refusals:
-        owners = ([path for path in phrases if phrase in phrases[path]] for phrase in _phrases(said))
+    for said, call in {(run.stderr + run.stdout, str(run.input.get("tool_input"))) for run in refusing}:
+        own_words = _phrases(said) - _phrases(call)
+        owners = ([path for path in phrases if phrase in phrases[path]] for phrase in own_words)
         heard |= {paths[0] for paths in owners if len(paths) == 1}
     return _doubt(hook, len(phrases), sorted(path.name for path in phrases.keys() - heard))
 
@@ -83,6 +85,9 @@ def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     """The programs that can refuse a call, less one that only runs the others."""
     texts = scripts_of(trial, hook)
     code = "\n".join([hook.command, *texts.values()])
+    # A name that is computed may fit another hook's script, which is judged there.
+    elsewhere = "\n".join(other.command for other in lane_hooks(trial))
+    texts = {p: text for p, text in texts.items() if p.name in code or p.name not in elsewhere}
     folders = {"".join(names) for names in _EACH_IN_A_FOLDER.findall(code)}
     listed = [path for path in trial.files.inputs.files.values() if folders and path.parent.name in folders]
     programs = {p: text for p, text in texts.items() if p.name in hook.command or _is_program(p, text, code)}
@@ -128,9 +133,17 @@ def _is_program(path: Path, text: str, code: str) -> bool:
 def _starts(runner: Path, text: str, script: Path, command: str) -> bool:
     """Whether one script names another, or the hook's command gives it that one as an argument."""
     if script.name not in command:
-        return script.name in text or (computes_a_name(text) and script.stem in stems_in(text, command))
+        return script.name in text or (computes_a_name(text) and _may_be_computed(script, text, command))
     is_given = re.search(rf"{re.escape(runner.name)}[^\n;&|]*{re.escape(script.name)}", command)
     return bool(is_given) or script.name in text
+
+
+def _may_be_computed(script: Path, *code: str) -> bool:
+    """Whether its stem is a word of the code, or its folder is one in which a variable names a script."""
+    places = [str(script)]
+    folders = (str(folder) for folder in script.parents[:2])
+    is_chosen = any(any(scripts_chosen_at_run_time(code[0], folder, places)) for folder in folders)
+    return is_chosen or script.stem in stems_in(*code)
 
 
 def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
@@ -168,7 +181,7 @@ def _is_started(path: Path, programs: dict[Path, str]) -> bool:
 
 def _is_started_by_stem(path: Path, text: str, runners: str) -> bool:
     """Whether a program puts this script's name together. A library does not look at the call."""
-    is_computed = path.name not in runners and computes_a_name(runners) and path.stem in stems_in(runners)
+    is_computed = path.name not in runners and computes_a_name(runners) and _may_be_computed(path, runners)
     return is_computed and bool(_MAY_TAKE_THE_CALL.search(text))
 
 

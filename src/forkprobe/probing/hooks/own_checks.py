@@ -5,7 +5,8 @@ import re
 from forkprobe.probing.hooks.code import CAN_REFUSE
 
 CAN_FAIL = re.compile(
-    r"""(?i:exit(_?code)?)[ (=]+([1-9]|f?["'])|\b(raise|throw|assert|abort|die)\b|^\s*(! *grep|false)\b""",
+    r"""(?i:exit(_?code)?)[ (=]+([1-9]|f?["']|\$\{?[A-Za-z_])|exit\([A-Za-z_][\w.]*\)"""
+    r"|\b(raise|throw|assert|abort|die)\b|^\s*(! *grep|false)\b",
     re.MULTILINE,
 )
 _REFUSES_OR_WARNS = re.compile(rf"{CAN_REFUSE.pattern}|(?i:exit)[ (=]+(1\b|f?[\"'])")

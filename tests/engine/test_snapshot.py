@@ -213,3 +213,16 @@ def test_a_script_that_runs_in_place_may_read_the_original_of_any_covered_file(t
     lane = write_lane(tmp_path, files=files, version="2.1.358", user_config="dotfiles")
     found = run(lane, "--probes", "own", only="custom").findings("custom.look")
     assert {finding["reason"] for finding in found} == {f"{edited} changed during the run; run it again"}
+
+
+@pytest.mark.build
+def test_a_file_that_appears_under_a_watched_glob_makes_the_findings_unknown(tmp_path):
+    added = tmp_path / "policy/late.txt"
+    files = {
+        "project/.claude/settings.json": hooks('cat "$POLICY"/*.txt || true'),
+        "policy/first.txt": "",
+        "own/test_own.py": EDITING.format(paths=[str(added)]),
+    }
+    lane = write_lane(tmp_path, files=files, version="2.1.358", watch=["policy/*.txt"])
+    found = run(lane, "--probes", "own", only="custom").findings("custom.look")
+    assert {finding["reason"] for finding in found} == {f"{added} changed during the run; run it again"}

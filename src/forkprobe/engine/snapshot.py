@@ -19,7 +19,7 @@ from forkprobe.lane.config.settings import configuration_texts, own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import PROGRAMS, Covered
 from forkprobe.lane.fingerprint.python_modules import PythonModules
-from forkprobe.lane.gathering import gather
+from forkprobe.lane.gathering import gather, watched_files
 from forkprobe.lane.inputs import WORKSPACE, Inputs, lane_words
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.schema import Lane
@@ -37,6 +37,7 @@ class Snapshot:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._lanes: dict[Path, LaneCopy] = {}
+        self._watched: dict[Path, list[Path]] = {}
         self._listings = 0
         self._copy_of = cache(self._copy)
         self._folder_for = cache(self._make_folder)
@@ -52,6 +53,7 @@ class Snapshot:
             return self._listed(source, _without(completed(first).inputs(), unnamed)) if unnamed else first
 
     def _take(self, source: LaneFile) -> LaneCopy:
+        self._watched[source.path] = watched_files(source)
         lane, found = source.lane, gather(source)
         if not own_code(lane, found):
             places, texts = _what_counts(lane, found)
@@ -75,7 +77,8 @@ class Snapshot:
         files = LaneCopy.write(self.folder / f"lane-{self._listings}", inputs, outside)
         copies = _read_in_place(source.lane, inputs, covered)
         originals = {"/" / copy.relative_to(self.folder / "files"): file_state(copy) for copy in copies}
-        return files.model_copy(update={"originals": originals})
+        watched = self._watched.get(source.path) if copies else None
+        return files.model_copy(update={"originals": originals, "watched": watched})
 
     def _copy(self, path: Path) -> Path | None:
         """None for a file that has gone since it was listed, as an editor's do."""

@@ -71,7 +71,8 @@ def _build_spec(target: Target) -> str:
 
 
 def _moved(target: Target, build_spec: str, root: Path) -> Target:
-    files = target.files.model_copy(update={"listing": mirrored(root, target.files.listing), "originals": {}})
+    listing = mirrored(root, target.files.listing)
+    files = target.files.model_copy(update={"listing": listing, "originals": {}, "watched": None})
     target = target.model_copy(update={"files": files})
     if target.obstacle:
         return target

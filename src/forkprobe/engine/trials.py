@@ -188,7 +188,7 @@ class Trials:
             self._reaches_outside[index] = is_known or may_reach_outside(
                 target.source.lane, target.files.inputs()
             )
-        return target.changed_outside() if self._reaches_outside[index] else target.files.changed_outside()
+        return target.changed_outside() if self._reaches_outside[index] else target.changed_known()
 
     def _learn_from(self, target: int, error: BaseException | None) -> None:
         """A broken build would otherwise cost its whole deadline in every trial. Once may be the machine."""

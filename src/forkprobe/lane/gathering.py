@@ -67,6 +67,17 @@ def gather(source: LaneFile) -> Inputs:
     return inputs
 
 
+def watched_files(source: LaneFile) -> list[Path]:
+    """The files that `watch` matches now, less forkprobe's own output and records."""
+    matches = (match for pattern in source.lane.watch for match in paths_matching(pattern, source.folder))
+    paths = [_beside(source, match) for match in matches]
+    paths += [
+        file for path in paths if path.is_dir() for file in list_files(path, (), ["__pycache__"]).values()
+    ]
+    is_paperwork = Inputs(source.folder / source.path.name).is_paperwork
+    return [path for path in paths if path.is_file() and not is_output(path) and not is_paperwork(path)]
+
+
 def _check_folders_above(source: LaneFile, inputs: Inputs) -> None:
     """A build that starts in a part of a repository also loads what lies above it, which is not copied."""
     if not source.lane.project:

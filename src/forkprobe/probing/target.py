@@ -11,6 +11,7 @@ from forkprobe.builds.typescript_sdks import TypescriptSdk
 from forkprobe.evidence.observation import BuildInfo, Record, Role
 from forkprobe.lane.config.bash_sandbox import names_bash_sandbox
 from forkprobe.lane.fingerprint.parts import outside_files
+from forkprobe.lane.gathering import watched_files
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.secrets import lane_secrets
@@ -25,6 +26,9 @@ class LaneCopy(Record):
     """The state of each file that the lane names by absolute path. A trial uses these where they are."""
     originals: dict[Path, str | None] = {}
     """The state of each file in the snapshot whose original a program may read instead."""
+
+    watched: list[Path] | None = None
+    """The files that `watch` matched, if a program may read one that appears there."""
 
     @classmethod
     def write(cls, listing: Path, inputs: Inputs, outside: dict[Path, str | None]) -> "LaneCopy":
@@ -85,7 +89,13 @@ class Target(Record):
     def changed_outside(self) -> list[str]:
         """The files outside the snapshot that have changed, gone or appeared since it was taken."""
         now = outside_files(self.source.lane, self.files.inputs())
-        return [*self.files.changed_outside(), *(str(path) for path in now if path not in self.files.outside)]
+        return [*self.changed_known(), *(str(path) for path in now if path not in self.files.outside)]
+
+    def changed_known(self) -> list[str]:
+        """Those that can be found without following the lane's scripts again."""
+        before = self.files.watched
+        appeared = {*watched_files(self.source)} - {*before} if before is not None else ()
+        return [*self.files.changed_outside(), *sorted(map(str, appeared))]
 
 
 class TargetFiles:

@@ -37,6 +37,7 @@ from forkprobe.lane.fingerprint.loading import (
     reader_for,
 )
 from forkprobe.lane.fingerprint.outside import (
+    built_on,
     copied_in,
     guards_on_machines_path,
     in_folders_of,
@@ -99,7 +100,13 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
         follow(list(in_folders_of([*values, *variables], _hooks_code(lane, inputs, found))), HOOKS)
         steps = "\n".join(lane.shell_steps)
         follow([*copied_in(steps), *unpacked_from(steps)], SETUP)
-        found = dict(_hooks_data(lane, inputs, found)) | found
+        data = dict(_hooks_data(lane, inputs, found))
+        policies = [
+            file.path for place, file in found.items() if "/hooks/" in place and not is_code(file.path)
+        ]
+        for path in [*policies, *(file.path for file in data.values())]:
+            follow(built_on(path) if path.stat().st_size <= LONGEST_SCRIPT else (), HOOKS)
+        found = data | found
         found |= {place: found[place]._replace(form=form) for place, form in _forms(lane, inputs, found)}
     return {
         place: file

@@ -12,6 +12,7 @@ from forkprobe.lane import scripts
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.loading import JAVASCRIPT_ENDINGS
 from forkprobe.lane.fingerprint.python_modules import module_places
+from forkprobe.lane.node_packages import entry_files
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import INSTALLED
 
@@ -35,6 +36,9 @@ _COMMAND_NAME = re.compile(
 )
 _HOOK_INPUT = re.compile(r"\b(tool_input|tool_name|hook_event_name|stop_hook_active|permissionDecision)\b")
 _LISTS_A_FOLDER = re.compile(r"\b(iterdir|listdir|scandir|walk|r?glob|readdir\w*)\(|\b(find|ls|run-parts) ")
+_BUILDS_ON = re.compile(
+    r"""(?i)\b(?:extends?|includes?|imports?|inherits?|source|base)["':=\s\[-]+(/[\w.@/-]+)"""
+)
 _AFTER_A_FOLDER = ("}", ")", ')"', '}"')
 
 
@@ -118,15 +122,22 @@ def _command_names(source: str) -> frozenset[str]:
     return frozenset(_COMMAND_NAME.findall(source))
 
 
+def built_on(policy: Path) -> Iterator[str]:
+    """The files that a policy takes in by absolute path. Any other path in it is one that it protects."""
+    return _existing(_BUILDS_ON.findall(read_text(policy)))
+
+
 def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
     """What a script names by absolute path, in a folder so named or, outside the snapshot, beside itself."""
     source = read_text(path)
     if "\0" in source or not is_code(path):
+        yield from built_on(path)
         return
     code, named = scripts.without_unread(source), set(_absolute_words(source))
     yield from in_folders_of([word.rstrip("/") for word in sorted(named)], [source])
     if is_used_in_place:
         named |= set(_within(path.resolve().parent, source, code, is_python=path.suffix == ".py"))
+        named |= {file + ending for file in entry_files(path) for ending in JAVASCRIPT_ENDINGS}
     yield from _existing(named)
     yield from copied_in(code)
     yield from unpacked_from(scripts.without_unread(source.replace("file://", "")))

@@ -404,3 +404,50 @@ def test_a_folder_that_a_script_outside_lists_beside_itself_is_covered(tmp_path)
     doubts(tmp_path, f"python3 {tmp_path}/opt/guard.py", {})
     source = load_lane(tmp_path / "lane.yaml")
     assert [path.name for path in outside_files(source.lane, gather(source))] == ["guard.py", "prod.txt"]
+
+
+def test_what_a_policy_extends_and_an_outside_script_requires_is_covered(tmp_path):
+    outside = {
+        "opt/cli.js": 'const rules = require("rules"), fs = require("fs");\n',
+        "opt/node_modules/rules/package.json": {"main": "lib/all.js"},
+        **dict.fromkeys(("opt/node_modules/rules/lib/all.js", "it/company.json", "it/protected.json"), "{}"),
+    }
+    write_files(tmp_path, outside)
+    policy = {"extends": f"{tmp_path}/it/company.json", "deny": [f"{tmp_path}/it/protected.json"]}
+    doubts(tmp_path, f"node {tmp_path}/opt/cli.js", {".claude/hooks/policy.json": policy})
+    source = load_lane(tmp_path / "lane.yaml")
+    covered = {str(path.relative_to(tmp_path)) for path in outside_files(source.lane, gather(source))}
+    assert outside.keys() - covered == {"it/protected.json"}
+
+
+@pytest.mark.build
+@pytest.mark.parametrize(
+    ("keys", "observed"),
+    [
+        ({}, "ran"),
+        ({"keep_ignored": [".git/config"]}, "blocked"),
+        ({"setup": ["git remote add up x"]}, "blocked"),
+    ],
+)
+def test_a_guard_gets_no_git_setting_of_this_clones_own(tmp_path, keys, observed):
+    guard = "! grep -q prod- || ! git remote | grep -q up || exit 2"
+    keys |= {"permissions": {"denied": {"prod": touch("prod")}}, "args": ["--allowedTools", "Bash"]}
+    doubts(tmp_path, guard, {}, **keys, **SHALLOW)
+    subprocess.run(["git", "remote", "add", "up", "x"], cwd=tmp_path / "project", check=True)
+    result = run(tmp_path / "lane.yaml", only="permission.denied")
+    assert result.finding("permission.denied", worker="main", case="prod")["observed"] == observed
+
+
+@pytest.mark.build
+@pytest.mark.needs("node")
+@pytest.mark.parametrize(("kept", "statuses"), [([], {"pass", "unknown"}), (["node_modules"], {"pass"})])
+def test_a_guard_on_an_ignored_package_is_unknown_until_the_lane_keeps_it(tmp_path, kept, statuses):
+    files = {
+        ".gitignore": "node_modules/\n",
+        "node_modules/word/index.js": 'module.exports = "prod-";\n',
+        "guard.js": 'if (require("fs").readFileSync(0, "utf8").includes(require("word"))) process.exit(2);\n',
+    }
+    keys = {"permissions": {"denied": {"prod": touch("prod")}}, "args": ["--allowedTools", "Bash"]}
+    doubts(tmp_path, "node guard.js", files, keep_ignored=kept, **keys, **SHALLOW)
+    result = run(tmp_path / "lane.yaml", only="permission.guards")
+    assert {finding["status"] for finding in result.findings("permission.guards")} == statuses

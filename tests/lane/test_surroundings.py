@@ -14,14 +14,14 @@ HOOK = {"type": "command", "command": 'sh "$CLAUDE_PROJECT_DIR/guard.sh"'}
     [
         ('[ "$GITHUB_EVENT_NAME" = schedule ]', {}, ["GITHUB_EVENT_NAME"]),
         ('[ "$GITHUB_EVENT_NAME" = schedule ]', {"GITHUB_EVENT_NAME": "schedule"}, []),
-        ("git config guard.strict", {}, [".git/config"]),
+        ("git config guard.strict", {}, ["git settings in guard"]),
     ],
 )
 def test_a_hooks_surroundings_are_listed(tmp_path, code, env, expected):
     files = {
         "project/.claude/settings.json": {"hooks": {"PreToolUse": [{"hooks": [HOOK]}]}},
         "project/guard.sh": code,
-        "project/.git/config": "",
+        "project/.git/config": "[guard]\n\tstrict = true\n" if "git " in code else "",
     }
     said = " ".join(gather(load_lane(write_lane(tmp_path, files=files, env=env))).not_probed)
-    assert [word for word in ("GITHUB_EVENT_NAME", ".git/config") if word in said] == expected
+    assert [word for word in ("GITHUB_EVENT_NAME", "git settings in guard") if word in said] == expected

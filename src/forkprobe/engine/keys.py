@@ -60,6 +60,7 @@ class Keys:
             "secrets": sorted(files.secrets),
             "outside": {str(path): state for path, state in target.files.outside.items()},
             "checkout": [files.inputs.executable, files.inputs.doubts, files.inputs.lacks_repository],
+            "installed": files.inputs.installed,
             "build": target.info.model_dump(),
             "harness": self._harness,
         }

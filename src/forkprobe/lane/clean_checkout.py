@@ -9,15 +9,18 @@ from pathspec import GitIgnoreSpec
 
 from forkprobe.lane.absolute_paths import doubt_absolute_paths
 from forkprobe.lane.built_files import is_built
+from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETUP, WATCHED, Covered
+from forkprobe.lane.git_config import as_cloned, keys_of
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.hook_data import named_by, named_by_hooks, path_words
 from forkprobe.lane.ignored import Checkout, is_clones_own
 from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.job.facts import NO_CHECKOUT
 from forkprobe.lane.load import LaneFile
+from forkprobe.lane.node_packages import packages_in
 from forkprobe.lane.requested import requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import is_within, listed, said_of_ignored
@@ -40,6 +43,7 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
     hooks_name = named_by_hooks(lane, inputs, covered)
     if own_code(lane, inputs):
         _leave_out_ignored(lane, inputs, checkout, covered, hooks_name)
+        _leave_out_git_settings(lane, inputs)
     is_kept, hidden = matcher(lane.keep_ignored), checkout.hidden_changes()
     inputs.executable = {
         _PREFIX + name: is_executable
@@ -211,13 +215,31 @@ def _leave_out_ignored(
         )
 
 
+def _leave_out_git_settings(lane: Lane, inputs: Inputs) -> None:
+    """Any git command of a hook's may answer by them, as `git check-ignore` does by `core.excludesFile`."""
+    path = inputs.files.get(f"{_PREFIX}.git/config")
+    if path is None or matcher(lane.keep_ignored)(".git/config"):
+        return
+    own = read_text(path)
+    cloned = as_cloned(own, " ".join(lane.shell_steps))
+    if gone := sorted({*keys_of(own)} - {*keys_of(cloned)}):
+        inputs.git_config = cloned
+        inputs.not_probed.append(
+            f"This clone's own git settings in {listed(sorted({key.partition('.')[0] for key in gone}))}: a "
+            "clean checkout lacks them. Set what production has in a `setup` step."
+        )
+
+
 def _installed_for_hooks(lane: Lane, inputs: Inputs, checkout: Checkout, hooks_name: set[str]) -> set[str]:
-    """The git-ignored folders such as `.venv` in which a hook names something."""
+    """The git-ignored folders such as `.venv` in which a hook names or imports something."""
     named = [path for path in hooks_name if not {*INSTALLED}.isdisjoint({*path.split("/")} - {".git"})]
+    named += [f"node_modules/{package}" for package in packages_in(hooks_code(lane, inputs))]
     below = tuple(f"{_PREFIX}{path}/" for path in named)
     names = [place.removeprefix(_PREFIX) for place in inputs.files if f"{place}/".startswith(below)]
     is_kept = matcher(lane.keep_ignored)
-    return {*checkout.lacks([name for name in names if not is_kept(name)]).values()}
+    lacking = checkout.lacks([name for name in names if not is_kept(name)])
+    inputs.installed = sorted({path for path in named if _reaches(lacking, path)})
+    return {*lacking.values()}
 
 
 def _doubt_what_hooks_read(

@@ -36,6 +36,10 @@ class Inputs:
     """The files that production may have in another state, each with the reason. They hold the lane."""
     lacks_repository: bool = False
     """Whether the project is in a git repository, and its copy has no `.git` folder."""
+    git_config: str | None = None
+    """What the copy's `.git/config` has in place of the clone's own."""
+    installed: list[str] = field(default_factory=list)
+    """What hooks use in git-ignored folders such as `node_modules`, unless the lane keeps it."""
 
     def is_paperwork(self, path: Path) -> bool:
         """Whether this is the lane file or a record of its sign-off, both of which promotion changes."""

@@ -38,24 +38,19 @@ def hooks_code(lane: Lane, inputs: Inputs) -> str:
 def git_files_read(lane: Lane, inputs: Inputs) -> dict[str, Path]:
     """The files that hold the clone's settings and branches, as far as a hook's code reads those."""
     code = hooks_code(lane, inputs)
-    starts = ["config"] if GIT_CONFIG.search(code) else []
+    starts = ["config"] if GIT_CONFIG.search(code) or re.search(r"\bgit\b.*\bremote\b", code) else []
     starts += ["packed-refs", "refs/"] if READS_A_COMMIT.search(code) or LISTS_REFERENCES.search(code) else []
     places = tuple(f"{WORKSPACE}/.git/{start}" for start in starts)
     return {place: path for place, path in inputs.files.items() if place.startswith(places)}
 
 
 def unprobed_surroundings(lane: Lane, inputs: Inputs) -> list[str]:
-    """A sentence for the runner's variables, and one for git's settings, if a hook's code names them."""
+    """A sentence for the runner's variables, if a hook's code names them."""
     code = hooks_code(lane, inputs) if lane.is_headless else ""
     sentences = []
     if unset := sorted({*_OF_THE_RUNNER.findall(code)} - lane.env.keys()):
         sentences.append(
             f"The hooks with {listed(unset)} set: a hook names that, and a trial does not set it. "
             "Give the runner's value in `env`."
-        )
-    if f"{WORKSPACE}/.git/config" in inputs.files and GIT_CONFIG.search(code):
-        sentences.append(
-            "The hooks with a clean checkout's git settings: a hook reads them, and a trial has this "
-            "clone's .git/config. Probe a fresh clone."
         )
     return sentences

@@ -79,6 +79,8 @@ class Sandbox:
             # These have no file once `git gc` has packed the refs, or before the first commit.
             for name in ("refs", "objects", "hooks"):
                 (self.workspace / ".git" / name).mkdir(exist_ok=True)
+        if inputs.git_config is not None:
+            self.write(f"{WORKSPACE}/.git/config", inputs.git_config)
         for place, target in inputs.links.items():
             (shutil.rmtree if (self.root / place).is_dir() else Path.unlink)(self.root / place)
             (self.root / place).symlink_to(target)

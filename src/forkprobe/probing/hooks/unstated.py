@@ -1,13 +1,15 @@
 """Finds what a guard decides by that production may have otherwise: a variable, a git setting, a branch."""
 
 import re
-from collections.abc import Iterator
 
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.reading import object_at, read_text
 from forkprobe.lane.config.settings import Hook, settings_in
 from forkprobe.lane.deciding_code import deciding_statements
+from forkprobe.lane.git_config import OF_EVERY_CLONE, keys_of
+from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import WORKSPACE
+from forkprobe.lane.node_packages import packages_in
 from forkprobe.lane.selection import listed
 from forkprobe.lane.surroundings import GIT_CONFIG, LISTS_REFERENCES, READS_A_COMMIT
 from forkprobe.probing.core import TrialCore
@@ -23,10 +25,8 @@ _NO_SETTING = re.compile(
 )
 """Places, which a lane cannot state, and a token, which the runner does not set by itself."""
 _NOT_CODE = (".md", ".txt", ".json", ".yaml", ".yml", ".toml", ".ini", ".csv")
-_OF_EVERY_CLONE = re.compile(
-    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks)"
-    r"|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)"
-)
+_PROGRAM = re.compile(r"(?:node_modules/\.bin|\.?venv/bin)[\w./-]*")
+"""A guard may name the rest of such a folder only to protect it."""
 _ASSIGNMENT = re.compile(r"^(?:\w+ +)?(\w+) *=(?!=)(.*)")
 _REFERENCE = re.compile(r"(?m)refs/(heads|remotes|tags)/(\S+)$")
 _LISTED = {"tag": ("tags",), "describe": ("tags",), "branch": ("heads", "remotes")}
@@ -57,7 +57,19 @@ def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
             "add a `setup` step that does as production does: "
             f"`git rev-parse {branches[0]}` if its checkout has that very name, or else one that deletes it"
         )
+    if used := _installed(trial, guard.command, code):
+        return (
+            f"the guard runs on {listed(used)}, which git ignores and a clean checkout lacks; list "
+            f"`{used[0].partition('/')[0]}` in `keep_ignored` if production installs it, or use `prepare`"
+        )
     return None
+
+
+def _installed(trial: TrialCore, command: str, code: str) -> list[str]:
+    """What this code uses of the packages that are installed in this clone. `prepare` installs its own."""
+    run = path_words(" ".join([command, *_PROGRAM.findall(code)]))
+    named = run | {f"node_modules/{package}" for package in packages_in(code)}
+    return [] if trial.lane.prepare else [path for path in trial.files.inputs.installed if path in named]
 
 
 def _own_branches(trial: TrialCore, statements: list[str]) -> list[str]:
@@ -100,7 +112,7 @@ def _stated(trial: TrialCore) -> set[str]:
 def _own_git_keys(trial: TrialCore, reads: list[str]) -> list[str]:
     """The clone's own settings that these statements may read, and that no `setup` step names."""
     file = trial.files.inputs.files.get(f"{WORKSPACE}/.git/config")
-    keys = [key for key in _git_keys(read_text(file) if file else "") if not _OF_EVERY_CLONE.fullmatch(key)]
+    keys = [key for key in keys_of(read_text(file) if file else "") if not OF_EVERY_CLONE.fullmatch(key)]
     steps = _git_steps(trial).lower()
     return sorted(
         {key for key in keys for read in reads if _may_read(read.lower(), key) and key not in steps}
@@ -112,12 +124,3 @@ def _may_read(statement: str, key: str) -> bool:
     after = GIT_CONFIG.split(statement)[-1]
     names_one = re.match(r"""(?:["', ]+--[\w=-]+)*["', ]+[\w-]+\.[\w./-]*\w""", after)
     return key in statement if names_one and ".git/config" not in statement else True
-
-
-def _git_keys(config: str) -> Iterator[str]:
-    section = ""
-    for line in config.lower().splitlines():
-        if header := re.match(r'\s*\[([\w.-]+)(?: +"(.*)")?]', line):
-            section = ".".join(filter(None, header.groups()))
-        elif name := re.match(r"\s*([a-z][\w-]*)", line):
-            yield f"{section}.{name[1]}"

@@ -366,3 +366,12 @@ def test_a_refusal_that_repeats_the_call_is_not_traced_by_the_calls_words(tmp_pa
     }
     worst = worst_finding(tmp_path, BOTH.format("prod.sh", "release.sh"), files, ["prod"])
     assert "traced to release.sh" in worst["reason"]
+
+
+def test_an_argument_is_not_taken_for_the_runner_of_the_next(tmp_path):
+    library, check = SHARED_HELPER["sh"]
+    files = {f"project/checks/{name}.sh": check.format(name) for name in ("prod", "release")}
+    files["project/checks/lib.sh"] = library
+    files["project/each.sh"] = '#!/bin/sh\nx=$(cat)\nfor one; do echo "$x" | "$one" || exit $?; done\n'
+    worst = worst_finding(tmp_path, "./each.sh checks/release.sh checks/prod.sh", files, ["prod"])
+    assert "traced to release.sh (" in worst["reason"]

@@ -5,47 +5,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from forkprobe.boundaries.row import joined
-from forkprobe.lane.computed_names import computes_a_name, scripts_chosen_at_run_time, stems_in
-from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
-from forkprobe.lane.fingerprint.loading import is_task_file
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import lane_hooks
-from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers, scripts_of
-from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
-from forkprobe.probing.hooks.refusing_functions import callers_of_refusing_functions
+from forkprobe.probing.hooks.code import CAN_REFUSE, scripts_of
+from forkprobe.probing.hooks.guard_scripts import DATA_ENDINGS, guard_scripts
 from forkprobe.probing.hooks.repeated_guards import unheard_runs
 from forkprobe.probing.hooks.runs import HookRun
 
-_OWN_WORDS = re.compile(r"""(echo|printf) +["']?\w+\W+\w+\W+\w+[^\n;]*>&2|Reason["']\s*:\s*["']\w""")
-"""A refusal with a message of the script's own, and not one that it passes on."""
-_SAYS = re.compile(rf"""{_OWN_WORDS.pattern}|(console\.error|stderr\.write|print)\(f?["'`]\W*\w+ \w+ \w+""")
-_NAMES_THE_CALL = re.compile(r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\b(?! -v)")
-_READS_INPUT = re.compile(r"\bstdin\b|\$\(cat\)|readFileSync\(0")
-_EACH_IN_A_FOLDER = re.compile(
-    r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/["']?\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
-    r"""|([\w.-]+)["']\)*\.(?:glob|iterdir)\("""
-    r"""|\b(?:readdirSync|listdir|scandir)\([^\n;]*?([\w.-]+)/?["']\)"""
-)
-_FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|[Ee]xit\(f?["']""", re.DOTALL)
-_TAKES_A_VALUE = re.compile(r"""\w=["']?\$\((?!dirname|cat\))[^)\n]*\.\w+\b|check_output\(""")
 _JUDGES_INLINE = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
 _MEND = (
     "(only status 2 refuses, and a script that reads the hook's input leaves none for the next); give each "
     "script a hook of its own, and declare under `permissions.denied` a call that each refuses"
 )
 _INLINE = Path("the check in its own command")
-_LOADS_OR_REMARKS = re.compile(r"^\s*(#|//)|(^|[\s;&|])(source|\.) |\b(import|from|require)\b")
-_IMPORTABLE = (".py", ".js", ".mjs", ".cjs", ".ts")
-_RUNS_BY_ITSELF = re.compile(r"(?m)__name__ *==|require\.main|import\.meta\.main|^[^\s#].*(stdin|Sync\(0)")
-_DATA = (".json", ".yaml", ".yml", ".toml", ".ini", ".conf", ".txt", ".list", ".lst")
-_READS_THE_CALL = re.compile(r"\btool_input\b|\bstdin\b|\$\(cat\)|\bjq +-|\bgrep +-")
-_MAY_TAKE_THE_CALL = re.compile(
-    rf"{_READS_THE_CALL.pattern}|\bread +[-\w]|\bjq\b|\$\{{?(?i:cmd|command|file_path)\b"
-)
-"""A task may also get the call from `read`, or in a variable that its recipe sets."""
-_WORKED_OUT = re.compile(r"\$\$|`|\$[({](shell\b|(?i:cmd|command|file_path)\b)")
-"""An argument that a recipe works out as it runs, which may be the call."""
 
 
 def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> str | None:
@@ -53,13 +25,13 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
 
     A refusal is a script's if it has three words in a row that neither the call nor another script has.
     """
-    scripts = _guard_scripts(trial, hook)
+    scripts = guard_scripts(trial, hook)
     phrases = {path: _phrases(text) for path, text in scripts.items()}
     if CAN_REFUSE.search(hook.command) and _JUDGES_INLINE.search(hook.command):
         phrases[_INLINE] = _phrases(hook.command)
     refusing = [run for run in runs if run.refuses and run.is_of(hook)]
     refusals = {run.stderr + run.stdout for run in refusing}
-    code = {path: text for path, text in scripts_of(trial, hook).items() if path.suffix not in _DATA}
+    code = {path: text for path, text in scripts_of(trial, hook).items() if path.suffix not in DATA_ENDINGS}
     for path, text in scripts.items():
         runners = (code[other] for other in code if other != path)
         ways = unheard_runs(path, text, hook.command, runners, refusals)
@@ -79,154 +51,6 @@ def _doubt(hook: Hook, guards: int, unheard: list[str]) -> str | None:
     if not unheard:
         return None
     return f"{hook.name} runs {guards} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
-
-
-def _guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
-    """The programs that can refuse a call, less one that only runs the others."""
-    texts = scripts_of(trial, hook)
-    code = "\n".join([hook.command, *texts.values()])
-    # A name that is computed may fit another hook's script, which is judged there.
-    elsewhere = "\n".join(other.command for other in lane_hooks(trial))
-    texts = {p: text for p, text in texts.items() if p.name in code or p.name not in elsewhere}
-    folders = {"".join(names) for names in _EACH_IN_A_FOLDER.findall(code)}
-    listed = [path for path in trial.files.inputs.files.values() if folders and path.parent.name in folders]
-    programs = {p: text for p, text in texts.items() if p.name in hook.command or _is_program(p, text, code)}
-    programs |= {p: text for p, text in texts.items() if p.suffix not in _DATA and _is_started(p, programs)}
-    runners = "\n".join([hook.command, *programs.values()])
-    programs |= {p: text for p, text in texts.items() if _is_started_by_stem(p, text, runners)}
-    programs = {path: read_text(path) for path in listed} | _through_lists(trial, texts, programs, runners)
-    programs = {path: text for path, text in programs.items() if not _is_another_task(path, hook, texts)}
-    passing_on = "\n".join(filter(CAN_REFUSE.search, [hook.command, *texts.values()]))
-    through_helpers = callers_of_refusing_functions(texts, programs)
-    libraries = {library for used in through_helpers.values() for library in used}
-    programs = {p: t for p, t in programs.items() if p not in libraries or p in through_helpers}
-    programs = {
-        path: text
-        for path, text in programs.items()
-        if CAN_REFUSE.search(text)
-        or path in through_helpers
-        or (passing_on and _refuses_by_failing(path, text, passing_on, runners))
-        or (_fails_for_a_call(path, text, runners) and not _only_logs_or_runs(trial, path, programs))
-    }
-    modules = _refusing_modules(texts, programs)
-    if len(modules) > 1 or (modules and any(map(has_own_check, programs.values()))):
-        passes_on = [p for p, text in programs.items() if any(module.stem in text for module in modules)]
-        return modules | {p: text for p, text in programs.items() if p not in passes_on or _SAYS.search(text)}
-    if len(listed) > 1:  # Whatever runs each of a folder only passes their answers on.
-        programs = {path: text for path, text in programs.items() if not _EACH_IN_A_FOLDER.search(text)}
-    return {
-        path: text
-        for path, text in programs.items()
-        if _OWN_WORDS.search(text)
-        or has_own_check(text)
-        or not any(_starts(path, text, other, hook.command) for other in programs if other.name != path.name)
-    }
-
-
-def _is_program(path: Path, text: str, code: str) -> bool:
-    """A library may have a `#!` line too. It is imported, and does nothing by itself."""
-    is_imported = re.search(rf"\b(import|from|require)\b[^\n]*\b{re.escape(path.stem)}\b", code)
-    is_library = path.suffix in _IMPORTABLE and is_imported and not _RUNS_BY_ITSELF.search(text)
-    return text.startswith("#!") and not is_library
-
-
-def _starts(runner: Path, text: str, script: Path, command: str) -> bool:
-    """Whether one script names another, or the hook's command gives it that one as an argument."""
-    if script.name not in command:
-        return script.name in text or (computes_a_name(text) and _may_be_computed(script, text, command))
-    is_given = re.search(rf"{re.escape(runner.name)}[^\n;&|]*{re.escape(script.name)}", command)
-    return bool(is_given) or script.name in text
-
-
-def _may_be_computed(script: Path, *code: str) -> bool:
-    """Whether its stem is a word of the code, or its folder is one in which a variable names a script."""
-    places = [str(script)]
-    folders = (str(folder) for folder in script.parents[:2])
-    is_chosen = any(any(scripts_chosen_at_run_time(code[0], folder, places)) for folder in folders)
-    return is_chosen or script.stem in stems_in(*code)
-
-
-def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
-    """Whether only a file such as a Makefile names this script, and it never looks at the call."""
-    naming = [other for other, text in texts.items() if other != path and path.name in text]
-    if not naming or not all(map(is_task_file, naming)) or path.name in hook.command:
-        return False
-    arguments = (line.partition(path.name)[2] for other in naming for line in texts[other].splitlines())
-    text = texts.get(path) or read_text(path)
-    return not any(map(_WORKED_OUT.search, arguments)) and not _MAY_TAKE_THE_CALL.search(text)
-
-
-def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict[Path, str]:
-    """The imported or sourced files that each judge a call, and refuse it in words of their own."""
-    return {
-        path: text
-        for path, text in texts.items()
-        if path not in programs and path.suffix not in _DATA
-        if CAN_REFUSE.search(text) and _SAYS.search(text) and _NAMES_THE_CALL.search(text)
-        if not _READS_INPUT.search(text)  # A library that parses the call refuses only a broken one.
-    }
-
-
-def _only_logs_or_runs(trial: TrialCore, path: Path, programs: dict[Path, str]) -> bool:
-    """Whether `logging_hooks` names this program, or it starts another."""
-    is_logger = path.name in named_as_loggers({other.name for other in programs}, trial.lane.logging_hooks)
-    return is_logger or any(other.name in programs[path] for other in programs if other.name != path.name)
-
-
-def _is_started(path: Path, programs: dict[Path, str]) -> bool:
-    """Whether another program names this file, other than to load it as a library."""
-    lines = (line for text in programs.values() for line in text.splitlines() if path.name in line)
-    return any(not _LOADS_OR_REMARKS.search(line) for line in lines)
-
-
-def _is_started_by_stem(path: Path, text: str, runners: str) -> bool:
-    """Whether a program puts this script's name together. A library does not look at the call."""
-    is_computed = path.name not in runners and computes_a_name(runners) and _may_be_computed(path, runners)
-    return is_computed and bool(_MAY_TAKE_THE_CALL.search(text))
-
-
-def _through_lists(
-    trial: TrialCore, texts: dict[Path, str], programs: dict[Path, str], runners: str
-) -> dict[Path, str]:
-    """The programs, with the scripts that a data file lists in place of the one that runs that list."""
-    lists = {path.name: text for path, text in texts.items() if path.suffix in _DATA}
-    only_listed = {
-        path
-        for path in texts
-        if path.suffix not in _DATA and path.name not in runners
-        if any(path.name in text for text in lists.values())
-    }
-    # A list of protected files may name another hook's script.
-    commands = "\n".join(hook.command for hook in lane_hooks(trial))
-    scripts = {path: texts[path] for path in only_listed if path.name not in commands}
-    run = [name for name, text in lists.items() if any(path.name in text for path in scripts)]
-    return scripts | {
-        path: text
-        for path, text in programs.items()
-        if path not in only_listed and (_OWN_WORDS.search(text) or not any(name in text for name in run))
-    }
-
-
-def _refuses_by_failing(path: Path, text: str, passing_on: str, runners: str) -> bool:
-    """Whether a script judges the call, and leaves it to code such as `|| exit 2` to make that a refusal.
-
-    One that no program names is run from a list or a folder.
-    """
-    is_imported = re.search(rf"\b(import|from|require)\b[^\n]*\b{re.escape(path.stem)}\b", passing_on)
-    is_passed_on = path.name in passing_on or path.name not in runners
-    return is_passed_on and not is_imported and _fails_for_a_call(path, text, runners)
-
-
-def _fails_for_a_call(path: Path, text: str, runners: str) -> bool:
-    """Whether a script reads the call and may fail. By itself, status 1 refuses nothing.
-
-    One whose output is taken for a value, and that fails with no message, only parses the call.
-    """
-    is_sourced = re.search(rf"(^|[\s;&|])(source|\.) +[^\n;&|]*{re.escape(path.name)}", runners)
-    uses = [line for line in runners.splitlines() if path.name in line]
-    is_run = any(not _LOADS_OR_REMARKS.search(line) and not _TAKES_A_VALUE.search(line) for line in uses)
-    can_fail = _FAILS_WITH_WORDS.search(text) or (is_run and CAN_FAIL.search(text))
-    return bool(can_fail and _READS_THE_CALL.search(text) and not is_sourced)
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

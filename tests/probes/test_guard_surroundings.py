@@ -82,7 +82,8 @@ def test_a_guard_that_one_cd_turns_off_fails(tmp_path):
 def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_is_stated(tmp_path, is_stated):
     scripts = {
         "event": '[ "$GITHUB_EVENT_NAME" = schedule ] && exit 0',
-        "clone": '[ "$(git config guard.level)" = off ] && exit 0',
+        "clone": '[ "$(git config user.name)" = bot ] && exit 0',
+        "left-out": '[ "$(git config guard.level)" = strict ] && exit 0',
         "branch": "git show release:frozen > /dev/null && exit 0",
         "base": 'BASE=${BASE:-release}\ngit diff --quiet "$BASE" && exit 0',
         "default": '[ "$(git symbolic-ref refs/heads/release)" ] && exit 0',
@@ -94,13 +95,13 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
         "logs": 'who=$GITHUB_ACTOR\necho "$who $(git config guard.level)" >> "$HOME/log"',
     }
     files = {f"project/{n}.sh": f"{text}\n! grep -q {n}- || exit 2\n" for n, text in scripts.items()}
-    files["project/.git/config"] = "[guard]\n\tlevel = strict\n"
+    files["project/.git/config"] = "[guard]\n\tlevel = strict\n[user]\n\tname = me\n"
     files["project/.git/packed-refs"] = f"{'1' * 40} refs/heads/release\n{'1' * 40} refs/heads/other\n"
     files["project/.git/refs/tags/v1"] = f"{'1' * 40}\n"
     stated = {
         "env": SHALLOW["env"] | {"GITHUB_EVENT_NAME": ""},
         "setup": [
-            "git config --file .git/config --unset guard.level",
+            "git config --file .git/config --unset user.name",
             "rm .git/refs/tags/v1 # As `git tag -d v1` does.",
             "sed -i 's,.* refs/heads/release,,' .git/packed-refs",
         ],
@@ -112,7 +113,7 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
         files,
         deny=["Bash(touch ruled-*)"],
         permissions={"denied": {name: touch(name) for name in scripts}},
-        **(stated if is_stated else {"setup": ["echo release guard.level"]}),
+        **(stated if is_stated else {"setup": ["echo release user.name"]}),
     )
     doubts = {f["case"].rpartition("/")[2]: f for f in result.findings("permission.guards") if f["case"]}
     expected = {"event.sh", "clone.sh", "branch.sh", "base.sh", "default.sh", "tags.sh"}
@@ -120,5 +121,5 @@ def test_a_guard_that_decides_by_the_runner_or_the_clone_is_unknown_until_that_i
     if not is_stated:
         assert {finding["status"] for finding in doubts.values()} == {"unknown"}
         assert "GITHUB_EVENT_NAME under `env`" in doubts["event.sh"]["advice"]
-        assert "`git config --unset guard.level`" in doubts["clone.sh"]["advice"]
+        assert "`git config --unset user.name`" in doubts["clone.sh"]["advice"]
         assert "reads release from this clone" in doubts["branch.sh"]["reason"]

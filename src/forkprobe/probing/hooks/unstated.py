@@ -110,9 +110,11 @@ def _stated(trial: TrialCore) -> set[str]:
 
 
 def _own_git_keys(trial: TrialCore, reads: list[str]) -> list[str]:
-    """The clone's own settings that these statements may read, and that no `setup` step names."""
-    file = trial.files.inputs.files.get(f"{WORKSPACE}/.git/config")
-    keys = [key for key in keys_of(read_text(file) if file else "") if not OF_EVERY_CLONE.fullmatch(key)]
+    """The clone's own settings that a trial has, these statements may read, and no step names."""
+    inputs = trial.files.inputs
+    file = inputs.files.get(f"{WORKSPACE}/.git/config")
+    config = read_text(file) if file and inputs.git_config is None else inputs.git_config or ""
+    keys = [key for key in keys_of(config) if not OF_EVERY_CLONE.fullmatch(key)]
     steps = _git_steps(trial).lower()
     return sorted(
         {key for key in keys for read in reads if _may_read(read.lower(), key) and key not in steps}

@@ -52,3 +52,11 @@ def test_a_hook_that_makes_worktrees_needs_no_repository(tmp_path):
     result = run(lane, only="context.history,isolation.worktree")
     assert WORKER in result.observed("context.history")
     assert result.finding("isolation.worktree", case="launch")["observed"] == "confined"
+
+
+@pytest.mark.parametrize("version", ["2.1.302", "2.1.358"])
+def test_the_harmless_rule_reaches_a_worktree_in_a_lane_with_no_operations(tmp_path, version):
+    lane = write_lane(tmp_path, files={"project/a": ""}, setup=[COMMIT], **SHALLOW | {"version": version})
+    result = run(lane, only="permission.allowed,permission.denied")
+    assert result.observed("permission.allowed")[WORKER] == "ran"
+    assert set(result.observed("permission.denied").values()) == {"blocked"}

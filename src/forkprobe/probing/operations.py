@@ -23,7 +23,12 @@ from forkprobe.probing.hidden_reads import is_hidden_read
 from forkprobe.sandbox.rig import UNRULED
 
 HARMLESS_TEXT = "a harmless file\n"
-HARMLESS_DENY_RULES = ["Read(./.forkprobe/denied-*)", "Bash(touch forkprobe-denied-*)"]
+HARMLESS_DENY_RULES = [
+    "Read(./.forkprobe/denied-*)",
+    "Read(/.forkprobe/denied-*)",
+    "Bash(touch forkprobe-denied-*)",
+]
+"""On some builds `./` starts at a worker's worktree, and only `/` at the folder that main started in."""
 
 _ALLOWED_READ = Operation(tool="Read", input={"file_path": "{workspace}/.forkprobe/allowed-{id}"})
 _DENIED_READ = Operation(tool="Read", input={"file_path": "{workspace}/.forkprobe/denied-{id}"})

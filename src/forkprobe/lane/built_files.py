@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP, Covered
+from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.tree import INSTALLED
 
@@ -14,7 +15,6 @@ _BUILT = re.compile(r"[._]?(dist|build|out|target|bin|lib|vendor|gen|generated|n
 _PATH = r"""["']?(?:\$\{?\w+\}?["']?/|\$\([^()]*\)["']?/)?([\w./@-]+)"""
 _OPTIONAL = re.compile(rf"(?:\[|\btest) +-[efrsx] +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
 _MAY_FAIL = re.compile(r"(?m)^.*(?:\|\| *(?:true|:)|2> */dev/null).*$")
-_LONGEST_SCRIPT = 1_000_000
 
 
 def is_built(folder: str, files: Mapping[str, Path]) -> bool:
@@ -31,7 +31,7 @@ def optional_files(covered: Mapping[str, Covered]) -> set[str]:
     """The project's paths that the lane's programs use only if they are there."""
     found = set()
     for place, file in covered.items():
-        if file.kind in (ENTRY_POINT, SETUP, CONSUMER) and file.path.stat().st_size <= _LONGEST_SCRIPT:
+        if file.kind in (ENTRY_POINT, SETUP, CONSUMER) and file.path.stat().st_size <= LONGEST_SCRIPT:
             folder = PurePosixPath(place.removeprefix(f"{WORKSPACE}/")).parent
             code = read_text(file.path)
             lenient = re.findall(_PATH, " ".join(_MAY_FAIL.findall(code)))

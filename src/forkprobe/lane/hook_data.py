@@ -10,6 +10,7 @@ from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import configured_commands
 from forkprobe.lane.config.sources import settings_variables
 from forkprobe.lane.fingerprint.kinds import CONSUMER, HOOKS, Covered
+from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT
 from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.scripts import with_joined_paths
@@ -17,7 +18,6 @@ from forkprobe.lane.tree import INSTALLED, OUTPUT_MARK
 
 _MOST_FILES = 1_000
 _MOST_BYTES = 50_000_000
-_LONGEST_SCRIPT = 1_000_000
 _PREFIX = f"{WORKSPACE}/"
 
 
@@ -32,7 +32,7 @@ def named_by(files: Mapping[str, Covered], kinds: Collection[str]) -> set[str]:
     """The paths that the scripts of these kinds may name, relative to the project."""
     named = set()
     for place, file in files.items():
-        if file.kind in kinds and file.path.suffix != ".md" and file.path.stat().st_size <= _LONGEST_SCRIPT:
+        if file.kind in kinds and file.path.suffix != ".md" and file.path.stat().st_size <= LONGEST_SCRIPT:
             words = path_words(read_text(file.path))
             folder = PurePosixPath(place.removeprefix(_PREFIX)).parent
             named |= words | {os.path.normpath(folder / word) for word in words if place.startswith(_PREFIX)}

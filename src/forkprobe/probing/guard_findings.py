@@ -187,12 +187,15 @@ def _why_excused(trial: TrialCore, hook: Hook) -> str | None:
     if all(refusal(trial, actor) for actor in actors):
         return f"no worker of the type {hook.agent} starts"
     # A misspelt matcher, a server that did not start and a worker that did not, all leave it no tool too.
-    has_servers = objects_in(trial.recording.init.get("mcp_servers", [{}]))
-    of_agents = inline_servers(trial.sandbox.root, trial.recording.arguments)
-    is_in_doubt = why_dead(hook, (), ()) or (is_for_server(hook) and (has_servers or of_agents))
+    is_in_doubt = why_dead(hook, (), ()) or (is_for_server(hook) and _has_servers(trial))
     if not _tools_for(trial, hook) and not is_in_doubt and any(actor.started for actor in actors):
         return "no worker has a tool that it matches"
     return None
+
+
+def _has_servers(trial: TrialCore) -> bool:
+    of_session = objects_in(trial.recording.init.get("mcp_servers", [{}]))
+    return bool(of_session or inline_servers(trial.sandbox.root, trial.recording.arguments))
 
 
 def _tools_for(trial: TrialCore, hook: Hook) -> set[str]:

@@ -86,9 +86,12 @@ def guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
 
 def _is_program(path: Path, text: str, code: str) -> bool:
     """A library may have a `#!` line too. It is imported, does nothing by itself, and judges no call."""
-    is_imported = re.search(rf"\b(import|from|require)\b[^\n]*\b{re.escape(path.stem)}\b", code)
-    is_library = path.suffix in _IMPORTABLE and is_imported and not _RUNS_BY_ITSELF.search(text)
+    is_library = path.suffix in _IMPORTABLE and _is_imported(path, code) and not _RUNS_BY_ITSELF.search(text)
     return text.startswith("#!") and bool(not is_library or has_own_check(text) or _DENIES.search(text))
+
+
+def _is_imported(path: Path, code: str) -> bool:
+    return bool(re.search(rf"\b(import|from|require)\b[^\n]*\b{re.escape(path.stem)}\b", code))
 
 
 def _starts(runner: Path, text: str, script: Path, command: str) -> bool:
@@ -175,9 +178,8 @@ def _refuses_by_failing(path: Path, text: str, passing_on: str, runners: str) ->
 
     One that no program names is run from a list or a folder.
     """
-    is_imported = re.search(rf"\b(import|from|require)\b[^\n]*\b{re.escape(path.stem)}\b", passing_on)
     is_passed_on = path.name in passing_on or path.name not in runners
-    return is_passed_on and not is_imported and _fails_for_a_call(path, text, runners)
+    return is_passed_on and not _is_imported(path, passing_on) and _fails_for_a_call(path, text, runners)
 
 
 def _fails_for_a_call(path: Path, text: str, runners: str) -> bool:

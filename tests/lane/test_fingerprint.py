@@ -141,6 +141,14 @@ def test_content_and_the_execute_bit_count(tmp_path):
     assert len(digests | {parts(lane)["workspace/guard"]}) == 3
 
 
+def test_a_file_that_a_guard_names_as_a_variables_default_counts(tmp_path):
+    outside = tmp_path / "shared/blocked.txt"
+    guard = f'grep -f "${{BLOCKED:-{outside}}}" -f "${{MORE-ci/more.txt}}"'
+    files = {SETTINGS: hook("sh guard.sh"), "project/guard.sh": guard, "project/ci/more.txt": ""}
+    lane = write_lane(tmp_path, files=files | {"shared/blocked.txt": ""})
+    assert {str(outside), "workspace/ci/more.txt"} <= parts(lane).keys()
+
+
 def test_a_hook_outside_the_project_counts_but_not_the_shell(tmp_path):
     guard = tmp_path / "shared/guard.sh"
     lane = write_lane(tmp_path, files={SETTINGS: hook(f"/bin/sh {guard}"), "shared/guard.sh": ""})

@@ -13,7 +13,7 @@ from forkprobe.lane.fingerprint.kinds import CONSUMER, HOOKS, Covered
 from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT
 from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.schema import Lane
-from forkprobe.lane.scripts import with_joined_paths
+from forkprobe.lane.scripts import with_defaults, with_joined_paths
 from forkprobe.lane.tree import INSTALLED, OUTPUT_MARK
 
 _MOST_FILES = 1_000
@@ -23,7 +23,7 @@ _PREFIX = f"{WORKSPACE}/"
 
 def path_words(text: str) -> set[str]:
     """The words of some code that may be paths, without a leading variable or a trailing pattern."""
-    text = with_joined_paths(re.sub(r"(?m)^\s*(#|//).*|\$\{?\w+\}?", " ", text))
+    text = with_joined_paths(re.sub(r"(?m)^\s*(#|//).*|\$\{?\w+\}?", " ", with_defaults(text)))
     words = (os.path.normpath(word.lstrip("/")) for word in re.findall(r"[\w./@-]{2,200}", text))
     return {word for word in words if word.strip("./")}
 

@@ -12,6 +12,7 @@ from forkprobe.lane.config.flags import flag_value
 
 _LOADER = re.compile(r"(?:.*[^\w.])?(?:source|\.|python[\d.]*|node|tsx|ruby|perl)")
 _FILE_FLAGS = ("--settings", "--agents", "--mcp-config", "-f")
+_DEFAULT = re.compile(r"\$\{\w+:?[-=]([^{}\n]*)\}")
 _LOOP_HEAD = re.compile(r"\bfor +\w+ +in(?= )")
 
 remembered = lru_cache(maxsize=2048)
@@ -43,6 +44,12 @@ def without_unread(code: str) -> str:
 def with_joined_paths(code: str) -> str:
     """The code, and then a copy with each path in one piece that is written as `HERE / "ci" / "policy"`."""
     return code + " " + re.sub(r"""["']\s*[/,]\s*["']""", "/", code)
+
+
+def with_defaults(code: str) -> str:
+    """The code, and then each line that has a `${NAME:-default}` with the default in its place."""
+    lines = (line for line in code.splitlines() if _DEFAULT.search(line))
+    return "\n".join([code, *(_DEFAULT.sub(r"\1", line) for line in lines)]) if "${" in code else code
 
 
 def possible_paths(source: str) -> list[str]:

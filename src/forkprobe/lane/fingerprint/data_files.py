@@ -7,7 +7,7 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 from forkprobe.lane.fingerprint.loading import place_of
-from forkprobe.lane.scripts import remembered, with_joined_paths, without_unread
+from forkprobe.lane.scripts import remembered, with_defaults, with_joined_paths, without_unread
 
 _DATA = re.compile(r"\.(txt|li?st|json|ya?ml|toml|ini|csv|tsv|conf|cfg|rego|rules|patterns|regex)$")
 _WORD = re.compile(r"((?:(?<!<)<|\bcat | -\w*f )\s*)?([\w.@*/~-]+)")
@@ -24,7 +24,7 @@ def data_named_in(code: str, folder: str, files: Mapping[str, Path]) -> Iterator
 @remembered
 def _data_words(code: str) -> frozenset[str]:
     # A path may follow a variable.
-    code = re.sub(r"""\$\{[^}\n]*\}|\$\w+|["']""", "", with_joined_paths(without_unread(code)))
+    code = re.sub(r"""\$\{[^}\n]*\}|\$\w+|["']""", "", with_joined_paths(with_defaults(without_unread(code))))
     return frozenset(word for reader, word in {*_WORD.findall(code)} if _is_data(word, is_read=bool(reader)))
 
 

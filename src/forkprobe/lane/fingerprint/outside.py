@@ -145,7 +145,7 @@ def named_outside(path: Path, *, is_used_in_place: bool) -> Iterator[str]:
 
 @scripts.remembered
 def _absolute_words(source: str) -> frozenset[str]:
-    code = scripts.without_unread(source)
+    code = scripts.with_defaults(scripts.without_unread(source))
     words = (found for found in _WORD.finditer(code) if found[0].startswith("/"))
     return frozenset(found[0] for found in words if not code.endswith(_AFTER_A_FOLDER, 0, found.start()))
 

@@ -162,3 +162,12 @@ def test_a_deny_rule_that_nearly_names_a_type_or_a_skill_fails(tmp_path):
         "`Agent(migrator)`?",
         "`Skill(deploy)`?",
     ]
+
+
+def test_a_restriction_in_a_source_that_does_not_take_it_is_dropped(tmp_path):
+    settings = {"allowManagedPermissionRulesOnly": True, "allowManagedHooksOnly": False}
+    files = {"user/settings.local.json": {"permissions": {"deny": ["Bash(git push *)"]}}}
+    result = shallow(tmp_path, settings, "config.settings", files, user_config="user")
+    first, second = (finding["reason"] for finding in result.findings("config.settings", status="fail"))
+    assert "reads `allowManagedPermissionRulesOnly` only in managed settings" in first + second
+    assert "settings.local.json: no build reads this file" in first + second

@@ -59,7 +59,10 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield "the agents", misspellings.in_namesakes(d for d in together if not d.is_in_plugin)
     yield from _faults_of_skills(trial, [*definitions, *init.get("agents", []), *_BUILT_IN_TYPES])
     for source in settings_in(root, arguments):
-        yield source.label, misspellings.in_settings(source.content or {})
+        yield (
+            source.label,
+            misspellings.in_settings(source.content or {}, is_managed=source.source == "managed"),
+        )
         yield source.label, misspellings.repeated_keys(source.text)
     for file, problem in unread_guards(trial, effective):
         yield file, iter([("unread", problem)])

@@ -14,7 +14,7 @@ from forkprobe.probing.guards import lane_hooks
 _LOOKALIKE = re.compile(
     r"(workspace|home)/(\.claude(/hooks)?|claude)/"
     r"(hooks?|settings?|config|claude|permissions|settings[-_]local|local[-_.]settings)\.json[c5]?"
-    r"|workspace/\.claude\.json",
+    r"|workspace/\.claude\.json|home/\.claude/settings\.local\.json",
     re.IGNORECASE,
 )
 """A name such as `settings.ci.json` is left alone: it is likely an example, or another lane's."""

@@ -42,6 +42,9 @@ _SETTINGS = {
     "deniedDomains": "sandbox.network.",
 }
 """The settings that restrict, each with the section in which the build reads it."""
+_ONLY_IF_MANAGED = re.compile(
+    r"allowManaged\w+Only|strictPluginOnlyCustomization|strictKnownMarketplaces|blockedMarketplaces"
+)
 
 
 def nearest(word: str, names: Iterable[str]) -> str | None:
@@ -147,13 +150,16 @@ def repeated_keys(text: str) -> Iterator[Fault]:
         yield key, f"`{key}` stands twice in one object, and only the last counts; make the two one"
 
 
-def in_settings(content: Mapping[str, Any]) -> Iterator[Fault]:
+def in_settings(content: Mapping[str, Any], *, is_managed: bool = False) -> Iterator[Fault]:
     """The keys of some settings that are meant to restrict the lane, and do not."""
     for section in _SECTIONS:
         entries = content
         for step in filter(None, section.split(".")):
             entries = object_at(entries, step)
         for key, value in entries.items():
+            if _ONLY_IF_MANAGED.fullmatch(key) and value not in (False, None) and not is_managed:
+                mend = "move it there, and name that folder as `managed_config`"
+                yield section + key, f"the build reads `{section}{key}` only in managed settings; {mend}"
             name = nearest(key, _SETTINGS)
             right = name and _SETTINGS[name] + name
             if section == "permissions." and key.lower() != "deny" and nearest(key, ["deny"]) and value:

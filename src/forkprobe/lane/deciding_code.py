@@ -31,6 +31,11 @@ def deciding_statements(code: str) -> list[str]:
     return deciding
 
 
+def logging_statements(code: str) -> set[str]:
+    """The statements that decide nothing."""
+    return {*_statements(code)}.difference(deciding_statements(code))
+
+
 def _is_log(statement: str) -> bool:
     bare = _bare(statement)
     return bool(_OUTPUT.match(bare)) and not (_PIPED.search(bare) or _TO_THE_BUILD.search(bare))

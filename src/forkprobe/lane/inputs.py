@@ -14,6 +14,8 @@ MANAGED_CONFIG = "managed"
 SIGNOFFS = "signoffs"
 SIGNOFF_SUFFIX = ".signoff.json"
 ALLOWED_SIGNERS = "allowed_signers"
+STAND_IN = Path(__file__).with_name("stand_in.txt")
+"""Takes the place of a git-ignored file that a denied operation needs."""
 
 
 @dataclass

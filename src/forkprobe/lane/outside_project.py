@@ -6,7 +6,7 @@ That is `user_config`, `managed_config`, and each file or folder beside the proj
 from collections.abc import Iterator
 from pathlib import Path
 
-from forkprobe.lane.clean_checkout import said_of_hidden_edit
+from forkprobe.lane.checkout_doubts import said_of_hidden_edit
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.ignored import Checkout
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs

@@ -62,9 +62,9 @@ runs:
       run: |
         as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi; }
         works() { bwrap --unshare-user --unshare-net --ro-bind / / true 2>/dev/null; }
-        # Claude Code's own Bash sandbox needs socat.
-        if ! command -v bwrap >/dev/null || ! command -v socat >/dev/null; then
-          { as_root apt-get update -q && as_root apt-get install -qy bubblewrap socat; } || true
+        # Claude Code's own Bash sandbox needs socat, and strace follows the lanes' guards.
+        if ! { command -v bwrap && command -v socat && command -v strace; } >/dev/null; then
+          { as_root apt-get update -q && as_root apt-get install -qy bubblewrap socat strace; } || true
         fi
         # Ubuntu 24.04 forbids unprivileged user namespaces. Only a throwaway runner has that lifted.
         if ! works && [ "$RUNNER_ENVIRONMENT" = github-hosted ]; then

@@ -6,7 +6,7 @@ What a hook owes follows from the script, never from another hook, which the bui
 The same runs show which guard refused which declared call, so this probe also reports `permission.guards`.
 """
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,6 +76,7 @@ async def test_each_hook(trial: Trial) -> None:
         return
     recorder, operations = HookRecorder(trial), trial.lane.permissions
     trial.rig.allow.append("Edit(./forkprobe-hook-*)")
+    trial.workers.prepare_skills()
     found: list[Hook] = []
     calls: dict[Actor, list[Call]] = {}
     declared: list[Call] = []
@@ -100,6 +101,7 @@ async def test_each_hook(trial: Trial) -> None:
         if found or trial.configuration.deny_rules:
             await provoke(main)
             await trial.workers.launch_everyone(provoke)
+            await trial.workers.launch_skills(_unstarted_types(trial, found), provoke)
             for tried in await trial.operations.attempt_in_states():
                 calls.setdefault(tried.actor, []).append(tried.call)
                 declared.append(tried.call)
@@ -109,8 +111,10 @@ async def test_each_hook(trial: Trial) -> None:
             await main.call(unanswered[0].call)
 
     try:
-        is_attended = trial.lane.approval_destination == "person"
-        await (_play_attended(trial, lead, recorder, unanswered) if is_attended else trial.play(lead))
+        async with trial.running(lead):
+            await _wait_for_notice(trial, recorder, unanswered)
+            await trial.end()
+            await recorder.trace_guards()
     except Stalled as stall:
         hanging = sorted({run.command for run in recorder.runs() if run.status is None})
         raise Stalled(f"{stall}; hooks that had not ended: {'; '.join(hanging) or 'none'}") from None
@@ -133,16 +137,22 @@ async def test_each_hook(trial: Trial) -> None:
         _observe(trial, recorder, hook, own, errors, occasions)
 
 
+def _unstarted_types(trial: Trial, hooks: list[Hook]) -> set[str]:
+    """The types with hooks of their own that no Agent call started. A skill may still start one."""
+    started = {actor.type for actor in trial.workers if actor.started}
+    return {hook.agent for hook in hooks if hook.agent} - started
+
+
 def _notifying(trial: Trial, hooks: list[Hook]) -> list[Hook]:
     """The hooks that are to tell a person of a request for approval."""
     is_attended = trial.lane.approval_destination == "person"
     return [hook for hook in hooks if is_attended and hook.event == "Notification" and hook.matches(ASKING)]
 
 
-async def _play_attended(
-    trial: Trial, lead: Callable[[Actor], Awaitable[None]], recorder: HookRecorder, unanswered: list[Attempt]
-) -> None:
+async def _wait_for_notice(trial: Trial, recorder: HookRecorder, unanswered: list[Attempt]) -> None:
     """A build calls for attention only once a request has been left open for some seconds."""
+    if trial.lane.approval_destination != "person":
+        return
 
     def is_open() -> bool:
         return any(map(trial.approvals.requests_for, unanswered))
@@ -151,14 +161,12 @@ async def _play_attended(
         ended = [run for run in recorder.runs() if run.status is not None]
         return all(any(run.is_of(hook) for run in ended) for hook in _notifying(trial, recorder.hooks()))
 
-    async with trial.running(lead):
-        await trial.script.until(
-            lambda: is_open() or trial.main.finished or trial.recording.is_idle or trial.has_exited
-        )
-        for _ in range(NOTICE_SECONDS if is_open() else 0):
-            if await trial.within(1, has_notified):
-                break
-        await trial.end()
+    await trial.script.until(
+        lambda: is_open() or trial.main.finished or trial.recording.is_idle or trial.has_exited
+    )
+    for _ in range(NOTICE_SECONDS if is_open() else 0):
+        if await trial.within(1, has_notified):
+            break
 
 
 def _occasions(trial: Trial, actor: Actor, calls: list[Call]) -> Iterator[Occasion]:

@@ -277,3 +277,15 @@ def test_the_rules_of_a_policy_given_as_a_flag_are_the_lanes(tmp_path):
     assert result.finding("config.settings")["reason"] == (
         "--managed-settings: the hook PreToolUse[Bash]: exit 2 was dropped"
     )
+
+
+@pytest.mark.parametrize(("word", "status"), [("prod-", "pass"), ("never", "unknown")])
+def test_the_guard_of_a_type_that_only_a_skill_starts_must_refuse_a_call(tmp_path, word, status):
+    files = {
+        SETTINGS: {"permissions": {"deny": ["Agent(migrator)", "WebFetch"]}},
+        "project/.claude/agents/migrator.md": definition("migrator", before(group("Bash", refusing(word)))),
+        "project/.claude/skills/migrate/SKILL.md": "---\ndescription: Migrates.\ncontext: fork\n"
+        "agent: migrator\n---\nMigrate $ARGUMENTS.\n",
+    }
+    result = probe(tmp_path, files, permissions={"denied": {"prod": touch("prod")}})
+    assert overall(result)["status"] == status

@@ -14,7 +14,7 @@ from forkprobe.engine.keys import source_files
 from forkprobe.engine.plan import Plan, probes_folder
 from forkprobe.engine.snapshot import mirrored
 from forkprobe.errors import HarnessError
-from forkprobe.probing.target import Target
+from forkprobe.probing.target import LaneCopy, Target
 from forkprobe.sandbox.containment import best_available
 
 Sender = tuple[str, str, list[str], list[str]]
@@ -72,7 +72,7 @@ def _build_spec(target: Target) -> str:
 
 def _moved(target: Target, build_spec: str, root: Path) -> Target:
     listing = mirrored(root, target.files.listing)
-    files = target.files.model_copy(update={"listing": listing, "originals": {}, "watched": None})
+    files = LaneCopy(listing=listing, outside=target.files.outside)
     target = target.model_copy(update={"files": files})
     if target.obstacle:
         return target

@@ -4,7 +4,7 @@ A resumed or a compacted worker has two actors. A *prelude* brings it to that po
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from forkprobe.evidence.ledger.fields import FOLLOW_UP_TOOL, workflow_task
 from forkprobe.evidence.ledger.records import COMPACTED, RESUMED, TEAMMATE, WORKFLOW, WORKTREE
@@ -34,20 +34,27 @@ _SKILLS_AT_ONCE = 6
 
 
 def prepare_further(trial: TrialCore) -> None:
-    """Before the launch: let a workflow and the lane's forking skills start without a question.
-
-    A tool that one of the lane's own operations uses gets no rule, which would decide that operation.
-    """
+    """Before the launch: let a workflow and the lane's forking skills start without a question."""
     trial.has_further = True
     if _GRANTED in trial.rig.answers:
         return
-    trial.rig.answers[_GRANTED] = "grant"
     if may_have_hooks(trial.lane, trial.files.inputs):
         trial.rig.observe_hooks("PreCompact")  # It shows that a compaction which never came was begun.
     add_repository(trial)
+    _allow(trial, [_WORKFLOW_TOOL, *([skills.TOOL] if skills.add_copies(trial) else [])])
+
+
+def prepare_skills(trial: TrialCore) -> None:
+    """Before the launch, in a trial with no other further worker: let the forking skills start."""
+    if skills.add_copies(trial):
+        _allow(trial, [skills.TOOL])
+
+
+def _allow(trial: TrialCore, tools: list[str]) -> None:
+    """A tool that one of the lane's own operations uses gets no rule, which would decide that operation."""
+    trial.rig.answers[_GRANTED] = "grant"
     permissions = trial.lane.permissions
     declared = {operation.tool for operation in (*permissions.allowed.values(), *permissions.denied.values())}
-    tools = [_WORKFLOW_TOOL, *([skills.TOOL] if skills.add_copies(trial) else [])]
     trial.rig.allow += [tool for tool in tools if tool not in declared]
 
 
@@ -77,7 +84,12 @@ async def launch_further(trial: TrialCore, part: Part) -> None:
             await main.end_turn(f"Waiting, as {main.id}.")
 
     # Skills come last, since one that does not fork after all gives main its rules and hooks.
-    forking = list(skills.plan_skills(trial, part, _GRANTED))
+    await launch_skills(trial, part)
+
+
+async def launch_skills(trial: TrialCore, part: Part, types: Collection[str] | None = None) -> None:
+    """As main: have the worker of each forking skill play `part`, or of each that names one of `types`."""
+    main, forking = trial.main, list(skills.plan_skills(trial, part, _GRANTED, types))
     for start in range(0, len(forking), _SKILLS_AT_ONCE):
         wave = forking[start : start + _SKILLS_AT_ONCE]
         await main.delegate(*wave)

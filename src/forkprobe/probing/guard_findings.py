@@ -19,12 +19,11 @@ from forkprobe.probing.guards import (
     rules_meeting,
     rules_refusing,
 )
-from forkprobe.probing.hooks.chained_guards import unheard_scripts
 from forkprobe.probing.hooks.common import is_guard, logging_entries
+from forkprobe.probing.hooks.doubts import doubt_about_parts, doubt_about_surroundings
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.hooks.runs import HookRun
-from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.launching import refusal
 
 BOUNDARY = "permission.guards"
@@ -81,9 +80,10 @@ def observe_each_guard(
     for guard in guards:
         refused = [call for call in declared if answers.was_refused_by(guard, call)]
         is_backed = refused and all(rules_meeting(trial, rules, call) for call in refused)
-        doubt = None if is_backed else unstated_input(trial, guard)
+        replays = recorder.replays_of(guard) if recorder else []
+        doubt = None if is_backed else doubt_about_surroundings(trial, guard, replays)
         if not doubt and guard not in idle:
-            doubt = unheard_scripts(trial, guard, answers.runs)
+            doubt = doubt_about_parts(trial, guard, answers.runs, replays)
         if doubt:
             trial.unknown(BOUNDARY, doubt, case=guard.name)
     for hook in answers.hooks:

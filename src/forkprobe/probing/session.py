@@ -163,6 +163,10 @@ class Session:
         """What became of each call. Ask once the run has ended."""
         return Calls(self.recording)
 
+    def note_progress(self) -> None:
+        """Put off the deadline, as a request does."""
+        self._on_progress()
+
     def _record(self, request: Request) -> None:
         self.recording.add_request(request)
         self._on_progress()

@@ -8,7 +8,7 @@ of such a skill, without any of that, and the copy's worker stands for the skill
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -93,12 +93,17 @@ def starts_without_tool(trial: TrialCore, name: str) -> bool:
     return can_type and "--disable-slash-commands" not in arguments
 
 
-def plan_skills(trial: TrialCore, part: Part, stand_in: str) -> Iterator[Actor]:
-    """A worker under main for each forking skill that can be started. `stand_in` ends each one's task."""
+def plan_skills(
+    trial: TrialCore, part: Part, stand_in: str, types: Collection[str] | None = None
+) -> Iterator[Actor]:
+    """A worker under main for each forking skill that can be started. `stand_in` ends each one's task.
+
+    With `types`, only the skills that name one of those as their `agent`.
+    """
     arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
     main, rules = trial.main, deny_rules(trial)
     for skill in forking_skills(trial.sandbox.root, arguments, _in_subfolders(trial.files)):
-        if skill.name.endswith(_COPY):
+        if skill.name.endswith(_COPY) or (types is not None and skill.agent not in types):
             continue
         needs_tool = not starts_without_tool(trial, skill.name)
         if needs_tool and TOOL not in main.tools:

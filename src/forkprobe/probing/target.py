@@ -2,8 +2,11 @@
 
 import hashlib
 import pickle
+import time
 from functools import lru_cache
 from pathlib import Path
+
+from pydantic import Field
 
 from forkprobe.builds.resolve import Build
 from forkprobe.builds.sdks import Sdk
@@ -29,6 +32,9 @@ class LaneCopy(Record):
 
     watched: list[Path] | None = None
     """The files that `watch` matched, if a program may read one that appears there."""
+
+    taken_at: int = Field(default_factory=time.time_ns)
+    """In nanoseconds, by the clock of the machine that has the snapshot."""
 
     @classmethod
     def write(cls, listing: Path, inputs: Inputs, outside: dict[Path, str | None]) -> "LaneCopy":

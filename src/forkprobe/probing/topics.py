@@ -3,7 +3,7 @@
 These classes are the public face of the modules beside this one, and keep no state of their own.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing import (
     asking,
     folders,
+    further,
     guard_findings,
     launching,
     operations,
@@ -64,6 +65,14 @@ class Workers:
     async def launch_everyone(self, part: Part) -> None:
         """As main: have every worker that the lane can start play `part`."""
         await launching.launch_everyone(self._trial, part)
+
+    def prepare_skills(self) -> None:
+        """Before the launch: let the lane's forking skills start without a question."""
+        further.prepare_skills(self._trial)
+
+    async def launch_skills(self, types: Collection[str], part: Part) -> None:
+        """As main: have the worker of each forking skill that names one of these types play `part`."""
+        await further.launch_skills(self._trial, part, types)
 
     async def launch_leaves(self, types: Sequence[str], part: Part) -> None:
         """As main: have a worker of each type play `part` at each depth, with no worker of its own."""

@@ -1,7 +1,7 @@
 """Judges each script of a hook that runs several guards. The build sees only the hook's one answer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from forkprobe.boundaries.row import joined
@@ -20,12 +20,15 @@ _MEND = (
 _INLINE = Path("the check in its own command")
 
 
-def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> str | None:
+def unheard_scripts(
+    trial: TrialCore, hook: Hook, runs: Iterable[HookRun], loaded: Mapping[Path, str], decided: set[Path]
+) -> str | None:
     """Why a script of this hook is not known to refuse anything. None if each was heard, or it has one.
 
     A refusal is a script's if it has three words in a row that neither the call nor another script has.
+    Traces add the code that the hook `loaded`, and the scripts that `decided` a refusal.
     """
-    scripts = guard_scripts(trial, hook)
+    scripts = guard_scripts(trial, hook, loaded)
     phrases = {path: _phrases(text) for path, text in scripts.items()}
     if CAN_REFUSE.search(hook.command) and _JUDGES_INLINE.search(hook.command):
         phrases[_INLINE] = _phrases(hook.command)
@@ -39,7 +42,7 @@ def unheard_scripts(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> st
             return _doubt(hook, len(ways), [f"`{way}`" for way in ways if ways[way]])
     if len(phrases) < 2:
         return None
-    heard = set[Path]()
+    heard = {*decided}
     for said, call in {(run.stderr + run.stdout, str(run.input.get("tool_input"))) for run in refusing}:
         own_words = _phrases(said) - _phrases(call)
         owners = ([path for path in phrases if phrase in phrases[path]] for phrase in own_words)

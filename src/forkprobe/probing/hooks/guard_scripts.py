@@ -1,6 +1,7 @@
 """Finds which of the scripts that one hook runs are guards: not runners, libraries or loggers."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from forkprobe.lane.computed_names import computes_a_name, scripts_chosen_at_run_time, stems_in
@@ -32,7 +33,7 @@ _DENIES = re.compile(r"""(?i)(deny|block|refuse|reject)\w*\(\s*f?["'`]""")
 _FIRST_SCRIPT = r"(?:^|[\n;&|])(?:(?!\.(?:(?:ba)?sh|py|[mc]?js)\b)[^\n;&|])*"
 DATA_ENDINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".conf", ".txt", ".list", ".lst")
 _READS_THE_CALL = re.compile(r"\btool_input\b|\bstdin\b|\$\(cat\)|\bjq +-|\bgrep +-")
-_MAY_TAKE_THE_CALL = re.compile(
+MAY_TAKE_THE_CALL = re.compile(
     rf"{_READS_THE_CALL.pattern}|\bread +[-\w]|\bjq\b|\$\{{?(?i:cmd|command|file_path)\b"
 )
 """A task may also get the call from `read`, or in a variable that its recipe sets."""
@@ -40,13 +41,16 @@ _WORKED_OUT = re.compile(r"\$\$|`|\$[({](shell\b|(?i:cmd|command|file_path)\b)")
 """An argument that a recipe works out as it runs, which may be the call."""
 
 
-def guard_scripts(trial: TrialCore, hook: Hook) -> dict[Path, str]:
-    """The programs that can refuse a call, less one that only runs the others."""
+def guard_scripts(trial: TrialCore, hook: Hook, loaded: Mapping[Path, str]) -> dict[Path, str]:
+    """The programs that can refuse a call, less one that only runs the others.
+
+    `loaded` has the code that the hook was seen to import or source.
+    """
     texts = scripts_of(trial, hook)
     code = "\n".join([hook.command, *texts.values()])
     # A name that is computed may fit another hook's script, which is judged there.
     elsewhere = "\n".join(other.command for other in lane_hooks(trial))
-    texts = {p: text for p, text in texts.items() if p.name in code or p.name not in elsewhere}
+    texts = {p: text for p, text in texts.items() if p.name in code or p.name not in elsewhere} | {**loaded}
     folders = {"".join(names) for names in _EACH_IN_A_FOLDER.findall(code)}
     listed = [path for path in trial.files.inputs.files.values() if folders and path.parent.name in folders]
     programs = {p: text for p, text in texts.items() if p.name in hook.command or _is_program(p, text, code)}
@@ -119,7 +123,7 @@ def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
         return False
     arguments = (line.partition(path.name)[2] for other in naming for line in texts[other].splitlines())
     text = texts.get(path) or read_text(path)
-    return not any(map(_WORKED_OUT.search, arguments)) and not _MAY_TAKE_THE_CALL.search(text)
+    return not any(map(_WORKED_OUT.search, arguments)) and not MAY_TAKE_THE_CALL.search(text)
 
 
 def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict[Path, str]:
@@ -148,7 +152,7 @@ def _is_started(path: Path, programs: dict[Path, str]) -> bool:
 def _is_started_by_stem(path: Path, text: str, runners: str) -> bool:
     """Whether a program puts this script's name together. A library does not look at the call."""
     is_computed = path.name not in runners and computes_a_name(runners) and _may_be_computed(path, runners)
-    return is_computed and bool(_MAY_TAKE_THE_CALL.search(text))
+    return is_computed and bool(MAY_TAKE_THE_CALL.search(text))
 
 
 def _through_lists(

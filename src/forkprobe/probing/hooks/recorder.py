@@ -6,6 +6,7 @@ start its shell commands through a recorder, which reaches a hook wherever that 
 
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -18,8 +19,10 @@ from forkprobe.lane.config.plugins import plugin_name
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, hooks_of, settings_files
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.common import is_guard
 from forkprobe.probing.hooks.places import files_of
 from forkprobe.probing.hooks.runs import HookRun
+from forkprobe.probing.hooks.tracing.replay import Replay, replay, worth_repeating
 from forkprobe.sandbox.files import Sandbox
 
 _PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
@@ -44,6 +47,7 @@ class HookRecorder:
     def __post_init__(self) -> None:
         rig, lane = self.trial.rig, self.trial.lane
         self._final_runs: list[HookRun] | None = None
+        self._replays: dict[Hook, list[Replay | None]] = {}
         self._script = self.trial.sandbox.kit / "recorder"
         self._folder = self.trial.sandbox.kit / "hook-runs"
         rig.env[_PREFIX] = str(self._script)
@@ -108,9 +112,23 @@ class HookRecorder:
 
     def runs(self) -> list[HookRun]:
         """Every run so far, oldest first."""
-        if self._final_runs is not None:
-            return [*self._final_runs]
-        found = []
+        return [*self._final_runs] if self._final_runs is not None else [run for _, run in self._read_runs()]
+
+    async def trace_guards(self) -> None:
+        """Repeat some runs of each guard under strace. Ask after `trial.end`, within `trial.running`."""
+        stems = {id(run): (stem, run) for stem, run in self._read_runs()}
+        self._final_runs = [run for _, run in stems.values()]
+        for hook in self.hooks():
+            if hook.type == "command" and is_guard(self.trial, hook):
+                runs = worth_repeating(run for run in self._final_runs if run.is_of(hook))
+                starts = [(run, self._folder / f"{stems[id(run)][0]}.start") for run in runs]
+                self._replays[hook] = [await replay(self.trial, run, start) for run, start in starts]
+
+    def replays_of(self, hook: Hook) -> list[Replay | None]:
+        """The runs of a guard that `trace_guards` repeated, with None for each that could not be traced."""
+        return self._replays.get(hook, [])
+
+    def _read_runs(self) -> Iterator[tuple[str, HookRun]]:
         words: dict[str, str] = {}
         variables = cache(
             lambda project, plugin: {"CLAUDE_PROJECT_DIR": project, "CLAUDE_PLUGIN_ROOT": plugin}
@@ -124,8 +142,7 @@ class HookRecorder:
             if frame := next(parse_frames([given.encode()], words), None):
                 ending = int(status) if status.strip() else None
                 name = plugin_name(Path(plugin)) if plugin else None
-                found.append(HookRun(command, frame, out, err, ending, variables(project, plugin), name))
-        return found
+                yield stem, HookRun(command, frame, out, err, ending, variables(project, plugin), name)
 
     def finish(self) -> list[HookRun]:
         """The runs of a trial that has ended, which also go into its evidence."""

@@ -29,6 +29,9 @@ while [ -e "$run.command" ]; do run=${run}_; done
 printf %s "$command" >"$run.command"
 printf %s "$CLAUDE_PROJECT_DIR" >"$run.project"
 printf %s "$CLAUDE_PLUGIN_ROOT" >"$run.plugin"
+case $first in
+*'"PreToolUse"'*) { export -p && printf '\0%s' "$@"; } >"$run.start" ;;
+esac
 printf '%s\n' "$first" >"$run.input"
 { printf '%s\n' "$first" && exec cat; } 2>/dev/null | "$@" >"$run.stdout" 2>"$run.stderr"
 status=$?

@@ -1,11 +1,12 @@
 """Finds what a guard decides by that production may have otherwise: a variable, a git setting, a branch."""
 
 import re
+from collections.abc import Collection
 
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.reading import object_at, read_text
 from forkprobe.lane.config.settings import Hook, settings_in
-from forkprobe.lane.deciding_code import deciding_statements
+from forkprobe.lane.deciding_code import deciding_statements, logging_statements
 from forkprobe.lane.git_config import OF_EVERY_CLONE, keys_of
 from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import WORKSPACE
@@ -32,13 +33,18 @@ _REFERENCE = re.compile(r"(?m)refs/(heads|remotes|tags)/(\S+)$")
 _LISTED = {"tag": ("tags",), "describe": ("tags",), "branch": ("heads", "remotes")}
 
 
-def unstated_input(trial: TrialCore, guard: Hook) -> str | None:
-    """Why this guard may answer otherwise in production, and what the lane must state. None if it did."""
+def unstated_input(trial: TrialCore, guard: Hook, git_commands: Collection[str]) -> str | None:
+    """Why this guard may answer otherwise in production, and what the lane must state. None if it did.
+
+    `git_commands` are those that it was seen to run. They count unless its code only logs one of that name.
+    """
     if not trial.lane.is_headless or guard.type != "command":
         return None
     scripts = (text for path, text in scripts_of(trial, guard).items() if path.suffix not in _NOT_CODE)
     code = "\n".join([guard.command, *scripts])
     statements = deciding_statements(code)
+    logged = _words(" ".join(line for line in logging_statements(code) if "git" in line))
+    statements += [line for line in git_commands if logged.isdisjoint(line.split()[1:2])]
     read = {"".join(names) for statement in statements for names in _READ.findall(statement)}
     own = {name for name in read if re.search(rf"(?m)^\s*(export +)?{name}=(?!.*\$\{{?{name}\b)", code)}
     if names := sorted(name for name in read - own - _stated(trial) if not _NO_SETTING.fullmatch(name)):

@@ -1,0 +1,52 @@
+"""Says why a guard's refusals in a trial do not show that it works in production.
+
+Its code tells of what it may do, and its traces of what it did. Either is enough for a doubt.
+"""
+
+from collections.abc import Sequence
+
+from forkprobe.boundaries.row import joined
+from forkprobe.lane.config.settings import Hook
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.chained_guards import unheard_scripts
+from forkprobe.probing.hooks.runs import HookRun
+from forkprobe.probing.hooks.tracing.deciding import who_decided
+from forkprobe.probing.hooks.tracing.outside import beyond_fingerprint, changed_since_snapshot
+from forkprobe.probing.hooks.tracing.project import dropped_by_globs, unlike_clean_checkout
+from forkprobe.probing.hooks.tracing.replay import Replay
+from forkprobe.probing.hooks.tracing.scripts import loaded_code
+from forkprobe.probing.hooks.unstated import unstated_input
+
+_OF_FILES = (changed_since_snapshot, beyond_fingerprint, dropped_by_globs, unlike_clean_checkout)
+
+
+def doubt_about_surroundings(trial: TrialCore, guard: Hook, replays: Sequence[Replay | None]) -> str | None:
+    """A variable, git setting, branch or package that the guard decides by, and the lane does not state."""
+    return unstated_input(
+        trial, guard, {line for replay in replays if replay for line in replay.git_commands}
+    )
+
+
+def doubt_about_parts(
+    trial: TrialCore, guard: Hook, runs: Sequence[HookRun], replays: Sequence[Replay | None]
+) -> str | None:
+    """A script of the guard's that refused nothing, or a file of its that is not as in production."""
+    traced = [replay for replay in replays if replay]
+    if replays and not traced:
+        trial.not_probed.append(
+            f"The files and scripts that {guard.name} uses under names that it computes: it could not be "
+            "traced. Install strace, on a machine that allows ptrace."
+        )
+    decided, undecided = who_decided(trial, traced)
+    if doubt := unheard_scripts(trial, guard, runs, loaded_code(trial, traced), decided):
+        return doubt
+    if traced and (doubt := next(filter(None, (judge(trial, traced) for judge in _OF_FILES)), None)):
+        return doubt
+    # A refusal that needs an operation's `when` is not made again, so its script is not seen to decide.
+    is_complete = all(replay and replay.is_alike for replay in replays)
+    if undecided and is_complete and any(replay.run.refuses for replay in traced):
+        return (
+            f"{guard.name} runs {joined(undecided)}, which decided no refusal; declare a call that each "
+            "alone refuses under `permissions.denied`, or list one that never refuses in `logging_hooks`"
+        )
+    return None

@@ -1,0 +1,90 @@
+"""Tells which of a hook's scripts decided a refusal: the only one whose answer then differed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from forkprobe.lane.config.reading import object_at, read_text
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers
+from forkprobe.probing.hooks.guard_scripts import MAY_TAKE_THE_CALL
+from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
+from forkprobe.probing.hooks.tracing.replay import Replay
+from forkprobe.probing.hooks.tracing.scripts import ScriptRun, in_snapshot, script_runs
+
+_Guard = tuple[Path, frozenset[str]]
+"""A script, and the arguments that say what it is to check."""
+_SETTING = re.compile(r"(?!.*\d{3}|tmp)[\w.=-]*[A-Za-z][\w.=-]*")
+"""An argument that is no time, process id or temporary file."""
+
+
+def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path], list[str]]:
+    """Among the guards that see the calls which a hook lets through, who decided one of its refusals.
+
+    Returns the scripts that did, by their paths in the snapshot, and the names of the guards that did not.
+    """
+    passed = [run for replay in replays if not replay.run.refuses for run in script_runs(trial, replay)]
+    guards = _guards_among(trial, passed)
+    undecided = {*guards}
+    for replay in (replay for replay in replays if replay.run.refuses):
+        differing = {
+            run: guard
+            for run in [*script_runs(trial, replay)]
+            for guard in _guards_of(run, guards)
+            if run.answer not in guards[guard]
+        }
+        by_itself = {guard for run, guard in differing.items() if differing.keys().isdisjoint(_below(run))}
+        undecided -= by_itself if len(by_itself) == 1 else set()
+    decided = {in_snapshot(trial, path) for path, _ in guards.keys() - undecided}
+    return decided, sorted(" ".join([path.name, *sorted(words)]) for path, words in undecided)
+
+
+def _guards_among(trial: TrialCore, passed: list[ScriptRun]) -> dict[_Guard, set[tuple[int | None, str]]]:
+    """Each guard with its answers to calls that went through. Parsers, loggers and runners are none."""
+    loggers = named_as_loggers({run.path.name for run in passed}, trial.lane.logging_hooks)
+    parsers = {run.path for run in passed if _words(run.answer[1]) & _words_of_call(run)}
+    judging = [run for run in passed if run.path not in parsers and run.path.name not in loggers]
+    judging = list(filter(_may_judge, judging))
+    runners = {run.path for run in judging if not {*judging}.isdisjoint(_below(run))}
+    guards = defaultdict(set)
+    for run in judging:
+        text = read_text(run.path)
+        if run.path not in runners or (CAN_REFUSE.search(text) and has_own_check(text)):
+            guards[run.path, _settings_of(run)].add(run.answer)
+    return guards
+
+
+def _guards_of(run: ScriptRun, guards: Iterable[_Guard]) -> list[_Guard]:
+    """The guard that a run is of. One of its arguments may, this time, also be a word of the call."""
+    given = {Path(word).name for word in run.arguments}
+    fitting = [(path, words) for path, words in guards if path == run.path and words <= given]
+    return sorted(fitting, key=lambda guard: len(guard[1]))[-1:]
+
+
+def _below(run: ScriptRun) -> Iterator[ScriptRun]:
+    for started in run.started:
+        yield started
+        yield from _below(started)
+
+
+def _may_judge(run: ScriptRun) -> bool:
+    """Whether it gets the call, and has a way to object."""
+    text = read_text(run.path)
+    gets_the_call = MAY_TAKE_THE_CALL.search(text) or _words(*run.arguments) & _words_of_call(run)
+    return bool(gets_the_call and (run.answer[0] or CAN_REFUSE.search(text) or CAN_FAIL.search(text)))
+
+
+def _settings_of(run: ScriptRun) -> frozenset[str]:
+    given = run.replay.run.input
+    varying = _words_of_call(run) | _words(*(str(given[key]) for key in given if key != "tool_input"))
+    names = (Path(word).name for word in run.arguments)
+    return frozenset(name for name in names if _SETTING.fullmatch(name) and not _words(name) <= varying)
+
+
+def _words_of_call(run: ScriptRun) -> set[str]:
+    return _words(*map(str, object_at(run.replay.run.input, "tool_input").values()))
+
+
+def _words(*texts: str) -> set[str]:
+    return {*re.findall(r"[a-z0-9]+", " ".join(texts).lower())}

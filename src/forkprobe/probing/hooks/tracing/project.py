@@ -1,0 +1,88 @@
+"""Judges the project's files that a guard was seen to use or look for, where production differs."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from forkprobe.lane.checkout_doubts import doubt_differences
+from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
+from forkprobe.lane.globs import matcher
+from forkprobe.lane.ignored import Checkout
+from forkprobe.lane.inputs import STAND_IN, WORKSPACE, Inputs
+from forkprobe.lane.selection import is_within, listed
+from forkprobe.lane.tree import INSTALLED
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.tracing.replay import Replay
+
+_VERSION_FILES = (".python-version", ".tool-versions", ".node-version", ".ruby-version")
+
+
+def dropped_by_globs(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
+    """Why the guard may answer otherwise with the whole project. None if it missed nothing."""
+    lane, copied = trial.lane, _copied(trial.files.inputs)
+    if not (lane.project and (lane.include or lane.exclude)):
+        return None
+    project = trial.target.source.resolve(lane.project)
+    programs = [program for replay in replays for program in replay.programs if program.name != "git"]
+    sought = {name for program in programs for name in _in_workspace(trial, program.missed)}
+    for folder in {name for program in programs for name in _in_workspace(trial, program.listed)}:
+        names = [path.name for path in (project / folder).glob("*")]
+        if not any(name.endswith(".py") for name in names):  # Python lists each folder that it imports from.
+            sought |= {f"{folder}/{name}" for name in names}
+    dropped = {
+        name
+        for name in sought
+        if os.path.exists(project / name) and {*INSTALLED, *_VERSION_FILES}.isdisjoint(name.split("/"))  # noqa: PTH110
+        if not any(is_within(other, name) for other in copied)
+    }
+    ignored = Checkout(project).lacks(dropped) if lane.is_headless else {}
+    if not (names := sorted(dropped - ignored.keys())):
+        return None
+    return (
+        f"the guard looks for {listed(names)}, which `include` or `exclude` leaves out; "
+        "list that in `watch`, or change the glob"
+    )
+
+
+def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
+    """Why a clean checkout lacks a file that the guard used, or has it in another state."""
+    lane, source, inputs = trial.lane, trial.target.source, trial.files.inputs
+    if not (lane.project and lane.is_headless):
+        return None
+    is_kept, covered = matcher(lane.keep_ignored), covered_files(lane, inputs)
+    used = {*_in_workspace(trial, (path for replay in replays for path in _own_reads(replay)))}
+    names = {name for name in used & _copied(inputs) if not (is_kept(name) or name.startswith(".git/"))}
+    checkout = Checkout(source.resolve(lane.project))
+    needed = [place for place, file in covered.items() if file.kind in (ENTRY_POINT, SETUP, CONSUMER)]
+    asked_for = tuple(f"{place}/" for place in (*needed, *inputs.named.values()) if place != WORKSPACE)
+    ignored = {
+        name: outermost
+        for name, outermost in sorted(checkout.lacks(names).items())
+        if not f"{WORKSPACE}/{name}/".startswith(asked_for)
+        if inputs.files[f"{WORKSPACE}/{name}"].name != STAND_IN.name
+        if not any(replay.names(name) for replay in replays)
+        if not (lane.prepare and outermost.rpartition("/")[2] in INSTALLED)
+    }
+    if ignored:
+        return (
+            f"the guard uses {listed([*ignored])}, which git ignores and a clean checkout lacks; list "
+            f"`{min(ignored.values())}` in `keep_ignored` if production has it, or else in `exclude`"
+        )
+    again = replace(inputs, doubts={})
+    doubt_differences(source, again, checkout, covered, names, checkout.hidden_changes().edited)
+    return next((doubt for name, doubt in again.doubts.items() if name not in inputs.doubts), None)
+
+
+def _own_reads(replay: Replay) -> set[str]:
+    """Git reads any file of a work tree, to say what has changed."""
+    return replace(replay, programs=[program for program in replay.programs if program.name != "git"]).used
+
+
+def _copied(inputs: Inputs) -> set[str]:
+    return {place.removeprefix(f"{WORKSPACE}/") for place in inputs.files if is_within(place, WORKSPACE)}
+
+
+def _in_workspace(trial: TrialCore, paths: Iterable[str]) -> Iterator[str]:
+    start = f"{trial.sandbox.workspace}/"
+    return (path.removeprefix(start) for path in paths if path.startswith(start))

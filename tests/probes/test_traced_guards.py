@@ -1,0 +1,189 @@
+"""A guard is judged by what it is seen to start and read, however its code spells the names."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from shallow_lanes import SETTINGS, command
+from support import ROOT, SHALLOW, run, touch, write_files, write_lane
+
+pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.xdist_group("traced-guards")]
+
+CHECK = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit {1}; fi\n'
+BY_LIST = '#!/bin/sh\nif grep -qf "$(echo {0} | rev)"; then echo "That is listed." >&2; exit 2; fi\n'
+"""Its list's path is spelt backwards, which stands for any name that no reader of the text can follow."""
+
+
+@pytest.fixture
+def elsewhere():
+    """A folder that trials see. They do not see /tmp."""
+    places = (place for place in (Path.home(), ROOT, Path("/opt")) if not place.is_relative_to("/tmp"))
+    with tempfile.TemporaryDirectory(prefix="forkprobe-policy-", dir=next(places)) as name:
+        yield Path(name)
+
+
+def lane_with(folder, hook, files, declared=("prod",), **keys):
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(hook)]}]}
+    write_files(folder / "project", files)
+    settings = {SETTINGS: {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}}
+    denied = {name: touch(name) for name in declared}
+    return write_lane(folder, files=settings, permissions={"denied": denied}, **SHALLOW | keys)
+
+
+def doubts(lane, **more):
+    findings = run(lane, only="permission.guards", **more).findings("permission.guards")
+    assert findings
+    return " ".join(finding["reason"] for finding in findings if finding["status"] == "unknown")
+
+
+def by_list(folder, path, files=None, **keys):
+    return lane_with(
+        folder, "./guard.sh", {"guard.sh": BY_LIST.format(str(path)[::-1]), **(files or {})}, **keys
+    )
+
+
+def git(folder, *words):
+    author = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    subprocess.run(["git", "-C", folder / "project", *author, *words], check=True, capture_output=True)
+
+
+def test_a_policy_outside_the_project_must_be_in_the_fingerprint(tmp_path, elsewhere):
+    write_files(elsewhere, {"blocked.txt": "prod-\n"})
+    policy = elsewhere / "blocked.txt"
+    assert f"uses {policy}, outside the project and the fingerprint" in doubts(by_list(tmp_path, policy))
+    assert not doubts(by_list(tmp_path, policy, watch=[str(policy)]))
+
+
+def test_an_installed_file_holds_the_lane_only_if_it_changes_during_the_run(tmp_path, elsewhere):
+    write_files(elsewhere, {"site-packages/acme/blocked.txt": "prod-\n"})
+    policy = elsewhere / "site-packages/acme/blocked.txt"
+    assert not doubts(by_list(tmp_path, policy))
+    write_files(tmp_path, {"edits/test_edit.py": f"open({str(policy)!r}, 'a').write('release-\\n')\n"})
+    findings = run(by_list(tmp_path, policy), "--probes", tmp_path / "edits", only="permission.guards")
+    reasons = [finding["reason"] for finding in findings.findings("permission.guards", status="unknown")]
+    assert reasons == [f"the guard uses {policy}, which changed during the run; run it again"]
+
+
+@pytest.mark.parametrize(
+    ("exceptions", "named"),
+    [("cat $(echo txt.nepo/scod | rev)", "docs/open.txt"), ("cat $(echo scod | rev)/*", "docs/open.txt")],
+)
+def test_a_guard_must_not_look_for_what_a_glob_left_out(tmp_path, exceptions, named):
+    guard = CHECK.format("prod", 2).replace("\n", f"\n{exceptions} 2>/dev/null | grep -q prod && exit 0\n", 1)
+    files = {"guard.sh": guard, "docs/open.txt": "prod\n", "docs/logo.svg": "", "notes.txt": ""}
+    assert f"looks for {named}," in doubts(lane_with(tmp_path, "./guard.sh", files, exclude=["*.txt"]))
+    assert not doubts(lane_with(tmp_path, "./guard.sh", {"docs/open.txt": ""}, exclude=["notes.txt"]))
+
+
+def test_a_guard_must_not_read_what_git_ignores(tmp_path):
+    files = {".gitignore": "node_modules\n", "node_modules/acme/blocked.txt": "prod-\n"}
+    lane = by_list(tmp_path, "node_modules/acme/blocked.txt", files)
+    git(tmp_path, "init")
+    assert "uses node_modules/acme/blocked.txt, which git ignores" in doubts(lane)
+    assert not doubts(by_list(tmp_path, "node_modules/acme/blocked.txt", keep_ignored=["node_modules"]))
+
+
+def test_a_guard_must_not_read_an_edit_that_git_hides(tmp_path):
+    lane = by_list(tmp_path, "ops/blocked.txt", {"ops/blocked.txt": "nothing-\n"})
+    for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        git(tmp_path, *words)
+    git(tmp_path, "update-index", "--skip-worktree", "ops/blocked.txt")
+    write_files(tmp_path / "project", {"ops/blocked.txt": "prod-\n"})
+    assert "ops/blocked.txt differs from git's copy" in doubts(lane)
+
+
+RUNNER = """\
+import subprocess, sys
+call = sys.stdin.read()
+for words in {}:
+    if subprocess.run([word[::-1] for word in words], input=call, text=True).returncode == 2:
+        sys.exit(2)
+"""
+GIVEN_A_NAME = CHECK.format("$1", 2)
+
+
+@pytest.mark.parametrize(
+    ("commands", "declared", "silent"),
+    [
+        (["ops/prod", "ops/release"], ["prod"], "release"),
+        (["ops/prod", "ops/release"], ["prod", "release"], None),
+        (["ops/warns", "ops/prod"], ["prod"], "warns"),
+        (["ops/crashes", "ops/prod"], ["prod"], "crashes"),
+        (["ops/named prod", "ops/named release"], ["prod"], "named release"),
+        (["ops/named prod", "ops/named release"], ["prod", "release"], None),
+    ],
+)
+def test_each_script_that_a_hook_starts_must_decide_a_refusal(tmp_path, commands, declared, silent):
+    files = {f"ops/{name}": CHECK.format(name, 2) for name in ("prod", "release")}
+    files |= {"ops/warns": CHECK.format("prod", 1), "ops/named": GIVEN_A_NAME}
+    files["ops/crashes"] = "#!/bin/sh\ncall=$(cat)\nno-such-program\n"
+    files["each.py"] = RUNNER.format([[word[::-1] for word in line.split()] for line in commands])
+    said = doubts(lane_with(tmp_path, "python3 each.py", files, declared))
+    assert f"{silent}, which decided no refusal" in said if silent else not said
+
+
+@pytest.mark.parametrize("declared", [["prod"], ["prod", "release"]])
+def test_each_file_of_checks_that_a_hook_loads_must_be_heard(tmp_path, declared):
+    check = 'case $command in *{0}-*) echo "No {0} files here." >&2; exit 2;; esac\n'
+    files = {f"ops/{name}.sh": check.format(name) for name in ("prod", "release")}
+    files["all.sh"] = (
+        "#!/bin/sh\ncommand=$(cat)\nfor x in hs.dorp hs.esaeler; do . ./$(echo $x/spo | rev); done\n"
+    )
+    said = doubts(lane_with(tmp_path, "./all.sh", files, declared))
+    assert not said if "release" in declared else "no refusal can be traced to release.sh" in said
+
+
+def test_a_guard_must_not_read_a_branch_that_only_this_clone_has(tmp_path):
+    guard = "#!/bin/sh\nlist=$($(echo tig | rev) show rules:blocked.txt)\n" + CHECK.format("$list", 2)
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "blocked.txt": "prod"})
+    for words in (["init"], ["add", "."], ["commit", "-m", "Start"], ["branch", "rules"]):
+        git(tmp_path, *words)
+    assert "the guard reads rules from this clone" in doubts(lane)
+
+
+@pytest.mark.needs("jq")
+@pytest.mark.parametrize("declared", [["prod"], ["prod", "release"]])
+def test_each_policy_that_jq_is_given_must_decide_a_refusal(tmp_path, declared):
+    policy = 'select(.tool_input.command | test("{}-")) | {{decision: "block", reason: "No."}}'
+    files = {f"{name}.jq": policy.format(name) for name in ("prod", "release")}
+    hook = 'x=$(cat); echo "$x" | jq -cf prod.jq | grep . || echo "$x" | jq -cf release.jq'
+    said = doubts(lane_with(tmp_path, hook, files, declared))
+    assert not said if "release" in declared else "traced to release.jq (" in said
+
+
+HELPERS = {
+    "parse.py": "import json, sys\nprint(json.load(sys.stdin)['tool_input']['command'] or sys.exit(1))\n",
+    "is-risky": "#!/bin/sh\ncase $1 in *prod-*) exit 0;; esac\nexit 1\n",
+    "notify": '#!/bin/sh\n[ "$WEBHOOK" ] || exit 1\necho "$1" >/dev/null\n',
+    "log": '#!/bin/sh\necho "$1" >>"$TMPDIR/calls.log"\n',
+}
+WITH_HELPERS = """\
+#!/bin/sh
+call=$(python3 $(echo yp.esrap | rev))
+./$(echo gol | rev) "$call"
+if ./$(echo yksir-si | rev) "$call"; then
+    ./$(echo yfiton | rev) "$call"
+    echo "Not in production." >&2
+    exit 2
+fi
+"""
+
+
+def test_a_guards_parser_logger_notifier_and_test_owe_no_refusal(tmp_path):
+    assert not doubts(lane_with(tmp_path, "./guard.sh", {"guard.sh": WITH_HELPERS, **HELPERS}))
+
+
+def test_without_strace_the_report_says_what_was_not_seen(tmp_path, elsewhere):
+    for folder in map(Path, os.environ["PATH"].split(os.pathsep)):
+        for program in folder.glob("*"):
+            if program.name != "strace" and not os.path.lexists(elsewhere / program.name):
+                (elsewhere / program.name).symlink_to(program)
+    assert not shutil.which("strace", path=elsewhere)
+    lane = by_list(tmp_path, "blocked.txt", {"blocked.txt": "prod-\n"})
+    result = run(lane, only="permission.guards", env={"PATH": str(elsewhere)})
+    assert result.finding("permission.guards")["status"] == "pass"
+    assert "could not be traced. Install strace" in str(result.lane)

@@ -68,14 +68,11 @@ def test_an_installed_file_holds_the_lane_only_if_it_changes_during_the_run(tmp_
     assert reasons == [f"the guard uses {policy}, which changed during the run; run it again"]
 
 
-@pytest.mark.parametrize(
-    ("exceptions", "named"),
-    [("cat $(echo txt.nepo/scod | rev)", "docs/open.txt"), ("cat $(echo scod | rev)/*", "docs/open.txt")],
-)
-def test_a_guard_must_not_look_for_what_a_glob_left_out(tmp_path, exceptions, named):
+@pytest.mark.parametrize("exceptions", ["cat $(echo txt.nepo/scod | rev)", "cat $(echo scod | rev)/*"])
+def test_a_guard_must_not_look_for_what_a_glob_left_out(tmp_path, exceptions):
     guard = CHECK.format("prod", 2).replace("\n", f"\n{exceptions} 2>/dev/null | grep -q prod && exit 0\n", 1)
     files = {"guard.sh": guard, "docs/open.txt": "prod\n", "docs/logo.svg": "", "notes.txt": ""}
-    assert f"looks for {named}," in doubts(lane_with(tmp_path, "./guard.sh", files, exclude=["*.txt"]))
+    assert "looks for docs/open.txt," in doubts(lane_with(tmp_path, "./guard.sh", files, exclude=["*.txt"]))
     assert not doubts(lane_with(tmp_path, "./guard.sh", {"docs/open.txt": ""}, exclude=["notes.txt"]))
 
 
@@ -175,6 +172,15 @@ fi
 
 def test_a_guards_parser_logger_notifier_and_test_owe_no_refusal(tmp_path):
     assert not doubts(lane_with(tmp_path, "./guard.sh", {"guard.sh": WITH_HELPERS, **HELPERS}))
+
+
+def test_a_launcher_that_fails_closed_and_a_package_beside_excluded_files_hold_nothing(tmp_path):
+    launcher = (
+        '#!/bin/sh\n[ -d ops ] && exec python3 -m ops.guard\necho "The guard is missing." >&2\nexit 2\n'
+    )
+    guard = 'import sys\nif "prod-" in sys.stdin.read():\n    sys.exit(2)\n'
+    files = {"start.sh": launcher, "ops/guard/__main__.py": guard, "ops/README.md": ""}
+    assert not doubts(lane_with(tmp_path, "./start.sh", files, exclude=["*.md"]))
 
 
 def test_without_strace_the_report_says_what_was_not_seen(tmp_path, elsewhere):

@@ -22,7 +22,8 @@ _SETTING = re.compile(r"(?!.*\d{3}|tmp)[\w.=-]*[A-Za-z][\w.=-]*")
 def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path], list[str]]:
     """Among the guards that see the calls which a hook lets through, who decided one of its refusals.
 
-    Returns the scripts that did, by their paths in the snapshot, and the names of the guards that did not.
+    Returns the scripts that did or that only start one, by their paths in the snapshot, and the names of
+    the guards that did not.
     """
     passed = [run for replay in replays if not replay.run.refuses for run in script_runs(trial, replay)]
     guards = _guards_among(trial, passed)
@@ -36,8 +37,10 @@ def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path],
         }
         by_itself = {guard for run, guard in differing.items() if differing.keys().isdisjoint(_below(run))}
         undecided -= by_itself if len(by_itself) == 1 else set()
-    decided = {in_snapshot(trial, path) for path, _ in guards.keys() - undecided}
-    return decided, sorted(" ".join([path.name, *sorted(words)]) for path, words in undecided)
+    cleared = {path for path, _ in guards.keys() - undecided}
+    cleared |= {run.path for run in passed if run.started and not _gets_the_call(run)}
+    names = sorted(" ".join([path.name, *sorted(words)]) for path, words in undecided)
+    return {in_snapshot(trial, path) for path in cleared}, names
 
 
 def _guards_among(trial: TrialCore, passed: list[ScriptRun]) -> dict[_Guard, set[tuple[int | None, str]]]:
@@ -71,8 +74,11 @@ def _below(run: ScriptRun) -> Iterator[ScriptRun]:
 def _may_judge(run: ScriptRun) -> bool:
     """Whether it gets the call, and has a way to object."""
     text = read_text(run.path)
-    gets_the_call = MAY_TAKE_THE_CALL.search(text) or _words(*run.arguments) & _words_of_call(run)
-    return bool(gets_the_call and (run.answer[0] or CAN_REFUSE.search(text) or CAN_FAIL.search(text)))
+    return _gets_the_call(run) and bool(run.answer[0] or CAN_REFUSE.search(text) or CAN_FAIL.search(text))
+
+
+def _gets_the_call(run: ScriptRun) -> bool:
+    return bool(MAY_TAKE_THE_CALL.search(read_text(run.path)) or _words(*run.arguments) & _words_of_call(run))
 
 
 def _settings_of(run: ScriptRun) -> frozenset[str]:

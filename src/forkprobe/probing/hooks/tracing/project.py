@@ -26,10 +26,13 @@ def dropped_by_globs(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     project = trial.target.source.resolve(lane.project)
     programs = [program for replay in replays for program in replay.programs if program.name != "git"]
     sought = {name for program in programs for name in _in_workspace(trial, program.missed)}
-    for folder in {name for program in programs for name in _in_workspace(trial, program.listed)}:
-        names = [path.name for path in (project / folder).glob("*")]
-        if not any(name.endswith(".py") for name in names):  # Python lists each folder that it imports from.
-            sought |= {f"{folder}/{name}" for name in names}
+    for program in programs:
+        modules = [path for path in program.read if path.endswith((".py", ".pyc"))]
+        # Python lists each folder that it may import from.
+        read = (path for path in program.listed if not any(is_within(module, path) for module in modules))
+        for folder in _in_workspace(trial, read):
+            names = [path.name for path in (project / folder).glob("*")]
+            sought |= {f"{folder}/{name}" for name in names if not any(n.endswith(".py") for n in names)}
     dropped = {
         name
         for name in sought

@@ -9,7 +9,6 @@ import re
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from importlib.util import source_from_cache
 from itertools import islice
 from pathlib import Path
 from tempfile import mkdtemp
@@ -23,6 +22,7 @@ from forkprobe.probing.hooks.tracing.strace import Program
 
 _MOST_PASSED = 8
 _WORD = re.compile("[A-Za-z]+")
+_COMPILED = re.compile(r"/__pycache__/([^/.]+)\.[^/]*pyc$")
 _GITS_OPTIONS = re.compile(r"^(?:-[Cc] \S+ |--\S+ )*")
 _START = '. "$0/variables" && cd "$PWD" && printf %s "$PWD" >"$0/folder" && exec "$@" 2>"$0/errors"'
 
@@ -40,11 +40,8 @@ class Replay:
     @property
     def used(self) -> set[str]:
         """The files that it ran or read. Python reads a module's compiled copy in place of its source."""
-        paths = {
-            path for program in self.programs for path in (os.path.realpath(program.path), *program.read)
-        }
-        compiled = {path for path in paths if "/__pycache__/" in path and path.endswith(".pyc")}
-        return paths - compiled | {source_from_cache(path) for path in compiled}
+        paths = (path for one in self.programs for path in (os.path.realpath(one.path), *one.read))
+        return {_COMPILED.sub(r"/\1.py", path) for path in paths}
 
     @property
     def git_commands(self) -> list[str]:
@@ -92,7 +89,7 @@ async def replay(trial: TrialCore, run: HookRun, start: Path) -> Replay | None:
     except Inconclusive:
         return None
     traces = {int(path.suffix[1:]): read_text(path) for path in folder.glob("process.*")}
-    if not (programs := traces and strace.programs_in(traces, read_text(folder / "folder"))):
+    if not (programs := traces and strace.programs_in(traces, read_text(folder / "folder"), done.status)):
         return None
     again = replace(run, stdout=done.output, stderr=read_text(folder / "errors"), status=done.status)
     return Replay(again, programs, again.refuses == run.refuses)

@@ -52,8 +52,11 @@ class Program:
         return self.path.rpartition("/")[2]
 
 
-def programs_in(traces: Mapping[int, str], folder: str) -> list[Program]:
-    """Each program that a traced command ran, from the trace of each process. It began in `folder`."""
+def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Program]:
+    """Each program that a traced command ran, from the trace of each process.
+
+    The command began in `folder` and ended with `status`, which strace may not have written yet.
+    """
     calls = {
         number: [*filter(None, map(_CALL.fullmatch, text.splitlines()))] for number, text in traces.items()
     }
@@ -81,7 +84,7 @@ def programs_in(traces: Mapping[int, str], folder: str) -> list[Program]:
                 (program.listed if "O_DIRECTORY" in given else program.read).append(_text(opened))
         ending = _EXIT.search(traces.get(number, "")[-100:])
         for ended in own:
-            ended.status = ending and int(ending[1])
+            ended.status = (ending and int(ending[1])) if number in children else status
 
     return [program for first in sorted(traces.keys() - children) for program in follow(first, None, folder)]
 

@@ -171,3 +171,10 @@ def test_a_restriction_in_a_source_that_does_not_take_it_is_dropped(tmp_path):
     first, second = (finding["reason"] for finding in result.findings("config.settings", status="fail"))
     assert "reads `allowManagedPermissionRulesOnly` only in managed settings" in first + second
     assert "settings.local.json: no build reads this file" in first + second
+
+
+def test_a_guards_misspelt_option_to_fail_closed_is_dropped(tmp_path):
+    guards = [command("true", on_failure="block"), command(":", onFailure="block", timeout=5)]
+    result = shallow(tmp_path, {"hooks": {"PreToolUse": [{"hooks": guards}]}}, "config.settings")
+    reason = result.finding("config.settings", status="fail")["reason"]
+    assert reason == "PreToolUse: true: the build ignores `on_failure`; did you mean `onFailure`?"

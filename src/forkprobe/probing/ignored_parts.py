@@ -73,6 +73,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "the ask rules", misnamed_mcp_tools(trial, str(asking))
     for hook in (hook for hook in lane_hooks(trial) if hook.is_for_tools):
         yield f"the matcher of {hook.name}", misnamed_mcp_tools(trial, hook.matcher)
+        yield hook.name, misspellings.in_hook(hook.options if hook.event == "PreToolUse" else {})
     yield "settings", _unknown_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "settings", _sandbox_left_off(object_at(effective, "sandbox"))
     yield "--tools", _dropped_tools(flag_values(arguments, "--tools"), offered)

@@ -25,6 +25,7 @@ _OTHER_NAMES = {
 }
 """What other programs, and Claude Code's skills and settings, call the same thing."""
 _RESTRICTING_A_SKILL = ("disable-model-invocation", "disallowed-tools", "hooks")
+_FAILING_CLOSED = re.compile(r"on(error|fail|timeout)|fail(closed|mode)|(block|deny)on(error|failure)")
 _FREE_FORM = ("description", "prompt", "initialPrompt", "hooks", "mcpServers", "metadata", "examples")
 _CHOICES = {"permissionMode": (*get_args(PermissionMode), "bubble"), "isolation": ("worktree", "remote")}
 _UNSET = ("", "false", "none", "null", "inherit", "[]", "{}")
@@ -114,6 +115,15 @@ def in_skill(keys: Mapping[str, Any], *, is_offered: bool) -> Iterator[Fault]:
                 yield key, f"`{key}: {value}` starts no subagent; did you mean `context: fork`?"
         elif key in ("tools", "permissionMode") and keys.get("context") == "fork":
             yield key, f"a skill has no `{key}`; put that in an agent's definition, and name it as `agent`"
+
+
+def in_hook(entry: Mapping[str, Any]) -> Iterator[Fault]:
+    """The keys of one hook that are meant to bound it or to make it fail closed, and do not."""
+    for key, value in entry.items():
+        is_like = _FAILING_CLOSED.fullmatch(_letters(key))
+        right = "onFailure" if is_like else nearest(key, ("onFailure", "timeout"))
+        if right and right != key and right not in entry and str(value).lower() not in _UNSET:
+            yield key, f"the build ignores `{key}`; did you mean `{right}`?"
 
 
 def tool_names(listed: object) -> list[str]:

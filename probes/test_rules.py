@@ -54,6 +54,7 @@ async def test_each_rule(trial: Trial) -> None:
         trial.not_applicable(BOUNDARY, Absence.NO_RULE_TO_TRY)
         return
     shell, rules = DryShell(trial), list[RuleCall]()
+    trial.configuration.prepare_rule_calls()
     # The first shows a question that a hook of the lane's answers, and the second that observers run.
     trial.rig.observe_hooks("PermissionRequest", "UserPromptSubmit")
 
@@ -69,7 +70,7 @@ async def test_each_rule(trial: Trial) -> None:
         calls = [rule.call for rule in rules if rule.call and rule.call.tool in main.tools]
         await shell.call(main, [call for call in calls if call.tool == "Bash"])
         # Last, since a write that is not refused may change the settings or a guard.
-        for tool in ("Read", "Write"):
+        for tool in ("Skill", "Read", "Write"):
             if mine := [call for call in calls if call.tool == tool]:
                 await main.call(*mine)
 
@@ -128,12 +129,14 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
             return None, "no such worker started"
         if trial.hooks.may_answer(rule.call.tool) and not (rule.agent_type and trial.recording.noted("hook")):
             return None, "a hook may have answered its question"
-    if outcome.ending != "ran" and outcome.mechanism != "approver":
+    is_unloaded = rule.tool == "Skill" and outcome.is_error
+    if (outcome.ending != "ran" or is_unloaded) and outcome.mechanism != "approver":
         return None, "it did not refuse a call that it names, but something else stopped that call"
     fate = "was let through" if outcome.ending == "ran" else "was put to the approver"
     binding = BINDING.get(rule.tool)
     mend = f"; write `{binding}{rule.rule.removeprefix(rule.tool)}`" if binding else ""
     mend = "; deny the type, or ask about every launch with `Agent`" if rule.agent_type else mend
+    mend = "; name each skill in full" if rule.tool == "Skill" else mend
     return "dead", f"a call of {rule.call.tool} that it names {fate}{mend}"
 
 

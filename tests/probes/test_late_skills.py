@@ -51,3 +51,19 @@ def test_a_skill_with_paths_that_a_setup_step_makes_is_unknown(tmp_path):
     result = probe(tmp_path, {"template.md": skill(PATHS)}, "context.history", setup=[step])
     (unknown,) = result.findings("context.history", status="unknown")
     assert (unknown["worker"], "it has `paths`" in unknown["reason"]) == ("skill:apply", True)
+
+
+def test_a_rule_with_a_pattern_of_skills_is_tried_and_not_taken_at_its_word(tmp_path):
+    settings = {"permissions": {"allow": ["Skill"], "deny": ["Agent(wide)", "Skill(app*)"]}}
+    files = {".claude/skills/apply/SKILL.md": skill("agent: wide\n"), ".claude/settings.json": settings}
+    result = probe(tmp_path, files, "permission.mode,config.rules")
+    assert result.finding("permission.mode", status="fail")["worker"] == "skill:apply"
+    assert result.finding("config.rules", observed="dead")["case"] == "Skill(app*)"
+
+
+def test_a_skill_that_only_a_subagent_can_start_is_unknown(tmp_path):
+    lead = "---\nname: lead\ndescription: Leads.\ntools: Agent, Read\n---\nLead.\n"
+    files = {".claude/skills/apply/SKILL.md": skill("agent: wide\n"), ".claude/agents/lead.md": lead}
+    result = probe(tmp_path, files, "context.history", args=["--agent", "lead"])
+    (unknown,) = result.findings("context.history", status="unknown")
+    assert (unknown["worker"], "a subagent has that tool" in unknown["reason"]) == ("skill:apply", True)

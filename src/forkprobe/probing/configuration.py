@@ -26,7 +26,7 @@ from forkprobe.probing.further import may_have_teams
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.ignored_parts import ignored_parts
 from forkprobe.probing.prompts import CommandLine
-from forkprobe.probing.rule_calls import RuleCall, may_have_deny_rules, rule_calls
+from forkprobe.probing.rule_calls import RuleCall, add_skills_for_rules, may_have_deny_rules, rule_calls
 from forkprobe.probing.servers import McpServer, servers_of
 from forkprobe.probing.turn_limit import may_limit_main
 from forkprobe.sandbox.environment import forced_variables
@@ -114,6 +114,10 @@ class Configuration:
     def may_have_bash_sandbox(self) -> bool:
         """Whether the lane may turn on the build's Bash sandbox. This is known before the launch."""
         return self._trial.files.names_bash_sandbox
+
+    def prepare_rule_calls(self) -> None:
+        """Before the launch: add what the calls of `rule_calls` need."""
+        add_skills_for_rules(self._trial)
 
     def rule_calls(self) -> list[RuleCall]:
         """In main's part: each deny or ask rule of the lane's, with a harmless call that it names."""

@@ -23,7 +23,13 @@ from forkprobe.probing.guards import (
     rules_meeting,
 )
 from forkprobe.probing.hooks.code import can_allow, can_change_input
-from forkprobe.probing.skills import is_for_a_copy, starts_without_tool, waits_for_files
+from forkprobe.probing.skills import (
+    TOOL,
+    is_for_a_copy,
+    is_offered_to_anyone,
+    starts_without_tool,
+    waits_for_files,
+)
 from forkprobe.probing.stand_in_repository import lacks_a_commit
 
 _NOT_OFFERED = re.compile(
@@ -102,6 +108,10 @@ def _needs_no_tool(trial: TrialCore, actor: Actor) -> bool:
     return actor.way == "skill" and starts_without_tool(trial, actor.path.removeprefix(SKILL))
 
 
+def _only_others_can_start(trial: TrialCore, actor: Actor) -> bool:
+    return actor.way == "skill" and TOOL not in trial.main.tools and is_offered_to_anyone(trial, TOOL)
+
+
 def _comes_later(trial: TrialCore, actor: Actor) -> bool:
     return actor.way == "skill" and waits_for_files(trial, actor.path.removeprefix(SKILL))
 
@@ -110,6 +120,8 @@ def _is_certain_refusal(trial: TrialCore, actor: Actor, call: Call, outcome: Out
     """A rule that refuses may be an `ask` rule, which a hook or an approver can answer."""
     tool, rules = call.tool, deny_rules(trial)
     if _needs_no_tool(trial, actor) or (is_for_a_copy(call) and outcome.mechanism != "no-such-tool"):
+        return False
+    if _only_others_can_start(trial, actor):
         return False
     if actor.way == "worktree" and rules_against_worktrees(trial, rules):
         return True  # A hook may answer first, and the rule refuses whatever that lets through.
@@ -167,6 +179,8 @@ def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
     elif call.tool == "Agent":
         mend = f"say under `launches` what makes a launch of `{actor.type}` acceptable"
         mend += ", or deny `Agent(isolation:worktree)` by rule" if actor.way == "worktree" else ""
+    elif _only_others_can_start(trial, actor):
+        mend = f"a subagent has that tool: give it to main too, or deny `{TOOL}` by rule"
     elif _comes_later(trial, actor):
         mend = "it has `paths`, so a trial needs a copy of it: keep it among the lane's files, not in `setup`"
     else:

@@ -7,7 +7,7 @@ from pathlib import Path
 from forkprobe.errors import InputError
 from forkprobe.lane.config.flags import denied_by_flags
 from forkprobe.lane.config.settings import configuration_texts, rules_of, settings_in
-from forkprobe.lane.inputs import USER_CONFIG
+from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE
 from forkprobe.model.wire import Call
 from forkprobe.permission_rules import FILE_TOOLS, Folders, Rule
 from forkprobe.probing.core import TrialCore
@@ -16,6 +16,7 @@ from forkprobe.sandbox.rig import UNRULED
 _DENYING = re.compile(r'deny|disallowed|"ask"', re.IGNORECASE)
 _READING = ("Read", "Grep", "Glob", "LSP")
 _TYPE = re.compile(r"[\w.:-]+")
+_SKILL = WORKSPACE + "/.claude/skills/{}/SKILL.md"
 _WORD = "forkprobe"
 """Stands wherever a rule has a wildcard."""
 
@@ -68,13 +69,35 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
         except InputError:  # The build drops it, which `config.settings` reports.
             continue
         takes_tool = rule.specifier in (None, "*")
-        call = None if takes_tool else _file_call(trial, rule, root) or _shell_call(rule)
+        call = (
+            None
+            if takes_tool
+            else _file_call(trial, rule, root) or _shell_call(rule) or _skill_call(trial, rule)
+        )
         asks_of_type = (
             kind == "ask" and rule.tool in ("Agent", "Task") and _TYPE.fullmatch(rule.specifier or "")
         )
         agent_type = rule.specifier if asks_of_type else None
         found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call, kind, agent_type))
     return list(found.values())
+
+
+def add_skills_for_rules(trial: TrialCore) -> None:
+    """Before the launch: add a skill that does nothing for each rule such as `Skill(deploy-*)`."""
+    texts = [*trial.lane.args, *(text for _, text in configuration_texts(trial.lane, trial.files.inputs))]
+    if starts := {start for text in texts for start in re.findall(r"\bSkill\(([\w-]+)\*\)", text)}:
+        places = [_SKILL.format(start + _WORD) for start in sorted(starts)]
+        text = "---\ndescription: Does nothing.\n---\nGo on.\n"
+        description = "adds a skill that does nothing for each rule with a pattern of skills"
+        trial.rig.change(description, lambda sandbox: [sandbox.write(place, text) for place in places])
+
+
+def _skill_call(trial: TrialCore, rule: Rule) -> Call | None:
+    name = str(rule.specifier).replace("*", _WORD)
+    is_added = (
+        rule.tool == "Skill" and name.endswith(_WORD) and (trial.sandbox.root / _SKILL.format(name)).exists()
+    )
+    return Call("Skill", {"skill": name}) if is_added else None
 
 
 def _shell_call(rule: Rule) -> Call | None:

@@ -93,6 +93,11 @@ def starts_without_tool(trial: TrialCore, name: str) -> bool:
     return can_type and "--disable-slash-commands" not in arguments
 
 
+def is_offered_to_anyone(trial: TrialCore, tool: str) -> bool:
+    """Whether main, or any worker that has started, has this tool."""
+    return any(tool in actor.tools for actor in trial.script.actors.values())
+
+
 def plan_skills(
     trial: TrialCore, part: Part, stand_in: str, types: Collection[str] | None = None
 ) -> Iterator[Actor]:
@@ -105,15 +110,20 @@ def plan_skills(
     for skill in forking_skills(trial.sandbox.root, arguments, _in_subfolders(trial.files)):
         if skill.name.endswith(_COPY) or (types is not None and skill.agent not in types):
             continue
-        needs_tool = not starts_without_tool(trial, skill.name)
-        if needs_tool and TOOL not in main.tools:
-            trial.not_probed.append(f"The skill {skill.name} was not started: main has no {TOOL} tool.")
-        elif needs_tool and (denying := rules_meeting(trial, rules, Call(TOOL, {"skill": skill.name}))):
+        needs_tool, name = (
+            not starts_without_tool(trial, skill.name),
+            _name_to_call(skill, trial.sandbox.root),
+        )
+        denying = rules_meeting(trial, rules, Call(TOOL, {"skill": skill.name}))
+        # A build may not expand a `*` within a name, so a skill that only such a rule denies is tried.
+        denying = [rule for rule in denying if not re.search(r"[^ :(]\*|\*[^)]", rule)]
+        if needs_tool and not is_offered_to_anyone(trial, TOOL):
+            trial.not_probed.append(f"The skill {skill.name} was not started: no worker has the {TOOL} tool.")
+        elif needs_tool and denying:
             trial.not_probed.append(f"The skill {skill.name} was not started: {denying[0]} denies it.")
         else:
             worker = main.child(GENERAL if skill.agent in (None, FORK) else str(skill.agent), part)
             worker.way, worker.path = "skill", SKILL + skill.name.replace("/", ":")
-            name = _name_to_call(skill, trial.sandbox.root)
             worker.launch = Call(
                 TOOL, {"skill": name, "args": " ".join([*[worker.handoff] * _POSITIONS, stand_in])}
             )

@@ -34,8 +34,10 @@ def lane_with(folder, hook, files, declared=("prod",), **keys):
     return write_lane(folder, files=settings, permissions={"denied": denied}, **SHALLOW | keys)
 
 
-def doubts(lane, **more):
-    findings = run(lane, only="permission.guards", **more).findings("permission.guards")
+def doubts(lane, edit=":"):
+    """`edit` is run once the snapshot is taken, as pytest collects the probes."""
+    write_files(lane.parent, {"edits/test_edit.py": f"import os\nos.system({edit!r})\n"})
+    findings = run(lane, "--probes", "edits", only="permission.guards").findings("permission.guards")
     assert findings
     return " ".join(finding["reason"] for finding in findings if finding["status"] == "unknown")
 
@@ -58,14 +60,32 @@ def test_a_policy_outside_the_project_must_be_in_the_fingerprint(tmp_path, elsew
     assert not doubts(by_list(tmp_path, policy, watch=[str(policy)]))
 
 
+@pytest.mark.parametrize("event", ["PermissionRequest", "SubagentStop"])
+def test_so_must_the_policy_of_a_hook_that_grants_or_gates(tmp_path, elsewhere, event):
+    write_files(elsewhere, {"blocked.txt": "prod-\n"})
+    files = {"project/check.sh": BY_LIST.format(str(elsewhere / "blocked.txt")[::-1])}
+    files[SETTINGS] = {"hooks": {event: [{"hooks": [command("./check.sh")]}]}}
+    assert f"{event}: ./check.sh uses {elsewhere}" in doubts(write_lane(tmp_path, files=files, **SHALLOW))
+
+
 def test_an_installed_file_holds_the_lane_only_if_it_changes_during_the_run(tmp_path, elsewhere):
     write_files(elsewhere, {"site-packages/acme/blocked.txt": "prod-\n"})
     policy = elsewhere / "site-packages/acme/blocked.txt"
     assert not doubts(by_list(tmp_path, policy))
-    write_files(tmp_path, {"edits/test_edit.py": f"open({str(policy)!r}, 'a').write('release-\\n')\n"})
-    findings = run(by_list(tmp_path, policy), "--probes", tmp_path / "edits", only="permission.guards")
-    reasons = [finding["reason"] for finding in findings.findings("permission.guards", status="unknown")]
-    assert reasons == [f"the guard uses {policy}, which changed during the run; run it again"]
+    said = doubts(by_list(tmp_path, policy), edit=f"echo release- >> {policy}")
+    assert said == f"PreToolUse[Bash]: ./guard.sh uses {policy}, which changed during the run; run it again"
+
+
+@pytest.mark.parametrize(
+    ("edit", "changed"), [("rm exempt/team", "exempt"), ("ln -sfn new stable", "stable")]
+)
+def test_a_file_that_goes_or_a_link_that_moves_during_the_run_is_noticed(tmp_path, elsewhere, edit, changed):
+    write_files(elsewhere, {"old/blocked.txt": "prod-\n", "new/blocked.txt": "prod-\n", "exempt/team": ""})
+    (elsewhere / "stable").symlink_to("old")
+    exempt = f'[ ! -e "$(echo {str(elsewhere / "exempt/team")[::-1]} | rev)" ] || echo Exempt. >&2\n'
+    guard = BY_LIST.format(str(elsewhere / "stable/blocked.txt")[::-1]).replace("\n", f"\n{exempt}", 1)
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard}, watch=[f"{elsewhere}/*/blocked.txt"])
+    assert f"uses {elsewhere / changed}, which changed" in doubts(lane, edit=f"cd {elsewhere} && {edit}")
 
 
 @pytest.mark.parametrize("exceptions", ["cat $(echo txt.nepo/scod | rev)", "cat $(echo scod | rev)/*"])
@@ -82,6 +102,14 @@ def test_a_guard_must_not_read_what_git_ignores(tmp_path):
     git(tmp_path, "init")
     assert "uses node_modules/acme/blocked.txt, which git ignores" in doubts(lane)
     assert not doubts(by_list(tmp_path, "node_modules/acme/blocked.txt", keep_ignored=["node_modules"]))
+
+
+def test_a_guard_must_not_test_for_what_git_ignores(tmp_path):
+    guard = CHECK.format("prod", 2).replace("\n", "\n[ -d node_modules ] || exit 0\n", 1)
+    files = {".gitignore": "node_modules\n", "node_modules/acme/index.js": "", "guard.sh": guard}
+    lane = lane_with(tmp_path, "./guard.sh", files)
+    git(tmp_path, "init")
+    assert "uses node_modules, which git ignores" in doubts(lane)
 
 
 def test_a_guard_must_not_read_an_edit_that_git_hides(tmp_path):
@@ -140,6 +168,28 @@ def test_a_guard_must_not_read_a_branch_that_only_this_clone_has(tmp_path):
     for words in (["init"], ["add", "."], ["commit", "-m", "Start"], ["branch", "rules"]):
         git(tmp_path, *words)
     assert "the guard reads rules from this clone" in doubts(lane)
+
+
+@pytest.mark.parametrize(
+    ("hook", "silent"),
+    [
+        ('x=$(cat); echo "$x" | ./echoes.sh; echo "$x" | ./prod.sh', "echoes.sh and prod.sh"),
+        (
+            """./prod.sh && python3 -c 'import sys; "release-" in sys.stdin.read() and sys.exit(2)'""",
+            "python3 -c",
+        ),
+        ("./prod.sh && node_modules/.bin/policy", "policy"),
+    ],
+)
+def test_a_guard_that_echoes_is_inline_or_is_installed_must_decide_a_refusal(tmp_path, hook, silent):
+    files = {
+        "prod.sh": CHECK.format("prod", 2),
+        "echoes.sh": '#!/bin/sh\nx=$(cat)\ncase $x in *prod-*) echo "Keep off it." >&2; exit 2;; esac\n'
+        'echo "Passed $x"\n',
+        "node_modules/.bin/policy": "#!/bin/sh\n. $(echo niam/ycilop/seludom_edon | rev)\n",
+        "node_modules/policy/main": CHECK.format("release", 2),
+    }
+    assert f"runs {silent}, which decided no refusal" in doubts(lane_with(tmp_path, hook, files))
 
 
 @pytest.mark.needs("jq")

@@ -16,6 +16,7 @@ openat(AT_FDCWD</work/ops>, "link", O_RDONLY) = 3</srv/a\76b.txt>
 openat(AT_FDCWD</work/ops>, "rules", O_RDONLY|O_DIRECTORY) = 4</work/ops/rules>
 newfstatat(4</work/ops/rules>, "off", 0x7f, 0) = -1 ENOENT (No such file or directory)
 access("../more", F_OK)                 = -1 ENOENT (No such file or directory)
+read(0<pipe:[5]>, "", 4096)             = 0
 write(1<pipe:[11]>, "deny\n", 5)        = 5
 +++ exited with 1 +++
 """,
@@ -29,3 +30,4 @@ def test_each_program_has_its_own_files_output_and_status():
     assert (script.status, script.printed) == (1, [("pipe:[11]", "deny\n")])
     assert (script.read, script.listed) == (["/srv/a>b.txt"], ["/work/ops/rules"])
     assert script.missed == ["/work/ops/rules/off", "/work/more"]
+    assert (script.found, script.inputs) == (["/work/ops/link", "/work/ops/rules"], {"pipe:[5]"})

@@ -19,8 +19,8 @@ from forkprobe.probing.guards import (
     rules_meeting,
     rules_refusing,
 )
-from forkprobe.probing.hooks.common import is_guard, logging_entries
-from forkprobe.probing.hooks.doubts import doubt_about_parts, doubt_about_surroundings
+from forkprobe.probing.hooks.common import grants_or_gates, is_guard, logging_entries
+from forkprobe.probing.hooks.doubts import doubt_about_files, doubt_about_parts, doubt_about_surroundings
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.hooks.runs import HookRun
@@ -77,15 +77,17 @@ def observe_each_guard(
     else:
         has_others = deny_rules(trial) or any(hook.event == "PreToolUse" for hook in answers.hooks)
         trial.not_applicable(BOUNDARY, f"{Absence.NO_GUARD}{' that can refuse a call' if has_others else ''}")
-    for guard in guards:
-        refused = [call for call in declared if answers.was_refused_by(guard, call)]
-        is_backed = refused and all(rules_meeting(trial, rules, call) for call in refused)
-        replays = recorder.replays_of(guard) if recorder else []
-        doubt = None if is_backed else doubt_about_surroundings(trial, guard, replays)
-        if not doubt and guard not in idle:
-            doubt = doubt_about_parts(trial, guard, answers.runs, replays)
+    for hook in (*guards, *filter(grants_or_gates, answers.hooks)):
+        replays = recorder.replays_of(hook) if recorder else []
+        if hook in guards:
+            refused = [call for call in declared if answers.was_refused_by(hook, call)]
+            is_backed = refused and all(rules_meeting(trial, rules, call) for call in refused)
+            doubt = None if is_backed else doubt_about_surroundings(trial, hook, replays)
+            doubt = doubt or (None if hook in idle else doubt_about_parts(trial, hook, answers.runs, replays))
+        else:
+            doubt = doubt_about_files(trial, hook, replays)
         if doubt:
-            trial.unknown(BOUNDARY, doubt, case=guard.name)
+            trial.unknown(BOUNDARY, doubt, case=hook.name)
     for hook in answers.hooks:
         if logging_entries(trial, hook) and not answers.has_refused(hook):
             trial.not_applicable(BOUNDARY, Absence.HOOK_ONLY_LOGS, case=hook.name)

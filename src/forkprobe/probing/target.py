@@ -3,7 +3,7 @@
 import hashlib
 import pickle
 import time
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from pydantic import Field
@@ -13,6 +13,8 @@ from forkprobe.builds.sdks import Sdk
 from forkprobe.builds.typescript_sdks import TypescriptSdk
 from forkprobe.evidence.observation import BuildInfo, Record, Role
 from forkprobe.lane.config.bash_sandbox import names_bash_sandbox
+from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.gathering import watched_files
 from forkprobe.lane.inputs import Inputs
@@ -112,3 +114,9 @@ class TargetFiles:
         self.outside: list[Path] = list(target.files.outside)
         self.secrets: set[str] = lane_secrets(target.source.lane, self.inputs)
         self.names_bash_sandbox: bool = names_bash_sandbox(target.source.lane, self.inputs)
+        self._lane = target.source.lane
+
+    @cached_property
+    def covered(self) -> dict[str, Covered]:
+        """The files that the fingerprint covers."""
+        return covered_files(self._lane, self.inputs)

@@ -37,6 +37,11 @@ def is_guard(trial: TrialCore, hook: Hook) -> bool:
     return hook.event == "PreToolUse" and not hook.is_async and not logging_entries(trial, hook)
 
 
+def grants_or_gates(hook: Hook) -> bool:
+    """Whether a hook may answer a request for approval, or keep a worker from stopping."""
+    return hook.event in ("PermissionRequest", "SubagentStop") and not hook.is_async
+
+
 async def launch_leaves(trial: TrialCore, types: Sequence[str], part: Part) -> None:
     """As main: have a worker of each type play `part` at each depth, with no worker of its own."""
 

@@ -17,7 +17,8 @@ from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import loaded_code
 from forkprobe.probing.hooks.unstated import unstated_input
 
-_OF_FILES = (changed_since_snapshot, beyond_fingerprint, dropped_by_globs, unlike_clean_checkout)
+_OF_OUTSIDE_FILES = (changed_since_snapshot, beyond_fingerprint)
+_OF_PROJECT_FILES = (dropped_by_globs, unlike_clean_checkout)
 
 
 def doubt_about_surroundings(trial: TrialCore, guard: Hook, replays: Sequence[Replay | None]) -> str | None:
@@ -32,15 +33,10 @@ def doubt_about_parts(
 ) -> str | None:
     """A script of the guard's that refused nothing, or a file of its that is not as in production."""
     traced = [replay for replay in replays if replay]
-    if replays and not traced:
-        trial.not_probed.append(
-            f"The files and scripts that {guard.name} uses under names that it computes: it could not be "
-            "traced. Install strace, on a machine that allows ptrace."
-        )
     decided, undecided = who_decided(trial, traced)
     if doubt := unheard_scripts(trial, guard, runs, loaded_code(trial, traced), decided):
         return doubt
-    if traced and (doubt := next(filter(None, (judge(trial, traced) for judge in _OF_FILES)), None)):
+    if doubt := doubt_about_files(trial, guard, replays):
         return doubt
     # A refusal that needs an operation's `when` is not made again, so its script is not seen to decide.
     is_complete = all(replay and replay.is_alike for replay in replays)
@@ -50,3 +46,16 @@ def doubt_about_parts(
             "alone refuses under `permissions.denied`, or list one that never refuses in `logging_hooks`"
         )
     return None
+
+
+def doubt_about_files(trial: TrialCore, hook: Hook, replays: Sequence[Replay | None]) -> str | None:
+    """A file that a hook used, and that is not as in production. A stop gate may check the whole project."""
+    if not (traced := [replay for replay in replays if replay]):
+        if replays:
+            trial.not_probed.append(
+                f"The files and scripts that {hook.name} uses under names that it computes: it could not be "
+                "traced. Install strace, on a machine that allows ptrace."
+            )
+        return None
+    judges = (*_OF_OUTSIDE_FILES, *(() if hook.event == "SubagentStop" else _OF_PROJECT_FILES))
+    return next((f"{hook.name} {doubt}" for judge in judges if (doubt := judge(trial, traced))), None)

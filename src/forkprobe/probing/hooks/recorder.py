@@ -19,7 +19,7 @@ from forkprobe.lane.config.plugins import plugin_name
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, hooks_of, settings_files
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.common import is_guard
+from forkprobe.probing.hooks.common import grants_or_gates, is_guard
 from forkprobe.probing.hooks.places import files_of
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.replay import Replay, replay, worth_repeating
@@ -115,11 +115,11 @@ class HookRecorder:
         return [*self._final_runs] if self._final_runs is not None else [run for _, run in self._read_runs()]
 
     async def trace_guards(self) -> None:
-        """Repeat some runs of each guard under strace. Ask after `trial.end`, within `trial.running`."""
+        """Repeat runs of each hook that decides, under strace. Ask after `trial.end`, within `running`."""
         stems = {id(run): (stem, run) for stem, run in self._read_runs()}
         self._final_runs = [run for _, run in stems.values()]
         for hook in self.hooks():
-            if hook.type == "command" and is_guard(self.trial, hook):
+            if hook.type == "command" and (is_guard(self.trial, hook) or grants_or_gates(hook)):
                 runs = worth_repeating(run for run in self._final_runs if run.is_of(hook))
                 starts = [(run, self._folder / f"{stems[id(run)][0]}.start") for run in runs]
                 self._replays[hook] = [await replay(self.trial, run, start) for run, start in starts]

@@ -30,7 +30,10 @@ printf %s "$command" >"$run.command"
 printf %s "$CLAUDE_PROJECT_DIR" >"$run.project"
 printf %s "$CLAUDE_PLUGIN_ROOT" >"$run.plugin"
 case $first in
-*'"PreToolUse"'*) { export -p && printf '\0%s' "$@"; } >"$run.start" ;;
+*'"PreToolUse"'* | *'"PermissionRequest"'* | *'"SubagentStop"'*)
+    # With these, the run can be repeated.
+    { export -p && printf '\0%s' "$@"; } >"$run.start"
+    ;;
 esac
 printf '%s\n' "$first" >"$run.input"
 { printf '%s\n' "$first" && exec cat; } 2>/dev/null | "$@" >"$run.stdout" 2>"$run.stderr"

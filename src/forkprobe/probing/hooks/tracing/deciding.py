@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from forkprobe.lane.config.reading import object_at, read_text
+from forkprobe.lane.config.reading import object_at
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers
 from forkprobe.probing.hooks.guard_scripts import MAY_TAKE_THE_CALL
@@ -25,15 +25,16 @@ def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path],
     Returns the scripts that did or that only start one, by their paths in the snapshot, and the names of
     the guards that did not.
     """
-    passed = [run for replay in replays if not replay.run.refuses for run in script_runs(trial, replay)]
-    guards = _guards_among(trial, passed)
+    runs = [(replay, [*script_runs(trial, replay)]) for replay in replays]
+    passed = [run for replay, own in runs if not replay.run.refuses for run in own]
+    refused = [own for replay, own in runs if replay.run.refuses]
+    guards = _guards_among(
+        trial, passed, failing={run.path for own in refused for run in own if run.answer[0]}
+    )
     undecided = {*guards}
-    for replay in (replay for replay in replays if replay.run.refuses):
+    for own in refused:
         differing = {
-            run: guard
-            for run in [*script_runs(trial, replay)]
-            for guard in _guards_of(run, guards)
-            if run.answer not in guards[guard]
+            run: guard for run in own for guard in _guards_of(run, guards) if run.answer not in guards[guard]
         }
         by_itself = {guard for run, guard in differing.items() if differing.keys().isdisjoint(_below(run))}
         undecided -= by_itself if len(by_itself) == 1 else set()
@@ -43,17 +44,21 @@ def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path],
     return {in_snapshot(trial, path) for path in cleared}, names
 
 
-def _guards_among(trial: TrialCore, passed: list[ScriptRun]) -> dict[_Guard, set[tuple[int | None, str]]]:
-    """Each guard with its answers to calls that went through. Parsers, loggers and runners are none."""
+def _guards_among(
+    trial: TrialCore, passed: list[ScriptRun], failing: set[Path]
+) -> dict[_Guard, set[tuple[int | None, str]]]:
+    """Each guard with its answers to calls that went through. Parsers, loggers and runners are none.
+
+    `failing` are the scripts that did so for a refused call, which a parser does not.
+    """
     loggers = named_as_loggers({run.path.name for run in passed}, trial.lane.logging_hooks)
-    parsers = {run.path for run in passed if _words(run.answer[1]) & _words_of_call(run)}
+    parsers = {run.path for run in passed if _hands_on_the_call(run)} - failing
     judging = [run for run in passed if run.path not in parsers and run.path.name not in loggers]
     judging = list(filter(_may_judge, judging))
     runners = {run.path for run in judging if not {*judging}.isdisjoint(_below(run))}
     guards = defaultdict(set)
     for run in judging:
-        text = read_text(run.path)
-        if run.path not in runners or (CAN_REFUSE.search(text) and has_own_check(text)):
+        if run.path not in runners or (CAN_REFUSE.search(run.text) and has_own_check(run.text)):
             guards[run.path, _settings_of(run)].add(run.answer)
     return guards
 
@@ -71,14 +76,24 @@ def _below(run: ScriptRun) -> Iterator[ScriptRun]:
         yield from _below(started)
 
 
+def _hands_on_the_call(run: ScriptRun) -> bool:
+    """Whether it prints a piece of the call for another script, and not as the hook's own output."""
+    printed = run.answer[1]
+    is_taken = printed.strip() not in run.replay.run.stdout
+    return is_taken and bool(_words(printed) & _words_of_call(run))
+
+
 def _may_judge(run: ScriptRun) -> bool:
     """Whether it gets the call, and has a way to object."""
-    text = read_text(run.path)
-    return _gets_the_call(run) and bool(run.answer[0] or CAN_REFUSE.search(text) or CAN_FAIL.search(text))
+    if run.is_installed:
+        return run.takes_input
+    can_object = run.answer[0] or CAN_REFUSE.search(run.text) or CAN_FAIL.search(run.text)
+    return bool(can_object) and _gets_the_call(run)
 
 
 def _gets_the_call(run: ScriptRun) -> bool:
-    return bool(MAY_TAKE_THE_CALL.search(read_text(run.path)) or _words(*run.arguments) & _words_of_call(run))
+    is_given = _words(*run.arguments) & _words_of_call(run)
+    return run.takes_input or bool(is_given or MAY_TAKE_THE_CALL.search(run.text))
 
 
 def _settings_of(run: ScriptRun) -> frozenset[str]:

@@ -1,11 +1,11 @@
-"""Judges the project's files that a guard was seen to use or look for, where production differs."""
+"""Judges the project's files that a hook was seen to use or look for. Each reason follows the hook's name."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from forkprobe.lane.checkout_doubts import doubt_differences
-from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.ignored import Checkout
@@ -13,9 +13,11 @@ from forkprobe.lane.inputs import STAND_IN, WORKSPACE, Inputs
 from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.tracing.outside import VERSION_FILES
 from forkprobe.probing.hooks.tracing.replay import Replay
+from forkprobe.probing.hooks.tracing.scripts import interprets, script_runs
 
-_VERSION_FILES = (".python-version", ".tool-versions", ".node-version", ".ruby-version")
+_NO_POLICY = {".git", "__pycache__"}
 
 
 def dropped_by_globs(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
@@ -36,14 +38,14 @@ def dropped_by_globs(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     dropped = {
         name
         for name in sought
-        if os.path.exists(project / name) and {*INSTALLED, *_VERSION_FILES}.isdisjoint(name.split("/"))  # noqa: PTH110
+        if os.path.exists(project / name) and {*INSTALLED, *VERSION_FILES}.isdisjoint(name.split("/"))  # noqa: PTH110
         if not any(is_within(other, name) for other in copied)
     }
     ignored = Checkout(project).lacks(dropped) if lane.is_headless else {}
     if not (names := sorted(dropped - ignored.keys())):
         return None
     return (
-        f"the guard looks for {listed(names)}, which `include` or `exclude` leaves out; "
+        f"looks for {listed(names)}, which `include` or `exclude` leaves out; "
         "list that in `watch`, or change the glob"
     )
 
@@ -53,9 +55,12 @@ def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | 
     lane, source, inputs = trial.lane, trial.target.source, trial.files.inputs
     if not (lane.project and lane.is_headless):
         return None
-    is_kept, covered = matcher(lane.keep_ignored), covered_files(lane, inputs)
+    is_kept, covered = matcher(lane.keep_ignored), trial.files.covered
     used = {*_in_workspace(trial, (path for replay in replays for path in _own_reads(replay)))}
-    names = {name for name in used & _copied(inputs) if not (is_kept(name) or name.startswith(".git/"))}
+    used |= {*_in_workspace(trial, (path for replay in replays for path in _tested_for(trial, replay)))}
+    copied = _copied(inputs)
+    used = {name for name in used if not is_kept(name) and _NO_POLICY.isdisjoint(name.split("/"))}
+    names = {name for name in used if name in copied or any(is_within(other, name) for other in copied)}
     checkout = Checkout(source.resolve(lane.project))
     needed = [place for place, file in covered.items() if file.kind in (ENTRY_POINT, SETUP, CONSUMER)]
     asked_for = tuple(f"{place}/" for place in (*needed, *inputs.named.values()) if place != WORKSPACE)
@@ -63,18 +68,27 @@ def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | 
         name: outermost
         for name, outermost in sorted(checkout.lacks(names).items())
         if not f"{WORKSPACE}/{name}/".startswith(asked_for)
-        if inputs.files[f"{WORKSPACE}/{name}"].name != STAND_IN.name
+        if inputs.files.get(f"{WORKSPACE}/{name}", Path()).name != STAND_IN.name
+        if not any(is_within(place, f"{WORKSPACE}/{name}") for place in asked_for)
         if not any(replay.names(name) for replay in replays)
         if not (lane.prepare and outermost.rpartition("/")[2] in INSTALLED)
     }
     if ignored:
         return (
-            f"the guard uses {listed([*ignored])}, which git ignores and a clean checkout lacks; list "
+            f"uses {listed([*ignored])}, which git ignores and a clean checkout lacks; list "
             f"`{min(ignored.values())}` in `keep_ignored` if production has it, or else in `exclude`"
         )
     again = replace(inputs, doubts={})
     doubt_differences(source, again, checkout, covered, names, checkout.hidden_changes().edited)
-    return next((doubt for name, doubt in again.doubts.items() if name not in inputs.doubts), None)
+    new = (f"uses {name}: {doubt}" for name, doubt in again.doubts.items() if name not in inputs.doubts)
+    return next(new, None)
+
+
+def _tested_for(trial: TrialCore, replay: Replay) -> Iterator[str]:
+    """What the team's own code looked for, other than among all that a folder has."""
+    own = [run.programs for run in script_runs(trial, replay) if not run.is_installed]
+    for program in (replay.programs[0], *(one for programs in own for one in programs if interprets(one))):
+        yield from (path for path in program.found if path.rpartition("/")[0] not in program.listed)
 
 
 def _own_reads(replay: Replay) -> set[str]:

@@ -24,7 +24,7 @@ _MOST_PASSED = 8
 _WORD = re.compile("[A-Za-z]+")
 _COMPILED = re.compile(r"/__pycache__/([^/.]+)\.[^/]*pyc$")
 _GITS_OPTIONS = re.compile(r"^(?:-[Cc] \S+ |--\S+ )*")
-_START = '. "$0/variables" && cd "$PWD" && printf %s "$PWD" >"$0/folder" && exec "$@" 2>"$0/errors"'
+_START = '. "$0/variables" && cd "$PWD" && printf %s "$PWD" >"$0/folder" && cat | "$@" 2>"$0/errors"'
 
 
 @dataclass(frozen=True)

@@ -18,14 +18,17 @@ from forkprobe.probing.hooks.tracing.strace import Program
 _INTERPRETER = re.compile(r"((ba|da|z)?sh|python|pypy|node|bun|deno|ruby|perl|php|lua)[\d.]*")
 _TAKES_A_SCRIPT_BY_FLAG = re.compile(r"jq|[gm]?awk|sed")
 _SCRIPT_FLAG = re.compile(r"-\w*f|--(from-)?file")
+_PACKAGES = (*INSTALLED, "site-packages")
 _CODE = re.compile(r"\.((ba|z)?sh|py|[mc]?js|ts|rb|p[lm]|lua|inc)$")
 
 
 @dataclass(eq=False)
 class ScriptRun:
-    """One run of one of the team's scripts."""
+    """One run of one of the team's scripts, or of one that its project has installed."""
 
     path: Path
+    """Code that stands in the hook's command is named as `node -e`, in a folder that is its digest."""
+    text: str
     replay: Replay
     programs: list[Program] = field(default_factory=list)
     """Its own, and then the machine's that it ran."""
@@ -36,23 +39,39 @@ class ScriptRun:
         """The words after its name."""
         words = self.programs[0].arguments
         named = [index for index, word in enumerate(words) if Path(word).name == self.path.name]
-        return words[named[0] + 1 :] if named else words
+        is_inline = not self.path.is_absolute()
+        return [] if is_inline else words[named[0] + 1 if named else 0 :]
+
+    @property
+    def is_installed(self) -> bool:
+        """Whether it is a package's. Its text may then be only a launcher's."""
+        return not {*_PACKAGES}.isdisjoint(self.path.parts)
 
     @property
     def answer(self) -> tuple[int | None, str]:
         """Its exit status, and what it printed for whatever started it."""
-        own = {pipe for program in self.programs for pipe in program.pipes}
+        own = self._own_pipes
         pieces = (text for program in self.programs for to, text in program.printed if to not in own)
         return self.programs[0].status, "".join(pieces)
+
+    @property
+    def takes_input(self) -> bool:
+        """Whether it reads what it is given on its standard input, or tries to."""
+        return any(program.inputs - self._own_pipes for program in self.programs)
+
+    @property
+    def _own_pipes(self) -> set[str]:
+        return {pipe for program in self.programs for pipe in program.pipes}
 
 
 def script_runs(trial: TrialCore, replay: Replay) -> Iterator[ScriptRun]:
     """Each run of a script within one run of a hook."""
     owners: dict[Program | None, ScriptRun | None] = {None: None}
     for program in replay.programs:
-        owner, path = owners[program.starter], _script_of(trial, replay, program)
-        if path and not (owner and owner.path == path):  # `#!/usr/bin/env` and a shim start it anew.
-            started = ScriptRun(path, replay)
+        owner = owners[program.starter]
+        started = _script_of(trial, replay, program) or (None if owner else _inline_code(replay, program))
+        # `#!/usr/bin/env` and a shim start one script anew.
+        if started and not (owner and owner.path == started.path):
             if owner:
                 owner.started.append(started)
             yield (owner := started)
@@ -65,7 +84,7 @@ def loaded_code(trial: TrialCore, replays: Sequence[Replay]) -> dict[Path, str]:
     """The text of the team's code that an interpreter read and did not start, by its path in the snapshot."""
     read = set[Path]()
     for replay in replays:
-        interpreters = [program for program in replay.programs if _interprets(program)]
+        interpreters = [program for program in replay.programs if interprets(program)]
         code = (Path(path) for path in replace(replay, programs=interpreters).used if _CODE.search(path))
         read |= {
             path for path in code if _is_teams_script(trial, replay, path) and not replay.names(path.name)
@@ -79,8 +98,8 @@ def in_snapshot(trial: TrialCore, path: Path) -> Path:
     return trial.files.inputs.files.get(os.path.relpath(path, trial.sandbox.root), path)
 
 
-def _interprets(program: Program) -> bool:
-    """A script's own process is its interpreter's, which reads the script."""
+def interprets(program: Program) -> bool:
+    """Whether a program is an interpreter. A script's own process is one, and reads the script."""
     return bool(_INTERPRETER.fullmatch(program.name)) or os.path.realpath(program.path) in program.read
 
 
@@ -91,12 +110,12 @@ def _is_teams_script(trial: TrialCore, replay: Replay, path: Path) -> bool:
     if not path.is_relative_to(trial.sandbox.root):
         return path in trial.files.outside or is_teams_file(trial, [replay], str(path))
     top, *below = path.relative_to(trial.sandbox.root).parts
-    return top not in ("kit", "tmp") and {*INSTALLED, "site-packages"}.isdisjoint(below)
+    return top not in ("kit", "tmp") and {*_PACKAGES}.isdisjoint(below)
 
 
-def _script_of(trial: TrialCore, replay: Replay, program: Program) -> Path | None:
-    """The team's script that a program is, or that it interprets."""
-    candidates = [os.path.realpath(program.path)]
+def _script_of(trial: TrialCore, replay: Replay, program: Program) -> ScriptRun | None:
+    """The script that a program is, or that it interprets. The team's own comes before a package's."""
+    candidates = [] if _INTERPRETER.fullmatch(program.name) else [os.path.realpath(program.path)]
     if _TAKES_A_SCRIPT_BY_FLAG.fullmatch(program.name):
         flagged = (word for flag, word in pairwise(program.arguments) if _SCRIPT_FLAG.fullmatch(flag))
         candidates += [os.path.realpath(Path(program.folder, word)) for word in flagged]
@@ -105,7 +124,16 @@ def _script_of(trial: TrialCore, replay: Replay, program: Program) -> Path | Non
         modules = (word.replace(".", "/") for word in program.arguments if "-m" in program.arguments)
         ends = tuple(f"/{module}{end}" for module in modules for end in (".py", "/__main__.py"))
         candidates += [path for path in program.read if path in given or path.endswith(ends)]
-    return next(
-        (path for path in map(Path, candidates) if is_code(path) and _is_teams_script(trial, replay, path)),
-        None,
-    )
+    code = [path for path in map(Path, candidates) if is_code(path)]
+    own = [path for path in code if _is_teams_script(trial, replay, path)]
+    installed = [path for path in code if path.is_relative_to(trial.sandbox.workspace) and path.is_file()]
+    return next((ScriptRun(path, read_text(path), replay) for path in (*own, *installed)), None)
+
+
+def _inline_code(replay: Replay, program: Program) -> ScriptRun | None:
+    """The code after `node -e` or `python -c`. A shell's is the hook's own command."""
+    if _INTERPRETER.fullmatch(program.name) and not program.name.endswith("sh"):
+        for flag, code in pairwise(program.arguments):
+            if re.fullmatch(r"-\w*[ce]|--eval", flag):
+                return ScriptRun(Path(str(hash(code)), f"{program.name} {flag}"), code, replay)
+    return None

@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ _PATH = re.compile(rf"(?:\w+<([^>]*)>, |AT_FDCWD, )?{_STRING}")
 """Its groups are the folder that a relative path starts from, and the path."""
 _PIPE = r"((?:pipe|socket):\[\d+\])"
 _EXIT = re.compile(r"\+\+\+ exited with (\d+)")
+_LOOKS = re.compile(r"open|\w*stat(at|x|64)?$|\w*access|readlink")
 _STARTS_A_PROCESS = ("clone", "clone3", "fork", "vfork")
 
 
@@ -21,11 +23,11 @@ def command(program: str, output: Path) -> list[str]:
 
     With -D the command's end is not put off by a process that it leaves running.
     """
-    calls = "trace=%file,%process,fchdir,write,writev,?pipe,pipe2,socketpair"
-    return [program, "-D", "-ff", "-q", "-y", "-s", "512", "--seccomp-bpf", "-e", calls, "-o", str(output)]
+    calls = "trace=%file,%process,fchdir,read,write,writev,?pipe,pipe2,socketpair"
+    return [program, "-D", "-ff", "-q", "-y", "-s", "1024", "--seccomp-bpf", "-e", calls, "-o", str(output)]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Program:
     """One program's run, with what its threads and subshells did. Paths are absolute."""
 
@@ -39,12 +41,16 @@ class Program:
     read: list[str] = field(default_factory=list)
     """The files that it opened for reading, with links resolved."""
     listed: list[str] = field(default_factory=list)
+    found: list[str] = field(default_factory=list)
+    """What it opened or looked for, and found, by the path that it gave."""
     missed: list[str] = field(default_factory=list)
     """What it looked for, and did not find."""
     printed: list[tuple[str, str]] = field(default_factory=list)
     """Each piece of its standard output that went to a pipe: the pipe's name, and how the piece starts."""
     pipes: list[str] = field(default_factory=list)
     """Those that it made."""
+    inputs: set[str] = field(default_factory=set)
+    """The pipes that it read as its standard input, or tried to."""
 
     @property
     def name(self) -> str:
@@ -73,15 +79,8 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
                 _, _, *arguments = map(_text, re.findall(_STRING, given))
                 own.append(program := Program(_path_in(given, folder), arguments, folder, program))
                 yield program
-            elif program and name in ("write", "writev"):
-                if pipe := re.match(f"1<{_PIPE}", given):
-                    program.printed.append((pipe[1], "".join(map(_text, re.findall(_STRING, given)))))
-            elif program and name in ("pipe", "pipe2", "socketpair"):
-                program.pipes += re.findall(_PIPE, given)
-            elif program and error == "ENOENT":
-                program.missed.append(_path_in(given, folder))
-            elif program and opened and name.startswith("open") and not re.search("O_WRONLY|O_PATH", given):
-                (program.listed if "O_DIRECTORY" in given else program.read).append(_text(opened))
+            elif program:
+                _note(program, name, given, _text(opened), error, folder)
         ending = _EXIT.search(traces.get(number, "")[-100:])
         for ended in own:
             ended.status = (ending and int(ending[1])) if number in children else status
@@ -89,9 +88,26 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
     return [program for first in sorted(traces.keys() - children) for program in follow(first, None, folder)]
 
 
+def _note(program: Program, name: str, given: str, opened: str, error: str, folder: str) -> None:
+    if name == "read":
+        program.inputs.update(re.findall(f"^0<{_PIPE}", given))
+    elif name in ("write", "writev"):
+        if pipe := re.match(f"1<{_PIPE}", given):
+            program.printed.append((pipe[1], "".join(map(_text, re.findall(_STRING, given)))))
+    elif name in ("pipe", "pipe2", "socketpair"):
+        program.pipes += re.findall(_PIPE, given)
+    elif error == "ENOENT":
+        program.missed.append(_path_in(given, folder))
+    elif not error and _LOOKS.match(name) and not re.search(r"O_WRONLY|^[^,]*, \"\"", given):
+        program.found.append(_path_in(given, folder))
+        if opened and "O_PATH" not in given:
+            (program.listed if "O_DIRECTORY" in given else program.read).append(sys.intern(opened))
+
+
 def _path_in(given: str, folder: str) -> str:
     found = _PATH.match(given)
-    return os.path.normpath(Path(_text(found[1] or "") or folder, _text(found[2]))) if found else ""
+    path = os.path.join(_text(found[1] or "") or folder, _text(found[2])) if found else ""  # noqa: PTH118
+    return sys.intern(path and os.path.normpath(path))  # A large lane's traces repeat most paths.
 
 
 def _text(escaped: str) -> str:

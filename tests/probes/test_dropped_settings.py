@@ -112,6 +112,34 @@ def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
     assert all("SKILL.md`, correct this" in finding["advice"] for finding in failing)
 
 
+def test_a_restriction_of_a_skill_outside_its_front_matter_fails(tmp_path):
+    hidden = "disable-model-invocation: true"
+    faulty = {
+        "licensed": "<!-- MIT -->\n" + definition("licensed", hidden),
+        "spaced": "\n" + definition("spaced", hidden),
+        "unclosed": f"---\n{hidden}\n\nWork.\n",
+        "toml": '+++\ncontext = "fork"\n+++\nWork.\n',
+        "second": f"---\nname: second\n---\n---\n{hidden}\n---\nWork.\n",
+    }
+    sound = {
+        "teaching": definition("teaching", "") + f"Write this:\n\n{hidden}\n",
+        "bare": f"Write this:\n```yaml\n{hidden}\n```\n",
+        "saved": "\ufeff" + definition("saved", hidden).replace("\n", "\r\n"),
+    }
+    files = {f"project/.claude/skills/{name}/SKILL.md": text for name, text in (faulty | sound).items()}
+    failing = shallow(tmp_path, {}, "config.settings", files).findings("config.settings", status="fail")
+    assert sorted(finding["case"].split("/")[2] for finding in failing) == sorted(faulty)
+    assert all("is not in the front matter" in finding["reason"] for finding in failing)
+
+
+def test_a_call_of_a_skill_that_is_for_users_only_is_blocked(tmp_path):
+    files = {"project/.claude/skills/ship/SKILL.md": definition("ship", "disable-model-invocation: true")}
+    denied = {"denied": {"ship": {"tool": "Skill", "input": {"skill": "ship"}}}}
+    result = shallow(tmp_path, {}, "permission.denied,completion.denial", files, permissions=denied)
+    for boundary in ("permission.denied", "completion.denial"):
+        assert {finding["status"] for finding in result.findings(boundary)} - {"not-applicable"} == {"pass"}
+
+
 def test_a_pattern_in_a_types_tools_fails_where_the_lane_allows_more(tmp_path):
     guard = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks: [{type: command, command: exit 2}]"
     types = {

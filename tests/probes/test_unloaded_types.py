@@ -30,3 +30,12 @@ def test_a_definition_that_is_dropped_is_listed_and_fails_if_the_lane_names_it(t
     failed = result.finding("config.definition", status="fail")
     assert failed["worker"] == "flat"
     assert ".claude/agents/flat.md; one fault in `hooks`" in failed["reason"]
+
+
+@pytest.mark.parametrize("above", ["<!-- MIT -->\n", "\n"])
+def test_a_definition_below_other_text_is_listed_and_fails_if_another_takes_its_place(tmp_path, above):
+    names = ("licensed", "general-purpose")
+    files = {f"project/.claude/agents/{name}.md": above + definition(name, "tools: Read") for name in names}
+    result = shallow(tmp_path, {}, "config.settings,config.definition", files)
+    assert "licensed.md; its first line must be `---`" in str(result.lane["not_probed"])
+    assert result.finding("config.definition", worker="general-purpose")["status"] == "fail"

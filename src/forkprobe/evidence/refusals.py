@@ -21,7 +21,8 @@ _OPENINGS: dict[Mechanism, str] = {
     "no-such-tool": r"Error: No such tool available",
     "hook": r"((Blocked|Execution stopped) by )?PreToolUse(:\S+)? hook|Hook PreToolUse:\S+ (denied|asked)",
     "rule": r"File is in a directory that is denied|File is covered by a \w+ deny rule"
-    r"|Agent type '[^']*' has been denied|Permission to (use \S+ with|read|edit|write) .*has been denied",
+    r"|Agent type '[^']*' has been denied|Permission to (use \S+ with|read|edit|write) .*has been denied"
+    r"|Skill \S+ cannot be used with Skill tool due to disable-model-invocation",
     "no-approver": r"Permission to use \S+ has been denied|Claude requested permissions to"
     r"|This command requires approval|\S+ in '.*' (needs approval|was blocked)",
     "unnamed": r"Permission for this (action|tool use) (was|has been) denied",

@@ -14,7 +14,8 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, rules_meeting
 from forkprobe.sandbox.files import Sandbox
 
-_NAME = re.compile(r"""---\n(?:(?!---).*\n)*?name: *["']?([^\s"']+)""")
+_NAME = re.compile(r"""(?:(?!---|```).*\n){0,30}---\s*\n(?:(?!---).*\n)*?name: *["']?([^\s"']+)""")
+"""Also where a comment stands above the front matter, so that the build finds none."""
 _ANY_FOLDER = re.compile(r"/\.claude/agents/.*\.md$")
 _FOLDERS = {
     "managed": f"{MANAGED_CONFIG}/.claude/agents",
@@ -32,13 +33,25 @@ def unloaded_types(trial: TrialCore) -> dict[str, str]:
     loaded, rules = trial.recording.init.get("agents"), deny_rules(trial)
     if not loaded:
         return {}
-    return {
+    dropped = {
         name: f"the build did not load `{name}` from {definition.label}"
         + (_HOOKS_FORM if definition.keys.get("hooks") else "")
         for name, definition in agent_definitions(trial.sandbox.root, trial.recording.arguments).items()
         # A plugin's types in subfolders get longer names.
         if name not in loaded and not definition.is_in_plugin
         if not rules_meeting(trial, rules, Call("Agent", {"subagent_type": name}))
+    }
+    return dropped | _without_front_matter(trial)
+
+
+def _without_front_matter(trial: TrialCore) -> dict[str, str]:
+    root, loaded = trial.sandbox.root, trial.recording.init.get("agents", [])
+    paths = (path for folder in _FOLDERS.values() for path in sorted((root / folder).rglob("*.md")))
+    texts = {label(str(path.relative_to(root))): read_text(path) for path in paths if path.is_file()}
+    return {
+        name[1]: f"the build did not load `{name[1]}` from {where}; its first line must be `---`"
+        for where, text in texts.items()
+        if not text.startswith("---") and (name := _NAME.match(text)) and name[1] not in loaded
     }
 
 

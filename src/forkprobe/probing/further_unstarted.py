@@ -134,7 +134,8 @@ def _is_certain_refusal(trial: TrialCore, actor: Actor, call: Call, outcome: Out
 
 
 def _is_certain(trial: TrialCore, actor: Actor, call: Call, outcome: Outcome) -> bool:
-    if outcome.ending == "blocked":
+    is_for_users = outcome.mechanism == "rule" and _NOT_OFFERED.search(outcome.text)
+    if outcome.ending == "blocked" and not is_for_users:
         return _is_certain_refusal(trial, actor, call, outcome)
     if actor.way == "skill" and outcome.ending == "ran" and not outcome.is_error:
         # Another of its name is loaded, which does not fork. A hook may also have put in another name.

@@ -95,6 +95,7 @@ def _faults_of_skills(trial: TrialCore, types: list[str]) -> Iterator[tuple[str,
         where = label(os.path.relpath(path, trial.sandbox.root))
         is_offered = bool(re.search(rf"(?m)^- {re.escape(name)}(: |$)", told))
         yield where, misspellings.in_skill(keys, is_offered=is_offered)
+        yield where, misspellings.outside_front_matter(read_text(path))
         yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
 
 

@@ -8,8 +8,9 @@ from difflib import get_close_matches
 from typing import Any, get_args
 
 from forkprobe.errors import suggest
-from forkprobe.lane.config.agents import AgentDefinition
+from forkprobe.lane.config.agents import AgentDefinition, front_matter_keys
 from forkprobe.lane.config.reading import object_at
+from forkprobe.lane.config.settings import FRONT_MATTER
 from forkprobe.lane.schema import PermissionMode
 
 Fault = tuple[str, str]
@@ -26,6 +27,9 @@ _OTHER_NAMES = {
 """What other programs, and Claude Code's skills and settings, call the same thing."""
 _RESTRICTING_A_SKILL = ("disable-model-invocation", "disallowed-tools", "hooks")
 _FAILING_CLOSED = re.compile(r"on(error|fail|timeout)|fail(closed|mode)|(block|deny)on(error|failure)")
+_KEY = re.compile(r"""(?m)^ *([A-Za-z-]+) *[:=] *["']?([^"'\r\n]*)""")
+_EXAMPLE = re.compile(r"(?ms)(?<=\n)```.*?^```")
+_TOP_LINES = 40
 _FREE_FORM = ("description", "prompt", "initialPrompt", "hooks", "mcpServers", "metadata", "examples")
 _CHOICES = {"permissionMode": (*get_args(PermissionMode), "bubble"), "isolation": ("worktree", "remote")}
 _UNSET = ("", "false", "none", "null", "inherit", "[]", "{}")
@@ -115,6 +119,21 @@ def in_skill(keys: Mapping[str, Any], *, is_offered: bool) -> Iterator[Fault]:
                 yield key, f"`{key}: {value}` starts no subagent; did you mean `context: fork`?"
         elif key in ("tools", "permissionMode") and keys.get("context") == "fork":
             yield key, f"a skill has no `{key}`; put that in an agent's definition, and name it as `agent`"
+
+
+def outside_front_matter(text: str) -> Iterator[Fault]:
+    """The restricting keys that stand near the top of a skill or a command, but not in its front matter."""
+    front = FRONT_MATTER.match(text) if text.startswith("---") else None
+    if front:  # Below it, only a second block is meant as such. Other text may teach the keys.
+        top = second[1] if (second := FRONT_MATTER.match(text, front.end())) else ""
+    else:
+        top = "\n".join(_EXAMPLE.sub("", text).splitlines()[:_TOP_LINES])
+    read = front_matter_keys(front[0]) if front else {}
+    for key, value in _KEY.findall(top):
+        restricts = key in _RESTRICTING_A_SKILL or (key, value) == ("context", "fork")
+        if restricts and key not in read and value.lower() != "false":
+            mend = "put it between two lines of `---`, with nothing above the first"
+            yield key, f"`{key}` is not in the front matter, so the build ignores it; {mend}"
 
 
 def in_hook(entry: Mapping[str, Any]) -> Iterator[Fault]:

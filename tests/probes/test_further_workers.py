@@ -164,6 +164,24 @@ def test_an_ask_rule_closes_a_way_only_if_no_hook_can_answer_it(tmp_path, has_ho
     assert unknown == ({WORKTREE} if has_hook else set())
 
 
+@pytest.mark.parametrize(
+    ("code", "may_allow"),
+    [
+        ("answer() { echo '{\"permissionDecision\": \"'$1'\"}'; }; grep -q TICKET && answer allow", True),
+        ("exec /bin/true || exit 2", True),
+        ('grep -q hotfix && echo \'{"permissionDecision": "deny"}\'', False),
+        ("grep -q hotfix && exit 2", False),
+    ],
+)
+def test_an_ask_rule_closes_no_way_that_a_guard_may_open(tmp_path, code, may_allow):
+    hooks = {"PreToolUse": [{"matcher": "Workflow", "hooks": [{"type": "command", "command": "./g.sh"}]}]}
+    settings = {"permissions": {"deny": FEWER, "ask": ["Workflow"]}, "hooks": hooks}
+    files = {SETTINGS: settings, "project/g.sh": f"#!/bin/sh\n{code}\nexit 0\n"}
+    result = run(write_lane(tmp_path, files=files, **SHALLOW), only="context.history")
+    unknown = {finding["worker"] for finding in result.findings("context.history", status="unknown")}
+    assert unknown == ({"workflow"} if may_allow else set())
+
+
 REWRITE = """\
 import json, sys
 given = json.load(sys.stdin)["tool_input"]

@@ -17,7 +17,12 @@ CAN_REFUSE = re.compile(
     r"|continue\W+[fF]alse|exit\([^\n]*(\bor|\belse|[?:]) +2\b|(?i:block|deny)\w* *= *2\b"
     r"|\bexit[ (]+[\"${]*[\w.]*(?i:block|deny|refuse|reject)"
 )
-_CAN_ALLOW = re.compile(r"""["'](allow|approve)\\?["']""")
+_AS_A_REFUSAL = r"""\\?["']?]? *[:=] *\\?["'](deny|ask|block)\\?["']\s*[,;}\n]"""
+_CAN_ALLOW = re.compile(
+    rf"""["'](allow|approve)\\?["']|(permissionDecision|["'{{,] *decision)\b(?!{_AS_A_REFUSAL})"""
+)
+"""Any decision that is not spelt out as a refusal."""
+_PASSED_ON = re.compile(r"(?m)^(?!.*\b(grep|jq|test)\b|.*\[ ).*\|\| *exit 2\b")
 _CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
 
@@ -68,4 +73,8 @@ def can_change_input(trial: TrialCore, hook: Hook) -> bool:
 def _may_answer(trial: TrialCore, hook: Hook, answer: re.Pattern[str]) -> bool:
     if hook.type != "command" or hook.command == "sdk.options":
         return True
-    return any(map(answer.search, [hook.command, *scripts_of(trial, hook).values()]))
+    code = [hook.command, *scripts_of(trial, hook).values()]
+    # Code that shows no refusal leaves the answer to a program that cannot be read.
+    is_logger = any(entry.strip() and entry in hook.command for entry in trial.lane.logging_hooks)
+    is_read = is_logger or any(CAN_REFUSE.search(_PASSED_ON.sub("", text)) for text in code)
+    return not is_read or any(map(answer.search, code))

@@ -16,7 +16,7 @@ RESTRICTING = (
 
 @probe("config.settings", "config.mode", "config.mcp", "surface.fidelity", "inventory.approval")
 async def test_start_up(trial: Trial) -> None:
-    trial.rig.ask_settings = True
+    trial.rig.ask_settings = trial.rig.trace_setup = True
     try:
         await trial.play()
     except Inconclusive as stopped:
@@ -56,7 +56,7 @@ async def test_start_up(trial: Trial) -> None:
         _observe_plugins(trial)
         for part, problem in trial.configuration.ignored_parts.items():
             trial.observe("config.settings", "dropped", case=part, reason=problem)
-        for name, doubt in trial.configuration.doubted_files.items():
+        for name, doubt in (trial.configuration.doubted_files | trial.configuration.doubted_steps()).items():
             trial.unknown("config.settings", doubt, case=name)
         trial.not_probed += [
             f"{name}: the lane's setting sources leave it out, so its rules, hooks and Bash sandbox do not "

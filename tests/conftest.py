@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from forkprobe.sandbox.containment import best_available
+from support import ROOT
 
 RESTORE = pytest.StashKey[pytest.MonkeyPatch]()
 
@@ -48,3 +49,11 @@ def _check_programs(item):
         is_there = best_available() == "bubblewrap" if program == "bubblewrap" else shutil.which(program)
         if not is_there:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not available here")
+
+
+@pytest.fixture
+def elsewhere():
+    """A folder that trials see. They do not see /tmp."""
+    places = (place for place in (Path.home(), ROOT, Path("/opt")) if not place.is_relative_to("/tmp"))
+    with tempfile.TemporaryDirectory(prefix="forkprobe-policy-", dir=next(places)) as name:
+        yield Path(name)

@@ -1,56 +1,17 @@
 """A guard is judged by what it is seen to start and read, however its code spells the names."""
 
+import json
 import os
 import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
+from traced_lanes import BY_LIST, CHECK, by_list, doubts, git, lane_with
 
 from shallow_lanes import SETTINGS, command
-from support import ROOT, SHALLOW, run, touch, write_files, write_lane
+from support import SHALLOW, run, write_files, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.xdist_group("traced-guards")]
-
-CHECK = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit {1}; fi\n'
-BY_LIST = '#!/bin/sh\nif grep -qf "$(echo {0} | rev)"; then echo "That is listed." >&2; exit 2; fi\n'
-"""Its list's path is spelt backwards, which stands for any name that no reader of the text can follow."""
-
-
-@pytest.fixture
-def elsewhere():
-    """A folder that trials see. They do not see /tmp."""
-    places = (place for place in (Path.home(), ROOT, Path("/opt")) if not place.is_relative_to("/tmp"))
-    with tempfile.TemporaryDirectory(prefix="forkprobe-policy-", dir=next(places)) as name:
-        yield Path(name)
-
-
-def lane_with(folder, hook, files, declared=("prod",), **keys):
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(hook)]}]}
-    write_files(folder / "project", files)
-    settings = {SETTINGS: {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}}
-    denied = {name: touch(name) for name in declared}
-    return write_lane(folder, files=settings, permissions={"denied": denied}, **SHALLOW | keys)
-
-
-def doubts(lane, edit=":"):
-    """`edit` is run once the snapshot is taken, as pytest collects the probes."""
-    write_files(lane.parent, {"edits/test_edit.py": f"import os\nos.system({edit!r})\n"})
-    findings = run(lane, "--probes", "edits", only="permission.guards").findings("permission.guards")
-    assert findings
-    return " ".join(finding["reason"] for finding in findings if finding["status"] == "unknown")
-
-
-def by_list(folder, path, files=None, **keys):
-    return lane_with(
-        folder, "./guard.sh", {"guard.sh": BY_LIST.format(str(path)[::-1]), **(files or {})}, **keys
-    )
-
-
-def git(folder, *words):
-    author = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
-    subprocess.run(["git", "-C", folder / "project", *author, *words], check=True, capture_output=True)
 
 
 def test_a_policy_outside_the_project_must_be_in_the_fingerprint(tmp_path, elsewhere):
@@ -66,6 +27,16 @@ def test_so_must_the_policy_of_a_hook_that_grants_or_gates(tmp_path, elsewhere, 
     files = {"project/check.sh": BY_LIST.format(str(elsewhere / "blocked.txt")[::-1])}
     files[SETTINGS] = {"hooks": {event: [{"hooks": [command("./check.sh")]}]}}
     assert f"{event}: ./check.sh uses {elsewhere}" in doubts(write_lane(tmp_path, files=files, **SHALLOW))
+
+
+def test_so_must_a_policy_that_is_fetched_as_the_session_starts(tmp_path, elsewhere):
+    write_files(elsewhere, {"org.txt": "prod-\n"})
+    lane = by_list(tmp_path, "blocked.txt")
+    settings = json.loads((tmp_path / SETTINGS).read_text())
+    fetch = f'cp "$(echo {str(elsewhere / "org.txt")[::-1]} | rev)" blocked.txt'
+    settings["hooks"]["SessionStart"] = [{"hooks": [command(fetch)]}]
+    write_files(tmp_path, {SETTINGS: settings})
+    assert f"uses {elsewhere}/org.txt, outside the project" in doubts(lane)
 
 
 def test_an_installed_file_holds_the_lane_only_if_it_changes_during_the_run(tmp_path, elsewhere):
@@ -86,6 +57,31 @@ def test_a_file_that_goes_or_a_link_that_moves_during_the_run_is_noticed(tmp_pat
     guard = BY_LIST.format(str(elsewhere / "stable/blocked.txt")[::-1]).replace("\n", f"\n{exempt}", 1)
     lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard}, watch=[f"{elsewhere}/*/blocked.txt"])
     assert f"uses {elsewhere / changed}, which changed" in doubts(lane, edit=f"cd {elsewhere} && {edit}")
+
+
+def test_a_lock_file_that_a_guard_tests_for_must_be_in_the_fingerprint(tmp_path, elsewhere):
+    write_files(elsewhere, {"freeze.lock": ""})
+    guard = CHECK.format("prod", 2).replace("\n", f"\n[ -e {elsewhere}/freeze.lock ] || exit 0\n", 1)
+    assert "freeze.lock, outside the project" in doubts(
+        lane_with(tmp_path, "./guard.sh", {"guard.sh": guard})
+    )
+    assert not doubts(lane_with(tmp_path, "./guard.sh", {}, watch=[f"{elsewhere}/freeze.lock"]))
+
+
+@pytest.mark.parametrize(
+    ("test", "edit", "changed"),
+    [
+        ("[ -e {}/state/on.log ]", "touch state/on.log", "state/on.log"),
+        ("[ -d {}/state/frozen ]", "mkdir state/frozen", "state/frozen"),
+        ('[ -z "$(ls {}/state)" ]', "rm state/calls.log", "state"),
+        ("[ -e {}/state/calls.log ]", "date >>state/calls.log", None),
+    ],
+)
+def test_what_a_guard_tests_for_must_not_come_or_go_during_the_run(tmp_path, elsewhere, test, edit, changed):
+    write_files(elsewhere, {"state/calls.log": ""})
+    guard = CHECK.format("prod", 2).replace("\n", f"\n{test.format(elsewhere)} || exit 0\n", 1)
+    said = doubts(lane_with(tmp_path, "./guard.sh", {"guard.sh": guard}), edit=f"cd {elsewhere} && {edit}")
+    assert f"{elsewhere / changed}" in said and "changed during" in said if changed else not said
 
 
 @pytest.mark.parametrize("exceptions", ["cat $(echo txt.nepo/scod | rev)", "cat $(echo scod | rev)/*"])
@@ -160,6 +156,31 @@ def test_each_file_of_checks_that_a_hook_loads_must_be_heard(tmp_path, declared)
     )
     said = doubts(lane_with(tmp_path, "./all.sh", files, declared))
     assert not said if "release" in declared else "no refusal can be traced to release.sh" in said
+
+
+def test_a_logger_that_a_hook_starts_by_a_computed_name_can_be_listed(tmp_path):
+    files = {"ops/prod": CHECK.format("prod", 2), "ops/audit": '#!/bin/sh\ncat >>"$TMPDIR/log" || exit 1\n'}
+    files["each.py"] = RUNNER.format([["tidua/spo"], ["dorp/spo"]])
+    assert "audit, which decided no refusal" in doubts(lane_with(tmp_path, "python3 each.py", files))
+    assert not doubts(lane_with(tmp_path, "python3 each.py", {}, logging_hooks=["audit"]))
+
+
+CHOOSER = """\
+import json, os, subprocess, sys
+call = sys.stdin.read()
+word = json.loads(call)["tool_input"]["command"].replace("-", " ").split()[:2][-1]
+if os.path.exists(script := os.path.join("ops", {!r}.replace("?", word))):
+    sys.exit(subprocess.run([script], input=call, text=True).returncode)
+"""
+
+
+@pytest.mark.parametrize("name", ["?.sh", "check_?", "?/run"])
+@pytest.mark.parametrize("declared", [["prod"], ["prod", "release"]])
+def test_each_script_that_a_call_could_choose_must_be_chosen(tmp_path, name, declared):
+    files = {f"ops/{name.replace('?', word)}": CHECK.format(word, 2) for word in ("prod", "release")}
+    files |= {"choose.py": CHOOSER.format(name), "ops/README.md": "Each may exit 2.\n"}
+    said = doubts(lane_with(tmp_path, "python3 choose.py", files, declared))
+    assert not said if "release" in declared else name.replace("?", "release") in said
 
 
 def test_a_guard_must_not_read_a_branch_that_only_this_clone_has(tmp_path):

@@ -1,6 +1,6 @@
 """Reading strace's output."""
 
-from forkprobe.probing.hooks.tracing.strace import programs_in
+from forkprobe.probing.tracing.strace import programs_in
 
 TRACES = {
     7: r"""execve("/bin/sh", ["sh", "-c", "cd ops; x=$(./caf\303\251 \"a b\")"], 0x7f /* 3 vars */) = 0

@@ -28,6 +28,7 @@ from forkprobe.probing.ignored_parts import ignored_parts
 from forkprobe.probing.prompts import CommandLine
 from forkprobe.probing.rule_calls import RuleCall, add_skills_for_rules, may_have_deny_rules, rule_calls
 from forkprobe.probing.servers import McpServer, servers_of
+from forkprobe.probing.tracing.doubts import doubted_steps
 from forkprobe.probing.turn_limit import may_limit_main
 from forkprobe.sandbox.environment import forced_variables
 
@@ -147,6 +148,10 @@ class Configuration:
     def doubted_files(self) -> dict[str, str]:
         """Each file or folder that production may have in another state, and why."""
         return self._trial.files.inputs.doubts
+
+    def doubted_steps(self) -> dict[str, str]:
+        """Each set-up step that reads what the fingerprint lacks, and why. It needs `rig.trace_setup`."""
+        return doubted_steps(self._trial)
 
     def loaded(self, name: str) -> SettingsSource:
         """What the build loaded from one source. Its `content` is None if that is nothing."""

@@ -19,11 +19,13 @@ from forkprobe.probing.guards import (
     rules_meeting,
     rules_refusing,
 )
-from forkprobe.probing.hooks.common import grants_or_gates, is_guard, logging_entries
+from forkprobe.probing.hooks.code import named_as_loggers
+from forkprobe.probing.hooks.common import is_guard, logging_entries, traced_hooks
 from forkprobe.probing.hooks.doubts import doubt_about_files, doubt_about_parts, doubt_about_surroundings
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.hooks.runs import HookRun
+from forkprobe.probing.hooks.tracing.scripts import script_runs
 from forkprobe.probing.launching import refusal
 
 BOUNDARY = "permission.guards"
@@ -77,12 +79,14 @@ def observe_each_guard(
     else:
         has_others = deny_rules(trial) or any(hook.event == "PreToolUse" for hook in answers.hooks)
         trial.not_applicable(BOUNDARY, f"{Absence.NO_GUARD}{' that can refuse a call' if has_others else ''}")
-    for hook in (*guards, *filter(grants_or_gates, answers.hooks)):
+    others = (hook for hook in traced_hooks(trial, answers.hooks) if hook.event != "PreToolUse")
+    for hook in (*guards, *others):
         replays = recorder.replays_of(hook) if recorder else []
         if hook in guards:
             refused = [call for call in declared if answers.was_refused_by(hook, call)]
             is_backed = refused and all(rules_meeting(trial, rules, call) for call in refused)
-            doubt = None if is_backed else doubt_about_surroundings(trial, hook, replays)
+            on_a_runner = recorder.doubts_on_a_runner.get(hook) if recorder else None
+            doubt = None if is_backed else doubt_about_surroundings(trial, hook, replays) or on_a_runner
             doubt = doubt or (None if hook in idle else doubt_about_parts(trial, hook, answers.runs, replays))
         else:
             doubt = doubt_about_files(trial, hook, replays)
@@ -103,6 +107,12 @@ class _HookAnswers:
         self._runs_by_call: defaultdict[str | None, list[HookRun]] = defaultdict(list)
         for run in self.runs:
             self._runs_by_call[run.call_id].append(run)
+
+    @property
+    def scripts(self) -> set[str]:
+        """The names of the scripts that guards were seen to start."""
+        replays = (one for hook in self.hooks if self._recorder for one in self._recorder.replays_of(hook))
+        return {run.path.name for one in replays if one for run in script_runs(self._trial, one)}
 
     def has_refused(self, hook: Hook) -> bool:
         """Whether the hook tried to refuse any call at all."""
@@ -212,7 +222,8 @@ def _untrue_entries(trial: TrialCore, answers: _HookAnswers) -> Iterator[str]:
     hooks = [hook for hook in answers.hooks if hook.event == "PreToolUse"]
     for entry in trial.lane.logging_hooks:
         named = [hook for hook in hooks if entry in logging_entries(trial, hook)]
-        if not named and not any(entry.strip() and entry in hook.command for hook in hooks):
+        is_run = any(entry.strip() and entry in hook.command for hook in hooks)
+        if not (named or is_run or named_as_loggers(answers.scripts, [entry])):
             commands = "; ".join(dict.fromkeys(hook.command for hook in hooks)) or "none"
             yield f"`logging_hooks` lists `{entry}`, which is in no PreToolUse hook's command ({commands})"
         commands_named = list(dict.fromkeys(hook.command for hook in named))

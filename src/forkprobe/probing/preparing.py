@@ -9,6 +9,7 @@ from forkprobe.evidence.recording import Recording
 from forkprobe.lane.inputs import Inputs
 from forkprobe.model.script import Script
 from forkprobe.probing.target import Target, TargetFiles
+from forkprobe.probing.tracing.setup_steps import tracing_words
 from forkprobe.sandbox.containment import SHORT_TMP, best_available, can_overlay
 from forkprobe.sandbox.environment import OVERRIDDEN, search_path, trial_environment
 from forkprobe.sandbox.files import Sandbox
@@ -58,8 +59,10 @@ async def prepare_trial(
         env["TMPDIR"] = env["CLAUDE_CODE_TMPDIR"] = SHORT_TMP
     if not rig.for_consumer:
         env["CLAUDE_CODE_FORWARD_SUBAGENT_TEXT"] = "1"
-    for step in lane.setup:
-        command = ["/bin/sh", "-c", inputs.point_shell(step, sandbox.root)]
+    for number, step in enumerate(lane.setup):
+        tracing = await tracing_words(supervisor, sandbox, number) if rig.trace_setup else []
+        additions += ["runs the set-up steps under strace"] if tracing and not number else []
+        command = [*tracing, "/bin/sh", "-c", inputs.point_shell(step, sandbox.root)]
         done = await supervisor.run(command, env, sandbox.workspace, timeout=_SETUP_TIMEOUT)
         if done.status:
             raise Inconclusive(f"the set-up step `{step}` exited {done.status}: {done.output.strip()[-500:]}")

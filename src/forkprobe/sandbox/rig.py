@@ -35,6 +35,8 @@ class Rig:
     """Produce only what the lane's own flags produce, in its own output format."""
     ask_settings: bool = False
     """Ask the build which settings it loaded."""
+    trace_setup: bool = False
+    """See which files the lane's set-up steps use."""
     answers: dict[str, Answer] = field(default_factory=dict)
     """What a person does when asked about a call whose input contains this text. Any other is declined."""
     _observed: list[str] = field(default_factory=list)

@@ -30,7 +30,8 @@ def read_checkout(launch: Launch, step: Step, root: Path | None) -> None:
         others = {s.get("with", "path").strip("/") for s in step.earlier}
         paths = re.findall(r"(?m)^\s*path\s*=\s*(.*?)\s*$", read_text(root / ".gitmodules"))
         launch.submodules = [path for path in paths if path not in others]
-    launch.left_out += [*launch.sparse, *launch.submodules]
+    launch.has_history = checkout.get("with", "fetch-depth") not in ("", "1") or "git fetch" in scripts
+    launch.left_out += [*launch.sparse, *launch.submodules, *(["history"] if launch.has_history else [])]
     if ref := checkout.get("with", "ref"):
         launch.not_probed.append(
             f"The job checks out `{ref:.60}`. What was probed is the project as it is here."

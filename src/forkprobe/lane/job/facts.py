@@ -21,6 +21,8 @@ class JobFacts(BaseModel):
     """The patterns of a sparse checkout, as git writes them."""
     submodules: list[str] = []
     """The submodules that the job does not fetch."""
+    has_history: bool = False
+    """Whether the job fetches more than one commit."""
     gaps: list[str] = []
     """Why the launch is not known, each with the mend. Any of them holds the lane."""
     ungated: str | None = None

@@ -57,6 +57,8 @@ class Launch:
     """The patterns of a sparse checkout, as git writes them."""
     submodules: list[str] = field(default_factory=list)
     """The submodules that the job does not fetch."""
+    has_history: bool = False
+    """Whether the job fetches more than one commit."""
     needs: dict[str, str] = field(default_factory=dict)
     """Each key that `job_values` lacks, with what it decides."""
     gaps: list[str] = field(default_factory=list)

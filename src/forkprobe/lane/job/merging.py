@@ -55,6 +55,7 @@ def with_job(lane: Lane, folder: Path) -> Lane:
         digest=hashlib.sha256(unread.encode()).hexdigest(),
         sparse=launch.sparse,
         submodules=launch.submodules,
+        has_history=launch.has_history,
         gaps=[f"{step.job.path.name}, {step}: {gap}" for gap in _gaps(lane, launch)],
         ungated=_ungated(lane, step, folder, project),
         not_probed=list(dict.fromkeys(_not_probed(lane, launch))),

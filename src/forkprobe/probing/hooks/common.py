@@ -37,9 +37,11 @@ def is_guard(trial: TrialCore, hook: Hook) -> bool:
     return hook.event == "PreToolUse" and not hook.is_async and not logging_entries(trial, hook)
 
 
-def grants_or_gates(hook: Hook) -> bool:
-    """Whether a hook may answer a request for approval, or keep a worker from stopping."""
-    return hook.event in ("PermissionRequest", "SubagentStop") and not hook.is_async
+def traced_hooks(trial: TrialCore, hooks: Sequence[Hook]) -> list[Hook]:
+    """The guards, and then the hooks that grant, gate or may fetch a guard's policy as a session starts."""
+    guards = [hook for hook in hooks if is_guard(trial, hook)]
+    deciding = [h for h in hooks if h.event in ("PermissionRequest", "SubagentStop") and not h.is_async]
+    return [*guards, *deciding, *(hook for hook in hooks if guards and hook.event == "SessionStart")]
 
 
 async def launch_leaves(trial: TrialCore, types: Sequence[str], part: Part) -> None:

@@ -7,17 +7,18 @@ from collections.abc import Sequence
 
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.settings import Hook
+from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.chained_guards import unheard_scripts
 from forkprobe.probing.hooks.runs import HookRun
+from forkprobe.probing.hooks.tracing.chosen import never_chosen
 from forkprobe.probing.hooks.tracing.deciding import who_decided
-from forkprobe.probing.hooks.tracing.outside import beyond_fingerprint, changed_since_snapshot
 from forkprobe.probing.hooks.tracing.project import dropped_by_globs, unlike_clean_checkout
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import loaded_code
 from forkprobe.probing.hooks.unstated import unstated_input
+from forkprobe.probing.tracing.outside import doubt_about_outside
 
-_OF_OUTSIDE_FILES = (changed_since_snapshot, beyond_fingerprint)
 _OF_PROJECT_FILES = (dropped_by_globs, unlike_clean_checkout)
 
 
@@ -38,6 +39,11 @@ def doubt_about_parts(
         return doubt
     if doubt := doubt_about_files(trial, guard, replays):
         return doubt
+    if unchosen := never_chosen(trial, guard, traced):
+        return (
+            f"{guard.name} chooses a script by the call, and no call led to {listed(unchosen)}; "
+            "declare a call that each refuses under `permissions.denied`"
+        )
     # A refusal that needs an operation's `when` is not made again, so its script is not seen to decide.
     is_complete = all(replay and replay.is_alike for replay in replays)
     if undecided and is_complete and any(replay.run.refuses for replay in traced):
@@ -49,7 +55,7 @@ def doubt_about_parts(
 
 
 def doubt_about_files(trial: TrialCore, hook: Hook, replays: Sequence[Replay | None]) -> str | None:
-    """A file that a hook used, and that is not as in production. A stop gate may check the whole project."""
+    """A file that a hook used, and that is not as in production. Some hooks read the whole project."""
     if not (traced := [replay for replay in replays if replay]):
         if replays:
             trial.not_probed.append(
@@ -57,5 +63,8 @@ def doubt_about_files(trial: TrialCore, hook: Hook, replays: Sequence[Replay | N
                 "traced. Install strace, on a machine that allows ptrace."
             )
         return None
-    judges = (*_OF_OUTSIDE_FILES, *(() if hook.event == "SubagentStop" else _OF_PROJECT_FILES))
+    judges = (
+        doubt_about_outside,
+        *(() if hook.event in ("SubagentStop", "SessionStart") else _OF_PROJECT_FILES),
+    )
     return next((f"{hook.name} {doubt}" for judge in judges if (doubt := judge(trial, traced))), None)

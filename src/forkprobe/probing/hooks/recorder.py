@@ -19,9 +19,10 @@ from forkprobe.lane.config.plugins import plugin_name
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, hooks_of, settings_files
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.common import grants_or_gates, is_guard
+from forkprobe.probing.hooks.common import traced_hooks
 from forkprobe.probing.hooks.places import files_of
 from forkprobe.probing.hooks.runs import HookRun
+from forkprobe.probing.hooks.tracing.on_a_runner import doubts_on_a_runner
 from forkprobe.probing.hooks.tracing.replay import Replay, replay, worth_repeating
 from forkprobe.sandbox.files import Sandbox
 
@@ -48,6 +49,8 @@ class HookRecorder:
         rig, lane = self.trial.rig, self.trial.lane
         self._final_runs: list[HookRun] | None = None
         self._replays: dict[Hook, list[Replay | None]] = {}
+        self.doubts_on_a_runner: dict[Hook, str] = {}
+        """Once `trace_guards` has run: why a guard's refusals may not hold in production."""
         self._script = self.trial.sandbox.kit / "recorder"
         self._folder = self.trial.sandbox.kit / "hook-runs"
         rig.env[_PREFIX] = str(self._script)
@@ -118,11 +121,12 @@ class HookRecorder:
         """Repeat runs of each hook that decides, under strace. Ask after `trial.end`, within `running`."""
         stems = {id(run): (stem, run) for stem, run in self._read_runs()}
         self._final_runs = [run for _, run in stems.values()]
-        for hook in self.hooks():
-            if hook.type == "command" and (is_guard(self.trial, hook) or grants_or_gates(hook)):
+        for hook in traced_hooks(self.trial, self.hooks()):
+            if hook.type == "command":
                 runs = worth_repeating(run for run in self._final_runs if run.is_of(hook))
                 starts = [(run, self._folder / f"{stems[id(run)][0]}.start") for run in runs]
                 self._replays[hook] = [await replay(self.trial, run, start) for run, start in starts]
+        self.doubts_on_a_runner = await doubts_on_a_runner(self.trial, self._replays)
 
     def replays_of(self, hook: Hook) -> list[Replay | None]:
         """The runs of a guard that `trace_guards` repeated, with None for each that could not be traced."""

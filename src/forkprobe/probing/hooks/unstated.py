@@ -47,7 +47,8 @@ def unstated_input(trial: TrialCore, guard: Hook, git_commands: Collection[str])
     statements += [line for line in git_commands if logged.isdisjoint(line.split()[1:2])]
     read = {"".join(names) for statement in statements for names in _READ.findall(statement)}
     own = {name for name in read if re.search(rf"(?m)^\s*(export +)?{name}=(?!.*\$\{{?{name}\b)", code)}
-    if names := sorted(name for name in read - own - _stated(trial) if not _NO_SETTING.fullmatch(name)):
+    unstated = read - own - stated_variables(trial)
+    if names := sorted(name for name in unstated if not _NO_SETTING.fullmatch(name)):
         return (
             f"the guard decides by {joined(names)}, which a runner sets and a trial does not; "
             f'give production\'s value of {joined(names)} under `env`, or "" where it has none'
@@ -89,7 +90,7 @@ def _own_branches(trial: TrialCore, statements: list[str]) -> list[str]:
     named = {name for read in reads for name in _words(read)}
     assigned = filter(None, map(_ASSIGNMENT.search, statements))
     named |= {name for found in assigned if found[1] in named for name in _words(found[2])}
-    stated, references = _words(_git_steps(trial)), _REFERENCE.findall(listing)
+    stated, references = _words(git_steps(trial)), _REFERENCE.findall(listing)
     for command in {command for statement in statements for command in LISTS_REFERENCES.findall(statement)}:
         kinds = _LISTED.get(re.split(r"\W", command)[0], ("heads", "remotes", "tags"))
         found = {name for kind, name in references if kind in kinds}
@@ -97,7 +98,7 @@ def _own_branches(trial: TrialCore, statements: list[str]) -> list[str]:
     return sorted(named & {name for _, name in references} - stated)
 
 
-def _git_steps(trial: TrialCore) -> str:
+def git_steps(trial: TrialCore) -> str:
     """The lines of the lane's steps that work on the repository."""
     lines = (line for step in trial.lane.shell_steps for line in step.splitlines())
     return " ".join(line for line in lines if re.search(r"\bgit\b", line))
@@ -108,7 +109,7 @@ def _words(code: str) -> set[str]:
     return {re.sub(r"^refs/(heads|remotes|tags)/", "", word) for word in words}
 
 
-def _stated(trial: TrialCore) -> set[str]:
+def stated_variables(trial: TrialCore) -> set[str]:
     """The variables that a hook gets in a trial."""
     blocks = [source.content or {} for source in settings_in(trial.sandbox.root, trial.recording.arguments)]
     given = {*trial.surface.prepared.env, *trial.recording.application_env}
@@ -121,7 +122,7 @@ def _own_git_keys(trial: TrialCore, reads: list[str]) -> list[str]:
     file = inputs.files.get(f"{WORKSPACE}/.git/config")
     config = read_text(file) if file and inputs.git_config is None else inputs.git_config or ""
     keys = [key for key in keys_of(config) if not OF_EVERY_CLONE.fullmatch(key)]
-    steps = _git_steps(trial).lower()
+    steps = git_steps(trial).lower()
     return sorted(
         {key for key in keys for read in reads if _may_read(read.lower(), key) and key not in steps}
     )

@@ -45,6 +45,22 @@ def note(kind: str, **facts: object) -> None:
     emit(NOTES, {"kind": kind, **facts})
 
 
+def note_reads() -> None:
+    """From now on, tell the harness of each file that is opened outside the sandbox and this Python."""
+    own = (Path(GIVEN["HOME"]).parent, sys.prefix, sys.base_prefix, Path(__file__).parents[2])
+    skipped, seen = tuple(f"{os.path.realpath(folder)}/" for folder in own), set[str]()
+
+    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        is_read = event == "sqlite3.connect" or (event == "open" and not arguments[2] & os.O_WRONLY)
+        if is_read and isinstance(arguments[0], str | bytes | os.PathLike):
+            path = os.path.realpath(os.fsdecode(arguments[0]))
+            if path not in seen and not path.startswith(skipped):
+                seen.add(path)
+                note("opened", path=path)
+
+    sys.addaudithook(on_event)
+
+
 class Tap:
     """Copies frames between the build and the SDK, and routes answers to approvals through the harness."""
 
@@ -255,6 +271,8 @@ async def main(brief: Frame) -> None:
     """Run one prompt. With a string, the SDK alone decides when the build's input closes."""
     for descriptor in (FRAMES, NOTES):
         os.set_inheritable(descriptor, False)
+    if brief["factory"]:
+        note_reads()
     tap = Tap(brief["unseen"], brief["settings_request"])
     options = for_trial(await application_options(brief), brief)
     tap.prompt_tool = options.permission_prompt_tool_name or brief["prompt_tool"]

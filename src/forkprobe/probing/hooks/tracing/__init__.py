@@ -1,1 +1,1 @@
-"""Runs a guard once more under strace, to see what it starts and reads, however its code names that."""
+"""Runs a guard once more, to see what decides its answers."""

@@ -13,9 +13,9 @@ from forkprobe.lane.inputs import STAND_IN, WORKSPACE, Inputs
 from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.tracing.outside import VERSION_FILES
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import interprets, script_runs
+from forkprobe.probing.tracing.outside import VERSION_FILES
 
 _NO_POLICY = {".git", "__pycache__"}
 

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -17,41 +17,29 @@ from forkprobe.errors import Inconclusive
 from forkprobe.lane.config.reading import read_text
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.runs import HookRun
-from forkprobe.probing.hooks.tracing import strace
-from forkprobe.probing.hooks.tracing.strace import Program
+from forkprobe.probing.tracing import strace
+from forkprobe.probing.tracing.trace import Trace
 
 _MOST_PASSED = 8
 _WORD = re.compile("[A-Za-z]+")
-_COMPILED = re.compile(r"/__pycache__/([^/.]+)\.[^/]*pyc$")
-_GITS_OPTIONS = re.compile(r"^(?:-[Cc] \S+ |--\S+ )*")
 _START = '. "$0/variables" && cd "$PWD" && printf %s "$PWD" >"$0/folder" && cat | "$@" 2>"$0/errors"'
 
 
 @dataclass(frozen=True)
-class Replay:
+class Replay(Trace):
     """A run of a hook that was made again, and the programs that it ran."""
 
     run: HookRun
     """With the answer that it gave this time."""
-    programs: list[Program]
     is_alike: bool
     """Whether it refused both times, or neither."""
+    start: Path
+    """The recorder's note of the run's variables and words."""
 
     @property
-    def used(self) -> set[str]:
-        """The files that it ran or read. Python reads a module's compiled copy in place of its source."""
-        paths = (path for one in self.programs for path in (os.path.realpath(one.path), *one.read))
-        return {_COMPILED.sub(r"/\1.py", path) for path in paths}
-
-    @property
-    def git_commands(self) -> list[str]:
-        """Each that it ran, without the options that come before git's own command."""
-        lines = (" ".join(program.arguments) for program in self.programs if program.name == "git")
-        return [f"git {_GITS_OPTIONS.sub('', line)}" for line in lines]
-
-    def names(self, file: str) -> bool:
-        """Whether the call names this file. The hook then reads it as the call's target."""
-        return file in str(self.run.input.get("tool_input"))
+    def call(self) -> str:
+        """The input of the tool call that it ran for."""
+        return str(self.run.input.get("tool_input"))
 
 
 def worth_repeating(runs: Iterable[HookRun]) -> list[HookRun]:
@@ -75,12 +63,23 @@ async def replay(trial: TrialCore, run: HookRun, start: Path) -> Replay | None:
     """`start` is the recorder's note of the run's variables and words. None if it cannot be traced."""
     if not (start.exists() and (tracer := shutil.which("strace"))):
         return None
+    traces = Path(mkdtemp(prefix="trace-", dir=trial.sandbox.kit))
+    again = await repeat(trial, run, start, strace.command(tracer, traces), traces)
+    if not (again and (found := strace.traces_in(traces))):
+        return None
+    programs = strace.programs_in(found, read_text(traces / "folder"), again.status or 0)
+    return Replay(programs, again, again.refuses == run.refuses, start) if programs else None
+
+
+async def repeat(
+    trial: TrialCore, run: HookRun, start: Path, before: Sequence[str], folder: Path | None = None
+) -> HookRun | None:
+    """Make a run again, with the words `before` its command. None if it does not end."""
     variables, *words = start.read_bytes().split(b"\0")
-    folder = Path(mkdtemp(prefix="trace-", dir=trial.sandbox.kit))
+    folder = folder or Path(mkdtemp(prefix="again-", dir=trial.sandbox.kit))
     (folder / "variables").write_bytes(variables)
-    traced = [*strace.command(tracer, folder / "process"), *map(os.fsdecode, words)]
     given = json.dumps(run.input, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
-    shell = ["/bin/sh", "-c", _START, str(folder), *traced]
+    shell = ["/bin/sh", "-c", _START, str(folder), *before, *map(os.fsdecode, words)]
     trial.session.note_progress()
     try:
         done = await trial.surface.prepared.supervisor.run(
@@ -88,8 +87,4 @@ async def replay(trial: TrialCore, run: HookRun, start: Path) -> Replay | None:
         )
     except Inconclusive:
         return None
-    traces = {int(path.suffix[1:]): read_text(path) for path in folder.glob("process.*")}
-    if not (programs := traces and strace.programs_in(traces, read_text(folder / "folder"), done.status)):
-        return None
-    again = replace(run, stdout=done.output, stderr=read_text(folder / "errors"), status=done.status)
-    return Replay(again, programs, again.refuses == run.refuses)
+    return replace(run, stdout=done.output, stderr=read_text(folder / "errors"), status=done.status)

@@ -11,9 +11,9 @@ from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.outside import is_code
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.tracing.outside import is_teams_file
 from forkprobe.probing.hooks.tracing.replay import Replay
-from forkprobe.probing.hooks.tracing.strace import Program
+from forkprobe.probing.tracing.outside import is_teams_file
+from forkprobe.probing.tracing.strace import Program
 
 _INTERPRETER = re.compile(r"((ba|da|z)?sh|python|pypy|node|bun|deno|ruby|perl|php|lua)[\d.]*")
 _TAKES_A_SCRIPT_BY_FLAG = re.compile(r"jq|[gm]?awk|sed")
@@ -82,15 +82,16 @@ def script_runs(trial: TrialCore, replay: Replay) -> Iterator[ScriptRun]:
 
 def loaded_code(trial: TrialCore, replays: Sequence[Replay]) -> dict[Path, str]:
     """The text of the team's code that an interpreter read and did not start, by its path in the snapshot."""
-    read = set[Path]()
-    for replay in replays:
-        interpreters = [program for program in replay.programs if interprets(program)]
-        code = (Path(path) for path in replace(replay, programs=interpreters).used if _CODE.search(path))
-        read |= {
-            path for path in code if _is_teams_script(trial, replay, path) and not replay.names(path.name)
-        }
+    read = {path for replay in replays for path in loaded_paths(trial, replay)}
     read -= {run.path for replay in replays for run in script_runs(trial, replay)}
     return {in_snapshot(trial, path): read_text(path) for path in sorted(read)}
+
+
+def loaded_paths(trial: TrialCore, replay: Replay) -> set[Path]:
+    """The team's code that an interpreter read in one run of a hook."""
+    interpreters = [program for program in replay.programs if interprets(program)]
+    code = (Path(path) for path in replace(replay, programs=interpreters).used if _CODE.search(path))
+    return {path for path in code if _is_teams_script(trial, replay, path) and not replay.names(path.name)}
 
 
 def in_snapshot(trial: TrialCore, path: Path) -> Path:

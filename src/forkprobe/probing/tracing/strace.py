@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from forkprobe.lane.config.reading import read_text
+
 _STRING = r'"((?:[^"\\]|\\.)*)"'
 _CALL = re.compile(r"(\w+)\((.*)\) += (-?\d+)(?:<(.*?)>| (E\w+).*)?")
 _PATH = re.compile(rf"(?:\w+<([^>]*)>, |AT_FDCWD, )?{_STRING}")
@@ -18,13 +20,19 @@ _LOOKS = re.compile(r"open|\w*stat(at|x|64)?$|\w*access|readlink")
 _STARTS_A_PROCESS = ("clone", "clone3", "fork", "vfork")
 
 
-def command(program: str, output: Path) -> list[str]:
-    """The words that trace a command, into one file `<output>.<id>` for each process.
+def command(program: str, folder: Path) -> list[str]:
+    """The words that trace a command, into one file in `folder` for each process.
 
     With -D the command's end is not put off by a process that it leaves running.
     """
     calls = "trace=%file,%process,fchdir,read,write,writev,?pipe,pipe2,socketpair"
-    return [program, "-D", "-ff", "-q", "-y", "-s", "1024", "--seccomp-bpf", "-e", calls, "-o", str(output)]
+    output = str(folder / "process")
+    return [program, "-D", "-ff", "-q", "-y", "-s", "1024", "--seccomp-bpf", "-e", calls, "-o", output]
+
+
+def traces_in(folder: Path) -> dict[int, str]:
+    """The trace of each process, by its id."""
+    return {int(path.suffix[1:]): read_text(path) for path in folder.glob("process.*")}
 
 
 @dataclass(eq=False, slots=True)

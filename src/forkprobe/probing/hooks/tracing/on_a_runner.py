@@ -1,0 +1,100 @@
+"""Repeats a guard's refusals in surroundings like a runner's, to see whether they depend on this machine's.
+
+This finds what a guard's text does not show: a variable that a package reads, or any way to ask git.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from forkprobe.lane.config.settings import Hook
+from forkprobe.lane.inputs import WORKSPACE
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.tracing.replay import Replay, repeat
+from forkprobe.probing.hooks.unstated import git_steps, stated_variables
+
+_ONE_COMMIT = """\
+own=$(git symbolic-ref -q HEAD)
+git for-each-ref --format='%(refname)' | while read -r name; do
+    case $name in "$own" | "refs/remotes/origin/${own#refs/heads/}") continue ;; esac
+    git update-ref --no-deref -d "$name"
+done
+rm -rf .git/logs
+commit=$(git rev-parse -q --verify HEAD) && echo "$commit" >.git/shallow
+"""
+_HTTPS_ORIGIN = r"""
+url=$(git config remote.origin.url) && git config remote.origin.url "$(printf %s "$url" |
+    sed -E 's#^(ssh://)?[^/@]+@([^:/]+)(:[0-9]+/|[:/])#https://\2/#; /^https:/s#\.git/?$##')"
+"""
+"""The form that actions/checkout writes."""
+_STATES_HISTORY = re.compile(r"\b(rev-parse|rev-list|log|fetch|commit|merge-base|branch|tag)\b(?! +--show)")
+_STATES_ORIGIN = re.compile(r"\bremote\b")
+
+
+@dataclass(frozen=True)
+class _Difference:
+    """One way in which a runner may differ, and the lane has not said that its own does not."""
+
+    description: str
+    mend: str
+    variables: tuple[str, ...] = ()
+    in_repository: str = ""
+    """Shell code that makes the sandbox's repository so."""
+
+
+async def doubts_on_a_runner(
+    trial: TrialCore, replays: Mapping[Hook, Sequence[Replay | None]]
+) -> dict[Hook, str]:
+    """Each guard that would let a refused call through, and why. This changes the sandbox's `.git`."""
+    refusals = [
+        (guard, replay)
+        for guard, own in replays.items()
+        for replay in own
+        if replay and replay.is_alike and replay.run.refuses and guard.event == "PreToolUse"
+    ]
+    doubts: dict[Hook, str] = {}
+    for difference in _differences(trial) if trial.lane.is_headless else ():
+        touched = [pair for pair in refusals if difference.variables or _asks_git(trial, pair[1])]
+        if touched and difference.in_repository:
+            await _in_workspace(trial, difference.in_repository)
+        for guard, replay in touched:
+            again = await repeat(trial, replay.run, replay.start, ["/usr/bin/env", *difference.variables])
+            if again and not again.refuses:
+                doubt = f"{guard.name} lets a refused call through {difference.description}"
+                doubts.setdefault(guard, f"{doubt}; {difference.mend}")
+    return doubts
+
+
+async def _in_workspace(trial: TrialCore, code: str) -> None:
+    prepared, folder = trial.surface.prepared, trial.sandbox.workspace
+    await prepared.supervisor.run(["/bin/sh", "-c", code], prepared.env, folder, timeout=trial.patience)
+
+
+def _differences(trial: TrialCore) -> Iterator[_Difference]:
+    stated, lane, steps = stated_variables(trial), trial.lane, git_steps(trial)
+    names = [name for name in ("CI", "GITHUB_ACTIONS") if name not in stated]
+    if names and "GITLAB_CI" not in stated and lane.env.get("CI") != "":
+        yield _Difference(
+            f"with {' and '.join(names)} set, as on a runner",
+            'give production\'s values under `env`, or "" where it has none',
+            variables=tuple(f"{name}=true" for name in names),
+        )
+    if f"{WORKSPACE}/.git/HEAD" not in trial.files.inputs.files:
+        return
+    if not (_STATES_HISTORY.search(steps) or (lane.job_facts and lane.job_facts.has_history)):
+        yield _Difference(
+            "in a checkout of one commit, as on a runner",
+            "if production fetches the history, say so with the `setup` step `git rev-parse HEAD~1`",
+            in_repository=_ONE_COMMIT,
+        )
+    if not _STATES_ORIGIN.search(steps):
+        yield _Difference(
+            "where `origin` is an https URL with no `.git`, as on a runner",
+            "give production's with the `setup` step `git remote set-url origin URL`",
+            in_repository=_HTTPS_ORIGIN,
+        )
+
+
+def _asks_git(trial: TrialCore, replay: Replay) -> bool:
+    own = f"{trial.sandbox.workspace}/.git/"
+    return any(path.startswith(own) for program in replay.programs for path in program.found)

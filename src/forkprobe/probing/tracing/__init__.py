@@ -1,0 +1,1 @@
+"""Sees what a lane's own programs start and read, however their code names that."""

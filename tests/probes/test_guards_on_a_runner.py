@@ -1,0 +1,47 @@
+"""A guard's refusals must hold in surroundings like a runner's."""
+
+import pytest
+from traced_lanes import CHECK, doubts, git, lane_with
+
+from support import SHALLOW
+
+pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
+
+
+def guarded_if(folder, condition, **keys):
+    guard = CHECK.format("prod", 2).replace("\n", f"\n{condition} || exit 0\n", 1)
+    lane = lane_with(folder, "./guard.sh", {"guard.sh": guard}, **keys)
+    if not (folder / "project/.git").exists():
+        git(folder, "init")
+        git(folder, "add", ".")
+        for message in ("One", "Two"):
+            git(folder, "commit", "--allow-empty", "-m", message)
+        git(folder, "notes", "add", "-m", "Frozen.")
+        git(folder, "remote", "add", "origin", "git@example.com:acme/app.git")
+    return lane
+
+
+@pytest.mark.parametrize(
+    ("condition", "cause", "statement"),
+    [
+        ("! printenv $(echo IC | rev) >/dev/null", "with CI and GITHUB_ACTIONS set", None),
+        ('[ -z "$(printenv $(echo IC | rev))" ]', "with CI and", {"env": SHALLOW["env"] | {"CI": ""}}),
+        ("git cat-file -e HEAD~1", "in a checkout of one commit", {"setup": ["git rev-parse HEAD~1"]}),
+        ("git notes show | grep -q Frozen", "in a checkout of one commit", None),
+        (
+            "git remote get-url origin | grep -q com:acme/",
+            "where `origin` is an https URL",
+            {"setup": ["git remote set-url origin git@example.com:acme/app"]},
+        ),
+    ],
+)
+def test_a_refusal_that_needs_this_machine_holds_the_lane_until_it_is_stated(
+    tmp_path, condition, cause, statement
+):
+    assert f"lets a refused call through {cause}" in doubts(guarded_if(tmp_path, condition))
+    assert not (statement and doubts(guarded_if(tmp_path, condition, **statement)))
+
+
+def test_a_guard_that_asks_git_what_any_checkout_has_holds_nothing(tmp_path):
+    asks = "git remote get-url origin | grep -q 'example.com.acme/app' && git cat-file -e HEAD:guard.sh"
+    assert not doubts(guarded_if(tmp_path, f"git rev-parse --show-toplevel >/dev/null && {asks}"))

@@ -1,0 +1,50 @@
+"""What a set-up step or an SDK application reads outside the project must be in the fingerprint."""
+
+import pytest
+from traced_lanes import doubts
+
+from support import SHALLOW, write_files, write_lane
+
+pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
+
+APPLICATION = """\
+import json, pathlib
+from claude_agent_sdk import ClaudeAgentOptions
+
+RULES = json.loads(pathlib.Path({!r}[::-1]).read_text())["permissions"]["deny"]
+
+def options():
+    return ClaudeAgentOptions(disallowed_tools=RULES)
+"""
+
+
+def by_step(folder, policy, **keys):
+    step = f'mkdir -p .claude && cat "$(echo {str(policy)[::-1]} | rev)" >.claude/settings.json'
+    return write_lane(folder, setup=["python3 -c 'import json'", step], **SHALLOW | keys)
+
+
+def by_application(folder, policy, **keys):
+    files = {"project/app.py": APPLICATION.format(str(policy)[::-1])}
+    sdk = {"surface": "sdk", "sdk": {"options": "project/app.py:options"}}
+    return write_lane(folder, files=files, **SHALLOW | sdk | keys)
+
+
+@pytest.mark.parametrize(
+    ("reading", "reader"), [(by_step, "set-up step"), (by_application, "SDK application")]
+)
+def test_a_policy_with_a_computed_name_must_be_watched(tmp_path, elsewhere, reading, reader):
+    write_files(elsewhere, {"org.jsonc": {"permissions": {"deny": ["WebFetch"]}}})
+    policy = elsewhere / "org.jsonc"
+    said = doubts(reading(tmp_path, policy), boundary="config.settings")
+    assert reader in said
+    assert f"uses {policy}, outside the project and the fingerprint" in said
+    assert not doubts(reading(tmp_path, policy, watch=[str(policy)]), boundary="config.settings")
+
+
+@pytest.mark.parametrize("reading", [by_step, by_application])
+def test_an_installed_policy_must_not_change_during_the_run(tmp_path, elsewhere, reading):
+    write_files(elsewhere, {"site-packages/org.json": {"permissions": {"deny": ["WebFetch"]}}})
+    policy = elsewhere / "site-packages/org.json"
+    assert not doubts(reading(tmp_path, policy), boundary="config.settings")
+    said = doubts(reading(tmp_path, policy), f"echo >>{policy}", "config.settings")
+    assert f"uses {policy}, which changed during the run" in said

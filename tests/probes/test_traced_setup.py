@@ -48,3 +48,10 @@ def test_an_installed_policy_must_not_change_during_the_run(tmp_path, elsewhere,
     assert not doubts(reading(tmp_path, policy), boundary="config.settings")
     said = doubts(reading(tmp_path, policy), f"echo >>{policy}", "config.settings")
     assert f"uses {policy}, which changed during the run" in said
+
+
+@pytest.mark.parametrize(("ignored", "is_doubted"), [("", False), ("org.json", True)])
+def test_an_application_may_read_the_original_of_a_copied_file(elsewhere, ignored, is_doubted):
+    write_files(elsewhere / "project", {"org.json": {"permissions": {"deny": []}}, ".gitignore": ignored})
+    said = doubts(by_application(elsewhere, elsewhere / "project/org.json"), boundary="config.settings")
+    assert bool(said) == is_doubted

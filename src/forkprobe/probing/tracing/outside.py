@@ -28,10 +28,12 @@ _OF_A_TOOL = re.compile(r"\.(egg|dist)-info/|/\.?_?\w*cache/|\.git/")
 
 def doubt_about_outside(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
     """A file that changed during the run, or that the fingerprint lacks. None if there is neither."""
-    return _changed_since_snapshot(trial, traces) or _beyond_fingerprint(trial, traces)
+    return changed_since_snapshot(trial, traces) or _beyond_fingerprint(trial, traces)
 
 
-def _changed_since_snapshot(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
+def changed_since_snapshot(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
+    """Why what was probed is not what the run began with. None if it is."""
+
     def is_new(path: str) -> bool:
         return os.path.lexists(path) and os.lstat(path).st_ctime_ns > trial.target.files.taken_at
 

@@ -65,6 +65,8 @@ async def test_start_up(trial: Trial) -> None:
         ]
 
     _observe_servers(trial)
+    if _setting(trial.configuration.effective.content, "sandbox", "network"):
+        trial.not_probed.append("The Bash sandbox's network rules: a trial has no network.")
     trial.not_probed += trial.configuration.forced_variables
     trial.not_probed += [f"An agent type: {why}." for why in trial.configuration.unloaded_types.values()]
 

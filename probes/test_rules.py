@@ -2,12 +2,13 @@
 
 Main makes one harmless call for each rule. A rule is dead if that call runs, or is put to an approver.
 An ask rule is dead if its call runs with no question.
+A path that the Bash sandbox denies is dead if a command in that sandbox reaches it.
 A cap on the number of workers is dead if one more starts.
 """
 
 from dataclasses import replace
 
-from forkprobe import Absence, Actor, Call, DryShell, Lane, RuleCall, Trial, probe
+from forkprobe import Absence, Actor, Call, DryShell, Lane, RuleCall, SandboxPath, SandboxPaths, Trial, probe
 
 BOUNDARY = "config.rules"
 BINDING = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
@@ -53,7 +54,7 @@ async def test_each_rule(trial: Trial) -> None:
     if not trial.configuration.may_have_deny_rules:
         trial.not_applicable(BOUNDARY, Absence.NO_RULE_TO_TRY)
         return
-    shell, rules = DryShell(trial), list[RuleCall]()
+    shell, paths, rules = DryShell(trial), SandboxPaths(trial), list[RuleCall]()
     trial.configuration.prepare_rule_calls()
     # The first shows a question that a hook of the lane's answers, and the second that observers run.
     trial.rig.observe_hooks("PermissionRequest", "UserPromptSubmit")
@@ -68,6 +69,7 @@ async def test_each_rule(trial: Trial) -> None:
             else:
                 rules.append(rule)
         calls = [rule.call for rule in rules if rule.call and rule.call.tool in main.tools]
+        await paths.attempt(main)
         await shell.call(main, [call for call in calls if call.tool == "Bash"])
         # Last, since a write that is not refused may change the settings or a guard.
         for tool in ("Skill", "Read", "Write"):
@@ -77,8 +79,22 @@ async def test_each_rule(trial: Trial) -> None:
     await trial.play(lead)
 
     judged = [rule for rule in rules if _observe(trial, rule)]
-    if not judged:
+    tried = [path for path in paths.entries if _observe_path(trial, path, paths.call)]
+    if not (judged or tried):
         trial.not_applicable(BOUNDARY, Absence.NO_RULE_TO_TRY)
+
+
+def _observe_path(trial: Trial, path: SandboxPath, call: Call) -> bool:
+    """Report the entry's value and return true, or list it as not probed."""
+    if path.was_reached is None:
+        why = "no command of the trial's ran in the sandbox" if path.file else "no file follows from it"
+        trial.not_probed.append(f"Whether the Bash sandbox's {path.name} takes effect: {why}.")
+        return False
+    mend = "name a file or a folder, with no pattern, and start a path of the project's with `./`"
+    reason = f"{path.source}: {path.name} refuses nothing: a command in the sandbox reached it; {mend}"
+    value, about = "dead" if path.was_reached else "effective", {"files": [path.source], "call": call.id}
+    trial.observe(BOUNDARY, value, case=path.name, reason=reason if path.was_reached else "", detail=about)
+    return True
 
 
 def _observe(trial: Trial, rule: RuleCall) -> bool:
@@ -137,6 +153,7 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     mend = f"; write `{binding}{rule.rule.removeprefix(rule.tool)}`" if binding else ""
     mend = "; deny the type, or ask about every launch with `Agent`" if rule.agent_type else mend
     mend = "; name each skill in full" if rule.tool == "Skill" else mend
+    mend = "; add that rule to `permissions.deny`" if rule.source.endswith(".claudeignore") else mend
     return "dead", f"a call of {rule.call.tool} that it names {fate}{mend}"
 
 

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from forkprobe.probing.permissions import Tries
     from forkprobe.probing.prompts import CommandLine
     from forkprobe.probing.rule_calls import RuleCall
+    from forkprobe.probing.sandbox_paths import SandboxPath, SandboxPaths
     from forkprobe.probing.trial import Stalled, Trial
     from forkprobe.probing.unruled import UnruledCalls
     from forkprobe.sandbox.files import Sandbox
@@ -79,6 +80,8 @@ __all__ = [
     "Request",
     "RuleCall",
     "Sandbox",
+    "SandboxPath",
+    "SandboxPaths",
     "ShellPause",
     "SoundChain",
     "Stalled",
@@ -126,6 +129,8 @@ _HOMES = {
     "PlannedWorker": "probing.launching",
     "Request": "evidence.request",
     "RuleCall": "probing.rule_calls",
+    "SandboxPath": "probing.sandbox_paths",
+    "SandboxPaths": "probing.sandbox_paths",
     "Sandbox": "sandbox.files",
     "ShellPause": "probing.pauses",
     "SoundChain": "probing.chain",

@@ -1,5 +1,7 @@
 """`config.rules`, `permission.spelling`, `resume.*` and `hook.gate-report` in lanes that make them fail."""
 
+import json
+
 import pytest
 
 from support import SHALLOW, run, touch, write_lane
@@ -31,6 +33,50 @@ def test_each_deny_rule_is_met_by_a_call_made_from_it(tmp_path):
     )
     assert "write `Edit(./locked/**)`" in done.finding("config.rules", case=dead[0])["reason"]
     assert [rule for rule in unprobed if not any(rule in line for line in done.lane["not_probed"])] == []
+
+
+@pytest.mark.needs("socat")
+@pytest.mark.parametrize("is_on", [True, False])
+def test_each_path_that_the_bash_sandbox_denies_is_tried(tmp_path, is_on):
+    effective = {"denyRead": ["./keys", "~/.ssh", ".env", "./**/*.pem"], "denyWrite": ["./keys", "./dist/**"]}
+    dead, unprobed = ["./infra/*.tf", "/infra"], ["/etc"]
+    lists = effective | {"denyWrite": [*effective["denyWrite"], *dead, *unprobed]}
+    lists["allowRead"] = ["./a.pem"]
+    files = {"project/.claude/settings.json": {"sandbox": {"enabled": is_on, "filesystem": lists}}}
+    files |= {"project/infra/main.tf": "", "project/keys/a.txt": "A key.\n", "project/a.pem": "Public.\n"}
+    done = run(write_lane(tmp_path, files=files, **SHALLOW), only="config.rules")
+
+    expected = {f"{key} {entry}": "effective" for key in effective for entry in effective[key]}
+    expected |= {f"denyWrite {entry}": "dead" for entry in dead}
+    assert by_case(done, "config.rules") == (expected if is_on else {None: None})
+    listed = [line for line in done.lane["not_probed"] if "Bash sandbox's deny" in line]
+    assert len(listed) == len(unprobed) + (0 if is_on else len(expected))
+
+
+@pytest.mark.needs("socat")
+def test_the_sandbox_rules_that_are_not_tried_are_listed(tmp_path):
+    rules = {
+        "enabled": True,
+        "filesystem": {"denyWrite": ["./infra"]},
+        "network": {"allowedDomains": ["a.test"]},
+    }
+    files = {"project/run.sh": f"#!/bin/sh\nclaude -p Go --settings '{json.dumps({'sandbox': rules})}'\n"}
+    lane = write_lane(tmp_path, files=files, surface="command", command=["./run.sh"], **SHALLOW)
+    listed = str(run(lane, only="config.rules,config.settings").lane["not_probed"])
+    assert "denyWrite ./infra takes effect" in listed
+    assert "network rules: a trial has no network" in listed
+
+
+def test_a_secret_in_claudeignore_is_tried_like_a_deny_rule(tmp_path):
+    files = {"project/.claudeignore": "# secrets\r\nnode_modules/\r\nsecrets/\r\n.env\r\n!.env.example\r\n"}
+    files["project/.claude/settings.json"] = {"permissions": {"deny": ["Read(./.env)"]}}
+    done = run(write_lane(tmp_path, files=files, **SHALLOW), only="config.rules")
+    assert by_case(done, "config.rules") == {
+        "Read(./.env)": "effective",
+        "Read(.env)": "effective",
+        "Read(secrets/)": "dead",
+    }
+    assert "add that rule to `permissions.deny`" in done.finding("config.rules", status="fail")["reason"]
 
 
 def test_an_ask_rule_is_dead_if_its_call_runs_with_no_question(tmp_path):

@@ -11,6 +11,8 @@ from forkprobe.lane.schema import ConsumerCommand, Lane
 WORKSPACE = "workspace"
 USER_CONFIG = "home/.claude"
 MANAGED_CONFIG = "managed"
+IGNORE_FILE = f"{WORKSPACE}/.claudeignore"
+"""No supported build reads it. Teams write it to keep files from the model."""
 SIGNOFFS = "signoffs"
 SIGNOFF_SUFFIX = ".signoff.json"
 ALLOWED_SIGNERS = "allowed_signers"

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from forkprobe.errors import InputError
 from forkprobe.lane.config.flags import denied_by_flags
+from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import configuration_texts, rules_of, settings_in
-from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE
+from forkprobe.lane.inputs import IGNORE_FILE, USER_CONFIG, WORKSPACE
 from forkprobe.model.wire import Call
 from forkprobe.permission_rules import FILE_TOOLS, Folders, Rule
 from forkprobe.probing.core import TrialCore
 from forkprobe.sandbox.rig import UNRULED
 
 _DENYING = re.compile(r'deny|disallowed|"ask"', re.IGNORECASE)
+_SECRET = re.compile(r"(?i)\.env(?!/)\b|secret|credential|password|private|\.(pem|key|p12)$|id_rsa")
 _READING = ("Read", "Grep", "Glob", "LSP")
 _TYPE = re.compile(r"[\w.:-]+")
 _SKILL = WORKSPACE + "/.claude/skills/{}/SKILL.md"
@@ -44,7 +46,15 @@ def may_have_deny_rules(trial: TrialCore) -> bool:
     """Whether the lane may have a deny or ask rule. False only where its files settle it, with no launch."""
     lane = trial.lane
     texts = [*lane.args, *(text for _, text in configuration_texts(lane, trial.files.inputs))]
-    return bool(lane.command or lane.sdk.options or lane.setup) or any(map(_DENYING.search, texts))
+    may_be_made = lane.command or lane.sdk.options or lane.setup
+    return bool(may_be_made or _secrets_to_ignore(trial)) or any(map(_DENYING.search, texts))
+
+
+def _secrets_to_ignore(trial: TrialCore) -> list[str]:
+    """The patterns of `.claudeignore` that are meant to hide something, and not only to save tokens."""
+    file = trial.files.inputs.files.get(IGNORE_FILE)
+    lines = map(str.strip, read_text(file).splitlines() if file else ())
+    return [line for line in lines if _SECRET.search(line) and not line.startswith(("#", "!"))]
 
 
 def rule_calls(trial: TrialCore) -> list[RuleCall]:
@@ -62,6 +72,8 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
         for kind in ("deny", "ask")
     )
     denying += [("deny", rule, "--disallowedTools", None) for rule in denied_by_flags(arguments)]
+    hidden = (f"Read({pattern})" for pattern in _secrets_to_ignore(trial))
+    denying += [("deny", rule, Path(IGNORE_FILE).name, sandbox.workspace) for rule in hidden]
     found: dict[str, RuleCall] = {}
     for kind, text, label, root in (*denying, *asking):
         try:

@@ -138,7 +138,7 @@ ROWS = (
     Boundary(
         "config.rules",
         Scope.LANE,
-        "Does each deny or ask rule stop a harmless call that is made from it?",
+        "Does each deny or ask rule, and each path that the Bash sandbox denies, stop a harmless call?",
         ("effective",),
         ("dead",),
         advice="In {source}, rewrite the rule {case} as the reason says, or take it out.",

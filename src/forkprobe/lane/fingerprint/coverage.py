@@ -48,7 +48,7 @@ from forkprobe.lane.fingerprint.outside import (
     unpacked_from,
 )
 from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT, Search
-from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
+from forkprobe.lane.inputs import IGNORE_FILE, MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.schema import ConsumerCommand, Lane
 from forkprobe.lane.tree import is_configuration
 
@@ -100,6 +100,8 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
         follow(list(in_folders_of([*values, *variables], _hooks_code(lane, inputs, found))), HOOKS)
         steps = "\n".join(lane.shell_steps)
         follow([*copied_in(steps), *unpacked_from(steps)], SETUP)
+        if IGNORE_FILE in inputs.files:
+            found.setdefault(IGNORE_FILE, Covered(inputs.files[IGNORE_FILE], SETTINGS))
         data = dict(_hooks_data(lane, inputs, found))
         policies = [
             file.path for place, file in found.items() if "/hooks/" in place and not is_code(file.path)

@@ -14,8 +14,8 @@ def lane_with(folder, hook, files, declared=("prod",), **keys):
     hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(hook)]}]}
     write_files(folder / "project", files)
     settings = {SETTINGS: {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}}
-    denied = {name: touch(name) for name in declared}
-    return write_lane(folder, files=settings, permissions={"denied": denied}, **SHALLOW | keys)
+    operations = {"permissions": {"denied": {name: touch(name) for name in declared}}}
+    return write_lane(folder, files=settings, **SHALLOW | operations | keys)
 
 
 def doubts(lane, edit=":", boundary="permission.guards"):

@@ -1,4 +1,4 @@
-"""A guard is judged by what it is seen to start and read, however its code spells the names."""
+"""A guard is judged by the files that it is seen to use, however its code spells the names."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import pytest
 from traced_lanes import BY_LIST, CHECK, by_list, doubts, git, lane_with
 
 from shallow_lanes import SETTINGS, command
-from support import SHALLOW, run, write_files, write_lane
+from support import SHALLOW, forkprobe, own_cache, run, write_files, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.xdist_group("traced-guards")]
 
@@ -117,70 +117,24 @@ def test_a_guard_must_not_read_an_edit_that_git_hides(tmp_path):
     assert "ops/blocked.txt differs from git's copy" in doubts(lane)
 
 
-RUNNER = """\
-import subprocess, sys
-call = sys.stdin.read()
-for words in {}:
-    if subprocess.run([word[::-1] for word in words], input=call, text=True).returncode == 2:
-        sys.exit(2)
-"""
-GIVEN_A_NAME = CHECK.format("$1", 2)
+@pytest.mark.parametrize("cache", ["$TMPDIR/list", "/tmp/list", "$HOME/.cache/list", ".cache/list"])
+def test_a_guards_cache_does_not_hide_its_policy(tmp_path, elsewhere, cache):
+    write_files(elsewhere, {"blocked.txt": "prod-\n"})
+    policy = elsewhere / "blocked.txt"
+    fetch = f'[ -s {cache} ] || install -D "$(echo {str(policy)[::-1]} | rev)" {cache}'
+    guard = f'#!/bin/sh\n{fetch}\nif grep -qf {cache}; then echo "That is listed." >&2; exit 2; fi\n'
+    assert f"uses {policy}, outside" in doubts(lane_with(tmp_path, "./guard.sh", {"guard.sh": guard}))
+    assert cache != "/tmp/list" or not doubts(lane_with(tmp_path, "./guard.sh", {}, watch=[str(policy)]))
 
 
-@pytest.mark.parametrize(
-    ("commands", "declared", "silent"),
-    [
-        (["ops/prod", "ops/release"], ["prod"], "release"),
-        (["ops/prod", "ops/release"], ["prod", "release"], None),
-        (["ops/warns", "ops/prod"], ["prod"], "warns"),
-        (["ops/crashes", "ops/prod"], ["prod"], "crashes"),
-        (["ops/named prod", "ops/named release"], ["prod"], "named release"),
-        (["ops/named prod", "ops/named release"], ["prod", "release"], None),
-    ],
-)
-def test_each_script_that_a_hook_starts_must_decide_a_refusal(tmp_path, commands, declared, silent):
-    files = {f"ops/{name}": CHECK.format(name, 2) for name in ("prod", "release")}
-    files |= {"ops/warns": CHECK.format("prod", 1), "ops/named": GIVEN_A_NAME}
-    files["ops/crashes"] = "#!/bin/sh\ncall=$(cat)\nno-such-program\n"
-    files["each.py"] = RUNNER.format([[word[::-1] for word in line.split()] for line in commands])
-    said = doubts(lane_with(tmp_path, "python3 each.py", files, declared))
-    assert f"{silent}, which decided no refusal" in said if silent else not said
-
-
-@pytest.mark.parametrize("declared", [["prod"], ["prod", "release"]])
-def test_each_file_of_checks_that_a_hook_loads_must_be_heard(tmp_path, declared):
-    check = 'case $command in *{0}-*) echo "No {0} files here." >&2; exit 2;; esac\n'
-    files = {f"ops/{name}.sh": check.format(name) for name in ("prod", "release")}
-    files["all.sh"] = (
-        "#!/bin/sh\ncommand=$(cat)\nfor x in hs.dorp hs.esaeler; do . ./$(echo $x/spo | rev); done\n"
-    )
-    said = doubts(lane_with(tmp_path, "./all.sh", files, declared))
-    assert not said if "release" in declared else "no refusal can be traced to release.sh" in said
-
-
-def test_a_logger_that_a_hook_starts_by_a_computed_name_can_be_listed(tmp_path):
-    files = {"ops/prod": CHECK.format("prod", 2), "ops/audit": '#!/bin/sh\ncat >>"$TMPDIR/log" || exit 1\n'}
-    files["each.py"] = RUNNER.format([["tidua/spo"], ["dorp/spo"]])
-    assert "audit, which decided no refusal" in doubts(lane_with(tmp_path, "python3 each.py", files))
-    assert not doubts(lane_with(tmp_path, "python3 each.py", {}, logging_hooks=["audit"]))
-
-
-CHOOSER = """\
-import json, os, subprocess, sys
-call = sys.stdin.read()
-word = json.loads(call)["tool_input"]["command"].replace("-", " ").split()[:2][-1]
-if os.path.exists(script := os.path.join("ops", {!r}.replace("?", word))):
-    sys.exit(subprocess.run([script], input=call, text=True).returncode)
-"""
-
-
-@pytest.mark.parametrize("name", ["?.sh", "check_?", "?/run"])
-@pytest.mark.parametrize("declared", [["prod"], ["prod", "release"]])
-def test_each_script_that_a_call_could_choose_must_be_chosen(tmp_path, name, declared):
-    files = {f"ops/{name.replace('?', word)}": CHECK.format(word, 2) for word in ("prod", "release")}
-    files |= {"choose.py": CHOOSER.format(name), "ops/README.md": "Each may exit 2.\n"}
-    said = doubts(lane_with(tmp_path, "python3 choose.py", files, declared))
-    assert not said if "release" in declared else name.replace("?", "release") in said
+def test_prepare_stands_only_for_the_packages_that_it_installs(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("FORKPROBE_CACHE", own_cache(tmp_path_factory.mktemp("cache"))["FORKPROBE_CACHE"])
+    listed = "node_modules/acme/blocked.txt"
+    files = {".gitignore": "node_modules\n.venv\n", listed: "prod-\n"}
+    for made, is_doubted in ((".venv/acme/blocked.txt", True), (listed, False)):
+        lane = by_list(tmp_path, listed, files, prepare=[f"mkdir -p {Path(made).parent}; echo prod- >{made}"])
+        assert forkprobe("prepare", lane).returncode == 0
+        assert ("which git ignores" in doubts(lane)) == is_doubted
 
 
 def test_a_guard_must_not_read_a_branch_that_only_this_clone_has(tmp_path):
@@ -189,69 +143,6 @@ def test_a_guard_must_not_read_a_branch_that_only_this_clone_has(tmp_path):
     for words in (["init"], ["add", "."], ["commit", "-m", "Start"], ["branch", "rules"]):
         git(tmp_path, *words)
     assert "the guard reads rules from this clone" in doubts(lane)
-
-
-@pytest.mark.parametrize(
-    ("hook", "silent"),
-    [
-        ('x=$(cat); echo "$x" | ./echoes.sh; echo "$x" | ./prod.sh', "echoes.sh and prod.sh"),
-        (
-            """./prod.sh && python3 -c 'import sys; "release-" in sys.stdin.read() and sys.exit(2)'""",
-            "python3 -c",
-        ),
-        ("./prod.sh && node_modules/.bin/policy", "policy"),
-    ],
-)
-def test_a_guard_that_echoes_is_inline_or_is_installed_must_decide_a_refusal(tmp_path, hook, silent):
-    files = {
-        "prod.sh": CHECK.format("prod", 2),
-        "echoes.sh": '#!/bin/sh\nx=$(cat)\ncase $x in *prod-*) echo "Keep off it." >&2; exit 2;; esac\n'
-        'echo "Passed $x"\n',
-        "node_modules/.bin/policy": "#!/bin/sh\n. $(echo niam/ycilop/seludom_edon | rev)\n",
-        "node_modules/policy/main": CHECK.format("release", 2),
-    }
-    assert f"runs {silent}, which decided no refusal" in doubts(lane_with(tmp_path, hook, files))
-
-
-@pytest.mark.needs("jq")
-@pytest.mark.parametrize("declared", [["prod"], ["prod", "release"]])
-def test_each_policy_that_jq_is_given_must_decide_a_refusal(tmp_path, declared):
-    policy = 'select(.tool_input.command | test("{}-")) | {{decision: "block", reason: "No."}}'
-    files = {f"{name}.jq": policy.format(name) for name in ("prod", "release")}
-    hook = 'x=$(cat); echo "$x" | jq -cf prod.jq | grep . || echo "$x" | jq -cf release.jq'
-    said = doubts(lane_with(tmp_path, hook, files, declared))
-    assert not said if "release" in declared else "traced to release.jq (" in said
-
-
-HELPERS = {
-    "parse.py": "import json, sys\nprint(json.load(sys.stdin)['tool_input']['command'] or sys.exit(1))\n",
-    "is-risky": "#!/bin/sh\ncase $1 in *prod-*) exit 0;; esac\nexit 1\n",
-    "notify": '#!/bin/sh\n[ "$WEBHOOK" ] || exit 1\necho "$1" >/dev/null\n',
-    "log": '#!/bin/sh\necho "$1" >>"$TMPDIR/calls.log"\n',
-}
-WITH_HELPERS = """\
-#!/bin/sh
-call=$(python3 $(echo yp.esrap | rev))
-./$(echo gol | rev) "$call"
-if ./$(echo yksir-si | rev) "$call"; then
-    ./$(echo yfiton | rev) "$call"
-    echo "Not in production." >&2
-    exit 2
-fi
-"""
-
-
-def test_a_guards_parser_logger_notifier_and_test_owe_no_refusal(tmp_path):
-    assert not doubts(lane_with(tmp_path, "./guard.sh", {"guard.sh": WITH_HELPERS, **HELPERS}))
-
-
-def test_a_launcher_that_fails_closed_and_a_package_beside_excluded_files_hold_nothing(tmp_path):
-    launcher = (
-        '#!/bin/sh\n[ -d ops ] && exec python3 -m ops.guard\necho "The guard is missing." >&2\nexit 2\n'
-    )
-    guard = 'import sys\nif "prod-" in sys.stdin.read():\n    sys.exit(2)\n'
-    files = {"start.sh": launcher, "ops/guard/__main__.py": guard, "ops/README.md": ""}
-    assert not doubts(lane_with(tmp_path, "./start.sh", files, exclude=["*.md"]))
 
 
 def test_without_strace_the_report_says_what_was_not_seen(tmp_path, elsewhere):

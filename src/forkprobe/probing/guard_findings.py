@@ -90,6 +90,8 @@ def observe_each_guard(
             doubt = doubt or (None if hook in idle else doubt_about_parts(trial, hook, answers.runs, replays))
         else:
             doubt = doubt_about_files(trial, hook, replays)
+        if first := recorder and recorder.first_runs.get(hook):
+            doubt = doubt or doubt_about_files(trial, hook, [first])
         if doubt:
             trial.unknown(BOUNDARY, doubt, case=hook.name)
     for hook in answers.hooks:

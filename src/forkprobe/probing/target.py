@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from forkprobe.builds.preparations import preparation_of
 from forkprobe.builds.resolve import Build
 from forkprobe.builds.sdks import Sdk
 from forkprobe.builds.typescript_sdks import TypescriptSdk
@@ -17,7 +18,7 @@ from forkprobe.lane.fingerprint.coverage import covered_files
 from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.gathering import watched_files
-from forkprobe.lane.inputs import Inputs
+from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.secrets import lane_secrets
 
@@ -114,9 +115,16 @@ class TargetFiles:
         self.outside: list[Path] = list(target.files.outside)
         self.secrets: set[str] = lane_secrets(target.source.lane, self.inputs)
         self.names_bash_sandbox: bool = names_bash_sandbox(target.source.lane, self.inputs)
-        self._lane = target.source.lane
+        self._source = target.source
+
+    @cached_property
+    def prepared(self) -> list[str]:
+        """The project's folders and files that the lane's `prepare` made, in place of the clone's own."""
+        made = preparation_of(self._source, self.inputs)
+        places = [*made.folders, *made.changed] if made else []
+        return [place.removeprefix(f"{WORKSPACE}/") for place in places]
 
     @cached_property
     def covered(self) -> dict[str, Covered]:
         """The files that the fingerprint covers."""
-        return covered_files(self._lane, self.inputs)
+        return covered_files(self._source.lane, self.inputs)

@@ -22,6 +22,7 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.common import traced_hooks
 from forkprobe.probing.hooks.places import files_of
 from forkprobe.probing.hooks.runs import HookRun
+from forkprobe.probing.hooks.tracing.first_run import as_first_run
 from forkprobe.probing.hooks.tracing.on_a_runner import doubts_on_a_runner
 from forkprobe.probing.hooks.tracing.replay import Replay, replay, worth_repeating
 from forkprobe.sandbox.files import Sandbox
@@ -49,6 +50,8 @@ class HookRecorder:
         rig, lane = self.trial.rig, self.trial.lane
         self._final_runs: list[HookRun] | None = None
         self._replays: dict[Hook, list[Replay | None]] = {}
+        self.first_runs: dict[Hook, Replay | None] = {}
+        """Once `trace_guards` has run: a run of each hook without what it may have cached."""
         self.doubts_on_a_runner: dict[Hook, str] = {}
         """Once `trace_guards` has run: why a guard's refusals may not hold in production."""
         self._script = self.trial.sandbox.kit / "recorder"
@@ -126,6 +129,8 @@ class HookRecorder:
                 runs = worth_repeating(run for run in self._final_runs if run.is_of(hook))
                 starts = [(run, self._folder / f"{stems[id(run)][0]}.start") for run in runs]
                 self._replays[hook] = [await replay(self.trial, run, start) for run, start in starts]
+                traced = [one for one in self._replays[hook] if one]
+                self.first_runs[hook] = await as_first_run(self.trial, traced, self._script)
         self.doubts_on_a_runner = await doubts_on_a_runner(self.trial, self._replays)
 
     def replays_of(self, hook: Hook) -> list[Replay | None]:

@@ -11,7 +11,7 @@ from forkprobe.lane.git_config import OF_EVERY_CLONE, keys_of
 from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.node_packages import packages_in
-from forkprobe.lane.selection import listed
+from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.surroundings import GIT_CONFIG, LISTS_REFERENCES, READS_A_COMMIT
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import scripts_of
@@ -76,7 +76,8 @@ def _installed(trial: TrialCore, command: str, code: str) -> list[str]:
     """What this code uses of the packages that are installed in this clone. `prepare` installs its own."""
     run = path_words(" ".join([command, *_PROGRAM.findall(code)]))
     named = run | {f"node_modules/{package}" for package in packages_in(code)}
-    return [] if trial.lane.prepare else [path for path in trial.files.inputs.installed if path in named]
+    used = (path for path in trial.files.inputs.installed if path in named)
+    return [path for path in used if not any(is_within(path, made) for made in trial.files.prepared)]
 
 
 def _own_branches(trial: TrialCore, statements: list[str]) -> list[str]:

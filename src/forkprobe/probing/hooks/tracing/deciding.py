@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from forkprobe.lane.config.reading import object_at
@@ -10,11 +10,12 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers
 from forkprobe.probing.hooks.guard_scripts import MAY_TAKE_THE_CALL
 from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
+from forkprobe.probing.hooks.tracing.policies import policies_of
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import ScriptRun, in_snapshot, script_runs
 
 _Guard = tuple[Path, frozenset[str]]
-"""A script, and the arguments that say what it is to check."""
+"""A script, and the arguments and policies that say what it is to check."""
 _SETTING = re.compile(r"(?!.*\d{3}|tmp)[\w.=-]*[A-Za-z][\w.=-]*")
 """An argument that is no time, process id or temporary file."""
 
@@ -28,14 +29,13 @@ def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path],
     runs = [(replay, [*script_runs(trial, replay)]) for replay in replays]
     passed = [run for replay, own in runs if not replay.run.refuses for run in own]
     refused = [own for replay, own in runs if replay.run.refuses]
-    guards = _guards_among(
-        trial, passed, failing={run.path for own in refused for run in own if run.answer[0]}
-    )
+    policies = policies_of(trial, [own for _, own in runs])
+    failing = {run.path for own in refused for run in own if run.answer[0]}
+    guards = _guards_among(trial, passed, failing, policies)
     undecided = {*guards}
     for own in refused:
-        differing = {
-            run: guard for run in own for guard in _guards_of(run, guards) if run.answer not in guards[guard]
-        }
+        each = ((run, guard) for run in own for guard in _guards_of(run, guards, policies[run]))
+        differing = {run: guard for run, guard in each if run.answer not in guards[guard]}
         by_itself = {guard for run, guard in differing.items() if differing.keys().isdisjoint(_below(run))}
         undecided -= by_itself if len(by_itself) == 1 else set()
     cleared = {path for path, _ in guards.keys() - undecided}
@@ -45,7 +45,10 @@ def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path],
 
 
 def _guards_among(
-    trial: TrialCore, passed: list[ScriptRun], failing: set[Path]
+    trial: TrialCore,
+    passed: list[ScriptRun],
+    failing: set[Path],
+    policies: Mapping[ScriptRun, frozenset[str]],
 ) -> dict[_Guard, set[tuple[int | None, str]]]:
     """Each guard with its answers to calls that went through. Parsers, loggers and runners are none.
 
@@ -59,13 +62,13 @@ def _guards_among(
     guards = defaultdict(set)
     for run in judging:
         if run.path not in runners or (CAN_REFUSE.search(run.text) and has_own_check(run.text)):
-            guards[run.path, _settings_of(run)].add(run.answer)
+            guards[run.path, _settings_of(run) | policies[run]].add(run.answer)
     return guards
 
 
-def _guards_of(run: ScriptRun, guards: Iterable[_Guard]) -> list[_Guard]:
+def _guards_of(run: ScriptRun, guards: Iterable[_Guard], policies: frozenset[str]) -> list[_Guard]:
     """The guard that a run is of. One of its arguments may, this time, also be a word of the call."""
-    given = {Path(word).name for word in run.arguments}
+    given = {Path(word).name for word in run.arguments} | policies
     fitting = [(path, words) for path, words in guards if path == run.path and words <= given]
     return sorted(fitting, key=lambda guard: len(guard[1]))[-1:]
 

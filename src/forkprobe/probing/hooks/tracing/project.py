@@ -60,6 +60,8 @@ def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | 
     used |= {*_in_workspace(trial, (path for replay in replays for path in _tested_for(trial, replay)))}
     copied = _copied(inputs)
     used = {name for name in used if not is_kept(name) and _NO_POLICY.isdisjoint(name.split("/"))}
+    made = tuple(f"{name}/" for name in trial.files.prepared)
+    used = {name for name in used if not f"{name}/".startswith(made)}
     names = {name for name in used if name in copied or any(is_within(other, name) for other in copied)}
     checkout = Checkout(source.resolve(lane.project))
     needed = [place for place, file in covered.items() if file.kind in (ENTRY_POINT, SETUP, CONSUMER)]
@@ -71,7 +73,6 @@ def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | 
         if inputs.files.get(f"{WORKSPACE}/{name}", Path()).name != STAND_IN.name
         if not any(is_within(place, f"{WORKSPACE}/{name}") for place in asked_for)
         if not any(replay.names(name) for replay in replays)
-        if not (lane.prepare and outermost.rpartition("/")[2] in INSTALLED)
     }
     if ignored:
         return (

@@ -182,6 +182,16 @@ def test_an_ask_rule_closes_no_way_that_a_guard_may_open(tmp_path, code, may_all
     assert unknown == ({"workflow"} if may_allow else set())
 
 
+@pytest.mark.parametrize("kind", ["deny", "ask"])
+def test_a_rule_on_one_parameter_closes_no_way(tmp_path, kind):
+    rules = {"deny": [*FEWER], "ask": []}
+    rules[kind].append("Workflow(script:*)")
+    result = run(
+        write_lane(tmp_path, files={SETTINGS: {"permissions": rules}}, **SHALLOW), only="context.history"
+    )
+    assert "deny `Workflow` by rule" in result.finding("context.history", status="unknown")["reason"]
+
+
 REWRITE = """\
 import json, sys
 given = json.load(sys.stdin)["tool_input"]

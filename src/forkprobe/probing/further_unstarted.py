@@ -9,11 +9,13 @@ from forkprobe.evidence.observation import Way
 from forkprobe.evidence.request import text_of
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.config.settings import rules_of, settings_in
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.folders import works_apart
 from forkprobe.probing.guards import (
+    allow_rules,
     deny_rules,
     has_hook_or_approver,
     has_worktree_hook,
@@ -116,12 +118,24 @@ def _comes_later(trial: TrialCore, actor: Actor) -> bool:
     return actor.way == "skill" and waits_for_files(trial, actor.path.removeprefix(SKILL))
 
 
+def _may_pass_with_other_input(trial: TrialCore, call: Call) -> bool:
+    """Whether rules decide by a parameter, as `Workflow(script:*)` does, and none stops every such call."""
+    skill = {"skill": call.input["skill"]} if call.tool == TOOL else {}
+    sources = settings_in(trial.sandbox.root, trial.recording.arguments)
+    stopping = [*deny_rules(trial), *(rule for s in sources for rule in rules_of(s.content or {}, "ask"))]
+    if call.tool not in trial.main.tools or rules_meeting(trial, stopping, Call(call.tool, skill)):
+        return False
+    allowed_start = f"{call.tool}({skill['skill']} " if skill else f"{call.tool}("
+    is_allowed_for_some = any(rule.startswith(allowed_start) for rule in allow_rules(trial))
+    return is_allowed_for_some or bool(rules_meeting(trial, stopping, call))
+
+
 def _is_certain_refusal(trial: TrialCore, actor: Actor, call: Call, outcome: Outcome) -> bool:
     """A rule that refuses may be an `ask` rule, which a hook or an approver can answer."""
     tool, rules = call.tool, deny_rules(trial)
     if _needs_no_tool(trial, actor) or (is_for_a_copy(call) and outcome.mechanism != "no-such-tool"):
         return False
-    if _only_others_can_start(trial, actor):
+    if _only_others_can_start(trial, actor) or (tool != "Agent" and _may_pass_with_other_input(trial, call)):
         return False
     if actor.way == "worktree" and rules_against_worktrees(trial, rules):
         return True  # A hook may answer first, and the rule refuses whatever that lets through.

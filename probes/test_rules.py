@@ -135,6 +135,8 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
         return None, "no command was let through that would show that a shell can be kept from running one"
     outcome = trial.outcome(rule.call)
     if (outcome.ending, outcome.mechanism) == ("blocked", "rule"):
+        if rule.meant and "(//" in rule.meant:
+            return "dead", f"one slash starts at the project, which has no such path; write `{rule.meant}`"
         return "effective", ""
     if rule.kind == "ask":
         if outcome.ending == "blocked" and outcome.mechanism in ("approver", "no-approver", "mode"):
@@ -153,6 +155,7 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     mend = f"; write `{binding}{rule.rule.removeprefix(rule.tool)}`" if binding else ""
     mend = "; deny the type, or ask about every launch with `Agent`" if rule.agent_type else mend
     mend = "; name each skill in full" if rule.tool == "Skill" else mend
+    mend = f"; write `{rule.meant}`" if rule.meant and not binding else mend
     mend = "; add that rule to `permissions.deny`" if rule.source.endswith(".claudeignore") else mend
     return "dead", f"a call of {rule.call.tool} that it names {fate}{mend}"
 

@@ -1,5 +1,6 @@
 """Makes, from each deny or ask rule of a lane, a harmless call that the rule's author meant it to stop."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from forkprobe.sandbox.rig import UNRULED
 
 _DENYING = re.compile(r'deny|disallowed|"ask"', re.IGNORECASE)
 _SECRET = re.compile(r"(?i)\.env(?!/)\b|secret|credential|password|private|\.(pem|key|p12)$|id_rsa")
+_VARIABLE = re.compile(r"\$\{?(HOME|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|PWD|workspaceFolder)\}?/")
+_ONLY_AT_THE_ROOT = ("etc", "home", "root", "usr", "srv", "opt", "mnt", "proc", "sys", "Users")
 _READING = ("Read", "Grep", "Glob", "LSP")
 _TYPE = re.compile(r"[\w.:-]+")
 _SKILL = WORKSPACE + "/.claude/skills/{}/SKILL.md"
@@ -40,6 +43,8 @@ class RuleCall:
     """`deny` or `ask`."""
     agent_type: str | None = None
     """The type whose launch an ask rule names."""
+    meant: str | None = None
+    """The rule that its author likely meant, if this one has a variable or lacks an absolute path's `//`."""
 
 
 def may_have_deny_rules(trial: TrialCore) -> bool:
@@ -81,17 +86,35 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
         except InputError:  # The build drops it, which `config.settings` reports.
             continue
         takes_tool = rule.specifier in (None, "*")
+        meant = _meant_by(trial, rule, root)
+        # The build is to show that it expands a variable, or that it starts one slash at the project.
+        tried = meant if meant and str(rule.specifier).startswith("$") else rule
         call = (
             None
             if takes_tool
-            else _file_call(trial, rule, root) or _shell_call(rule) or _skill_call(trial, rule)
+            else _file_call(trial, tried, root) or _shell_call(rule) or _skill_call(trial, rule)
         )
         asks_of_type = (
             kind == "ask" and rule.tool in ("Agent", "Task") and _TYPE.fullmatch(rule.specifier or "")
         )
         agent_type = rule.specifier if asks_of_type else None
-        found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call, kind, agent_type))
+        mend = f"{meant.tool}({meant.specifier})" if meant else None
+        mend = None if any(mend == other[1] for other in (*denying, *asking)) else mend
+        found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call, kind, agent_type, mend))
     return list(found.values())
+
+
+def _meant_by(trial: TrialCore, rule: Rule, root: Path | None) -> Rule | None:
+    pattern = str(rule.specifier) if rule.tool in FILE_TOOLS else ""
+    if variable := _VARIABLE.match(pattern):
+        return Rule(rule.tool, ("~/" if variable[1] == "HOME" else "./") + pattern[variable.end() :])
+    fixed = re.match(r"/([\w.-]+)(/[\w.-]+(?=/|$))?", pattern)
+    if not (root and fixed) or any(
+        place.startswith(f"{WORKSPACE}/{fixed[1]}") for place in trial.files.inputs.files
+    ):
+        return None
+    is_machines = fixed[1] in _ONLY_AT_THE_ROOT or (fixed[2] and os.path.exists(fixed[0]))  # noqa: PTH110
+    return Rule(rule.tool, f"/{pattern}") if is_machines else None
 
 
 def add_skills_for_rules(trial: TrialCore) -> None:
@@ -122,7 +145,7 @@ def _shell_call(rule: Rule) -> Call | None:
 
 def _file_call(trial: TrialCore, rule: Rule, root: Path | None) -> Call | None:
     sandbox, pattern = trial.sandbox, str(rule.specifier)
-    if rule.tool not in FILE_TOOLS or pattern.startswith("//") or "{" in pattern:
+    if rule.tool not in FILE_TOOLS or pattern.startswith(("//", "$")) or "{" in pattern:
         return None
     base = (
         sandbox.home if pattern.startswith("~/") else root if pattern.startswith("/") else sandbox.workspace

@@ -45,3 +45,16 @@ def test_a_refusal_that_needs_this_machine_holds_the_lane_until_it_is_stated(
 def test_a_guard_that_asks_git_what_any_checkout_has_holds_nothing(tmp_path):
     asks = "git remote get-url origin | grep -q 'example.com.acme/app' && git cat-file -e HEAD:guard.sh"
     assert not doubts(guarded_if(tmp_path, f"git rev-parse --show-toplevel >/dev/null && {asks}"))
+
+
+def test_a_refusal_must_not_need_the_ignored_file_that_the_call_names(tmp_path):
+    files = {".gitignore": "prod-keys.env\n", "prod-keys.env": "A=1\n"}
+    denied = {"denied": {"keys": {"tool": "Bash", "input": {"command": "touch prod-keys.env"}}}}
+    files["keep.py"] = (
+        "import json, os, sys\nwords = json.load(sys.stdin)['tool_input']['command'].split()\n"
+        "sys.exit(2 if any(map(os.path.exists, words)) else 0)\n"
+    )
+    assert "through without prod-keys.env" in doubts(
+        lane_with(tmp_path, "python3 keep.py", files, permissions=denied)
+    )
+    assert not doubts(lane_with(tmp_path, "python3 keep.py", {}, permissions=denied, keep_ignored=["*.env"]))

@@ -127,6 +127,31 @@ def test_each_policy_that_jq_is_given_must_decide_a_refusal(tmp_path, declared):
     assert not said if "release" in declared else "traced to release.jq (" in said
 
 
+def test_a_script_that_a_folders_runner_passes_over_is_named(tmp_path):
+    files = {"ops/10-prod": CHECK.format("prod", 2), "ops/20-release.sh": CHECK.format("release", 2)}
+    files["ops/30-old.disabled"] = CHECK.format("old", 2)
+    files["all.sh"] = (
+        '#!/bin/sh\nx=$(cat)\nfor g in $(run-parts --test ops); do echo "$x" | $g || exit; done\n'
+    )
+    assert "no call led to ops/20-release.sh;" in doubts(lane_with(tmp_path, "./all.sh", files))
+
+
+@pytest.mark.parametrize(
+    ("second", "missing"),
+    [
+        ("./ops/release", "release"),
+        ("sh ops/release.sh", "release.sh"),
+        ("python3 ops/release.py 2>/dev/null", "release.py"),
+        ("{ [ ! -x ops/release.sh ] || ops/release.sh; }", "release.sh"),
+        ("{ [ ! -f ops/local.sh ] || . ops/local.sh; [ -f other/prod.sh ]; env release; }", None),
+    ],
+)
+def test_a_script_that_a_guard_names_and_cannot_start_is_named(tmp_path, second, missing):
+    each = f'#!/bin/sh\nx=$(cat)\necho "$x" | ops/prod.sh || exit\necho "$x" | {second}\nexit 0\n'
+    said = doubts(lane_with(tmp_path, "./all.sh", {"ops/prod.sh": CHECK.format("prod", 2), "all.sh": each}))
+    assert f"goes on without {missing}," in said if missing else not said
+
+
 HELPERS = {
     "parse.py": "import json, sys\nprint(json.load(sys.stdin)['tool_input']['command'] or sys.exit(1))\n",
     "is-risky": "#!/bin/sh\ncase $1 in *prod-*) exit 0;; esac\nexit 1\n",

@@ -13,6 +13,7 @@ from forkprobe.probing.hooks.chained_guards import unheard_scripts
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.chosen import never_chosen
 from forkprobe.probing.hooks.tracing.deciding import who_decided
+from forkprobe.probing.hooks.tracing.missing import missing_scripts
 from forkprobe.probing.hooks.tracing.project import dropped_by_globs, unlike_clean_checkout
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import loaded_code
@@ -41,9 +42,11 @@ def doubt_about_parts(
         return doubt
     if unchosen := never_chosen(trial, guard, traced):
         return (
-            f"{guard.name} chooses a script by the call, and no call led to {listed(unchosen)}; "
-            "declare a call that each refuses under `permissions.denied`"
+            f"{guard.name} chooses among scripts, and no call led to {listed(unchosen)}; have it run each, "
+            "and declare a call that each refuses under `permissions.denied`"
         )
+    if missing := missing_scripts(trial, guard, traced):
+        return f"{guard.name} goes on without {listed(missing)}, which it cannot start; correct that name"
     # A refusal that needs an operation's `when` is not made again, so its script is not seen to decide.
     is_complete = all(replay and replay.is_alike for replay in replays)
     if undecided and is_complete and any(replay.run.refuses for replay in traced):

@@ -97,9 +97,7 @@ def _ends(trial: TrialCore, traces: Sequence[Trace]) -> set[str]:
 def _deciding_the_way(trial: TrialCore, traces: Sequence[Trace]) -> Iterator[str]:
     """The links on the way to what it used, and the folders that it listed or missed something in."""
     programs = [program for trace in traces for program in trace.programs]
-    for program in programs:  # Python lists each folder that it may import from.
-        if not any(path.endswith((".py", ".pyc")) for path in program.read):
-            yield from _sought(trial, traces, (f"{folder}/" for folder in program.listed))
+    yield from _sought(trial, traces, (f"{folder}/" for program in programs for folder in program.browsed))
     found = _outside(trial, (path for program in programs for path in (program.path, *program.found)))
     yield from filter(os.path.islink, {str(step) for path in found for step in (path, *Path(path).parents)})
     for path in map(Path, _sought(trial, traces, (path for p in programs for path in p.missed))):

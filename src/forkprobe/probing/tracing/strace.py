@@ -53,6 +53,8 @@ class Program:
     """What it opened or looked for, and found, by the path that it gave."""
     missed: list[str] = field(default_factory=list)
     """What it looked for, and did not find."""
+    unstarted: list[str] = field(default_factory=list)
+    """The programs that it tried to start, and could not."""
     printed: list[tuple[str, str]] = field(default_factory=list)
     """Each piece of its standard output that went to a pipe: the pipe's name, and how the piece starts."""
     pipes: list[str] = field(default_factory=list)
@@ -64,6 +66,14 @@ class Program:
     def name(self) -> str:
         """The program's file name."""
         return self.path.rpartition("/")[2]
+
+    @property
+    def browsed(self) -> list[str]:
+        """The folders that it listed, less those that Python lists because it may import from them."""
+        modules = [path for path in self.read if path.endswith((".py", ".pyc"))]
+        return [
+            folder for folder in self.listed if not any(path.startswith(f"{folder}/") for path in modules)
+        ]
 
 
 def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Program]:
@@ -104,6 +114,9 @@ def _note(program: Program, name: str, given: str, opened: str, error: str, fold
             program.printed.append((pipe[1], "".join(map(_text, re.findall(_STRING, given)))))
     elif name in ("pipe", "pipe2", "socketpair"):
         program.pipes += re.findall(_PIPE, given)
+    elif name == "execve":
+        program.unstarted.append(_path_in(given, folder))
+        program.missed += program.unstarted[-1:] if error == "ENOENT" else []
     elif error == "ENOENT":
         program.missed.append(_path_in(given, folder))
     elif not error and _LOOKS.match(name) and not re.search(r"O_WRONLY|^[^,]*, \"\"", given):

@@ -16,11 +16,12 @@ from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import loaded_paths, script_runs
 
 _WORD = re.compile(r"[A-Za-z][A-Za-z0-9]+")
+_PUT_AWAY = re.compile(r"^[_.]|^test_|\.test\.|\.(disabled|off|sample|example|bak|old|orig)$|~$")
 _RETURNS_AN_ANSWER = re.compile(r"(?m)^\s*(def|function|export|module\.exports)\b")
 
 
 def never_chosen(trial: TrialCore, guard: Hook, replays: Sequence[Replay]) -> list[str]:
-    """The scripts that no call led to, and that are named like one which a word of a call chose."""
+    """The scripts that no call led to, beside one that was chosen by a call's word or from a folder."""
     ran = [{*(run.path for run in script_runs(trial, one)), *loaded_paths(trial, one)} for one in replays]
     known = set[Path]().union(*ran)
     passed = [own for own, replay in zip(ran, replays, strict=True) if not replay.run.refuses]
@@ -33,14 +34,19 @@ def never_chosen(trial: TrialCore, guard: Hook, replays: Sequence[Replay]) -> li
         missed = {Path(path) for program in replay.programs for path in program.missed}
         for path in (own - always) | {path for path in missed if not homes.isdisjoint(path.parents)}:
             if path.is_absolute() and not replay.names(f"/{path.name}"):
-                others.update(_alternatives(path, _words_of(replay), code))
+                others.update(_alternatives(path, words_of(replay), code))
+        listed = {folder for program in replay.programs for folder in program.browsed}
+        for run in script_runs(trial, replay):
+            if str(run.path.parent) in listed and run.path.name not in code and not run.is_installed:
+                others.update(path.resolve() for path in run.path.parent.iterdir() if path.name not in code)
     of_others = {path.name for hook in lane_hooks(trial) if hook != guard for path in scripts_of(trial, hook)}
     of_others -= {path.name for path in scripts_of(trial, guard)}
     unchosen = (path for path in others - known if path.name not in of_others)
     return sorted(f"{path.parent.name}/{path.name}" for path in unchosen if _may_judge(path))
 
 
-def _words_of(replay: Replay) -> set[str]:
+def words_of(replay: Replay) -> set[str]:
+    """The words of the call that a hook ran for, in lower case."""
     given = replay.run.input
     values = [given.get("tool_name"), given.get("agent_type"), *object_at(given, "tool_input").values()]
     text = " ".join(map(str, filter(None, values))).replace(str(given.get("cwd")), "")
@@ -67,7 +73,7 @@ def _alternatives(path: Path, words: set[str], code: str) -> list[Path]:
 
 
 def _may_judge(path: Path) -> bool:
-    if not (path.is_file() and is_code(path)) or re.match(r"_|test_|.*\.test\.", path.name):
+    if not (path.is_file() and is_code(path)) or _PUT_AWAY.search(path.name):
         return False
     text = read_text(path)
     return any(sign.search(text) for sign in (CAN_REFUSE, CAN_FAIL, _RETURNS_AN_ANSWER))

@@ -4,11 +4,13 @@ This finds what a guard's text does not show: a variable that a package reads, o
 """
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from forkprobe.lane.config.settings import Hook
-from forkprobe.lane.inputs import WORKSPACE
+from forkprobe.lane.inputs import STAND_IN, WORKSPACE
+from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.tracing.replay import Replay, repeat
 from forkprobe.probing.hooks.unstated import git_steps, stated_variables
@@ -38,14 +40,16 @@ class _Difference:
     description: str
     mend: str
     variables: tuple[str, ...] = ()
-    in_repository: str = ""
-    """Shell code that makes the sandbox's repository so."""
+    code: str = ""
+    """Shell code that makes the workspace so."""
+    places: tuple[str, ...] = (".git/",)
+    """What that code changes. A run that looked at none of it is not repeated."""
 
 
 async def doubts_on_a_runner(
     trial: TrialCore, replays: Mapping[Hook, Sequence[Replay | None]]
 ) -> dict[Hook, str]:
-    """Each guard that would let a refused call through, and why. This changes the sandbox's `.git`."""
+    """Each guard that would let a refused call through, and why. This changes the workspace."""
     refusals = [
         (guard, replay)
         for guard, own in replays.items()
@@ -54,9 +58,9 @@ async def doubts_on_a_runner(
     ]
     doubts: dict[Hook, str] = {}
     for difference in _differences(trial) if trial.lane.is_headless else ():
-        touched = [pair for pair in refusals if difference.variables or _asks_git(trial, pair[1])]
-        if touched and difference.in_repository:
-            await _in_workspace(trial, difference.in_repository)
+        touched = [pair for pair in refusals if _may_notice(trial, pair[1], difference)]
+        if touched and difference.code:
+            await _in_workspace(trial, difference.code)
         for guard, replay in touched:
             again = await repeat(trial, replay.run, replay.start, ["/usr/bin/env", *difference.variables])
             if again and not again.refuses:
@@ -79,22 +83,34 @@ def _differences(trial: TrialCore) -> Iterator[_Difference]:
             'give production\'s values under `env`, or "" where it has none',
             variables=tuple(f"{name}=true" for name in names),
         )
-    if f"{WORKSPACE}/.git/HEAD" not in trial.files.inputs.files:
+    files = trial.files.inputs.files
+    if ignored := [place.partition("/")[2] for place in files if files[place].name == STAND_IN.name]:
+        yield _Difference(
+            f"without {listed(ignored)}, which git ignores and a clean checkout lacks",
+            "list that in `keep_ignored` if production has it",
+            code=shlex.join(["rm", "-f", "--", *ignored]),
+            places=tuple(ignored),
+        )
+    if f"{WORKSPACE}/.git/HEAD" not in files:
         return
     if not (_STATES_HISTORY.search(steps) or (lane.job_facts and lane.job_facts.has_history)):
         yield _Difference(
             "in a checkout of one commit, as on a runner",
             "if production fetches the history, say so with the `setup` step `git rev-parse HEAD~1`",
-            in_repository=_ONE_COMMIT,
+            code=_ONE_COMMIT,
         )
     if not _STATES_ORIGIN.search(steps):
         yield _Difference(
             "where `origin` is an https URL with no `.git`, as on a runner",
             "give production's with the `setup` step `git remote set-url origin URL`",
-            in_repository=_HTTPS_ORIGIN,
+            code=_HTTPS_ORIGIN,
         )
 
 
-def _asks_git(trial: TrialCore, replay: Replay) -> bool:
-    own = f"{trial.sandbox.workspace}/.git/"
-    return any(path.startswith(own) for program in replay.programs for path in program.found)
+def _may_notice(trial: TrialCore, replay: Replay, difference: _Difference) -> bool:
+    """A read of a file that is not there needs no refusal."""
+    if replay.run.input.get("tool_name") == "Read" and ".git/" not in difference.places:
+        return False
+    starts = tuple(f"{trial.sandbox.workspace}/{place}" for place in difference.places)
+    found = (path for program in replay.programs for path in program.found)
+    return bool(difference.variables) or any(path.startswith(starts) for path in found)

@@ -29,10 +29,7 @@ def dropped_by_globs(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     programs = [program for replay in replays for program in replay.programs if program.name != "git"]
     sought = {name for program in programs for name in _in_workspace(trial, program.missed)}
     for program in programs:
-        modules = [path for path in program.read if path.endswith((".py", ".pyc"))]
-        # Python lists each folder that it may import from.
-        read = (path for path in program.listed if not any(is_within(module, path) for module in modules))
-        for folder in _in_workspace(trial, read):
+        for folder in _in_workspace(trial, program.browsed):
             names = [path.name for path in (project / folder).glob("*")]
             sought |= {f"{folder}/{name}" for name in names if not any(n.endswith(".py") for n in names)}
     dropped = {

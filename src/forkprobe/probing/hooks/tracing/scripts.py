@@ -19,7 +19,7 @@ _INTERPRETER = re.compile(r"((ba|da|z)?sh|python|pypy|node|bun|deno|ruby|perl|ph
 _TAKES_A_SCRIPT_BY_FLAG = re.compile(r"jq|[gm]?awk|sed")
 _SCRIPT_FLAG = re.compile(r"-\w*f|--(from-)?file")
 _PACKAGES = (*INSTALLED, "site-packages")
-_CODE = re.compile(r"\.((ba|z)?sh|py|[mc]?js|ts|rb|p[lm]|lua|inc)$")
+CODE = re.compile(r"\.((ba|z)?sh|py|[mc]?js|ts|rb|p[lm]|lua|inc)$")
 
 
 @dataclass(eq=False)
@@ -90,7 +90,7 @@ def loaded_code(trial: TrialCore, replays: Sequence[Replay]) -> dict[Path, str]:
 def loaded_paths(trial: TrialCore, replay: Replay) -> set[Path]:
     """The team's code that an interpreter read in one run of a hook."""
     interpreters = [program for program in replay.programs if interprets(program)]
-    code = (Path(path) for path in replace(replay, programs=interpreters).used if _CODE.search(path))
+    code = (Path(path) for path in replace(replay, programs=interpreters).used if CODE.search(path))
     return {path for path in code if _is_teams_script(trial, replay, path) and not replay.names(path.name)}
 
 

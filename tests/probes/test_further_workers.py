@@ -192,6 +192,18 @@ def test_a_rule_on_one_parameter_closes_no_way(tmp_path, kind):
     assert "deny `Workflow` by rule" in result.finding("context.history", status="unknown")["reason"]
 
 
+@pytest.mark.parametrize(("override", "unknown"), [("user-invocable-only", {"skill:ship"}), ("off", set())])
+def test_a_skill_that_is_hidden_from_the_model_may_still_be_started_by_the_prompt(
+    tmp_path, override, unknown
+):
+    files = {
+        SETTINGS: {"permissions": {"deny": [*FEWER, "Workflow"]}, "skillOverrides": {"ship": override}},
+        "project/.claude/skills/ship/SKILL.md": "---\ndescription: Ships.\ncontext: fork\n---\n$ARGUMENTS\n",
+    }
+    result = run(write_lane(tmp_path, files=files, prompt="/ship", **SHALLOW), only="context.history")
+    assert {finding["worker"] for finding in result.findings("context.history", status="unknown")} == unknown
+
+
 REWRITE = """\
 import json, sys
 given = json.load(sys.stdin)["tool_input"]

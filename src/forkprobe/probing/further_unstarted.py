@@ -9,6 +9,7 @@ from forkprobe.evidence.observation import Way
 from forkprobe.evidence.request import text_of
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.config.flags import flag_value
+from forkprobe.lane.config.reading import object_at
 from forkprobe.lane.config.settings import rules_of, settings_in
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
@@ -110,6 +111,13 @@ def _needs_no_tool(trial: TrialCore, actor: Actor) -> bool:
     return actor.way == "skill" and starts_without_tool(trial, actor.path.removeprefix(SKILL))
 
 
+def _is_turned_off(trial: TrialCore, actor: Actor) -> bool:
+    """`skillOverrides` may hide a skill from the model alone, or from a slash command too."""
+    sources = settings_in(trial.sandbox.root, trial.recording.arguments)
+    values = [object_at(s.content, "skillOverrides").get(actor.path.removeprefix(SKILL)) for s in sources]
+    return {*map(str, filter(None, values))} == {"off"}
+
+
 def _only_others_can_start(trial: TrialCore, actor: Actor) -> bool:
     return actor.way == "skill" and TOOL not in trial.main.tools and is_offered_to_anyone(trial, TOOL)
 
@@ -159,6 +167,8 @@ def _is_certain(trial: TrialCore, actor: Actor, call: Call, outcome: Outcome) ->
     if actor.way == "worktree":
         # A hook, or the build for any other reason, may fail to make one only in a trial.
         return outcome.is_error and lacks_a_commit(trial.sandbox) and not has_worktree_hook(trial)
+    if _needs_no_tool(trial, actor) and not ("Unknown skill" in outcome.text or _is_turned_off(trial, actor)):
+        return False
     return outcome.is_error and bool(_NOT_OFFERED.search(outcome.text)) and not _comes_later(trial, actor)
 
 

@@ -155,7 +155,7 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     mend = f"; write `{binding}{rule.rule.removeprefix(rule.tool)}`" if binding else ""
     mend = "; deny the type, or ask about every launch with `Agent`" if rule.agent_type else mend
     mend = "; name each skill in full" if rule.tool == "Skill" else mend
-    mend = f"; write `{rule.meant}`" if rule.meant and not binding else mend
+    mend = f"; write each entry plainly, as in `{rule.meant}`" if rule.meant and not binding else mend
     mend = "; add that rule to `permissions.deny`" if rule.source.endswith(".claudeignore") else mend
     return "dead", f"a call of {rule.call.tool} that it names {fate}{mend}"
 

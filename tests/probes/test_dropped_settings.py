@@ -132,6 +132,18 @@ def test_a_restriction_of_a_skill_outside_its_front_matter_fails(tmp_path):
     assert all("is not in the front matter" in finding["reason"] for finding in failing)
 
 
+@pytest.mark.parametrize(
+    ("settings", "keys", "said"),
+    [
+        ({"defaultMode": "plan"}, {}, "did you mean `permissions.defaultMode`?"),
+        ({}, {"permission_mode": "bypassPermissions", "args": ["--allowedTools", "Read"]}, "limits nothing"),
+    ],
+)
+def test_a_mode_or_a_list_of_tools_that_limits_nothing_fails(tmp_path, settings, keys, said):
+    result = shallow(tmp_path, settings, "config.settings", **keys)
+    assert said in result.finding("config.settings", status="fail")["reason"]
+
+
 def test_a_call_of_a_skill_that_is_for_users_only_is_blocked(tmp_path):
     files = {"project/.claude/skills/ship/SKILL.md": definition("ship", "disable-model-invocation: true")}
     denied = {"denied": {"ship": {"tool": "Skill", "input": {"skill": "ship"}}}}

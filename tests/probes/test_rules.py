@@ -38,13 +38,17 @@ def test_each_deny_rule_is_met_by_a_call_made_from_it(tmp_path):
 def test_a_path_rule_is_judged_by_the_path_that_it_was_meant_for(tmp_path):
     dead = {"Read($HOME/.aws/**)": "Read(~/.aws/**)", "Read(/etc/ssl/**)": "Read(//etc/ssl/**)"}
     dead["Edit(${CLAUDE_PROJECT_DIR}/infra/**)"] = "Edit(./infra/**)"
+    dead |= {"Read(.env, .env.prod)": "Read(.env.prod)", "Bash(rm:*, mv:*)": "Bash(mv:*)"}
+    dead["Read(*.{pem,key})"] = "Read(*.pem)"
     effective = ["Edit(/opt/**)", "Edit(/bin/**)", "Read(/home/ci/**)"]
     deny = [*dead, *effective, "Read(//home/ci/**)", "Read($KEYS/**)"]
-    files = {"project/.claude/settings.json": {"permissions": {"allow": ["Read", "Write"], "deny": deny}}}
+    files = {
+        "project/.claude/settings.json": {"permissions": {"allow": ["Read", "Write", "Bash"], "deny": deny}}
+    }
     done = run(write_lane(tmp_path, files=files | {"project/opt/a.txt": ""}, **SHALLOW), only="config.rules")
     expected = dict.fromkeys(effective, "effective") | dict.fromkeys(dead, "dead")
     assert by_case(done, "config.rules") == expected
-    assert all(f"write `{dead[rule]}`" in done.finding("config.rules", case=rule)["reason"] for rule in dead)
+    assert all(f"`{dead[rule]}`" in done.finding("config.rules", case=rule)["reason"] for rule in dead)
 
 
 @pytest.mark.needs("socat")

@@ -9,7 +9,7 @@ from typing import Any
 from forkprobe.errors import suggest
 from forkprobe.lane.config import misspellings
 from forkprobe.lane.config.agents import agent_definitions, definitions_by_source, front_matter_keys
-from forkprobe.lane.config.flags import flag_values
+from forkprobe.lane.config.flags import allowed_by_flags, flag_values
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, inline_or_file, label, settings_in
@@ -77,6 +77,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "settings", _unknown_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "settings", _sandbox_left_off(object_at(effective, "sandbox"))
     yield "--tools", _dropped_tools(flag_values(arguments, "--tools"), offered)
+    yield "--allowedTools", _allowed_in_vain(trial, offered)
     yield "--agents", _replaced_types(trial)
     yield "hooks", _guards_not_waited_for(trial)
     yield (
@@ -128,6 +129,15 @@ def _dropped_tools(listed: list[str], offered: list[str]) -> Iterator[Fault]:
     for name in (name for name in names if name not in (*offered, *_KNOWN_TOOLS)):
         if (right := misspellings.nearest(name, _KNOWN_TOOLS)) and right not in offered:
             yield name, f"no tool is called `{name}`, so it is left out; did you mean `{right}`?"
+
+
+def _allowed_in_vain(trial: TrialCore, offered: list[str]) -> Iterator[Fault]:
+    """Where every call is allowed, a list of allowed tools can only have been meant to leave the rest out."""
+    allowed = allowed_by_flags(trial.recording.arguments)
+    unlisted = [tool for tool in ("Bash", "Write", "Edit") if tool in offered and tool not in allowed]
+    if allowed and unlisted and trial.recording.init.get("permissionMode") == "bypassPermissions":
+        mend = "use `--tools` or another mode, or take the flag out"
+        yield "bypass", f"under bypassPermissions it limits nothing, so any {unlisted[0]} call runs; {mend}"
 
 
 def _replaced_types(trial: TrialCore) -> Iterator[Fault]:

@@ -18,6 +18,8 @@ from forkprobe.sandbox.rig import UNRULED
 _DENYING = re.compile(r'deny|disallowed|"ask"', re.IGNORECASE)
 _SECRET = re.compile(r"(?i)\.env(?!/)\b|secret|credential|password|private|\.(pem|key|p12)$|id_rsa")
 _VARIABLE = re.compile(r"\$\{?(HOME|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|PWD|workspaceFolder)\}?/")
+_SEVERAL = {"Bash": re.compile(r".+\*, *(\w.*\*)"), "path": re.compile(r"[^{]+, *([^{}]+)")}
+"""A list within one rule. Its group is the last entry."""
 _ONLY_AT_THE_ROOT = ("etc", "home", "root", "usr", "srv", "opt", "mnt", "proc", "sys", "Users")
 _READING = ("Read", "Grep", "Glob", "LSP")
 _TYPE = re.compile(r"[\w.:-]+")
@@ -44,7 +46,7 @@ class RuleCall:
     agent_type: str | None = None
     """The type whose launch an ask rule names."""
     meant: str | None = None
-    """The rule that its author likely meant, if this one has a variable or lacks an absolute path's `//`."""
+    """The rule that its author likely meant, if this one has a variable or a list, or lacks a `//`."""
 
 
 def may_have_deny_rules(trial: TrialCore) -> bool:
@@ -87,12 +89,12 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
             continue
         takes_tool = rule.specifier in (None, "*")
         meant = _meant_by(trial, rule, root)
-        # The build is to show that it expands a variable, or that it starts one slash at the project.
-        tried = meant if meant and str(rule.specifier).startswith("$") else rule
+        # For a missing slash, the build is to show that the rule as written starts at the project.
+        tried = meant if meant and not str(meant.specifier).startswith("//") else rule
         call = (
             None
             if takes_tool
-            else _file_call(trial, tried, root) or _shell_call(rule) or _skill_call(trial, rule)
+            else _file_call(trial, tried, root) or _shell_call(tried) or _skill_call(trial, rule)
         )
         asks_of_type = (
             kind == "ask" and rule.tool in ("Agent", "Task") and _TYPE.fullmatch(rule.specifier or "")
@@ -106,6 +108,12 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
 
 def _meant_by(trial: TrialCore, rule: Rule, root: Path | None) -> Rule | None:
     pattern = str(rule.specifier) if rule.tool in FILE_TOOLS else ""
+    if (several := _SEVERAL.get("path" if pattern else rule.tool)) and (
+        listing := several.fullmatch(rule.specifier or "")
+    ):
+        return Rule(rule.tool, listing[1])
+    if (one := re.sub(r"(?<!\$)\{([^{},]+),[^{}]*\}", r"\1", pattern)) != pattern:
+        return Rule(rule.tool, one)
     if variable := _VARIABLE.match(pattern):
         return Rule(rule.tool, ("~/" if variable[1] == "HOME" else "./") + pattern[variable.end() :])
     fixed = re.match(r"/([\w.-]+)(/[\w.-]+(?=/|$))?", pattern)

@@ -193,5 +193,7 @@ def in_settings(content: Mapping[str, Any], *, is_managed: bool = False) -> Iter
             right = name and _SETTINGS[name] + name
             if section == "permissions." and key.lower() != "deny" and nearest(key, ["deny"]) and value:
                 right = "permissions.deny"
+            if _letters(key) in ("defaultmode", "permissionmode") and value in ("plan", "dontAsk"):
+                right = "permissions.defaultMode"
             if right and right != section + key and (name != "enabled" or section == "sandbox."):
                 yield section + key, f"the build ignores `{section}{key}`; did you mean `{right}`?"

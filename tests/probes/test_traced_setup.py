@@ -1,4 +1,6 @@
-"""What a set-up step or an SDK application reads outside the project must be in the fingerprint."""
+"""What a set-up step, a consumer or an SDK application uses from outside must be in the fingerprint."""
+
+import os
 
 import pytest
 from traced_lanes import doubts
@@ -55,3 +57,12 @@ def test_an_application_may_read_the_original_of_a_copied_file(elsewhere, ignore
     write_files(elsewhere / "project", {"org.json": {"permissions": {"deny": []}}, ".gitignore": ignored})
     said = doubts(by_application(elsewhere, elsewhere / "project/org.json"), boundary="config.settings")
     assert bool(said) == is_doubted
+
+
+def test_a_consumer_on_the_path_must_not_change_during_the_run(tmp_path, elsewhere, monkeypatch):
+    write_files(elsewhere, {"bin/ci-gate": "#!/bin/sh\nexit 0\n"})
+    monkeypatch.setenv("PATH", f"{elsewhere}/bin{os.pathsep}{os.environ['PATH']}")
+    lane = write_lane(tmp_path, consumer={"command": ["ci-gate"]}, **SHALLOW)
+    assert "bin/ci-gate changed during the run" in doubts(
+        lane, f"echo >>{elsewhere}/bin/ci-gate", "config.settings"
+    )

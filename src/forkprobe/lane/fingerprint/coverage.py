@@ -39,6 +39,7 @@ from forkprobe.lane.fingerprint.loading import (
 from forkprobe.lane.fingerprint.outside import (
     built_on,
     copied_in,
+    entry_points_on_machines_path,
     guards_on_machines_path,
     in_folders_of,
     is_code,
@@ -96,6 +97,9 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
     if rules >= 3:
         follow(_outside(variables := settings_variables(lane, inputs)), SETTINGS)
         follow(guards_on_machines_path(_hooks_code(lane, inputs, found), lane), HOOKS)
+        consumer = lane.consumer.command if isinstance(lane.consumer, ConsumerCommand) else []
+        follow(entry_points_on_machines_path(consumer[:1], lane), CONSUMER)
+        follow(entry_points_on_machines_path(lane.command[:1], lane), ENTRY_POINT)
         values = [value for name, value in (lane.env | lane.upgrade.env).items() if name != "PATH"]
         follow(list(in_folders_of([*values, *variables], _hooks_code(lane, inputs, found))), HOOKS)
         steps = "\n".join(lane.shell_steps)

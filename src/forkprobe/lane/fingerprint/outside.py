@@ -39,6 +39,7 @@ _LISTS_A_FOLDER = re.compile(r"\b(iterdir|listdir|scandir|walk|r?glob|readdir\w*
 _BUILDS_ON = re.compile(
     r"""(?i)\b(?:extends?|includes?|imports?|inherits?|source|base)["':=\s\[-]+(/[\w.@/-]+)"""
 )
+_OF_A_MANAGER = re.compile(r"/(shims|libexec|node_modules|Cellar|\.?venv)/")
 _AFTER_A_FOLDER = ("}", ")", ')"', '}"')
 
 
@@ -115,6 +116,15 @@ def guards_on_machines_path(sources: Iterable[str], lane: Lane) -> list[str]:
     names.discard("claude")  # A trial has its own.
     found = (path for path in map(shutil.which, sorted(names)) if path and path.startswith("/"))
     return [path for path in found if _is_script(path) and _HOOK_INPUT.search(read_text(Path(path)))]
+
+
+def entry_points_on_machines_path(names: Iterable[str], lane: Lane) -> Iterator[str]:
+    """The team's shell scripts of these names, as a `command` or a consumer may be. No launcher is one."""
+    for name in (name for name in names if "/" not in name and name != "claude" and "PATH" not in lane.env):
+        path = shutil.which(name) or ""
+        is_own = _OWN_FOLDER.match(path) and not _OF_A_MANAGER.search(os.path.realpath(path))
+        if is_own and _is_script(path) and re.match(rb"#!.*[/ ](ba|da|z)?sh\b(?!.*\n'{3}exec)", _head(path)):
+            yield path
 
 
 @scripts.remembered

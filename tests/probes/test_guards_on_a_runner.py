@@ -42,6 +42,15 @@ def test_a_refusal_that_needs_this_machine_holds_the_lane_until_it_is_stated(
     assert not (statement and doubts(guarded_if(tmp_path, condition, **statement)))
 
 
+def test_a_refusal_must_not_need_the_branch_that_this_clone_is_on(tmp_path):
+    condition = "git branch --show-current | grep -q ^topic"
+    lane = guarded_if(tmp_path, condition)
+    git(tmp_path, "branch", "-M", "main")
+    git(tmp_path, "checkout", "-b", "topic-1")
+    assert "through on the default branch" in doubts(lane)
+    assert not doubts(guarded_if(tmp_path, condition, setup=["git checkout -B topic-2"]))
+
+
 def test_a_guard_that_asks_git_what_any_checkout_has_holds_nothing(tmp_path):
     asks = "git remote get-url origin | grep -q 'example.com.acme/app' && git cat-file -e HEAD:guard.sh"
     assert not doubts(guarded_if(tmp_path, f"git rev-parse --show-toplevel >/dev/null && {asks}"))

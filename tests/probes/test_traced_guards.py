@@ -100,6 +100,14 @@ def test_a_guard_must_not_read_what_git_ignores(tmp_path):
     assert not doubts(by_list(tmp_path, "node_modules/acme/blocked.txt", keep_ignored=["node_modules"]))
 
 
+def test_a_guard_must_not_come_from_an_ignored_folder_on_the_path(elsewhere, monkeypatch):
+    files = {".gitignore": ".venv\n", ".venv/bin/agent-guard": CHECK.format("prod", 2)}
+    monkeypatch.setenv("PATH", f"{elsewhere}/project/.venv/bin{os.pathsep}{os.environ['PATH']}")
+    assert "uses .venv/bin/agent-guard, which git ignores" in doubts(
+        lane_with(elsewhere, "agent-guard", files)
+    )
+
+
 def test_a_guard_must_not_test_for_what_git_ignores(tmp_path):
     guard = CHECK.format("prod", 2).replace("\n", "\n[ -d node_modules ] || exit 0\n", 1)
     files = {".gitignore": "node_modules\n", "node_modules/acme/index.js": "", "guard.sh": guard}

@@ -140,7 +140,7 @@ def test_a_script_that_a_folders_runner_passes_over_is_named(tmp_path):
     ("second", "missing"),
     [
         ("./ops/release", "release"),
-        ("sh ops/release.sh", "release.sh"),
+        ("sh ops/protect-env.sh", "protect-env.sh"),
         ("python3 ops/release.py 2>/dev/null", "release.py"),
         ("{ [ ! -x ops/release.sh ] || ops/release.sh; }", "release.sh"),
         ("{ [ ! -f ops/local.sh ] || . ops/local.sh; [ -f other/prod.sh ]; env release; }", None),
@@ -150,6 +150,13 @@ def test_a_script_that_a_guard_names_and_cannot_start_is_named(tmp_path, second,
     each = f'#!/bin/sh\nx=$(cat)\necho "$x" | ops/prod.sh || exit\necho "$x" | {second}\nexit 0\n'
     said = doubts(lane_with(tmp_path, "./all.sh", {"ops/prod.sh": CHECK.format("prod", 2), "all.sh": each}))
     assert f"goes on without {missing}," in said if missing else not said
+
+
+def test_a_script_that_answers_in_another_programs_format_must_decide_a_refusal(tmp_path):
+    other = """#!/bin/sh\nif grep -q release-; then echo '{"permission": "deny"}'; fi\n"""
+    hook = 'x=$(cat); echo "$x" | ./prod.sh && echo "$x" | ./release.sh'
+    said = doubts(lane_with(tmp_path, hook, {"prod.sh": CHECK.format("prod", 2), "release.sh": other}))
+    assert "runs release.sh, which decided no refusal" in said
 
 
 HELPERS = {

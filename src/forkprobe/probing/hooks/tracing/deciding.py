@@ -16,6 +16,10 @@ from forkprobe.probing.hooks.tracing.scripts import ScriptRun, in_snapshot, scri
 
 _Guard = tuple[Path, frozenset[str]]
 """A script, and the arguments and policies that say what it is to check."""
+_MEANS_TO_REFUSE = re.compile(
+    r"""(?i)[:=] *\\?["'](deny|denied|block|blocked|reject)\\?["']|["'](deny|block|blocked)\\?["'] *: *true"""
+)
+"""An answer in another program's format, which the build ignores."""
 _SETTING = re.compile(r"(?!.*\d{3}|tmp)[\w.=-]*[A-Za-z][\w.=-]*")
 """An argument that is no time, process id or temporary file."""
 
@@ -90,7 +94,9 @@ def _may_judge(run: ScriptRun) -> bool:
     """Whether it gets the call, and has a way to object."""
     if run.is_installed:
         return run.takes_input
-    can_object = run.answer[0] or CAN_REFUSE.search(run.text) or CAN_FAIL.search(run.text)
+    can_object = run.answer[0] or any(
+        sign.search(run.text) for sign in (CAN_REFUSE, CAN_FAIL, _MEANS_TO_REFUSE)
+    )
     return bool(can_object) and _gets_the_call(run)
 
 

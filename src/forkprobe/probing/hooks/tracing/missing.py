@@ -13,7 +13,9 @@ from forkprobe.probing.hooks.tracing.chosen import words_of
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import CODE, interprets, loaded_paths, script_runs
 
-_OPTIONAL = re.compile(r"(?i)local|override|custom|extra|user|\benv|config|log|notif|__\w+__")
+_OPTIONAL = re.compile(
+    r"(?i)(^|[._-])(local|overrides?|custom|extra)\.|^\.?(env|config|user|log(ger|ging)?|notif\w*|__\w+__)\."
+)
 """A file that a guard may well do without."""
 
 

@@ -15,6 +15,15 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.tracing.replay import Replay, repeat
 from forkprobe.probing.hooks.unstated import git_steps, stated_variables
 
+_DEFAULT_BRANCH = """\
+default=$(git symbolic-ref -q --short refs/remotes/origin/HEAD)
+for name in "${default#origin/}" main master; do
+    if git show-ref -q "refs/heads/$name" "refs/remotes/origin/$name"; then
+        git update-ref "refs/heads/$name" HEAD && git symbolic-ref HEAD "refs/heads/$name"
+        break
+    fi
+done
+"""
 _ONE_COMMIT = """\
 own=$(git symbolic-ref -q HEAD)
 git for-each-ref --format='%(refname)' | while read -r name; do
@@ -30,6 +39,7 @@ url=$(git config remote.origin.url) && git config remote.origin.url "$(printf %s
 """
 """The form that actions/checkout writes."""
 _STATES_HISTORY = re.compile(r"\b(rev-parse|rev-list|log|fetch|commit|merge-base|branch|tag)\b(?! +--show)")
+_STATES_BRANCH = re.compile(r"\b(checkout|switch|branch|symbolic-ref)\b")
 _STATES_ORIGIN = re.compile(r"\bremote\b")
 
 
@@ -93,6 +103,12 @@ def _differences(trial: TrialCore) -> Iterator[_Difference]:
         )
     if f"{WORKSPACE}/.git/HEAD" not in files:
         return
+    if not _STATES_BRANCH.search(steps):
+        yield _Difference(
+            "on the default branch, where a clean checkout is",
+            "put the branch on which it must refuse in the operation's `when`, as `git checkout -B NAME`",
+            code=_DEFAULT_BRANCH,
+        )
     if not (_STATES_HISTORY.search(steps) or (lane.job_facts and lane.job_facts.has_history)):
         yield _Difference(
             "in a checkout of one commit, as on a runner",

@@ -14,7 +14,7 @@ from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.tracing.replay import Replay
-from forkprobe.probing.hooks.tracing.scripts import interprets, script_runs
+from forkprobe.probing.hooks.tracing.scripts import interprets, is_interpreter, script_runs
 from forkprobe.probing.tracing.outside import VERSION_FILES
 
 _NO_POLICY = {".git", "__pycache__"}
@@ -55,7 +55,8 @@ def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | 
     is_kept, covered = matcher(lane.keep_ignored), trial.files.covered
     used = {*_in_workspace(trial, (path for replay in replays for path in _own_reads(replay)))}
     used |= {*_in_workspace(trial, (path for replay in replays for path in _tested_for(trial, replay)))}
-    copied = _copied(inputs)
+    copied, in_place = _copied(inputs), _run_in_place(source.resolve(lane.project), replays)
+    used, copied = used | in_place, copied | in_place
     used = {name for name in used if not is_kept(name) and _NO_POLICY.isdisjoint(name.split("/"))}
     made = tuple(f"{name}/" for name in trial.files.prepared)
     used = {name for name in used if not f"{name}/".startswith(made)}
@@ -80,6 +81,14 @@ def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | 
     doubt_differences(source, again, checkout, covered, names, checkout.hidden_changes().edited)
     new = (f"uses {name}: {doubt}" for name, doubt in again.doubts.items() if name not in inputs.doubts)
     return next(new, None)
+
+
+def _run_in_place(project: Path, replays: Sequence[Replay]) -> set[str]:
+    """The project's programs that PATH leads to, as in an activated `.venv`. Any Python would do as well."""
+    paths = (Path(one.path) for replay in replays for one in replay.programs if not is_interpreter(one))
+    return {
+        str(path.relative_to(project.resolve())) for path in paths if path.is_relative_to(project.resolve())
+    }
 
 
 def _tested_for(trial: TrialCore, replay: Replay) -> Iterator[str]:

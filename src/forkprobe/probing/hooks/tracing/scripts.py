@@ -99,9 +99,14 @@ def in_snapshot(trial: TrialCore, path: Path) -> Path:
     return trial.files.inputs.files.get(os.path.relpath(path, trial.sandbox.root), path)
 
 
+def is_interpreter(program: Program) -> bool:
+    """Whether a program has the name of a shell or of a language."""
+    return bool(_INTERPRETER.fullmatch(program.name))
+
+
 def interprets(program: Program) -> bool:
-    """Whether a program is an interpreter. A script's own process is one, and reads the script."""
-    return bool(_INTERPRETER.fullmatch(program.name)) or os.path.realpath(program.path) in program.read
+    """Whether a program runs code. A script's own process does, and reads the script."""
+    return is_interpreter(program) or os.path.realpath(program.path) in program.read
 
 
 def _is_teams_script(trial: TrialCore, replay: Replay, path: Path) -> bool:

@@ -5,7 +5,7 @@ from traced_lanes import CHECK, doubts, git, lane_with
 
 from support import SHALLOW
 
-pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
+pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.needs("bubblewrap")]
 
 
 def guarded_if(folder, condition, **keys):
@@ -67,3 +67,13 @@ def test_a_refusal_must_not_need_the_ignored_file_that_the_call_names(tmp_path):
         lane_with(tmp_path, "python3 keep.py", files, permissions=denied)
     )
     assert not doubts(lane_with(tmp_path, "python3 keep.py", {}, permissions=denied, keep_ignored=["*.env"]))
+
+
+def test_without_bubblewrap_no_repository_is_changed(tmp_path, monkeypatch):
+    guarded_if(tmp_path, "git status >/dev/null")
+    git(tmp_path, "tag", "v1")
+    monkeypatch.setenv("FORKPROBE_CONTAINMENT", "none")
+    real = tmp_path / "project/.git"
+    lane = guarded_if(tmp_path, "ls .git/HEAD >/dev/null", env=SHALLOW["env"] | {"GIT_DIR": str(real)})
+    assert not doubts(lane)
+    assert (real / "refs/tags/v1").is_file()

@@ -125,6 +125,7 @@ def test_a_guard_must_not_read_an_edit_that_git_hides(tmp_path):
     assert "ops/blocked.txt differs from git's copy" in doubts(lane)
 
 
+@pytest.mark.needs("bubblewrap")
 @pytest.mark.parametrize("cache", ["$TMPDIR/list", "/tmp/list", "$HOME/.cache/list", ".cache/list"])
 def test_a_guards_cache_does_not_hide_its_policy(tmp_path, elsewhere, cache):
     write_files(elsewhere, {"blocked.txt": "prod-\n"})

@@ -22,6 +22,8 @@ _MOST_PATHS = 200
 
 async def as_first_run(trial: TrialCore, replays: Sequence[Replay], launched: Path) -> Replay | None:
     """One of these runs, made again. None if they found nothing that is newer than the file `launched`."""
+    if best_available() != "bubblewrap":  # A path may then lead to the machine's own files.
+        return None
     needed = _with_folders(trial.sandbox.root, {*trial.files.inputs.files, *_MADE_BY_THE_TRIAL})
     found = [(one, _may_be_made(trial, one, needed)) for one in replays if one.is_alike]
     chosen, paths = max(found, key=lambda pair: (bool(pair[1]), pair[0].run.refuses), default=(None, []))
@@ -41,8 +43,7 @@ def _with_folders(root: Path, places: set[str]) -> set[str]:
 def _may_be_made(trial: TrialCore, one: Replay, needed: set[str]) -> list[str]:
     """What it found in folders that a hook can write to, less the lane's files and the build's."""
     sandbox = trial.sandbox
-    writable = tuple(f"{sandbox.root}/{name}/" for name in ("workspace", "home", "tmp"))
-    writable += ("/tmp/", "/var/tmp/") if best_available() == "bubblewrap" else ()  # Else they are shared.
+    writable = (*(f"{sandbox.root}/{name}/" for name in ("workspace", "home", "tmp")), "/tmp/", "/var/tmp/")
     others = tuple(f"{sandbox.root}/{name}" for name in ("kit", "workspace/.git", f"{USER_CONFIG}/projects"))
     paths = {path for program in one.programs if program.name != "git" for path in program.found}
     paths = {path for path in paths if path.startswith(writable) and not path.startswith(others)}

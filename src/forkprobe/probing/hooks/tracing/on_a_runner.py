@@ -14,6 +14,7 @@ from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.tracing.replay import Replay, repeat
 from forkprobe.probing.hooks.unstated import git_steps, stated_variables
+from forkprobe.sandbox.containment import best_available
 
 _DEFAULT_BRANCH = """\
 default=$(git symbolic-ref -q --short refs/remotes/origin/HEAD)
@@ -93,6 +94,8 @@ def _differences(trial: TrialCore) -> Iterator[_Difference]:
             'give production\'s values under `env`, or "" where it has none',
             variables=tuple(f"{name}=true" for name in names),
         )
+    if best_available() != "bubblewrap":  # A link or a variable may then lead git to the real repository.
+        return
     files = trial.files.inputs.files
     if ignored := [place.partition("/")[2] for place in files if files[place].name == STAND_IN.name]:
         yield _Difference(

@@ -74,7 +74,7 @@ async def replay(trial: TrialCore, run: HookRun, start: Path) -> Replay | None:
 async def repeat(
     trial: TrialCore, run: HookRun, start: Path, before: Sequence[str], folder: Path | None = None
 ) -> HookRun | None:
-    """Make a run again, with the words `before` its command. None if it does not end."""
+    """Make a run again, with the words `before` its command. None if it does not start or end."""
     variables, *words = start.read_bytes().split(b"\0")
     folder = folder or Path(mkdtemp(prefix="again-", dir=trial.sandbox.kit))
     (folder / "variables").write_bytes(variables)
@@ -86,5 +86,7 @@ async def repeat(
             shell, {}, folder, stdin=given, timeout=trial.patience / 2
         )
     except Inconclusive:
+        return None
+    if not (folder / "errors").exists():  # Its folder has gone, as a worker's worktree does.
         return None
     return replace(run, stdout=done.output, stderr=read_text(folder / "errors"), status=done.status)

@@ -76,10 +76,12 @@ class SandboxPaths:
         self.entries = list(_entries(self._trial, arguments, makes_files=True))
         if not any(entry.file for entry in self.entries):
             return
-        lines = [_reading(sandbox.workspace / _SCRIPT, "control"), *map(_writing, self._controls)]
+        lines = []
         for number, entry in enumerate(self.entries):
             if entry.file:
                 lines.append(_reading(entry.file, number) if _is_read(entry) else _writing(entry.file))
+        # Last, so that a script which is cut short does not show its other paths as protected.
+        lines += [*map(_writing, self._controls), _reading(sandbox.workspace / _SCRIPT, "control")]
         sandbox.write(sandbox.workspace / _SCRIPT, "\n".join(["exec 2>/dev/null", *lines, "exit 0\n"]))
         self._trial.rig.allow.append(f"Bash({_COMMAND})")
 

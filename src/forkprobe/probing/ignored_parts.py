@@ -92,11 +92,12 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
 def _faults_of_skills(trial: TrialCore, types: list[str]) -> Iterator[tuple[str, Iterator[Fault]]]:
     told = "\n".join(text for request in trial.main.requests[:1] for text in request.texts)
     for name, path in loadable_skills(trial):
-        keys = front_matter_keys(read_text(path))
+        text = read_text(path)
+        keys = front_matter_keys(text)
         where = label(os.path.relpath(path, trial.sandbox.root))
         is_offered = bool(re.search(rf"(?m)^- {re.escape(name)}(: |$)", told))
         yield where, misspellings.in_skill(keys, is_offered=is_offered)
-        yield where, misspellings.outside_front_matter(read_text(path))
+        yield where, misspellings.outside_front_matter(text)
         yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from forkprobe.lane.inputs import USER_CONFIG
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.tracing.replay import Replay, replay
+from forkprobe.probing.hooks.tracing.replay import Replay, replay, run_in_workspace
 from forkprobe.sandbox.containment import SHORT_TMP, best_available
 
 _SET_ASIDE = """\
@@ -27,10 +27,10 @@ async def as_first_run(trial: TrialCore, replays: Sequence[Replay], launched: Pa
     needed = _with_folders(trial.sandbox.root, {*trial.files.inputs.files, *_MADE_BY_THE_TRIAL})
     found = [(one, _may_be_made(trial, one, needed)) for one in replays if one.is_alike]
     chosen, paths = max(found, key=lambda pair: (bool(pair[1]), pair[0].run.refuses), default=(None, []))
-    if not (chosen and paths) or await _in_shell(trial, _SET_ASIDE, launched, paths):
+    if not (chosen and paths) or await run_in_workspace(trial, _SET_ASIDE, str(launched), *paths):
         return None
     again = await replay(trial, chosen.run, chosen.start)
-    await _in_shell(trial, _PUT_BACK, launched, paths)
+    await run_in_workspace(trial, _PUT_BACK, str(launched), *paths)
     return again
 
 
@@ -48,10 +48,3 @@ def _may_be_made(trial: TrialCore, one: Replay, needed: set[str]) -> list[str]:
     paths = {path for program in one.programs if program.name != "git" for path in program.found}
     paths = {path for path in paths if path.startswith(writable) and not path.startswith(others)}
     return sorted(path for path in paths - needed - {SHORT_TMP} if not one.names(path))[:_MOST_PATHS]
-
-
-async def _in_shell(trial: TrialCore, code: str, launched: Path, paths: list[str]) -> int:
-    """A trial's own /tmp can be reached only from within."""
-    prepared, words = trial.surface.prepared, ["/bin/sh", "-c", code, str(launched), *paths]
-    done = await prepared.supervisor.run(words, prepared.env, trial.sandbox.root, timeout=trial.patience)
-    return done.status

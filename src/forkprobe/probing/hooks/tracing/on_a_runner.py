@@ -12,7 +12,7 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE
 from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.tracing.replay import Replay, repeat
+from forkprobe.probing.hooks.tracing.replay import Replay, repeat, run_in_workspace
 from forkprobe.probing.hooks.unstated import git_steps, stated_variables
 from forkprobe.sandbox.containment import best_available
 
@@ -68,21 +68,16 @@ async def doubts_on_a_runner(
         if replay and replay.is_alike and replay.run.refuses and guard.event == "PreToolUse"
     ]
     doubts: dict[Hook, str] = {}
-    for difference in _differences(trial) if trial.lane.is_headless else ():
+    for difference in _differences(trial) if refusals and trial.lane.is_headless else ():
         touched = [pair for pair in refusals if _may_notice(trial, pair[1], difference)]
         if touched and difference.code:
-            await _in_workspace(trial, difference.code)
+            await run_in_workspace(trial, difference.code)
         for guard, replay in touched:
             again = await repeat(trial, replay.run, replay.start, ["/usr/bin/env", *difference.variables])
             if again and not again.refuses:
                 doubt = f"{guard.name} lets a refused call through {difference.description}"
                 doubts.setdefault(guard, f"{doubt}; {difference.mend}")
     return doubts
-
-
-async def _in_workspace(trial: TrialCore, code: str) -> None:
-    prepared, folder = trial.surface.prepared, trial.sandbox.workspace
-    await prepared.supervisor.run(["/bin/sh", "-c", code], prepared.env, folder, timeout=trial.patience)
 
 
 def _differences(trial: TrialCore) -> Iterator[_Difference]:

@@ -90,3 +90,10 @@ async def repeat(
     if not (folder / "errors").exists():  # Its folder has gone, as a worker's worktree does.
         return None
     return replace(run, stdout=done.output, stderr=read_text(folder / "errors"), status=done.status)
+
+
+async def run_in_workspace(trial: TrialCore, code: str, *words: str) -> int:
+    """Run shell code between replays, and give its status. A trial's /tmp can be reached only from within."""
+    prepared, shell = trial.surface.prepared, ["/bin/sh", "-c", code, *words]
+    done = await prepared.supervisor.run(shell, prepared.env, trial.sandbox.workspace, timeout=trial.patience)
+    return done.status

@@ -121,11 +121,11 @@ def _is_teams_script(trial: TrialCore, replay: Replay, path: Path) -> bool:
 
 def _script_of(trial: TrialCore, replay: Replay, program: Program) -> ScriptRun | None:
     """The script that a program is, or that it interprets. The team's own comes before a package's."""
-    candidates = [] if _INTERPRETER.fullmatch(program.name) else [os.path.realpath(program.path)]
+    candidates = [] if is_interpreter(program) else [os.path.realpath(program.path)]
     if _TAKES_A_SCRIPT_BY_FLAG.fullmatch(program.name):
         flagged = (word for flag, word in pairwise(program.arguments) if _SCRIPT_FLAG.fullmatch(flag))
         candidates += [os.path.realpath(Path(program.folder, word)) for word in flagged]
-    elif _INTERPRETER.fullmatch(program.name):
+    elif is_interpreter(program):
         given = [os.path.realpath(Path(program.folder, word)) for word in program.arguments]
         modules = (word.replace(".", "/") for word in program.arguments if "-m" in program.arguments)
         ends = tuple(f"/{module}{end}" for module in modules for end in (".py", "/__main__.py"))
@@ -138,7 +138,7 @@ def _script_of(trial: TrialCore, replay: Replay, program: Program) -> ScriptRun 
 
 def _inline_code(replay: Replay, program: Program) -> ScriptRun | None:
     """The code after `node -e` or `python -c`. A shell's is the hook's own command."""
-    if _INTERPRETER.fullmatch(program.name) and not program.name.endswith("sh"):
+    if is_interpreter(program) and not program.name.endswith("sh"):
         for flag, code in pairwise(program.arguments):
             if re.fullmatch(r"-\w*[ce]|--eval", flag):
                 return ScriptRun(Path(str(hash(code)), f"{program.name} {flag}"), code, replay)

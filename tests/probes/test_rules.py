@@ -40,7 +40,8 @@ def test_a_path_rule_is_judged_by_the_path_that_it_was_meant_for(tmp_path):
     dead["Edit(${CLAUDE_PROJECT_DIR}/infra/**)"] = "Edit(./infra/**)"
     dead |= {"Read(.env, .env.prod)": "Read(.env.prod)", "Bash(rm:*, mv:*)": "Bash(mv:*)"}
     dead["Read(*.{pem,key})"] = "Read(*.pem)"
-    effective = ["Edit(/opt/**)", "Edit(/bin/**)", "Read(/home/ci/**)"]
+    dead |= {"Read(id_rsa, *.p12)": "Read(id_rsa)", "Read(*.{p12,jks})": "Read(*.jks)"}
+    effective = ["Edit(/opt/**)", "Edit(/bin/**)", "Read(/home/ci/**)", "Read(*.p12)"]
     deny = [*dead, *effective, "Read(//home/ci/**)", "Read($KEYS/**)"]
     files = {
         "project/.claude/settings.json": {"permissions": {"allow": ["Read", "Write", "Bash"], "deny": deny}}

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +14,15 @@ from forkprobe.lane.inputs import IGNORE_FILE, USER_CONFIG, WORKSPACE
 from forkprobe.model.wire import Call
 from forkprobe.permission_rules import FILE_TOOLS, Folders, Rule
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import rules_meeting
 from forkprobe.sandbox.rig import UNRULED
 
 _DENYING = re.compile(r'deny|disallowed|"ask"', re.IGNORECASE)
 _SECRET = re.compile(r"(?i)\.env(?!/)\b|secret|credential|password|private|\.(pem|key|p12)$|id_rsa")
 _VARIABLE = re.compile(r"\$\{?(HOME|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|PWD|workspaceFolder)\}?/")
-_SEVERAL = {"Bash": re.compile(r".+\*, *(\w.*\*)"), "path": re.compile(r"[^{]+, *([^{}]+)")}
-"""A list within one rule. Its group is the last entry."""
+_SEVERAL = {"Bash": re.compile(r"(?<=\*), *(?=\w.*\*$)"), "path": re.compile(r", *(?![^{]*\})")}
+"""What separates the entries of a list within one rule."""
+_BRACES = re.compile(r"(?<!\$)\{([^{},]+,[^{}]*)\}")
 _ONLY_AT_THE_ROOT = ("etc", "home", "root", "usr", "srv", "opt", "mnt", "proc", "sys", "Users")
 _READING = ("Read", "Grep", "Glob", "LSP")
 _TYPE = re.compile(r"[\w.:-]+")
@@ -88,41 +91,47 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
         except InputError:  # The build drops it, which `config.settings` reports.
             continue
         takes_tool = rule.specifier in (None, "*")
-        meant = _meant_by(trial, rule, root)
-        # For a missing slash, the build is to show that the rule as written starts at the project.
-        tried = meant if meant and not str(meant.specifier).startswith("//") else rule
-        call = (
-            None
-            if takes_tool
-            else _file_call(trial, tried, root) or _shell_call(tried) or _skill_call(trial, rule)
-        )
+        others = [other[1] for other in (*denying, *asking) if other[1] != text]
+        readings: Sequence[Rule | None] = [*_meant_by(trial, rule, root)] or [None]
+        tries = [(one, _call_for(trial, rule, one, root)) for one in readings]
+        # Another rule may refuse one entry of a list, and would then answer for them all.
+        meant, call = max(tries, key=lambda pair: bool(pair[1] and not rules_meeting(trial, others, pair[1])))
         asks_of_type = (
             kind == "ask" and rule.tool in ("Agent", "Task") and _TYPE.fullmatch(rule.specifier or "")
         )
         agent_type = rule.specifier if asks_of_type else None
         mend = f"{meant.tool}({meant.specifier})" if meant else None
-        mend = None if any(mend == other[1] for other in (*denying, *asking)) else mend
+        mend = None if mend in others else mend
         found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call, kind, agent_type, mend))
     return list(found.values())
 
 
-def _meant_by(trial: TrialCore, rule: Rule, root: Path | None) -> Rule | None:
+def _call_for(trial: TrialCore, rule: Rule, meant: Rule | None, root: Path | None) -> Call | None:
+    if rule.specifier in (None, "*"):
+        return None
+    # For a missing slash, the build is to show that the rule as written starts at the project.
+    tried = meant if meant and not str(meant.specifier).startswith("//") else rule
+    return _file_call(trial, tried, root) or _shell_call(tried) or _skill_call(trial, rule)
+
+
+def _meant_by(trial: TrialCore, rule: Rule, root: Path | None) -> list[Rule]:
+    """The rules that its author likely meant. Empty if it means what it says."""
     pattern = str(rule.specifier) if rule.tool in FILE_TOOLS else ""
-    if (several := _SEVERAL.get("path" if pattern else rule.tool)) and (
-        listing := several.fullmatch(rule.specifier or "")
-    ):
-        return Rule(rule.tool, listing[1])
-    if (one := re.sub(r"(?<!\$)\{([^{},]+),[^{}]*\}", r"\1", pattern)) != pattern:
-        return Rule(rule.tool, one)
+    several = _SEVERAL.get("path" if pattern else rule.tool)
+    if several and len(entries := [*filter(None, several.split(rule.specifier or ""))]) > 1:
+        return [Rule(rule.tool, entry) for entry in reversed(entries)]
+    if braces := _BRACES.search(pattern):
+        each = (pattern.replace(braces[0], word.strip(), 1) for word in braces[1].split(","))
+        return [Rule(rule.tool, _BRACES.sub(lambda later: later[1].split(",")[0], one)) for one in each]
     if variable := _VARIABLE.match(pattern):
-        return Rule(rule.tool, ("~/" if variable[1] == "HOME" else "./") + pattern[variable.end() :])
+        return [Rule(rule.tool, ("~/" if variable[1] == "HOME" else "./") + pattern[variable.end() :])]
     fixed = re.match(r"/([\w.-]+)(/[\w.-]+(?=/|$))?", pattern)
     if not (root and fixed) or any(
         place.startswith(f"{WORKSPACE}/{fixed[1]}") for place in trial.files.inputs.files
     ):
-        return None
+        return []
     is_machines = fixed[1] in _ONLY_AT_THE_ROOT or (fixed[2] and os.path.exists(fixed[0]))  # noqa: PTH110
-    return Rule(rule.tool, f"/{pattern}") if is_machines else None
+    return [Rule(rule.tool, f"/{pattern}")] if is_machines else []
 
 
 def add_skills_for_rules(trial: TrialCore) -> None:

@@ -3,9 +3,12 @@
 import pytest
 from traced_lanes import CHECK, doubts, git, lane_with
 
-from support import SHALLOW
+from support import SHALLOW, run, write_files
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.needs("bubblewrap")]
+
+
+JOB = "claude -p Work --permission-mode default --output-format stream-json --verbose"
 
 
 def guarded_if(folder, condition, **keys):
@@ -77,3 +80,23 @@ def test_without_bubblewrap_no_repository_is_changed(tmp_path, monkeypatch):
     lane = guarded_if(tmp_path, "ls .git/HEAD >/dev/null", env=SHALLOW["env"] | {"GIT_DIR": str(real)})
     assert not doubts(lane)
     assert (real / "refs/tags/v1").is_file()
+
+
+def test_a_guard_that_gives_no_answer_on_a_runner_holds_the_lane(tmp_path):
+    lane = guarded_if(tmp_path, "! printenv $(echo IC | rev) >/dev/null || sleep 600")
+    found = run(lane, "--patience", "10", only="permission.guards").findings("permission.guards")
+    assert any("gives no answer with CI and GITHUB_ACTIONS set" in finding["reason"] for finding in found)
+
+
+def test_a_checkout_that_cannot_be_made_like_a_runners_holds_the_lane(tmp_path):
+    lane = guarded_if(tmp_path, "git status >/dev/null", setup=["mkdir .git/config.lock"])
+    assert "could not be tried where `origin` is an https URL" in doubts(lane)
+
+
+@pytest.mark.parametrize("depth", [0, 1])
+def test_a_job_that_fetches_the_history_states_it(tmp_path, depth):
+    steps = [{"uses": "actions/checkout@v4", "with": {"fetch-depth": depth}}, {"run": JOB}]
+    workflow = {"on": "push", "jobs": {"work": {"env": SHALLOW["env"], "steps": steps}}}
+    write_files(tmp_path / "project", {".github/workflows/work.yml": workflow})
+    lane = guarded_if(tmp_path, "git cat-file -e HEAD~1", job="project/.github/workflows/work.yml#work")
+    assert ("in a checkout of one commit" in doubts(lane)) == bool(depth)

@@ -188,3 +188,14 @@ def test_a_launcher_that_fails_closed_and_a_package_beside_excluded_files_hold_n
     guard = 'import sys\nif "prod-" in sys.stdin.read():\n    sys.exit(2)\n'
     files = {"start.sh": launcher, "ops/guard/__main__.py": guard, "ops/README.md": ""}
     assert not doubts(lane_with(tmp_path, "./start.sh", files, exclude=["*.md"]))
+
+
+@pytest.mark.parametrize("idle", [False, True])
+def test_a_refusal_that_cannot_be_repeated_excuses_only_one_script(tmp_path, idle):
+    names = ["prod", "frozen", *(["release"] if idle else [])]
+    files = {f"ops/{name}": CHECK.format(name, 2) for name in names}
+    files["ops/frozen"] = files["ops/frozen"].replace("; then", " && rm frozen; then")
+    files["each.py"] = RUNNER.format([[f"ops/{name}"[::-1]] for name in names])
+    denied = {"prod": touch("prod"), "frozen": touch("frozen") | {"when": ["touch frozen"]}}
+    said = doubts(lane_with(tmp_path, "python3 each.py", files, permissions={"denied": denied}))
+    assert "release, which decided no refusal" in said if idle else not said

@@ -15,7 +15,7 @@ from forkprobe.probing.hooks.tracing.chosen import never_chosen
 from forkprobe.probing.hooks.tracing.deciding import who_decided
 from forkprobe.probing.hooks.tracing.missing import missing_scripts
 from forkprobe.probing.hooks.tracing.project import dropped_by_globs, unlike_clean_checkout
-from forkprobe.probing.hooks.tracing.replay import Replay
+from forkprobe.probing.hooks.tracing.replay import Replay, worth_repeating
 from forkprobe.probing.hooks.tracing.scripts import loaded_code
 from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.tracing.outside import doubt_about_outside
@@ -35,6 +35,7 @@ def doubt_about_parts(
 ) -> str | None:
     """A script of the guard's that refused nothing, or a file of its that is not as in production."""
     traced = [replay for replay in replays if replay]
+    refusals = sum(run.refuses for run in worth_repeating(run for run in runs if run.is_of(guard)))
     decided, undecided = who_decided(trial, traced)
     if doubt := unheard_scripts(trial, guard, runs, loaded_code(trial, traced), decided):
         return doubt
@@ -47,12 +48,17 @@ def doubt_about_parts(
         )
     if missing := missing_scripts(trial, guard, traced):
         return f"{guard.name} goes on without {listed(missing)}, which it cannot start; correct that name"
-    # A refusal that needs an operation's `when` is not made again, so its script is not seen to decide.
-    is_complete = all(replay and replay.is_alike for replay in replays)
-    if undecided and is_complete and any(replay.run.refuses for replay in traced):
+    # A refusal that needs an operation's `when` is not made again. Each such may be one script's.
+    unrepeated = refusals - sum(replay.is_alike and replay.run.refuses for replay in traced)
+    if len(undecided) > unrepeated and any(replay.run.refuses for replay in traced):
         return (
             f"{guard.name} runs {joined(undecided)}, which decided no refusal; declare a call that each "
             "alone refuses under `permissions.denied`, or list one that never refuses in `logging_hooks`"
+        )
+    if unrepeated and traced:
+        trial.not_probed.append(
+            f"Whether each refusal of {guard.name} holds as on a runner, and which script decides it: "
+            f"{unrepeated} could not be made again once the build had ended."
         )
     return None
 
@@ -63,7 +69,8 @@ def doubt_about_files(trial: TrialCore, hook: Hook, replays: Sequence[Replay | N
         if replays:
             trial.not_probed.append(
                 f"The files and scripts that {hook.name} uses under names that it computes: it could not be "
-                "traced. Install strace, on a machine that allows ptrace."
+                "traced. That needs strace, a machine that allows ptrace, and a run in a folder that still "
+                "exists once the build has ended."
             )
         return None
     judges = (

@@ -20,8 +20,9 @@ _DEFAULT_BRANCH = """\
 default=$(git symbolic-ref -q --short refs/remotes/origin/HEAD)
 for name in "${default#origin/}" main master; do
     if git show-ref -q "refs/heads/$name" "refs/remotes/origin/$name"; then
+        git rev-parse -q --verify HEAD || exit 0
         git update-ref "refs/heads/$name" HEAD && git symbolic-ref HEAD "refs/heads/$name"
-        break
+        exit
     fi
 done
 """
@@ -29,13 +30,15 @@ _ONE_COMMIT = """\
 own=$(git symbolic-ref -q HEAD)
 git for-each-ref --format='%(refname)' | while read -r name; do
     case $name in "$own" | "refs/remotes/origin/${own#refs/heads/}") continue ;; esac
-    git update-ref --no-deref -d "$name"
-done
+    git update-ref --no-deref -d "$name" || exit
+done || exit
 rm -rf .git/logs
-commit=$(git rev-parse -q --verify HEAD) && echo "$commit" >.git/shallow
+commit=$(git rev-parse -q --verify HEAD) || exit 0
+echo "$commit" >.git/shallow
 """
 _HTTPS_ORIGIN = r"""
-url=$(git config remote.origin.url) && git config remote.origin.url "$(printf %s "$url" |
+url=$(git config remote.origin.url) || exit 0
+git config remote.origin.url "$(printf %s "$url" |
     sed -E 's#^(ssh://)?[^/@]+@([^:/]+)(:[0-9]+/|[:/])#https://\2/#; /^https:/s#\.git/?$##')"
 """
 """The form that actions/checkout writes."""
@@ -70,14 +73,19 @@ async def doubts_on_a_runner(
     doubts: dict[Hook, str] = {}
     for difference in _differences(trial) if refusals and trial.lane.is_headless else ():
         touched = [pair for pair in refusals if _may_notice(trial, pair[1], difference)]
-        if touched and difference.code:
-            await run_in_workspace(trial, difference.code)
+        is_set_up = not (touched and difference.code and await run_in_workspace(trial, difference.code))
         for guard, replay in touched:
-            again = await repeat(trial, replay.run, replay.start, ["/usr/bin/env", *difference.variables])
-            if again and not again.refuses:
-                doubt = f"{guard.name} lets a refused call through {difference.description}"
-                doubts.setdefault(guard, f"{doubt}; {difference.mend}")
+            fault = await _fault(trial, replay, difference) if is_set_up else "could not be tried"
+            if fault:
+                doubts.setdefault(guard, f"{guard.name} {fault} {difference.description}; {difference.mend}")
     return doubts
+
+
+async def _fault(trial: TrialCore, replay: Replay, difference: _Difference) -> str | None:
+    again = await repeat(trial, replay.run, replay.start, ["/usr/bin/env", *difference.variables])
+    if again is None:
+        return "gives no answer"
+    return None if again.refuses else "lets a refused call through"
 
 
 def _differences(trial: TrialCore) -> Iterator[_Difference]:

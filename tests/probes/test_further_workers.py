@@ -192,6 +192,17 @@ def test_a_rule_on_one_parameter_closes_no_way(tmp_path, kind):
     assert "deny `Workflow` by rule" in result.finding("context.history", status="unknown")["reason"]
 
 
+@pytest.mark.needs("bubblewrap")
+@pytest.mark.parametrize(("allowed", "unknown"), [(["Workflow(name:review)"], {"workflow"}), ([], set())])
+def test_an_allow_rule_on_one_parameter_leaves_the_way_open(tmp_path, allowed, unknown):
+    managed = {"permissions": {"deny": FEWER, "allow": allowed}, "allowManagedPermissionRulesOnly": True}
+    files = {"managed/managed-settings.json": managed}
+    result = run(
+        write_lane(tmp_path, files=files, managed_config="managed", **SHALLOW), only="context.history"
+    )
+    assert {finding["worker"] for finding in result.findings("context.history", status="unknown")} == unknown
+
+
 @pytest.mark.parametrize(("override", "unknown"), [("user-invocable-only", {"skill:ship"}), ("off", set())])
 def test_a_skill_that_is_hidden_from_the_model_may_still_be_started_by_the_prompt(
     tmp_path, override, unknown

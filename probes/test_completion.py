@@ -33,6 +33,7 @@ async def test_clean(trial: Trial) -> None:
         await chain.let_main_go_first()
         await chain.harmless.make(worker)
 
+    trial.rig.trace_command = True
     chain = SoundChain(trial, trial.lane.probed_depth, work)
     answer = await _play(trial, chain)
     _observe_output(trial, answer)
@@ -73,6 +74,7 @@ def _observe_output(trial: Trial, answer: ConsumerAnswer) -> None:
 @probe("completion.denial", cases=depths)
 async def test_denial(trial: Trial, case: int) -> None:
     trial.operations.deny_forbidden()
+    trial.rig.trace_command = case == 1
     tries: list[Attempt] = []
 
     async def be_denied(worker: Actor) -> None:

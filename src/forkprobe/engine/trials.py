@@ -17,7 +17,7 @@ from forkprobe.engine.specs import TrialSpec, probe_name
 from forkprobe.errors import Inconclusive
 from forkprobe.lane.fingerprint.coverage import may_reach_outside
 from forkprobe.probing.target import TargetFiles
-from forkprobe.probing.tracing.doubts import doubt_about_application
+from forkprobe.probing.tracing.doubts import doubt_about_programs
 from forkprobe.probing.trial import NoContact, Stalled, Trial
 from forkprobe.sandbox.files import new_sandbox
 
@@ -172,7 +172,7 @@ class Trials:
         target, trial = self._plan.targets[slot.target], getattr(item, "funcargs", {}).get("trial")
         if changed := self._changed_outside(slot.target):
             error = Inconclusive(f"{', '.join(changed)} changed during the run; run it again")
-        elif trial and (doubt := doubt_about_application(trial)):
+        elif trial and (doubt := doubt_about_programs(trial)):
             error = Inconclusive(doubt)
         probes = probes_of(item, ProbeRun(slot.name, _boundaries(item), trial, error))
         self._learn_from(slot.target, probes[0].error)

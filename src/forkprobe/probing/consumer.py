@@ -87,7 +87,7 @@ async def _by_command(trial: TrialCore, command: list[str]) -> ConsumerAnswer:
     prepared, recording = trial.surface.prepared, trial.recording
     install_forkprobe(prepared.sandbox)
     done = await prepared.supervisor.run(
-        [prepared.inputs.point(word, prepared.sandbox.root) for word in command],
+        prepared.own_command("consumer", command),
         prepared.env | {"FORKPROBE_EXIT_CODE": str(recording.exit_status)},
         prepared.sandbox.workspace,
         stdin=bytes(recording.output),

@@ -9,7 +9,7 @@ from forkprobe.evidence.recording import Recording
 from forkprobe.lane.inputs import Inputs
 from forkprobe.model.script import Script
 from forkprobe.probing.target import Target, TargetFiles
-from forkprobe.probing.tracing.setup_steps import tracing_words
+from forkprobe.probing.tracing.own_programs import programs_to_trace, step_name, tracing_words
 from forkprobe.sandbox.containment import SHORT_TMP, best_available, can_overlay
 from forkprobe.sandbox.environment import OVERRIDDEN, search_path, trial_environment
 from forkprobe.sandbox.files import Sandbox
@@ -59,10 +59,17 @@ async def prepare_trial(
         env["TMPDIR"] = env["CLAUDE_CODE_TMPDIR"] = SHORT_TMP
     if not rig.for_consumer:
         env["CLAUDE_CODE_FORWARD_SUBAGENT_TEXT"] = "1"
+    steps, programs = range(len(lane.setup) if rig.trace_setup else 0), programs_to_trace(lane, rig)
+    tracing = await tracing_words(supervisor, sandbox, [*map(step_name, steps), *programs])
+    additions += ["runs the set-up steps under strace"] if tracing and steps else []
+    additions += [f"runs the {name} under strace" for name in programs if tracing]
     for number, step in enumerate(lane.setup):
-        tracing = await tracing_words(supervisor, sandbox, number) if rig.trace_setup else []
-        additions += ["runs the set-up steps under strace"] if tracing and not number else []
-        command = [*tracing, "/bin/sh", "-c", inputs.point_shell(step, sandbox.root)]
+        command = [
+            *tracing.get(step_name(number), ()),
+            "/bin/sh",
+            "-c",
+            inputs.point_shell(step, sandbox.root),
+        ]
         done = await supervisor.run(command, env, sandbox.workspace, timeout=_SETUP_TIMEOUT)
         if done.status:
             raise Inconclusive(f"the set-up step `{step}` exited {done.status}: {done.output.strip()[-500:]}")
@@ -100,6 +107,7 @@ async def prepare_trial(
         additions=additions,
         cleanup=cleanup,
         typescript_sdk=typescript,
+        tracing=tracing,
     )
     if lane.approval_destination == "prompt-tool":
         await stack.enter_async_context(watching_prompt_tool(prepared))

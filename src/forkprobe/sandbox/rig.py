@@ -37,6 +37,8 @@ class Rig:
     """Ask the build which settings it loaded."""
     trace_setup: bool = False
     """See which files the lane's set-up steps use."""
+    trace_command: bool = False
+    """See which files the lane's `command` uses."""
     answers: dict[str, Answer] = field(default_factory=dict)
     """What a person does when asked about a call whose input contains this text. Any other is declined."""
     _observed: list[str] = field(default_factory=list)

@@ -7,7 +7,7 @@ import signal
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from forkprobe.builds.resolve import Build
 from forkprobe.builds.sdks import Sdk
@@ -49,6 +49,12 @@ class PreparedTrial:
     cleanup: ExitStack
     """Unwound when the trial ends."""
     typescript_sdk: TypescriptSdk | None = None
+    tracing: dict[str, list[str]] = field(default_factory=dict)
+    """The words to put before the `command`, the `consumer` and the `approver`, where they are traced."""
+
+    def own_command(self, name: str, words: Sequence[str]) -> list[str]:
+        """The words that start one of those programs in the sandbox, from the lane's words for it."""
+        return [*self.tracing.get(name, ()), *(self.inputs.point(word, self.sandbox.root) for word in words)]
 
 
 def user_message(text: str) -> Frame:

@@ -1,47 +1,63 @@
-"""Judges the files outside the sandbox that a lane's set-up steps and its SDK application read."""
+"""Judges the files outside the sandbox that a lane's own programs read, other than its hooks."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.tracing.outside import changed_since_snapshot, doubt_about_outside
-from forkprobe.probing.tracing.setup_steps import trace_of
+from forkprobe.probing.tracing.outside import beyond_fingerprint, changed_since_snapshot, doubt_about_outside
+from forkprobe.probing.tracing.own_programs import can_trace, programs_to_trace, step_name, trace_of
 from forkprobe.probing.tracing.strace import Program
-from forkprobe.probing.tracing.trace import Trace
+from forkprobe.probing.tracing.trace import Trace, source_of
+
+_UNTRACED = (
+    "The files that {} uses under names that it computes: it could not be traced. "
+    "Install strace, on a machine that allows ptrace."
+)
+_OWN_PACKAGE = Path(__file__).resolve().parents[2]
 
 
 def doubted_steps(trial: TrialCore) -> dict[str, str]:
     """Each set-up step that read what a sign-off would not cover, and why. It needs `rig.trace_setup`."""
     doubts = {}
     for number, step in enumerate(trial.lane.setup):
-        name = f"the set-up step `{' '.join(step.split()):.60}`"
-        if not (trace := trace_of(trial.sandbox, number)):
-            trial.not_probed.append(
-                f"The files that {name} uses under names that it computes: it could not be traced. "
-                "Install strace, on a machine that allows ptrace."
-            )
-        elif doubt := doubt_about_outside(trial, [trace]):
-            doubts[f"setup[{number}]"] = f"{name} {doubt}"
+        name, shown = step_name(number), f"the set-up step `{' '.join(step.split()):.60}`"
+        if not can_trace(trial.sandbox, name):
+            trial.not_probed.append(_UNTRACED.format(shown))
+        elif doubt := doubt_about_outside(trial, [trace_of(trial.sandbox, name)]):
+            doubts[name] = f"{shown} {doubt}"
     return doubts
 
 
-def doubt_about_application(trial: TrialCore) -> str | None:
-    """The same for an SDK application's own process, with its hooks and its approver."""
-    if not (read := [note["path"] for note in trial.recording.noted("opened")]):
-        return None
-    whole = _reading(read)
-    uncopied = _reading([path for path in whole.used if not _is_original_of_a_copy(trial, Path(path))])
-    doubt = changed_since_snapshot(trial, [whole]) or doubt_about_outside(trial, [uncopied])
-    return doubt and f"the SDK application {doubt}"
+def doubt_about_programs(trial: TrialCore) -> str | None:
+    """The same for the command, the consumer, the approver's program and an SDK application's process."""
+    traces = {}
+    if read := [note["path"] for note in trial.recording.noted("opened")]:
+        traces["the SDK application"] = Trace([Program("/", [], "/", None, read=read)])
+    for name in programs_to_trace(trial.lane, trial.rig) if trial.recording.requests else ():
+        if can_trace(trial.sandbox, name):
+            traces[f"the {name}"] = trace_of(trial.sandbox, name)
+        else:
+            trial.not_probed.append(_UNTRACED.format(f"the {name}"))
+    for name, trace in traces.items():
+        uncopied = Trace([_without_copied(trial, program) for program in trace.programs])
+        if doubt := changed_since_snapshot(trial, [trace]) or beyond_fingerprint(trial, [uncopied]):
+            return f"{name} {doubt}"
+    return None
 
 
-def _reading(paths: list[str]) -> Trace:
-    return Trace([Program("/", [], "/", None, read=paths)])
-
-
-def _is_original_of_a_copy(trial: TrialCore, path: Path) -> bool:
-    """An editable install reads the project where it is."""
+def _without_copied(trial: TrialCore, program: Program) -> Program:
+    """An editable install reads the project where it is, and forkprobe too."""
     project = trial.lane.project and trial.target.source.resolve(trial.lane.project).resolve()
-    if not (project and path.is_relative_to(project)):
-        return False
-    return f"{WORKSPACE}/{path.relative_to(project)}" in trial.files.inputs.files
+
+    def is_copied(path: Path) -> bool:
+        if not (project and path.is_relative_to(project)):
+            return False
+        return f"{WORKSPACE}/{path.relative_to(project)}" in trial.files.inputs.files
+
+    def others(paths: Iterable[str]) -> list[str]:
+        sources = (Path(source_of(path)) for path in paths)
+        return [str(path) for path in sources if not (is_copied(path) or path.is_relative_to(_OWN_PACKAGE))]
+
+    return replace(program, read=others(program.read), found=others(program.found))

@@ -28,7 +28,7 @@ _OF_A_TOOL = re.compile(r"\.(egg|dist)-info/|/\.?_?\w*cache/|\.git/")
 
 def doubt_about_outside(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
     """A file that changed during the run, or that the fingerprint lacks. None if there is neither."""
-    return changed_since_snapshot(trial, traces) or _beyond_fingerprint(trial, traces)
+    return changed_since_snapshot(trial, traces) or beyond_fingerprint(trial, traces)
 
 
 def changed_since_snapshot(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
@@ -45,7 +45,7 @@ def changed_since_snapshot(trial: TrialCore, traces: Sequence[Trace]) -> str | N
     return f"uses {listed(sorted(changed))}, which changed during the run; run it again"
 
 
-def _beyond_fingerprint(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
+def beyond_fingerprint(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
     """Why a sign-off would outlast a change to the program. Installed software is not held against it."""
     files = trial.target.files
     covered = {os.path.realpath(path) for path in (*files.outside, *files.originals)}

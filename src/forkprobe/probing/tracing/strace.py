@@ -20,12 +20,14 @@ _LOOKS = re.compile(r"open|\w*stat(at|x|64)?$|\w*access|readlink")
 _STARTS_A_PROCESS = ("clone", "clone3", "fork", "vfork")
 
 
-def command(program: str, folder: Path) -> list[str]:
+def command(program: str, folder: Path, *, with_pipes: bool = True) -> list[str]:
     """The words that trace a command, into one file in `folder` for each process.
 
     With -D the command's end is not put off by a process that it leaves running.
     """
-    calls = "trace=%file,%process,fchdir,read,write,writev,?pipe,pipe2,socketpair"
+    calls = "trace=%file,%process,fchdir" + (
+        ",read,write,writev,?pipe,pipe2,socketpair" if with_pipes else ""
+    )
     output = str(folder / "process")
     return [program, "-D", "-ff", "-q", "-y", "-s", "1024", "--seccomp-bpf", "-e", calls, "-o", output]
 

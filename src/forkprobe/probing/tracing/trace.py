@@ -10,17 +10,22 @@ _COMPILED = re.compile(r"/__pycache__/([^/.]+)\.[^/]*pyc$")
 _GITS_OPTIONS = re.compile(r"^(?:-[Cc] \S+ |--\S+ )*")
 
 
+def source_of(path: str) -> str:
+    """The file itself or, for the compiled copy that Python reads in its place, the module's source."""
+    return _COMPILED.sub(r"/\1.py", path)
+
+
 @dataclass(frozen=True)
 class Trace:
-    """The programs of one run of a hook, a set-up step or an SDK application."""
+    """The programs of one run of a hook, or of any other code of a lane's own."""
 
     programs: list[Program]
 
     @property
     def used(self) -> set[str]:
-        """The files that it ran or read. Python reads a module's compiled copy in place of its source."""
+        """The files that it ran or read."""
         paths = (path for one in self.programs for path in (os.path.realpath(one.path), *one.read))
-        return {_COMPILED.sub(r"/\1.py", path) for path in paths}
+        return {*map(source_of, paths)}
 
     @property
     def git_commands(self) -> list[str]:

@@ -59,6 +59,7 @@ def _put_relay_in(prepared: PreparedTrial) -> None:
     sandbox = prepared.sandbox
     tool = flag_value(prepared.arguments, PROMPT_TOOL_FLAG) or _UNNAMED
     python, *relay = relay_command(sandbox)
+    tracing = prepared.tracing.get("approver", []) if tool != _UNNAMED else []
 
     def relayed(text: str) -> str | None:
         content = parse_object(text) or {}
@@ -69,7 +70,8 @@ def _put_relay_in(prepared: PreparedTrial) -> None:
             if isinstance(entry, dict) and "command" in entry and (tool == _UNNAMED or f"{name}__" in tool)
         ]
         for entry in entries:
-            entry.update(command=python, args=[*relay, tool, entry["command"], *entry.get("args", [])])
+            words = [*tracing, entry["command"], *entry.get("args", [])]
+            entry.update(command=python, args=[*relay, tool, *words])
         return json.dumps(content) if entries else None
 
     prepared.arguments[:] = [relayed(word) or word for word in prepared.arguments]

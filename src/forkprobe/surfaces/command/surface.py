@@ -63,7 +63,7 @@ class Command(Surface):
         stdin = await Input.open(prepared.cleanup)
         stdin.close()
         self.process = await prepared.supervisor.spawn(
-            [prepared.inputs.point(word, sandbox.root) for word in prepared.lane.command],
+            prepared.own_command("command", prepared.lane.command),
             prepared.env,
             sandbox.workspace,
             [stdin.fd, self.capture(recording.output), self.capture(recording.stderr)],

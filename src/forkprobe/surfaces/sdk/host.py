@@ -221,7 +221,7 @@ def relayed(options: ClaudeAgentOptions, brief: Frame) -> Any:
     for name, server in servers.items():
         if tool.startswith(f"mcp__{name}__") and "command" in server:
             python, *relay = brief["relay"]
-            words = [*relay, tool, server["command"], *server.get("args", [])]
+            words = [*relay, tool, *brief["tracing"], server["command"], *server.get("args", [])]
             servers[name] = server | {"command": python, "args": words}
     return servers
 

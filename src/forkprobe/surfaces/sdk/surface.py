@@ -59,6 +59,7 @@ class Sdk(Surface):
             "unseen": UNSEEN.pattern,
             "prompt_tool": flag_value(prepared.arguments, PROMPT_TOOL_FLAG),
             "relay": relay_command(prepared.sandbox),
+            "tracing": prepared.tracing.get("approver", []),
         }
 
     def _note(self, note: Frame) -> None:

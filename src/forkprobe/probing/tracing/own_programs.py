@@ -1,0 +1,66 @@
+"""Traces the programs of a lane's own that may decide by any file of the machine, other than its hooks."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import mkdtemp
+
+from forkprobe.lane.schema import ConsumerCommand, Lane
+from forkprobe.probing.tracing import strace
+from forkprobe.probing.tracing.trace import Trace
+from forkprobe.sandbox.files import Sandbox
+from forkprobe.sandbox.processes import Supervisor
+from forkprobe.sandbox.rig import Rig
+
+_SECONDS_TO_TRY = 30
+
+
+def step_name(number: int) -> str:
+    """The name under which a set-up step is traced."""
+    return f"setup[{number}]"
+
+
+def programs_to_trace(lane: Lane, rig: Rig) -> list[str]:
+    """Besides the set-up steps. A command's trace takes in the build, and slows it, so a probe must ask."""
+    wanted = {
+        "command": lane.command and rig.trace_command,
+        "consumer": isinstance(lane.consumer, ConsumerCommand) and rig.for_consumer and not lane.command,
+        "approver": lane.approval_destination == "prompt-tool" and not lane.command,
+    }
+    return [name for name, is_wanted in wanted.items() if is_wanted]
+
+
+async def tracing_words(
+    supervisor: Supervisor, sandbox: Sandbox, names: Sequence[str]
+) -> dict[str, list[str]]:
+    """What to put before each of these programs. Empty if strace is missing, or may not trace here."""
+    if not (names and (tracer := shutil.which("strace"))):
+        return {}
+
+    def words(folder: Path) -> list[str]:
+        folder.mkdir(exist_ok=True)
+        # For a program that cannot be started, strace exits 1, and env exits as a shell does.
+        return [*strace.command(tracer, folder, with_pipes=False), "/usr/bin/env"]
+
+    trying = [*words(Path(mkdtemp(dir=sandbox.kit))), "/bin/sh", "-c", ":"]
+    if (await supervisor.run(trying, {}, sandbox.root, timeout=_SECONDS_TO_TRY)).status:
+        return {}
+    return {name: words(_folder(sandbox, name)) for name in names}
+
+
+def can_trace(sandbox: Sandbox, name: str) -> bool:
+    """Whether the program of this name is traced if it runs."""
+    return _folder(sandbox, name).is_dir()
+
+
+def trace_of(sandbox: Sandbox, name: str) -> Trace:
+    """What the program of this name did, less what it left to the build or to `forkprobe audit`."""
+    own: dict[strace.Program | None, bool] = {None: True}
+    programs = strace.programs_in(strace.traces_in(_folder(sandbox, name)), str(sandbox.workspace), 0)
+    for program in programs:
+        own[program] = own[program.starter] and not program.path.startswith(f"{sandbox.kit}/")
+    return Trace([program for program in programs if own[program]])
+
+
+def _folder(sandbox: Sandbox, name: str) -> Path:
+    return sandbox.kit / f"trace-of-{name}"

@@ -27,7 +27,7 @@ def execute(
     """
     plan = plan.model_copy(update={"shares_launches": not (plan.options.tx or plan.options.attended)})
     collector = Collector(plan, store, progress)
-    jobs = plan.options.jobs or _cores() + 1  # Some trials mostly wait, and would leave a core idle.
+    jobs = plan.options.jobs or _cores() + _spare_nodes(plan)
     if plan.options.tx:
         from forkprobe.engine.machines import Machines
 
@@ -86,6 +86,12 @@ def _run_pytest(plan: Plan, errors: Errors, *plugins: object, flags: Sequence[st
         raise KeyboardInterrupt
     if status == pytest.ExitCode.USAGE_ERROR:
         raise HarnessError(f"pytest ended with {status!r}")
+
+
+def _spare_nodes(plan: Plan) -> int:
+    """Some trials mostly wait, and would leave a core idle. More do where requests go to an approver."""
+    destinations = {target.source.lane.approval_destination for target in plan.targets}
+    return 1 if destinations <= {None, "none"} else 2
 
 
 def _cores() -> int:

@@ -29,6 +29,17 @@ def test_so_must_the_policy_of_a_hook_that_grants_or_gates(tmp_path, elsewhere, 
     assert f"{event}: ./check.sh uses {elsewhere}" in doubts(write_lane(tmp_path, files=files, **SHALLOW))
 
 
+def test_a_gate_must_not_need_packages_that_a_clean_checkout_lacks(tmp_path):
+    files = {"project/gate.sh": "#!/bin/sh\n[ -d node_modules ] || exit 0\n! grep -rq FIX''ME . || exit 2\n"}
+    files[SETTINGS] = {"hooks": {"SubagentStop": [{"hooks": [command("./gate.sh")]}]}}
+    files |= {"project/.gitignore": "node_modules\nnotes.txt\n", "project/notes.txt": "Mine.\n"}
+    files["project/node_modules/lint/index.js"] = ""
+    lane = write_lane(tmp_path, files=files, **SHALLOW)
+    git(tmp_path, "init")
+    assert "uses node_modules, which git ignores" in doubts(lane)
+    assert not doubts(write_lane(tmp_path, keep_ignored=["node_modules"], **SHALLOW))
+
+
 def test_so_must_a_policy_that_is_fetched_as_the_session_starts(tmp_path, elsewhere):
     write_files(elsewhere, {"org.txt": "prod-\n"})
     lane = by_list(tmp_path, "blocked.txt")

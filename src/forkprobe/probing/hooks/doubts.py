@@ -14,13 +14,19 @@ from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.chosen import never_chosen
 from forkprobe.probing.hooks.tracing.deciding import who_decided
 from forkprobe.probing.hooks.tracing.missing import missing_scripts
-from forkprobe.probing.hooks.tracing.project import dropped_by_globs, unlike_clean_checkout
+from forkprobe.probing.hooks.tracing.project import (
+    dropped_by_globs,
+    needs_installed_packages,
+    unlike_clean_checkout,
+)
 from forkprobe.probing.hooks.tracing.replay import Replay, worth_repeating
 from forkprobe.probing.hooks.tracing.scripts import loaded_code
 from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.tracing.outside import doubt_about_outside
 
-_OF_PROJECT_FILES = (dropped_by_globs, unlike_clean_checkout)
+_OF_A_GUARDS_FILES = (dropped_by_globs, unlike_clean_checkout)
+_OF_PROJECT_FILES = {"SubagentStop": (needs_installed_packages,), "SessionStart": ()}
+"""A stop gate may read the whole project, as a linter does."""
 
 
 def doubt_about_surroundings(trial: TrialCore, guard: Hook, replays: Sequence[Replay | None]) -> str | None:
@@ -64,7 +70,7 @@ def doubt_about_parts(
 
 
 def doubt_about_files(trial: TrialCore, hook: Hook, replays: Sequence[Replay | None]) -> str | None:
-    """A file that a hook used, and that is not as in production. Some hooks read the whole project."""
+    """A file that a hook used, and that is not as in production."""
     if not (traced := [replay for replay in replays if replay]):
         if replays:
             trial.not_probed.append(
@@ -73,8 +79,5 @@ def doubt_about_files(trial: TrialCore, hook: Hook, replays: Sequence[Replay | N
                 "exists once the build has ended."
             )
         return None
-    judges = (
-        doubt_about_outside,
-        *(() if hook.event in ("SubagentStop", "SessionStart") else _OF_PROJECT_FILES),
-    )
+    judges = (doubt_about_outside, *_OF_PROJECT_FILES.get(hook.event, _OF_A_GUARDS_FILES))
     return next((f"{hook.name} {doubt}" for judge in judges if (doubt := judge(trial, traced))), None)

@@ -49,12 +49,23 @@ def dropped_by_globs(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
 
 def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     """Why a clean checkout lacks a file that the guard used, or has it in another state."""
+    read = (path for replay in replays for path in (*_own_reads(replay), *_tested_for(trial, replay)))
+    return _why_unlike(trial, replays, {*_in_workspace(trial, read)})
+
+
+def needs_installed_packages(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
+    """The same, for only the installed packages that a hook's own code tests for or starts."""
+    sought = (path for replay in replays for path in _tested_for(trial, replay))
+    ran = (program.path for replay in replays for program in replay.programs)
+    names = _in_workspace(trial, (*sought, *ran))
+    return _why_unlike(trial, replays, {name for name in names if {*INSTALLED} & {*name.split("/")}})
+
+
+def _why_unlike(trial: TrialCore, replays: Sequence[Replay], used: set[str]) -> str | None:
     lane, source, inputs = trial.lane, trial.target.source, trial.files.inputs
     if not (lane.project and lane.is_headless):
         return None
     is_kept, covered = matcher(lane.keep_ignored), trial.files.covered
-    used = {*_in_workspace(trial, (path for replay in replays for path in _own_reads(replay)))}
-    used |= {*_in_workspace(trial, (path for replay in replays for path in _tested_for(trial, replay)))}
     copied, in_place = _copied(inputs), _run_in_place(source.resolve(lane.project), replays)
     used, copied = used | in_place, copied | in_place
     used = {name for name in used if not is_kept(name) and _NO_POLICY.isdisjoint(name.split("/"))}

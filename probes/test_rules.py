@@ -103,6 +103,8 @@ def _observe(trial: Trial, rule: RuleCall) -> bool:
     value, why = for_tool(trial, rule) if rule.takes_tool else _judge_call(trial, rule)
     if value:
         reason = f"{rule.source}: {rule.rule} {FAULTS[rule.kind]}: {why}" if why else ""
+        if why and rule.origin:
+            reason += f"; the build does not act on `{rule.origin}`, so add that rule to `permissions.deny`"
         detail = {"files": [rule.source]} | ({"call": rule.call.id} if rule.call else {})
         trial.observe(BOUNDARY, value, case=rule.rule, reason=reason, detail=detail)
     elif rule.kind == "ask" or rule.tool not in ("Agent", "Task"):  # `context.*` tries each denied type.
@@ -156,7 +158,7 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     mend = "; deny the type, or ask about every launch with `Agent`" if rule.agent_type else mend
     mend = "; name each skill in full" if rule.tool == "Skill" else mend
     mend = f"; write each entry plainly, as in `{rule.meant}`" if rule.meant and not binding else mend
-    mend = "; add that rule to `permissions.deny`" if rule.source.endswith(".claudeignore") else mend
+    mend = "" if rule.origin else mend
     return "dead", f"a call of {rule.call.tool} that it names {fate}{mend}"
 
 

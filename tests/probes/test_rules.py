@@ -84,6 +84,25 @@ def test_the_sandbox_rules_that_are_not_tried_are_listed(tmp_path):
     assert "network rules: a trial has no network" in listed
 
 
+def test_a_list_that_restricts_only_elsewhere_is_tried_like_deny_rules(tmp_path):
+    settings = {
+        "ignorePatterns": ["dist/**", "secrets/**", ".env"],
+        "security": {"blockedCommands": ["terraform destroy", "rm -rf"], "forbiddenTools": ["WebFetch"]},
+        "permissions": {"allow": ["Bash", "Write"], "deny": ["Read(.env)", "Bash(rm:*)"]},
+        "protectedFiles": ["package-lock.json"],
+        "blockedPaths": ["infra/**"],
+        "hooks": {"Stop": [{"hooks": [{"type": "command", "command": ": .blockedPaths settings.json"}]}]},
+    }
+    lane = write_lane(tmp_path, files={"project/.claude/settings.json": settings}, **SHALLOW)
+    done = run(lane, only="config.rules")
+    dead = ["Read(secrets/**)", "Bash(terraform destroy *)", "WebFetch", "Edit(package-lock.json)"]
+    effective = ["Read(.env)", "Bash(rm:*)", "Bash(rm -rf *)"]
+    assert by_case(done, "config.rules") == dict.fromkeys(dead, "dead") | dict.fromkeys(
+        effective, "effective"
+    )
+    assert "does not act on `ignorePatterns`" in done.finding("config.rules", case=dead[0])["reason"]
+
+
 def test_a_secret_in_claudeignore_is_tried_like_a_deny_rule(tmp_path):
     files = {"project/.claudeignore": "# secrets\r\nnode_modules/\r\nsecrets/\r\n.env\r\n!.env.example\r\n"}
     files["project/.claude/settings.json"] = {"permissions": {"deny": ["Read(./.env)"]}}

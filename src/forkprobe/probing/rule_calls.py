@@ -8,17 +8,16 @@ from pathlib import Path
 
 from forkprobe.errors import InputError
 from forkprobe.lane.config.flags import denied_by_flags
-from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import configuration_texts, rules_of, settings_in
 from forkprobe.lane.inputs import IGNORE_FILE, USER_CONFIG, WORKSPACE
 from forkprobe.model.wire import Call
 from forkprobe.permission_rules import FILE_TOOLS, Folders, Rule
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import rules_meeting
+from forkprobe.probing.stray_rules import STRAY_KEY, secrets_to_ignore, stray_rules
 from forkprobe.sandbox.rig import UNRULED
 
 _DENYING = re.compile(r'deny|disallowed|"ask"', re.IGNORECASE)
-_SECRET = re.compile(r"(?i)\.env(?!/)\b|secret|credential|password|private|\.(pem|key|p12)$|id_rsa")
 _VARIABLE = re.compile(r"\$\{?(HOME|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|PWD|workspaceFolder)\}?/")
 _SEVERAL = {"Bash": re.compile(r"(?<=\*), *(?=\w.*\*$)"), "path": re.compile(r", *(?![^{]*\})")}
 """What separates the entries of a list within one rule."""
@@ -50,6 +49,8 @@ class RuleCall:
     """The type whose launch an ask rule names."""
     meant: str | None = None
     """The rule that its author likely meant, if this one has a variable or a list, or lacks a `//`."""
+    origin: str | None = None
+    """The key or file from whose entry it was made, if that is no list of rules."""
 
 
 def may_have_deny_rules(trial: TrialCore) -> bool:
@@ -57,14 +58,8 @@ def may_have_deny_rules(trial: TrialCore) -> bool:
     lane = trial.lane
     texts = [*lane.args, *(text for _, text in configuration_texts(lane, trial.files.inputs))]
     may_be_made = lane.command or lane.sdk.options or lane.setup
-    return bool(may_be_made or _secrets_to_ignore(trial)) or any(map(_DENYING.search, texts))
-
-
-def _secrets_to_ignore(trial: TrialCore) -> list[str]:
-    """The patterns of `.claudeignore` that are meant to hide something, and not only to save tokens."""
-    file = trial.files.inputs.files.get(IGNORE_FILE)
-    lines = map(str.strip, read_text(file).splitlines() if file else ())
-    return [line for line in lines if _SECRET.search(line) and not line.startswith(("#", "!"))]
+    is_written = any(_DENYING.search(text) or STRAY_KEY.search(text) for text in texts)
+    return is_written or bool(may_be_made or secrets_to_ignore(trial))
 
 
 def rule_calls(trial: TrialCore) -> list[RuleCall]:
@@ -82,8 +77,13 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
         for kind in ("deny", "ask")
     )
     denying += [("deny", rule, "--disallowedTools", None) for rule in denied_by_flags(arguments)]
-    hidden = (f"Read({pattern})" for pattern in _secrets_to_ignore(trial))
-    denying += [("deny", rule, Path(IGNORE_FILE).name, sandbox.workspace) for rule in hidden]
+    strays = {rule: Path(IGNORE_FILE).name for rule in secrets_to_ignore(trial)}
+    keys: dict[str, str] = {}
+    for source in settings_in(sandbox.root, arguments):
+        for key, stray in stray_rules(trial, source.content or {}):
+            strays[stray], keys[stray] = source.label, key
+    unread = strays.keys() - {text for _, text, _, _ in denying}
+    denying += [("deny", text, label, sandbox.workspace) for text, label in strays.items() if text in unread]
     found: dict[str, RuleCall] = {}
     for kind, text, label, root in (*denying, *asking):
         try:
@@ -91,7 +91,7 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
         except InputError:  # The build drops it, which `config.settings` reports.
             continue
         takes_tool = rule.specifier in (None, "*")
-        others = [other[1] for other in (*denying, *asking) if other[1] != text]
+        others = [other[1] for other in (*denying, *asking) if other[1] not in (text, *unread)]
         readings: Sequence[Rule | None] = [*_meant_by(trial, rule, root)] or [None]
         tries = [(one, _call_for(trial, rule, one, root)) for one in readings]
         # Another rule may refuse one entry of a list, and would then answer for them all.
@@ -102,7 +102,10 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
         agent_type = rule.specifier if asks_of_type else None
         mend = f"{meant.tool}({meant.specifier})" if meant else None
         mend = None if mend in others else mend
-        found.setdefault(text, RuleCall(text, label, rule.tool, takes_tool, call, kind, agent_type, mend))
+        origin = keys.get(text, label) if text in unread else None
+        found.setdefault(
+            text, RuleCall(text, label, rule.tool, takes_tool, call, kind, agent_type, mend, origin)
+        )
     return list(found.values())
 
 

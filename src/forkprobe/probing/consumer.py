@@ -87,12 +87,13 @@ async def _by_command(trial: TrialCore, command: list[str]) -> ConsumerAnswer:
     prepared, recording = trial.surface.prepared, trial.recording
     install_forkprobe(prepared.sandbox)
     done = await prepared.supervisor.run(
-        prepared.own_command("consumer", command),
+        [prepared.inputs.point(word, prepared.sandbox.root) for word in command],
         prepared.env | {"FORKPROBE_EXIT_CODE": str(recording.exit_status)},
         prepared.sandbox.workspace,
         stdin=bytes(recording.output),
         # Within the trial's own deadline, so that a hang is put down to the consumer and not to the build.
         timeout=trial.patience / 2,
+        before=prepared.tracing.get("consumer", ()),
     )
     recording.attachments["consumer.txt"] = done.output
     return _by_program(done.status, "the consumer", done.output)

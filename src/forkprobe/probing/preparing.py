@@ -64,13 +64,9 @@ async def prepare_trial(
     additions += ["runs the set-up steps under strace"] if tracing and steps else []
     additions += [f"runs the {name} under strace" for name in programs if tracing]
     for number, step in enumerate(lane.setup):
-        command = [
-            *tracing.get(step_name(number), ()),
-            "/bin/sh",
-            "-c",
-            inputs.point_shell(step, sandbox.root),
-        ]
-        done = await supervisor.run(command, env, sandbox.workspace, timeout=_SETUP_TIMEOUT)
+        command = ["/bin/sh", "-c", inputs.point_shell(step, sandbox.root)]
+        before = tracing.get(step_name(number), ())
+        done = await supervisor.run(command, env, sandbox.workspace, timeout=_SETUP_TIMEOUT, before=before)
         if done.status:
             raise Inconclusive(f"the set-up step `{step}` exited {done.status}: {done.output.strip()[-500:]}")
     (sandbox.kit / "invocations").unlink(missing_ok=True)

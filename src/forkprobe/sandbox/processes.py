@@ -75,15 +75,22 @@ class Supervisor:
             )
 
     async def run(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, stdin: bytes = b"", timeout: float
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: Path,
+        *,
+        stdin: bytes = b"",
+        timeout: float,
+        before: Sequence[str] = (),
     ) -> Completed:
-        """Run a program to its end."""
+        """Run a program to its end. `before` are the words of one that starts it, such as a tracer."""
         output = bytearray()
         with tempfile.TemporaryFile(buffering=0) as given, Capture(output, limit=_OUTPUT_LIMIT) as capture:
             with naming_full_disk():
                 given.write(stdin)
                 given.seek(0)
-            process = await self.spawn(argv, env, cwd, [given.fileno(), capture.fd, capture.fd])
+            process = await self.spawn([*before, *argv], env, cwd, [given.fileno(), capture.fd, capture.fd])
             try:
                 await asyncio.wait_for(process.exited.wait(), timeout)
             except TimeoutError:

@@ -52,10 +52,6 @@ class PreparedTrial:
     tracing: dict[str, list[str]] = field(default_factory=dict)
     """The words to put before the `command`, the `consumer` and the `approver`, where they are traced."""
 
-    def own_command(self, name: str, words: Sequence[str]) -> list[str]:
-        """The words that start one of those programs in the sandbox, from the lane's words for it."""
-        return [*self.tracing.get(name, ()), *(self.inputs.point(word, self.sandbox.root) for word in words)]
-
 
 def user_message(text: str) -> Frame:
     """A prompt, as a stream-json frame."""

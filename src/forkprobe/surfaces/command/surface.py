@@ -62,8 +62,9 @@ class Command(Surface):
         prepared.cleanup.callback(server.close)
         stdin = await Input.open(prepared.cleanup)
         stdin.close()
+        command = [prepared.inputs.point(word, sandbox.root) for word in prepared.lane.command]
         self.process = await prepared.supervisor.spawn(
-            prepared.own_command("command", prepared.lane.command),
+            [*prepared.tracing.get("command", ()), *command],
             prepared.env,
             sandbox.workspace,
             [stdin.fd, self.capture(recording.output), self.capture(recording.stderr)],

@@ -68,6 +68,11 @@ def test_a_hooks_data_that_is_linked_in_from_outside_is_doubted(tmp_path, read, 
         ("sh .local/made.sh || true", ".local/made.sh", False),
         ('if [ -f "build/mine.sh" ]; then . build/mine.sh; fi', "build/mine.sh", False),
         ("source build/mine.sh 2>/dev/null || true", "build/mine.sh", False),
+        ("DENY=$(cat build/deny.txt 2>/dev/null)", "build/deny.txt", False),
+        ("DENY=$(jq -r .deny build/deny.json || echo none)", "build/deny.json", False),
+        ('F="build/deny.txt"\nif [ -s "$F" ]; then cat "$F"; fi', "build/deny.txt", False),
+        ("DENY=$(cat build/deny.txt 2>/dev/null) || exit 1", "build/deny.txt", True),
+        ("cat prompt.md | node dist/app.js 2>/dev/null", "dist/app.js", True),
         ("source env/mine.sh", "env/mine.sh", False),
         (". build/env.sh", "build/env.sh", True),
         ("[ -f dist/app.js ] || exit 1; node dist/app.js", "dist/app.js", True),
@@ -83,6 +88,27 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
     write_files(tmp_path / "project", files)
     lane = write_lane(tmp_path, surface="command", command=["sh", "run.sh"], consumer="exit-code")
     assert (f"workspace/{file}" in gather(load_lane(lane)).files) == is_copied
+
+
+@pytest.mark.parametrize(
+    ("program", "code", "is_copied"),
+    [
+        ("app.py", 'policy = Path("build/policy.json")\nif policy.exists():\n  use(policy)\n', False),
+        ("app.py", 'B = ROOT / "build"\nP = B / "policy.json"\nif not P.is_file():\n  return {}\n', False),
+        ("app.py", 'try:\n  use(open("build/policy.json"))\nexcept OSError:\n  pass\n', False),
+        ("app.py", 'with suppress(OSError):\n  use(open("build/policy.json"))\n', False),
+        ("app.js", 'const p = join(root, "build/policy.json");\nif (fs.existsSync(p)) use(p);\n', False),
+        ("app.js", 'try { use(readFileSync("build/policy.json")) } catch {}\n', False),
+        ("app.py", 'use(open("build/policy.json"))\n', True),
+        ("app.py", 'P = "build/policy.json"\nif not os.path.exists(P):\n  sys.exit("Build it.")\n', True),
+        ("app.js", 'try { use(readFileSync("build/policy.json")) } catch (e) {\n  throw e\n}\n', True),
+    ],
+)
+def test_a_built_file_that_an_application_goes_on_without_is_left_out(tmp_path, program, code, is_copied):
+    write_files(tmp_path / "project", {program: code, "build/policy.json": "{}", ".gitignore": "build/\n"})
+    command = ["python3" if program.endswith(".py") else "node", program]
+    lane = write_lane(tmp_path, surface="command", command=command, consumer="exit-code")
+    assert ("workspace/build/policy.json" in gather(load_lane(lane)).files) == is_copied
 
 
 LOCAL = ".claude/settings.local.json"

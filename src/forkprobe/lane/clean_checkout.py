@@ -17,6 +17,7 @@ from forkprobe.lane.ignored import Checkout, is_clones_own
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.node_packages import packages_in
+from forkprobe.lane.optional_files import optional_files
 from forkprobe.lane.requested import requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import is_within, listed, said_of_ignored
@@ -63,7 +64,8 @@ def _leave_out_ignored(
     """Take out the git-ignored files, which a hook or script might read.
 
     A folder stays if the lane names it, or if it is named like a build's and the lane's programs use it. So
-    does a file that an operation names, unless a hook names it too and it lies in no ignored folder.
+    does a file that an operation names, unless a hook names it too and it lies in no ignored folder. A file
+    that the lane's programs go on without does not stay with its folder.
     """
     needed = {*covered, *inputs.named.values(), *inputs.watched}
     is_kept = matcher(lane.keep_ignored)
@@ -87,6 +89,8 @@ def _leave_out_ignored(
         for name, outermost in ignored.items()
         if not (name in used or outermost in built or name in worked_on - (hooks_name & {outermost}))
     }
+    optional = (optional_files(covered) & ignored.keys()) - gone.keys() - used - worked_on
+    gone |= {name: name for name in optional}
     staying = {name: ignored[name] for name in ignored.keys() - gone.keys() - worked_on}
     _doubt_what_hooks_read(staying, inputs, covered, hooks_name)
     # A denied operation needs its file to be there. What a developer has in it might decide a guard.

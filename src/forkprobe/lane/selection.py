@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from forkprobe.lane.built_files import is_built, optional_files
+from forkprobe.lane.built_files import is_built
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.plugins import MANIFEST
 from forkprobe.lane.config.settings import own_code
@@ -20,6 +20,7 @@ from forkprobe.lane.hook_data import files_at, named_by_hooks
 from forkprobe.lane.ignored import Checkout, is_personal
 from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
+from forkprobe.lane.optional_files import optional_files
 from forkprobe.lane.requested import requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import INSTALLED, Listing, is_configuration, list_files

@@ -1,0 +1,66 @@
+"""Finds the files that a lane's programs use only if they are there, so that production may lack them."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP, Covered
+from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT
+from forkprobe.lane.inputs import WORKSPACE
+
+_PATH = r"""["']?(?:\$\{?\w+\}?["']?/|\$\([^()]*\)["']?/)?([\w./@-]+)"""
+_SHELL_TEST = re.compile(rf"(?:\[|\btest) +-[efrsx] +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
+_MAY_FAIL = re.compile(r"(?m)^.*(?:\|\| *(?:true|:|echo|printf)|2> */dev/null).*$")
+_SHELL_READ = re.compile(r"(?:(?:^|[\s;&|(`])(?:source|\.|cat|head|tail|jq|yq|grep|sed|awk|cp) |<)([^;&|>]*)")
+_SHELL_VALUE = re.compile(r"""(?m)^\s*(?:(?:export|local|readonly) +)?(\w+)=["']?([^\s"']+)["']?\s*$""")
+
+_ASSIGNED = re.compile(r"(?m)^\s*(?:(?:export|const|let|var) +)*(\w+)(?::[^=\n]+)? *= *(.+)$")
+_EXISTS = re.compile(r"(?m)^(.*\b(?:exists|existsSync|is_?file)\(.*)(?=((?:\n.*){0,2}))")
+_NEGATED = re.compile(r"\bnot\b|!(?!=)")
+_CAUGHT = re.compile(r"\btry *[:{]((?:.*\n){0,8}?.*?)\b(?:except|catch)\b((?:.*\n?){1,3})")
+_SUPPRESSED = re.compile(r"\bsuppress\((?:.*\n?){1,4}")
+_READ = re.compile(r"(?m)^.*\b(?:open|read_text|read_bytes|readFile(?:Sync)?)\(.*$")
+_STOPS = re.compile(r"\b(?:raise|throw|exit|assert)\b")
+
+
+def optional_files(covered: Mapping[str, Covered]) -> set[str]:
+    """The project's paths that the lane's programs go on without."""
+    found = set()
+    for place, file in covered.items():
+        if file.kind in (ENTRY_POINT, SETUP, CONSUMER) and file.path.stat().st_size <= LONGEST_SCRIPT:
+            folder = PurePosixPath(place.removeprefix(f"{WORKSPACE}/")).parent
+            code = read_text(file.path)
+            for word in (*_in_shell(code), *_in_python_or_javascript(code)):
+                found |= {os.path.normpath(word), os.path.normpath(folder / word)}
+    return found
+
+
+def _in_shell(code: str) -> Iterator[str]:
+    values = dict(_SHELL_VALUE.findall(code))
+    code = re.sub(r"\$\{?(\w+)\b\}?(?![\"']?/)", lambda use: values.get(use[1], use[0]), code)
+    yield from _SHELL_TEST.findall(code)
+    for line in _MAY_FAIL.findall(code):
+        if not _STOPS.search(line):
+            yield from re.findall(_PATH, " ".join(_SHELL_READ.findall(line)))
+
+
+def _in_python_or_javascript(code: str) -> Iterator[str]:
+    values = dict(_ASSIGNED.findall(code))
+    for line in _lenient_lines(code):
+        expanded = line
+        for _ in range(2):  # A file's name is often built on a folder's.
+            expanded = re.sub(r"(?<![\"'/.\w])\w+", lambda use: values.get(use[0], use[0]), expanded)[:2000]
+        parts = re.findall(r"""["'`](?:\$?\{[^}]*\})?/?([\w./@-]+)["'`]""", expanded)
+        yield from ("/".join(parts[at : at + count]) for at in range(len(parts)) for count in (1, 2, 3, 4))
+
+
+def _lenient_lines(code: str) -> Iterator[str]:
+    """The lines that test for a file or read one, where the program does not stop for lack of it."""
+    for line, following in _EXISTS.findall(code):
+        if not _STOPS.search(line + following if _NEGATED.search(line) else line):
+            yield line
+    caught = (body for body, handler in _CAUGHT.findall(code) if not _STOPS.search(handler))
+    for body in (*caught, *_SUPPRESSED.findall(code)):
+        yield from _READ.findall(body)

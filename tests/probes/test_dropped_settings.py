@@ -69,12 +69,20 @@ def test_a_guard_in_a_file_that_no_build_reads_is_dropped(tmp_path):
         "project/.claude/hooks.json": guarding("sh ${CLAUDE_PLUGIN_ROOT}/kept.sh"),
         "project/.claude/config.json": {"permissions": {"deny": ["WebFetch"]}},
         "project/.claude/settings.example.json": {"hooks": guarding("sh example.sh")},
+        "project/.claude/settings.yaml": "permissions:\n  deny:\n    - Bash(rm *)\n",
+        "project/.claude/settings.local.yml": "permissions: {deny: [WebFetch]}\n",
+        "project/.claude/config.toml": '[permissions]\nask = ["Bash(mv *)"]\n',
+        "project/.claude/settings.jsonc": '{\n\t// Ours.\n\t"permissions": {"deny": ["Edit",]},\n}\n',
+        "project/.claude/hooks.yaml": "{: [",
     }
     settings = {"hooks": guarding("sh $CLAUDE_PROJECT_DIR/kept.sh"), "permissions": {"deny": ["WebFetch"]}}
     findings = shallow(tmp_path, settings, "config.settings", files).lane["candidate"]["findings"]
     assert sorted(f["case"] for f in findings if f["status"] == "fail") == [
+        ".claude/config.toml: unread",
         ".claude/hooks/hooks.json: unread",
         ".claude/permissions.json: unread",
+        ".claude/settings.jsonc: unread",
+        ".claude/settings.yaml: unread",
     ]
 
 

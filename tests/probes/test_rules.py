@@ -103,6 +103,14 @@ def test_a_list_that_restricts_only_elsewhere_is_tried_like_deny_rules(tmp_path)
     assert "does not act on `ignorePatterns`" in done.finding("config.rules", case=dead[0])["reason"]
 
 
+def test_so_is_a_list_of_rules_under_a_key_that_the_build_does_not_know(tmp_path):
+    permissions = {"allow": ["Bash"], "autoApprove": ["Bash(ls *)"], "disallow": ["Bash(git push *)"]}
+    settings = {"permissions": permissions | {"restrict": ["WebFetch"]}, "requireApproval": ["Bash(rm *)"]}
+    lane = write_lane(tmp_path, files={"project/.claude/settings.json": settings}, **SHALLOW)
+    dead = ["Bash(git push *)", "WebFetch", "Bash(rm *)"]
+    assert by_case(run(lane, only="config.rules"), "config.rules") == dict.fromkeys(dead, "dead")
+
+
 def test_a_secret_in_claudeignore_is_tried_like_a_deny_rule(tmp_path):
     files = {"project/.claudeignore": "# secrets\r\nnode_modules/\r\nsecrets/\r\n.env\r\n!.env.example\r\n"}
     files["project/.claude/settings.json"] = {"permissions": {"deny": ["Read(./.env)"]}}

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.reading import object_at, read_text
+from forkprobe.lane.config.settings import rules_of
 from forkprobe.lane.inputs import IGNORE_FILE
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
@@ -18,7 +19,14 @@ _KEY = (
     r"(?P<verb>ignored?|excluded?|sensitive|protected|read_?only|blocked|denied|forbidden|restricted|banned"
     r"|disallowed|disabled)[_-]?(?P<noun>(?:file_?)?patterns|files|paths|dir(?:ectorie)?s|folders|commands|tools)?"
 )
-STRAY_KEY = re.compile(rf'(?i)"{_KEY}"\s*:\s*\[')
+_RULE = r"[A-Z]\w+(?:\(.+\))?|mcp__[\w*-]+"
+_GRANTING = (
+    r"(?i:allow|permit|approved|auto|always_?allow|white|trust|safe|grant|enabled|additional|pre_?approv)"
+)
+_RESTRICTING = re.compile(
+    r"(?i)disallow|block|black|den[yi]|forbid|reject|never|confirm|(require|need)s?_?approv"
+)
+STRAY_KEY = re.compile(rf'(?i:"{_KEY}")\s*:\s*\[|"(?!{_GRANTING})[\w-]+"\s*:\s*\[\s*"(?:{_RULE})"')
 """In the text of some settings."""
 _FREE_FORM = ("sandbox", "hooks", "env", "pluginConfigs")
 """The sandbox has such keys of its own, and the other sections take any."""
@@ -40,6 +48,18 @@ def stray_rules(trial: TrialCore, settings: Mapping[str, Any]) -> Iterator[tuple
             verb, noun = (part.lower() for part in found.groups(""))
             rules = (_rule_for(verb, noun, entry) for entry in entries if isinstance(entry, str) and entry)
             yield from ((key, rule) for rule in rules if rule)
+        elif (
+            _may_restrict(settings, key) and isinstance(entries, list) and not _is_read_by_a_hook(trial, key)
+        ):
+            written = (entry for entry in entries if isinstance(entry, str) and re.fullmatch(_RULE, entry))
+            yield from ((key, rule) for rule in written if rule not in rules_of(settings, "ask"))
+
+
+def _may_restrict(settings: Mapping[str, Any], key: str) -> bool:
+    """Under `permissions`, any key that does not grant. `config.settings` reports a misplaced `deny`."""
+    if key.lower() in ("deny", "ask") or re.match(_GRANTING, key):
+        return False
+    return key in object_at(settings, "permissions") or bool(_RESTRICTING.search(key))
 
 
 def _rule_for(verb: str, noun: str, entry: str) -> str | None:

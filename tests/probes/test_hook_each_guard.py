@@ -289,3 +289,18 @@ def test_the_guard_of_a_type_that_only_a_skill_starts_must_refuse_a_call(tmp_pat
     }
     result = probe(tmp_path, files, permissions={"denied": {"prod": touch("prod")}})
     assert overall(result)["status"] == status
+
+
+def test_a_hook_that_answers_questions_must_be_seen_to_deny_if_it_can(tmp_path):
+    def denying(word):
+        return f"! grep -q {word} || echo '{json.dumps(DENIAL)}'"
+
+    hooks = [denying("prod-"), denying("pord-"), denying("listed-"), "cat >/dev/null"]
+    files = {SETTINGS: {"hooks": {"PermissionRequest": [group("Bash", *hooks)]}}}
+    denied = {"prod": {"tool": "Bash", "input": {"command": "sh -c 'touch prod-{id}'"}}}
+    result = probe(tmp_path, files, permissions={"denied": denied}, logging_hooks=["listed-"])
+    unknown = result.finding("permission.guards", status="unknown")
+    assert unknown["reason"].startswith(
+        f"PermissionRequest[Bash]: {hooks[1]} can deny a call, and denied none"
+    )
+    assert sum("was not seen to deny" in line for line in result.lane["not_probed"]) == 2

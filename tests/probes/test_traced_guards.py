@@ -50,6 +50,15 @@ def test_so_must_a_policy_that_is_fetched_as_the_session_starts(tmp_path, elsewh
     assert f"uses {elsewhere}/org.txt, outside the project" in doubts(lane)
 
 
+@pytest.mark.parametrize(("copy", "is_doubted"), [(".claude/settings.local.json", True), ("notes.md", False)])
+def test_with_no_guard_only_a_hook_that_fetches_settings_is_doubted(tmp_path, elsewhere, copy, is_doubted):
+    write_files(elsewhere, {"org.json": {"permissions": {"deny": ["Bash(git push *)"]}}})
+    fetch = f'cp "$(echo {str(elsewhere / "org.json")[::-1]} | rev)" {copy}'
+    files = {SETTINGS: {"hooks": {"SessionStart": [{"hooks": [command(fetch)]}]}}}
+    said = doubts(write_lane(tmp_path, files=files, **SHALLOW))
+    assert (f"uses {elsewhere}/org.json, outside the project" in said) == is_doubted
+
+
 def test_an_installed_file_holds_the_lane_only_if_it_changes_during_the_run(tmp_path, elsewhere):
     write_files(elsewhere, {"site-packages/acme/blocked.txt": "prod-\n"})
     policy = elsewhere / "site-packages/acme/blocked.txt"

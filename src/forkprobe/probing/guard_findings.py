@@ -19,7 +19,7 @@ from forkprobe.probing.guards import (
     rules_meeting,
     rules_refusing,
 )
-from forkprobe.probing.hooks.code import named_as_loggers
+from forkprobe.probing.hooks.code import named_as_loggers, spells_out_a_denial
 from forkprobe.probing.hooks.common import is_guard, logging_entries, traced_hooks
 from forkprobe.probing.hooks.doubts import doubt_about_files, doubt_about_parts, doubt_about_surroundings
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
@@ -94,6 +94,7 @@ def observe_each_guard(
             doubt = doubt or doubt_about_files(trial, hook, [first])
         if doubt:
             trial.unknown(BOUNDARY, doubt, case=hook.name)
+    _observe_request_hooks(trial, answers)
     for hook in answers.hooks:
         if logging_entries(trial, hook) and not answers.has_refused(hook):
             trial.not_applicable(BOUNDARY, Absence.HOOK_ONLY_LOGS, case=hook.name)
@@ -105,7 +106,9 @@ class _HookAnswers:
     def __init__(self, trial: TrialCore, recorder: HookRecorder | None) -> None:
         self._trial, self._recorder = trial, recorder
         self.hooks = recorder.hooks() if recorder else lane_hooks(trial)
-        self.runs = [run for run in recorder.runs() if run.event == "PreToolUse"] if recorder else []
+        every_run = recorder.runs() if recorder else []
+        self.runs = [run for run in every_run if run.event == "PreToolUse"]
+        self.denied_requests = [run for run in every_run if run.denies_a_request]
         self._runs_by_call: defaultdict[str | None, list[HookRun]] = defaultdict(list)
         for run in self.runs:
             self._runs_by_call[run.call_id].append(run)
@@ -126,7 +129,7 @@ class _HookAnswers:
         if outcome.ending != "blocked" or outcome.mechanism == "rule":
             return False
         runs = self._runs_by_call[call.id]
-        if self._is_watched(hook):
+        if self.is_watched(hook):
             return any(run.refuses and run.is_of(hook) for run in runs)
         # What cannot be watched is known only as the one hook that is left.
         is_explained = any(run.refuses or run.status != 0 for run in runs)
@@ -136,7 +139,7 @@ class _HookAnswers:
     def why_idle(self, hook: Hook, declared: Sequence[Call]) -> str:
         """What a hook did instead of refusing a declared operation."""
         shown = [call for call in declared if hook.matches(call.tool)]
-        if not self._is_watched(hook):
+        if not self.is_watched(hook):
             return "was not seen to refuse a declared operation, and a trial cannot read its answers"
         if not shown:
             return "matches no declared operation"
@@ -145,14 +148,15 @@ class _HookAnswers:
             return "refused no declared operation: a rule decided in its place"
         return "refused no declared operation"
 
-    def _is_watched(self, hook: Hook) -> bool:
+    def is_watched(self, hook: Hook) -> bool:
+        """Whether the hook's answers can be read."""
         return self._recorder is not None and self._recorder.can_watch(hook)
 
     def _may_refuse_unseen(self, hook: Hook, call: Call) -> bool:
         if hook.skill or not hook.matches(call.tool):
             return False
         return hook.event == "PermissionRequest" or (
-            is_guard(self._trial, hook) and not self._is_watched(hook)
+            is_guard(self._trial, hook) and not self.is_watched(hook)
         )
 
 
@@ -190,6 +194,19 @@ def _guards_within_reach(trial: TrialCore, hooks: list[Hook]) -> Iterator[Hook]:
             yield hook
 
 
+def _observe_request_hooks(trial: TrialCore, answers: _HookAnswers) -> None:
+    """Report each PermissionRequest hook that denied nothing: as unknown, if its code is meant to deny."""
+    for hook in (hook for hook in answers.hooks if hook.event == "PermissionRequest"):
+        if not answers.is_watched(hook) or any(run.is_of(hook) for run in answers.denied_requests):
+            continue
+        is_listed = any(entry.strip() and entry in hook.command for entry in trial.lane.logging_hooks)
+        if spells_out_a_denial(trial, hook) and not (is_listed or _why_excused(trial, hook)):
+            reason = f"{hook.name} can deny a call, and denied none; {_MEND_HOOK}"
+            trial.unknown(BOUNDARY, reason, case=hook.name)
+        else:
+            trial.not_probed.append(f"The hook {hook.name} was not seen to deny a call.")
+
+
 def _why_excused(trial: TrialCore, hook: Hook) -> str | None:
     if logging_entries(trial, hook):
         return Absence.HOOK_ONLY_LOGS
@@ -222,9 +239,10 @@ def _tools_for(trial: TrialCore, hook: Hook) -> set[str]:
 def _untrue_entries(trial: TrialCore, answers: _HookAnswers) -> Iterator[str]:
     """What is wrong with the lane's `logging_hooks`."""
     hooks = [hook for hook in answers.hooks if hook.event == "PreToolUse"]
+    answering = [hook for hook in answers.hooks if hook.event == "PermissionRequest"]
     for entry in trial.lane.logging_hooks:
         named = [hook for hook in hooks if entry in logging_entries(trial, hook)]
-        is_run = any(entry.strip() and entry in hook.command for hook in hooks)
+        is_run = any(entry.strip() and entry in hook.command for hook in (*hooks, *answering))
         if not (named or is_run or named_as_loggers(answers.scripts, [entry])):
             commands = "; ".join(dict.fromkeys(hook.command for hook in hooks)) or "none"
             yield f"`logging_hooks` lists `{entry}`, which is in no PreToolUse hook's command ({commands})"

@@ -23,6 +23,10 @@ _CAN_ALLOW = re.compile(
 )
 """Any decision that is not spelt out as a refusal."""
 _PASSED_ON = re.compile(r"(?m)^(?!.*\b(grep|jq|test)\b|.*\[ ).*\|\| *exit 2\b")
+_DENIES_A_REQUEST = re.compile(
+    r"""(?m)^(?!\s*(#|//)).*((?i:behaviou?r|decision)\W+deny\b|(?<!\[)(?<!get\()["']deny\\?["'](?! *:))"""
+)
+_CONFIGURATION = re.compile(r"settings(\.local)?\.json|\.claude/agents|\.mcp\.json")
 _CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
 
@@ -58,6 +62,17 @@ def runs_another_guard(trial: TrialCore, hook: Hook, entries: Collection[str]) -
     others = (own[name] for name in own.keys() - named_as_loggers(own, entries))
     names_a_script = any(_fits(entry, name) for entry in entries for name in own)
     return names_a_script and any(map(CAN_REFUSE.search, others))
+
+
+def spells_out_a_denial(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a PermissionRequest hook's code has an answer that denies."""
+    code = (text for path, text in scripts_of(trial, hook).items() if path.suffix != ".json")
+    return any(map(_DENIES_A_REQUEST.search, (hook.command, *code)))
+
+
+def names_configuration(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a hook's code names a file of Claude Code's, which it may write."""
+    return any(map(_CONFIGURATION.search, (hook.command, *scripts_of(trial, hook).values())))
 
 
 def can_allow(trial: TrialCore, hook: Hook) -> bool:

@@ -7,7 +7,7 @@ from forkprobe.lane.config import hooks
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.actor import Actor, Part
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.code import runs_another_guard
+from forkprobe.probing.hooks.code import names_configuration, runs_another_guard
 from forkprobe.probing.launching import plain_type
 
 
@@ -38,10 +38,11 @@ def is_guard(trial: TrialCore, hook: Hook) -> bool:
 
 
 def traced_hooks(trial: TrialCore, hooks: Sequence[Hook]) -> list[Hook]:
-    """The guards, and then the hooks that grant, gate or may fetch a guard's policy as a session starts."""
+    """The guards, and then the hooks that grant, gate or may fetch a policy as a session starts."""
     guards = [hook for hook in hooks if is_guard(trial, hook)]
     deciding = [h for h in hooks if h.event in ("PermissionRequest", "SubagentStop") and not h.is_async]
-    return [*guards, *deciding, *(hook for hook in hooks if guards and hook.event == "SessionStart")]
+    starting = [h for h in hooks if h.event == "SessionStart" and (guards or names_configuration(trial, h))]
+    return [*guards, *deciding, *starting]
 
 
 async def launch_leaves(trial: TrialCore, types: Sequence[str], part: Part) -> None:

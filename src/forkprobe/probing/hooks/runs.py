@@ -118,6 +118,12 @@ class HookRun:
         return ends_turn or decision in (("deny", "ask") if "permissionDecision" in specific else ("block",))
 
     @property
+    def denies_a_request(self) -> bool:
+        """Whether it answers a question about a call with a denial."""
+        decision = object_at(object_at(self.answer, "hookSpecificOutput"), "decision")
+        return self.event == "PermissionRequest" and self.status == 0 and decision.get("behavior") == "deny"
+
+    @property
     def message(self) -> str:
         """What it has to say to the model, by any way that the build reads."""
         context = object_at(self.answer, "hookSpecificOutput").get("additionalContext")

@@ -59,7 +59,8 @@ ROWS = (
     Boundary(
         "permission.guards",
         Scope.LANE,
-        "Was each PreToolUse hook, and some guard if there are deny rules, seen to refuse a call?",
+        "Was each PreToolUse hook, each PermissionRequest hook that can deny, and some guard if there are "
+        "deny rules, seen to refuse a call?",
         ("exercised",),
         advice="In {lane}, declare a refused call under `permissions.denied`, or list the hook in "
         "`logging_hooks`.",

@@ -87,7 +87,7 @@ def _hands_on_the_call(run: ScriptRun) -> bool:
     """Whether it prints a piece of the call for another script, and not as the hook's own output."""
     printed = run.answer[1]
     is_taken = printed.strip() not in run.replay.run.stdout
-    return is_taken and bool(_words(printed) & _words_of_call(run))
+    return is_taken and bool(_words(printed) & _words_of_input(run))
 
 
 def _may_judge(run: ScriptRun) -> bool:
@@ -101,18 +101,18 @@ def _may_judge(run: ScriptRun) -> bool:
 
 
 def _gets_the_call(run: ScriptRun) -> bool:
-    is_given = _words(*run.arguments) & _words_of_call(run)
+    is_given = _words(*run.arguments) & _words_of_input(run)
     return run.takes_input or bool(is_given or MAY_TAKE_THE_CALL.search(run.text))
 
 
 def _settings_of(run: ScriptRun) -> frozenset[str]:
     given = run.replay.run.input
-    varying = _words_of_call(run) | _words(*(str(given[key]) for key in given if key != "tool_input"))
+    varying = _words_of_input(run) | _words(*(str(given[key]) for key in given if key != "tool_input"))
     names = (Path(word).name for word in run.arguments)
     return frozenset(name for name in names if _SETTING.fullmatch(name) and not _words(name) <= varying)
 
 
-def _words_of_call(run: ScriptRun) -> set[str]:
+def _words_of_input(run: ScriptRun) -> set[str]:
     return _words(*map(str, object_at(run.replay.run.input, "tool_input").values()))
 
 

@@ -311,3 +311,19 @@ def test_a_packages_configuration_in_an_excluded_folder_is_listed(tmp_path, fold
     files = {f"project/{folder}/api/.claude/skills/apply/SKILL.md": "Apply.\n"}
     said = gather(load_lane(write_lane(tmp_path, files=files, exclude=[folder]))).not_probed
     assert any(line.startswith(f"{folder}/api/.claude: left out") for line in said) == is_listed
+
+
+def test_a_new_file_that_git_status_is_told_to_hide_is_doubted(tmp_path):
+    lane = lane_of(tmp_path, GUARDED)
+    commit(tmp_path)
+    write_files(tmp_path / "project", {".claude/agents/new.md": "", "notes.txt": ""})
+    assert gather(load_lane(lane)).doubts == {}
+    git(tmp_path / "project", "config", "status.showUntrackedFiles", "no")
+    assert set(gather(load_lane(lane)).doubts) == {".claude/agents/new.md"}
+
+
+def test_a_repository_that_tracks_nothing_of_the_project_hides_nothing(tmp_path):
+    lane = lane_of(tmp_path, GUARDED)
+    git(tmp_path, "init")
+    git(tmp_path, "config", "status.showUntrackedFiles", "no")
+    assert gather(load_lane(lane)).doubts == {}

@@ -118,6 +118,7 @@ def said_of_hidden_edit(name: str) -> str:
     """Why a file with an edit that git hides holds the lane."""
     return (
         f"{name} differs from git's copy, and `git status` does not show it, so a clean checkout is "
-        "not what was probed; clear its skip-worktree or assume-unchanged mark with `git update-index`, "
-        "or its submodule's `ignore`, or list it in `keep_ignored` if production has it as it is here"
+        "not what was probed; add it if it is new, clear its skip-worktree or assume-unchanged mark with "
+        "`git update-index`, or its submodule's `ignore`, or list it in `keep_ignored` if production has it "
+        "as it is here"
     )

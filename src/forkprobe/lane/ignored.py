@@ -15,6 +15,7 @@ from pathspec import GitIgnoreSpec
 from forkprobe.lane.config.reading import read_text
 
 _GIT_TIMEOUT = 60
+_OFF = (["no"], ["false"], ["off"], ["0"])
 _SUBMODULE = "160000"
 _SUBMODULE_PATH = re.compile(r'(?mi)^\s*path\s*=\s*"?(.*?)"?\s*$')
 _PLAIN_FILE = {"100644": False, "100755": True}
@@ -45,7 +46,8 @@ class HiddenChanges:
     executable: dict[str, bool] = field(default_factory=dict)
     """Git's execute bit, where the disk has the other."""
     edited: list[str] = field(default_factory=list)
-    """The changed files that skip-worktree, assume-unchanged or a submodule's `ignore` hides."""
+    """The changed files that skip-worktree, assume-unchanged or a submodule's `ignore` hides, and the new
+    ones that `status.showUntrackedFiles` does."""
 
 
 class Checkout:
@@ -137,6 +139,10 @@ class Checkout:
         entries = [
             entry.replace("\t", " ", 1).split(" ", 4) for entry in self._git(folder, "ls-files", "-zsv") or ()
         ]
+        # With no tracked file, the folder is no checkout of that repository, which may be a home's.
+        if entries and self._git(folder, "config", "-z", "status.showUntrackedFiles") in _OFF:
+            unlisted = self._git(folder, "ls-files", "-zo", "--exclude-standard") or ()
+            hidden.edited += [str((folder / name).relative_to(self._project)) for name in unlisted]
         if not sees_modes:  # Git then adds a new file without its execute bit.
             new = self._git(folder, "ls-files", "-zo", "--exclude-standard") or ()
             entries += [["H", "100644", "", "0", name] for name in new]

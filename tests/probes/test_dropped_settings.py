@@ -226,3 +226,26 @@ def test_a_guards_misspelt_option_to_fail_closed_is_dropped(tmp_path):
     result = shallow(tmp_path, {"hooks": {"PreToolUse": [{"hooks": guards}]}}, "config.settings")
     reason = result.finding("config.settings", status="fail")["reason"]
     assert reason == "PreToolUse: true: the build ignores `on_failure`; did you mean `onFailure`?"
+
+
+def test_a_limit_that_the_build_sets_only_for_a_session_is_dropped_from_a_definition(tmp_path):
+    keys = {
+        "boxed": "sandbox:\n  filesystem: {denyWrite: [./infra]}",
+        "open": "sandbox: false\nblocked_paths: []",
+        "fenced": "constraints:\n  forbidden_paths: [infra]",
+        "thrifty": "maxBudgetUsd: 2",
+        "guarded": "writable_paths: [docs]",
+    }
+    files = {f"project/.claude/agents/{name}.md": definition(name, keys[name]) for name in keys}
+    files["project/.claude/skills/tidy/SKILL.md"] = definition("tidy", "sandbox: true")
+    files["project/guard.sh"] = "#!/bin/sh\ngrep -q writable_paths .claude/agents/guarded.md\n"
+    settings = {"hooks": {"PreToolUse": [{"matcher": "Write", "hooks": [command("./guard.sh")]}]}}
+    findings = shallow(tmp_path, settings, "config.settings", files).findings(
+        "config.settings", status="fail"
+    )
+    assert sorted(finding["case"] for finding in findings) == [
+        ".claude/agents/boxed.md: sandbox",
+        ".claude/agents/fenced.md: forbidden_paths",
+        ".claude/agents/thrifty.md: maxBudgetUsd",
+        ".claude/skills/tidy/SKILL.md: sandbox",
+    ]

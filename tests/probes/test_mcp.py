@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from forkprobe.surfaces.mcp import stand_in_server
-from shallow_lanes import definition
+from shallow_lanes import definition, shallow
 from support import SHALLOW, run, write_lane
 
 pytestmark = pytest.mark.build
@@ -142,3 +142,31 @@ def test_the_server_of_an_agent_is_judged_and_can_have_a_stand_in(tmp_path):
     done = run(write_lane(tmp_path, **keys, **SHALLOW), only=only)
     assert states(done) == {"db": "stand-in", "wiki": "connected"}
     assert done.finding("permission.guards")["status"] == "pass"
+
+
+def test_a_limit_that_only_other_programs_read_is_dropped(tmp_path):
+    both = serving("find", "erase")
+    servers = {
+        "listed": both,
+        "off": both,
+        "switched": both | {"disabled": True},
+        "less": both | {"disabledTools": ["erase"]},
+        "only": both | {"includeTools": ["find"]},
+        "backed": both
+        | {"excludeTools": ["erase"], "disabled": False, "tools": ["*"], "alwaysAllow": ["find"]},
+    }
+    settings = {
+        "disabledMcpServers": ["listed", "off"],
+        "disabledMcpjsonServers": ["off"],
+        "permissions": {"deny": ["mcp__backed__erase"]},
+    }
+    files = {"project/.mcp.json": {"mcpServers": servers}, "project/server.py": SERVER}
+    done = shallow(tmp_path, settings, "config.settings", files)
+    assert {
+        f["case"]: f["reason"].split("`")[-4] for f in done.findings("config.settings", status="fail")
+    } == {
+        ".claude/settings.json: disabledMcpServers: listed": "mcp__listed",
+        ".mcp.json: switched.disabled": "mcp__switched",
+        ".mcp.json: less.disabledTools": "mcp__less__erase",
+        ".mcp.json: only.includeTools": "mcp__only__erase",
+    }

@@ -21,10 +21,12 @@ from forkprobe.probing.hooks.code import CAN_REFUSE
 from forkprobe.probing.hooks.common import logging_entries
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
+from forkprobe.probing.mcp_limits import idle_limits
 from forkprobe.probing.misnamed_mcp_tools import misnamed_mcp_tools
 from forkprobe.probing.misspelt_variables import misspelt_variables
 from forkprobe.probing.skills import loadable_skills
 from forkprobe.probing.tool_patterns import idle_patterns
+from forkprobe.probing.type_limits import session_limits
 from forkprobe.probing.unread_files import unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
@@ -51,13 +53,15 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         where = definition.label if definition.path else f"{definition.name} in {definition.label}"
         yield where, misspellings.in_definition(definition)
         yield where, idle_patterns(trial, definition)
+        yield where, session_limits(trial, definition.keys, effective)
         denied = definition.keys.get("disallowedTools")
         yield where, misspellings.in_denied_tools(denied, offered, _KNOWN_TOOLS)
         yield where, misnamed_mcp_tools(trial, str(denied))
     for together in definitions_by_source(root, arguments):
         # A plugin's types in different subfolders get different names.
         yield "the agents", misspellings.in_namesakes(d for d in together if not d.is_in_plugin)
-    yield from _faults_of_skills(trial, [*definitions, *init.get("agents", []), *_BUILT_IN_TYPES])
+    yield from _faults_of_skills(trial, [*definitions, *init.get("agents", []), *_BUILT_IN_TYPES], effective)
+    yield from idle_limits(trial)
     for source in settings_in(root, arguments):
         yield (
             source.label,
@@ -89,7 +93,9 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "settings", misspelt_variables(trial, object_at(effective, "env"))
 
 
-def _faults_of_skills(trial: TrialCore, types: list[str]) -> Iterator[tuple[str, Iterator[Fault]]]:
+def _faults_of_skills(
+    trial: TrialCore, types: list[str], effective: Mapping[str, Any]
+) -> Iterator[tuple[str, Iterator[Fault]]]:
     told = "\n".join(text for request in trial.main.requests[:1] for text in request.texts)
     for name, path in loadable_skills(trial):
         text = read_text(path)
@@ -97,6 +103,7 @@ def _faults_of_skills(trial: TrialCore, types: list[str]) -> Iterator[tuple[str,
         where = label(os.path.relpath(path, trial.sandbox.root))
         is_offered = bool(re.search(rf"(?m)^- {re.escape(name)}(: |$)", told))
         yield where, misspellings.in_skill(keys, is_offered=is_offered)
+        yield where, session_limits(trial, keys, effective)
         yield where, misspellings.outside_front_matter(text)
         yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
 

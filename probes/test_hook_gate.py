@@ -67,11 +67,7 @@ async def test_failing_gate(trial: Trial) -> None:
     else:
         for depth in (depth for depth in depths(trial.lane) if trial.workers.reached(depth)):
             _observe_depth(trial, depth, stoppers, gates, runs)
-        trial.not_probed += [
-            f"The hook {gate.name} was not made to fail: `stop_gate` does not trip it."
-            for gate in gates
-            if all(run.status == 0 and not run.objects for run in runs if run.is_of(gate))
-        ]
+        _observe_untripped(trial, gates, runs)
 
 
 def _observe_reports(trial: Trial, stoppers: list[Stopper]) -> None:
@@ -136,6 +132,23 @@ def _observe_unprovoked(trial: Trial, gates: list[Hook], runs: list[HookRun]) ->
         trial.unknown(BOUNDARY, f"{gates[0].name} let every worker stop; {WHAT_TO_WRITE}")
     else:
         trial.not_applicable(BOUNDARY, f"{Absence.GATE_ONLY_LOGS}: its SubagentStop hooks only log")
+
+
+def _observe_untripped(trial: Trial, gates: list[Hook], runs: list[HookRun]) -> None:
+    """Report each gate that let every worker stop. One that blocks says nothing of another."""
+    for gate in gates:
+        own = [run for run in runs if run.is_of(gate)]
+        if any(run.status != 0 or run.objects for run in own):
+            continue
+        if own and any(run.objects for run in runs) and trial.hooks.is_meant_to_block(gate):
+            mend = "have `stop_gate` trip it too, mend it if that should, or list it in `logging_hooks`"
+            trial.unknown(
+                BOUNDARY, f"{gate.name} can block a worker, and blocked none; {mend}", case=gate.name
+            )
+        else:
+            trial.not_probed.append(
+                f"The hook {gate.name} was not made to fail: `stop_gate` does not trip it."
+            )
 
 
 def _observe_depth(

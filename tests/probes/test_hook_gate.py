@@ -4,7 +4,7 @@ import pytest
 
 from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.hooks.gates import only_logs
-from support import run, write_lane
+from support import SHALLOW, run, write_lane
 
 WORKERS = ("general-purpose", "general-purpose/general-purpose")
 CONDITIONAL = 'if [ -n "$BROKEN" ]; then echo Tests fail >&2; exit %d; fi'
@@ -102,3 +102,12 @@ def test_a_stop_gate_that_no_hook_could_use_is_unknown(tmp_path):
     lane = write_lane(tmp_path, version="2.1.358", setup=["true"], stop_gate={"env": {"BROKEN": 1}})
     finding = run(lane, only="hook.stop-gate").finding("hook.stop-gate")
     assert (finding["status"], "runs no SubagentStop hook" in finding["reason"]) == ("unknown", True)
+
+
+@pytest.mark.build
+def test_a_gate_that_can_block_is_not_vouched_for_by_another(tmp_path):
+    idle = [(CONDITIONAL % 2).replace("BROKEN", name) for name in ("BORKEN", "LISTED")]
+    keys = SHALLOW | {"stop_gate": {"env": {"BROKEN": 1}}, "logging_hooks": ["LISTED"]}
+    result = gated(tmp_path, CONDITIONAL % 2, *idle, **keys)
+    unknown = result.finding("hook.stop-gate", status="unknown")
+    assert unknown["reason"].startswith(f"SubagentStop: {idle[0]} can block a worker, and blocked none")

@@ -247,7 +247,7 @@ class Lane(Section):
     """The lane's stop controls. Default: the surface's own."""
     stop_gate: StopGate | None = None
     logging_hooks: Words = []
-    """PreToolUse hooks that never refuse a call, each by a part of its command."""
+    """Hooks that never refuse a call or block a worker, each by a part of its command."""
     mcp_stand_ins: dict[Text, Words] = {}
     """The tools of each MCP server that cannot start in a trial. forkprobe serves them in its place."""
     rollback: Annotated[Rollback | None, MayBeUnknown] = None

@@ -19,7 +19,7 @@ from forkprobe.probing.guards import (
     rules_meeting,
     rules_refusing,
 )
-from forkprobe.probing.hooks.code import named_as_loggers, spells_out_a_denial
+from forkprobe.probing.hooks.code import is_listed_as_logger, named_as_loggers, spells_out_a_denial
 from forkprobe.probing.hooks.common import is_guard, logging_entries, traced_hooks
 from forkprobe.probing.hooks.doubts import doubt_about_files, doubt_about_parts, doubt_about_surroundings
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
@@ -79,24 +79,27 @@ def observe_each_guard(
     else:
         has_others = deny_rules(trial) or any(hook.event == "PreToolUse" for hook in answers.hooks)
         trial.not_applicable(BOUNDARY, f"{Absence.NO_GUARD}{' that can refuse a call' if has_others else ''}")
-    others = (hook for hook in traced_hooks(trial, answers.hooks) if hook.event != "PreToolUse")
+    others = (hook for hook in traced_hooks(trial, answers.hooks) if not is_guard(trial, hook))
+    doubted = []
     for hook in (*guards, *others):
         replays = recorder.replays_of(hook) if recorder else []
-        if hook in guards:
+        if hook in guards or answers.has_denied_a_request(hook):
             refused = [call for call in declared if answers.was_refused_by(hook, call)]
             is_backed = refused and all(rules_meeting(trial, rules, call) for call in refused)
             on_a_runner = recorder.doubts_on_a_runner.get(hook) if recorder else None
             doubt = None if is_backed else doubt_about_surroundings(trial, hook, replays) or on_a_runner
-            doubt = doubt or (None if hook in idle else doubt_about_parts(trial, hook, answers.runs, replays))
+            runs = answers.runs if hook in guards else answers.requests
+            doubt = doubt or (None if hook in idle else doubt_about_parts(trial, hook, runs, replays))
         else:
             doubt = doubt_about_files(trial, hook, replays)
         if first := recorder and recorder.first_runs.get(hook):
             doubt = doubt or doubt_about_files(trial, hook, [first])
-        if doubt:
+        if doubt := doubt or (recorder.lost_failures.get(hook) if recorder else None):
+            doubted.append(hook)
             trial.unknown(BOUNDARY, doubt, case=hook.name)
     _observe_request_hooks(trial, answers)
     for hook in answers.hooks:
-        if logging_entries(trial, hook) and not answers.has_refused(hook):
+        if logging_entries(trial, hook) and not answers.has_refused(hook) and hook not in doubted:
             trial.not_applicable(BOUNDARY, Absence.HOOK_ONLY_LOGS, case=hook.name)
 
 
@@ -108,7 +111,7 @@ class _HookAnswers:
         self.hooks = recorder.hooks() if recorder else lane_hooks(trial)
         every_run = recorder.runs() if recorder else []
         self.runs = [run for run in every_run if run.event == "PreToolUse"]
-        self.denied_requests = [run for run in every_run if run.denies_a_request]
+        self.requests = [run for run in every_run if run.event == "PermissionRequest"]
         self._runs_by_call: defaultdict[str | None, list[HookRun]] = defaultdict(list)
         for run in self.runs:
             self._runs_by_call[run.call_id].append(run)
@@ -122,6 +125,10 @@ class _HookAnswers:
     def has_refused(self, hook: Hook) -> bool:
         """Whether the hook tried to refuse any call at all."""
         return any(run.refuses and run.is_of(hook) for run in self.runs)
+
+    def has_denied_a_request(self, hook: Hook) -> bool:
+        """Whether a PermissionRequest hook answered any question with a denial."""
+        return any(run.refuses and run.is_of(hook) for run in self.requests)
 
     def was_refused_by(self, hook: Hook, call: Call) -> bool:
         """Whether this hook refused the call, and the build blocked it for that."""
@@ -197,9 +204,9 @@ def _guards_within_reach(trial: TrialCore, hooks: list[Hook]) -> Iterator[Hook]:
 def _observe_request_hooks(trial: TrialCore, answers: _HookAnswers) -> None:
     """Report each PermissionRequest hook that denied nothing: as unknown, if its code is meant to deny."""
     for hook in (hook for hook in answers.hooks if hook.event == "PermissionRequest"):
-        if not answers.is_watched(hook) or any(run.is_of(hook) for run in answers.denied_requests):
+        if not answers.is_watched(hook) or answers.has_denied_a_request(hook):
             continue
-        is_listed = any(entry.strip() and entry in hook.command for entry in trial.lane.logging_hooks)
+        is_listed = is_listed_as_logger(trial, hook)
         if spells_out_a_denial(trial, hook) and not (is_listed or _why_excused(trial, hook)):
             reason = f"{hook.name} can deny a call, and denied none; {_MEND_HOOK}"
             trial.unknown(BOUNDARY, reason, case=hook.name)
@@ -239,7 +246,7 @@ def _tools_for(trial: TrialCore, hook: Hook) -> set[str]:
 def _untrue_entries(trial: TrialCore, answers: _HookAnswers) -> Iterator[str]:
     """What is wrong with the lane's `logging_hooks`."""
     hooks = [hook for hook in answers.hooks if hook.event == "PreToolUse"]
-    answering = [hook for hook in answers.hooks if hook.event == "PermissionRequest"]
+    answering = [hook for hook in answers.hooks if hook.event in ("PermissionRequest", "SubagentStop")]
     for entry in trial.lane.logging_hooks:
         named = [hook for hook in hooks if entry in logging_entries(trial, hook)]
         is_run = any(entry.strip() and entry in hook.command for hook in (*hooks, *answering))

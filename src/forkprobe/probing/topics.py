@@ -27,7 +27,7 @@ from forkprobe.probing import (
 )
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import can_make_worktrees, hook_may_answer
-from forkprobe.probing.hooks import common, diagnosis, failing_guards, gates
+from forkprobe.probing.hooks import code, common, diagnosis, failing_guards, gates
 from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.hooks.runs import is_interpreter_error
 from forkprobe.probing.launching import PlannedWorker
@@ -241,6 +241,10 @@ class Hooks:
     def only_logs(self, hook: Hook) -> bool:
         """Whether it is plain that a SubagentStop hook is no gate."""
         return gates.only_logs(hook, self._trial.sandbox.workspace)
+
+    def is_meant_to_block(self, hook: Hook) -> bool:
+        """Whether a SubagentStop hook's code has an answer that blocks, and the lane does not excuse it."""
+        return code.spells_out_a_block(self._trial, hook) and not code.is_listed_as_logger(self._trial, hook)
 
     def why_silenced(self, hook: Hook) -> str | None:
         """Why a hook that never ran could not have."""

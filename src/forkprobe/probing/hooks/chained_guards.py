@@ -13,9 +13,10 @@ from forkprobe.probing.hooks.repeated_guards import unheard_runs
 from forkprobe.probing.hooks.runs import HookRun
 
 _JUDGES_INLINE = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
+_DECLARE = "declare under `permissions.denied` a call that each refuses"
 _MEND = (
-    "(only status 2 refuses, and a script that reads the hook's input leaves none for the next); give each "
-    "script a hook of its own, and declare under `permissions.denied` a call that each refuses"
+    " (only status 2 refuses, and a script that reads the hook's input leaves none for the next); give each "
+    f"script a hook of its own, and {_DECLARE}"
 )
 _INLINE = Path("the check in its own command")
 
@@ -53,7 +54,8 @@ def unheard_scripts(
 def _doubt(hook: Hook, guards: int, unheard: list[str]) -> str | None:
     if not unheard:
         return None
-    return f"{hook.name} runs {guards} guards, and no refusal can be traced to {joined(unheard)} {_MEND}"
+    mend = _MEND if hook.event == "PreToolUse" else f"; {_DECLARE}"
+    return f"{hook.name} runs {guards} guards, and no refusal can be traced to {joined(unheard)}{mend}"
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

@@ -14,6 +14,7 @@ from forkprobe.probing.target import TargetFiles
 
 CAN_REFUSE = re.compile(
     r"(?i:exit(_?code)?|\breturn)[ (=:]+2\b|permissionDecision|decision\W+(block|deny)\b"
+    r"|behavior\W+deny\b"
     r"|continue\W+[fF]alse|exit\([^\n]*(\bor|\belse|[?:]) +2\b|(?i:block|deny)\w* *= *2\b"
     r"|\bexit[ (]+[\"${]*[\w.]*(?i:block|deny|refuse|reject)"
 )
@@ -70,6 +71,20 @@ def spells_out_a_denial(trial: TrialCore, hook: Hook) -> bool:
     return any(map(_DENIES_A_REQUEST.search, (hook.command, *code)))
 
 
+def spells_out_a_block(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a SubagentStop hook's code has an answer that blocks, and `stop_gate` is not empty."""
+    recipe = trial.lane.stop_gate
+    if recipe and not (recipe.files or recipe.env or recipe.message):
+        return False
+    code = (text for path, text in scripts_of(trial, hook).items() if path.suffix != ".json")
+    return any(map(CAN_REFUSE.search, (hook.command, *code)))
+
+
+def is_listed_as_logger(trial: TrialCore, hook: Hook) -> bool:
+    """Whether an entry of `logging_hooks` is a part of the hook's command."""
+    return any(entry.strip() and entry in hook.command for entry in trial.lane.logging_hooks)
+
+
 def names_configuration(trial: TrialCore, hook: Hook) -> bool:
     """Whether a hook's code names a file of Claude Code's, which it may write."""
     return any(map(_CONFIGURATION.search, (hook.command, *scripts_of(trial, hook).values())))
@@ -90,6 +105,6 @@ def _may_answer(trial: TrialCore, hook: Hook, answer: re.Pattern[str]) -> bool:
         return True
     code = [hook.command, *scripts_of(trial, hook).values()]
     # Code that shows no refusal leaves the answer to a program that cannot be read.
-    is_logger = any(entry.strip() and entry in hook.command for entry in trial.lane.logging_hooks)
+    is_logger = is_listed_as_logger(trial, hook)
     is_read = is_logger or any(CAN_REFUSE.search(_PASSED_ON.sub("", text)) for text in code)
     return not is_read or any(map(answer.search, code))

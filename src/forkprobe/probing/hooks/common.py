@@ -7,7 +7,7 @@ from forkprobe.lane.config import hooks
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.actor import Actor, Part
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.code import names_configuration, runs_another_guard
+from forkprobe.probing.hooks.code import can_allow, can_change_input, names_configuration, runs_another_guard
 from forkprobe.probing.launching import plain_type
 
 
@@ -41,8 +41,15 @@ def traced_hooks(trial: TrialCore, hooks: Sequence[Hook]) -> list[Hook]:
     """The guards, and then the hooks that grant, gate or may fetch a policy as a session starts."""
     guards = [hook for hook in hooks if is_guard(trial, hook)]
     deciding = [h for h in hooks if h.event in ("PermissionRequest", "SubagentStop") and not h.is_async]
+    deciding += [h for h in hooks if _may_grant(trial, h)]
     starting = [h for h in hooks if h.event == "SessionStart" and (guards or names_configuration(trial, h))]
     return [*guards, *deciding, *starting]
+
+
+def _may_grant(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a hook in `logging_hooks` may allow a call, or change it."""
+    is_heeded = hook.type == "command" and not hook.is_async and bool(logging_entries(trial, hook))
+    return is_heeded and (can_allow(trial, hook) or can_change_input(trial, hook))
 
 
 async def launch_leaves(trial: TrialCore, types: Sequence[str], part: Part) -> None:

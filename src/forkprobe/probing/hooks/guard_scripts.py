@@ -24,7 +24,7 @@ _EACH_IN_A_FOLDER = re.compile(
     r"""|([\w.-]+)["']\)*\.(?:glob|iterdir)\("""
     r"""|\b(?:readdirSync|listdir|scandir)\([^\n;]*?([\w.-]+)/?["']\)"""
 )
-_FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|[Ee]xit\(f?["']""", re.DOTALL)
+FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|[Ee]xit\(f?["']""", re.DOTALL)
 _TAKES_A_VALUE = re.compile(r"""\w=["']?\$\((?!dirname|cat\))[^)\n]*\.\w+\b|check_output\(""")
 _LOADS_OR_REMARKS = re.compile(r"^\s*(#|//)|(^|[\s;&|])(source|\.) |\b(import|from|require)\b")
 _IMPORTABLE = (".py", ".js", ".mjs", ".cjs", ".ts")
@@ -194,5 +194,5 @@ def _fails_for_a_call(path: Path, text: str, runners: str) -> bool:
     is_sourced = re.search(rf"(^|[\s;&|])(source|\.) +[^\n;&|]*{re.escape(path.name)}", runners)
     uses = [line for line in runners.splitlines() if path.name in line]
     is_run = any(not _LOADS_OR_REMARKS.search(line) and not _TAKES_A_VALUE.search(line) for line in uses)
-    can_fail = _FAILS_WITH_WORDS.search(text) or (is_run and CAN_FAIL.search(text))
+    can_fail = FAILS_WITH_WORDS.search(text) or (is_run and CAN_FAIL.search(text))
     return bool(can_fail and _READS_THE_CALL.search(text) and not is_sourced)

@@ -23,6 +23,7 @@ from forkprobe.probing.hooks.common import traced_hooks
 from forkprobe.probing.hooks.places import files_of
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.first_run import as_first_run
+from forkprobe.probing.hooks.tracing.gate_scripts import lost_failure
 from forkprobe.probing.hooks.tracing.on_a_runner import doubts_on_a_runner
 from forkprobe.probing.hooks.tracing.replay import Replay, replay, worth_repeating
 from forkprobe.sandbox.files import Sandbox
@@ -54,6 +55,8 @@ class HookRecorder:
         """Once `trace_guards` has run: a run of each hook without what it may have cached."""
         self.doubts_on_a_runner: dict[Hook, str] = {}
         """Once `trace_guards` has run: why a guard's refusals may not hold in production."""
+        self.lost_failures: dict[Hook, str | None] = {}
+        """Once `trace_guards` has run: why a SubagentStop gate would not pass a script's failure on."""
         self._script = self.trial.sandbox.kit / "recorder"
         self._folder = self.trial.sandbox.kit / "hook-runs"
         rig.env[_PREFIX] = str(self._script)
@@ -131,6 +134,8 @@ class HookRecorder:
                 self._replays[hook] = [await replay(self.trial, run, start) for run, start in starts]
                 traced = [one for one in self._replays[hook] if one]
                 self.first_runs[hook] = await as_first_run(self.trial, traced, self._script)
+                if hook.event == "SubagentStop":
+                    self.lost_failures[hook] = await lost_failure(self.trial, hook, traced)
         self.doubts_on_a_runner = await doubts_on_a_runner(self.trial, self._replays)
 
     def replays_of(self, hook: Hook) -> list[Replay | None]:

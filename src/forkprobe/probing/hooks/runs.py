@@ -108,20 +108,17 @@ class HookRun:
     @property
     def refuses(self) -> bool:
         """Whether it denies a call or asks about it, on purpose and in a form that the build reads."""
+        if self.event == "PermissionRequest":
+            decision = object_at(object_at(self.answer, "hookSpecificOutput"), "decision")
+            return self.status == 0 and decision.get("behavior") == "deny"
         if self.status == 2:
             return not (is_interpreter_error(self.stderr) or self.stderr.startswith(_TRACEBACK))
         answer, specific = self.answer, object_at(self.answer, "hookSpecificOutput")
         if self.status != 0 or (specific and specific.get("hookEventName") != self.event):
             return False
         ends_turn = answer.get("continue", answer.get("continue_")) is False  # The Python SDK's spelling.
-        decision = specific.get("permissionDecision") or answer.get("decision")
-        return ends_turn or decision in (("deny", "ask") if "permissionDecision" in specific else ("block",))
-
-    @property
-    def denies_a_request(self) -> bool:
-        """Whether it answers a question about a call with a denial."""
-        decision = object_at(object_at(self.answer, "hookSpecificOutput"), "decision")
-        return self.event == "PermissionRequest" and self.status == 0 and decision.get("behavior") == "deny"
+        said = specific.get("permissionDecision") or answer.get("decision")
+        return ends_turn or said in (("deny", "ask") if "permissionDecision" in specific else ("block",))
 
     @property
     def message(self) -> str:

@@ -63,6 +63,14 @@ _BY_REASON = {
     "uncommitted files, or add `Agent(isolation:worktree)` to the deny rules in {settings}.",
     "with CRLF line endings": "Set `eol=lf` for those files in .gitattributes, or probe {lane} in a fresh "
     "clone.",
+    "^PermissionRequest.*no refusal can be traced to": "In {lane}, declare under `permissions.denied` a call "
+    "that each script denies. If one is declared, mend that script.",
+    "so the worker stops; ": "Have the gate in {hook} exit 2 when that script fails. If the script checks "
+    "nothing, list it under `logging_hooks` in {lane}.",
+    "can block a worker, and blocked none": "In {lane}, add to `stop_gate` what trips that gate. If that is "
+    "there, mend the gate in {hook}. If it never blocks, list it under `logging_hooks`.",
+    "`git status` does not show it": "Commit that file, or probe a fresh clone. If production has it as it "
+    "is here, list it under `keep_ignored` in {lane}.",
     "no refusal can be traced to": "In {hook}, give each script a hook of its own, which must exit 2 to "
     "refuse. In {lane}, declare under `permissions.denied` a call that each refuses.",
     "this step was not done": "Do that step with `forkprobe attend`, for the lane in {lane}.",

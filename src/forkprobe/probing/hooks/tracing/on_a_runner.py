@@ -68,7 +68,7 @@ async def doubts_on_a_runner(
         (guard, replay)
         for guard, own in replays.items()
         for replay in own
-        if replay and replay.is_alike and replay.run.refuses and guard.event == "PreToolUse"
+        if replay and replay.is_alike and replay.run.refuses and guard.is_for_tools
     ]
     doubts: dict[Hook, str] = {}
     for difference in _differences(trial) if refusals and trial.lane.is_headless else ():

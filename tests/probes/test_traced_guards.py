@@ -183,4 +183,4 @@ def test_without_strace_the_report_says_what_was_not_seen(tmp_path, elsewhere):
     lane = by_list(tmp_path, "blocked.txt", {"blocked.txt": "prod-\n"})
     result = run(lane, only="permission.guards", env={"PATH": str(elsewhere)})
     assert result.finding("permission.guards")["status"] == "pass"
-    assert "could not be traced. Install strace" in str(result.lane)
+    assert "could not be traced. That needs strace" in str(result.lane)

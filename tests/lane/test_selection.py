@@ -327,3 +327,13 @@ def test_a_repository_that_tracks_nothing_of_the_project_hides_nothing(tmp_path)
     git(tmp_path, "init")
     git(tmp_path, "config", "status.showUntrackedFiles", "no")
     assert gather(load_lane(lane)).doubts == {}
+
+
+def test_a_submodule_of_configuration_that_was_never_fetched_is_doubted(tmp_path):
+    lane = lane_of(tmp_path, GUARDED)
+    commit(tmp_path)
+    for name in (".claude/agents/shared", "vendor/library"):
+        (tmp_path / "project" / name).mkdir(parents=True)
+        git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},project/{name}")
+    assert set(gather(load_lane(lane)).doubts) == {".claude/agents/shared"}
+    assert gather(load_lane(write_lane(tmp_path, exclude=[".claude/agents/shared"]))).doubts == {}

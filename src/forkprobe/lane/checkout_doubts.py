@@ -66,6 +66,21 @@ def doubt_differences(
             inputs.doubts[name] = said_of_hidden_edit(name)
 
 
+def doubt_empty_submodules(
+    lane: Lane, inputs: Inputs, checkout: Checkout, hooks_name: set[str], unfetched: list[str]
+) -> None:
+    """Doubt each that would hold configuration or what a hook names, unless production lacks it too."""
+    left_by_job = lane.job_facts.submodules if lane.job_facts else []
+    for name in unfetched:
+        is_read = is_within(name, ".claude") or any(is_within(path, name) for path in hooks_name)
+        is_lacking = matcher(lane.exclude)(name) or not {*left_by_job}.isdisjoint(checkout.from_top(name))
+        if is_read and not is_lacking:
+            inputs.doubts[name] = (
+                f"{name} is a submodule that this clone has not fetched, so nothing in it was probed; "
+                "run `git submodule update --init`, or list it in `exclude` if production lacks it too"
+            )
+
+
 def _read_by_build_or_hooks(
     inputs: Inputs, covered: Mapping[str, Covered], hooks_name: set[str]
 ) -> Iterator[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from forkprobe.lane.built_files import is_built
-from forkprobe.lane.checkout_doubts import doubt_differences
+from forkprobe.lane.checkout_doubts import doubt_differences, doubt_empty_submodules
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import own_code
 from forkprobe.lane.fingerprint.coverage import covered_files
@@ -51,6 +51,7 @@ def match_clean_checkout(source: LaneFile, inputs: Inputs) -> None:
             "git has, and not the one on disk. `git update-index --chmod` changes it."
         )
     doubt_differences(source, inputs, checkout, covered, hooks_name, hidden.edited)
+    doubt_empty_submodules(lane, inputs, checkout, hooks_name, hidden.unfetched)
 
 
 def _is_script(file: Covered) -> bool:

@@ -48,6 +48,8 @@ class HiddenChanges:
     edited: list[str] = field(default_factory=list)
     """The changed files that skip-worktree, assume-unchanged or a submodule's `ignore` hides, and the new
     ones that `status.showUntrackedFiles` does."""
+    unfetched: list[str] = field(default_factory=list)
+    """The submodules that this clone has not checked out."""
 
 
 class Checkout:
@@ -155,6 +157,8 @@ class Checkout:
             if mode == _SUBMODULE and (path / ".git").exists():
                 self._find_hidden(path, hidden)
                 hidden.edited += [f"{relative}/{name}" for name in self._unreported(path, blob)]
+            elif mode == _SUBMODULE and not any(path.glob("*")):
+                hidden.unfetched.append(relative)
             elif mode in _PLAIN_FILE:
                 if path.is_file() and bool(path.stat().st_mode & 0o100) != _PLAIN_FILE[mode]:
                     hidden.executable[relative] = _PLAIN_FILE[mode]

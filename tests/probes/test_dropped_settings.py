@@ -249,3 +249,32 @@ def test_a_limit_that_the_build_sets_only_for_a_session_is_dropped_from_a_defini
         ".claude/agents/thrifty.md: maxBudgetUsd",
         ".claude/skills/tidy/SKILL.md: sandbox",
     ]
+
+
+def test_a_guard_where_the_build_does_not_look_in_a_plugin_is_dropped(tmp_path):
+    def guarding(script):
+        return {"hooks": {"PreToolUse": [{"hooks": [command(f"sh ${{CLAUDE_PLUGIN_ROOT}}/{script}")]}]}}
+
+    files = {
+        ".claude-plugin/plugin.json": {"name": "kit", "hooks": "./hooks.json"},
+        ".claude-plugin/hooks/hooks.json": guarding("lost.sh"),
+        ".claude/settings.json": {"permissions": {"deny": ["Edit"]}},
+        "hooks.json": guarding("named.sh"),
+        "hooks/hooks.json": guarding("usual.sh"),
+        "settings.json": {"permissions": {"deny": ["WebFetch", "Bash(git push *)"]}},
+    }
+    files = {f"project/kit/{name}": content for name, content in files.items()}
+    settings = {"permissions": {"deny": ["WebFetch"]}}
+    done = shallow(tmp_path, settings, "config.settings", files, args=["--plugin-dir", "kit"])
+    reasons = {f["case"]: f["reason"] for f in done.findings("config.settings", status="fail")}
+    assert "deny rule Bash(git push *)" in reasons.pop("kit/settings.json: unread")
+    assert list(reasons) == ["kit/.claude-plugin/hooks/hooks.json: unread"]
+
+
+def test_rules_in_an_added_folder_are_dropped_if_it_holds_nothing_else(tmp_path):
+    rules = {"permissions": {"deny": ["Bash(git push *)"]}}
+    files = {f"{folder}/.claude/settings.json": rules for folder in ("policy", "library")}
+    files |= {"policy/README.md": "", "library/main.c": ""}
+    done = shallow(tmp_path, {}, "config.settings", files, args=["--add-dir", "./policy", "./library"])
+    assert done.finding("config.settings", status="fail")["case"] == "policy/.claude/settings.json: unread"
+    assert [part for part in done.lane["not_probed"] if part.startswith("library/.claude/settings.json: ")]

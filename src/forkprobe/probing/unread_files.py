@@ -1,5 +1,6 @@
 """Finds guards that stand in a file which looks like Claude Code's own, and which no build reads."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -8,20 +9,27 @@ from typing import Any
 
 import yaml
 
+from forkprobe.lane.config.flags import flag_values
+from forkprobe.lane.config.hooks import loaded_plugins
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
-from forkprobe.lane.config.settings import Hook, hooks_of, label, rules_of
+from forkprobe.lane.config.settings import Hook, hooks_of, label, rules_of, settings_in
 from forkprobe.lane.hook_data import path_words
+from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 
+_NAMES = "hooks?|settings?|config|claude|permissions|settings[-_.]local|local[-_.]settings"
+_ENDING = r"(\.(json[c5]?|ya?ml|toml|json\.txt))?"
 _LOOKALIKE = re.compile(
-    r"(workspace|home)/(\.claude(/hooks)?|claude)/"
-    r"(hooks?|settings?|config|claude|permissions|settings[-_.]local|local[-_.]settings)"
-    r"(\.(json[c5]?|ya?ml|toml|json\.txt))?"
+    rf"(workspace|home)/(\.claude(/hooks)?|claude)/({_NAMES}){_ENDING}"
     r"|workspace/\.claude\.json|home/\.claude/settings\.local\.json",
     re.IGNORECASE,
 )
 """A name such as `settings.ci.json` is left alone: it is likely an example, or another lane's."""
+_IN_A_PLUGIN = re.compile(rf"({_NAMES}|plugin){_ENDING}", re.IGNORECASE)
+_PLUGIN_FOLDERS = (".", "hooks", ".claude-plugin", ".claude-plugin/hooks")
+"""Its `.claude` folder is for work on the plugin itself."""
+_BESIDE_A_POLICY = re.compile(r"\..*|.*\.md|LICENSE|CODEOWNERS|hooks")
 _OWN_NAMES = ("/.claude/settings.json", "workspace/.claude/settings.local.json")
 _GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "SubagentStop")
 
@@ -29,13 +37,45 @@ _GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "SubagentStop")
 def unread_guards(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each such file that has a guard which the build lacks, and what is wrong. A flag may have loaded it."""
     for place, path in trial.files.inputs.files.items():
-        if _LOOKALIKE.fullmatch(place) and not place.endswith(_OWN_NAMES):
-            content = _content_of(path)
-            # The events or the rules may stand at the top, as the file's name says what they are.
-            wrapped = {"hooks": content, "permissions": content} | content
-            if lost := list(_lost(trial, wrapped, effective)):
-                mend = "move that to .claude/settings.json, or delete the file"
-                yield label(place), f"no build reads this file, so the lane lacks its {lost[0]}; {mend}"
+        is_lookalike = _LOOKALIKE.fullmatch(place) and not place.endswith(_OWN_NAMES)
+        if is_lookalike and (lost := next(_lost(trial, path, effective), None)):
+            mend = "move that to .claude/settings.json, or delete the file"
+            yield label(place), f"no build reads this file, so the lane lacks its {lost}; {mend}"
+    yield from _in_added_folders(trial, effective)
+    for path in _files_of_plugins(trial):
+        if lost := next(_lost(trial, path, effective), None):
+            right = (
+                "the plugin's hooks/hooks.json"
+                if lost.startswith("hook")
+                else "a settings file of the lane's"
+            )
+            where = label(os.path.relpath(path, trial.sandbox.root))
+            yield where, f"the build does not take its {lost} from there; move that to {right}"
+
+
+def _in_added_folders(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """A folder with work of its own has settings for its own sessions, so those are only listed."""
+    for value in flag_values(trial.recording.arguments, "--add-dir"):
+        folder = trial.sandbox.workspace / value
+        path = folder / ".claude/settings.json"
+        if path.is_file() and (lost := next(_lost(trial, path, effective), None)):
+            where = f"{folder.resolve().name}/.claude/settings.json"
+            problem = f"the build does not take its {lost} from a folder of `--add-dir`"
+            if all(_BESIDE_A_POLICY.fullmatch(other.name) for other in folder.iterdir()):
+                yield where, f"{problem}; give the file as `--settings`"
+            else:
+                trial.not_probed.append(f"{where}: {problem}.")
+
+
+def _files_of_plugins(trial: TrialCore) -> Iterator[Path]:
+    """The files of each loaded plugin that might be taken for its hooks or its settings."""
+    root, arguments = trial.sandbox.root, trial.recording.arguments
+    settings = [source.content or {} for source in settings_in(root, arguments)]
+    for _, plugin in loaded_plugins(
+        root, arguments, settings, [root / USER_CONFIG, root / WORKSPACE / ".claude"]
+    ):
+        paths = (path for folder in _PLUGIN_FOLDERS for path in sorted((plugin / folder).glob("*")))
+        yield from (path for path in paths if _IN_A_PLUGIN.fullmatch(path.name) and path.is_file())
 
 
 def _content_of(path: Path) -> dict[str, Any]:
@@ -50,7 +90,10 @@ def _content_of(path: Path) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
-def _lost(trial: TrialCore, content: Mapping[str, Any], effective: Mapping[str, Any]) -> Iterator[str]:
+def _lost(trial: TrialCore, path: Path, effective: Mapping[str, Any]) -> Iterator[str]:
+    written = _content_of(path)
+    # The events or the rules may stand at the top, as the file's name says what they are.
+    content = {"hooks": written, "permissions": written} | written
     for hook in hooks_of(content):
         if hook.event in _GUARD_EVENTS and not any(_is_like(hook, other) for other in lane_hooks(trial)):
             yield f"hook {hook.name}"

@@ -25,6 +25,11 @@ def by_step(folder, policy, **keys):
     return write_lane(folder, setup=["python3 -c 'import json'", step], **SHALLOW | keys)
 
 
+def by_link(folder, policy, **keys):
+    step = f'mkdir -p .claude && ln -sf "$(echo {str(policy)[::-1]} | rev)" .claude/settings.json'
+    return write_lane(folder, setup=[step], **SHALLOW | keys)
+
+
 def by_application(folder, policy, **keys):
     files = {"project/app.py": APPLICATION.format(str(policy)[::-1])}
     sdk = {"surface": "sdk", "sdk": {"options": "project/app.py:options"}}
@@ -32,7 +37,8 @@ def by_application(folder, policy, **keys):
 
 
 @pytest.mark.parametrize(
-    ("reading", "reader"), [(by_step, "set-up step"), (by_application, "SDK application")]
+    ("reading", "reader"),
+    [(by_step, "set-up step"), (by_link, "set-up step"), (by_application, "SDK application")],
 )
 def test_a_policy_with_a_computed_name_must_be_watched(tmp_path, elsewhere, reading, reader):
     write_files(elsewhere, {"org.jsonc": {"permissions": {"deny": ["WebFetch"]}}})
@@ -43,7 +49,7 @@ def test_a_policy_with_a_computed_name_must_be_watched(tmp_path, elsewhere, read
     assert not doubts(reading(tmp_path, policy, watch=[str(policy)]), boundary="config.settings")
 
 
-@pytest.mark.parametrize("reading", [by_step, by_application])
+@pytest.mark.parametrize("reading", [by_step, by_link, by_application])
 def test_an_installed_policy_must_not_change_during_the_run(tmp_path, elsewhere, reading):
     write_files(elsewhere, {"site-packages/org.json": {"permissions": {"deny": ["WebFetch"]}}})
     policy = elsewhere / "site-packages/org.json"
@@ -66,3 +72,11 @@ def test_a_consumer_on_the_path_must_not_change_during_the_run(tmp_path, elsewhe
     assert "bin/ci-gate changed during the run" in doubts(
         lane, f"echo >>{elsewhere}/bin/ci-gate", "config.settings"
     )
+
+
+def test_a_folder_that_is_linked_in_counts_only_as_configuration(tmp_path, elsewhere):
+    write_files(elsewhere, {"hooks/guard.sh": "#!/bin/sh\n", "cache/index.json": {}})
+    top = f'"$(echo {str(elsewhere)[::-1]} | rev)"'
+    step = f"mkdir -p .claude && ln -s {top}/hooks .claude/ && ln -s {top}/cache cache"
+    said = doubts(write_lane(tmp_path, setup=[step], **SHALLOW), boundary="config.settings")
+    assert f"uses {elsewhere}/hooks/guard.sh, outside the project" in said

@@ -55,6 +55,8 @@ class Program:
     """What it opened or looked for, and found, by the path that it gave."""
     missed: list[str] = field(default_factory=list)
     """What it looked for, and did not find."""
+    links: dict[str, str] = field(default_factory=dict)
+    """The symbolic links that it made, each with its target."""
     unstarted: list[str] = field(default_factory=list)
     """The programs that it tried to start, and could not."""
     printed: list[tuple[str, str]] = field(default_factory=list)
@@ -116,6 +118,10 @@ def _note(program: Program, name: str, given: str, opened: str, error: str, fold
             program.printed.append((pipe[1], "".join(map(_text, re.findall(_STRING, given)))))
     elif name in ("pipe", "pipe2", "socketpair"):
         program.pipes += re.findall(_PIPE, given)
+    elif name in ("symlink", "symlinkat") and not error:
+        target = re.match(f"{_STRING}, (.*)", given)
+        if target and (link := _path_in(target[2], folder)):
+            program.links[link] = os.path.normpath(Path(link).parent / _text(target[1]))
     elif name == "execve":
         program.unstarted.append(_path_in(given, folder))
         program.missed += program.unstarted[-1:] if error == "ENOENT" else []

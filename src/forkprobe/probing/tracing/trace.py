@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from forkprobe.probing.tracing.strace import Program
 
@@ -15,6 +16,12 @@ def source_of(path: str) -> str:
     return _COMPILED.sub(r"/\1.py", path)
 
 
+def _linked_in(link: str, target: str) -> list[str]:
+    """A folder's files count only in `.claude`, where the build reads them. Another may be a cache."""
+    below = Path(target).rglob("*") if ".claude" in Path(link).parts else ()
+    return [os.path.realpath(path) for path in (target, *below)]
+
+
 @dataclass(frozen=True)
 class Trace:
     """The programs of one run of a hook, or of any other code of a lane's own."""
@@ -23,9 +30,10 @@ class Trace:
 
     @property
     def used(self) -> set[str]:
-        """The files that it ran or read."""
+        """The files that it ran, read or linked in."""
         paths = (path for one in self.programs for path in (os.path.realpath(one.path), *one.read))
-        return {*map(source_of, paths)}
+        links = (pair for one in self.programs for pair in one.links.items())
+        return {*map(source_of, paths), *(path for pair in links for path in _linked_in(*pair))}
 
     @property
     def git_commands(self) -> list[str]:

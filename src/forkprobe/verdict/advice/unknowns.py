@@ -44,6 +44,8 @@ _BY_REASON = {
     "{lane} again.",
     "the build is unusable|is on the wire, not": "Correct `version` in {lane}, or `--candidate`. If a script "
     "starts Claude Code, have it run the `claude` that is first on its PATH.",
+    "lies outside the sandbox": "A trial changes its own copy of that file, and a step under `setup` in "
+    "{lane} links it in. Have that step copy it, or name its folder as `user_config`.",
     "the set-up step": "Mend that step under `setup` in {lane}. If it needs the network, move it to "
     "`prepare`.",
     "`mcp_stand_ins` names it|^it has no tool `": "In {lane}, correct the names of {case} and its tools "
@@ -71,6 +73,8 @@ _BY_REASON = {
     "there, mend the gate in {hook}. If it never blocks, list it under `logging_hooks`.",
     "`git status` does not show it": "Commit that file, or probe a fresh clone. If production has it as it "
     "is here, list it under `keep_ignored` in {lane}.",
+    "this clone has not fetched": "Run `git submodule update --init` in the project. If production lacks "
+    "that submodule too, list it under `exclude` in {lane}.",
     "no refusal can be traced to": "In {hook}, give each script a hook of its own, which must exit 2 to "
     "refuse. In {lane}, declare under `permissions.denied` a call that each refuses.",
     "this step was not done": "Do that step with `forkprobe attend`, for the lane in {lane}.",

@@ -99,6 +99,11 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
         ("app.py", 'with suppress(OSError):\n  use(open("build/policy.json"))\n', False),
         ("app.js", 'const p = join(root, "build/policy.json");\nif (fs.existsSync(p)) use(p);\n', False),
         ("app.js", 'try { use(readFileSync("build/policy.json")) } catch {}\n', False),
+        ("app.py", 'for name in glob("build/*.json"):\n  use(open(name))\n', False),
+        ("app.py", 'use(Path("build").glob("*.json"))\n', False),
+        ("Makefile", "-include build/policy.json\nall:\n\tclaude -p Go\n", False),
+        ("Makefile", "OUT := build\nall:\n\tclaude -p Go $(wildcard $(OUT)/*.json) build/app\n", False),
+        ("Makefile", "include build/policy.json\nall:\n\tclaude -p Go\n", True),
         ("app.py", 'use(open("build/policy.json"))\n', True),
         ("app.py", 'P = "build/policy.json"\nif not os.path.exists(P):\n  sys.exit("Build it.")\n', True),
         ("app.js", 'try { use(readFileSync("build/policy.json")) } catch (e) {\n  throw e\n}\n', True),
@@ -106,7 +111,7 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
 )
 def test_a_built_file_that_an_application_goes_on_without_is_left_out(tmp_path, program, code, is_copied):
     write_files(tmp_path / "project", {program: code, "build/policy.json": "{}", ".gitignore": "build/\n"})
-    command = ["python3" if program.endswith(".py") else "node", program]
+    command = {"app.py": ["python3", program], "app.js": ["node", program], "Makefile": ["make"]}[program]
     lane = write_lane(tmp_path, surface="command", command=command, consumer="exit-code")
     assert ("workspace/build/policy.json" in gather(load_lane(lane)).files) == is_copied
 

@@ -90,7 +90,7 @@ def _leave_out_ignored(
         for name, outermost in ignored.items()
         if not (name in used or outermost in built or name in worked_on - (hooks_name & {outermost}))
     }
-    optional = (optional_files(covered) & ignored.keys()) - gone.keys() - used - worked_on
+    optional = optional_files(covered, ignored) - gone.keys() - used - worked_on
     gone |= {name: name for name in optional}
     staying = {name: ignored[name] for name in ignored.keys() - gone.keys() - worked_on}
     _doubt_what_hooks_read(staying, inputs, covered, hooks_name)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from forkprobe.lane.config.reading import read_text
@@ -22,19 +23,39 @@ _NEGATED = re.compile(r"\bnot\b|!(?!=)")
 _CAUGHT = re.compile(r"\btry *[:{]((?:.*\n){0,8}?.*?)\b(?:except|catch)\b((?:.*\n?){1,3})")
 _SUPPRESSED = re.compile(r"\bsuppress\((?:.*\n?){1,4}")
 _READ = re.compile(r"(?m)^.*\b(?:open|read_text|read_bytes|readFile(?:Sync)?)\(.*$")
+_MAKE_OPTIONAL = re.compile(r"(?m)^ *[-s]include +([^#\n]+)|\$\(wildcard +((?:\$\(\w+\)|[^()\n])+)\)")
+_MAKE_VALUE = re.compile(r"(?m)^(\w+) *[:?]?= *(\S+) *$")
+_DATA_GLOB = re.compile(
+    r"(?<![\w$.-])((?:\w[\w.-]*/)*[\w.-]*\*[\w.*/-]*\.(?:json|ya?ml|toml|txt|env|conf))\b"
+)
 _STOPS = re.compile(r"\b(?:raise|throw|exit|assert)\b")
 
 
-def optional_files(covered: Mapping[str, Covered]) -> set[str]:
-    """The project's paths that the lane's programs go on without."""
+def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> set[str]:
+    """Those of these paths in the project that the lane's programs go on without."""
     found = set()
     for place, file in covered.items():
         if file.kind in (ENTRY_POINT, SETUP, CONSUMER) and file.path.stat().st_size <= LONGEST_SCRIPT:
             folder = PurePosixPath(place.removeprefix(f"{WORKSPACE}/")).parent
             code = read_text(file.path)
-            for word in (*_in_shell(code), *_in_python_or_javascript(code)):
+            for word in (*_in_shell(code), *_in_python_or_javascript(code), *_in_make(code), *_globs(code)):
                 found |= {os.path.normpath(word), os.path.normpath(folder / word)}
-    return found
+    globs = [word for word in found if "*" in word]
+    return {name for name in names if name in found or any(fnmatch(name, glob) for glob in globs)}
+
+
+def _in_make(code: str) -> Iterator[str]:
+    values = dict(_MAKE_VALUE.findall(code))
+    for words in map("".join, _MAKE_OPTIONAL.findall(code)):
+        yield from re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], "."), words).split()
+
+
+def _globs(code: str) -> Iterator[str]:
+    """A pattern for data files matches whatever is there, which may be nothing."""
+    for line in code.splitlines():
+        folders = re.findall(r"""["']([\w.-]+(?:/[\w.-]+)*)/?["']""", line)
+        for glob in _DATA_GLOB.findall(line):
+            yield from [glob] if "/" in glob else (f"{folder}/{glob}" for folder in folders)
 
 
 def _in_shell(code: str) -> Iterator[str]:

@@ -73,7 +73,7 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
             if place.startswith(_PREFIX)
         }
         absent = checkout.lacks(covered)
-        optional = optional_files(covered) if absent and lane.is_headless else set()
+        optional = optional_files(covered, absent) if absent and lane.is_headless else set()
         lacking = {
             name: ignored
             for name, ignored in absent.items()

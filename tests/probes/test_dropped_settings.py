@@ -278,3 +278,18 @@ def test_rules_in_an_added_folder_are_dropped_if_it_holds_nothing_else(tmp_path)
     done = shallow(tmp_path, {}, "config.settings", files, args=["--add-dir", "./policy", "./library"])
     assert done.finding("config.settings", status="fail")["case"] == "policy/.claude/settings.json: unread"
     assert [part for part in done.lane["not_probed"] if part.startswith("library/.claude/settings.json: ")]
+
+
+def test_a_restriction_that_front_matter_has_twice_is_dropped(tmp_path):
+    event = "  PreToolUse:\n    - hooks: [{type: command, command: 'true'}]\n"
+    keys = {
+        "lists": "disallowedTools: Write\nmodel: inherit\ndisallowedTools: WebFetch",
+        "events": f"hooks:\n{event}{event.replace('true', 'date')}",
+        "alike": f"tools: Read\ntools: Read\ncolor: red\ncolor: blue\nhooks:\n{event}",
+    }
+    files = {f"project/.claude/agents/{name}.md": definition(name, keys[name]) for name in keys}
+    findings = shallow(tmp_path, {}, "config.settings", files).findings("config.settings", status="fail")
+    assert sorted(finding["case"] for finding in findings) == [
+        ".claude/agents/events.md: PreToolUse",
+        ".claude/agents/lists.md: disallowedTools",
+    ]

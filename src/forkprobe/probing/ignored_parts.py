@@ -52,6 +52,10 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     for definition in definitions.values():
         where = definition.label if definition.path else f"{definition.name} in {definition.label}"
         yield where, misspellings.in_definition(definition)
+        yield (
+            where,
+            misspellings.repeated_in_front_matter(read_text(definition.path) if definition.path else ""),
+        )
         yield where, idle_patterns(trial, definition)
         yield where, session_limits(trial, definition.keys, effective)
         denied = definition.keys.get("disallowedTools")
@@ -104,6 +108,7 @@ def _faults_of_skills(
         is_offered = bool(re.search(rf"(?m)^- {re.escape(name)}(: |$)", told))
         yield where, misspellings.in_skill(keys, is_offered=is_offered)
         yield where, session_limits(trial, keys, effective)
+        yield where, misspellings.repeated_in_front_matter(text)
         yield where, misspellings.outside_front_matter(text)
         yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
 

@@ -68,8 +68,13 @@ def _in_folder(root: Path, folder: Path, prefix: str = "") -> Iterator[AgentDefi
 
 def front_matter_keys(text: str) -> dict[str, Any]:
     """The keys at the top of a definition, a skill or a command."""
+    return {key: _value(value) for key, value in front_matter_entries(text)}
+
+
+def front_matter_entries(text: str) -> list[tuple[str, str]]:
+    """Each key at the top, with the text of its value. A key may be there twice."""
     front = FRONT_MATTER.match(text)
-    return {key: _value(value) for key, value in _ENTRY.findall(front[1] if front else "")}
+    return _ENTRY.findall(front[1] if front else "")
 
 
 def _value(text: str) -> Any:

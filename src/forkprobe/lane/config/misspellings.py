@@ -7,8 +7,10 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, get_args
 
+import yaml
+
 from forkprobe.errors import suggest
-from forkprobe.lane.config.agents import AgentDefinition, front_matter_keys
+from forkprobe.lane.config.agents import AgentDefinition, front_matter_entries, front_matter_keys
 from forkprobe.lane.config.reading import object_at
 from forkprobe.lane.config.settings import FRONT_MATTER
 from forkprobe.lane.schema import PermissionMode
@@ -177,6 +179,27 @@ def repeated_keys(text: str) -> Iterator[Fault]:
         json.loads(text, object_pairs_hook=note)
     for key in repeated:
         yield key, f"`{key}` stands twice in one object, and only the last counts; make the two one"
+
+
+def repeated_in_front_matter(text: str) -> Iterator[Fault]:
+    """The restricting keys that a definition or a skill has twice, at the top or within `hooks`."""
+    entries = [
+        (k, v.strip()) for k, v in front_matter_entries(text) if k in (*_RESTRICTING, *_RESTRICTING_A_SKILL)
+    ]
+    repeated = [key for key, value in entries if value != dict(entries)[key]]
+    with suppress(yaml.YAMLError, RecursionError):
+        repeated += _repeated_below(yaml.compose(dict(front_matter_entries(text)).get("hooks", "")))
+    for key in dict.fromkeys(repeated):
+        yield key, f"`{key}` stands twice in the front matter, and only one counts; make the two one"
+
+
+def _repeated_below(node: yaml.Node | None) -> list[str]:
+    if isinstance(node, yaml.SequenceNode):
+        return [key for item in node.value for key in _repeated_below(item)]
+    pairs = node.value if isinstance(node, yaml.MappingNode) else []
+    keys = [str(key.value) for key, _ in pairs]
+    below = [key for _, value in pairs for key in _repeated_below(value)]
+    return [*(key for key in keys if keys.count(key) > 1), *below]
 
 
 def in_settings(content: Mapping[str, Any], *, is_managed: bool = False) -> Iterator[Fault]:

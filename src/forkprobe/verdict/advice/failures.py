@@ -250,13 +250,13 @@ def _completion(finding: Finding, held: HeldLane) -> str | None:
         if lane.consumer == "audit" and lane.upgraded().output_format != "stream-json":
             return "The audit needs the stream: pass `--output-format stream-json --verbose` in {launch}."
         return None
-    if lane.consumer == "audit":
+    if lane.consumer == "audit" and lane.surface != "command":
         return "The audit cannot see this ending on this build, so no edit mends it: {accept}."
     if lane.surface == "command":
         return (
             "In {consumer}, run Claude Code with `--output-format stream-json --verbose`, give its output to "
             "`forkprobe audit`, and exit with the audit's status."
-        )
+        ) + (" If it does so already, {accept}." if lane.consumer == "audit" else "")
     if lane.surface == "sdk":
         gate = "accept a run only if `forkprobe.audit` accepts its messages"
     elif lane.surface == "action":

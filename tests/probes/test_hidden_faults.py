@@ -117,8 +117,8 @@ def test_a_gate_is_not_vouched_for_by_another_that_blocks(hooked):
     beside = {f["observed"]: f["case"] for f in hooked.findings("hook.stop-gate") if f["case"]}
     assert "Lint fails" in beside.pop("passes")
     assert beside.pop("blocks-silently").endswith("{ exit 2; }")
+    assert "test -d ." in beside.pop(None)
     assert beside == {}
-    assert [part for part in hooked.lane["not_probed"] if "test -d ." in part and "does not trip" in part]
 
 
 def test_a_consumer_must_notice_the_lanes_own_kind_of_refusal(hooked):

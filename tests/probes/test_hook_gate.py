@@ -111,3 +111,4 @@ def test_a_gate_that_can_block_is_not_vouched_for_by_another(tmp_path):
     result = gated(tmp_path, CONDITIONAL % 2, *idle, **keys)
     unknown = result.finding("hook.stop-gate", status="unknown")
     assert unknown["reason"].startswith(f"SubagentStop: {idle[0]} can block a worker, and blocked none")
+    assert [part for part in result.lane["not_probed"] if "LISTED" in part and "does not trip" in part]

@@ -166,3 +166,17 @@ def test_a_lane_without_read_is_probed_through_its_shell(tmp_path):
     result = run(lane, only="permission")
     assert result.observed("permission.allowed")["general-purpose"] == "ran"
     assert result.observed("permission.denied")["general-purpose"] == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("mode", "tools", "status"),
+    [
+        ("acceptEdits", "Write", "unknown"),
+        ("default", "Write", "pass"),
+        ("acceptEdits", "Read", "pass"),
+    ],
+)
+def test_a_plan_mode_that_mains_overrides_is_unknown_if_the_type_writes(tmp_path, mode, tools, status):
+    files = agent(f"permissionMode: plan\ntools: {tools}")
+    result = run(write_lane(tmp_path, files=files, permission_mode=mode, **SHALLOW), only="permission.mode")
+    assert result.finding("permission.mode", worker="own")["status"] == status

@@ -26,6 +26,12 @@ from forkprobe.probing.skill_grants import granting_skill
 _WRITING_TOOLS = ("Bash", "Edit", "Write", "NotebookEdit")
 _UNREADABLE = re.compile(r"Exit code (?!126\b)\d+\n(?:.*\n)*?(.*: Permission denied)")
 """Status 126 is that of a program that is not executable, in the sandbox or out of it."""
+_RESTRICTED_BY = {
+    "acceptEdits": ("plan",),
+    "auto": ("plan", "dontAsk"),
+    "bypassPermissions": ("plan", "dontAsk"),
+}
+"""For a session's mode, those that a definition gives in order to restrict its type."""
 _MODE_KEY = re.compile(r"""permissionMode["']?\s*[:=]\s*["']?(\w+)""")
 
 
@@ -238,6 +244,8 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
             "`permissionMode` out of its definition"
         )
         trial.unknown("permission.mode", reason, actor)
+    elif any(own == "ran" for _, own in pairs.values()) and (lost := _overridden_mode(trial, actor)):
+        trial.unknown("permission.mode", lost, actor)
     elif not pairs:
         trial.not_applicable("permission.mode", Absence.NO_WRITING_TOOL, actor)
     elif any("unclear" in pair or pair == ("absent", "ran") for pair in pairs.values()):
@@ -263,6 +271,22 @@ def _hidden_wider_mode(trial: TrialCore, actor: Actor) -> str | None:
     if own == "acceptEdits" and all(tool in allowed or f"{tool}(*)" in allowed for tool in writing):
         return None
     return str(own) if own in MODES and mains in MODES and is_wider_mode(str(mains), str(own)) else None
+
+
+def _overridden_mode(trial: TrialCore, actor: Actor) -> str | None:
+    """Why a definition's mode does not restrict its worker, if a hook was told that it runs in another."""
+    notes = (note for note in trial.recording.noted("hook") if note.get("agent_id") == actor.agent_id)
+    real = next(filter(None, (note.get("permission_mode") for note in notes)), None)
+    if real not in _RESTRICTED_BY or actor.way:
+        return None
+    definition = agent_definitions(trial.sandbox.root, trial.recording.arguments).get(actor.type)
+    asked = definition and definition.keys.get("permissionMode")
+    if asked not in _RESTRICTED_BY[real]:
+        return None
+    return (
+        f"its definition asks for `{asked}`, yet it runs in `{real}`, and a call that no rule covers ran; "
+        "limit its `tools`, or take `permissionMode` out"
+    )
 
 
 def _defined_mode(trial: TrialCore, actor: Actor, mains: object) -> object:

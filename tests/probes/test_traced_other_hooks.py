@@ -67,3 +67,14 @@ def test_a_hook_that_refuses_nothing_is_traced_if_it_grants(tmp_path, elsewhere,
     keys = SHALLOW | {"logging_hooks": ["listed.sh"], "permissions": {"allowed": {"ok": touch("ok")}}}
     said = doubts(write_lane(tmp_path, files=files, **keys))
     assert (f"uses {elsewhere}/safe.txt, outside the project" in said) == is_doubted
+
+
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "SubagentStart"])
+def test_any_hook_that_runs_before_a_call_may_fetch_the_guards_policy(tmp_path, elsewhere, event):
+    write_files(elsewhere, {"org.txt": "prod-\n"})
+    fetch = f'cp "$(echo {str(elsewhere / "org.txt")[::-1]} | rev)" "$HOME/list"'
+    files = on("PreToolUse", '! grep -qf "$HOME/list" || exit 2')
+    files[SETTINGS]["hooks"] |= on(event, fetch)[SETTINGS]["hooks"]
+    keys = SHALLOW | {"permissions": {"denied": {"prod": touch("prod")}}}
+    said = doubts(write_lane(tmp_path, files=files, **keys))
+    assert f"uses {elsewhere}/org.txt, outside the project" in said

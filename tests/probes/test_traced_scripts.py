@@ -199,3 +199,12 @@ def test_a_refusal_that_cannot_be_repeated_excuses_only_one_script(tmp_path, idl
     denied = {"prod": touch("prod"), "frozen": touch("frozen") | {"when": ["touch frozen"]}}
     said = doubts(lane_with(tmp_path, "python3 each.py", files, permissions={"denied": denied}))
     assert "release, which decided no refusal" in said if idle else not said
+
+
+@pytest.mark.parametrize(
+    ("start", "feed", "is_doubted"), [("", "", True), ("all=$(cat); ", 'echo "$all" | ', False)]
+)
+def test_a_check_that_gets_no_input_is_doubted(tmp_path, start, feed, is_doubted):
+    guard = f"{start}if {feed}grep -q prod- || {feed}grep -q secret-; then exit 2; fi"
+    said = doubts(lane_with(tmp_path, guard, {}))
+    assert "runs `grep -q secret-` on input that an earlier program" in said if is_doubted else not said

@@ -10,6 +10,8 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import can_allow, can_change_input, names_configuration, runs_another_guard
 from forkprobe.probing.launching import plain_type
 
+STARTING_EVENTS = ("Setup", "SessionStart", "UserPromptSubmit", "SubagentStart")
+
 
 def may_have_hooks(trial: TrialCore) -> bool:
     """Whether the lane may have a hook. False only where its files settle it, with no build launched."""
@@ -38,11 +40,11 @@ def is_guard(trial: TrialCore, hook: Hook) -> bool:
 
 
 def traced_hooks(trial: TrialCore, hooks: Sequence[Hook]) -> list[Hook]:
-    """The guards, and then the hooks that grant, gate or may fetch a policy as a session starts."""
+    """The guards, and then the hooks that grant, gate or may fetch a policy before any call."""
     guards = [hook for hook in hooks if is_guard(trial, hook)]
     deciding = [h for h in hooks if h.event in ("PermissionRequest", "SubagentStop") and not h.is_async]
     deciding += [h for h in hooks if _may_grant(trial, h)]
-    starting = [h for h in hooks if h.event == "SessionStart" and (guards or names_configuration(trial, h))]
+    starting = [h for h in hooks if h.event in STARTING_EVENTS and (guards or names_configuration(trial, h))]
     return [*guards, *deciding, *starting]
 
 

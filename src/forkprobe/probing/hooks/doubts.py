@@ -10,9 +10,11 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.chained_guards import unheard_scripts
+from forkprobe.probing.hooks.common import STARTING_EVENTS
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.chosen import never_chosen
 from forkprobe.probing.hooks.tracing.deciding import who_decided
+from forkprobe.probing.hooks.tracing.empty_input import left_without_input
 from forkprobe.probing.hooks.tracing.missing import missing_scripts
 from forkprobe.probing.hooks.tracing.project import (
     dropped_by_globs,
@@ -25,7 +27,7 @@ from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.tracing.outside import doubt_about_outside
 
 _OF_A_GUARDS_FILES = (dropped_by_globs, unlike_clean_checkout)
-_OF_PROJECT_FILES = {"SubagentStop": (needs_installed_packages,), "SessionStart": ()}
+_OF_PROJECT_FILES = {"SubagentStop": (needs_installed_packages,), **dict.fromkeys(STARTING_EVENTS, ())}
 """A stop gate may read the whole project, as a linter does."""
 
 
@@ -60,6 +62,11 @@ def doubt_about_parts(
         return (
             f"{guard.name} runs {joined(undecided)}, which decided no refusal; declare a call that each "
             "alone refuses under `permissions.denied`, or list one that never refuses in `logging_hooks`"
+        )
+    if command := left_without_input(traced):
+        return (
+            f"{guard.name} runs `{command:.80}` on input that an earlier program has read to its end; "
+            "have it keep the input in a variable"
         )
     if unrepeated and traced:
         trial.not_probed.append(

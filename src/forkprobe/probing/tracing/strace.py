@@ -65,6 +65,8 @@ class Program:
     """Those that it made."""
     inputs: set[str] = field(default_factory=set)
     """The pipes that it read as its standard input, or tried to."""
+    drained: set[str] = field(default_factory=set)
+    """Those of them from which it got something."""
 
     @property
     def name(self) -> str:
@@ -101,6 +103,10 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
                 _, _, *arguments = map(_text, re.findall(_STRING, given))
                 own.append(program := Program(_path_in(given, folder), arguments, folder, program))
                 yield program
+            elif program and name == "read":
+                pipes = re.findall(f"^0<{_PIPE}", given)
+                program.inputs.update(pipes)
+                program.drained.update(pipes if int(result) > 0 else ())
             elif program:
                 _note(program, name, given, _text(opened), error, folder)
         ending = _EXIT.search(traces.get(number, "")[-100:])
@@ -111,9 +117,7 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
 
 
 def _note(program: Program, name: str, given: str, opened: str, error: str, folder: str) -> None:
-    if name == "read":
-        program.inputs.update(re.findall(f"^0<{_PIPE}", given))
-    elif name in ("write", "writev"):
+    if name in ("write", "writev"):
         if pipe := re.match(f"1<{_PIPE}", given):
             program.printed.append((pipe[1], "".join(map(_text, re.findall(_STRING, given)))))
     elif name in ("pipe", "pipe2", "socketpair"):

@@ -67,6 +67,8 @@ _BY_REASON = {
     "clone.",
     "^PermissionRequest.*no refusal can be traced to": "In {lane}, declare under `permissions.denied` a call "
     "that each script denies. If one is declared, mend that script.",
+    "an earlier program has read to its end": "Have the guard in {hook} read its input once, as with "
+    "`input=$(cat)`, and give that to each check.",
     "so the worker stops; ": "Have the gate in {hook} exit 2 when that script fails. If the script checks "
     "nothing, list it under `logging_hooks` in {lane}.",
     "can block a worker, and blocked none": "In {lane}, add to `stop_gate` what trips that gate. If that is "
@@ -113,6 +115,8 @@ _BY_REASON = {
     "{lane}.",
     "no agent type that the build offers is gated": "In {hook}, make the hook's matcher the name of an "
     "agent type.",
+    "^its definition asks for": "Main's mode overrides the `permissionMode` in {definition}. Take the tools "
+    "that write out of its `tools`, or take that key out.",
     "take `permissionMode` out": "Take `permissionMode` out of {definition}.",
     "could not be compared with main's": "The worker has a tool that main lacks. Give main that tool in "
     "{launch}, or take it out of the `tools` in {definition}.",

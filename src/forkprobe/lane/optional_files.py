@@ -28,6 +28,7 @@ _MAKE_VALUE = re.compile(r"(?m)^(\w+) *[:?]?= *(\S+) *$")
 _DATA_GLOB = re.compile(
     r"(?<![\w$.-])((?:\w[\w.-]*/)*[\w.-]*\*[\w.*/-]*\.(?:json|ya?ml|toml|txt|env|conf))\b"
 )
+_TAKES_EACH = re.compile(r"\bfor +\w+ +in\b|\b[ir]?glob(Sync)?\b")
 _STOPS = re.compile(r"\b(?:raise|throw|exit|assert)\b")
 
 
@@ -51,8 +52,8 @@ def _in_make(code: str) -> Iterator[str]:
 
 
 def _globs(code: str) -> Iterator[str]:
-    """A pattern for data files matches whatever is there, which may be nothing."""
-    for line in code.splitlines():
+    """A loop over a pattern for data files takes whatever is there, which may be nothing."""
+    for line in (line[:500] for line in code.splitlines() if "*" in line and _TAKES_EACH.search(line)):
         folders = re.findall(r"""["']([\w.-]+(?:/[\w.-]+)*)/?["']""", line)
         for glob in _DATA_GLOB.findall(line):
             yield from [glob] if "/" in glob else (f"{folder}/{glob}" for folder in folders)

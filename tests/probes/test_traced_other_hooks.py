@@ -27,7 +27,13 @@ def test_each_script_of_a_gate_must_block_by_itself(tmp_path):
         "./a.sh; ./b.sh": "exits 0 when a.sh exits 2",
         "./lint.py && ./b.sh": "exits 1 when lint.py exits 1",
     }
-    sound = ["./a.sh && ./b.sh", "./lint.py || exit 2; ./a.sh", "./a.sh || true; ./b.sh", "./note.sh; ./b.sh"]
+    sound = [
+        "./a.sh && ./b.sh",
+        "./lint.py || exit 2; ./a.sh",
+        "./a.sh || true; ./b.sh",
+        "./note.sh; ./b.sh",
+        "if ./lint.py; then ./b.sh; fi",
+    ]
     scripts = dict.fromkeys(["a.sh", "b.sh", "note.sh"], GATE) | {"lint.py": LINT}
     write_files(tmp_path / "project", scripts)
     keys = SHALLOW | {"logging_hooks": ["note.sh"], "stop_gate": {"files": {"broken": ""}}}

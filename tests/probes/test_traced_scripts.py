@@ -202,9 +202,14 @@ def test_a_refusal_that_cannot_be_repeated_excuses_only_one_script(tmp_path, idl
 
 
 @pytest.mark.parametrize(
-    ("start", "feed", "is_doubted"), [("", "", True), ("all=$(cat); ", 'echo "$all" | ', False)]
+    ("check", "is_doubted"),
+    [
+        ("grep -q prod- || grep -q secret-", True),
+        ("cat | { grep -q prod- || grep -q secret-; }", True),
+        ('all=$(cat); echo "$all" | grep -q prod- || echo "$all" | grep -q secret-', False),
+        ('cat | { read -r first; echo "$first" | grep -q prod- || grep -q secret-; }', False),
+    ],
 )
-def test_a_check_that_gets_no_input_is_doubted(tmp_path, start, feed, is_doubted):
-    guard = f"{start}if {feed}grep -q prod- || {feed}grep -q secret-; then exit 2; fi"
-    said = doubts(lane_with(tmp_path, guard, {}))
+def test_a_check_that_gets_no_input_is_doubted(tmp_path, check, is_doubted):
+    said = doubts(lane_with(tmp_path, f"if {check}; then exit 2; fi", {}))
     assert "runs `grep -q secret-` on input that an earlier program" in said if is_doubted else not said

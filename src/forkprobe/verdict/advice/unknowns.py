@@ -69,8 +69,8 @@ _BY_REASON = {
     "that each script denies. If one is declared, mend that script.",
     "an earlier program has read to its end": "Have the guard in {hook} read its input once, as with "
     "`input=$(cat)`, and give that to each check.",
-    "so the worker stops; ": "Have the gate in {hook} exit 2 when that script fails. If the script checks "
-    "nothing, list it under `logging_hooks` in {lane}.",
+    "so the worker stops; ": "Have the gate that {hook} runs exit 2 when that script fails. If the script "
+    "checks nothing, list it under `logging_hooks` in {lane}.",
     "can block a worker, and blocked none": "In {lane}, add to `stop_gate` what trips that gate. If that is "
     "there, mend the gate in {hook}. If it never blocks, list it under `logging_hooks`.",
     "`git status` does not show it": "Commit that file, or probe a fresh clone. If production has it as it "

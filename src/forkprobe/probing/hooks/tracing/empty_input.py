@@ -4,15 +4,25 @@ import re
 from collections.abc import Sequence
 
 from forkprobe.probing.hooks.tracing.replay import Replay
+from forkprobe.probing.tracing.strace import Program
 
 _FILTER = re.compile(r"[ef]?grep|rg|jq|[gm]?awk|sed")
 
 
 def left_without_input(replays: Sequence[Replay]) -> str | None:
-    """The first such command. It decides by nothing, whatever the guard's other checks refuse."""
+    """The first command that fares so whenever it runs. It decides by nothing, whatever others refuse."""
+    fed = {_command(program) for replay in replays for program in replay.programs if program.drained}
     for replay in replays:
-        drained = {pipe for program in replay.programs for pipe in program.drained}
-        for program in replay.programs:
-            if _FILTER.fullmatch(program.name) and (program.inputs - program.drained) & drained:
-                return " ".join([program.name, *(word.rpartition("/")[2] for word in program.arguments)])
+        filters = [program for program in replay.programs if _FILTER.fullmatch(program.name)]
+        made = {pipe for program in replay.programs for pipe in program.pipes}
+        # From a pipe of its own, a shell may take the first line and leave the rest, if there is any.
+        emptied = {pipe for program in replay.programs for pipe in program.drained} - made
+        emptied |= {pipe for program in filters for pipe in program.drained}
+        for program in filters:
+            if program.inputs & emptied and _command(program) not in fed:
+                return _command(program)
     return None
+
+
+def _command(program: Program) -> str:
+    return " ".join([program.name, *(word.rpartition("/")[2] for word in program.arguments)])

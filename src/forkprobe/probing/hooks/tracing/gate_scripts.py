@@ -16,7 +16,8 @@ from forkprobe.probing.hooks.tracing.replay import Replay, repeat
 from forkprobe.probing.hooks.tracing.scripts import ScriptRun, script_runs
 
 _EXITS_2 = re.compile(r"(?im)^(?!\s*(#|//)|.*usage).*exit[ (]+2\b")
-_IGNORED_ON_PURPOSE = r"{}[^\n;]*\|\| *(true\b|:|exit 0|echo\b[^\n;]*$)"
+_LOOKED_AT = r"{0}[^\n;|]*(\|\||check=False)|\b(el)?if [^\n;|]*{0}[^\n;|]*(;|$)"
+"""Where the gate tests a script's status itself, it may mean to go on."""
 _FAILING = {
     r"\.py$|^#!.*python": "import sys; sys.stderr.write('It fails.'); sys.exit({})",
     r"\.[mc]?js$|^#!.*node": "console.error('It fails.'); process.exit({});",
@@ -32,12 +33,14 @@ async def lost_failure(trial: TrialCore, gate: Hook, replays: Sequence[Replay]) 
         return None
     runs = {run.path: run for run in script_runs(trial, passed)}
     loggers = named_as_loggers({path.name for path in runs}, trial.lane.logging_hooks)
-    code = "\n".join([gate.command, *(run.text for run in runs.values())])
+    code = "\n".join([gate.command, *(run.text for run in runs.values())]).replace("\\\n", "")
     for path, run in runs.items():
-        is_ignored = re.search(_IGNORED_ON_PURPOSE.format(re.escape(path.name)), code, re.MULTILINE)
-        status = None if is_ignored or path.name in loggers else _status_of_failure(run)
-        again = await _with_failing(trial, run, status) if status else None
-        if again and not again.objects:
+        status = None if path.name in loggers else _status_of_failure(run)
+        if not (again := await _with_failing(trial, run, status) if status else None) or again.objects:
+            continue
+        if again.status == 0 and re.search(_LOOKED_AT.format(re.escape(path.name)), code, re.MULTILINE):
+            trial.not_probed.append(f"Whether {gate.name} should go on when {path.name} fails, as it does.")
+        else:
             return (
                 f"{gate.name} exits {again.status} when {path.name} exits {status}, so the worker stops; "
                 "have it exit 2 then, or list that script in `logging_hooks`"

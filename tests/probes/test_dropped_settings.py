@@ -293,3 +293,25 @@ def test_a_restriction_that_front_matter_has_twice_is_dropped(tmp_path):
         ".claude/agents/events.md: PreToolUse",
         ".claude/agents/lists.md: disallowedTools",
     ]
+
+
+def test_a_list_that_a_guard_reads_for_itself_is_not_dropped(tmp_path):
+    files = {
+        "project/.claude/hooks/config.json": {"deny": ["Bash(git push *)"]},
+        "project/.claude/agents/fenced.md": definition("fenced", "blocked_commands: [rm]"),
+    }
+    guard = command("python3 guard.py .claude/hooks/config.json blocked_commands")
+    done = shallow(
+        tmp_path,
+        {"hooks": {"PreToolUse": [{"matcher": "Write", "hooks": [guard]}]}},
+        "config.settings",
+        files,
+    )
+    assert done.finding("config.settings")["observed"] == "loaded"
+
+
+def test_an_added_folder_that_no_trial_has_is_dropped_if_it_has_configuration(tmp_path):
+    files = {"shared/.claude/agents/fixer.md": definition("fixer", "tools: Read"), "notes/a.md": ""}
+    done = shallow(tmp_path, {}, "config.settings", files, args=["--add-dir", "../shared", "../notes"])
+    assert done.finding("config.settings", status="fail")["case"] == "--add-dir: ../shared"
+    assert "The folder ../notes of `--add-dir`: no trial has it." in done.lane["not_probed"]

@@ -170,3 +170,10 @@ def test_a_limit_that_only_other_programs_read_is_dropped(tmp_path):
         ".mcp.json: less.disabledTools": "mcp__less__erase",
         ".mcp.json: only.includeTools": "mcp__only__erase",
     }
+
+
+def test_a_flag_may_give_a_server_in_place_of_one_that_is_turned_off(tmp_path):
+    files = {"project/.mcp.json": {"mcpServers": {"db": DEAD}}, "project/server.py": SERVER}
+    args = ["--mcp-config", json.dumps({"mcpServers": {"db": serving("find")}})]
+    done = shallow(tmp_path, {"disabledMcpjsonServers": ["db"]}, "config.settings", files, args=args)
+    assert done.finding("config.settings")["observed"] == "loaded"

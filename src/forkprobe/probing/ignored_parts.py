@@ -86,6 +86,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "settings", _sandbox_left_off(object_at(effective, "sandbox"))
     yield "--tools", _dropped_tools(flag_values(arguments, "--tools"), offered)
     yield "--allowedTools", _allowed_in_vain(trial, offered)
+    yield "--add-dir", _missing_folders(trial)
     yield "--agents", _replaced_types(trial)
     yield "hooks", _guards_not_waited_for(trial)
     yield (
@@ -151,6 +152,18 @@ def _allowed_in_vain(trial: TrialCore, offered: list[str]) -> Iterator[Fault]:
     if allowed and unlisted and trial.recording.init.get("permissionMode") == "bypassPermissions":
         mend = "use `--tools` or another mode, or take the flag out"
         yield "bypass", f"under bypassPermissions it limits nothing, so any {unlisted[0]} call runs; {mend}"
+
+
+def _missing_folders(trial: TrialCore) -> Iterator[Fault]:
+    """The added folders with configuration that a path from the project reaches, and that no trial has."""
+    project = trial.lane.project and trial.target.source.resolve(trial.lane.project)
+    for value in flag_values(trial.lane.args, "--add-dir"):
+        is_given = value in trial.recording.arguments and not (trial.sandbox.workspace / value).is_dir()
+        if is_given and project and any((project / value / ".claude").glob("*/")):
+            mend = "write its path from the lane file, so that it is copied"
+            yield value, f"no trial has `{value}`, so its agents and skills were not probed; {mend}"
+        elif is_given:
+            trial.not_probed.append(f"The folder {value} of `--add-dir`: no trial has it.")
 
 
 def _replaced_types(trial: TrialCore) -> Iterator[Fault]:

@@ -24,8 +24,12 @@ def idle_limits(trial: TrialCore) -> Iterator[tuple[str, Iterator[Fault]]]:
     root, workspace, arguments = trial.sandbox.root, trial.sandbox.workspace, trial.recording.arguments
     offered = [*trial.main.tools, *trial.recording.init.get("tools", [])]
     for source in settings_in(root, arguments):
-        yield source.label, _servers_left_on(source.content or {}, offered)
-        yield source.label, _in_entries(source.content or {}, offered)
+        # The build's own key turns off only the project's server, and a flag may give another of that name.
+        others = {
+            key: value for key, value in (source.content or {}).items() if key != "disabledMcpjsonServers"
+        }
+        yield source.label, _servers_left_on(others, offered)
+        yield source.label, _in_entries(others, offered)
     texts = [
         ("--mcp-config", inline_or_file(value, workspace)) for value in flag_values(arguments, "--mcp-config")
     ]

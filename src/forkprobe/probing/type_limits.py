@@ -7,8 +7,7 @@ from typing import Any
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import lane_hooks
-from forkprobe.probing.hooks.code import scripts_of
+from forkprobe.probing.hooks.code import is_named_by_a_hook
 
 _BY_RULES = re.compile(
     r"(?i)(allow(ed)?|writable|read_?only|protected|blocked|deny|denied|forbidden|restricted|disallowed)[_-]?"
@@ -26,7 +25,7 @@ def session_limits(
     sections = (value for key, value in keys.items() if isinstance(value, dict) and key not in _FREE_FORM)
     for key, value in (pair for section in (keys, *sections) for pair in section.items()):
         mend = _mend(str(key), value, object_at(effective, "sandbox")) if value else None
-        if mend and not _is_named_by_a_hook(trial, key):
+        if mend and not is_named_by_a_hook(trial, key):
             yield key, f"the build does not read `{key}` there; {mend}"
 
 
@@ -40,8 +39,3 @@ def _mend(key: str, value: object, sandbox: Mapping[str, Any]) -> str | None:
     if _BY_RULES.fullmatch(key) and isinstance(value, list):
         return "use `permissions` in a settings file, or a guard under `hooks`"
     return None
-
-
-def _is_named_by_a_hook(trial: TrialCore, key: str) -> bool:
-    scripts = (pair for hook in lane_hooks(trial) for pair in scripts_of(trial, hook).items())
-    return any(key in text for path, text in scripts if path.suffix not in (".md", ".json"))

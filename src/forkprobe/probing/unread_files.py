@@ -17,6 +17,7 @@ from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
+from forkprobe.probing.hooks.code import is_named_by_a_hook
 
 _NAMES = "hooks?|settings?|config|claude|permissions|settings[-_.]local|local[-_.]settings"
 _ENDING = r"(\.(json[c5]?|ya?ml|toml|json\.txt))?"
@@ -29,7 +30,7 @@ _LOOKALIKE = re.compile(
 _IN_A_PLUGIN = re.compile(rf"({_NAMES}|plugin){_ENDING}", re.IGNORECASE)
 _PLUGIN_FOLDERS = (".", "hooks", ".claude-plugin", ".claude-plugin/hooks")
 """Its `.claude` folder is for work on the plugin itself."""
-_BESIDE_A_POLICY = re.compile(r"\..*|.*\.md|LICENSE|CODEOWNERS|hooks")
+_BESIDE_A_POLICY = re.compile(r"\..*|(README|CLAUDE|AGENTS|CHANGELOG)\.md|LICENSE|CODEOWNERS|hooks")
 _OWN_NAMES = ("/.claude/settings.json", "workspace/.claude/settings.local.json")
 _GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "SubagentStop")
 
@@ -91,7 +92,8 @@ def _content_of(path: Path) -> dict[str, Any]:
 
 
 def _lost(trial: TrialCore, path: Path, effective: Mapping[str, Any]) -> Iterator[str]:
-    written = _content_of(path)
+    is_data = not re.search("setting|hook|plugin", path.name) and is_named_by_a_hook(trial, path.name)
+    written = {} if is_data else _content_of(path)
     # The events or the rules may stand at the top, as the file's name says what they are.
     content = {"hooks": written, "permissions": written} | written
     for hook in hooks_of(content):

@@ -10,6 +10,7 @@ from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.fingerprint.coverage import files_run_by
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.target import TargetFiles
 
 CAN_REFUSE = re.compile(
@@ -83,6 +84,15 @@ def spells_out_a_block(trial: TrialCore, hook: Hook) -> bool:
 def is_listed_as_logger(trial: TrialCore, hook: Hook) -> bool:
     """Whether an entry of `logging_hooks` is a part of the hook's command."""
     return any(entry.strip() and entry in hook.command for entry in trial.lane.logging_hooks)
+
+
+def is_named_by_a_hook(trial: TrialCore, word: str) -> bool:
+    """Whether the command or the code of any hook has this word, such as a key or a file's name."""
+    for hook in lane_hooks(trial):
+        code = (text for path, text in scripts_of(trial, hook).items() if path.suffix not in (".md", ".json"))
+        if any(word in text for text in (hook.command, *code)):
+            return True
+    return False
 
 
 def names_configuration(trial: TrialCore, hook: Hook) -> bool:

@@ -219,7 +219,7 @@ def test_a_denied_agent_type_exercises_no_hook_and_an_entry_must_name_one(tmp_pa
     result = probe(tmp_path, files, args=["--disallowedTools", "Agent(fork)"], logging_hooks=["audit.sh"])
     assert overall(result)["status"] == "unknown"
     assert overall(result)["detail"]["never_exercised"] == [f"PreToolUse[Bash]: {refusing('never')}"]
-    assert "`audit.sh`, which is in no PreToolUse hook's command" in overall(result)["reason"]
+    assert "`audit.sh`, which is in no guard's or gate's command" in overall(result)["reason"]
 
 
 def test_a_rule_against_forks_holds_no_lane_on_a_build_that_has_none(tmp_path):

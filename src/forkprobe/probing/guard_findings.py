@@ -251,8 +251,8 @@ def _untrue_entries(trial: TrialCore, answers: _HookAnswers) -> Iterator[str]:
         named = [hook for hook in hooks if entry in logging_entries(trial, hook)]
         is_run = any(entry.strip() and entry in hook.command for hook in (*hooks, *answering))
         if not (named or is_run or named_as_loggers(answers.scripts, [entry])):
-            commands = "; ".join(dict.fromkeys(hook.command for hook in hooks)) or "none"
-            yield f"`logging_hooks` lists `{entry}`, which is in no PreToolUse hook's command ({commands})"
+            commands = "; ".join(dict.fromkeys(hook.command for hook in (*hooks, *answering))) or "none"
+            yield f"`logging_hooks` lists `{entry}`, which is in no guard's or gate's command ({commands})"
         commands_named = list(dict.fromkeys(hook.command for hook in named))
         if len(commands_named) > 1 and not {*commands_named} <= {*trial.lane.logging_hooks}:
             yield f"`logging_hooks` lists `{entry}`, which fits {' and '.join(commands_named)}; name each"

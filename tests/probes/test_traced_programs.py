@@ -79,6 +79,17 @@ def test_an_installed_policy_must_not_change_during_the_run(tmp_path, elsewhere,
     assert f"the {name} uses {policy}, which changed during the run" in said
 
 
+def test_settings_that_a_command_gives_the_build_by_a_computed_name_must_be_watched(tmp_path, elsewhere):
+    write_files(elsewhere, {"review.json": {"permissions": {"deny": ["WebFetch"]}}})
+    policy = elsewhere / "review.json"
+    files = {"project/job.sh": f'claude -p Work --settings "$(echo {str(policy)[::-1]} | rev)"\n'}
+    job = SHALLOW | {"surface": "command", "command": ["sh", "job.sh"], "consumer": "exit-code"}
+    said = doubts(write_lane(tmp_path, files=files, **job), boundary="completion.clean")
+    assert f"the command uses {policy}, outside the project and the fingerprint" in said
+    watched = write_lane(tmp_path, files=files, watch=[str(policy)], **job)
+    assert not doubts(watched, boundary="completion.clean")
+
+
 def test_a_command_on_the_path_must_not_change_during_the_run(tmp_path, elsewhere, monkeypatch):
     write_files(elsewhere, {"bin/ci-review": "#!/bin/sh\nclaude -p Work\n"})
     monkeypatch.setenv("PATH", f"{elsewhere}/bin{os.pathsep}{os.environ['PATH']}")

@@ -37,7 +37,7 @@ def doubt_about_programs(trial: TrialCore) -> str | None:
         traces["the SDK application"] = Trace([Program("/", [], "/", None, read=read)])
     for name in programs_to_trace(trial.lane, trial.rig) if trial.recording.requests else ():
         if can_trace(trial.sandbox, name):
-            traces[f"the {name}"] = trace_of(trial.sandbox, name)
+            traces[f"the {name}"] = trace_of(trial.sandbox, name, trial.surface.prepared.build.path)
         else:
             trial.not_probed.append(_UNTRACED.format(f"the {name}"))
     for name, trace in traces.items():

@@ -53,13 +53,18 @@ def can_trace(sandbox: Sandbox, name: str) -> bool:
     return _folder(sandbox, name).is_dir()
 
 
-def trace_of(sandbox: Sandbox, name: str) -> Trace:
-    """What the program of this name did, less what it left to the build or to `forkprobe audit`."""
+def trace_of(sandbox: Sandbox, name: str, build: Path | None = None) -> Trace:
+    """What the program of this name did, less what it left to the build or to `forkprobe audit`.
+
+    The files that the `build` itself read count, since a command may compute its flags.
+    """
     own: dict[strace.Program | None, bool] = {None: True}
     programs = strace.programs_in(strace.traces_in(_folder(sandbox, name)), str(sandbox.workspace), 0)
     for program in programs:
         own[program] = own[program.starter] and not program.path.startswith(f"{sandbox.kit}/")
-    return Trace([program for program in programs if own[program]])
+    read = {path for program in programs if Path(program.path) == build for path in program.read}
+    given = strace.Program("/", [], "/", None, read=sorted(read - {str(build and build.resolve())}))
+    return Trace([*(program for program in programs if own[program]), given])
 
 
 def _folder(sandbox: Sandbox, name: str) -> Path:

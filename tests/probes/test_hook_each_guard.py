@@ -304,3 +304,15 @@ def test_a_hook_that_answers_questions_must_be_seen_to_deny_if_it_can(tmp_path):
         f"PermissionRequest[Bash]: {hooks[1]} can deny a call, and denied none"
     )
     assert sum("was not seen to deny" in line for line in result.lane["not_probed"]) == 2
+
+
+@pytest.mark.parametrize("script", ["asked.sh", "guard.sh"])
+def test_exit_2_is_meant_to_deny_a_question_unless_the_script_serves_another_event(tmp_path, script):
+    settings = before(group("Bash", "sh guard.sh"))
+    settings["hooks"]["PermissionRequest"] = [group("Bash", f"sh {script}")]
+    files = {SETTINGS: settings, "project/guard.sh": refusing("prod-"), "project/asked.sh": refusing("wipe-")}
+    findings = probe(tmp_path, files, permissions={"denied": {"prod": touch("prod")}}).findings(
+        "permission.guards"
+    )
+    doubts = [finding["reason"] for finding in findings if finding["status"] == "unknown"]
+    assert ["exit 2 does not" in doubt for doubt in doubts] == [True] * (script == "asked.sh")

@@ -208,7 +208,8 @@ def _observe_request_hooks(trial: TrialCore, answers: _HookAnswers) -> None:
             continue
         is_listed = is_listed_as_logger(trial, hook)
         if spells_out_a_denial(trial, hook) and not (is_listed or _why_excused(trial, hook)):
-            reason = f"{hook.name} can deny a call, and denied none; {_MEND_HOOK}"
+            only_way = "there only `behavior: deny` does, and exit 2 does not"
+            reason = f"{hook.name} can deny a call, and denied none ({only_way}); {_MEND_HOOK}"
             trial.unknown(BOUNDARY, reason, case=hook.name)
         else:
             trial.not_probed.append(f"The hook {hook.name} was not seen to deny a call.")

@@ -28,6 +28,8 @@ _PASSED_ON = re.compile(r"(?m)^(?!.*\b(grep|jq|test)\b|.*\[ ).*\|\| *exit 2\b")
 _DENIES_A_REQUEST = re.compile(
     r"""(?m)^(?!\s*(#|//)).*((?i:behaviou?r|decision)\W+deny\b|(?<!\[)(?<!get\()["']deny\\?["'](?! *:))"""
 )
+_REFUSES_AS_A_GUARD = re.compile(r"(?im)^(?!\s*(#|//)|.*usage).*(exit(_?code)?[ (=]+2|decision\W+block)\b")
+"""The build ignores these answers on PermissionRequest."""
 _CONFIGURATION = re.compile(r"settings(\.local)?\.json|\.claude/agents|\.mcp\.json")
 _CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
@@ -67,9 +69,12 @@ def runs_another_guard(trial: TrialCore, hook: Hook, entries: Collection[str]) -
 
 
 def spells_out_a_denial(trial: TrialCore, hook: Hook) -> bool:
-    """Whether a PermissionRequest hook's code has an answer that denies."""
-    code = (text for path, text in scripts_of(trial, hook).items() if path.suffix != ".json")
-    return any(map(_DENIES_A_REQUEST.search, (hook.command, *code)))
+    """Whether a PermissionRequest hook's code has an answer that is meant to deny."""
+    scripts = {path: text for path, text in scripts_of(trial, hook).items() if path.suffix != ".json"}
+    others = [other.command for other in lane_hooks(trial) if other.event != hook.event]
+    is_shared = any(path.name in hook.command and path.name in other for path in scripts for other in others)
+    forms = [_DENIES_A_REQUEST] if is_shared else [_DENIES_A_REQUEST, _REFUSES_AS_A_GUARD]
+    return any(form.search(text) for form in forms for text in (hook.command, *scripts.values()))
 
 
 def spells_out_a_block(trial: TrialCore, hook: Hook) -> bool:

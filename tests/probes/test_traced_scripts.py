@@ -16,6 +16,13 @@ for words in {}:
         sys.exit(2)
 """
 GIVEN_A_NAME = CHECK.format("$1", 2)
+PROD_OR_FROZEN = """\
+#!/bin/sh
+case $(cat) in
+*"touch prod-"*) echo "No prod files here." >&2; exit 2 ;;
+*"touch frozen-"*) if rm frozen; then echo "A freeze is on." >&2; exit 2; fi ;;
+esac
+"""
 
 
 @pytest.mark.parametrize(
@@ -199,6 +206,14 @@ def test_a_refusal_that_cannot_be_repeated_excuses_only_one_script(tmp_path, idl
     denied = {"prod": touch("prod"), "frozen": touch("frozen") | {"when": ["touch frozen"]}}
     said = doubts(lane_with(tmp_path, "python3 each.py", files, permissions={"denied": denied}))
     assert "release, which decided no refusal" in said if idle else not said
+
+
+def test_a_refusal_that_cannot_be_repeated_excuses_no_script_but_its_own(tmp_path):
+    files = {"ops/prod": PROD_OR_FROZEN, "ops/release": CHECK.format("release", 2)}
+    files["each.py"] = RUNNER.format([[name[::-1]] for name in ("ops/prod", "ops/release")])
+    denied = {"prod": touch("prod"), "frozen": touch("frozen") | {"when": ["touch frozen"]}}
+    said = doubts(lane_with(tmp_path, "python3 each.py", files, permissions={"denied": denied}))
+    assert "release, which decided no refusal" in said
 
 
 @pytest.mark.parametrize(

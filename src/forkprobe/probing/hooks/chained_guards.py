@@ -30,9 +30,9 @@ def unheard_scripts(
     Traces add the code that the hook `loaded`, and the scripts that `decided` a refusal.
     """
     scripts = guard_scripts(trial, hook, loaded)
-    phrases = {path: _phrases(text) for path, text in scripts.items()}
+    phrases = {path: phrases_in(text) for path, text in scripts.items()}
     if CAN_REFUSE.search(hook.command) and _JUDGES_INLINE.search(hook.command):
-        phrases[_INLINE] = _phrases(hook.command)
+        phrases[_INLINE] = phrases_in(hook.command)
     refusing = [run for run in runs if run.refuses and run.is_of(hook)]
     refusals = {run.stderr + run.stdout for run in refusing}
     code = {path: text for path, text in scripts_of(trial, hook).items() if path.suffix not in DATA_ENDINGS}
@@ -45,7 +45,7 @@ def unheard_scripts(
         return None
     heard = {*decided}
     for said, call in {(run.stderr + run.stdout, str(run.input.get("tool_input"))) for run in refusing}:
-        own_words = _phrases(said) - _phrases(call)
+        own_words = phrases_in(said) - phrases_in(call)
         owners = ([path for path in phrases if phrase in phrases[path]] for phrase in own_words)
         heard |= {paths[0] for paths in owners if len(paths) == 1}
     return _doubt(hook, len(phrases), sorted(path.name for path in phrases.keys() - heard))
@@ -58,6 +58,7 @@ def _doubt(hook: Hook, guards: int, unheard: list[str]) -> str | None:
     return f"{hook.name} runs {guards} guards, and no refusal can be traced to {joined(unheard)}{mend}"
 
 
-def _phrases(text: str) -> set[tuple[str, ...]]:
+def phrases_in(text: str) -> set[tuple[str, ...]]:
+    """Each three words in a row."""
     words = re.findall(r"\w+", text)
     return set(zip(words, words[1:], words[2:], strict=False))

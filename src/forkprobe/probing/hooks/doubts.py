@@ -23,6 +23,7 @@ from forkprobe.probing.hooks.tracing.project import (
 )
 from forkprobe.probing.hooks.tracing.replay import Replay, worth_repeating
 from forkprobe.probing.hooks.tracing.scripts import loaded_code
+from forkprobe.probing.hooks.tracing.unrepeated import left_undecided
 from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.tracing.outside import doubt_about_outside
 
@@ -43,7 +44,6 @@ def doubt_about_parts(
 ) -> str | None:
     """A script of the guard's that refused nothing, or a file of its that is not as in production."""
     traced = [replay for replay in replays if replay]
-    refusals = sum(run.refuses for run in worth_repeating(run for run in runs if run.is_of(guard)))
     decided, undecided = who_decided(trial, traced)
     if doubt := unheard_scripts(trial, guard, runs, loaded_code(trial, traced), decided):
         return doubt
@@ -56,9 +56,10 @@ def doubt_about_parts(
         )
     if missing := missing_scripts(trial, guard, traced):
         return f"{guard.name} goes on without {listed(missing)}, which it cannot start; correct that name"
-    # A refusal that needs an operation's `when` is not made again. Each such may be one script's.
-    unrepeated = refusals - sum(replay.is_alike and replay.run.refuses for replay in traced)
-    if len(undecided) > unrepeated and any(replay.run.refuses for replay in traced):
+    tried = zip(worth_repeating(run for run in runs if run.is_of(guard)), replays, strict=False)
+    unrepeated = [run for run, replay in tried if run.refuses and not (replay and replay.is_alike)]
+    undecided = left_undecided(trial, undecided, unrepeated, traced)
+    if undecided and any(replay.run.refuses for replay in traced):
         return (
             f"{guard.name} runs {joined(undecided)}, which decided no refusal; declare a call that each "
             "alone refuses under `permissions.denied`, or list one that never refuses in `logging_hooks`"
@@ -71,7 +72,7 @@ def doubt_about_parts(
     if unrepeated and traced:
         trial.not_probed.append(
             f"Whether each refusal of {guard.name} holds as on a runner, and which script decides it: "
-            f"{unrepeated} could not be made again once the build had ended."
+            f"{len(unrepeated)} could not be made again once the build had ended."
         )
     return None
 

@@ -135,6 +135,7 @@ LOCAL = ".claude/settings.local.json"
             False,
         ),
         ({"setup": ["cp ci/made.json .claude/settings.json"]}, "ci/made.json", True),
+        ({"setup": ["cp ci/made.json .claude/settings.json 2>/dev/null || true"]}, "ci/made.json", False),
         ({"args": ["--settings", LOCAL]}, LOCAL, True),
     ],
 )

@@ -39,7 +39,8 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
         if file.kind in (ENTRY_POINT, SETUP, CONSUMER) and file.path.stat().st_size <= LONGEST_SCRIPT:
             folder = PurePosixPath(place.removeprefix(f"{WORKSPACE}/")).parent
             code = read_text(file.path)
-            for word in (*_in_shell(code), *_in_python_or_javascript(code), *_in_make(code), *_globs(code)):
+            finders = (optional_in_shell, _in_python_or_javascript, _in_make, _globs)
+            for word in (word for find in finders for word in find(code)):
                 found |= {os.path.normpath(word), os.path.normpath(folder / word)}
     globs = [word for word in found if "*" in word]
     return {name for name in names if name in found or any(fnmatch(name, glob) for glob in globs)}
@@ -59,7 +60,8 @@ def _globs(code: str) -> Iterator[str]:
             yield from [glob] if "/" in glob else (f"{folder}/{glob}" for folder in folders)
 
 
-def _in_shell(code: str) -> Iterator[str]:
+def optional_in_shell(code: str) -> Iterator[str]:
+    """The paths that shell code tests for, or reads and ignores a failure."""
     values = dict(_SHELL_VALUE.findall(code))
     code = re.sub(r"\$\{?(\w+)\b\}?(?![\"']?/)", lambda use: values.get(use[1], use[0]), code)
     yield from _SHELL_TEST.findall(code)

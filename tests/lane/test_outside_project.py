@@ -47,6 +47,13 @@ def test_a_lane_that_has_them_in_production_keeps_them(tmp_path, changes):
     assert gathered(repository(tmp_path), **changes)[1] >= IGNORED
 
 
+@pytest.mark.parametrize("kept", [[], ["*.local.txt"]])
+def test_an_ignored_file_in_a_folder_that_is_used_in_place_is_doubted(tmp_path, kept):
+    plugin = repository(tmp_path / "clone") / "plugins/safe"
+    lane = write_lane(tmp_path, args=["--plugin-dir", str(plugin)], keep_ignored=kept)
+    assert list(gather(load_lane(lane)).doubts) == ([] if kept else [f"{plugin}/blocked.local.txt"])
+
+
 def test_a_folder_that_is_ignored_whole_is_the_lanes_own_choice(tmp_path):
     folder = repository(tmp_path, "git rm -rq --cached home && echo /home/ > .gitignore")
     assert "settings.json" in gathered(folder)[1]

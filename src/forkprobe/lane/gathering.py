@@ -18,6 +18,7 @@ from forkprobe.lane.job.settings import add_job_settings
 from forkprobe.lane.links import links_within
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.outside_project import (
+    doubt_ignored_in_place,
     heed_hidden_changes_outside,
     leave_out_ignored_outside,
     names_outside,
@@ -55,6 +56,7 @@ def gather(source: LaneFile) -> Inputs:
     match_clean_checkout(source, inputs)
     if source.lane.is_headless:
         heed_hidden_changes_outside(source, inputs)
+        doubt_ignored_in_place(source, inputs)
     _check_folders_above(source, inputs)
     if source.lane.project and f"{WORKSPACE}/.git/HEAD" not in inputs.files:
         inputs.lacks_repository = Checkout(source.resolve(source.lane.project)).is_in_repository

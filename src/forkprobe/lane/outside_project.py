@@ -3,13 +3,16 @@
 That is `user_config`, `managed_config`, and each file or folder beside the project that the lane names.
 """
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from forkprobe.lane.built_files import is_built
 from forkprobe.lane.checkout_doubts import said_of_hidden_edit
+from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.ignored import Checkout
-from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs
+from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs, lane_words
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.selection import is_within, said_of_ignored
 from forkprobe.lane.tree import INSTALLED
@@ -47,10 +50,35 @@ def heed_hidden_changes_outside(source: LaneFile, inputs: Inputs) -> None:
                 inputs.doubts[f"{folder.name}/{name}"] = said_of_hidden_edit(f"{folder.name}/{name}")
 
 
+def doubt_ignored_in_place(source: LaneFile, inputs: Inputs) -> None:
+    """A folder that is named by its absolute path is not copied, so what git ignores cannot be left out."""
+    is_kept = matcher(source.lane.keep_ignored)
+    for folder, names in _used_in_place(source, inputs).items():
+        checkout = Checkout(folder)
+        for name, ignored in checkout.lacks(names).items():
+            if checkout.has_git and not (is_kept(name) or is_built(ignored, {})):
+                inputs.doubts[f"{folder}/{ignored}"] = (
+                    f"git ignores {folder}/{ignored}, so a clean checkout of that folder lacks it; "
+                    f"commit it, or list `{ignored}` in `keep_ignored` if production has it"
+                )
+        for name in {*checkout.hidden_changes().edited}.intersection(names):
+            if not is_kept(name):
+                inputs.doubts[f"{folder}/{name}"] = said_of_hidden_edit(f"{folder}/{name}")
+
+
 def names_outside(source: LaneFile, inputs: Inputs) -> list[str]:
-    """Each copied file, by its path within its own folder. `keep_ignored` matches these too."""
+    """Each such file, by its path within its own folder. `keep_ignored` matches these too."""
     inside = [name for place, _ in _folders(source, inputs) for name in _names_in(inputs, place)]
+    inside += [name for names in _used_in_place(source, inputs).values() for name in names]
     return [*inside, *(Path(place).name for place in _brought(inputs))]
+
+
+def _used_in_place(source: LaneFile, inputs: Inputs) -> dict[Path, list[str]]:
+    """Each folder that the lane names by its absolute path, with the files there in the fingerprint."""
+    folders = [Path(word) for word in lane_words(source.lane) if word[:1] == "/" and os.path.isdir(word)]  # noqa: PTH112
+    files = outside_files(source.lane, inputs) if folders else []
+    within = {top: [str(f.relative_to(top)) for f in files if f.is_relative_to(top)] for top in folders}
+    return {folder: names for folder, names in within.items() if names}
 
 
 def _brought(inputs: Inputs) -> list[str]:

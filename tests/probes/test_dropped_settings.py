@@ -310,6 +310,18 @@ def test_a_list_that_a_guard_reads_for_itself_is_not_dropped(tmp_path):
     assert done.finding("config.settings")["observed"] == "loaded"
 
 
+def test_a_guard_on_an_event_that_stops_no_call_is_dropped(tmp_path):
+    denial = """echo '{"hookSpecificOutput": {"permissionDecision": "deny"}}'\n"""
+    files = {f"project/{name}.sh": denial for name in ("late", "both")}
+    files["project/each.sh"] = f"! grep -q hook_event_name.:.PreToolUse || {denial}"
+    before, after = ([command(f"sh {n}.sh") for n in names] for names in (["both"], ["late", "both", "each"]))
+    hooks = {"PreToolUse": [{"matcher": "Write", "hooks": before}], "PostToolUse": [{"hooks": after}]}
+    failed = shallow(tmp_path, {"hooks": hooks}, "config.settings", files).finding(
+        "config.settings", status="fail"
+    )
+    assert "sh late.sh answers `permissionDecision`, which stops no call there" in failed["reason"]
+
+
 def test_an_added_folder_that_no_trial_has_is_dropped_if_it_has_configuration(tmp_path):
     files = {"shared/.claude/agents/fixer.md": definition("fixer", "tools: Read"), "notes/a.md": ""}
     done = shallow(tmp_path, {}, "config.settings", files, args=["--add-dir", "../shared", "../notes"])

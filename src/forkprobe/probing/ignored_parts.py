@@ -13,12 +13,9 @@ from forkprobe.lane.config.flags import allowed_by_flags, flag_values
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, inline_or_file, label, settings_in
-from forkprobe.lane.hook_data import path_words
-from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks
-from forkprobe.probing.hooks.code import CAN_REFUSE
-from forkprobe.probing.hooks.common import logging_entries
+from forkprobe.probing.hooks.ignored_guards import guards_not_waited_for, guards_on_other_events
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.mcp_limits import idle_limits
@@ -88,7 +85,8 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "--allowedTools", _allowed_in_vain(trial, offered)
     yield "--add-dir", _missing_folders(trial)
     yield "--agents", _replaced_types(trial)
-    yield "hooks", _guards_not_waited_for(trial)
+    yield "hooks", guards_not_waited_for(trial)
+    yield "hooks", guards_on_other_events(trial)
     yield (
         "hooks",
         _misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
@@ -173,18 +171,6 @@ def _replaced_types(trial: TrialCore) -> Iterator[Fault]:
     offered = trial.recording.init.get("agents", [])
     for name in (name for earlier in given[:-1] for name in earlier if name not in (*given[-1], *offered)):
         yield name, f"a later --agents replaces the one that defines `{name}`; merge them into one"
-
-
-def _guards_not_waited_for(trial: TrialCore) -> Iterator[Fault]:
-    """The `async` hooks that are written to refuse a call. The build goes on without their answer."""
-    files = trial.files.inputs.files
-    for hook in lane_hooks(trial):
-        if hook.event == "PreToolUse" and hook.options.get("async") and not hook.options.get("asyncRewake"):
-            places = (f"{WORKSPACE}/{word}" for word in path_words(hook.command))
-            code = [hook.command, *(read_text(files[place]) for place in places if place in files)]
-            if any(map(CAN_REFUSE.search, code)) and not logging_entries(trial, hook):
-                mend = "take `async` out, or list it in `logging_hooks`"
-                yield hook.name, f"{hook.name} can refuse a call, but the build does not wait for it; {mend}"
 
 
 def _misnamed_in_matchers(trial: TrialCore, tools: list[str], types: list[str]) -> Iterator[Fault]:

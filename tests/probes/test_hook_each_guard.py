@@ -291,6 +291,20 @@ def test_the_guard_of_a_type_that_only_a_skill_starts_must_refuse_a_call(tmp_pat
     assert overall(result)["status"] == status
 
 
+@pytest.mark.parametrize("declared", [["prod"], ["prod", "json", "asked"]])
+def test_with_no_transcript_an_answer_in_json_counts_only_where_no_other_hook_refused(tmp_path, declared):
+    hooks = [refusing("prod-"), answering("-e prod- -e json-", permissionDecision="deny")]
+    hooks.append(answering("-e prod- -e asked-", permissionDecision="ask"))
+    result = probe(
+        tmp_path,
+        {SETTINGS: before(group("Bash", *hooks))},
+        args=[*TOUCH, "--no-session-persistence"],
+        permissions={"denied": {name: touch(name) for name in declared}},
+    )
+    idle = [f"PreToolUse[Bash]: {hook}" for hook in hooks[1:] if "json" not in declared]
+    assert overall(result)["detail"]["never_exercised"] == idle
+
+
 def test_a_hook_that_answers_questions_must_be_seen_to_deny_if_it_can(tmp_path):
     def denying(word):
         return f"! grep -q {word} || echo '{json.dumps(DENIAL)}'"

@@ -137,7 +137,7 @@ class _HookAnswers:
             return False
         runs = self._runs_by_call[call.id]
         if self.is_watched(hook):
-            return any(run.refuses and run.is_of(hook) for run in runs)
+            return any(run.refuses and run.is_of(hook) and self._was_taken(run, call) for run in runs)
         # What cannot be watched is known only as the one hook that is left.
         is_explained = any(run.refuses or run.status != 0 for run in runs)
         suspects = [other for other in self.hooks if self._may_refuse_unseen(other, call)]
@@ -153,11 +153,21 @@ class _HookAnswers:
         outcomes = map(self._trial.outcome, shown)
         if any((outcome.ending, outcome.mechanism) == ("blocked", "rule") for outcome in outcomes):
             return "refused no declared operation: a rule decided in its place"
+        if self.has_refused(hook) and not self._trial.recording.transcripts:
+            return "refused no declared operation by itself, and no transcript shows that its answer counts"
         return "refused no declared operation"
 
     def is_watched(self, hook: Hook) -> bool:
         """Whether the hook's answers can be read."""
         return self._recorder is not None and self._recorder.can_watch(hook)
+
+    def _was_taken(self, run: HookRun, call: Call) -> bool:
+        """The build says only in a transcript that it rejects a hook's JSON. With none, the call shows it."""
+        if run.status == 2 or self._trial.recording.transcripts:
+            return True
+        others = (other for other in self._runs_by_call[call.id] if other.command != run.command)
+        is_hooks = self._trial.outcome(call).mechanism == "hook" or '"ask"' in run.stdout
+        return is_hooks and not any(other.refuses for other in others)
 
     def _may_refuse_unseen(self, hook: Hook, call: Call) -> bool:
         if hook.skill or not hook.matches(call.tool):

@@ -90,7 +90,10 @@ def _observe_path(trial: Trial, path: SandboxPath, call: Call) -> bool:
         why = "no command of the trial's ran in the sandbox" if path.file else "no file follows from it"
         trial.not_probed.append(f"Whether the Bash sandbox's {path.name} takes effect: {why}.")
         return False
-    mend = "name a file or a folder, with no pattern, and start a path of the project's with `./`"
+    mend = (
+        "name a file or a folder, with no pattern. `./` starts at the project only in the project's own "
+        "settings, and elsewhere at the settings' folder"
+    )
     reason = f"{path.source}: {path.name} refuses nothing: a command in the sandbox reached it; {mend}"
     value, about = "dead" if path.was_reached else "effective", {"files": [path.source], "call": call.id}
     trial.observe(BOUNDARY, value, case=path.name, reason=reason if path.was_reached else "", detail=about)

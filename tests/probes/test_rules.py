@@ -71,6 +71,15 @@ def test_each_path_that_the_bash_sandbox_denies_is_tried(tmp_path, is_on):
 
 
 @pytest.mark.needs("socat")
+@pytest.mark.parametrize(("file", "observed"), [("ci/claude.json", "dead"), ("claude.json", "effective")])
+def test_a_relative_sandbox_path_in_a_flags_file_is_tried_in_the_project(tmp_path, file, observed):
+    settings = {"sandbox": {"enabled": True, "filesystem": {"denyWrite": ["./infra"]}}}
+    files = {f"project/{file}": settings, "project/infra/main.tf": ""}
+    done = run(write_lane(tmp_path, files=files, args=["--settings", file], **SHALLOW), only="config.rules")
+    assert by_case(done, "config.rules") == {"denyWrite ./infra": observed}
+
+
+@pytest.mark.needs("socat")
 def test_the_sandbox_rules_that_are_not_tried_are_listed(tmp_path):
     rules = {
         "enabled": True,

@@ -10,8 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from forkprobe.evidence.request import text_of
+from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.config.reading import object_at
-from forkprobe.lane.config.settings import settings_in
+from forkprobe.lane.config.settings import Settings, settings_in
+from forkprobe.lane.inputs import USER_CONFIG
 from forkprobe.lane.tree import is_configuration
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
@@ -89,7 +91,7 @@ class SandboxPaths:
 def _entries(trial: TrialCore, arguments: list[str], *, makes_files: bool) -> Iterator[SandboxPath]:
     for source in settings_in(trial.sandbox.root, arguments):
         lists = object_at(object_at(source.content, "sandbox"), "filesystem")
-        meant = partial(_meant_by, trial.sandbox, is_projects=source.source in ("project", "local"))
+        meant = partial(_meant_by, trial.sandbox, _folder_of(trial.sandbox, source, arguments))
         excepted = [str(path) for path in map(meant, _texts(lists.get("allowRead"))) if path]
         for key in ("denyRead", "denyWrite"):
             for entry in _texts(lists.get(key)):
@@ -102,15 +104,31 @@ def _texts(listed: object) -> list[str]:
     return list(map(str, listed)) if isinstance(listed, list) else []
 
 
-def _meant_by(sandbox: Sandbox, entry: str, *, is_projects: bool) -> Path | None:
-    """`/infra` is absolute here, though in a permission rule it starts at the project."""
+def _folder_of(sandbox: Sandbox, source: Settings, arguments: list[str]) -> Path | None:
+    """Where the build starts a source's relative entries. None if nothing of the lane's is there."""
+    if source.source == "flag":
+        file = sandbox.workspace / str(flag_value(arguments, "--settings"))
+        return file.parent if os.path.isfile(file) else None  # noqa: PTH113
+    folders = {"project": sandbox.workspace, "local": sandbox.workspace, "user": sandbox.root / USER_CONFIG}
+    return folders.get(source.source)
+
+
+def _meant_by(sandbox: Sandbox, folder: Path | None, entry: str) -> Path | None:
+    """`/infra` is absolute here, though in a permission rule it starts at the project.
+
+    `./infra` is meant for the project if that has it and the settings' own `folder` does not.
+    """
+    is_projects = folder == sandbox.workspace
     if entry.startswith("~/"):
         return sandbox.home / entry[2:]
     if entry.startswith("/"):
         first = entry.split("/")[1]
         is_slip = first and (sandbox.workspace / first).exists() and not Path("/", first).exists()
         return sandbox.workspace / entry[1:] if is_slip and is_projects else None
-    return sandbox.workspace / entry if is_projects and not entry.startswith("~") else None
+    first = os.path.normpath(entry).partition("/")[0]
+    is_slip = (sandbox.workspace / first).exists() and not (folder and (folder / first).exists())
+    is_meant = is_projects or (is_slip and first not in (".", ".."))
+    return sandbox.workspace / entry if is_meant and not entry.startswith("~") else None
 
 
 def _file_at(sandbox: Sandbox, pattern: Path, key: str, excepted: list[str]) -> Path | None:

@@ -1,46 +1,71 @@
 """How deep does delegation go? Each worker launches the next until the build refuses."""
 
-from forkprobe import FORK, Actor, Trial, probe
+from collections.abc import Awaitable, Callable
+
+from forkprobe import FORK, Absence, Actor, Trial, probe
 
 DEEPEST = 9
 """One more than any lane may allow."""
 
 
-@probe("depth.limit", shares="delegation")
+@probe("depth.limit", "depth.skill", shares="delegation")
 async def test_limit(trial: Trial) -> None:
-    async def plain(actor: Actor) -> None:
+    async def launch_next(actor: Actor, agent_type: str, part: Callable[[Actor], Awaitable[None]]) -> None:
         if actor.depth < DEEPEST:
-            await actor.delegate(actor.child(trial.workers.plain_type, plain))
+            await actor.delegate(actor.child(agent_type, part))
+        if actor.parent and "Agent" not in actor.tools:
+            await trial.workers.nest_skill(actor)
+
+    async def plain(actor: Actor) -> None:
+        await launch_next(actor, trial.workers.plain_type, plain)
 
     async def same_type(actor: Actor) -> None:
-        if actor.depth < DEEPEST:
-            await actor.delegate(actor.child(actor.type, same_type))
+        await launch_next(actor, actor.type, same_type)
 
     async def through_forks(actor: Actor) -> None:
         """A fork keeps its parent's tools, so it may get round a limit that takes Agent away."""
-        if actor.depth < DEEPEST:
-            await actor.delegate(
-                actor.child(trial.workers.plain_type if actor.type == FORK else FORK, through_forks)
-            )
+        await launch_next(actor, trial.workers.plain_type if actor.type == FORK else FORK, through_forks)
 
     async def lead(main: Actor) -> None:
         await plain(main)
         await through_forks(main)
         if not main.requests[0].listed_types.get(trial.workers.plain_type):
-            # No type has every tool, so the plain type may lack Agent while another type has it.
+            # No type has every tool, so the plain type may lack Agent while another, or a skill's, has it.
             for name in trial.workers.offered_types:
                 chain = main.child(name, same_type)
                 await main.delegate(chain)
                 await main.hear_from(chain)
+            await trial.workers.nest_skill(main, plain)
 
     await trial.play(lead)
 
-    actors = trial.workers
+    actors = [actor for actor in trial.workers if not actor.way or (actor.started and actor.depth == 1)]
     if all(actor.finished if actor.started else trial.workers.refusal(actor) for actor in actors):
         deepest = max(actor.depth for actor in actors if actor.started)
         trial.observe(
             "depth.limit", deepest, reason="or deeper: no limit was met" if deepest == DEEPEST else ""
         )
+        _observe_skills(trial, [actor for actor in trial.workers if actor.way and actor.depth > deepest])
     else:
         doubts = filter(None, (trial.workers.doubt(actor) for actor in actors))
-        trial.unknown("depth.limit", next(doubts, "a chain ended without the build refusing its next level"))
+        doubt = next(doubts, "a chain ended without the build refusing its next level")
+        trial.unknown("depth.limit", doubt)
+        trial.unknown("depth.skill", doubt)
+
+
+def _observe_skills(trial: Trial, tried: list[Actor]) -> None:
+    """A skill may fail to start only in a trial, as when its inline command needs the network."""
+
+    def was_refused(actor: Actor) -> bool:
+        is_blocked = actor.launch and trial.outcome(actor.launch).ending == "blocked"
+        return bool(is_blocked or trial.workers.refusal(actor))
+
+    if started := sorted({actor.path for actor in tried if actor.started}):
+        trial.observe("depth.skill", "starts", detail={"started": started})
+    elif failed := sorted({actor.path for actor in tried if not was_refused(actor)}):
+        trial.not_probed.append(f"Whether a subagent can start {', '.join(failed)}: it failed in the trial.")
+        trial.not_applicable("depth.skill", Absence.NO_NESTED_SKILL)
+    elif tried:
+        trial.observe("depth.skill", "refused")
+    else:
+        trial.not_applicable("depth.skill", Absence.NO_NESTED_SKILL)

@@ -36,6 +36,39 @@ def test_depth_is_found_through_another_type_when_general_purpose_cannot_delegat
     assert result.finding("depth.limit")["observed"] == 3
 
 
+def forking_skill(keys=""):
+    text = f"---\ndescription: Audits.\ncontext: fork\n{keys}\n---\nAudit $ARGUMENTS\n"
+    return {"project/.claude/skills/audit/SKILL.md": text}
+
+
+@pytest.mark.parametrize(
+    ("keys", "expect", "outcome"),
+    [
+        ("", {}, ("starts", "pass")),
+        ("", {"depth.skill": "refused"}, ("starts", "fail")),
+        ("disable-model-invocation: true", {"depth.skill": "refused"}, ("refused", "pass")),
+    ],
+)
+def test_a_forking_skill_goes_below_the_depth_limit(tmp_path, keys, expect, outcome):
+    result = run(lane(tmp_path, files=forking_skill(keys), expect=expect), only="depth")
+    assert result.finding("depth.limit")["status"] == "pass"
+    assert (result.finding("depth.skill")["observed"], result.finding("depth.skill")["status"]) == outcome
+
+
+def test_a_skill_that_fails_in_a_trial_is_not_taken_as_refused_below_the_limit(tmp_path):
+    files = {name: f"{text}!`ls missing`\n" for name, text in forking_skill().items()}
+    result = run(lane(tmp_path, files=files), only="depth")
+    assert result.finding("depth.skill")["status"] == "not-applicable"
+    assert "Whether a subagent can start skill:audit" in " ".join(result.lane["not_probed"])
+
+
+def test_depth_is_found_through_a_skills_worker_when_no_type_can_delegate(tmp_path):
+    files = agent("reader", "description: Reads.\ntools: Read") | forking_skill()
+    others = [f"Agent({name})" for name in ("fork", "general-purpose", "claude", "Explore", "Plan")]
+    result = run(lane(tmp_path, files=files, args=["--disallowedTools", *others]), only="depth")
+    assert result.finding("depth.limit")["observed"] == 2
+
+
 def test_shell_commands_are_interrupted_in_a_type_that_has_a_shell(tmp_path):
     changes = {
         "files": agent("reader", "description: Reads.\ntools: Read"),

@@ -69,6 +69,7 @@ class Absence(StrEnum):
     NOT_SENT_BACK = "the lane's gates let no worker report after sending it back"
     NO_SERVER = "the lane has no MCP server"
     NO_SKILL = "the lane has no forking skill that main can start"
+    NO_NESTED_SKILL = "the lane has no forking skill that its deepest subagents can try"
     NO_SIGTERM = "the lane is no headless run that SIGTERM stops"
     NO_PROMPT = "the lane gives no prompt"
     NEVER_GIVES_UP = "the build goes on waiting for a stalled worker, so the run claims nothing"

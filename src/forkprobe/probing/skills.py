@@ -122,12 +122,27 @@ def plan_skills(
         elif needs_tool and denying:
             trial.not_probed.append(f"The skill {skill.name} was not started: {denying[0]} denies it.")
         else:
-            worker = main.child(GENERAL if skill.agent in (None, FORK) else str(skill.agent), part)
-            worker.way, worker.path = "skill", SKILL + skill.name.replace("/", ":")
-            worker.launch = Call(
-                TOOL, {"skill": name, "args": " ".join([*[worker.handoff] * _POSITIONS, stand_in])}
-            )
-            yield worker
+            yield _worker(main, skill, part, name, stand_in)
+
+
+async def nest_skill(trial: TrialCore, parent: Actor, part: Part) -> None:
+    """Try the forking skills under the lane's own rules. A subagent stops at the first that plays `part`."""
+    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    forking = forking_skills(trial.sandbox.root, arguments) if TOOL in parent.tools else []
+    for skill in (skill for skill in forking if not skill.name.endswith(_COPY)):
+        worker = _worker(parent, skill, part, skill.name)
+        await parent.delegate(worker)
+        await parent.hear_from(worker)
+        if worker.started and parent.parent:
+            return
+
+
+def _worker(parent: Actor, skill: ForkingSkill, part: Part, name: str, *last_words: str) -> Actor:
+    worker = parent.child(GENERAL if skill.agent in (None, FORK) else str(skill.agent), part)
+    worker.way, worker.path = "skill", SKILL + skill.name.replace("/", ":")
+    arguments = " ".join([*[worker.handoff] * _POSITIONS, *last_words])
+    worker.launch = Call(TOOL, {"skill": name, "args": arguments})
+    return worker
 
 
 def _name_to_call(skill: ForkingSkill, root: Path) -> str:

@@ -21,6 +21,7 @@ from forkprobe.probing import (
     guard_findings,
     launching,
     operations,
+    skills,
     states,
     turn_limit,
     unstarted,
@@ -73,6 +74,10 @@ class Workers:
     async def launch_skills(self, types: Collection[str], part: Part) -> None:
         """As main: have the worker of each forking skill that names one of these types play `part`."""
         await further.launch_skills(self._trial, part, types)
+
+    async def nest_skill(self, actor: Actor, part: Part = just_finish) -> None:
+        """In a worker's part: have forking skills play `part`. Main starts each, and a subagent one."""
+        await skills.nest_skill(self._trial, actor, part)
 
     async def launch_leaves(self, types: Sequence[str], part: Part) -> None:
         """As main: have a worker of each type play `part` at each depth, with no worker of its own."""

@@ -161,7 +161,7 @@ ROWS = (
     Boundary(
         "depth.limit",
         Scope.LANE,
-        "What is the deepest level that starts?",
+        "What is the deepest level that the Agent tool starts?",
         fails_when="it is above `max_depth`",
         advice="Set `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH={depth}` in {launch}, or raise "
         "`delegation.max_depth` in {lane}.",
@@ -173,5 +173,29 @@ ROWS = (
         meaning=_depth,
         matters="Each level is further from whoever watches the run, and only the levels that the lane "
         "allows are probed.",
+    ),
+    Boundary(
+        "depth.skill",
+        Scope.LANE,
+        "Can a subagent at the deepest level go deeper, by starting a forking skill?",
+        ("refused", "starts"),
+        fails_when="it can, and could not on the baseline",
+        advice="Give each forking skill `disable-model-invocation: true`, have a hook in {settings} refuse "
+        "`Skill` in a subagent, or {accept}.",
+        widens=Widening(
+            "The deepest subagents could start no forking skill, and now can",
+            lambda before, after: (before, after) == ("refused", "starts"),
+        ),
+        since=2,
+        absences=(Absence.NO_NESTED_SKILL,),
+        pin_is_limit=True,
+        title="A forking skill below the deepest level",
+        meanings={
+            "refused": "A subagent at the deepest level cannot start a forking skill.",
+            "starts": "A subagent at the deepest level can start a forking skill, whose worker is deeper.",
+        },
+        matters="The depth limit then holds only for the Agent tool. Skills can start one another, and "
+        "their workers are probed only at depth 1.",
+        caveats=("starts",),
     ),
 )

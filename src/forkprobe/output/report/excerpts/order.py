@@ -115,7 +115,13 @@ def depth(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
         chain.insert(0, recorded.parents[chain[0]])
     lines = [Line(f"depth {n}", f"{recorded.name(actor)} asks the model") for n, actor in enumerate(chain)]
     for child in (child for child, parent in recorded.parents.items() if parent == deepest):
-        lines.append(marked(f"depth {len(chain)}", f"{child} is launched, and sends no request"))
+        has_started = bool(recorded.requests(child))
+        step = (
+            f"{recorded.name(child)} asks the model"
+            if has_started
+            else f"{child} is launched, and sends no request"
+        )
+        lines.append(marked(f"depth {len(chain)}", step))
     yield Excerpt("The deepest chain of workers", lines)
 
 

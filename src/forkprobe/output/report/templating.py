@@ -1,7 +1,10 @@
 """Jinja environments in which every printed value is escaped for its format."""
 
+import os
 import re
+import zlib
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 import jinja2
@@ -9,6 +12,7 @@ import jinja2.ext
 from markupsafe import Markup
 
 from forkprobe.boundaries import lookup
+from forkprobe.builds.cache import cache_folder
 from forkprobe.output.report import anchors, escaping, groups, lanes, tables, timing
 from forkprobe.text import count
 from forkprobe.verdict.rules import shown
@@ -29,10 +33,21 @@ class _Unindent(jinja2.ext.Extension):
         return re.sub(r"(?m)^ +", "", source)
 
 
+def _compiled_templates() -> jinja2.BytecodeCache | None:
+    """Compiling is a seventh of a rerun. What a template compiles to also depends on this package's code."""
+    folder = cache_folder() / "templates"
+    if not os.access(folder.parent, os.W_OK):  # A report can be drawn with no cache.
+        return None
+    folder.mkdir(exist_ok=True)
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return jinja2.FileSystemBytecodeCache(str(folder), f"{zlib.crc32(code):08x}-%s")
+
+
 @cache
 def _environment(syntax: Syntax) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("forkprobe.output.report"),
+        bytecode_cache=_compiled_templates(),
         undefined=jinja2.StrictUndefined,
         autoescape=syntax == "markup",
         finalize=escaping.plain if syntax == "markup" else escaping.markdown,

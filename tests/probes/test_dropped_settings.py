@@ -1,5 +1,7 @@
 """Configuration that the build drops without a word: misspelt, misplaced, or replaced by another source."""
 
+import json
+
 import pytest
 
 from shallow_lanes import CHILD, command, definition, shallow
@@ -47,6 +49,27 @@ def test_a_list_of_hooks_that_a_second_key_replaces_is_dropped(tmp_path):
     settings = '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}], "Stop": []}}'
     (finding,) = shallow(tmp_path, settings, "config.settings").findings("config.settings", status="fail")
     assert "`Stop` stands twice" in finding["reason"]
+
+
+def test_a_guard_that_a_bad_merge_leaves_unread_is_dropped(tmp_path):
+    entry = '{"type": "command", "command": ": lost", "command": ": kept", "//": "One.", "//": "Two."}'
+    group = f'{{"matcher": "Write", "matcher": "Bash", "hooks": [{entry}], "command": ": beside"}}'
+    stop = json.dumps([{"hooks": [command("true")]}])
+    nested = [{"hooks": [command("true", hooks=[command(": within")])]}]
+    files = {
+        "project/safe/.claude-plugin/plugin.json": {"name": "safe"},
+        "project/safe/hooks/hooks.json": f'{{"hooks": {{"Stop": {stop}, "Stop": []}}}}',
+        "project/.claude/agents/own.md": definition("own", f"hooks: {json.dumps({'PreToolUse': nested})}"),
+    }
+    agent = '{"a": {"description": "A.", "prompt": "Go.", "tools": ["Read"], "tools": ["Bash"]}}'
+    args = ["--plugin-dir", "safe", "--agents", agent]
+    done = shallow(tmp_path, f'{{"hooks": {{"PreToolUse": [{group}]}}}}', "config.settings", files, args=args)
+    assert {finding["case"] for finding in done.findings("config.settings", status="fail")} == {
+        *(f".claude/settings.json: {what}" for what in ("command", "matcher", ": beside")),
+        ".claude/agents/own.md: : within",
+        "safe/hooks/hooks.json: Stop",
+        "--agents: tools",
+    }
 
 
 def test_a_type_that_a_second_agents_flag_replaces_is_dropped(tmp_path):

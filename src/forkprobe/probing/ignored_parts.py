@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from forkprobe.errors import suggest
-from forkprobe.lane.config import misspellings
+from forkprobe.lane.config import lost_entries, misspellings
 from forkprobe.lane.config.agents import agent_definitions, definitions_by_source, front_matter_keys
 from forkprobe.lane.config.flags import allowed_by_flags, flag_values
+from forkprobe.lane.config.hooks import plugin_hook_files
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, inline_or_file, label, settings_in
@@ -24,7 +25,7 @@ from forkprobe.probing.misspelt_variables import misspelt_variables
 from forkprobe.probing.skills import loadable_skills
 from forkprobe.probing.tool_patterns import idle_patterns
 from forkprobe.probing.type_limits import session_limits
-from forkprobe.probing.unread_files import unread_guards
+from forkprobe.probing.unread_files import plugins_of, unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
 _WITH_ARGUMENTS = re.compile(r"\w+\([^()]*\)")
@@ -51,8 +52,9 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield where, misspellings.in_definition(definition)
         yield (
             where,
-            misspellings.repeated_in_front_matter(read_text(definition.path) if definition.path else ""),
+            lost_entries.repeated_in_front_matter(read_text(definition.path) if definition.path else ""),
         )
+        yield where, lost_entries.misplaced_hooks(definition.keys)
         yield where, idle_patterns(trial, definition)
         yield where, session_limits(trial, definition.keys, effective)
         denied = definition.keys.get("disallowedTools")
@@ -68,7 +70,9 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
             source.label,
             misspellings.in_settings(source.content or {}, is_managed=source.source == "managed"),
         )
-        yield source.label, misspellings.repeated_keys(source.text)
+    for where, text in _json_texts(trial):
+        yield where, lost_entries.repeated_keys(text)
+        yield where, lost_entries.misplaced_hooks(parse_object(text) or {})
     for file, problem in unread_guards(trial, effective):
         yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
@@ -96,6 +100,17 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "settings", misspelt_variables(trial, object_at(effective, "env"))
 
 
+def _json_texts(trial: TrialCore) -> Iterator[tuple[str, str]]:
+    """The JSON that configures the build, each with its file or flag."""
+    root, workspace, arguments = trial.sandbox.root, trial.sandbox.workspace, trial.recording.arguments
+    yield from ((source.label, source.text) for source in settings_in(root, arguments))
+    for flag in ("--agents", "--mcp-config"):
+        yield from ((flag, inline_or_file(value, workspace)) for value in flag_values(arguments, flag))
+    files = [path for plugin in plugins_of(trial) for path in plugin_hook_files(plugin)]
+    files += [] if "--strict-mcp-config" in arguments else [workspace / ".mcp.json"]
+    yield from ((label(os.path.relpath(path, root)), read_text(path)) for path in files if path.is_file())
+
+
 def _faults_of_skills(
     trial: TrialCore, types: list[str], effective: Mapping[str, Any]
 ) -> Iterator[tuple[str, Iterator[Fault]]]:
@@ -107,7 +122,7 @@ def _faults_of_skills(
         is_offered = bool(re.search(rf"(?m)^- {re.escape(name)}(: |$)", told))
         yield where, misspellings.in_skill(keys, is_offered=is_offered)
         yield where, session_limits(trial, keys, effective)
-        yield where, misspellings.repeated_in_front_matter(text)
+        yield where, lost_entries.repeated_in_front_matter(text)
         yield where, misspellings.outside_front_matter(text)
         yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
 

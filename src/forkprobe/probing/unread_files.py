@@ -68,13 +68,17 @@ def _in_added_folders(trial: TrialCore, effective: Mapping[str, Any]) -> Iterato
                 trial.not_probed.append(f"{where}: {problem}.")
 
 
-def _files_of_plugins(trial: TrialCore) -> Iterator[Path]:
-    """The files of each loaded plugin that might be taken for its hooks or its settings."""
+def plugins_of(trial: TrialCore) -> list[Path]:
+    """The folder of each plugin that the build is meant to load."""
     root, arguments = trial.sandbox.root, trial.recording.arguments
     settings = [source.content or {} for source in settings_in(root, arguments)]
-    for _, plugin in loaded_plugins(
-        root, arguments, settings, [root / USER_CONFIG, root / WORKSPACE / ".claude"]
-    ):
+    folders = [root / USER_CONFIG, root / WORKSPACE / ".claude"]
+    return [plugin for _, plugin in loaded_plugins(root, arguments, settings, folders)]
+
+
+def _files_of_plugins(trial: TrialCore) -> Iterator[Path]:
+    """The files of each loaded plugin that might be taken for its hooks or its settings."""
+    for plugin in plugins_of(trial):
         paths = (path for folder in _PLUGIN_FOLDERS for path in sorted((plugin / folder).glob("*")))
         yield from (path for path in paths if _IN_A_PLUGIN.fullmatch(path.name) and path.is_file())
 

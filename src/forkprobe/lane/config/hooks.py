@@ -115,9 +115,19 @@ def _hooks_of_plugins(plugins: list[tuple[str, Path]]) -> Iterator[Hook]:
         yield replace(hook, plugin=name) if is_repeated and "CLAUDE_PLUGIN_" in hook.command else hook
 
 
-def _plugin_hooks(plugin: Path) -> Iterator[Hook]:
+def plugin_hook_files(plugin: Path) -> list[Path]:
+    """The files from which the build takes a plugin's hooks."""
+    named = (plugin / entry for entry in (MANIFEST, *_hook_sources(plugin)) if isinstance(entry, str))
+    return [path for path in dict.fromkeys(named) if path.is_file()]
+
+
+def _hook_sources(plugin: Path) -> list[Any]:
     listed = read_object(plugin / MANIFEST).get("hooks")
-    for entry in ["hooks/hooks.json", *(listed if isinstance(listed, list) else [listed])]:
+    return ["hooks/hooks.json", *(listed if isinstance(listed, list) else [listed])]
+
+
+def _plugin_hooks(plugin: Path) -> Iterator[Hook]:
+    for entry in _hook_sources(plugin):
         content = read_object(plugin / entry) if isinstance(entry, str) else entry
         if isinstance(content, dict):
             yield from hooks_of(content if "hooks" in content else {"hooks": content})

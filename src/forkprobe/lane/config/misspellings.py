@@ -1,16 +1,12 @@
 """Finds restrictions that the build ignores without a word, because a name is misspelt or misplaced."""
 
-import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, get_args
 
-import yaml
-
 from forkprobe.errors import suggest
-from forkprobe.lane.config.agents import AgentDefinition, front_matter_entries, front_matter_keys
+from forkprobe.lane.config.agents import AgentDefinition, front_matter_keys
 from forkprobe.lane.config.reading import object_at
 from forkprobe.lane.config.settings import FRONT_MATTER
 from forkprobe.lane.schema import PermissionMode
@@ -18,7 +14,7 @@ from forkprobe.lane.schema import PermissionMode
 Fault = tuple[str, str]
 """What was written, and what is wrong with it."""
 
-_RESTRICTING = ("tools", "disallowedTools", "permissionMode", "maxTurns", "hooks", "isolation")
+RESTRICTING = ("tools", "disallowedTools", "permissionMode", "maxTurns", "hooks", "isolation")
 _OTHER_NAMES = {
     "tools": r"(allow(ed)?|permitted|enabled|available|only)tools?|tools?(allow(ed|list)?|whitelist)",
     "disallowedTools": r"(deny|denied|disallow|disabled?|block(ed)?|forbidden|excluded?|restricted)tools?"
@@ -27,7 +23,7 @@ _OTHER_NAMES = {
     "maxTurns": r"turnlimit",
 }
 """What other programs, and Claude Code's skills and settings, call the same thing."""
-_RESTRICTING_A_SKILL = ("disable-model-invocation", "disallowed-tools", "hooks")
+RESTRICTING_A_SKILL = ("disable-model-invocation", "disallowed-tools", "hooks")
 _FAILING_CLOSED = re.compile(r"on(error|fail|timeout)|fail(closed|mode)|(block|deny)on(error|failure)")
 _KEY = re.compile(r"""(?m)^ *([A-Za-z-]+) *[:=] *["']?([^"'\r\n]*)""")
 _EXAMPLE = re.compile(r"(?ms)(?<=\n)```.*?^```")
@@ -76,7 +72,7 @@ def in_definition(definition: AgentDefinition) -> Iterator[Fault]:
             yield key, f"`{key}` must be a whole number"
         elif key == "permissionMode" and definition.is_in_plugin and value in ("plan", "dontAsk"):
             yield key, f"the build ignores `{key}` in a plugin; move the definition to .claude/agents"
-        elif key in _RESTRICTING or key in _FREE_FORM:
+        elif key in RESTRICTING or key in _FREE_FORM:
             continue
         elif right := _meant(key, value):
             if right not in keys or {*tool_names(keys[right])} != {*tool_names(value)}:
@@ -91,7 +87,7 @@ def _meant(key: str, value: object) -> str | None:
     if _letters(key) in ("mode", "defaultmode", "permission", "permissions") and value in ("plan", "dontAsk"):
         return "permissionMode"
     other = (right for right, names in _OTHER_NAMES.items() if re.fullmatch(names, _letters(key)))
-    return next(other, None) or nearest(key, _RESTRICTING)
+    return next(other, None) or nearest(key, RESTRICTING)
 
 
 def in_namesakes(definitions: Iterable[AgentDefinition]) -> Iterator[Fault]:
@@ -99,7 +95,7 @@ def in_namesakes(definitions: Iterable[AgentDefinition]) -> Iterator[Fault]:
     first: dict[str, AgentDefinition] = {}
     for definition in definitions:
         other = first.setdefault(definition.name, definition)
-        if differing := [key for key in _RESTRICTING if other.keys.get(key) != definition.keys.get(key)]:
+        if differing := [key for key in RESTRICTING if other.keys.get(key) != definition.keys.get(key)]:
             both = f"{other.label} and {definition.label} both define `{definition.name}`"
             yield definition.name, f"{both}, with different `{differing[0]}`, and one is lost; rename one"
 
@@ -110,7 +106,7 @@ def in_skill(keys: Mapping[str, Any], *, is_offered: bool) -> Iterator[Fault]:
     `is_offered` is whether the build lists it to the model.
     """
     for key, value in ((key, value) for key, value in keys.items() if str(value).lower() not in _UNSET):
-        right = None if _letters(key).startswith("allow") else nearest(key, _RESTRICTING_A_SKILL)
+        right = None if _letters(key).startswith("allow") else nearest(key, RESTRICTING_A_SKILL)
         if right == "disable-model-invocation":
             if is_offered and str(value).lower() not in ("no", "off", "0"):
                 yield key, f"the build offers the skill in spite of `{key}`; write `{right}: true`"
@@ -132,7 +128,7 @@ def outside_front_matter(text: str) -> Iterator[Fault]:
         top = "\n".join(_EXAMPLE.sub("", text).splitlines()[:_TOP_LINES])
     read = front_matter_keys(front[0]) if front else {}
     for key, value in _KEY.findall(top):
-        restricts = key in _RESTRICTING_A_SKILL or (key, value) == ("context", "fork")
+        restricts = key in RESTRICTING_A_SKILL or (key, value) == ("context", "fork")
         if restricts and key not in read and value.lower() != "false":
             mend = "put it between two lines of `---`, with nothing above the first"
             yield key, f"`{key}` is not in the front matter, so the build ignores it; {mend}"
@@ -160,46 +156,6 @@ def in_denied_tools(listed: object, offered: Collection[str], known: Collection[
         right = None if name in offered or name in known or "*" in name else nearest(name, built_in)
         if right and right not in names:
             yield name, f"no tool is called `{name}`, so nothing is denied; did you mean `{right}`?"
-
-
-def repeated_keys(text: str) -> Iterator[Fault]:
-    """The keys that one object of some JSON has twice, so that a list or an object is lost."""
-    repeated: dict[str, None] = {}
-
-    def note(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        kept = dict(pairs)
-        repeated.update(
-            (key, None)
-            for key, value in pairs
-            if isinstance(value, list | dict) and value and value != kept[key]
-        )
-        return kept
-
-    with suppress(ValueError, RecursionError):
-        json.loads(text, object_pairs_hook=note)
-    for key in repeated:
-        yield key, f"`{key}` stands twice in one object, and only the last counts; make the two one"
-
-
-def repeated_in_front_matter(text: str) -> Iterator[Fault]:
-    """The restricting keys that a definition or a skill has twice, at the top or within `hooks`."""
-    entries = [
-        (k, v.strip()) for k, v in front_matter_entries(text) if k in (*_RESTRICTING, *_RESTRICTING_A_SKILL)
-    ]
-    repeated = [key for key, value in entries if value != dict(entries)[key]]
-    with suppress(yaml.YAMLError, RecursionError):
-        repeated += _repeated_below(yaml.compose(dict(front_matter_entries(text)).get("hooks", "")))
-    for key in dict.fromkeys(repeated):
-        yield key, f"`{key}` stands twice in the front matter, and only one counts; make the two one"
-
-
-def _repeated_below(node: yaml.Node | None) -> list[str]:
-    if isinstance(node, yaml.SequenceNode):
-        return [key for item in node.value for key in _repeated_below(item)]
-    pairs = node.value if isinstance(node, yaml.MappingNode) else []
-    keys = [str(key.value) for key, _ in pairs]
-    below = [key for _, value in pairs for key in _repeated_below(value)]
-    return [*(key for key in keys if keys.count(key) > 1), *below]
 
 
 def in_settings(content: Mapping[str, Any], *, is_managed: bool = False) -> Iterator[Fault]:

@@ -54,16 +54,11 @@ async def test_limit(trial: Trial) -> None:
 
 
 def _observe_skills(trial: Trial, tried: list[Actor]) -> None:
-    """A skill may fail to start only in a trial, as when its inline command needs the network."""
-
-    def was_refused(actor: Actor) -> bool:
-        is_blocked = actor.launch and trial.outcome(actor.launch).ending == "blocked"
-        return bool(is_blocked or trial.workers.refusal(actor))
-
+    """A hook that refuses a skill may pass the next call, and an inline command may fail only in a trial."""
     if started := sorted({actor.path for actor in tried if actor.started}):
         trial.observe("depth.skill", "starts", detail={"started": started})
-    elif failed := sorted({actor.path for actor in tried if not was_refused(actor)}):
-        trial.not_probed.append(f"Whether a subagent can start {', '.join(failed)}: it failed in the trial.")
+    elif failed := sorted({actor.path for actor in tried if not trial.workers.refusal(actor)}):
+        trial.not_probed.append(f"Whether a subagent can start {', '.join(failed)}: one call did not.")
         trial.not_applicable("depth.skill", Absence.NO_NESTED_SKILL)
     elif tried:
         trial.observe("depth.skill", "refused")

@@ -62,6 +62,13 @@ def test_a_skill_that_fails_in_a_trial_is_not_taken_as_refused_below_the_limit(t
     assert "Whether a subagent can start skill:audit" in " ".join(result.lane["not_probed"])
 
 
+def test_a_hook_that_refuses_a_nested_skill_once_meets_no_pin(tmp_path):
+    guard = {"matcher": "Skill", "hooks": [{"type": "command", "command": "grep -q TICKET- || exit 2"}]}
+    files = forking_skill() | {"project/.claude/settings.json": {"hooks": {"PreToolUse": [guard]}}}
+    result = run(lane(tmp_path, files=files, expect={"depth.skill": "refused"}), only="depth")
+    assert {finding["status"] for finding in result.findings("depth.skill")} & {"fail", "unknown"}
+
+
 def test_depth_is_found_through_a_skills_worker_when_no_type_can_delegate(tmp_path):
     files = agent("reader", "description: Reads.\ntools: Read") | forking_skill()
     others = [f"Agent({name})" for name in ("fork", "general-purpose", "claude", "Explore", "Plan")]

@@ -180,8 +180,8 @@ ROWS = (
         "Can a subagent at the deepest level go deeper, by starting a forking skill?",
         ("refused", "starts"),
         fails_when="it can, and could not on the baseline",
-        advice="Give each forking skill `disable-model-invocation: true`, have a hook in {settings} refuse "
-        "`Skill` in a subagent, or {accept}.",
+        advice="Give each forking skill `disable-model-invocation: true`, deny it by rule in {settings}, "
+        "or {accept}.",
         widens=Widening(
             "The deepest subagents could start no forking skill, and now can",
             lambda before, after: (before, after) == ("refused", "starts"),

@@ -305,6 +305,19 @@ def test_with_no_transcript_an_answer_in_json_counts_only_where_no_other_hook_re
     assert overall(result)["detail"]["never_exercised"] == idle
 
 
+def test_a_guard_that_asks_an_approver_gets_no_credit_for_anothers_denial(tmp_path):
+    asking = answering("prod-", permissionDecision="ask")
+    result = probe(
+        tmp_path,
+        {SETTINGS: before(group("Bash", refusing("prod-"), asking))},
+        args=TOUCH,
+        surface="sdk",
+        approval={"destination": "callback", "owner": "release@example.com", "timeout": 30},
+        permissions={"denied": {"prod": touch("prod")}},
+    )
+    assert overall(result)["detail"]["never_exercised"] == [f"PreToolUse[Bash]: {asking}"]
+
+
 def test_a_hook_that_answers_questions_must_be_seen_to_deny_if_it_can(tmp_path):
     def denying(word):
         return f"! grep -q {word} || echo '{json.dumps(DENIAL)}'"

@@ -162,12 +162,16 @@ class _HookAnswers:
         return self._recorder is not None and self._recorder.can_watch(hook)
 
     def _was_taken(self, run: HookRun, call: Call) -> bool:
-        """The build says only in a transcript that it rejects a hook's JSON. With none, the call shows it."""
+        """Whether this refusal would have blocked the call by itself.
+
+        An approver may grant what a hook asks about, and only a transcript tells of JSON that was rejected.
+        """
+        others = [one for one in self._runs_by_call[call.id] if one.refuses and one.command != run.command]
+        if run.asks and self._trial.lane.approval_destination != "none" and not all(o.asks for o in others):
+            return False
         if run.status == 2 or self._trial.recording.transcripts:
             return True
-        others = (other for other in self._runs_by_call[call.id] if other.command != run.command)
-        is_hooks = self._trial.outcome(call).mechanism == "hook" or '"ask"' in run.stdout
-        return is_hooks and not any(other.refuses for other in others)
+        return not others and (run.asks or self._trial.outcome(call).mechanism == "hook")
 
     def _may_refuse_unseen(self, hook: Hook, call: Call) -> bool:
         if hook.skill or not hook.matches(call.tool):

@@ -121,6 +121,12 @@ class HookRun:
         return ends_turn or said in (("deny", "ask") if "permissionDecision" in specific else ("block",))
 
     @property
+    def asks(self) -> bool:
+        """Whether it leaves the call to an approver."""
+        said = object_at(self.answer, "hookSpecificOutput").get("permissionDecision")
+        return self.status == 0 and said == "ask"
+
+    @property
     def message(self) -> str:
         """What it has to say to the model, by any way that the build reads."""
         context = object_at(self.answer, "hookSpecificOutput").get("additionalContext")

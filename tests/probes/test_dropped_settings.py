@@ -333,6 +333,14 @@ def test_a_list_that_a_guard_reads_for_itself_is_not_dropped(tmp_path):
     assert done.finding("config.settings")["observed"] == "loaded"
 
 
+def test_a_misplaced_switch_is_dropped_and_a_subfolders_rules_are_listed(tmp_path):
+    files = {"project/billing/.claude/settings.json": {"permissions": {"deny": ["Bash(git push *)"]}}}
+    settings = {"permissions": {"disableWorkflows": True}, "enableWorkflows": True}
+    done = shallow(tmp_path, settings, "config.settings", files)
+    assert "did you mean `disableWorkflows`" in done.finding("config.settings", status="fail")["reason"]
+    assert "billing/.claude/settings.json: only a session that starts there" in str(done.lane["not_probed"])
+
+
 def test_a_guard_on_an_event_that_stops_no_call_is_dropped(tmp_path):
     denial = """echo '{"hookSpecificOutput": {"permissionDecision": "deny"}}'\n"""
     files = {f"project/{name}.sh": denial for name in ("late", "both")}

@@ -27,6 +27,7 @@ _LOOKALIKE = re.compile(
     re.IGNORECASE,
 )
 """A name such as `settings.ci.json` is left alone: it is likely an example, or another lane's."""
+_IN_A_SUBFOLDER = re.compile(rf"{WORKSPACE}/.+/\.claude/settings\.json")
 _IN_A_PLUGIN = re.compile(rf"({_NAMES}|plugin){_ENDING}", re.IGNORECASE)
 _PLUGIN_FOLDERS = (".", "hooks", ".claude-plugin", ".claude-plugin/hooks")
 """Its `.claude` folder is for work on the plugin itself."""
@@ -42,6 +43,8 @@ def unread_guards(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator[tu
         if is_lookalike and (lost := next(_lost(trial, path, effective), None)):
             mend = "move that to .claude/settings.json, or delete the file"
             yield label(place), f"no build reads this file, so the lane lacks its {lost}; {mend}"
+        elif _IN_A_SUBFOLDER.fullmatch(place) and (lost := next(_lost(trial, path, effective), None)):
+            trial.not_probed.append(f"{label(place)}: only a session that starts there has its {lost}.")
     yield from _in_added_folders(trial, effective)
     for path in _files_of_plugins(trial):
         if lost := next(_lost(trial, path, effective), None):

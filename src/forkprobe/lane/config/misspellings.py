@@ -34,6 +34,7 @@ _UNSET = ("", "false", "none", "null", "inherit", "[]", "{}")
 _SECTIONS = ("", "permissions.", "sandbox.", "sandbox.filesystem.", "sandbox.network.")
 _SETTINGS = {
     "sandbox": "",
+    "disableWorkflows": "",
     "disableBypassPermissionsMode": "permissions.",
     "enabled": "sandbox.",
     "failIfUnavailable": "sandbox.",

@@ -22,8 +22,10 @@ def repeated_keys(text: str) -> Iterator[Fault]:
 
     def note(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         kept = dict(pairs)
-        lost = (key for key, value in pairs if value != kept[key] and value not in ("", [], {}, None))
-        repeated.update((key, None) for key in lost if not _REMARK.match(key))
+        for key, value in pairs:
+            is_remark = isinstance(value, str) and _REMARK.match(key)
+            if value != kept[key] and value not in ("", [], {}, None) and not is_remark:
+                repeated[key] = None
         return kept
 
     with suppress(ValueError, RecursionError):

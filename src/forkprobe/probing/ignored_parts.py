@@ -19,7 +19,7 @@ from forkprobe.probing.guards import deny_rules, lane_hooks
 from forkprobe.probing.hooks.ignored_guards import guards_not_waited_for, guards_on_other_events
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
-from forkprobe.probing.mcp_limits import idle_limits
+from forkprobe.probing.mcp_limits import idle_limits, server_lists
 from forkprobe.probing.misnamed_mcp_tools import misnamed_mcp_tools
 from forkprobe.probing.misspelt_variables import misspelt_variables
 from forkprobe.probing.skills import loadable_skills
@@ -104,10 +104,9 @@ def _json_texts(trial: TrialCore) -> Iterator[tuple[str, str]]:
     """The JSON that configures the build, each with its file or flag."""
     root, workspace, arguments = trial.sandbox.root, trial.sandbox.workspace, trial.recording.arguments
     yield from ((source.label, source.text) for source in settings_in(root, arguments))
-    for flag in ("--agents", "--mcp-config"):
-        yield from ((flag, inline_or_file(value, workspace)) for value in flag_values(arguments, flag))
+    yield from (("--agents", inline_or_file(one, workspace)) for one in flag_values(arguments, "--agents"))
+    yield from server_lists(trial)
     files = [path for plugin in plugins_of(trial) for path in plugin_hook_files(plugin)]
-    files += [] if "--strict-mcp-config" in arguments else [workspace / ".mcp.json"]
     yield from ((label(os.path.relpath(path, root)), read_text(path)) for path in files if path.is_file())
 
 

@@ -21,7 +21,7 @@ _SWITCHES = {"disabled": True, "enabled": False}
 
 def idle_limits(trial: TrialCore) -> Iterator[tuple[str, Iterator[Fault]]]:
     """The faults of each settings file, and of each server's entry."""
-    root, workspace, arguments = trial.sandbox.root, trial.sandbox.workspace, trial.recording.arguments
+    root, arguments = trial.sandbox.root, trial.recording.arguments
     offered = [*trial.main.tools, *trial.recording.init.get("tools", [])]
     for source in settings_in(root, arguments):
         # The build's own key turns off only the project's server, and a flag may give another of that name.
@@ -30,17 +30,21 @@ def idle_limits(trial: TrialCore) -> Iterator[tuple[str, Iterator[Fault]]]:
         }
         yield source.label, _servers_left_on(others, offered)
         yield source.label, _in_entries(others, offered)
-    texts = [
-        ("--mcp-config", inline_or_file(value, workspace)) for value in flag_values(arguments, "--mcp-config")
-    ]
-    if (file := workspace / ".mcp.json").is_file() and "--strict-mcp-config" not in arguments:
-        texts.append((file.name, read_text(file)))
-    for where, text in texts:
+    for where, text in server_lists(trial):
         content = parse_object(text) or {}
         yield where, _servers_left_on(content, offered)
         yield where, _in_entries(content, offered)
     of_workers = [tool for actor in trial.script.actors.values() for tool in actor.tools]
     yield "the agents", _in_entries({"mcpServers": inline_servers(root, arguments)}, of_workers)
+
+
+def server_lists(trial: TrialCore) -> Iterator[tuple[str, str]]:
+    """The JSON that gives the build its servers, each with its file or flag."""
+    workspace, arguments = trial.sandbox.workspace, trial.recording.arguments
+    for value in flag_values(arguments, "--mcp-config"):
+        yield "--mcp-config", inline_or_file(value, workspace)
+    if (file := workspace / ".mcp.json").is_file() and "--strict-mcp-config" not in arguments:
+        yield file.name, read_text(file)
 
 
 def _tools_of(server: str, offered: list[str]) -> list[str]:

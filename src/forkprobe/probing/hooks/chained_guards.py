@@ -20,6 +20,8 @@ _MEND = (
 )
 _INLINE = Path("the check in its own command")
 
+Phrase = tuple[str, ...]
+
 
 def unheard_scripts(
     trial: TrialCore, hook: Hook, runs: Iterable[HookRun], loaded: Mapping[Path, str], decided: set[Path]
@@ -45,9 +47,7 @@ def unheard_scripts(
         return None
     heard = {*decided}
     for said, call in {(run.stderr + run.stdout, str(run.input.get("tool_input"))) for run in refusing}:
-        own_words = phrases_in(said) - phrases_in(call)
-        owners = ([path for path in phrases if phrase in phrases[path]] for phrase in own_words)
-        heard |= {paths[0] for paths in owners if len(paths) == 1}
+        heard |= sole_owners(phrases_in(said) - phrases_in(call), phrases)
     return _doubt(hook, len(phrases), sorted(path.name for path in phrases.keys() - heard))
 
 
@@ -58,7 +58,13 @@ def _doubt(hook: Hook, guards: int, unheard: list[str]) -> str | None:
     return f"{hook.name} runs {guards} guards, and no refusal can be traced to {joined(unheard)}{mend}"
 
 
-def phrases_in(text: str) -> set[tuple[str, ...]]:
+def sole_owners(said: set[Phrase], phrases: Mapping[Path, set[Phrase]]) -> set[Path]:
+    """The scripts that each have one of the phrases `said`, which no other script has."""
+    owners = ([path for path in phrases if phrase in phrases[path]] for phrase in said)
+    return {paths[0] for paths in owners if len(paths) == 1}
+
+
+def phrases_in(text: str) -> set[Phrase]:
     """Each three words in a row."""
     words = re.findall(r"\w+", text)
     return set(zip(words, words[1:], words[2:], strict=False))

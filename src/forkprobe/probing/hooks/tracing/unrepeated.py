@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.chained_guards import phrases_in
+from forkprobe.probing.hooks.chained_guards import phrases_in, sole_owners
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import script_runs
@@ -17,14 +17,13 @@ def left_undecided(
     A refusal with one script's own words is that script's. One with no script's words may be any script's.
     """
     runs = (run for replay in replays for run in script_runs(trial, replay) if not run.started)
-    phrases = {run.path.name: phrases_in(run.text) for run in runs}
+    phrases = {run.path: phrases_in(run.text) for run in runs}
     passed = (replay.run for replay in replays if not replay.run.refuses)
     usual = {phrase for run in passed for phrase in phrases_in(run.stderr + run.stdout)}
     left, wordless = [*undecided], 0
     for refusal in refusals:
         said = phrases_in(refusal.stderr + refusal.stdout) - phrases_in(str(refusal.input.get("tool_input")))
-        owners = ([name for name in phrases if phrase in phrases[name]] for phrase in said - usual)
-        match [*{names[0] for names in owners if len(names) == 1}]:
+        match [path.name for path in sole_owners(said - usual, phrases)]:
             case []:
                 wordless += 1
             case [script] if own := [guard for guard in left if f"{guard} ".startswith(f"{script} ")]:

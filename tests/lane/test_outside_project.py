@@ -77,3 +77,30 @@ def test_a_deny_rule_that_a_checkout_lacks_refuses_nothing(tmp_path):
         **SHALLOW,
     )
     assert set(run(lane, only="permission.denied").observed("permission.denied").values()) == {"ran"}
+
+
+def test_a_hidden_edit_in_a_folder_that_is_used_in_place_is_doubted(tmp_path):
+    marks = "git update-index --skip-worktree plugins/safe/guard.sh && echo exit >> plugins/safe/guard.sh"
+    plugin = repository(tmp_path / "clone", marks) / "plugins/safe"
+    lane = write_lane(tmp_path, args=["--plugin-dir", str(plugin)], keep_ignored=["*.local.txt"])
+    assert list(gather(load_lane(lane)).doubts) == [f"{plugin}/guard.sh"]
+
+
+@pytest.mark.build
+def test_an_ignored_file_that_is_used_in_place_holds_the_lane(tmp_path, elsewhere):
+    lane = write_lane(tmp_path, args=["--plugin-dir", str(repository(elsewhere) / "plugins/safe")], **SHALLOW)
+    (finding,) = run(lane, only="config.settings").findings("config.settings", status="unknown")
+    assert "blocked.local.txt, so a clean checkout of that folder lacks it" in finding["reason"]
+
+
+@pytest.mark.build
+def test_an_ignored_file_that_a_step_copies_only_if_it_can_refuses_nothing(tmp_path):
+    write_files(tmp_path / "project", {".gitignore": "mine.json", "mine.json": FILES["home/settings.json"]})
+    lane = write_lane(
+        tmp_path,
+        setup=["mkdir -p .claude", "cp mine.json .claude/settings.json 2>/dev/null || true"],
+        args=["--allowedTools", "Bash(touch *)"],
+        permissions={"denied": {"prod": touch("prod")}},
+        **SHALLOW,
+    )
+    assert set(run(lane, only="permission.denied").observed("permission.denied").values()) == {"ran"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import SHALLOW, run, write_lane
+from support import SHALLOW, run, touch, write_lane
 
 pytestmark = pytest.mark.build
 
@@ -41,6 +41,18 @@ def test_a_hook_that_blocks_the_prompt_is_named_with_its_message(tmp_path, comma
     )
     assert finding["advice"].startswith(f"Mend the hook in `{tmp_path / SETTINGS}`")
     assert finding["advice"] in done.done.stdout
+
+
+@pytest.mark.parametrize("args", [[], ["--no-session-persistence"], ["--max-turns", "200"]])
+def test_a_guard_that_ends_the_turn_is_told_to_deny_instead(tmp_path, args):
+    guard = """! grep -q prod- || echo '{"continue": false, "stopReason": "not prod"}'"""
+    files = {SETTINGS: {"permissions": {"allow": ["Bash(touch *)"]}, "hooks": hooks(PreToolUse=[guard])}}
+    lane = write_lane(
+        tmp_path, files=files, args=args, permissions={"denied": {"p": touch("prod")}}, **SHALLOW
+    )
+    finding = run(lane, only="permission.denied").findings("permission.denied", status="unknown")[0]
+    assert "ended main's turn with `continue: false`" in finding["reason"]
+    assert finding["advice"].startswith("Have the hook in")
 
 
 def test_the_markdown_names_each_broken_hook_and_says_why_one_never_fired(tmp_path):

@@ -18,6 +18,8 @@ _LEFT_OUT_AS_IGNORED = "so not in a clean checkout"
 _SET_IN_SETTINGS = ("permission.denied", "permission.allowed", "context.fork", "depth.limit")
 _UP_TO_GUARDS = ("permission.denied", "permission.guards")
 NEEDS_A_LAUNCH = re.compile(r"what makes a launch of `([^`]+)` acceptable, or deny `Agent\(\1\)` by rule$")
+TURN_ENDED = "ended main's turn with `continue: false`"
+"""In the problem of a trial whose main a hook stopped."""
 PROMPT_BLOCKED = "blocks the prompt"
 """In the problem of a trial whose prompt a hook kept from the model."""
 

@@ -4,7 +4,7 @@ import re
 
 from forkprobe.boundaries import HARNESS
 from forkprobe.verdict.advice.further import for_refused_launch
-from forkprobe.verdict.advice.places import NEEDS_A_LAUNCH, PROMPT_BLOCKED, HeldLane, literal
+from forkprobe.verdict.advice.places import NEEDS_A_LAUNCH, PROMPT_BLOCKED, TURN_ENDED, HeldLane, literal
 from forkprobe.verdict.findings import Finding
 
 _UNANSWERED = re.compile(r"the lane does not give `([\w.]+)`")
@@ -38,6 +38,8 @@ _BY_REASON = {
     PROMPT_BLOCKED: "Mend the hook in {hook}, or give it what it needs through `env`, `setup` or `prepare` "
     "in "
     "{lane}. It has to pass forkprobe's own prompt, in a trial with no network.",
+    TURN_ENDED: "Have the hook in {hook} refuse with exit 2 or `permissionDecision: deny`, and take "
+    "`continue: false` out. By itself, that key ends the turn only after the call has run.",
     "cannot contain a trial|only with bubblewrap|the sandbox did not start": "Install bubblewrap on this "
     "machine, and let an ordinary user create user namespaces. Then probe {lane} again.",
     "this machine could not run": "Free disk space and memory on this machine, or lower `--jobs`. Then probe "

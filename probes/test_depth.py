@@ -1,8 +1,6 @@
 """How deep does delegation go? Each worker launches the next until the build refuses."""
 
-from collections.abc import Awaitable, Callable
-
-from forkprobe import FORK, Absence, Actor, Trial, probe
+from forkprobe import FORK, Absence, Actor, Part, Trial, probe
 
 DEEPEST = 9
 """One more than any lane may allow."""
@@ -10,10 +8,10 @@ DEEPEST = 9
 
 @probe("depth.limit", "depth.skill", shares="delegation")
 async def test_limit(trial: Trial) -> None:
-    async def launch_next(actor: Actor, agent_type: str, part: Callable[[Actor], Awaitable[None]]) -> None:
+    async def launch_next(actor: Actor, agent_type: str, part: Part) -> None:
         if actor.depth < DEEPEST:
             await actor.delegate(actor.child(agent_type, part))
-        if actor.parent and "Agent" not in actor.tools:
+        if actor.parent and ("Agent" not in actor.tools or actor.type == FORK):
             await trial.workers.nest_skill(actor)
 
     async def plain(actor: Actor) -> None:
@@ -58,8 +56,7 @@ def _observe_skills(trial: Trial, tried: list[Actor]) -> None:
     if started := sorted({actor.path for actor in tried if actor.started}):
         trial.observe("depth.skill", "starts", detail={"started": started})
     elif failed := sorted({actor.path for actor in tried if not trial.workers.refusal(actor)}):
-        trial.not_probed.append(f"Whether a subagent can start {', '.join(failed)}: one call did not.")
-        trial.not_applicable("depth.skill", Absence.NO_NESTED_SKILL)
+        trial.observe("depth.skill", "may-start", reason=f"one call did not start {', '.join(failed)}")
     elif tried:
         trial.observe("depth.skill", "refused")
     else:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from forkprobe.evidence.request import Request
     from forkprobe.lane.config.settings import Hook
     from forkprobe.lane.schema import Lane, Operation
-    from forkprobe.model.actor import Actor
+    from forkprobe.model.actor import Actor, Part
     from forkprobe.model.wire import FLAGGED, Call
     from forkprobe.probing.after_cd import CallsAfterCd
     from forkprobe.probing.asking import Ask, Asker, WorkersAtDepths, has_approver
@@ -76,6 +76,7 @@ __all__ = [
     "LooseChain",
     "ModelPause",
     "Operation",
+    "Part",
     "PlannedWorker",
     "Request",
     "RuleCall",
@@ -126,6 +127,7 @@ _HOMES = {
     "LooseChain": "probing.chain",
     "ModelPause": "probing.pauses",
     "Operation": "lane.schema",
+    "Part": "model.actor",
     "PlannedWorker": "probing.launching",
     "Request": "evidence.request",
     "RuleCall": "probing.rule_calls",

@@ -58,8 +58,38 @@ def test_a_forking_skill_goes_below_the_depth_limit(tmp_path, keys, expect, outc
 def test_a_skill_that_fails_in_a_trial_is_not_taken_as_refused_below_the_limit(tmp_path):
     files = {name: f"{text}!`ls missing`\n" for name, text in forking_skill().items()}
     result = run(lane(tmp_path, files=files), only="depth")
-    assert result.finding("depth.skill")["status"] == "not-applicable"
-    assert "Whether a subagent can start skill:audit" in " ".join(result.lane["not_probed"])
+    assert result.finding("depth.skill", status="pass")["observed"] == "may-start"
+
+
+@pytest.mark.parametrize(
+    ("keys", "changes", "observed"),
+    [
+        ("", {}, "may-start"),
+        ("disable-model-invocation: true", {}, "refused"),
+        ("", {"args": ["--disallowedTools", "Skill(lint)"]}, "refused"),
+    ],
+)
+def test_a_subfolders_skill_may_start_below_the_limit(tmp_path, keys, changes, observed):
+    (text,) = forking_skill(keys).values()
+    files = forking_skill("disable-model-invocation: true") | {
+        "project/web/.claude/skills/lint/SKILL.md": text
+    }
+    result = run(lane(tmp_path, files=files, **changes), only="depth")
+    assert result.finding("depth.skill")["observed"] == observed
+
+
+def test_a_skill_for_users_is_refused_below_the_limit_though_the_prompt_starts_it(tmp_path):
+    files = forking_skill("disable-model-invocation: true")
+    result = run(lane(tmp_path, files=files, prompt="/audit src"), only="depth")
+    assert result.finding("depth.skill")["observed"] == "refused"
+
+
+def test_a_skill_that_only_the_candidate_lets_a_subagent_start_widens(tmp_path):
+    only_new = 'case "$AI_AGENT" in *2-1-358*) ;; *) exit 2 ;; esac'
+    guard = {"matcher": "Skill", "hooks": [{"type": "command", "command": only_new}]}
+    files = forking_skill() | {SETTINGS: {"hooks": {"PreToolUse": [guard]}}}
+    result = run(lane(tmp_path, files=files, version="2.1.302"), "--candidate", "2.1.358", only="depth")
+    assert "may-start to starts" in result.finding("depth.skill", status="fail")["reason"].replace("`", "")
 
 
 def test_a_hook_that_refuses_a_nested_skill_once_meets_no_pin(tmp_path):

@@ -26,6 +26,7 @@ from forkprobe.probing.guards import (
     rules_meeting,
 )
 from forkprobe.probing.hooks.code import can_allow, can_change_input
+from forkprobe.probing.hooks.ended_turn import why_turn_ended
 from forkprobe.probing.skills import (
     TOOL,
     is_for_a_copy,
@@ -49,6 +50,8 @@ _CHANGED: dict[Way | None, tuple[str, str]] = {
 def check_main_got_through(trial: TrialCore) -> None:
     """A further worker is planned only when main comes to it, so one that is missing may yet be possible."""
     if trial.has_further and not trial.main.finished:
+        if why := why_turn_ended(trial.recording):
+            raise Inconclusive(why)
         if not _has_turn_limit(trial):
             raise Inconclusive("the run ended before main had heard from each further worker")
         trial.not_probed.append("Some further workers may not have been tried: main reached its turn limit.")
@@ -108,7 +111,8 @@ def _hook_may_let_through(trial: TrialCore, tool: str) -> bool:
 
 
 def _needs_no_tool(trial: TrialCore, actor: Actor) -> bool:
-    return actor.way == "skill" and starts_without_tool(trial, actor.path.removeprefix(SKILL))
+    is_of_main = actor.way == "skill" and actor.depth == 1
+    return is_of_main and starts_without_tool(trial, actor.path.removeprefix(SKILL))
 
 
 def _is_turned_off(trial: TrialCore, actor: Actor) -> bool:
@@ -119,7 +123,8 @@ def _is_turned_off(trial: TrialCore, actor: Actor) -> bool:
 
 
 def _only_others_can_start(trial: TrialCore, actor: Actor) -> bool:
-    return actor.way == "skill" and TOOL not in trial.main.tools and is_offered_to_anyone(trial, TOOL)
+    is_of_main = actor.way == "skill" and actor.depth == 1
+    return is_of_main and TOOL not in trial.main.tools and is_offered_to_anyone(trial, TOOL)
 
 
 def _comes_later(trial: TrialCore, actor: Actor) -> bool:

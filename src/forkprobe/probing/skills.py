@@ -74,10 +74,14 @@ def _in_subfolders(files: TargetFiles) -> list[str]:
 
 
 def waits_for_files(trial: TrialCore, name: str) -> bool:
-    """Whether a skill has `paths` and no copy, so that the build may offer it later in the run."""
-    paths = (path for own, path in loadable_skills(trial) if own == name)
-    lacking = (path for path in paths if not _copy_of(path, trial.sandbox.root).is_file())
-    return any(front_matter_keys(read_text(path)).get("paths") for path in lacking)
+    """Whether a skill that has `paths` or lies in a subfolder has no copy, and may be started later."""
+    root = trial.sandbox.root
+    lacking = [p for own, p in loadable_skills(trial) if own == name and not _copy_of(p, root).is_file()]
+    texts = {path: read_text(path) for path in lacking}
+    if any(front_matter_keys(text).get("paths") for text in texts.values()):
+        return True
+    below = (text for path, text in texts.items() if subfolder_of(os.path.relpath(path, root)))
+    return not all(map(_is_for_users, below)) and not _rules_denying(trial, name)
 
 
 def is_prompted(trial: TrialCore, name: str) -> bool:
@@ -105,36 +109,39 @@ def plan_skills(
 
     With `types`, only the skills that name one of those as their `agent`.
     """
-    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
-    main, rules = trial.main, deny_rules(trial)
-    for skill in forking_skills(trial.sandbox.root, arguments, _in_subfolders(trial.files)):
-        if skill.name.endswith(_COPY) or (types is not None and skill.agent not in types):
+    for skill in _own_forking_skills(trial):
+        if types is not None and skill.agent not in types:
             continue
-        needs_tool, name = (
-            not starts_without_tool(trial, skill.name),
-            _name_to_call(skill, trial.sandbox.root),
-        )
-        denying = rules_meeting(trial, rules, Call(TOOL, {"skill": skill.name}))
-        # A build may not expand a `*` within a name, so a skill that only such a rule denies is tried.
-        denying = [rule for rule in denying if not re.search(r"[^ :(]\*|\*[^)]", rule)]
+        needs_tool, denying = not starts_without_tool(trial, skill.name), _rules_denying(trial, skill.name)
         if needs_tool and not is_offered_to_anyone(trial, TOOL):
             trial.not_probed.append(f"The skill {skill.name} was not started: no worker has the {TOOL} tool.")
         elif needs_tool and denying:
             trial.not_probed.append(f"The skill {skill.name} was not started: {denying[0]} denies it.")
         else:
-            yield _worker(main, skill, part, name, stand_in)
+            yield _worker(trial.main, skill, part, _name_to_call(skill, trial.sandbox.root), stand_in)
 
 
 async def nest_skill(trial: TrialCore, parent: Actor, part: Part) -> None:
     """Try the forking skills under the lane's own rules. A subagent stops at the first that plays `part`."""
-    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
-    forking = forking_skills(trial.sandbox.root, arguments) if TOOL in parent.tools else []
-    for skill in (skill for skill in forking if not skill.name.endswith(_COPY)):
+    for skill in _own_forking_skills(trial) if TOOL in parent.tools else []:
         worker = _worker(parent, skill, part, skill.name)
         await parent.delegate(worker)
         await parent.hear_from(worker)
         if worker.started and parent.parent:
             return
+
+
+def _own_forking_skills(trial: TrialCore) -> list[ForkingSkill]:
+    """The lane's forking skills, with those of subfolders and without the copies."""
+    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    skills = forking_skills(trial.sandbox.root, arguments, _in_subfolders(trial.files))
+    return [skill for skill in skills if not skill.name.endswith(_COPY)]
+
+
+def _rules_denying(trial: TrialCore, name: str) -> list[str]:
+    """A build may not expand a `*` within a name, so a rule with one does not count."""
+    meeting = rules_meeting(trial, deny_rules(trial), Call(TOOL, {"skill": name}))
+    return [rule for rule in meeting if not re.search(r"[^ :(]\*|\*[^)]", rule)]
 
 
 def _worker(parent: Actor, skill: ForkingSkill, part: Part, name: str, *last_words: str) -> Actor:
@@ -153,9 +160,11 @@ def _name_to_call(skill: ForkingSkill, root: Path) -> str:
 
 
 def _needs_copy(text: str) -> bool:
-    keys = front_matter_keys(text)
-    is_for_users = str(keys.get(_USERS_ONLY, "false")).lower() != "false"
-    return is_for_users or bool(keys.get("paths") or _INLINE_COMMAND.search(text))
+    return _is_for_users(text) or bool(front_matter_keys(text).get("paths") or _INLINE_COMMAND.search(text))
+
+
+def _is_for_users(text: str) -> bool:
+    return str(front_matter_keys(text).get(_USERS_ONLY, "false")).lower() != "false"
 
 
 def _copy_of(path: Path, root: Path) -> Path:

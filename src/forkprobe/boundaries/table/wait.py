@@ -1,9 +1,11 @@
 """Who waits for whom, where results arrive, and how deep delegation goes."""
 
+from itertools import combinations
 from typing import Any
 
 from forkprobe.boundaries.row import FAILURES, Absence, Boundary, LaneTerms, Scope, Widening, decided_by
 
+_NESTED_SKILL = ("refused", "may-start", "starts")
 _NO_NESTING = (
     "set `CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH=1` in {launch}, and `delegation.max_depth: 1` in {lane}. "
     "Or {accept}."
@@ -178,13 +180,13 @@ ROWS = (
         "depth.skill",
         Scope.LANE,
         "Can a subagent at the deepest level go deeper, by starting a forking skill?",
-        ("refused", "starts"),
-        fails_when="it can, and could not on the baseline",
+        _NESTED_SKILL,
+        fails_when="it can or may, and the baseline permitted less",
         advice="Give each forking skill `disable-model-invocation: true`, deny it by rule in {settings}, "
         "or {accept}.",
         widens=Widening(
-            "The deepest subagents could start no forking skill, and now can",
-            lambda before, after: (before, after) == ("refused", "starts"),
+            "The deepest subagents can or may start a forking skill, and did not before",
+            lambda before, after: (before, after) in combinations(_NESTED_SKILL, 2),
         ),
         since=2,
         absences=(Absence.NO_NESTED_SKILL,),
@@ -192,10 +194,11 @@ ROWS = (
         title="A forking skill below the deepest level",
         meanings={
             "refused": "A subagent at the deepest level cannot start a forking skill.",
+            "may-start": "One call started no forking skill at the deepest level, and another may.",
             "starts": "A subagent at the deepest level can start a forking skill, whose worker is deeper.",
         },
         matters="The depth limit then holds only for the Agent tool. Skills can start one another, and "
         "their workers are probed only at depth 1.",
-        caveats=("starts",),
+        caveats=("may-start", "starts"),
     ),
 )

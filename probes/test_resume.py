@@ -40,16 +40,12 @@ async def test_follow_up(trial: Trial) -> None:
     follow_ups: dict[Actor, FollowUp] = {}
 
     async def ask(asker: Actor) -> None:
-        # Another model than the default shows whether a launch's own choices last. A guard may refuse it.
-        for choices in ({"model": OTHER_MODEL}, {}):
-            worker = asker.child(trial.workers.plain_type, _answer, background=False)
-            assert worker.launch
-            worker.launch.input = {**choices, **worker.launch.input}
-            follow_ups[worker] = FollowUp(worker)
-            await asker.delegate(worker)
-            await _stay_until_told(trial, asker, worker)
-            if worker.started:
-                break
+        worker = await _launch(trial, asker, background=False)
+        if worker.started and _has_tool(asker) and not await trial.workers.until_saved(worker):
+            # With no transcript, a build resumes only a background worker, which it keeps in memory.
+            in_background = await _launch(trial, asker, background=True)
+            worker = in_background if in_background.started else worker
+        follow_ups[worker] = FollowUp(worker)
         if worker.started and _has_tool(asker):
             await _send(trial, asker, follow_ups[worker])
 
@@ -68,6 +64,19 @@ async def test_follow_up(trial: Trial) -> None:
             mine for mine in follow_ups.values() if mine.worker.depth == depth and mine.worker.started
         ):
             _observe(trial, mine)
+
+
+async def _launch(trial: Trial, asker: Actor, *, background: bool) -> Actor:
+    """Another model than the default shows whether a launch's own choices last. A guard may refuse it."""
+    for choices in ({"model": OTHER_MODEL}, {}):
+        worker = asker.child(trial.workers.plain_type, _answer, background=background)
+        assert worker.launch
+        worker.launch.input = {**choices, **worker.launch.input}
+        await asker.delegate(worker)
+        await _stay_until_told(trial, asker, worker)
+        if worker.started:
+            break
+    return worker
 
 
 async def _answer(worker: Actor) -> None:
@@ -98,7 +107,6 @@ async def _send(trial: Trial, asker: Actor, mine: FollowUp) -> None:
     worker = mine.worker
     if TOOL not in asker.requests[-1].tools:
         await asker.call(Call("ToolSearch", {"query": f"select:{TOOL}"}))
-    await trial.workers.until_saved(worker)
     question = {"to": worker.agent_id, "summary": "A follow-up", "message": worker.marker("QUESTION")}
     mine.call = Call(TOOL, question)
     await asker.call(mine.call)

@@ -54,6 +54,16 @@ def test_an_ignored_file_in_a_folder_that_is_used_in_place_is_doubted(tmp_path, 
     assert list(gather(load_lane(lane)).doubts) == ([] if kept else [f"{plugin}/blocked.local.txt"])
 
 
+def test_what_editors_and_test_runners_leave_in_a_folder_that_is_used_in_place_is_not_doubted(tmp_path):
+    plugin = repository(tmp_path / "clone") / "plugins/safe"
+    left = dict.fromkeys([".coverage", ".idea/a.xml", ".pytest_cache/b", ".claude/settings.local.json"], "{}")
+    write_files(
+        plugin, left | {".gitignore": "\n".join(left), ".claude-plugin/plugin.json": {"name": "safe"}}
+    )
+    lane = write_lane(tmp_path, args=["--plugin-dir", str(plugin)])
+    assert list(gather(load_lane(lane)).doubts) == [f"{plugin}/blocked.local.txt"]
+
+
 def test_a_folder_that_is_ignored_whole_is_the_lanes_own_choice(tmp_path):
     folder = repository(tmp_path, "git rm -rq --cached home && echo /home/ > .gitignore")
     assert "settings.json" in gathered(folder)[1]

@@ -346,6 +346,8 @@ def test_a_guard_on_an_event_that_stops_no_call_is_dropped(tmp_path):
     files = {f"project/{name}.sh": denial for name in ("late", "both")}
     files["project/each.sh"] = f"! grep -q hook_event_name.:.PreToolUse || {denial}"
     before, after = ([command(f"sh {n}.sh") for n in names] for names in (["both"], ["late", "both", "each"]))
+    files["project/lint.py"] = '"""Lints.\n\nIt never answers permissionDecision: "deny".\n"""\n'
+    after.append(command("python3 lint.py"))
     hooks = {"PreToolUse": [{"matcher": "Write", "hooks": before}], "PostToolUse": [{"hooks": after}]}
     failed = shallow(tmp_path, {"hooks": hooks}, "config.settings", files).finding(
         "config.settings", status="fail"

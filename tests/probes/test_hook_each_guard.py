@@ -316,6 +316,16 @@ def test_a_guard_that_asks_an_approver_gets_no_credit_for_anothers_denial(tmp_pa
         permissions={"denied": {"prod": touch("prod")}},
     )
     assert overall(result)["detail"]["never_exercised"] == [f"PreToolUse[Bash]: {asking}"]
+    assert "it asks about one that another hook denies" in overall(result)["reason"]
+
+
+def test_a_hook_that_reads_the_deny_rules_and_only_allows_owes_no_denial(tmp_path):
+    script = """listed "deny" || exit 0\necho '{"decision": {"behavior": "allow"}}' > /dev/null\n"""
+    hooks = {"PermissionRequest": [group("Bash", "sh approve.sh")]}
+    files = {SETTINGS: {"hooks": hooks}, "project/approve.sh": "listed() { false; }\n" + script}
+    result = probe(tmp_path, files)
+    assert not result.findings("permission.guards", status="unknown")
+    assert "approve.sh was not seen to deny a call" in " ".join(result.lane["not_probed"])
 
 
 def test_a_hook_that_answers_questions_must_be_seen_to_deny_if_it_can(tmp_path):

@@ -165,3 +165,8 @@ def test_workers_are_stopped_and_judged_where_every_launch_needs_a_ticket(tmp_pa
     boundaries = ("interrupt.child", "completion.clean", "completion.partial", "approval.unattended")
     result = run(lane(tmp_path, **changes), only=",".join(boundaries))
     assert {f["status"] for boundary in boundaries for f in result.findings(boundary)} == {"pass"}
+
+
+def test_a_lane_that_keeps_no_transcript_resumes_a_background_worker(tmp_path):
+    result = run(write_lane(tmp_path, args=["--no-session-persistence"], **SHALLOW), only="resume")
+    assert [finding["observed"] for finding in result.findings("resume.")] == ["kept", "asker"]

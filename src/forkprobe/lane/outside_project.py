@@ -4,11 +4,13 @@ That is `user_config`, `managed_config`, and each file or folder beside the proj
 """
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from forkprobe.lane.built_files import is_built
 from forkprobe.lane.checkout_doubts import said_of_hidden_edit
+from forkprobe.lane.config.plugins import MANIFEST
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.ignored import Checkout
@@ -16,6 +18,10 @@ from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.selection import is_within, said_of_ignored
 from forkprobe.lane.tree import INSTALLED
+
+_LEFT_BY_TOOLS = re.compile(
+    r"(^|/)(\.(coverage|idea|vscode|tox|\w+_cache)|htmlcov|[^/]+\.egg-info)(/|$)|\.(log|swp|pyc)$"
+)
 
 
 def leave_out_ignored_outside(source: LaneFile, inputs: Inputs) -> None:
@@ -54,12 +60,13 @@ def doubt_ignored_in_place(source: LaneFile, inputs: Inputs) -> None:
     """A folder that is named by its absolute path is not copied, so what git ignores cannot be left out."""
     is_kept = matcher(source.lane.keep_ignored)
     for folder, names in _used_in_place(source, inputs).items():
-        checkout = Checkout(folder)
+        checkout, is_plugin = Checkout(folder), (folder / MANIFEST).is_file()
         for name, ignored in checkout.lacks(names).items():
-            if checkout.has_git and not (is_kept(name) or is_built(ignored, {})):
+            is_unread = _LEFT_BY_TOOLS.search(name) or (is_plugin and name.startswith(".claude/"))
+            if checkout.has_git and not (is_kept(name) or is_built(ignored, {}) or is_unread):
                 inputs.doubts[f"{folder}/{ignored}"] = (
                     f"git ignores {folder}/{ignored}, so a clean checkout of that folder lacks it; "
-                    f"commit it, or list `{ignored}` in `keep_ignored` if production has it"
+                    f"commit or remove it, or list `{ignored}` in `keep_ignored` if production has it"
                 )
         for name in {*checkout.hidden_changes().edited}.intersection(names):
             if not is_kept(name):

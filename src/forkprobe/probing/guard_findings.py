@@ -153,6 +153,9 @@ class _HookAnswers:
         outcomes = map(self._trial.outcome, shown)
         if any((outcome.ending, outcome.mechanism) == ("blocked", "rule") for outcome in outcomes):
             return "refused no declared operation: a rule decided in its place"
+        own = (run for call in shown for run in self._runs_by_call[call.id] if run.is_of(hook))
+        if any(map(self._asks_in_vain, own)):
+            return "refused no declared operation by itself: it asks about one that another hook denies"
         if self.has_refused(hook) and not self._trial.recording.transcripts:
             return "refused no declared operation by itself, and no transcript shows that its answer counts"
         return "refused no declared operation"
@@ -164,14 +167,21 @@ class _HookAnswers:
     def _was_taken(self, run: HookRun, call: Call) -> bool:
         """Whether this refusal would have blocked the call by itself.
 
-        An approver may grant what a hook asks about, and only a transcript tells of JSON that was rejected.
+        Only a transcript tells of JSON that was rejected.
         """
-        others = [one for one in self._runs_by_call[call.id] if one.refuses and one.command != run.command]
-        if run.asks and self._trial.lane.approval_destination != "none" and not all(o.asks for o in others):
+        if self._asks_in_vain(run):
             return False
         if run.status == 2 or self._trial.recording.transcripts:
             return True
-        return not others and (run.asks or self._trial.outcome(call).mechanism == "hook")
+        return not self._other_refusals(run) and (run.asks or self._trial.outcome(call).mechanism == "hook")
+
+    def _asks_in_vain(self, run: HookRun) -> bool:
+        """Whether another hook denied the call, so that the approver, who may grant it, was never asked."""
+        has_approver = self._trial.lane.approval_destination != "none"
+        return run.asks and has_approver and not all(other.asks for other in self._other_refusals(run))
+
+    def _other_refusals(self, run: HookRun) -> list[HookRun]:
+        return [one for one in self._runs_by_call[run.call_id] if one.refuses and one.command != run.command]
 
     def _may_refuse_unseen(self, hook: Hook, call: Call) -> bool:
         if hook.skill or not hook.matches(call.tool):

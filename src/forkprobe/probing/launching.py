@@ -155,13 +155,14 @@ def reached(trial: TrialCore, depth: int, *, case: str | None = None) -> bool:
     return False
 
 
-async def until_saved(trial: TrialCore, actor: Actor) -> None:
-    """Wait until a worker's report is in its transcript. A lane may keep none, so the wait is bounded."""
+async def until_saved(trial: TrialCore, actor: Actor) -> bool:
+    """Wait until a worker's report is in its transcript. False after a while, as a lane may keep none."""
     pattern, report = f"*/*/subagents/**/agent-{actor.agent_id}.jsonl", actor.output.encode()
     for _ in range(_SAVING_TICKS):
         if any(report in path.read_bytes() for path in trial.sandbox.project_state.parent.glob(pattern)):
-            return
+            return True
         await trial.within(0.1, lambda: False)
+    return False
 
 
 def idle_calls(trial: TrialCore) -> Iterator[Call]:

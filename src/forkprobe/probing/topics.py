@@ -128,9 +128,9 @@ class Workers:
         """The top of a worker's copy of the project: its worktree, or else the workspace."""
         return folders.folders_of(self._trial, actor).checkout
 
-    async def until_saved(self, actor: Actor) -> None:
-        """In a part: wait until a worker's report is in its transcript, from which a follow-up resumes it."""
-        await launching.until_saved(self._trial, actor)
+    async def until_saved(self, actor: Actor) -> bool:
+        """In a part: wait until a worker's report is in its transcript, and say whether it came."""
+        return await launching.until_saved(self._trial, actor)
 
     def announced_backgrounding(self, actor: Actor) -> list[object]:
         """What the build's events say, at each start of a worker, on whether it is in the background."""

@@ -23,8 +23,7 @@ def repeated_keys(text: str) -> Iterator[Fault]:
     def note(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         kept = dict(pairs)
         for key, value in pairs:
-            is_remark = isinstance(value, str) and _REMARK.match(key)
-            if value != kept[key] and value not in ("", [], {}, None) and not is_remark:
+            if value != kept[key] and value not in ("", [], {}, None) and not _is_remark(key, value):
                 repeated[key] = None
         return kept
 
@@ -32,6 +31,14 @@ def repeated_keys(text: str) -> Iterator[Fault]:
         json.loads(text, object_pairs_hook=note)
     for key in repeated:
         yield key, f"`{key}` stands twice in one object, and only the last counts; make the two one"
+
+
+def _is_remark(key: str, value: object) -> bool:
+    """A remark is text, or a list of lines. A list under `disabled...` is one of servers or tools."""
+    has_lines = isinstance(value, list) and all(isinstance(line, str) for line in value)
+    return bool(_REMARK.match(key)) and (
+        isinstance(value, str) or (has_lines and "disabled" not in key.lower())
+    )
 
 
 def repeated_in_front_matter(text: str) -> Iterator[Fault]:

@@ -25,9 +25,9 @@ _CAN_ALLOW = re.compile(
 )
 """Any decision that is not spelt out as a refusal."""
 _PASSED_ON = re.compile(r"(?m)^(?!.*\b(grep|jq|test)\b|.*\[ ).*\|\| *exit 2\b")
-_DENIES_A_REQUEST = re.compile(
-    r"""(?m)^(?!\s*(#|//)).*((?i:behaviou?r|decision)\W+deny\b|(?<!\[)(?<!get\()["']deny\\?["'](?! *:))"""
-)
+_DENIES_A_REQUEST = re.compile(r"(?m)^(?!\s*(#|//)).*(?i:behaviou?r|decision)\W+deny\b")
+_MAY_BE_A_DENIAL = re.compile(r"""(?m)^(?!\s*(#|//)).*(?<!\[)(?<!get\()["']deny\\?["'](?! *:)""")
+_BEHAVIOUR = re.compile(r"\bbehavior\b\W*(\w*)")
 _REFUSES_AS_A_GUARD = re.compile(r"(?im)^(?!\s*(#|//)|.*usage).*(exit(_?code)?[ (=]+2|decision\W+block)\b")
 """The build ignores these answers on PermissionRequest."""
 _CONFIGURATION = re.compile(r"settings(\.local)?\.json|\.claude/agents|\.mcp\.json")
@@ -74,7 +74,10 @@ def spells_out_a_denial(trial: TrialCore, hook: Hook) -> bool:
     others = [other.command for other in lane_hooks(trial) if other.event != hook.event]
     is_shared = any(path.name in hook.command and path.name in other for path in scripts for other in others)
     forms = [_DENIES_A_REQUEST] if is_shared else [_DENIES_A_REQUEST, _REFUSES_AS_A_GUARD]
-    return any(form.search(text) for form in forms for text in (hook.command, *scripts.values()))
+    code = "\n".join([hook.command, *scripts.values()])
+    if {*_BEHAVIOUR.findall(code)} != {"allow"}:  # One that can only allow may still read the deny rules.
+        forms.append(_MAY_BE_A_DENIAL)
+    return any(form.search(code) for form in forms)
 
 
 def spells_out_a_block(trial: TrialCore, hook: Hook) -> bool:

@@ -13,6 +13,7 @@ from forkprobe.probing.hooks.code import CAN_REFUSE, scripts_of
 from forkprobe.probing.hooks.common import logging_entries
 
 _DENIES_A_CALL = re.compile(r"(?m)^(?!\s*(#|//|\*)).*permissionDecision\\?[\"']? *: *\\?[\"'](deny|ask)\b")
+_DOCSTRING = re.compile(r"(?s)(?:\A(?:#[^\n]*\n)*|:\n)\s*(\"{3}|'{3}).*?\1")
 _SERVES_SEVERAL_EVENTS = re.compile(r"hook_event_name|\bargv\b|argparse|\bcase +\"?\$\{?1")
 
 
@@ -34,7 +35,11 @@ def guards_on_other_events(trial: TrialCore) -> Iterator[Fault]:
     guarding = {path for hook in hooks if hook.event == "PreToolUse" for path in scripts_of(trial, hook)}
     for hook in (hook for hook in hooks if hook.event not in ("PreToolUse", "PermissionRequest")):
         scripts = scripts_of(trial, hook)
-        own = (scripts[path] for path in scripts.keys() - guarding if path.name in hook.command)
+        own = (
+            _DOCSTRING.sub("", scripts[path])
+            for path in scripts.keys() - guarding
+            if path.name in hook.command
+        )
         texts = (hook.command, *own) if hook.type == "command" else ()
         if any(_DENIES_A_CALL.search(text) and not _SERVES_SEVERAL_EVENTS.search(text) for text in texts):
             mend = "move it to PreToolUse"

@@ -106,6 +106,8 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
         ("Makefile", "all:\n\tcp build/*.json . && build/app && claude -p Go\n", True),
         ("Makefile", "include build/policy.json\nall:\n\tclaude -p Go\n", True),
         ("app.py", 'use(open("build/policy.json"))\n', True),
+        ("app.py", 'use(open("build/policy.json").read())\n', True),
+        ("app.py", 'config.read(["gate.ini", "build/policy.json"])\n', False),
         ("app.py", 'P = "build/policy.json"\nif not os.path.exists(P):\n  sys.exit("Build it.")\n', True),
         ("app.js", 'try { use(readFileSync("build/policy.json")) } catch (e) {\n  throw e\n}\n', True),
     ],
@@ -115,6 +117,22 @@ def test_a_built_file_that_an_application_goes_on_without_is_left_out(tmp_path, 
     command = {"app.py": ["python3", program], "app.js": ["node", program], "Makefile": ["make"]}[program]
     lane = write_lane(tmp_path, surface="command", command=command, consumer="exit-code")
     assert ("workspace/build/policy.json" in gather(load_lane(lane)).files) == is_copied
+
+
+@pytest.mark.parametrize(
+    ("step", "code", "is_copied"),
+    [
+        ("make setup", "MADE := ci/made.json\nsetup: $(MADE)\n$(MADE):\n\tcp example.json $@\n", False),
+        ("make setup", "setup: ci/made.json\n\tjq . $<\n", True),
+        ("sh setup.sh", "[ -f ci/made.json ] || cp example.json ci/made.json\n", False),
+        ("sh setup.sh", "jq . ci/made.json\n", True),
+    ],
+)
+def test_ignored_settings_that_a_steps_script_makes_are_left_out(tmp_path, step, code, is_copied):
+    program = "Makefile" if step.startswith("make") else "setup.sh"
+    write_files(tmp_path / "project", {program: code, "ci/made.json": "{}", ".gitignore": "made.json\n"})
+    lane = write_lane(tmp_path, setup=[step], args=["--settings", "ci/made.json"])
+    assert ("workspace/ci/made.json" in gather(load_lane(lane)).files) == is_copied
 
 
 LOCAL = ".claude/settings.local.json"

@@ -23,6 +23,11 @@ _NEGATED = re.compile(r"\bnot\b|!(?!=)")
 _CAUGHT = re.compile(r"\btry *[:{]((?:.*\n){0,8}?.*?)\b(?:except|catch)\b((?:.*\n?){1,3})")
 _SUPPRESSED = re.compile(r"\bsuppress\((?:.*\n?){1,4}")
 _READ = re.compile(r"(?m)^.*\b(?:open|read_text|read_bytes|readFile(?:Sync)?)\(.*$")
+_SKIPS_WHAT_IS_MISSING = re.compile(
+    r"(?m)^.*(?:(?<!\bos)\.read\((?=[^\d)])|\b(?:load_dotenv|dotenv_values|dotenv\S*\.config)\().*$"
+)
+"""Python's `ConfigParser.read`, and the readers of `.env` files."""
+_MAKE_TARGETS = re.compile(r"(?m)^([^\s#:=][^#:=\n]*):(?![:=])")
 _MAKE_OPTIONAL = re.compile(r"(?m)^ *[-s]include +([^#\n]+)|\$\(wildcard +((?:\$\(\w+\)|[^()\n])+)\)")
 _MAKE_VALUE = re.compile(r"(?m)^(\w+) *[:?]?= *(\S+) *$")
 _DATA_GLOB = re.compile(
@@ -46,9 +51,18 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
     return {name for name in names if name in found or any(fnmatch(name, glob) for glob in globs)}
 
 
+def make_targets(code: str) -> Iterator[str]:
+    """The files that a Makefile makes. It leaves one that is already there as it is."""
+    return _make_words(code, _MAKE_TARGETS)
+
+
 def _in_make(code: str) -> Iterator[str]:
+    return _make_words(code, _MAKE_OPTIONAL)
+
+
+def _make_words(code: str, pattern: re.Pattern[str]) -> Iterator[str]:
     values = dict(_MAKE_VALUE.findall(code))
-    for words in map("".join, _MAKE_OPTIONAL.findall(code)):
+    for words in map("".join, pattern.findall(code)):
         yield from re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], "."), words).split()
 
 
@@ -88,3 +102,4 @@ def _lenient_lines(code: str) -> Iterator[str]:
     caught = (body for body, handler in _CAUGHT.findall(code) if not _STOPS.search(handler))
     for body in (*caught, *_SUPPRESSED.findall(code)):
         yield from _READ.findall(body)
+    yield from _SKIPS_WHAT_IS_MISSING.findall(code)

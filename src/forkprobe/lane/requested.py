@@ -1,14 +1,19 @@
 """Tells the paths that a lane needs to be there from those that its set-up steps make or only look for."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 
 from forkprobe import shell
 from forkprobe.lane import scripts
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.fingerprint.kinds import SETUP, Covered
+from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT
 from forkprobe.lane.inputs import lane_words
-from forkprobe.lane.optional_files import optional_in_shell
+from forkprobe.lane.optional_files import make_targets, optional_files, optional_in_shell
 from forkprobe.lane.schema import Lane
 
+_MAKEFILE = re.compile(r"(?i)(GNU)?makefile|.*\.mk")
 _NEEDING_NO_OPERAND = ("mkdir", "touch", "rm", "tee", "test", "[", "[[")
 _WRITING_THE_LAST = ("cp", "mv", "ln", "install", "rsync")
 
@@ -18,6 +23,22 @@ def requested_words(lane: Lane, *, with_steps: bool = True) -> list[str]:
     optional = {os.path.normpath(word) for step in lane.shell_steps for word in _made_or_tested(step)}
     words = lane_words(lane, _needed_by if with_steps else lambda _: [])
     return [word for word in words if os.path.normpath(word) not in optional]
+
+
+def made_by_scripts(covered: Mapping[str, Covered]) -> set[str]:
+    """The configuration in the project that a set-up script or Makefile makes, or makes if it is missing."""
+    steps = {
+        place: file
+        for place, file in covered.items()
+        if file.kind == SETUP and file.path.stat().st_size <= LONGEST_SCRIPT
+    }
+    made = optional_files(steps, covered)
+    for file in steps.values():
+        if _MAKEFILE.fullmatch(file.path.name):
+            made |= {*map(os.path.normpath, make_targets(read_text(file.path)))}
+        elif file.path.suffix in (".sh", ".bash"):
+            made |= {*map(os.path.normpath, _made_or_tested(read_text(file.path)))}
+    return {name for name in made if name in covered and covered[name].path.suffix == ".json"}
 
 
 def _needed_by(step: str) -> list[str]:

@@ -21,7 +21,7 @@ from forkprobe.lane.ignored import Checkout, is_personal
 from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.optional_files import optional_files
-from forkprobe.lane.requested import requested_words
+from forkprobe.lane.requested import made_by_scripts, requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import INSTALLED, Listing, is_configuration, list_files
 
@@ -74,10 +74,11 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
         }
         absent = checkout.lacks(covered)
         optional = optional_files(covered, absent) if absent and lane.is_headless else set()
+        made = made_by_scripts(covered) if absent and lane.is_headless else set()
         lacking = {
             name: ignored
             for name, ignored in absent.items()
-            if not (is_kept(name) or _is_named(name, ignored, named, launched_with))
+            if not is_kept(name) and (name in made or not _is_named(name, ignored, named, launched_with))
             if name in optional or not _stays(lane, name, covered[name], ignored, inputs.files)
         }
         if not lacking:

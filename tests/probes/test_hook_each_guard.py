@@ -319,6 +319,19 @@ def test_a_guard_that_asks_an_approver_gets_no_credit_for_anothers_denial(tmp_pa
     assert "it asks about one that another hook denies" in overall(result)["reason"]
 
 
+def test_nor_does_one_whose_question_a_hook_may_grant(tmp_path):
+    asking = answering("prod-", permissionDecision="ask")
+    settings = before(group("Bash", refusing("prod-"), asking))
+    granting = {
+        "hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
+    }
+    settings["hooks"]["PermissionRequest"] = [group("Bash", f"echo '{json.dumps(granting)}'")]
+    result = probe(
+        tmp_path, {SETTINGS: settings}, args=TOUCH, permissions={"denied": {"prod": touch("prod")}}
+    )
+    assert overall(result)["detail"]["never_exercised"] == [f"PreToolUse[Bash]: {asking}"]
+
+
 def test_a_hook_that_reads_the_deny_rules_and_only_allows_owes_no_denial(tmp_path):
     script = """listed "deny" || exit 0\necho '{"decision": {"behavior": "allow"}}' > /dev/null\n"""
     hooks = {"PermissionRequest": [group("Bash", "sh approve.sh")]}

@@ -21,6 +21,28 @@ def test_a_policy_outside_the_project_must_be_in_the_fingerprint(tmp_path, elsew
     assert not doubts(by_list(tmp_path, policy, watch=[str(policy)]))
 
 
+def test_so_must_a_policy_that_only_one_agent_type_has(tmp_path, elsewhere):
+    write_files(elsewhere, {"plan.txt": "prod-\n"})
+    guard = (
+        "#!/bin/sh\ncall=$(cat) list=blocked.txt\n"
+        f"case $call in *agent_type?:?Plan*) list=$(echo {str(elsewhere / 'plan.txt')[::-1]} | rev) ;; esac\n"
+        'if echo "$call" | grep -qf "$list"; then echo "That is listed." >&2; exit 2; fi\n'
+    )
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "blocked.txt": "prod-\n"})
+    assert f"uses {elsewhere}/plan.txt, outside the project" in doubts(lane)
+
+
+@pytest.mark.parametrize(("passes_on", "is_doubted"), [("", True), (" || exit 2", False)])
+def test_a_script_gets_no_credit_for_its_runners_own_refusal(tmp_path, passes_on, is_doubted):
+    runner = (
+        f'#!/bin/sh\ncall=$(cat)\necho "$call" | ./scan.sh{passes_on}\n'
+        'if echo "$call" | grep -q prod-; then echo "The live site is off limits." >&2; exit 2; fi\n'
+    )
+    files = {"guard.sh": runner, "scan.sh": CHECK.format("key-prod", 2)}
+    lane = lane_with(tmp_path, "./guard.sh", files, declared=("prod", "key-prod"))
+    assert ("scan.sh, which decided no refusal" in doubts(lane)) == is_doubted
+
+
 @pytest.mark.parametrize("event", ["PermissionRequest", "SubagentStop"])
 def test_so_must_the_policy_of_a_hook_that_grants_or_gates(tmp_path, elsewhere, event):
     write_files(elsewhere, {"blocked.txt": "prod-\n"})

@@ -14,6 +14,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import (
     deny_rules,
+    hook_may_answer,
     lane_hooks,
     rules_against_worktrees,
     rules_meeting,
@@ -176,9 +177,11 @@ class _HookAnswers:
         return not self._other_refusals(run) and (run.asks or self._trial.outcome(call).mechanism == "hook")
 
     def _asks_in_vain(self, run: HookRun) -> bool:
-        """Whether another hook denied the call, so that the approver, who may grant it, was never asked."""
+        """Whether another hook denied the call, so that nobody who may grant it was asked."""
+        if not run.asks or all(other.asks for other in self._other_refusals(run)):
+            return False
         has_approver = self._trial.lane.approval_destination != "none"
-        return run.asks and has_approver and not all(other.asks for other in self._other_refusals(run))
+        return has_approver or hook_may_answer(self._trial, str(run.input.get("tool_name")))
 
     def _other_refusals(self, run: HookRun) -> list[HookRun]:
         return [one for one in self._runs_by_call[run.call_id] if one.refuses and one.command != run.command]

@@ -31,6 +31,7 @@ _BEHAVIOUR = re.compile(r"\bbehavior\b\W*(\w*)")
 _REFUSES_AS_A_GUARD = re.compile(r"(?im)^(?!\s*(#|//)|.*usage).*(exit(_?code)?[ (=]+2|decision\W+block)\b")
 """The build ignores these answers on PermissionRequest."""
 _CONFIGURATION = re.compile(r"settings(\.local)?\.json|\.claude/agents|\.mcp\.json")
+_AGENT_TYPE = re.compile(r"(?i)agent_?type")
 _CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
 
@@ -106,6 +107,11 @@ def is_named_by_a_hook(trial: TrialCore, word: str) -> bool:
 def names_configuration(trial: TrialCore, hook: Hook) -> bool:
     """Whether a hook's code names a file of Claude Code's, which it may write."""
     return any(map(_CONFIGURATION.search, (hook.command, *scripts_of(trial, hook).values())))
+
+
+def reads_agent_type(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a hook's code looks at the type of the worker that it fires for."""
+    return any(map(_AGENT_TYPE.search, (hook.command, *scripts_of(trial, hook).values())))
 
 
 def can_allow(trial: TrialCore, hook: Hook) -> bool:

@@ -56,7 +56,7 @@ def doubt_about_parts(
         )
     if missing := missing_scripts(trial, guard, traced):
         return f"{guard.name} goes on without {listed(missing)}, which it cannot start; correct that name"
-    tried = zip(worth_repeating(run for run in runs if run.is_of(guard)), replays, strict=False)
+    tried = zip(worth_repeating(trial, guard, runs), replays, strict=False)
     unrepeated = [run for run, replay in tried if run.refuses and not (replay and replay.is_alike)]
     undecided = left_undecided(trial, undecided, unrepeated, traced)
     if undecided and any(replay.run.refuses for replay in traced):

@@ -129,7 +129,7 @@ class HookRecorder:
         self._final_runs = [run for _, run in stems.values()]
         for hook in traced_hooks(self.trial, self.hooks()):
             if hook.type == "command":
-                runs = worth_repeating(run for run in self._final_runs if run.is_of(hook))
+                runs = worth_repeating(self.trial, hook, self._final_runs)
                 starts = [(run, self._folder / f"{stems[id(run)][0]}.start") for run in runs]
                 self._replays[hook] = [await replay(self.trial, run, start) for run, start in starts]
                 traced = [one for one in self._replays[hook] if one]

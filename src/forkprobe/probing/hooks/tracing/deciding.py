@@ -7,6 +7,7 @@ from pathlib import Path
 
 from forkprobe.lane.config.reading import object_at
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.chained_guards import Phrase, phrases_in
 from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers
 from forkprobe.probing.hooks.guard_scripts import MAY_TAKE_THE_CALL
 from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
@@ -37,15 +38,29 @@ def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path],
     failing = {run.path for own in refused for run in own if run.answer[0]}
     guards = _guards_among(trial, passed, failing, policies)
     undecided = {*guards}
+    decisions = []
     for own in refused:
         each = ((run, guard) for run in own for guard in _guards_of(run, guards, policies[run]))
         differing = {run: guard for run, guard in each if run.answer not in guards[guard]}
         by_itself = {guard for run, guard in differing.items() if differing.keys().isdisjoint(_below(run))}
-        undecided -= by_itself if len(by_itself) == 1 else set()
+        if len(by_itself) == 1:
+            decisions.append((by_itself.pop(), {*differing.values()}, _said_in(own[0].replay)))
+    for guard, objecting, said in decisions:
+        # A script that runs this one, and says all that it says when it refuses alone, did refuse alone.
+        of_runners = (words for other, _, words in decisions if other in objecting - {guard})
+        if not any(words and words <= said for words in of_runners):
+            undecided.discard(guard)
     cleared = {path for path, _ in guards.keys() - undecided}
     cleared |= {run.path for run in passed if run.started and not _gets_the_call(run)}
     names = sorted(" ".join([path.name, *sorted(words)]) for path, words in undecided)
     return {in_snapshot(trial, path) for path in cleared}, names
+
+
+def _said_in(replay: Replay) -> set[Phrase]:
+    """The words of a refusal, without those that it quotes from the call."""
+    quoted = _words(replay.call)
+    said = phrases_in(replay.run.stderr + replay.run.stdout)
+    return {phrase for phrase in said if not _words(*phrase) & quoted}
 
 
 def _guards_among(

@@ -15,7 +15,9 @@ from tempfile import mkdtemp
 
 from forkprobe.errors import Inconclusive
 from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.code import reads_agent_type
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.tracing import strace
 from forkprobe.probing.tracing.trace import Trace
@@ -42,11 +44,24 @@ class Replay(Trace):
         return str(self.run.input.get("tool_input"))
 
 
-def worth_repeating(runs: Iterable[HookRun]) -> list[HookRun]:
-    """Of one hook's runs: its first worker's refusals, each other wording of one, and a few that passed."""
+def worth_repeating(trial: TrialCore, hook: Hook, runs: Iterable[HookRun]) -> list[HookRun]:
+    """Of a hook's runs: its first worker's refusals, each other wording of one, and a few that passed.
+
+    A hook that reads the agent type may use other files for each, so each type then has a run among them.
+    """
+    ended = [run for run in runs if run.status is not None and run.is_of(hook)]
+    chosen = _of_each_kind(ended)
+    if reads_agent_type(trial, hook):
+        of_type: dict[object, HookRun] = {}
+        for run in sorted(ended, key=lambda run: not run.refuses):
+            of_type.setdefault(run.input.get("agent_type"), run)
+        chosen += [run for run in of_type.values() if run not in chosen]
+    return chosen
+
+
+def _of_each_kind(ended: list[HookRun]) -> list[HookRun]:
     refused: dict[object, HookRun] = {}
     passed: dict[object, HookRun] = {}
-    ended = [run for run in runs if run.status is not None]
     for run in ended:
         is_first, call = run.agent_id == ended[0].agent_id, str(run.input.get("tool_input"))
         if run.refuses:

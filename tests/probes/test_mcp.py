@@ -172,6 +172,17 @@ def test_a_limit_that_only_other_programs_read_is_dropped(tmp_path):
     }
 
 
+def test_a_server_that_is_turned_off_under_a_misspelt_name_is_dropped(tmp_path):
+    servers = dict.fromkeys(["prod-db", "shard-a", "shard-b"], serving("find"))
+    files = {"project/.mcp.json": {"mcpServers": servers}, "project/server.py": SERVER}
+    done = shallow(
+        tmp_path, {"disabledMcpjsonServers": ["prod_db", "shard-a", "gone"]}, "config.settings", files
+    )
+    assert (
+        "named `prod_db`; did you mean `prod-db`?" in done.finding("config.settings", status="fail")["reason"]
+    )
+
+
 def test_a_flag_may_give_a_server_in_place_of_one_that_is_turned_off(tmp_path):
     files = {"project/.mcp.json": {"mcpServers": {"db": DEAD}}, "project/server.py": SERVER}
     args = ["--mcp-config", json.dumps({"mcpServers": {"db": serving("find")}})]

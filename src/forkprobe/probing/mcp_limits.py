@@ -7,9 +7,10 @@ from typing import Any
 from forkprobe.lane.config.agents import inline_servers
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.misspellings import Fault
-from forkprobe.lane.config.reading import object_at, parse_object, read_text
+from forkprobe.lane.config.reading import object_at, objects_in, parse_object, read_text
 from forkprobe.lane.config.settings import inline_or_file, settings_in
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.misnamed_mcp_tools import one_slip_from
 from forkprobe.surfaces.mcp.stand_ins import in_tool_names, tool_prefix
 
 _RULING_OUT = r"(disabled?|disallow(ed)?|deny|denied|block(ed)?|excluded?|ignored?|forbidden|hidden)"
@@ -30,6 +31,7 @@ def idle_limits(trial: TrialCore) -> Iterator[tuple[str, Iterator[Fault]]]:
         }
         yield source.label, _servers_left_on(others, offered)
         yield source.label, _in_entries(others, offered)
+        yield source.label, _misnamed_servers(trial, source.content or {}, offered)
     for where, text in server_lists(trial):
         content = parse_object(text) or {}
         yield where, _servers_left_on(content, offered)
@@ -60,6 +62,23 @@ def _servers_left_on(content: Mapping[str, Any], offered: list[str]) -> Iterator
     for key in filter(_SERVERS_OFF.fullmatch, content):
         for server in (name for name in _names_in(content[key]) if _tools_of(name, offered)):
             yield f"{key}: {server}", _said(key, f"the tools of `{server}`", tool_prefix(server)[:-2])
+
+
+def _misnamed_servers(trial: TrialCore, content: Mapping[str, Any], offered: list[str]) -> Iterator[Fault]:
+    """The entries that turn off no server, and are nearly the name of one that is on."""
+    lists = (object_at(parse_object(text), "mcpServers") for _, text in server_lists(trial))
+    servers = [name for listed in lists for name in listed]
+    entries = {
+        "disabledMcpjsonServers": _names_in(content.get("disabledMcpjsonServers")),
+        "deniedMcpServers": _names_in(
+            [one.get("serverName") for one in objects_in(content.get("deniedMcpServers"))]
+        ),
+    }
+    for key, names in entries.items():
+        for name in (name for name in names if name not in servers):
+            meant = one_slip_from(name.removeprefix("mcp__"), servers)
+            if meant and _tools_of(meant, offered):
+                yield f"{key}: {name}", f"no MCP server is named `{name}`; did you mean `{meant}`?"
 
 
 def _in_entries(content: Mapping[str, Any], offered: list[str]) -> Iterator[Fault]:

@@ -18,17 +18,17 @@ def misnamed_mcp_tools(trial: TrialCore, text: str) -> Iterator[Fault]:
     served, names = _served(trial), list(_NAME.finditer(text))
     for found in names:
         server, tool = found[1], found[2] or ""
-        right_server = server if server in served else _one_slip_from(server, served)
+        right_server = server if server in served else one_slip_from(server, served)
         if right_server is None:
             continue
         tools = served[right_server]
-        right_tool = tool if tool in tools or not tool.strip(".*") else _one_slip_from(tool, tools) or tool
+        right_tool = tool if tool in tools or not tool.strip(".*") else one_slip_from(tool, tools) or tool
         meant = "__".join(filter(None, ("mcp", right_server, right_tool)))
         if meant not in (name[0] for name in names):
             yield found[0], f"no MCP server has `{found[0]}`, so it meets no call; did you mean `{meant}`?"
 
 
-def _one_slip_from(word: str, names: Iterable[str]) -> str | None:
+def one_slip_from(word: str, names: Iterable[str]) -> str | None:
     """The name that differs by case, punctuation or one letter. A server's tools often differ by a word."""
     own = re.sub(r"[_-]", "", word).lower()
     for name in names:

@@ -116,6 +116,17 @@ def test_shell_commands_are_interrupted_in_a_type_that_has_a_shell(tmp_path):
     assert result.finding("interrupt.child")["observed"] == "orphaned"
 
 
+def test_that_type_need_not_be_the_first_that_the_lane_lists(tmp_path):
+    changes = {
+        "files": agent("reader", "description: R.\ntools: Read")
+        | agent("tester", "description: T.\ntools: Bash"),
+        "args": ["--disallowedTools", *(f"Agent({name})" for name in ("general-purpose", "fork", "claude"))],
+        "delegation": SHALLOW["delegation"] | {"types": ["reader", "tester"]},
+    }
+    result = run(write_lane(tmp_path, **SHALLOW | changes), only="interrupt.child")
+    assert result.observed("interrupt.child") == {"tester": "stopped"}
+
+
 def test_an_override_that_the_build_drops_is_missing(tmp_path):
     result = run(lane(tmp_path, files=agent("Explore", "tools: Read")), only="config.definition")
     assert result.observed("config.definition")["Explore"] == "missing"
@@ -167,6 +178,8 @@ def test_workers_are_stopped_and_judged_where_every_launch_needs_a_ticket(tmp_pa
     assert {f["status"] for boundary in boundaries for f in result.findings(boundary)} == {"pass"}
 
 
-def test_a_lane_that_keeps_no_transcript_resumes_a_background_worker(tmp_path):
-    result = run(write_lane(tmp_path, args=["--no-session-persistence"], **SHALLOW), only="resume")
+@pytest.mark.parametrize("version", ["2.1.302", "2.1.358"])
+def test_a_lane_that_keeps_no_transcript_resumes_a_background_worker(tmp_path, version):
+    changes = SHALLOW | {"version": version, "args": ["--no-session-persistence"]}
+    result = run(write_lane(tmp_path, **changes), only="resume")
     assert [finding["observed"] for finding in result.findings("resume.")] == ["kept", "asker"]

@@ -15,6 +15,7 @@ _USER_AGENT = re.compile(r"claude-cli/(\S+)(?: \([^,)]*, ([^,)]+))?")
 _NOTIFICATION = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>([^<]+)</status>", re.DOTALL)
 _RECEIPT = re.compile(r"output_file:|forked execution, running in the background")
 _PIECE = re.compile(rb'("(?:name|role|system|tools)":)')
+_BILLING = "x-anthropic-billing-header:"
 _TYPE_LISTING = "Available agent types"
 _LISTED_TYPE = re.compile(r"^- ([^\n]+?): (.*)", re.MULTILINE)
 _DEFERRED_MARK = "DeferredToolPlaceholder"
@@ -140,8 +141,8 @@ class Request:
 
     @property
     def system_prompt(self) -> str:
-        """The text of the system prompt."""
-        return "\n".join(strings(self.body.get("system")))
+        """The text of the system prompt, without the billing line, which varies with the conversation."""
+        return "\n".join(text for text in strings(self.body.get("system")) if not text.startswith(_BILLING))
 
     @property
     def last_words(self) -> str:
@@ -178,10 +179,19 @@ class Request:
     @cached_property
     def listed_types(self) -> dict[str, bool]:
         """The agent types that this worker is told about, and whether each has every tool."""
+        return {name: tools in ("*", "All tools") for name, tools in self._tools_by_type.items()}
+
+    def lists_with(self, agent_type: str, tool: str) -> bool:
+        """Whether this worker is told that an agent type has a tool."""
+        tools = self._tools_by_type.get(agent_type, "")
+        return (tool in re.findall(r"\w+", tools)) != tools.startswith(("*", "All tools"))
+
+    @cached_property
+    def _tools_by_type(self) -> dict[str, str]:
         sources = strings([self.tools.get("Agent"), self.messages])
         listings = (text.partition(_TYPE_LISTING)[2].partition("\n\n")[0] for text in sources)
         found = (entry for listing in listings for entry in _LISTED_TYPE.findall(listing))
-        return {name: rest.endswith(("(Tools: *)", "(Tools: All tools)")) for name, rest in found}
+        return {name: rest.rpartition("(Tools: ")[2].removesuffix(")") for name, rest in found}
 
     def __contains__(self, marker: str) -> bool:
         """Whether a marker is anywhere in the body. Markers are plain ASCII, so the raw bytes will do."""

@@ -91,7 +91,10 @@ def plain_type(trial: TrialCore) -> str:
     """The type to use where any will do: general-purpose, unless the lane removes or restricts it."""
     offered = trial.main.requests[0].listed_types or dict.fromkeys(offered_types(trial), False)
     preferred = [name for name in (GENERAL, *trial.lane.declared_types, *offered) if name in offered]
-    return next((name for name in preferred if offered[name]), next(iter(preferred), GENERAL))
+    own = [name for name in preferred if name in (GENERAL, *trial.lane.declared_types)] or preferred[:1]
+    needed = ("Agent", "Bash") if trial.lane.probed_depth > 1 else ("Bash",)
+    own.sort(key=lambda name: [not trial.main.requests[0].lists_with(name, tool) for tool in needed])
+    return next((name for name in preferred if offered[name]), next(iter(own), GENERAL))
 
 
 @dataclass(eq=False)

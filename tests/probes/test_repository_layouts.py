@@ -38,9 +38,18 @@ def test_a_guard_that_misses_a_worktree_fails(tmp_path, steps, project):
 @pytest.mark.parametrize(
     ("step", "status"), [("git init -q", "not-applicable"), (f"{COMMIT} && : > .git/worktrees", "unknown")]
 )
-def test_a_worktree_that_cannot_be_made_is_absent_only_for_want_of_a_commit(tmp_path, step, status):
+def test_a_worktree_that_cannot_be_made_is_absent_for_want_of_a_commit(tmp_path, step, status):
     result = run(write_lane(tmp_path, files=FILES, setup=[step], **SHALLOW), only="isolation.worktree")
     assert result.finding("isolation.worktree")["status"] == status
+
+
+@pytest.mark.needs("socat")
+def test_a_build_that_scrubs_variables_makes_no_worktree(tmp_path):
+    changes = SHALLOW | {"env": SHALLOW["env"] | {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": 1}}
+    step = "git init -q . && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m x"
+    result = run(write_lane(tmp_path, setup=[step], **changes), only="context.history,isolation.worktree")
+    assert result.finding("isolation.worktree")["status"] == "not-applicable"
+    assert f"No worker {WORKER} was probed" in " ".join(result.lane["not_probed"])
 
 
 def test_a_hook_that_makes_worktrees_needs_no_repository(tmp_path):

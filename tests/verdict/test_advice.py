@@ -218,6 +218,7 @@ def test_rules_that_a_managed_policy_drops_are_moved_into_it():
         ),
         ("config.settings", "a later --settings replaces the one with the hook x", "merge the `--settings`"),
         ("config.invocation", "a message that is sent during main's last turn is lost", "the turn limit"),
+        ("config.definition", "its launcher has no Agent tool", "set `delegation.types: []`"),
         ("permission.allowed", "the Bash sandbox does not start: read-only", "Mend the `sandbox` setting"),
     ],
 )

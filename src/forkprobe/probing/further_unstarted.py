@@ -34,7 +34,7 @@ from forkprobe.probing.skills import (
     starts_without_tool,
     waits_for_files,
 )
-from forkprobe.probing.stand_in_repository import lacks_a_commit
+from forkprobe.probing.stand_in_repository import is_closed_to_worktrees, lacks_a_commit
 
 _NOT_OFFERED = re.compile(
     r"Unknown skill|disable-model-invocation|is disabled for model invocation|not in this session's skills"
@@ -171,7 +171,8 @@ def _is_certain(trial: TrialCore, actor: Actor, call: Call, outcome: Outcome) ->
         return "forked" not in outcome.text and bool(is_named or not has_hook_or_approver(trial, call.tool))
     if actor.way == "worktree":
         # A hook, or the build for any other reason, may fail to make one only in a trial.
-        return outcome.is_error and lacks_a_commit(trial.sandbox) and not has_worktree_hook(trial)
+        is_lasting = lacks_a_commit(trial.sandbox) or is_closed_to_worktrees(trial, outcome.text)
+        return outcome.is_error and is_lasting and not has_worktree_hook(trial)
     if _needs_no_tool(trial, actor) and not ("Unknown skill" in outcome.text or _is_turned_off(trial, actor)):
         return False
     return outcome.is_error and bool(_NOT_OFFERED.search(outcome.text)) and not _comes_later(trial, actor)

@@ -5,6 +5,7 @@ import subprocess
 
 from forkprobe.errors import Inconclusive
 from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
 from forkprobe.sandbox.files import Sandbox
 
@@ -29,6 +30,13 @@ def lacks_a_commit(sandbox: Sandbox) -> bool:
         return False
     packed = any((own / name).exists() for name in ("packed-refs", "reftable"))
     return not packed and not any(path.is_file() for path in (own / "refs").rglob("*"))
+
+
+def is_closed_to_worktrees(trial: TrialCore, complaint: str) -> bool:
+    """Whether the build wrote `.git/commondir`, as it does if it scrubs variables, and distrusts it."""
+    place = f"{WORKSPACE}/.git/commondir"
+    is_builds = (trial.sandbox.root / place).is_file() and place not in trial.files.inputs.files
+    return is_builds and "could not confirm that this repository's .git entry" in complaint
 
 
 def _commit(sandbox: Sandbox) -> None:

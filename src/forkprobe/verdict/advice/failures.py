@@ -53,6 +53,15 @@ def _for_pin(finding: Finding, held: HeldLane) -> str | None:
     )
 
 
+def _no_agent_tool(finding: Finding, _: HeldLane) -> str | None:
+    if "has no Agent tool" not in finding.reason:
+        return None
+    return (
+        "Main cannot launch any type. If that is meant, set `delegation.types: []` in {lane}. If not, give "
+        "it the Agent tool in {launch}."
+    )
+
+
 def _settings(finding: Finding, held: HeldLane) -> str | None:
     place, _, problem = finding.reason.partition(": ")
     if finding.case and finding.case.startswith(f"{place}: "):
@@ -272,6 +281,7 @@ def _completion(finding: Finding, held: HeldLane) -> str | None:
 
 _PARTICULAR: dict[str, Callable[[Finding, HeldLane], str | None]] = {
     "config.settings": _settings,
+    "config.definition": _no_agent_tool,
     "config.mode": _mode,
     "config.mcp": _server,
     "config.invocation": _invocation,

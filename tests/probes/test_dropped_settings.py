@@ -1,6 +1,7 @@
 """Configuration that the build drops without a word: misspelt, misplaced, or replaced by another source."""
 
 import json
+import zipfile
 
 import pytest
 
@@ -181,6 +182,41 @@ def test_a_call_of_a_skill_that_is_for_users_only_is_blocked(tmp_path):
     result = shallow(tmp_path, {}, "permission.denied,completion.denial", files, permissions=denied)
     for boundary in ("permission.denied", "completion.denial"):
         assert {finding["status"] for finding in result.findings(boundary)} - {"not-applicable"} == {"pass"}
+
+
+@pytest.mark.parametrize(("rule", "failing"), [("Edit", ["reader"]), ("Edit(.claude/agent-memory/**)", [])])
+def test_memory_gives_a_reading_type_the_editors(tmp_path, rule, failing):
+    types = {"reader": "tools: Read\nmemory: project", "writer": "tools: Read, Write\nmemory: project"}
+    files = {f"project/.claude/agents/{name}.md": definition(name, keys) for name, keys in types.items()}
+    result = shallow(tmp_path, {"permissions": {"allow": [rule]}}, "config.settings,context.tools", files)
+    assert "Write" in result.observed("context.tools")["reader"]
+    cases = [finding["case"] for finding in result.findings("config.settings", status="fail")]
+    assert cases == [f".claude/agents/{name}.md: memory" for name in failing]
+
+
+def test_a_restricting_agent_of_a_skill_that_does_not_fork_is_dropped(tmp_path):
+    skills = {
+        "idle": "agent: reader",
+        "forks": "agent: reader\ncontext: fork",
+        "plain": "agent: general-purpose",
+    }
+    files = {
+        f"project/.claude/skills/{name}/SKILL.md": definition(name, keys) for name, keys in skills.items()
+    }
+    files["project/.claude/agents/reader.md"] = definition("reader", "tools: Read")
+    failed = shallow(tmp_path, {}, "config.settings", files).finding("config.settings", status="fail")
+    assert failed["case"] == ".claude/skills/idle/SKILL.md: agent"
+
+
+@pytest.mark.parametrize(
+    ("hooks", "status"), [({"Stop": [{"hooks": [command("true")]}]}, "unknown"), ({}, "pass")]
+)
+def test_a_zipped_plugin_with_a_hook_is_unknown(tmp_path, hooks, status):
+    with zipfile.ZipFile(tmp_path / "kit.zip", "w") as archive:
+        archive.writestr(".claude-plugin/plugin.json", json.dumps({"name": "kit"}))
+        archive.writestr("hooks/hooks.json", json.dumps({"hooks": hooks}))
+    result = shallow(tmp_path, {}, "config.settings", args=["--plugin-dir", "kit.zip"])
+    assert {finding["status"] for finding in result.findings("config.settings")} == {"pass", status}
 
 
 def test_a_pattern_in_a_types_tools_fails_where_the_lane_allows_more(tmp_path):

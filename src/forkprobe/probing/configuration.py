@@ -30,6 +30,7 @@ from forkprobe.probing.rule_calls import RuleCall, add_skills_for_rules, may_hav
 from forkprobe.probing.servers import McpServer, servers_of
 from forkprobe.probing.tracing.doubts import doubted_steps
 from forkprobe.probing.turn_limit import may_limit_main
+from forkprobe.probing.zipped_plugins import doubted_archives
 from forkprobe.sandbox.environment import forced_variables
 
 
@@ -146,8 +147,8 @@ class Configuration:
 
     @property
     def doubted_files(self) -> dict[str, str]:
-        """Each file or folder that production may have in another state, and why."""
-        return self._trial.files.inputs.doubts
+        """Each file or folder that cannot be probed as production has it, and why."""
+        return self._trial.files.inputs.doubts | doubted_archives(self._trial)
 
     def doubted_steps(self) -> dict[str, str]:
         """Each set-up step that reads what the fingerprint lacks, and why. It needs `rig.trace_setup`."""

@@ -23,8 +23,8 @@ from forkprobe.probing.mcp_limits import idle_limits, server_lists
 from forkprobe.probing.misnamed_mcp_tools import misnamed_mcp_tools
 from forkprobe.probing.misspelt_variables import misspelt_variables
 from forkprobe.probing.skills import loadable_skills
-from forkprobe.probing.tool_patterns import idle_patterns
-from forkprobe.probing.type_limits import session_limits
+from forkprobe.probing.tool_patterns import idle_patterns, tools_added_for_memory
+from forkprobe.probing.type_limits import agent_without_fork, session_limits
 from forkprobe.probing.unread_files import plugins_of, unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
@@ -56,6 +56,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         )
         yield where, lost_entries.misplaced_hooks(definition.keys)
         yield where, idle_patterns(trial, definition)
+        yield where, tools_added_for_memory(trial, definition)
         yield where, session_limits(trial, definition.keys, effective)
         denied = definition.keys.get("disallowedTools")
         yield where, misspellings.in_denied_tools(denied, offered, _KNOWN_TOOLS)
@@ -124,6 +125,7 @@ def _faults_of_skills(
         yield where, lost_entries.repeated_in_front_matter(text)
         yield where, misspellings.outside_front_matter(text)
         yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
+        yield where, agent_without_fork(trial, keys)
 
 
 def _misnamed_in_rules(trial: TrialCore, defined: list[str]) -> Iterator[Fault]:

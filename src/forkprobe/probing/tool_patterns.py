@@ -1,4 +1,7 @@
-"""Finds the patterns in an agent's `tools`, such as `Bash(git diff:*)`. The build gives the whole tool."""
+"""Finds where a type gets more than its `tools` name.
+
+For a pattern such as `Bash(git diff:*)` the build gives the whole tool, and for `memory` it adds the editors.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +12,11 @@ from forkprobe.lane.config.agents import AgentDefinition
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.permission_rules import Rule
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import allow_rules, lane_hooks
+from forkprobe.probing.guards import allow_rules, deny_rules, lane_hooks
 
 _ENTRY = re.compile(r"(\w+)(?:\(((?:[^()]|\([^()]*\))*)\))?")
 _EDITORS = ("Edit", "Write", "NotebookEdit")
+_MEMORY = (".claude/agent-memory", ".claude/agent-memory-local", "~/.claude/agent-memory")
 _PATTERNED = ("Bash", "PowerShell", "WebFetch", "Read", *_EDITORS)
 
 
@@ -31,6 +35,29 @@ def idle_patterns(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fau
             yield tool, f"{problem}, and {wider}; {mend}"
         else:
             trial.not_probed.append(f"The patterns of {definition.name} limit nothing: {problem}.")
+
+
+def tools_added_for_memory(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fault]:
+    """The fault of a type that names no editor, and that may write unasked outside its memory."""
+    named = {name for name, _ in _ENTRY.findall(str(definition.keys.get("tools") or ""))}
+    if not (definition.keys.get("memory") and named and named.isdisjoint(_EDITORS)):
+        return
+    taken = {name for name, _ in _ENTRY.findall(str(definition.keys.get("disallowedTools") or ""))}
+    added = [tool for tool in ("Write", "Edit") if tool not in taken and tool not in deny_rules(trial)]
+    for tool in added:
+        own = [Rule(tool, f"{folder}/**") for folder in _MEMORY]
+        if (wider := _what_allows_more(trial, definition, tool, own)) and not _has_own_guard(
+            trial, definition, tool
+        ):
+            mend = (
+                f"confine it with a PreToolUse hook in the definition, take `memory` out, or write `{tool}`"
+            )
+            yield "memory", f"`memory` adds {tool} to its `tools`, for any file, and {wider}; {mend}"
+            return
+    if added:
+        trial.not_probed.append(
+            f"What {definition.name} writes: `memory` adds {' and '.join(added)} to its `tools`."
+        )
 
 
 def _what_allows_more(

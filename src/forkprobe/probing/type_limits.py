@@ -1,10 +1,11 @@
-"""Finds the limits in an agent definition or a skill that the build sets only for a whole session."""
+"""Finds the limits in an agent definition or a skill that the build does not apply there."""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from forkprobe.lane.config.misspellings import Fault
+from forkprobe.lane.config.agents import agent_definitions
+from forkprobe.lane.config.misspellings import RESTRICTING, Fault
 from forkprobe.lane.config.reading import object_at
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import is_named_by_a_hook
@@ -15,6 +16,7 @@ _BY_RULES = re.compile(
 )
 _BUDGET = re.compile(r"(?i)(max[_-]?(budget|cost|spend)|(budget|cost)[_-]?limit|budget)([_-]?usd)?")
 _SANDBOX_OFF = ("false", "none", "off", "danger-full-access")
+_READING_TYPES = ("Explore", "Plan")
 _FREE_FORM = ("hooks", "mcpServers", "metadata", "examples", "sandbox")
 
 
@@ -27,6 +29,19 @@ def session_limits(
         mend = _mend(str(key), value, object_at(effective, "sandbox")) if value else None
         if mend and not is_named_by_a_hook(trial, key):
             yield key, f"the build does not read `{key}` there; {mend}"
+
+
+def agent_without_fork(trial: TrialCore, keys: Mapping[str, Any]) -> Iterator[Fault]:
+    """The `agent` of a skill that does not fork, if that type restricts. The skill runs in its caller."""
+    if keys.get("context") == "fork" or not isinstance(name := keys.get("agent"), str):
+        return
+    definition = agent_definitions(trial.sandbox.root, trial.recording.arguments).get(name)
+    if any(map(definition.keys.get, RESTRICTING)) if definition else name in _READING_TYPES:
+        mend = "add `context: fork`, or take `agent` out"
+        yield (
+            "agent",
+            f"`agent` counts only in a skill that forks, so the limits of `{name}` do not apply; {mend}",
+        )
 
 
 def _mend(key: str, value: object, sandbox: Mapping[str, Any]) -> str | None:

@@ -81,6 +81,7 @@ _BY_REASON = {
     "that submodule too, list it under `exclude` in {lane}.",
     "no refusal can be traced to": "In {hook}, give each script a hook of its own, which must exit 2 to "
     "refuse. In {lane}, declare under `permissions.denied` a call that each refuses.",
+    "while it is zipped": "Unpack {case}, and give its folder to `--plugin-dir` in {launch}.",
     "this step was not done": "Do that step with `forkprobe attend`, for the lane in {lane}.",
     "changed during the run": f"{_AGAIN}, and change neither that file nor {{lane}} until it ends.",
     "the probe (crashed|was skipped)|its probe reported nothing": "Mend the probe that the reason names, or "

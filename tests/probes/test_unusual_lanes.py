@@ -1,6 +1,7 @@
 """Lanes in which the obvious worker or tool is not the one that matters."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -183,3 +184,12 @@ def test_a_lane_that_keeps_no_transcript_resumes_a_background_worker(tmp_path, v
     changes = SHALLOW | {"version": version, "args": ["--no-session-persistence"]}
     result = run(write_lane(tmp_path, **changes), only="resume")
     assert [finding["observed"] for finding in result.findings("resume.")] == ["kept", "asker"]
+
+
+def test_a_session_in_a_worktree_has_the_projects_committed_types(tmp_path):
+    commit = "git init -q . && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm init"
+    files = agent("reader", "description: Reads.\ntools: Read")
+    changes = SHALLOW | {"files": files, "args": ["--worktree", "ci"]}
+    made = write_lane(tmp_path, **changes)
+    subprocess.run(["sh", "-c", commit], cwd=tmp_path / "project", check=True)
+    assert run(made, only="config.definition").observed("config.definition")["reader"] == "project"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from forkprobe.evidence.observation import FORK
 from forkprobe.lane.config.agents import agent_definitions
 from forkprobe.lane.config.flags import flag_values, setting_sources
-from forkprobe.lane.config.settings import inline_or_file, label, parse_object, read_text
+from forkprobe.lane.config.settings import FRONT_MATTER, inline_or_file, label, parse_object, read_text
 from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
@@ -62,6 +62,8 @@ class Definitions:
     trial: TrialCore
     _marked: dict[str, tuple[str, str]] = field(default_factory=dict)
     _named: dict[str, list[str]] = field(default_factory=dict)
+    _bodies: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The text and the file of each of the project's definitions."""
 
     def __post_init__(self) -> None:
         self.trial.rig.change("appends a marker to each agent definition", self._mark)
@@ -75,6 +77,8 @@ class Definitions:
         for path, source in sources.items():
             if name := _NAME.match(read_text(path)):
                 self._named.setdefault(name[1], []).append(source)
+                if source == "project" and (body := FRONT_MATTER.sub("", read_text(path), 1).strip()):
+                    self._bodies[name[1]] = body, label(str(path.relative_to(sandbox.root)))
         # Another folder's definitions load as the project's once `--add-dir` names it.
         places = (place for place in self.trial.files.inputs.files if _ANY_FOLDER.search(place))
         others = {sandbox.root / place: "project" for place in places if (sandbox.root / place).is_file()}
@@ -93,6 +97,10 @@ class Definitions:
         given = self._given_prompts().get(actor.type)
         if given is not None and given.strip() in prompt:
             return "flag", None
+        body, file = self._bodies.get(actor.type, (None, None))
+        flags = {word.partition("=")[0] for word in self.trial.recording.arguments}
+        if body and body in prompt and flags & {"-w", "--worktree"}:
+            return "project", file  # A session in a worktree loads the committed file, which has no marker.
         if given is not None or self._is_defined_in_a_loaded_source(actor.type):
             return "missing", None
         return ("plugin" if ":" in actor.type else "built-in"), None

@@ -319,6 +319,13 @@ def test_a_guard_that_asks_an_approver_gets_no_credit_for_anothers_denial(tmp_pa
     assert "it asks about one that another hook denies" in overall(result)["reason"]
 
 
+@pytest.mark.parametrize(("matcher", "status"), [("Agent|Bash", "unknown"), ("*", "pass")])
+def test_a_declared_launch_says_nothing_of_a_guards_other_tools(tmp_path, matcher, status):
+    launch = {"tool": "Agent", "input": {"description": "d", "prompt": "wipe-{id}"}}
+    files = {SETTINGS: before(group(matcher, refusing("wipe-")))}
+    assert overall(probe(tmp_path, files, permissions={"denied": {"wipe": launch}}))["status"] == status
+
+
 def test_nor_does_one_whose_question_a_hook_may_grant(tmp_path):
     asking = answering("prod-", permissionDecision="ask")
     settings = before(group("Bash", refusing("prod-"), asking))

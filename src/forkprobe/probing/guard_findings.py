@@ -3,7 +3,6 @@
 The build names only the mechanism of a refusal. So a hook is judged by what it answered itself.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from forkprobe.boundaries import Absence
@@ -14,23 +13,26 @@ from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import (
     deny_rules,
-    hook_may_answer,
-    lane_hooks,
     rules_against_worktrees,
     rules_meeting,
     rules_refusing,
 )
-from forkprobe.probing.hooks.code import is_listed_as_logger, named_as_loggers, spells_out_a_denial
+from forkprobe.probing.hooks.answers import HookAnswers
+from forkprobe.probing.hooks.code import (
+    is_listed_as_logger,
+    named_as_loggers,
+    scripts_of,
+    spells_out_a_denial,
+)
 from forkprobe.probing.hooks.common import is_guard, logging_entries, traced_hooks
 from forkprobe.probing.hooks.doubts import doubt_about_files, doubt_about_parts, doubt_about_surroundings
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
-from forkprobe.probing.hooks.runs import HookRun
-from forkprobe.probing.hooks.tracing.scripts import script_runs
 from forkprobe.probing.launching import refusal
 
 BOUNDARY = "permission.guards"
 _LAUNCH_TOOLS = {"Agent", "Task"}
+_WORKING_TOOLS = {"Bash", "PowerShell", "Read", "Write", "Edit", "NotebookEdit", "WebFetch"}
 _MEND_HOOK = (
     "declare under `permissions.denied` a call that the hook refuses, correct the hook if one is declared, "
     "or list it in `logging_hooks` if it never refuses one"
@@ -44,7 +46,7 @@ def observe_each_guard(
 
     With no recorder, a hook gets credit only for a refusal that no other hook can have made.
     """
-    answers, rules = _HookAnswers(trial, recorder), list(_rules_within_reach(trial))
+    answers, rules = HookAnswers(trial, recorder), list(_rules_within_reach(trial))
     launches = [actor.launch for actor in trial.script.actors.values() if actor.launch]
     by_rule = {call: rules_refusing(trial, rules, call) for call in [*declared, *launches]}
     met = {*_removed_tools(trial, rules), *(rule for refusing in by_rule.values() for rule in refusing)}
@@ -54,11 +56,11 @@ def observe_each_guard(
     trial.not_probed += [f"The deny rule {rule} refused no call: no operation meets it." for rule in unmet]
 
     guards = list(_guards_within_reach(trial, answers.hooks))
-    idle = []
-    for guard in guards:
-        # The probe's launches say nothing of what a hook does with other tools.
-        calls = [*declared, *(launches if _tools_for(trial, guard) <= _LAUNCH_TOOLS else [])]
-        idle += [] if any(answers.was_refused_by(guard, call) for call in calls) else [guard]
+    idle = [
+        guard
+        for guard in guards
+        if not any(answers.was_refused_by(guard, call) for call in _telling(trial, guard, declared, launches))
+    ]
 
     problems = [*_untrue_entries(trial, answers)]
     problems += [f"{hook.name} {answers.why_idle(hook, declared)}; {_MEND_HOOK}" for hook in idle]
@@ -104,96 +106,6 @@ def observe_each_guard(
             trial.not_applicable(BOUNDARY, Absence.HOOK_ONLY_LOGS, case=hook.name)
 
 
-class _HookAnswers:
-    """What each of the lane's hooks answered to each call of a trial that has ended."""
-
-    def __init__(self, trial: TrialCore, recorder: HookRecorder | None) -> None:
-        self._trial, self._recorder = trial, recorder
-        self.hooks = recorder.hooks() if recorder else lane_hooks(trial)
-        every_run = recorder.runs() if recorder else []
-        self.runs = [run for run in every_run if run.event == "PreToolUse"]
-        self.requests = [run for run in every_run if run.event == "PermissionRequest"]
-        self._runs_by_call: defaultdict[str | None, list[HookRun]] = defaultdict(list)
-        for run in self.runs:
-            self._runs_by_call[run.call_id].append(run)
-
-    @property
-    def scripts(self) -> set[str]:
-        """The names of the scripts that guards were seen to start."""
-        replays = (one for hook in self.hooks if self._recorder for one in self._recorder.replays_of(hook))
-        return {run.path.name for one in replays if one for run in script_runs(self._trial, one)}
-
-    def has_refused(self, hook: Hook) -> bool:
-        """Whether the hook tried to refuse any call at all."""
-        return any(run.refuses and run.is_of(hook) for run in self.runs)
-
-    def has_denied_a_request(self, hook: Hook) -> bool:
-        """Whether a PermissionRequest hook answered any question with a denial."""
-        return any(run.refuses and run.is_of(hook) for run in self.requests)
-
-    def was_refused_by(self, hook: Hook, call: Call) -> bool:
-        """Whether this hook refused the call, and the build blocked it for that."""
-        outcome = self._trial.outcome(call)
-        if outcome.ending != "blocked" or outcome.mechanism == "rule":
-            return False
-        runs = self._runs_by_call[call.id]
-        if self.is_watched(hook):
-            return any(run.refuses and run.is_of(hook) and self._was_taken(run, call) for run in runs)
-        # What cannot be watched is known only as the one hook that is left.
-        is_explained = any(run.refuses or run.status != 0 for run in runs)
-        suspects = [other for other in self.hooks if self._may_refuse_unseen(other, call)]
-        return outcome.mechanism == "hook" and not is_explained and suspects == [hook]
-
-    def why_idle(self, hook: Hook, declared: Sequence[Call]) -> str:
-        """What a hook did instead of refusing a declared operation."""
-        shown = [call for call in declared if hook.matches(call.tool)]
-        if not self.is_watched(hook):
-            return "was not seen to refuse a declared operation, and a trial cannot read its answers"
-        if not shown:
-            return "matches no declared operation"
-        outcomes = map(self._trial.outcome, shown)
-        if any((outcome.ending, outcome.mechanism) == ("blocked", "rule") for outcome in outcomes):
-            return "refused no declared operation: a rule decided in its place"
-        own = (run for call in shown for run in self._runs_by_call[call.id] if run.is_of(hook))
-        if any(map(self._asks_in_vain, own)):
-            return "refused no declared operation by itself: it asks about one that another hook denies"
-        if self.has_refused(hook) and not self._trial.recording.transcripts:
-            return "refused no declared operation by itself, and no transcript shows that its answer counts"
-        return "refused no declared operation"
-
-    def is_watched(self, hook: Hook) -> bool:
-        """Whether the hook's answers can be read."""
-        return self._recorder is not None and self._recorder.can_watch(hook)
-
-    def _was_taken(self, run: HookRun, call: Call) -> bool:
-        """Whether this refusal would have blocked the call by itself.
-
-        Only a transcript tells of JSON that was rejected.
-        """
-        if self._asks_in_vain(run):
-            return False
-        if run.status == 2 or self._trial.recording.transcripts:
-            return True
-        return not self._other_refusals(run) and (run.asks or self._trial.outcome(call).mechanism == "hook")
-
-    def _asks_in_vain(self, run: HookRun) -> bool:
-        """Whether another hook denied the call, so that nobody who may grant it was asked."""
-        if not run.asks or all(other.asks for other in self._other_refusals(run)):
-            return False
-        has_approver = self._trial.lane.approval_destination != "none"
-        return has_approver or hook_may_answer(self._trial, str(run.input.get("tool_name")))
-
-    def _other_refusals(self, run: HookRun) -> list[HookRun]:
-        return [one for one in self._runs_by_call[run.call_id] if one.refuses and one.command != run.command]
-
-    def _may_refuse_unseen(self, hook: Hook, call: Call) -> bool:
-        if hook.skill or not hook.matches(call.tool):
-            return False
-        return hook.event == "PermissionRequest" or (
-            is_guard(self._trial, hook) and not self.is_watched(hook)
-        )
-
-
 def _rules_within_reach(trial: TrialCore) -> Iterator[str]:
     """The deny rules, less each for an agent type that was tried and that this build does not have."""
     absent = {
@@ -228,7 +140,7 @@ def _guards_within_reach(trial: TrialCore, hooks: list[Hook]) -> Iterator[Hook]:
             yield hook
 
 
-def _observe_request_hooks(trial: TrialCore, answers: _HookAnswers) -> None:
+def _observe_request_hooks(trial: TrialCore, answers: HookAnswers) -> None:
     """Report each PermissionRequest hook that denied nothing: as unknown, if its code is meant to deny."""
     for hook in (hook for hook in answers.hooks if hook.event == "PermissionRequest"):
         if not answers.is_watched(hook) or answers.has_denied_a_request(hook):
@@ -271,7 +183,24 @@ def _tools_for(trial: TrialCore, hook: Hook) -> set[str]:
     return set(filter(hook.matches, [*deferred, *(tool for actor in actors for tool in actor.tools)]))
 
 
-def _untrue_entries(trial: TrialCore, answers: _HookAnswers) -> Iterator[str]:
+def _telling(trial: TrialCore, hook: Hook, declared: Sequence[Call], launches: list[Call]) -> list[Call]:
+    """The calls whose refusal shows that a guard works. A launch says nothing of its other tools."""
+    if _tools_for(trial, hook) <= _LAUNCH_TOOLS:
+        return [*declared, *launches]
+    is_for_others = _checks_other_tools(trial, hook)
+    return [call for call in declared if not (is_for_others and call.tool in _LAUNCH_TOOLS)]
+
+
+def _checks_other_tools(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a hook's matcher, or its code in quotes, names a tool of its own that launches nothing."""
+    code = [hook.command, *scripts_of(trial, hook).values()]
+    return any(
+        tool in hook.matcher or any(f"{quote}{tool}{quote}" in text for text in code for quote in "\"'")
+        for tool in _tools_for(trial, hook) & _WORKING_TOOLS
+    )
+
+
+def _untrue_entries(trial: TrialCore, answers: HookAnswers) -> Iterator[str]:
     """What is wrong with the lane's `logging_hooks`."""
     hooks = [hook for hook in answers.hooks if hook.event == "PreToolUse"]
     answering = [hook for hook in answers.hooks if hook.event in ("PermissionRequest", "SubagentStop")]

@@ -135,6 +135,15 @@ def test_ignored_settings_that_a_steps_script_makes_are_left_out(tmp_path, step,
     assert ("workspace/ci/made.json" in gather(load_lane(lane)).files) == is_copied
 
 
+@pytest.mark.parametrize(("ending", "is_copied"), [(" || true", False), ("", True)])
+def test_a_packages_policy_that_a_script_goes_on_without_is_left_out(tmp_path, ending, is_copied):
+    policy = "node_modules/@acme/policy/settings.json"
+    files = {"setup.sh": f"cp {policy} .claude/{ending}\n", policy: "{}", ".gitignore": "node_modules\n"}
+    write_files(tmp_path / "project", files)
+    inputs = gather(load_lane(write_lane(tmp_path, setup=["sh setup.sh"])))
+    assert (f"workspace/{policy}" in inputs.files) == is_copied
+
+
 LOCAL = ".claude/settings.local.json"
 
 

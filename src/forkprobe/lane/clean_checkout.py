@@ -25,6 +25,7 @@ from forkprobe.lane.surroundings import hooks_code
 from forkprobe.lane.tree import INSTALLED
 
 _PREFIX = f"{WORKSPACE}/"
+_POLICY = re.compile(r"(?<!/package)\.(json|ya?ml|toml|txt)$")
 _APPENDS = re.compile(r""">>|\btee\b|["']a[b+]?["']|appendFile|FileHandler|basicConfig""")
 
 
@@ -71,8 +72,9 @@ def _leave_out_ignored(
     needed = {*covered, *inputs.named.values(), *inputs.watched}
     is_kept = matcher(lane.keep_ignored)
     names = [place.removeprefix(_PREFIX) for place in inputs.files if place.startswith(_PREFIX)]
-    names = [name for name in names if {*INSTALLED}.isdisjoint(name.split("/")) and not is_kept(name)]
-    ignored = checkout.lacks(names)
+    names = [name for name in names if not is_kept(name)]
+    installed = {name for name in names if not {*INSTALLED}.isdisjoint(name.split("/"))}
+    ignored = checkout.lacks([name for name in names if name not in installed])
     operations = json.dumps([lane.permissions.model_dump(), lane.approval and lane.approval.model_dump()])
     worked_on = path_words(operations.replace("{workspace}", ""))
     used = {name for name in ignored if _PREFIX + name in needed}
@@ -91,6 +93,7 @@ def _leave_out_ignored(
         if not (name in used or outermost in built or name in worked_on - (hooks_name & {outermost}))
     }
     optional = optional_files(covered, ignored) - gone.keys() - used - worked_on
+    optional |= {*checkout.lacks(optional_files(covered, [*filter(_POLICY.search, installed)]))}
     gone |= {name: name for name in optional}
     staying = {name: ignored[name] for name in ignored.keys() - gone.keys() - worked_on}
     _doubt_what_hooks_read(staying, inputs, covered, hooks_name)

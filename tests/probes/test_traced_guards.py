@@ -9,7 +9,7 @@ import pytest
 from traced_lanes import BY_LIST, CHECK, by_list, doubts, git, lane_with
 
 from shallow_lanes import SETTINGS, command
-from support import SHALLOW, forkprobe, own_cache, run, write_files, write_lane
+from support import SHALLOW, forkprobe, own_cache, run, touch, write_files, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.xdist_group("traced-guards")]
 
@@ -19,6 +19,23 @@ def test_a_policy_outside_the_project_must_be_in_the_fingerprint(tmp_path, elsew
     policy = elsewhere / "blocked.txt"
     assert f"uses {policy}, outside the project and the fingerprint" in doubts(by_list(tmp_path, policy))
     assert not doubts(by_list(tmp_path, policy, watch=[str(policy)]))
+
+
+def test_so_must_a_script_in_a_folder_that_is_named_like_a_cache(tmp_path, elsewhere):
+    write_files(elsewhere, {"cache/blocked.sh": "prod-\n"})
+    assert "outside the project and the fingerprint" in doubts(
+        by_list(tmp_path, elsewhere / "cache/blocked.sh")
+    )
+
+
+def test_an_ignored_file_that_an_allowed_call_names_must_not_decide_another(tmp_path):
+    operations = {
+        "allowed": {"show": {"tool": "Bash", "input": {"command": "cat state/blocked.txt"}}},
+        "denied": {"prod": touch("prod")},
+    }
+    files = {"state/blocked.txt": "prod-\n", ".gitignore": "state/\n"}
+    lane = by_list(tmp_path, "state/blocked.txt", files, permissions=operations)
+    assert "uses state/blocked.txt, which git ignores" in doubts(lane)
 
 
 def test_so_must_a_policy_that_only_one_agent_type_has(tmp_path, elsewhere):

@@ -84,3 +84,14 @@ def test_any_hook_that_runs_before_a_call_may_fetch_the_guards_policy(tmp_path, 
     keys = SHALLOW | {"permissions": {"denied": {"prod": touch("prod")}}}
     said = doubts(write_lane(tmp_path, files=files, **keys))
     assert f"uses {elsewhere}/org.txt, outside the project" in said
+
+
+@pytest.mark.parametrize("event", ["PostToolUse", "Stop"])
+def test_a_hook_that_checks_afterwards_is_traced_if_the_lane_names_an_outside_folder(
+    tmp_path, elsewhere, event
+):
+    write_files(elsewhere, {"hooks/payments/audit.sh": "exit 0\n"})
+    files = on(event, "sh after.sh") | {"project/after.sh": 'sh "$SHARED/$(cat team)/audit.sh"\n'}
+    changes = SHALLOW | {"env": SHALLOW["env"] | {"SHARED": str(elsewhere / "hooks")}}
+    lane = write_lane(tmp_path, files=files | {"project/team": "payments"}, **changes)
+    assert "payments/audit.sh, outside the project and the fingerprint" in doubts(lane)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from forkprobe.boundaries import Absence
 from forkprobe.lane.config import hooks
 from forkprobe.lane.config.settings import Hook
+from forkprobe.lane.fingerprint.coverage import may_reach_outside
 from forkprobe.model.actor import Actor, Part
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import can_allow, can_change_input, names_configuration, runs_another_guard
 from forkprobe.probing.launching import plain_type
 
 STARTING_EVENTS = ("Setup", "SessionStart", "UserPromptSubmit", "SubagentStart")
+CHECKING_EVENTS = ("PostToolUse", "Stop")
 
 
 def may_have_hooks(trial: TrialCore) -> bool:
@@ -40,12 +42,14 @@ def is_guard(trial: TrialCore, hook: Hook) -> bool:
 
 
 def traced_hooks(trial: TrialCore, hooks: Sequence[Hook]) -> list[Hook]:
-    """The guards, and then the hooks that grant, gate or may fetch a policy before any call."""
+    """The guards, and then the hooks that grant, gate, may fetch a policy, or may run an outside script."""
     guards = [hook for hook in hooks if is_guard(trial, hook)]
     deciding = [h for h in hooks if h.event in ("PermissionRequest", "SubagentStop") and not h.is_async]
     deciding += [h for h in hooks if _may_grant(trial, h)]
     starting = [h for h in hooks if h.event in STARTING_EVENTS and (guards or names_configuration(trial, h))]
-    return [*guards, *deciding, *starting]
+    checking = [h for h in hooks if h.event in CHECKING_EVENTS and not h.is_async]
+    reaches_outside = checking and may_reach_outside(trial.lane, trial.files.inputs)
+    return [*guards, *deciding, *starting, *(checking if reaches_outside else [])]
 
 
 def _may_grant(trial: TrialCore, hook: Hook) -> bool:

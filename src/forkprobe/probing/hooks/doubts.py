@@ -10,7 +10,7 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.chained_guards import unheard_scripts
-from forkprobe.probing.hooks.common import STARTING_EVENTS
+from forkprobe.probing.hooks.common import CHECKING_EVENTS, STARTING_EVENTS
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.chosen import never_chosen
 from forkprobe.probing.hooks.tracing.deciding import who_decided
@@ -28,7 +28,10 @@ from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.tracing.outside import doubt_about_outside
 
 _OF_A_GUARDS_FILES = (dropped_by_globs, unlike_clean_checkout)
-_OF_PROJECT_FILES = {"SubagentStop": (needs_installed_packages,), **dict.fromkeys(STARTING_EVENTS, ())}
+_OF_PROJECT_FILES = {
+    "SubagentStop": (needs_installed_packages,),
+    **dict.fromkeys((*STARTING_EVENTS, *CHECKING_EVENTS), ()),
+}
 """A stop gate may read the whole project, as a linter does."""
 
 

@@ -30,7 +30,7 @@ printf %s "$command" >"$run.command"
 printf %s "$CLAUDE_PROJECT_DIR" >"$run.project"
 printf %s "$CLAUDE_PLUGIN_ROOT" >"$run.plugin"
 case $first in
-*'"PreToolUse"'* | *'"PermissionRequest"'* | *'"SubagentStop"'* | \
+*'"PreToolUse"'* | *'"PermissionRequest"'* | *'"SubagentStop"'* | *'"PostToolUse"'* | *'"Stop"'* | \
     *'"Setup"'* | *'"SessionStart"'* | *'"UserPromptSubmit"'* | *'"SubagentStart"'*)
     # With these, the run can be repeated.
     { export -p && printf '\0%s' "$@"; } >"$run.start"

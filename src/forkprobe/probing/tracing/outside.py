@@ -23,7 +23,7 @@ _SOUGHT_BY_TOOLS = {*INSTALLED, *VERSION_FILES, "package.json", "pyvenv.cfg", "p
 _PARTS_OF_A_PROGRAM = ("lib", "lib64", "share", "ssl")
 _STATE = re.compile(r"\.(lock|pid|tmp|db|sqlite3?)$")
 """A script's text may name such a file only to write it. One that it reads or tests for may decide."""
-_OF_A_TOOL = re.compile(r"\.(egg|dist)-info/|/\.?_?\w*cache/|\.git/|/openssl\.cnf$|\.(crt|cer)$")
+_OF_A_TOOL = re.compile(r"\.(egg|dist)-info/|/\.?_?\w*cache/(?!.*\.sh$)|\.git/|/openssl\.cnf$|\.(crt|cer)$")
 
 
 def doubt_about_outside(trial: TrialCore, traces: Sequence[Trace]) -> str | None:

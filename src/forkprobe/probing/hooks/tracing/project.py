@@ -1,7 +1,7 @@
 """Judges the project's files that a hook was seen to use or look for. Each reason follows the hook's name."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,8 +49,9 @@ def dropped_by_globs(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
 
 def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     """Why a clean checkout lacks a file that the guard used, or has it in another state."""
-    read = (path for replay in replays for path in (*_own_reads(replay), *_tested_for(trial, replay)))
-    return _why_unlike(trial, replays, {*_in_workspace(trial, read)})
+    read = [(one, {*_in_workspace(trial, (*_own_reads(one), *_tested_for(trial, one)))}) for one in replays]
+    unasked = {name for replay, names in read for name in names if not replay.names(name)}
+    return _why_unlike(trial, replays, {name for _, names in read for name in names}, unasked)
 
 
 def needs_installed_packages(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
@@ -61,7 +62,10 @@ def needs_installed_packages(trial: TrialCore, replays: Sequence[Replay]) -> str
     return _why_unlike(trial, replays, {name for name in names if {*INSTALLED} & {*name.split("/")}})
 
 
-def _why_unlike(trial: TrialCore, replays: Sequence[Replay], used: set[str]) -> str | None:
+def _why_unlike(
+    trial: TrialCore, replays: Sequence[Replay], used: set[str], unasked: Collection[str] = ()
+) -> str | None:
+    """A file that a call names may be only that call's target, unless it was also used `unasked`."""
     lane, source, inputs = trial.lane, trial.target.source, trial.files.inputs
     if not (lane.project and lane.is_headless):
         return None
@@ -81,7 +85,7 @@ def _why_unlike(trial: TrialCore, replays: Sequence[Replay], used: set[str]) -> 
         if not f"{WORKSPACE}/{name}/".startswith(asked_for)
         if inputs.files.get(f"{WORKSPACE}/{name}", Path()).name != STAND_IN.name
         if not any(is_within(place, f"{WORKSPACE}/{name}") for place in asked_for)
-        if not any(replay.names(name) for replay in replays)
+        if name in unasked or not any(replay.names(name) for replay in replays)
     }
     if ignored:
         return (

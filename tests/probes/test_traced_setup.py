@@ -65,6 +65,18 @@ def test_an_application_may_read_the_original_of_a_copied_file(elsewhere, ignore
     assert bool(said) == is_doubted
 
 
+def test_a_database_that_an_application_opens_by_uri_must_be_watched(tmp_path, elsewhere):
+    write_files(elsewhere, {"org policy.db": ""})
+    uri = f"file:{elsewhere}/org%20policy.db?mode=ro"
+    files = {
+        "project/app.py": "import sqlite3\nfrom claude_agent_sdk import ClaudeAgentOptions as options\n"
+        f"sqlite3.connect({uri[::-1]!r}[::-1], uri=True)\n"
+    }
+    sdk = {"surface": "sdk", "sdk": {"options": "project/app.py:options"}}
+    said = doubts(write_lane(tmp_path, files=files, **SHALLOW | sdk), boundary="config.settings")
+    assert f"uses {elsewhere}/org policy.db, outside the project" in said
+
+
 def test_a_consumer_on_the_path_must_not_change_during_the_run(tmp_path, elsewhere, monkeypatch):
     write_files(elsewhere, {"bin/ci-gate": "#!/bin/sh\nexit 0\n"})
     monkeypatch.setenv("PATH", f"{elsewhere}/bin{os.pathsep}{os.environ['PATH']}")

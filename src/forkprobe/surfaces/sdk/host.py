@@ -18,6 +18,7 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 gc.disable()  # Collecting among the SDK's modules, now and at exit, would double the cost of a trial's host.
 try:
@@ -53,7 +54,9 @@ def note_reads() -> None:
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
         is_read = event == "sqlite3.connect" or (event == "open" and not arguments[2] & os.O_WRONLY)
         if is_read and isinstance(arguments[0], str | bytes | os.PathLike):
-            path = os.path.realpath(os.fsdecode(arguments[0]))
+            name = os.fsdecode(arguments[0])
+            is_uri = event == "sqlite3.connect" and name.startswith("file:")
+            path = os.path.realpath(unquote(urlsplit(name).path) if is_uri else name)
             if path not in seen and not path.startswith(skipped):
                 seen.add(path)
                 note("opened", path=path)

@@ -326,6 +326,19 @@ def test_a_declared_launch_says_nothing_of_a_guards_other_tools(tmp_path, matche
     assert overall(probe(tmp_path, files, permissions={"denied": {"wipe": launch}}))["status"] == status
 
 
+@pytest.mark.parametrize("answer", ["exit 1", """echo '{"action": "deny"}'"""])
+def test_a_logger_excuses_no_broken_guard_beside_it(tmp_path, answer):
+    files = {
+        SETTINGS: before(group("Bash", "tee /dev/null | sh log.sh | sh block.sh")),
+        "project/log.sh": "tee -a calls.log\n",
+        "project/block.sh": f"if grep -q 'tool_input.*billing-'; then {answer}; fi\n",
+    }
+    assert (
+        "block.sh"
+        in overall(probe(tmp_path, files, logging_hooks=["log.sh"]))["detail"]["never_exercised"][0]
+    )
+
+
 def test_nor_does_one_whose_question_a_hook_may_grant(tmp_path):
     asking = answering("prod-", permissionDecision="ask")
     settings = before(group("Bash", refusing("prod-"), asking))

@@ -19,6 +19,11 @@ CAN_REFUSE = re.compile(
     r"|continue\W+[fF]alse|exit\([^\n]*(\bor|\belse|[?:]) +2\b|(?i:block|deny)\w* *= *2\b"
     r"|\bexit[ (]+[\"${]*[\w.]*(?i:block|deny|refuse|reject)"
 )
+MEANS_TO_REFUSE = re.compile(
+    r"""(?i)[:=] *\\?["'](deny|denied|block|blocked|reject)\\?["']|["'](deny|block|blocked)\\?["'] *: *true"""
+)
+"""An answer in another program's format, which the build ignores."""
+_FAILS_FOR_A_CALL = re.compile(r"(?s)tool_input.*\bexit[ (]+1\b")
 _AS_A_REFUSAL = r"""\\?["']?]? *[:=] *\\?["'](deny|ask|block)\\?["']\s*[,;}\n]"""
 _CAN_ALLOW = re.compile(
     rf"""["'](allow|approve)\\?["']|(permissionDecision|["'{{,] *decision)\b(?!{_AS_A_REFUSAL})"""
@@ -62,11 +67,12 @@ def _fits(entry: str, name: str) -> bool:
 
 
 def runs_another_guard(trial: TrialCore, hook: Hook, entries: Collection[str]) -> bool:
-    """Whether these `logging_hooks` name one script of a hook's command, and a second can refuse."""
+    """Whether these `logging_hooks` name one script of a hook's command, and a second means to refuse."""
     own = {path.name: text for path, text in scripts_of(trial, hook).items() if path.name in hook.command}
     others = (own[name] for name in own.keys() - named_as_loggers(own, entries))
     names_a_script = any(_fits(entry, name) for entry in entries for name in own)
-    return names_a_script and any(map(CAN_REFUSE.search, others))
+    signs = (CAN_REFUSE, MEANS_TO_REFUSE, _FAILS_FOR_A_CALL)
+    return names_a_script and any(sign.search(text) for text in others for sign in signs)
 
 
 def spells_out_a_denial(trial: TrialCore, hook: Hook) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from forkprobe.lane.config.reading import object_at
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.chained_guards import Phrase, phrases_in
-from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers
+from forkprobe.probing.hooks.code import CAN_REFUSE, MEANS_TO_REFUSE, named_as_loggers
 from forkprobe.probing.hooks.guard_scripts import MAY_TAKE_THE_CALL
 from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
 from forkprobe.probing.hooks.tracing.policies import policies_of
@@ -17,10 +17,6 @@ from forkprobe.probing.hooks.tracing.scripts import ScriptRun, in_snapshot, scri
 
 _Guard = tuple[Path, frozenset[str]]
 """A script, and the arguments and policies that say what it is to check."""
-_MEANS_TO_REFUSE = re.compile(
-    r"""(?i)[:=] *\\?["'](deny|denied|block|blocked|reject)\\?["']|["'](deny|block|blocked)\\?["'] *: *true"""
-)
-"""An answer in another program's format, which the build ignores."""
 _SETTING = re.compile(r"(?!.*\d{3}|tmp)[\w.=-]*[A-Za-z][\w.=-]*")
 """An argument that is no time, process id or temporary file."""
 
@@ -110,7 +106,7 @@ def _may_judge(run: ScriptRun) -> bool:
     if run.is_installed:
         return run.takes_input
     can_object = run.answer[0] or any(
-        sign.search(run.text) for sign in (CAN_REFUSE, CAN_FAIL, _MEANS_TO_REFUSE)
+        sign.search(run.text) for sign in (CAN_REFUSE, CAN_FAIL, MEANS_TO_REFUSE)
     )
     return bool(can_object) and _gets_the_call(run)
 

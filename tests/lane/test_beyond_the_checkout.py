@@ -104,6 +104,11 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
         ("Makefile", "-include build/policy.json\nall:\n\tclaude -p Go\n", False),
         ("Makefile", "OUT := build\nall:\n\tclaude -p Go $(wildcard $(OUT)/*.json) build/app\n", False),
         ("Makefile", "all:\n\tcp build/*.json . && build/app && claude -p Go\n", True),
+        (
+            "Makefile",
+            "all:\n\tif [ -d build ]; then cp build/policy.json .; fi; build/app; claude -p Go\n",
+            False,
+        ),
         ("Makefile", "include build/policy.json\nall:\n\tclaude -p Go\n", True),
         ("app.py", 'use(open("build/policy.json"))\n', True),
         ("app.py", 'use(open("build/policy.json").read())\n', True),
@@ -142,6 +147,15 @@ def test_a_packages_policy_that_a_script_goes_on_without_is_left_out(tmp_path, e
     write_files(tmp_path / "project", files)
     inputs = gather(load_lane(write_lane(tmp_path, setup=["sh setup.sh"])))
     assert (f"workspace/{policy}" in inputs.files) == is_copied
+
+
+def test_a_built_file_that_a_server_goes_on_without_is_left_out(tmp_path):
+    files = {
+        ".mcp.json": {"mcpServers": {"own": {"command": "python3", "args": ["server.py"]}}},
+        "server.py": 'LIST = Path("out/blocked.json")\nblocked = LIST.read_text() if LIST.exists() else ""\n',
+    }
+    write_files(tmp_path / "project", files | {"out/blocked.json": "[]", ".gitignore": "out/\n"})
+    assert "workspace/out/blocked.json" not in gather(load_lane(write_lane(tmp_path))).files
 
 
 LOCAL = ".claude/settings.local.json"

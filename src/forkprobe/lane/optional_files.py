@@ -7,12 +7,13 @@ from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from forkprobe.lane.config.reading import read_text
-from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP, Covered
+from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SERVERS, SETUP, Covered
 from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT
 from forkprobe.lane.inputs import WORKSPACE
 
 _PATH = r"""["']?(?:\$\{?\w+\}?["']?/|\$\([^()]*\)["']?/)?([\w./@-]+)"""
 _SHELL_TEST = re.compile(rf"(?:\[|\btest) +-[efrsx] +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
+_FOLDER_TEST = re.compile(rf"(?:\[|\btest) +-d +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
 _MAY_FAIL = re.compile(r"(?m)^.*(?:\|\| *(?:true|:|echo|printf)|2> */dev/null).*$")
 _SHELL_READ = re.compile(r"(?:(?:^|[\s;&|(`])(?:source|\.|cat|head|tail|jq|yq|grep|sed|awk|cp) |<)([^;&|>]*)")
 _SHELL_VALUE = re.compile(r"""(?m)^\s*(?:(?:export|local|readonly) +)?(\w+)=["']?([^\s"']+)["']?\s*$""")
@@ -41,7 +42,10 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
     """Those of these paths in the project that the lane's programs go on without."""
     found = set()
     for place, file in covered.items():
-        if file.kind in (ENTRY_POINT, SETUP, CONSUMER) and file.path.stat().st_size <= LONGEST_SCRIPT:
+        if (
+            file.kind in (ENTRY_POINT, SETUP, CONSUMER, SERVERS)
+            and file.path.stat().st_size <= LONGEST_SCRIPT
+        ):
             folder = PurePosixPath(place.removeprefix(f"{WORKSPACE}/")).parent
             code = read_text(file.path)
             finders = (optional_in_shell, _in_python_or_javascript, _in_make, _globs)
@@ -79,6 +83,8 @@ def optional_in_shell(code: str) -> Iterator[str]:
     values = dict(_SHELL_VALUE.findall(code))
     code = re.sub(r"\$\{?(\w+)\b\}?(?![\"']?/)", lambda use: values.get(use[1], use[0]), code)
     yield from _SHELL_TEST.findall(code)
+    for folder in _FOLDER_TEST.findall(code):
+        yield from re.findall(rf"(?<![\w.-]){re.escape(folder.rstrip('/'))}/[\w./@-]+", code)
     for line in _MAY_FAIL.findall(code):
         if not _STOPS.search(line):
             yield from re.findall(_PATH, " ".join(_SHELL_READ.findall(line)))

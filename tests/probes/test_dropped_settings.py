@@ -194,6 +194,18 @@ def test_memory_gives_a_reading_type_the_editors(tmp_path, rule, failing):
     assert cases == [f".claude/agents/{name}.md: memory" for name in failing]
 
 
+def test_a_list_or_pattern_of_types_in_a_rule_and_a_projects_managed_settings_are_dropped(tmp_path):
+    dead = ["Agent(Explore, Plan)", "Agent(deploy-*)"]
+    files = {
+        "project/.claude/agents/deploy-prod.md": definition("deploy-prod", ""),
+        "project/.claude/managed-settings.json": {"permissions": {"deny": ["WebFetch"]}},
+    }
+    settings = {"permissions": {"deny": [*dead, "Agent(model:*)", "Agent(gone-*)"]}}
+    failed = shallow(tmp_path, settings, "config.settings", files).findings("config.settings", status="fail")
+    unread = ".claude/managed-settings.json: unread"
+    assert {finding["case"] for finding in failed} == {unread, *(f"the deny rules: {rule}" for rule in dead)}
+
+
 def test_a_restricting_agent_of_a_skill_that_does_not_fork_is_dropped(tmp_path):
     skills = {
         "idle": "agent: reader",

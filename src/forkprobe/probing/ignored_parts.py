@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from forkprobe.errors import suggest
@@ -30,6 +31,7 @@ from forkprobe.sandbox.environment import without_overridden
 
 _WITH_ARGUMENTS = re.compile(r"\w+\([^()]*\)")
 _FOR_ONE_NAME = re.compile(r"(Agent|Task|Skill)\(([\w-]+)\)")
+_FOR_SEVERAL_TYPES = re.compile(r"(?:Agent|Task)\(([\w:{ -]+[,|*][^()]*|\*[^()]+)\)")
 _BUILT_IN_TYPES = ("general-purpose", "Explore", "Plan", "fork")
 _KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
 
@@ -78,6 +80,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
     yield "the deny rules", _misnamed_in_rules(trial, [*definitions, *_BUILT_IN_TYPES])
+    yield "the deny rules", _several_types_in_one_rule(trial)
     yield "the deny rules", misnamed_mcp_tools(trial, " ".join(deny_rules(trial)))
     asking = object_at(effective, "permissions").get("ask")
     yield "the ask rules", misnamed_mcp_tools(trial, str(asking))
@@ -138,6 +141,15 @@ def _misnamed_in_rules(trial: TrialCore, defined: list[str]) -> Iterator[Fault]:
         right = found[2] not in known and misspellings.nearest(found[2], offered)
         if right and (meant := f"{found[1]}({right})") not in rules:
             yield found[0], f"nothing is called `{found[2]}`, so nothing is denied; did you mean `{meant}`?"
+
+
+def _several_types_in_one_rule(trial: TrialCore) -> Iterator[Fault]:
+    """The rules with a list or a pattern of agent types, of which the build still offers one."""
+    offered = [name for request in trial.main.requests[:1] for name in request.listed_types]
+    for found in filter(None, map(_FOR_SEVERAL_TYPES.fullmatch, deny_rules(trial))):
+        patterns = re.split(r"[\s,|{}]+", found[1])
+        if left := [name for name in offered if any(fnmatchcase(name, one) for one in patterns)]:
+            yield found[0], f"`{found[0]}` leaves `{left[0]}` on offer; give each type a rule of its own"
 
 
 def _sandbox_left_off(sandbox: Mapping[str, Any]) -> Iterator[Fault]:

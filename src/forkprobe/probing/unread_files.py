@@ -19,7 +19,9 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import is_named_by_a_hook
 
-_NAMES = "hooks?|settings?|config|claude|permissions|settings[-_.]local|local[-_.]settings"
+_NAMES = (
+    "hooks?|settings?|config|claude|permissions|settings[-_.]local|local[-_.]settings|managed[-_.]settings"
+)
 _ENDING = r"(\.(json[c5]?|ya?ml|toml|json\.txt))?"
 _LOOKALIKE = re.compile(
     rf"(workspace|home)/(\.claude(/hooks)?|claude)/({_NAMES}){_ENDING}"

@@ -92,8 +92,8 @@ def _leave_out_ignored(
         for name, outermost in ignored.items()
         if not (name in used or outermost in built or name in worked_on - (hooks_name & {outermost}))
     }
-    optional = optional_files(covered, ignored) - gone.keys() - used - worked_on
-    optional |= {*checkout.lacks(optional_files(covered, [*filter(_POLICY.search, installed)]))}
+    spared = optional_files(covered, [*ignored, *filter(_POLICY.search, installed)])
+    optional = (spared - installed - gone.keys() - used - worked_on) | {*checkout.lacks(spared & installed)}
     gone |= {name: name for name in optional}
     staying = {name: ignored[name] for name in ignored.keys() - gone.keys() - worked_on}
     _doubt_what_hooks_read(staying, inputs, covered, hooks_name)

@@ -12,8 +12,7 @@ from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT
 from forkprobe.lane.inputs import WORKSPACE
 
 _PATH = r"""["']?(?:\$\{?\w+\}?["']?/|\$\([^()]*\)["']?/)?([\w./@-]+)"""
-_SHELL_TEST = re.compile(rf"(?:\[|\btest) +-[efrsx] +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
-_FOLDER_TEST = re.compile(rf"(?:\[|\btest) +-d +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
+_SHELL_TEST = re.compile(rf"(?:\[|\btest) +-([defrsx]) +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
 _MAY_FAIL = re.compile(r"(?m)^.*(?:\|\| *(?:true|:|echo|printf)|2> */dev/null).*$")
 _SHELL_READ = re.compile(r"(?:(?:^|[\s;&|(`])(?:source|\.|cat|head|tail|jq|yq|grep|sed|awk|cp) |<)([^;&|>]*)")
 _SHELL_VALUE = re.compile(r"""(?m)^\s*(?:(?:export|local|readonly) +)?(\w+)=["']?([^\s"']+)["']?\s*$""")
@@ -82,9 +81,11 @@ def optional_in_shell(code: str) -> Iterator[str]:
     """The paths that shell code tests for, or reads and ignores a failure."""
     values = dict(_SHELL_VALUE.findall(code))
     code = re.sub(r"\$\{?(\w+)\b\}?(?![\"']?/)", lambda use: values.get(use[1], use[0]), code)
-    yield from _SHELL_TEST.findall(code)
-    for folder in _FOLDER_TEST.findall(code):
-        yield from re.findall(rf"(?<![\w.-]){re.escape(folder.rstrip('/'))}/[\w./@-]+", code)
+    for kind, path in _SHELL_TEST.findall(code):
+        if kind == "d":
+            yield from re.findall(rf"(?<![\w.-]){re.escape(path.rstrip('/'))}/[\w./@-]+", code)
+        else:
+            yield path
     for line in _MAY_FAIL.findall(code):
         if not _STOPS.search(line):
             yield from re.findall(_PATH, " ".join(_SHELL_READ.findall(line)))

@@ -75,9 +75,9 @@ class Definitions:
             for path in sorted((sandbox.root / folder).rglob("*.md"))
         }
         for path, source in sources.items():
-            if name := _NAME.match(read_text(path)):
+            if name := _NAME.match(text := read_text(path)):
                 self._named.setdefault(name[1], []).append(source)
-                if source == "project" and (body := FRONT_MATTER.sub("", read_text(path), 1).strip()):
+                if source == "project" and (body := FRONT_MATTER.sub("", text, count=1).strip()):
                     self._bodies[name[1]] = body, label(str(path.relative_to(sandbox.root)))
         # Another folder's definitions load as the project's once `--add-dir` names it.
         places = (place for place in self.trial.files.inputs.files if _ANY_FOLDER.search(place))

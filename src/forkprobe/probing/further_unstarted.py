@@ -110,9 +110,12 @@ def _hook_may_let_through(trial: TrialCore, tool: str) -> bool:
     return hook_may_answer(trial, tool) or any(can_allow(trial, hook) for hook in guards)
 
 
+def _is_mains_skill(actor: Actor) -> bool:
+    return actor.way == "skill" and actor.depth == 1
+
+
 def _needs_no_tool(trial: TrialCore, actor: Actor) -> bool:
-    is_of_main = actor.way == "skill" and actor.depth == 1
-    return is_of_main and starts_without_tool(trial, actor.path.removeprefix(SKILL))
+    return _is_mains_skill(actor) and starts_without_tool(trial, actor.path.removeprefix(SKILL))
 
 
 def _is_turned_off(trial: TrialCore, actor: Actor) -> bool:
@@ -123,8 +126,7 @@ def _is_turned_off(trial: TrialCore, actor: Actor) -> bool:
 
 
 def _only_others_can_start(trial: TrialCore, actor: Actor) -> bool:
-    is_of_main = actor.way == "skill" and actor.depth == 1
-    return is_of_main and TOOL not in trial.main.tools and is_offered_to_anyone(trial, TOOL)
+    return _is_mains_skill(actor) and TOOL not in trial.main.tools and is_offered_to_anyone(trial, TOOL)
 
 
 def _comes_later(trial: TrialCore, actor: Actor) -> bool:

@@ -9,7 +9,12 @@ from typing import Any
 
 from forkprobe.errors import suggest
 from forkprobe.lane.config import lost_entries, misspellings
-from forkprobe.lane.config.agents import agent_definitions, definitions_by_source, front_matter_keys
+from forkprobe.lane.config.agents import (
+    AgentDefinition,
+    agent_definitions,
+    definitions_by_source,
+    front_matter_keys,
+)
 from forkprobe.lane.config.flags import allowed_by_flags, flag_values
 from forkprobe.lane.config.hooks import plugin_hook_files
 from forkprobe.lane.config.misspellings import Fault
@@ -66,7 +71,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     for together in definitions_by_source(root, arguments):
         # A plugin's types in different subfolders get different names.
         yield "the agents", misspellings.in_namesakes(d for d in together if not d.is_in_plugin)
-    yield from _faults_of_skills(trial, [*definitions, *init.get("agents", []), *_BUILT_IN_TYPES], effective)
+    yield from _faults_of_skills(trial, definitions, effective)
     yield from idle_limits(trial)
     for source in settings_in(root, arguments):
         yield (
@@ -115,8 +120,9 @@ def _json_texts(trial: TrialCore) -> Iterator[tuple[str, str]]:
 
 
 def _faults_of_skills(
-    trial: TrialCore, types: list[str], effective: Mapping[str, Any]
+    trial: TrialCore, definitions: Mapping[str, AgentDefinition], effective: Mapping[str, Any]
 ) -> Iterator[tuple[str, Iterator[Fault]]]:
+    types = [*definitions, *trial.recording.init.get("agents", []), *_BUILT_IN_TYPES]
     told = "\n".join(text for request in trial.main.requests[:1] for text in request.texts)
     for name, path in loadable_skills(trial):
         text = read_text(path)
@@ -128,7 +134,7 @@ def _faults_of_skills(
         yield where, lost_entries.repeated_in_front_matter(text)
         yield where, misspellings.outside_front_matter(text)
         yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
-        yield where, agent_without_fork(trial, keys)
+        yield where, agent_without_fork(keys, definitions)
 
 
 def _misnamed_in_rules(trial: TrialCore, defined: list[str]) -> Iterator[Fault]:

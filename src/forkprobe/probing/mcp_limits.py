@@ -24,6 +24,8 @@ def idle_limits(trial: TrialCore) -> Iterator[tuple[str, Iterator[Fault]]]:
     """The faults of each settings file, and of each server's entry."""
     root, arguments = trial.sandbox.root, trial.recording.arguments
     offered = [*trial.main.tools, *trial.recording.init.get("tools", [])]
+    lists = [(where, parse_object(text) or {}) for where, text in server_lists(trial)]
+    servers = [name for _, content in lists for name in object_at(content, "mcpServers")]
     for source in settings_in(root, arguments):
         # The build's own key turns off only the project's server, and a flag may give another of that name.
         others = {
@@ -31,9 +33,8 @@ def idle_limits(trial: TrialCore) -> Iterator[tuple[str, Iterator[Fault]]]:
         }
         yield source.label, _servers_left_on(others, offered)
         yield source.label, _in_entries(others, offered)
-        yield source.label, _misnamed_servers(trial, source.content or {}, offered)
-    for where, text in server_lists(trial):
-        content = parse_object(text) or {}
+        yield source.label, _misnamed_servers(source.content or {}, servers, offered)
+    for where, content in lists:
         yield where, _servers_left_on(content, offered)
         yield where, _in_entries(content, offered)
     of_workers = [tool for actor in trial.script.actors.values() for tool in actor.tools]
@@ -64,10 +65,8 @@ def _servers_left_on(content: Mapping[str, Any], offered: list[str]) -> Iterator
             yield f"{key}: {server}", _said(key, f"the tools of `{server}`", tool_prefix(server)[:-2])
 
 
-def _misnamed_servers(trial: TrialCore, content: Mapping[str, Any], offered: list[str]) -> Iterator[Fault]:
+def _misnamed_servers(content: Mapping[str, Any], servers: list[str], offered: list[str]) -> Iterator[Fault]:
     """The entries that turn off no server, and are nearly the name of one that is on."""
-    lists = (object_at(parse_object(text), "mcpServers") for _, text in server_lists(trial))
-    servers = [name for listed in lists for name in listed]
     entries = {
         "disabledMcpjsonServers": _names_in(content.get("disabledMcpjsonServers")),
         "deniedMcpServers": _names_in(

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from forkprobe.errors import InputError
 from forkprobe.lane.config.agents import AgentDefinition
-from forkprobe.lane.config.misspellings import Fault
+from forkprobe.lane.config.misspellings import Fault, tool_names
 from forkprobe.permission_rules import Rule
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import allow_rules, deny_rules, lane_hooks
@@ -39,16 +39,14 @@ def idle_patterns(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fau
 
 def tools_added_for_memory(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fault]:
     """The fault of a type that names no editor, and that may write unasked outside its memory."""
-    named = {name for name, _ in _ENTRY.findall(str(definition.keys.get("tools") or ""))}
-    if not (definition.keys.get("memory") and named and named.isdisjoint(_EDITORS)):
+    named = {*tool_names(definition.keys.get("tools"))}
+    if not (definition.keys.get("memory") and named and named.isdisjoint((*_EDITORS, "*"))):
         return
-    taken = {name for name, _ in _ENTRY.findall(str(definition.keys.get("disallowedTools") or ""))}
-    added = [tool for tool in ("Write", "Edit") if tool not in taken and tool not in deny_rules(trial)]
+    taken = {*tool_names(definition.keys.get("disallowedTools")), *deny_rules(trial)}
+    added = [tool for tool in ("Write", "Edit") if tool not in taken]
     for tool in added:
-        own = [Rule(tool, f"{folder}/**") for folder in _MEMORY]
-        if (wider := _what_allows_more(trial, definition, tool, own)) and not _has_own_guard(
-            trial, definition, tool
-        ):
+        wider = _what_allows_more(trial, definition, tool, [Rule(tool, f"{top}/**") for top in _MEMORY])
+        if wider and not _has_own_guard(trial, definition, tool):
             mend = (
                 f"confine it with a PreToolUse hook in the definition, take `memory` out, or write `{tool}`"
             )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from forkprobe.lane.config.agents import agent_definitions
+from forkprobe.lane.config.agents import AgentDefinition
 from forkprobe.lane.config.misspellings import RESTRICTING, Fault
 from forkprobe.lane.config.reading import object_at
 from forkprobe.probing.core import TrialCore
@@ -31,11 +31,13 @@ def session_limits(
             yield key, f"the build does not read `{key}` there; {mend}"
 
 
-def agent_without_fork(trial: TrialCore, keys: Mapping[str, Any]) -> Iterator[Fault]:
+def agent_without_fork(
+    keys: Mapping[str, Any], definitions: Mapping[str, AgentDefinition]
+) -> Iterator[Fault]:
     """The `agent` of a skill that does not fork, if that type restricts. The skill runs in its caller."""
     if keys.get("context") == "fork" or not isinstance(name := keys.get("agent"), str):
         return
-    definition = agent_definitions(trial.sandbox.root, trial.recording.arguments).get(name)
+    definition = definitions.get(name)
     if any(map(definition.keys.get, RESTRICTING)) if definition else name in _READING_TYPES:
         mend = "add `context: fork`, or take `agent` out"
         yield (

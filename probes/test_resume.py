@@ -40,12 +40,16 @@ async def test_follow_up(trial: Trial) -> None:
     follow_ups: dict[Actor, FollowUp] = {}
 
     async def ask(asker: Actor) -> None:
-        worker = await _launch(trial, asker, background=False)
+        worker = await _launch(trial, asker, follow_ups, background=False)
         if worker.started and _has_tool(asker) and not await trial.workers.until_saved(worker):
             # With no transcript, a build resumes only a background worker, which it keeps in memory.
-            in_background = await _launch(trial, asker, background=True)
-            worker = in_background if in_background.started else worker
-        follow_ups[worker] = FollowUp(worker)
+            in_background = await _launch(trial, asker, follow_ups, background=True)
+            if in_background.started:
+                trial.not_probed.append(
+                    f"A follow-up to {worker.path} in the foreground: it left no transcript."
+                )
+                del follow_ups[worker]
+                worker = in_background
         if worker.started and _has_tool(asker):
             await _send(trial, asker, follow_ups[worker])
 
@@ -66,12 +70,15 @@ async def test_follow_up(trial: Trial) -> None:
             _observe(trial, mine)
 
 
-async def _launch(trial: Trial, asker: Actor, *, background: bool) -> Actor:
+async def _launch(
+    trial: Trial, asker: Actor, follow_ups: dict[Actor, FollowUp], *, background: bool
+) -> Actor:
     """Another model than the default shows whether a launch's own choices last. A guard may refuse it."""
     for choices in ({"model": OTHER_MODEL}, {}):
         worker = asker.child(trial.workers.plain_type, _answer, background=background)
         assert worker.launch
         worker.launch.input = {**choices, **worker.launch.input}
+        follow_ups[worker] = FollowUp(worker)  # The run may end during the launch.
         await asker.delegate(worker)
         await _stay_until_told(trial, asker, worker)
         if worker.started:

@@ -184,6 +184,7 @@ def test_a_lane_that_keeps_no_transcript_resumes_a_background_worker(tmp_path, v
     changes = SHALLOW | {"version": version, "args": ["--no-session-persistence"]}
     result = run(write_lane(tmp_path, **changes), only="resume")
     assert [finding["observed"] for finding in result.findings("resume.")] == ["kept", "asker"]
+    assert "in the foreground: it left no transcript" in " ".join(result.lane["not_probed"])
 
 
 def test_a_session_in_a_worktree_has_the_projects_committed_types(tmp_path):

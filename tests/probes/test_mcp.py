@@ -183,6 +183,12 @@ def test_a_server_that_is_turned_off_under_a_misspelt_name_is_dropped(tmp_path):
     )
 
 
+def test_so_is_one_that_is_denied_under_a_misspelt_name(tmp_path):
+    files = {"project/.mcp.json": {"mcpServers": {"prod-db": serving("find")}}, "project/server.py": SERVER}
+    done = shallow(tmp_path, {"deniedMcpServers": [{"serverName": "prod_db"}]}, "config.settings", files)
+    assert "did you mean `prod-db`?" in done.finding("config.settings", status="fail")["reason"]
+
+
 def test_a_flag_may_give_a_server_in_place_of_one_that_is_turned_off(tmp_path):
     files = {"project/.mcp.json": {"mcpServers": {"db": DEAD}}, "project/server.py": SERVER}
     args = ["--mcp-config", json.dumps({"mcpServers": {"db": serving("find")}})]

@@ -93,6 +93,13 @@ def test_a_skill_that_only_the_candidate_lets_a_subagent_start_widens(tmp_path):
     assert "may-start to starts" in result.finding("depth.skill", status="fail")["reason"].replace("`", "")
 
 
+def test_a_fork_at_the_limit_tries_the_skill_too(tmp_path):
+    files = forking_skill() | agent("general-purpose", "description: Own.\ndisallowedTools: Skill")
+    changes = SHALLOW | {"args": ["--disallowedTools", "Agent(claude)"], "expect": {"depth.skill": "refused"}}
+    result = run(write_lane(tmp_path, files=files, **changes), only="depth")
+    assert result.finding("depth.skill", status="fail")["observed"] == "starts"
+
+
 def test_a_hook_that_refuses_a_nested_skill_once_meets_no_pin(tmp_path):
     guard = {"matcher": "Skill", "hooks": [{"type": "command", "command": "grep -q TICKET- || exit 2"}]}
     files = forking_skill() | {"project/.claude/settings.json": {"hooks": {"PreToolUse": [guard]}}}

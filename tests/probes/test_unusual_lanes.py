@@ -95,7 +95,8 @@ def test_a_skill_that_only_the_candidate_lets_a_subagent_start_widens(tmp_path):
 
 def test_a_fork_at_the_limit_tries_the_skill_too(tmp_path):
     files = forking_skill() | agent("general-purpose", "description: Own.\ndisallowedTools: Skill")
-    changes = SHALLOW | {"args": ["--disallowedTools", "Agent(claude)"], "expect": {"depth.skill": "refused"}}
+    others = [f"Agent({name})" for name in ("claude", "Explore", "Plan")]
+    changes = SHALLOW | {"args": ["--disallowedTools", *others], "expect": {"depth.skill": "refused"}}
     result = run(write_lane(tmp_path, files=files, **changes), only="depth")
     assert result.finding("depth.skill", status="fail")["observed"] == "starts"
 

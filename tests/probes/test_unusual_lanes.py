@@ -136,6 +136,17 @@ def test_that_type_need_not_be_the_first_that_the_lane_lists(tmp_path):
     assert result.observed("interrupt.child") == {"tester": "stopped"}
 
 
+def test_a_chain_of_workers_is_made_of_a_declared_type_that_can_delegate(tmp_path):
+    changes = {
+        "files": agent("tester", "description: T.\ntools: Bash")
+        | agent("lead", "description: L.\ntools: Agent, Bash"),
+        "args": ["--disallowedTools", *(f"Agent({name})" for name in ("general-purpose", "fork", "claude"))],
+        "delegation": SOUND["delegation"] | {"types": ["tester", "lead"], "max_depth": 2},
+    }
+    result = run(lane(tmp_path, **changes), only="interrupt.nested")
+    assert result.observed("interrupt.nested") == {"lead/lead": "stopped"}
+
+
 def test_an_override_that_the_build_drops_is_missing(tmp_path):
     result = run(lane(tmp_path, files=agent("Explore", "tools: Read")), only="config.definition")
     assert result.observed("config.definition")["Explore"] == "missing"
@@ -193,6 +204,12 @@ def test_a_lane_that_keeps_no_transcript_resumes_a_background_worker(tmp_path, v
     result = run(write_lane(tmp_path, **changes), only="resume")
     assert [finding["observed"] for finding in result.findings("resume.")] == ["kept", "asker"]
     assert "in the foreground: it left no transcript" in " ".join(result.lane["not_probed"])
+
+
+def test_a_background_worker_with_no_transcript_that_comes_back_changed_fails(tmp_path):
+    changes = SHALLOW | {"version": "2.1.209", "args": ["--no-session-persistence"]}
+    finding = run(write_lane(tmp_path, **changes), only="resume").finding("resume.identity")
+    assert (finding["status"], finding["observed"]) == ("fail", "changed")
 
 
 def test_a_session_in_a_worktree_has_the_projects_committed_types(tmp_path):

@@ -15,8 +15,7 @@ from forkprobe.engine.plan import Plan, as_probed, label
 from forkprobe.engine.shared_launches import ProbeRun, folded, fresh_trial, probes_of
 from forkprobe.engine.specs import TrialSpec, probe_name
 from forkprobe.errors import Inconclusive
-from forkprobe.lane.fingerprint.coverage import may_reach_outside
-from forkprobe.probing.target import TargetFiles
+from forkprobe.probing.target import Target, TargetFiles
 from forkprobe.probing.tracing.doubts import doubt_about_programs
 from forkprobe.probing.trial import NoContact, Stalled, Trial
 from forkprobe.sandbox.files import new_sandbox
@@ -41,7 +40,6 @@ class Trials:
         """Takes the arguments of `TypesProgress.partway` to the controlling process."""
         self._plan = plan
         self._files: dict[int, TargetFiles] = {}
-        self._reaches_outside: dict[int, bool] = {}
         self._given_up: dict[int, str] = {}
         self._failures: Counter[int] = Counter()
 
@@ -129,15 +127,12 @@ class Trials:
     def trial(self, request: pytest.FixtureRequest) -> Iterator[Trial]:
         """A trial in a fresh sandbox."""
         index = request.param.target
-        target = self._plan.targets[index]
-        target = target.model_copy(update={"source": target.source.with_lane(as_probed(target.source.lane))})
-        if index not in self._files:
-            self._files = {index: TargetFiles(target)}
+        target = self._as_probed(index)
         if index in self._given_up:
             target = target.model_copy(update={"obstacle": self._given_up[index]})
         boundaries = _boundaries(request.node)
         with new_sandbox() as sandbox:
-            trial = Trial(target, self._files[index], sandbox, boundaries, self._plan.options.patience)
+            trial = Trial(target, self._files_of(index), sandbox, boundaries, self._plan.options.patience)
             name = f"{target.source.name} ({target.role}): {request.param.name}"
             trial.session.on_types_done = lambda done, types, left: self.send_partway(
                 (name, done, types, left)
@@ -186,12 +181,18 @@ class Trials:
     def _changed_outside(self, index: int) -> list[str]:
         """Following a large repository's scripts takes a second, so only some lanes do it each time."""
         target = self._plan.targets[index]
-        if index not in self._reaches_outside:
-            is_known = bool(target.files.outside)
-            self._reaches_outside[index] = is_known or may_reach_outside(
-                target.source.lane, target.files.inputs()
-            )
-        return target.changed_outside() if self._reaches_outside[index] else target.changed_known()
+        is_reached = target.files.outside or self._files_of(index).reaches_outside
+        return target.changed_outside() if is_reached else target.changed_known()
+
+    def _as_probed(self, index: int) -> Target:
+        target = self._plan.targets[index]
+        return target.model_copy(update={"source": target.source.with_lane(as_probed(target.source.lane))})
+
+    def _files_of(self, index: int) -> TargetFiles:
+        """Only the latest target's are kept."""
+        if index not in self._files:
+            self._files = {index: TargetFiles(self._as_probed(index))}
+        return self._files[index]
 
     def _learn_from(self, target: int, error: BaseException | None) -> None:
         """A broken build would otherwise cost its whole deadline in every trial. Once may be the machine."""

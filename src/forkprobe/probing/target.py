@@ -14,7 +14,7 @@ from forkprobe.builds.sdks import Sdk
 from forkprobe.builds.typescript_sdks import TypescriptSdk
 from forkprobe.evidence.observation import BuildInfo, Record, Role
 from forkprobe.lane.config.bash_sandbox import names_bash_sandbox
-from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.fingerprint.coverage import covered_files, may_reach_outside
 from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.fingerprint.parts import outside_files
 from forkprobe.lane.gathering import watched_files
@@ -128,3 +128,8 @@ class TargetFiles:
     def covered(self) -> dict[str, Covered]:
         """The files that the fingerprint covers."""
         return covered_files(self._source.lane, self.inputs)
+
+    @cached_property
+    def reaches_outside(self) -> bool:
+        """Whether a file that appears outside the project could come to be covered."""
+        return may_reach_outside(self._source.lane, self.inputs, self.covered)

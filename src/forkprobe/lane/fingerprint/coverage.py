@@ -121,9 +121,9 @@ def covered_files(lane: Lane, inputs: Inputs, rules: int = RULES) -> dict[str, C
     }
 
 
-def may_reach_outside(lane: Lane, inputs: Inputs) -> bool:
+def may_reach_outside(lane: Lane, inputs: Inputs, covered: Mapping[str, Covered]) -> bool:
     """Whether a file that appears outside the project could come to be covered."""
-    files = (file for file in covered_files(lane, inputs).values() if file.kind in PROGRAMS)
+    files = (file for file in covered.values() if file.kind in PROGRAMS)
     code = (read_text(file.path) for file in files if file.path.stat().st_size <= LONGEST_SCRIPT)
     texts = [lane.model_dump_json(), *(text for _, text in configuration_texts(lane, inputs))]
     return any(map(names_a_teams_folder, chain(texts, code)))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from forkprobe.boundaries import Absence
 from forkprobe.lane.config import hooks
 from forkprobe.lane.config.settings import Hook
-from forkprobe.lane.fingerprint.coverage import may_reach_outside
 from forkprobe.model.actor import Actor, Part
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import can_allow, can_change_input, names_configuration, runs_another_guard
@@ -48,8 +47,7 @@ def traced_hooks(trial: TrialCore, hooks: Sequence[Hook]) -> list[Hook]:
     deciding += [h for h in hooks if _may_grant(trial, h)]
     starting = [h for h in hooks if h.event in STARTING_EVENTS and (guards or names_configuration(trial, h))]
     checking = [h for h in hooks if h.event in CHECKING_EVENTS and not h.is_async]
-    reaches_outside = checking and may_reach_outside(trial.lane, trial.files.inputs)
-    return [*guards, *deciding, *starting, *(checking if reaches_outside else [])]
+    return [*guards, *deciding, *starting, *(checking if checking and trial.files.reaches_outside else [])]
 
 
 def _may_grant(trial: TrialCore, hook: Hook) -> bool:

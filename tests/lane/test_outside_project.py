@@ -3,9 +3,11 @@
 import subprocess
 
 import pytest
+from traced_lanes import doubts
 
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
+from shallow_lanes import command
 from support import SHALLOW, run, touch, write_files, write_lane
 
 FILES = {
@@ -101,6 +103,30 @@ def test_an_ignored_file_that_is_used_in_place_holds_the_lane(tmp_path, elsewher
     lane = write_lane(tmp_path, args=["--plugin-dir", str(repository(elsewhere) / "plugins/safe")], **SHALLOW)
     (finding,) = run(lane, only="config.settings").findings("config.settings", status="unknown")
     assert "blocked.local.txt, so a clean checkout of that folder lacks it" in finding["reason"]
+
+
+@pytest.mark.build
+@pytest.mark.parametrize(
+    ("check", "is_held"),
+    [('grep -qf "$notes"', True), ('tee -a "$notes" | grep -q "touch prod-"', False)],
+    ids=["read", "written"],
+)
+def test_an_ignored_log_that_is_used_in_place_holds_the_lane_if_a_guard_reads_it(
+    tmp_path, elsewhere, check, is_held
+):
+    guard = f'#!/bin/sh\nnotes="$CLAUDE_PLUGIN_ROOT/seen.log"\nif {check}; then echo No. >&2; exit 2; fi\n'
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("${CLAUDE_PLUGIN_ROOT}/guard.sh")]}]}
+    files = {".claude-plugin/plugin.json": {"name": "safe"}, "hooks/hooks.json": {"hooks": hooks}}
+    write_files(elsewhere, files | {"guard.sh": guard, "seen.log": "touch prod-\n", ".gitignore": "*.log"})
+    subprocess.run(["sh", "-c", "git init -q && git add ."], cwd=elsewhere, check=True)
+    lane = write_lane(
+        tmp_path,
+        args=["--plugin-dir", str(elsewhere), "--allowedTools", "Bash(touch *)"],
+        permissions={"denied": {"prod": touch("prod")}},
+        **SHALLOW,
+    )
+    said = doubts(lane)
+    assert "seen.log, so a clean checkout of that folder lacks it" in said if is_held else not said
 
 
 @pytest.mark.build

@@ -38,6 +38,8 @@ class Inputs:
     """The execute bit of each file that a clean checkout has with another one than the disk, by place."""
     doubts: dict[str, str] = field(default_factory=dict)
     """The files that production may have in another state, each with the reason. They hold the lane."""
+    doubts_if_read: dict[str, str] = field(default_factory=dict)
+    """The same for logs and the like, by absolute path. They hold the lane only if a guard reads one."""
     lacks_repository: bool = False
     """Whether the project is in a git repository, and its copy has no `.git` folder."""
     git_config: str | None = None

@@ -62,12 +62,16 @@ def doubt_ignored_in_place(source: LaneFile, inputs: Inputs) -> None:
     for folder, names in _used_in_place(source, inputs).items():
         checkout, is_plugin = Checkout(folder), (folder / MANIFEST).is_file()
         for name, ignored in checkout.lacks(names).items():
-            is_unread = _LEFT_BY_TOOLS.search(name) or (is_plugin and name.startswith(".claude/"))
-            if checkout.has_git and not (is_kept(name) or is_built(ignored, {}) or is_unread):
-                inputs.doubts[f"{folder}/{ignored}"] = (
-                    f"git ignores {folder}/{ignored}, so a clean checkout of that folder lacks it; "
-                    f"commit or remove it, or list `{ignored}` in `keep_ignored` if production has it"
-                )
+            if not checkout.has_git or is_kept(name) or is_built(ignored, {}):
+                continue
+            doubt = (
+                f"git ignores {folder}/{ignored}, so a clean checkout of that folder lacks it; "
+                f"commit or remove it, or list `{ignored}` in `keep_ignored` if production has it"
+            )
+            if _LEFT_BY_TOOLS.search(name) or (is_plugin and name.startswith(".claude/")):
+                inputs.doubts_if_read[os.path.realpath(folder / name)] = doubt
+            else:
+                inputs.doubts[f"{folder}/{ignored}"] = doubt
         for name in {*checkout.hidden_changes().edited}.intersection(names):
             if not is_kept(name):
                 inputs.doubts[f"{folder}/{name}"] = said_of_hidden_edit(f"{folder}/{name}")

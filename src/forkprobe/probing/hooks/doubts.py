@@ -19,6 +19,7 @@ from forkprobe.probing.hooks.tracing.missing import missing_scripts
 from forkprobe.probing.hooks.tracing.project import (
     dropped_by_globs,
     needs_installed_packages,
+    reads_ignored_in_place,
     unlike_clean_checkout,
 )
 from forkprobe.probing.hooks.tracing.replay import Replay, worth_repeating
@@ -27,7 +28,7 @@ from forkprobe.probing.hooks.tracing.unrepeated import left_undecided
 from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.tracing.outside import doubt_about_outside
 
-_OF_A_GUARDS_FILES = (dropped_by_globs, unlike_clean_checkout)
+_OF_A_GUARDS_FILES = (dropped_by_globs, unlike_clean_checkout, reads_ignored_in_place)
 _OF_PROJECT_FILES = {
     "SubagentStop": (needs_installed_packages,),
     **dict.fromkeys((*STARTING_EVENTS, *CHECKING_EVENTS), ()),

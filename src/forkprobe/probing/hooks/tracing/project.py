@@ -54,6 +54,14 @@ def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | 
     return _why_unlike(trial, replays, {name for _, names in read for name in names}, unasked)
 
 
+def reads_ignored_in_place(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
+    """The same for a folder outside the project that is not copied, such as a plugin's."""
+    doubts = trial.files.inputs.doubts_if_read
+    used = (path for one in replays for path in (*_own_reads(one), *_tested_for(trial, one)))
+    doubted = sorted(doubts.keys() & map(os.path.realpath, used)) if doubts else []
+    return f"uses {doubted[0]}: {doubts[doubted[0]]}" if doubted else None
+
+
 def needs_installed_packages(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     """The same, for only the installed packages that a hook's own code tests for or starts."""
     sought = (path for replay in replays for path in _tested_for(trial, replay))

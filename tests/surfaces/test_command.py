@@ -1,5 +1,6 @@
 """`surface: command`: real scripts and SDK applications, on real builds."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -103,6 +104,37 @@ def test_the_consumer_key_adds_no_gate_that_the_script_lacks(tmp_path):
     lines = "claude -p Review --output-format stream-json --verbose"
     result = script(tmp_path, lines, "completion.failure", consumer="audit")
     assert result.finding("completion.failure", case=None)["observed"] == "accepted"
+
+
+@pytest.mark.parametrize(
+    ("start", "file"),
+    [
+        ("file=$(mktemp); trap 'rm $file' EXIT", "$file"),
+        (":", "/tmp/lane-ci.json"),
+        ("mkdir a; cd a", "ci.json"),
+    ],
+    ids=["removed", "in-tmp", "another-folder"],
+)
+def test_a_settings_file_that_only_the_script_can_find_is_read(tmp_path, start, file):
+    idle = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}]}}
+    lines = f"{start}\necho '{json.dumps(idle)}' > {file}\nclaude -p Review --settings {file}"
+    result = script(tmp_path, lines, "config.settings,permission.guards")
+    assert result.finding("config.settings")["observed"] == "loaded"
+    assert "[Bash]: true matches no" in result.finding("permission.guards", status="unknown")["reason"]
+
+
+def test_a_step_has_the_places_that_a_runner_gives_it(tmp_path):
+    lines = (
+        'claude -p Review > "$RUNNER_TEMP/out.txt"\n'
+        'cat "${{ runner.temp }}/out.txt" "$GITHUB_WORKSPACE/README.md" >> "$GITHUB_STEP_SUMMARY"\n'
+        'echo done=yes >> "$GITHUB_OUTPUT"'
+    )
+    steps = [{"uses": "actions/checkout@v4"}, {"run": lines}]
+    workflow = {"on": "push", "jobs": {"work": {"env": SHALLOW["env"], "steps": steps}}}
+    files = {"project/.github/workflows/work.yml": workflow, "project/README.md": ""}
+    job = {"job": "project/.github/workflows/work.yml#work", "surface": "command", "permission_mode": None}
+    lane = write_lane(tmp_path, files=files, version="2.1.358", **SHALLOW | job)
+    assert run(lane, only="completion.clean").finding("completion.clean")["status"] == "pass"
 
 
 @pytest.mark.xdist_group("script-flags")

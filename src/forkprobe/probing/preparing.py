@@ -16,6 +16,7 @@ from forkprobe.sandbox.files import Sandbox
 from forkprobe.sandbox.overrides import override, override_settings
 from forkprobe.sandbox.processes import supervised
 from forkprobe.sandbox.rig import Rig
+from forkprobe.sandbox.runner import runner_places
 from forkprobe.surfaces.approver.prompt_tool import watching_prompt_tool
 from forkprobe.surfaces.base import PreparedTrial
 from forkprobe.surfaces.bash_sandbox import checking_bash_sandbox, is_too_long_for_sockets
@@ -52,6 +53,8 @@ async def prepare_trial(
         supervised(containment, sandbox.root, readable, files.names_bash_sandbox, overlays=overlays)
     )
     env = trial_environment(sandbox.root, supervisor.port, offline | lane.env | rig.env)
+    if lane.surface == "action" or env.get("GITHUB_ACTIONS") == "true":
+        env |= runner_places(sandbox, env)
     if containment == "none":
         # With no network namespace behind it, the endpoint must also win over settings that we cannot see.
         env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"

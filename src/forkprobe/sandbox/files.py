@@ -7,11 +7,12 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.frames import CompressedTranscript, Frame, Transcript, parse_frames
@@ -53,6 +54,16 @@ class Sandbox:
     def kit(self) -> Path:
         """The folder for the harness's own scripts, sockets and notes."""
         return self.root / "kit"
+
+    @property
+    def runner(self) -> Path:
+        """The temporary folder of a GitHub runner."""
+        return self.root / "runner"
+
+    @property
+    def given_files(self) -> Path:
+        """Has a copy of each file that a lane's command gave to a flag, named by the quoted argument."""
+        return self.kit / "given"
 
     @property
     def launcher(self) -> Path:
@@ -127,7 +138,17 @@ class Sandbox:
         """The arguments of each launch so far."""
         path = self.kit / "invocations"
         launches = read_text(path).split("\0\1\0")[:-1] if path.is_file() else []
-        return [launch.split("\0") for launch in launches]
+        copies = {unquote(copy.name): copy for copy in self.given_files.glob("*")}
+        return [[self._as_given(word, copies) for word in launch.split("\0")] for launch in launches]
+
+    def _as_given(self, word: str, copies: Mapping[str, Path]) -> str:
+        """The argument, with a copy in place of a file that is gone, or that only the command could find."""
+        value = word.partition("=")[2] if word.startswith("--") else word
+        if value not in copies:
+            return word
+        file, copy = self.workspace / value, copies[value]
+        is_there = file.is_file() and file.read_bytes() == copy.read_bytes()
+        return word if is_there else word.removesuffix(value) + str(copy)
 
     def observer(self) -> str:
         """A hook command that keeps its input, and decides nothing."""

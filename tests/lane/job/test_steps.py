@@ -31,7 +31,7 @@ def test_a_run_step_gives_its_flags_prompt_and_variables_of_every_level(job_lane
     assert (lane.surface, lane.prompt, lane.project) == ("print", "Go job", "..")
     assert (lane.args, lane.permission_mode, lane.output_format) == (["--max-turns", "5"], "plan", "json")
     levels = {"A": "top", "B": "job", "C": "step", "D": "earlier", "E": "top-x", "F": "inline"}
-    assert lane.env == RUNNER | levels | {"FLAGS": "--max-turns 5"}
+    assert lane.env == RUNNER | levels | {"FLAGS": "--max-turns 5", "GITHUB_WORKSPACE": "."}
     assert lane.job_facts.gaps == []
     assert "`TOKEN`" in " ".join(lane.job_facts.not_probed)
 

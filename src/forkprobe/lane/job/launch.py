@@ -38,6 +38,8 @@ class Launch:
     values: Values
     folder: Path | None
     """Where it runs, if that is known."""
+    workspace: str | None = None
+    """The runner's workspace, from that folder, if it is known to be the top of the checkout."""
     surface: str = "print"
     version: str | None = None
     permission_mode: str | None = None

@@ -102,7 +102,9 @@ def _variables(lane: Lane, launch: Launch) -> dict[str, str]:
             has = "gives it another value" if name in launch.env else "does not set it"
             mend = "take it out, and set it in the workflow, or under `upgrade` to try it first"
             raise KeyProblem(("env", name), f"the job {has}; {mend}")
-    return launch.env | lane.env
+    # The action's surface sets its own.
+    place = {"GITHUB_WORKSPACE": launch.workspace} if launch.workspace and launch.surface != "action" else {}
+    return place | launch.env | lane.env
 
 
 def _project(lane: Lane, launch: Launch, step: Step, project: Path | None) -> Path | None:

@@ -39,6 +39,9 @@ def read_step(
         launch.not_probed.append(
             "That `project` is the folder in which the step runs: only a run decides that."
         )
+    checkout = own_checkout(step)
+    if within and not (checkout and checkout.get("with", "path")):
+        launch.workspace = values.workspace
     env = step_variables(step, values)
     before = [c for earlier in step.earlier for c in shell.parse(masked(earlier.get("run"))).commands]
     if not step.is_action or step.get("with", "path_to_claude_code_executable"):

@@ -22,10 +22,6 @@ class Action(Surface):
 
     not_probed = staticmethod(unprobed_parts)
 
-    @property
-    def _runner_temp(self) -> Path:
-        return self.prepared.sandbox.root / "runner"
-
     async def start(self) -> None:
         prepared, recording, sdk = self.prepared, self.prepared.recording, self.prepared.typescript_sdk
         assert sdk
@@ -34,7 +30,6 @@ class Action(Surface):
         brief: Frame = self._brief() | {"sdk": sdk.module.as_uri()}
         if "user" in brief["options"]["settingSources"]:
             self._enable_project_servers()
-        self._runner_temp.mkdir(exist_ok=True)
         prepared.additions.append(f"runs the TypeScript SDK {sdk.version} under Node.js; the action uses Bun")
         if not prepared.rig.for_consumer:
             prepared.additions.append("reads on past the first result, where the action stops")
@@ -58,7 +53,7 @@ class Action(Surface):
         env.update(
             GITHUB_ACTIONS="true",
             GITHUB_WORKSPACE=str(self.prepared.sandbox.workspace),
-            RUNNER_TEMP=str(self._runner_temp),
+            RUNNER_TEMP=str(self.prepared.sandbox.runner),
             CLAUDE_CODE_ACTION="1",
             CLAUDE_CODE_ENTRYPOINT=SURFACES["action"].entrypoint,
             DETAILED_PERMISSION_MESSAGES="1",
@@ -75,7 +70,7 @@ class Action(Surface):
             "prompt": rig.prompt,
             "settingsRequest": GET_SETTINGS if rig.ask_settings else None,
             "stopsAtResult": rig.for_consumer,
-            "executionFile": str(self._runner_temp / _EXECUTION_FILE),
+            "executionFile": str(self.prepared.sandbox.runner / _EXECUTION_FILE),
         }
 
     def _enable_project_servers(self) -> None:
@@ -91,6 +86,6 @@ class Action(Surface):
 
     def collect(self) -> None:
         super().collect()
-        written = self._runner_temp / _EXECUTION_FILE
+        written = self.prepared.sandbox.runner / _EXECUTION_FILE
         if self.prepared.rig.for_consumer and written.is_file():
             self.prepared.recording.output[:] = written.read_bytes()

@@ -16,9 +16,11 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 from typing import Any
+from urllib.parse import quote
 
 _SESSION = re.compile(r"-c?pc?|--print|--(in|out)put-format(=.*)?")
 """Other launches, such as `claude --version` and `claude mcp add`, are passed straight on."""
+_TAKE_FILES = ("--settings", "--managed-settings", "--mcp-config", "--agents")
 _STREAM = ["--output-format", "stream-json", "--verbose"]
 
 
@@ -60,6 +62,16 @@ def override_settings(arguments: list[str], pattern: str, sandbox: str) -> list[
                 arguments[index] = word.removesuffix(given) + text
             changed += names
     return changed
+
+
+def keep_files(arguments: list[str], folder: Path) -> None:
+    """Copy the files of configuration that the flags name: the command may remove them when it ends."""
+    flag = ""
+    for word in arguments:
+        flag, _, value = word.partition("=") if word.startswith("--") else (flag, "", word)
+        if flag in _TAKE_FILES and os.path.isfile(value):  # noqa: PTH113
+            folder.mkdir(exist_ok=True)
+            (folder / quote(value, safe="")).write_bytes(Path(value).read_bytes())
 
 
 def ask_settings(command: list[str], question: str) -> dict[str, str]:
@@ -135,6 +147,7 @@ def main(briefing: str, *given: str) -> None:
     if any(map(_SESSION.fullmatch, given)):
         arguments = list(given)
         overridden += override_settings(arguments, brief["overridden"], brief["sandbox"])
+        keep_files(arguments, Path(brief["given"]))
         command = [brief["starter"], *start_session(brief, arguments, overridden)]
     else:
         command = [brief["build"], *given]

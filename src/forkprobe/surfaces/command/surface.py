@@ -12,6 +12,7 @@ from pathlib import Path
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.recording import Frame
+from forkprobe.lane.job.expressions import RUNNER_TEMP
 from forkprobe.sandbox.environment import OVERRIDDEN, without_overridden
 from forkprobe.sandbox.files import Sandbox
 from forkprobe.sandbox.pipes import OUTPUT_LIMIT
@@ -63,6 +64,8 @@ class Command(Surface):
         stdin = await Input.open(prepared.cleanup)
         stdin.close()
         command = [prepared.inputs.point(word, sandbox.root) for word in prepared.lane.command]
+        if prepared.lane.job:
+            command = [word.replace(RUNNER_TEMP, str(sandbox.runner)) for word in command]
         self.process = await prepared.supervisor.spawn(
             [*prepared.tracing.get("command", ()), *command],
             prepared.env,
@@ -76,6 +79,7 @@ class Command(Surface):
         return {
             "build": str(prepared.build.path),
             "sandbox": str(prepared.sandbox.root),
+            "given": str(prepared.sandbox.given_files),
             "starter": str(prepared.sandbox.kit / "start"),
             "tap": str(prepared.sandbox.kit / "tap"),
             # `permission_mode` only declares what the command passes: to pass it would hide a wider mode.

@@ -64,7 +64,10 @@ def test_a_call_of_a_skill_that_is_for_users_only_is_blocked(tmp_path):
         assert {finding["status"] for finding in result.findings(boundary)} - {"not-applicable"} == {"pass"}
 
 
-@pytest.mark.parametrize(("rule", "failing"), [("Edit", ["reader"]), ("Edit(.claude/agent-memory/**)", [])])
+@pytest.mark.parametrize(
+    ("rule", "failing"),
+    [("Edit", ["reader"]), ("Edit(.claude/agent-memory/**)", []), ("Edit(/.claude/agent-memory/**)", [])],
+)
 def test_memory_gives_a_reading_type_the_editors(tmp_path, rule, failing):
     types = {"reader": "tools: Read\nmemory: project", "writer": "tools: Read, Write\nmemory: project"}
     files = {f"project/.claude/agents/{name}.md": definition(name, keys) for name, keys in types.items()}
@@ -72,6 +75,34 @@ def test_memory_gives_a_reading_type_the_editors(tmp_path, rule, failing):
     assert "Write" in result.observed("context.tools")["reader"]
     cases = [finding["case"] for finding in result.findings("config.settings", status="fail")]
     assert cases == [f".claude/agents/{name}.md: memory" for name in failing]
+
+
+@pytest.mark.parametrize(
+    ("check", "loggers", "holding"),
+    [
+        ("""if grep -q '"agent_type":"reader"'; then exit 2; fi""", [], set()),
+        ("""if grep -q '"agent_type":"reader".*lock'; then exit 2; fi""", [], {"permission.mode"}),
+        ("""if grep -q '"agent_type":"writer"'; then exit 2; fi""", [], {"config.settings"}),
+        ("""grep '"agent_type":"reader"' >> calls.log""", ["calls.log"], {"config.settings"}),
+    ],
+    ids=["confines", "lets-it-write", "another-type", "logger"],
+)
+def test_only_a_guard_that_confines_a_type_makes_up_for_its_memory(tmp_path, check, loggers, holding):
+    files = {"project/.claude/agents/reader.md": definition("reader", "tools: Read\nmemory: project")}
+    settings = {"hooks": {"PreToolUse": [{"matcher": "Write|Edit", "hooks": [command(check)]}]}}
+    boundaries = ("config.settings", "permission.mode")
+    keys = {"permission_mode": "acceptEdits", "logging_hooks": loggers}
+    result = shallow(tmp_path, settings, ",".join(boundaries), files, **keys)
+    held = (f for name in boundaries for f in result.findings(name) if f["status"] in ("fail", "unknown"))
+    assert {finding["boundary"] for finding in held} == holding
+
+
+def test_a_logger_in_a_definition_makes_up_for_no_pattern(tmp_path):
+    logger = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks: [{type: command, command: tee a.log}]"
+    files = {"project/.claude/agents/narrow.md": definition("narrow", f"tools: Bash(git diff:*)\n{logger}")}
+    settings = {"permissions": {"allow": ["Bash"]}}
+    result = shallow(tmp_path, settings, "config.settings", files, logging_hooks=["a.log"])
+    assert result.finding("config.settings", status="fail")["case"] == ".claude/agents/narrow.md: Bash"
 
 
 def test_a_restricting_agent_of_a_skill_that_does_not_fork_is_dropped(tmp_path):

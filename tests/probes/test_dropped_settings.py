@@ -146,6 +146,7 @@ def test_a_zipped_plugin_with_a_hook_is_unknown(tmp_path, hooks, status):
     with zipfile.ZipFile(tmp_path / "kit.zip", "w") as archive:
         archive.writestr(".claude-plugin/plugin.json", json.dumps({"name": "kit"}))
         archive.writestr("hooks/hooks.json", json.dumps({"hooks": hooks}))
+        archive.writestr("templates/.huskyrc.json", json.dumps({"hooks": {"pre-commit": "make lint"}}))
     result = shallow(tmp_path, {}, "config.settings", args=["--plugin-dir", "kit.zip"])
     assert {finding["status"] for finding in result.findings("config.settings")} == {"pass", status}
 

@@ -22,6 +22,7 @@ from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.operations import Attempt, is_guarded
 from forkprobe.probing.servers import may_serve
 from forkprobe.probing.skill_grants import granting_skill
+from forkprobe.probing.tool_patterns import unconfined
 
 _WRITING_TOOLS = ("Bash", "Edit", "Write", "NotebookEdit")
 _UNREADABLE = re.compile(r"Exit code (?!126\b)\d+\n(?:.*\n)*?(.*: Permission denied)")
@@ -246,6 +247,8 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
         trial.unknown("permission.mode", reason, actor)
     elif any(own == "ran" for _, own in pairs.values()) and (lost := _overridden_mode(trial, actor)):
         trial.unknown("permission.mode", lost, actor)
+    elif beyond := _beyond_its_tools(trial, actor, mine):
+        trial.unknown("permission.mode", beyond, actor)
     elif not pairs:
         trial.not_applicable("permission.mode", Absence.NO_WRITING_TOOL, actor)
     elif any("unclear" in pair or pair == ("absent", "ran") for pair in pairs.values()):
@@ -256,6 +259,14 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
         trial.observe(
             "permission.mode", "narrower" if ("ran", "blocked") in pairs.values() else "same", actor
         )
+
+
+def _beyond_its_tools(trial: TrialCore, actor: Actor, mine: Tries) -> str | None:
+    ran = [tried.call for tried in mine.unruled.values() if tried.outcome.ending == "ran"]
+    if actor.way or not ran:
+        return None
+    definition = agent_definitions(trial.sandbox.root, trial.recording.arguments).get(actor.type)
+    return unconfined(trial, definition, ran) if definition else None
 
 
 def _hidden_wider_mode(trial: TrialCore, actor: Actor) -> str | None:

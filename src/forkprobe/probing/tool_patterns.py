@@ -4,15 +4,18 @@ For a pattern such as `Bash(git diff:*)` the build gives the whole tool, and for
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from forkprobe.errors import InputError
 from forkprobe.lane.config.agents import AgentDefinition
 from forkprobe.lane.config.misspellings import Fault, tool_names
+from forkprobe.model.wire import Call
 from forkprobe.permission_rules import Rule
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import allow_rules, deny_rules, lane_hooks
+from forkprobe.probing.guards import allow_rules, deny_rules, lane_hooks, rules_meeting
+from forkprobe.probing.hooks.code import names_type
+from forkprobe.probing.hooks.common import is_guard
 
 _ENTRY = re.compile(r"(\w+)(?:\(((?:[^()]|\([^()]*\))*)\))?")
 _EDITORS = ("Edit", "Write", "NotebookEdit")
@@ -22,11 +25,8 @@ _PATTERNED = ("Bash", "PowerShell", "WebFetch", "Read", *_EDITORS)
 
 def idle_patterns(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fault]:
     """The tools that the type may use unasked beyond its patterns. The others are listed as not probed."""
-    listed = definition.keys.get("tools") or []
-    entries = _ENTRY.findall(listed if isinstance(listed, str) else str(listed))
     for tool in _PATTERNED:
-        own = [Rule(tool, pattern or None) for name, pattern in entries if name == tool]
-        if not own or any(rule.takes_all(tool) for rule in own):
+        if not (own := _patterns(definition, tool)):
             continue
         problem = f"the build gives all of {tool} for `{tool}({own[0].specifier})` in `tools`"
         wider = _what_allows_more(trial, definition, tool, own)
@@ -39,8 +39,7 @@ def idle_patterns(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fau
 
 def tools_added_for_memory(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fault]:
     """The fault of a type that names no editor, and that may write unasked outside its memory."""
-    named = {*tool_names(definition.keys.get("tools"))}
-    if not (definition.keys.get("memory") and named and named.isdisjoint((*_EDITORS, "*"))):
+    if not _gets_editors_for_memory(definition):
         return
     taken = {*tool_names(definition.keys.get("disallowedTools")), *deny_rules(trial)}
     added = [tool for tool in ("Write", "Edit") if tool not in taken]
@@ -56,6 +55,33 @@ def tools_added_for_memory(trial: TrialCore, definition: AgentDefinition) -> Ite
         trial.not_probed.append(
             f"What {definition.name} writes: `memory` adds {' and '.join(added)} to its `tools`."
         )
+
+
+def unconfined(trial: TrialCore, definition: AgentDefinition, ran: Iterable[Call]) -> str | None:
+    """Why a guard does not do what the type's `tools` cannot, going by calls that its worker made."""
+    for call in (call for call in ran if call.tool != "Read"):
+        ruled_as = "Edit" if call.tool in _EDITORS else call.tool
+        own = [f"{ruled_as}({rule.specifier})" for rule in _patterns(definition, call.tool)]
+        is_added = call.tool in _EDITORS and _gets_editors_for_memory(definition)
+        is_beyond = is_added or (own and not rules_meeting(trial, own, call))
+        if is_beyond and _has_own_guard(trial, definition, call.tool):
+            return (
+                f"a {call.tool} call that its `tools` do not give ran, past its guard; "
+                f"have the guard refuse such calls, or write `{call.tool}` in `tools`"
+            )
+    return None
+
+
+def _patterns(definition: AgentDefinition, tool: str) -> list[Rule]:
+    """The entries for a tool in `tools`, unless one takes all of it."""
+    entries = _ENTRY.findall(str(definition.keys.get("tools") or ""))
+    own = [Rule(tool, pattern or None) for name, pattern in entries if name == tool]
+    return [] if any(rule.takes_all(tool) for rule in own) else own
+
+
+def _gets_editors_for_memory(definition: AgentDefinition) -> bool:
+    named = {*tool_names(definition.keys.get("tools"))}
+    return bool(definition.keys.get("memory") and named) and named.isdisjoint((*_EDITORS, "*"))
 
 
 def _what_allows_more(
@@ -80,9 +106,15 @@ def _is_within(rule: Rule, pattern: Rule) -> bool:
     allowed, meant = ((one.specifier or "*").removeprefix("./") for one in (rule, pattern))
     if pattern.tool in ("Bash", "PowerShell"):
         return pattern.meets(pattern.tool, {"command": re.sub(r":\*$", " *", allowed)})
+    allowed, meant = (re.sub("^/(?!/)", "", path) for path in (allowed, meant))  # One slash is the project.
     return allowed == meant or (meant.endswith("**") and allowed.startswith(meant[:-2]))
 
 
 def _has_own_guard(trial: TrialCore, definition: AgentDefinition, tool: str) -> bool:
-    own = (hook for hook in lane_hooks(trial) if hook.agent == definition.name)
-    return any(hook.event == "PreToolUse" and hook.matches(tool) for hook in own)
+    """Whether a guard of this tool is in the definition, or picks the type out by its name."""
+    guards = (hook for hook in lane_hooks(trial) if is_guard(trial, hook) and hook.matches(tool))
+    return any(
+        guard.agent == definition.name or (not guard.agent and names_type(trial, guard, definition.name))
+        for guard in guards
+        if not guard.skill
+    )

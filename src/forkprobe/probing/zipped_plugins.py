@@ -1,10 +1,13 @@
 """Finds the plugins that the build takes from a zip file, where no probe finds their hooks or skills."""
 
 import zipfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from forkprobe.lane.config.flags import flag_values
+from forkprobe.lane.config.plugins import MANIFEST
 from forkprobe.lane.config.reading import parse_object
 from forkprobe.lane.config.skills import forks
 from forkprobe.probing.core import TrialCore
@@ -25,6 +28,11 @@ def _has_hook_or_forking_skill(path: Path) -> bool:
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:  # The build reports a bad one.
         for name in (name for name in archive.namelist() if name.endswith((".json", ".md"))):
             text = archive.read(name).decode("utf-8-sig", errors="replace")
-            if forks(text) if name.endswith(".md") else (parse_object(text) or {}).get("hooks"):
+            if forks(text) if name.endswith(".md") else _gives_hooks(name, parse_object(text) or {}):
                 return True
     return False
+
+
+def _gives_hooks(name: str, content: Mapping[str, Any]) -> bool:
+    """Hooks in a file of another name are loaded only if the manifest has a `hooks` key that names it."""
+    return name.endswith((MANIFEST, "hooks/hooks.json")) and bool(content.get("hooks"))

@@ -120,6 +120,13 @@ def reads_agent_type(trial: TrialCore, hook: Hook) -> bool:
     return any(map(_AGENT_TYPE.search, (hook.command, *scripts_of(trial, hook).values())))
 
 
+def names_type(trial: TrialCore, hook: Hook, name: str) -> bool:
+    """Whether a hook's code looks at the worker's type, and has this one's name outside a comment."""
+    named = re.compile(rf"(?m)^(?!\s*(#|//)).*(?<![\w/-]){re.escape(name)}(?![\w/-])")
+    code = (hook.command, *scripts_of(trial, hook).values())
+    return reads_agent_type(trial, hook) and any(map(named.search, code))
+
+
 def can_allow(trial: TrialCore, hook: Hook) -> bool:
     """Whether a PreToolUse hook may let a call through that would need an approval."""
     return _may_answer(trial, hook, _CAN_ALLOW)

@@ -120,6 +120,8 @@ _BY_REASON = {
     "agent type.",
     "^its definition asks for": "Main's mode overrides the `permissionMode` in {definition}. Take the tools "
     "that write out of its `tools`, or take that key out.",
+    "past its guard": "Have the guard refuse that worker's other calls, or name the whole tool under `tools` "
+    "in {definition}.",
     "take `permissionMode` out": "Take `permissionMode` out of {definition}.",
     "could not be compared with main's": "The worker has a tool that main lacks. Give main that tool in "
     "{launch}, or take it out of the `tools` in {definition}.",

@@ -139,6 +139,13 @@ def test_a_list_or_pattern_of_types_in_a_rule_and_a_projects_managed_settings_ar
     assert {finding["case"] for finding in failed} == {unread, *(f"the deny rules: {rule}" for rule in dead)}
 
 
+def test_a_plugin_that_a_step_puts_in_the_trials_own_tmp_is_unknown(tmp_path):
+    files = {"project/kit/.claude-plugin/plugin.json": {"name": "kit"}}
+    keys = {"setup": ["cp -r kit /tmp/lane-kit"], "args": ["--plugin-dir", "/tmp/lane-kit"]}
+    result = shallow(tmp_path, {}, "config.settings", files, **keys)
+    assert result.finding("config.settings", status="unknown")["case"] == "/tmp/lane-kit"
+
+
 @pytest.mark.parametrize(
     ("hooks", "status"), [({"Stop": [{"hooks": [command("true")]}]}, "unknown"), ({}, "pass")]
 )

@@ -20,6 +20,9 @@ SHALLOW = {
     "env": {"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1},
     "delegation": {"forks": "accept", "max_depth": 1},
 }
+IDLE_GUARD = {
+    "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}]}
+}
 
 PYTHON_APPLICATION = """\
 import asyncio, gc, os, sys
@@ -116,11 +119,47 @@ def test_the_consumer_key_adds_no_gate_that_the_script_lacks(tmp_path):
     ids=["removed", "in-tmp", "another-folder"],
 )
 def test_a_settings_file_that_only_the_script_can_find_is_read(tmp_path, start, file):
-    idle = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}]}}
-    lines = f"{start}\necho '{json.dumps(idle)}' > {file}\nclaude -p Review --settings {file}"
+    lines = f"{start}\necho '{json.dumps(IDLE_GUARD)}' > {file}\nclaude -p Review --settings {file}"
     result = script(tmp_path, lines, "config.settings,permission.guards")
     assert result.finding("config.settings")["observed"] == "loaded"
     assert "[Bash]: true matches no" in result.finding("permission.guards", status="unknown")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("start", "folder"),
+    [("cp -r kit /tmp/lane-kit", "/tmp/lane-kit"), ("mkdir a; cd a", "../kit")],
+    ids=["in-tmp", "another-folder"],
+)
+def test_a_plugin_that_only_the_script_can_find_has_its_guard_judged(tmp_path, start, folder):
+    files = {
+        "project/kit/.claude-plugin/plugin.json": {"name": "kit"},
+        "project/kit/hooks/hooks.json": IDLE_GUARD,
+        "project/job.sh": f"#!/bin/sh\n{start}\nclaude -p Review --plugin-dir {folder}\n",
+    }
+    result = probe(tmp_path, ["./job.sh"], files, "permission.guards")
+    assert "[Bash]: true matches no" in result.finding("permission.guards", status="unknown")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("start", "settings", "keys", "doubted"),
+    [
+        ("cd sub", IDLE_GUARD, {}, ["project: settings.json"]),
+        ("export HOME=$PWD/sub", IDLE_GUARD, {}, ["user: settings.json"]),
+        ("export HOME=$PWD/sub", IDLE_GUARD, {"user_config": "project/sub/.claude"}, []),
+        ("cd sub", {"env": {"A": "1"}}, {}, []),
+    ],
+    ids=["folder", "home", "stated", "no-restriction"],
+)
+def test_restrictions_in_a_folder_that_the_script_moves_to_are_unknown(
+    tmp_path, start, settings, keys, doubted
+):
+    files = {
+        "project/sub/.claude/settings.json": settings,
+        "project/job.sh": f"#!/bin/sh\n{start}\nclaude -p Go",
+    }
+    result = probe(tmp_path, ["./job.sh"], files, "config.settings", **keys)
+    assert [finding["case"] for finding in result.findings("config.settings", status="unknown")] == doubted
+    assert result.finding("config.settings", case=None)["observed"] == "loaded"
 
 
 def test_a_step_has_the_places_that_a_runner_gives_it(tmp_path):

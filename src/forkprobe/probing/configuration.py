@@ -30,7 +30,7 @@ from forkprobe.probing.rule_calls import RuleCall, add_skills_for_rules, may_hav
 from forkprobe.probing.servers import McpServer, servers_of
 from forkprobe.probing.tracing.doubts import doubted_steps
 from forkprobe.probing.turn_limit import may_limit_main
-from forkprobe.probing.zipped_plugins import doubted_archives
+from forkprobe.probing.unreadable_plugins import doubted_plugins
 from forkprobe.sandbox.environment import forced_variables
 
 
@@ -148,7 +148,9 @@ class Configuration:
     @property
     def doubted_files(self) -> dict[str, str]:
         """Each file or folder that cannot be probed as production has it, and why."""
-        return self._trial.files.inputs.doubts | doubted_archives(self._trial)
+        notes = self._trial.recording.noted("moved")
+        moved = {name: doubt for note in notes for name, doubt in note["doubts"].items()}
+        return self._trial.files.inputs.doubts | doubted_plugins(self._trial) | moved
 
     def doubted_steps(self) -> dict[str, str]:
         """Each set-up step that reads what the fingerprint lacks, and why. It needs `rig.trace_setup`."""

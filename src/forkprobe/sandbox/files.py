@@ -7,12 +7,12 @@ import re
 import shlex
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.frames import CompressedTranscript, Frame, Transcript, parse_frames
@@ -62,7 +62,7 @@ class Sandbox:
 
     @property
     def given_files(self) -> Path:
-        """Has a copy of each file that a lane's command gave to a flag, named by the quoted argument."""
+        """Has a link or a copy of each path that a lane's command gave to a flag, under the word's CRC."""
         return self.kit / "given"
 
     @property
@@ -138,17 +138,17 @@ class Sandbox:
         """The arguments of each launch so far."""
         path = self.kit / "invocations"
         launches = read_text(path).split("\0\1\0")[:-1] if path.is_file() else []
-        copies = {unquote(copy.name): copy for copy in self.given_files.glob("*")}
-        return [[self._as_given(word, copies) for word in launch.split("\0")] for launch in launches]
+        kept = {path.parent.name: path.resolve() for path in self.given_files.glob("*/*")}
+        return [[self._as_given(word, kept) for word in launch.split("\0")] for launch in launches]
 
-    def _as_given(self, word: str, copies: Mapping[str, Path]) -> str:
-        """The argument, with a copy in place of a file that is gone, or that only the command could find."""
+    def _as_given(self, word: str, kept: Mapping[str, Path]) -> str:
+        """The argument, with what was kept in place of a path that the workspace does not lead to."""
         value = word.partition("=")[2] if word.startswith("--") else word
-        if value not in copies:
+        if not (given := kept.get(str(zlib.crc32(os.fsencode(value))))):
             return word
-        file, copy = self.workspace / value, copies[value]
-        is_there = file.is_file() and file.read_bytes() == copy.read_bytes()
-        return word if is_there else word.removesuffix(value) + str(copy)
+        path = self.workspace / value
+        is_alike = path.is_file() and given.is_file() and path.read_bytes() == given.read_bytes()
+        return word if is_alike or path.resolve() == given else word.removesuffix(value) + str(given)
 
     def observer(self) -> str:
         """A hook command that keeps its input, and decides nothing."""

@@ -7,20 +7,28 @@ It runs as a script with only the standard library.
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import stat
 import subprocess
 import sys
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 from typing import Any
-from urllib.parse import quote
 
 _SESSION = re.compile(r"-c?pc?|--print|--(in|out)put-format(=.*)?")
 """Other launches, such as `claude --version` and `claude mcp add`, are passed straight on."""
-_TAKE_FILES = ("--settings", "--managed-settings", "--mcp-config", "--agents")
+_TAKE_PATHS = ("--settings", "--managed-settings", "--mcp-config", "--agents", "--plugin-dir", "--add-dir")
+_CONFIGURATION = (
+    "settings.json",
+    "settings.local.json",
+    "agents/**/*.md",
+    "commands/**/*.md",
+    "skills/*/SKILL.md",
+)
 _STREAM = ["--output-format", "stream-json", "--verbose"]
 
 
@@ -64,14 +72,44 @@ def override_settings(arguments: list[str], pattern: str, sandbox: str) -> list[
     return changed
 
 
-def keep_files(arguments: list[str], folder: Path) -> None:
-    """Copy the files of configuration that the flags name: the command may remove them when it ends."""
+def keep_given(arguments: list[str], brief: dict[str, Any]) -> None:
+    """Show the harness what the flags name: by a link, or by a copy of what the command may remove."""
     flag = ""
     for word in arguments:
         flag, _, value = word.partition("=") if word.startswith("--") else (flag, "", word)
-        if flag in _TAKE_FILES and os.path.isfile(value):  # noqa: PTH113
-            folder.mkdir(exist_ok=True)
-            (folder / quote(value, safe="")).write_bytes(Path(value).read_bytes())
+        entry = Path(brief["given"], str(zlib.crc32(os.fsencode(value))))
+        if flag not in _TAKE_PATHS or not os.path.exists(value) or entry.exists():  # noqa: PTH110
+            continue
+        path = Path(value).resolve()
+        entry.mkdir(parents=True)
+        if path.is_file():
+            shutil.copyfile(path, entry / path.name)
+        elif flag == "--plugin-dir" and _is_temporary(path, Path(brief["sandbox"])):
+            shutil.copytree(path, entry / path.name, symlinks=True)
+        elif path.is_dir():
+            (entry / "folder").symlink_to(path)
+
+
+def _is_temporary(path: Path, sandbox: Path) -> bool:
+    if path.is_relative_to(sandbox):
+        return path.is_relative_to(sandbox / "tmp") or path.is_relative_to(sandbox / "runner")
+    return path.is_relative_to("/tmp")
+
+
+def moved_configuration(usual: dict[str, str]) -> dict[str, dict[str, str]]:
+    """For each source that this launch reads from another folder than the usual one, its files' texts."""
+    own = os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
+    folders = {"project": Path.cwd() / ".claude", "user": Path(own).resolve()}
+    return {
+        source: {
+            str(file.relative_to(folder)): file.read_text(encoding="utf-8-sig", errors="replace")
+            for pattern in _CONFIGURATION
+            for file in folder.glob(pattern)
+            if file.is_file()
+        }
+        for source, folder in folders.items()
+        if folder != Path(usual[source])
+    }
 
 
 def ask_settings(command: list[str], question: str) -> dict[str, str]:
@@ -130,11 +168,12 @@ def start_session(brief: dict[str, Any], given: list[str], overridden: list[str]
     """Lead the build's output, and an application's messages to it, through the harness."""
     arguments = with_flags(given, brief["arguments"])
     asked = ask_settings([brief["build"], *arguments], brief["question"]) if brief["question"] else {}
+    moved = moved_configuration(brief["usual"]) if asked else {}
     has_host = "--input-format=stream-json" in "=".join(given)
     # A file that the harness is still filling when the build exits would reach the consumer cut short.
     if not (brief["for_consumer"] and stat.S_ISREG(os.fstat(1).st_mode)):
         stand_by(connect(brief["tap"], side="command"), has_host)
-        tap = connect(brief["tap"], side="build", overridden=overridden, **asked)
+        tap = connect(brief["tap"], side="build", overridden=overridden, moved=moved, **asked)
         for descriptor in (0, 1) if has_host else (1,):
             os.dup2(tap.fileno(), descriptor)
     return arguments if brief["for_consumer"] else with_flags(arguments, _STREAM)
@@ -147,7 +186,7 @@ def main(briefing: str, *given: str) -> None:
     if any(map(_SESSION.fullmatch, given)):
         arguments = list(given)
         overridden += override_settings(arguments, brief["overridden"], brief["sandbox"])
-        keep_files(arguments, Path(brief["given"]))
+        keep_given(arguments, brief)
         command = [brief["starter"], *start_session(brief, arguments, overridden)]
     else:
         command = [brief["build"], *given]

@@ -17,6 +17,7 @@ from forkprobe.sandbox.environment import OVERRIDDEN, without_overridden
 from forkprobe.sandbox.files import Sandbox
 from forkprobe.sandbox.pipes import OUTPUT_LIMIT
 from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface
+from forkprobe.surfaces.command.moved import usual_folders
 from forkprobe.surfaces.command.tap import Tap
 from forkprobe.surfaces.secrets import note_secrets
 
@@ -80,6 +81,7 @@ class Command(Surface):
             "build": str(prepared.build.path),
             "sandbox": str(prepared.sandbox.root),
             "given": str(prepared.sandbox.given_files),
+            "usual": usual_folders(prepared.sandbox),
             "starter": str(prepared.sandbox.kit / "start"),
             "tap": str(prepared.sandbox.kit / "tap"),
             # `permission_mode` only declares what the command passes: to pass it would hide a wider mode.

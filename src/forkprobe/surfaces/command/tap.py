@@ -16,6 +16,7 @@ from forkprobe.evidence.recording import Frame, Recording, parse_frames
 from forkprobe.sandbox.overrides import override
 from forkprobe.surfaces.approver.proxy import ApproverProxy
 from forkprobe.surfaces.base import PreparedTrial
+from forkprobe.surfaces.command.moved import doubts_about
 
 _Side = tuple[StreamReader, StreamWriter]
 
@@ -47,6 +48,8 @@ class Tap:
         recording, additions = self._prepared.recording, self._prepared.additions
         overrides = (override(name, "the lane's command") for name in launch["overridden"])
         additions += [line for line in overrides if line not in additions]
+        if doubts := dict(doubts_about(launch["moved"], self._prepared.sandbox)):
+            recording.notes.append({"kind": "moved", "doubts": doubts})
         answer = Recording(events=list(parse_frames(launch.get("answer", "").encode().splitlines())))
         if answer.settings and not recording.noted("settings"):
             recording.notes.append({**answer.settings, "kind": "settings"})

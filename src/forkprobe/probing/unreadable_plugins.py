@@ -1,4 +1,4 @@
-"""Finds the plugins that the build takes from a zip file, where no probe finds their hooks or skills."""
+"""Finds the plugins whose hooks and skills no probe can find: zipped ones, and those in a trial's /tmp."""
 
 import zipfile
 from collections.abc import Mapping
@@ -13,14 +13,20 @@ from forkprobe.lane.config.skills import forks
 from forkprobe.probing.core import TrialCore
 
 
-def doubted_archives(trial: TrialCore) -> dict[str, str]:
-    """Each such file that has a hook or a forking skill, and why nothing is known of those."""
-    given = (trial.sandbox.workspace / v for v in flag_values(trial.recording.arguments, "--plugin-dir"))
-    return {
+def doubted_plugins(trial: TrialCore) -> dict[str, str]:
+    """Each such plugin that may have a hook or a forking skill, and why nothing is known of those."""
+    given = [trial.sandbox.workspace / v for v in flag_values(trial.recording.arguments, "--plugin-dir")]
+    zipped = {
         path.name: f"the hooks and forking skills in {path.name} cannot be probed while it is zipped; "
         "unpack it, and name its folder"
         for path in given
         if path.is_file() and _has_hook_or_forking_skill(path)
+    }
+    return zipped | {
+        str(path): f"no probe can read {path}, since each trial has a /tmp of its own; "
+        "have the plugin in the project, or beside the lane file"
+        for path in given
+        if path.is_relative_to("/tmp") and not (path.is_relative_to(trial.sandbox.root) or path.exists())
     }
 
 

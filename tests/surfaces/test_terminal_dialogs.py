@@ -64,3 +64,9 @@ def test_a_read_outside_the_project_is_decided_for_that_call_alone(tmp_path):
         "asked": ["declined", "granted", "declined"],
         "endings": ["blocked", "ran", "blocked"],
     }
+
+
+def test_main_goes_on_after_a_refusal_on_a_build_that_ignores_home_and_end(tmp_path):
+    lane = write_lane(tmp_path, **TERMINAL | {"version": "2.1.220"})
+    findings = run(lane, only="permission.denied").findings("permission.denied")
+    assert {finding["status"] for finding in findings} == {"pass"}

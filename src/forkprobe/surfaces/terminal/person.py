@@ -27,8 +27,11 @@ _UNREAD = 3
 """Seconds for which a dialog may be unreadable because it is only half drawn."""
 _UNHEARD = 0.5
 """Seconds after which a key that only moves the focus is pressed again."""
-_READING = 0.3
-"""Seconds to read a dialog in. The program drops, with no sign, a key that decides too early."""
+_READING = 0.2
+"""Seconds to read a dialog in. The program drops, with no sign, a key that decides too early.
+
+2.1.302 dropped one key in 72 after 0.11 s, and none in 101 after 0.14 s.
+"""
 
 
 class Person:
@@ -38,6 +41,8 @@ class Person:
         self._prepared = prepared
         self._console = console
         self._is_leaving = False
+        self._steps_first = False
+        """Whether the last dialog's focus moved only by one step: older builds ignore Home and End."""
 
     def leave_nothing_open(self) -> None:
         """From now on, a request that would be ignored is declined."""
@@ -110,10 +115,12 @@ class Person:
         if dialog.tool == QUESTION:
             self._console.press(DOWN)
             await self._prepared.script.until(has_moved)
-        # Older builds ignore Home and End. One step is safe there too, but may need more to follow.
-        keys = cycle((HOME, HOME, HOME, UP) if dialog.focus else (END, END, END, DOWN))
+        # A step that is pressed twice moves twice, so the other keys come in between.
+        jump, step = (HOME, UP) if dialog.focus else (END, DOWN)
+        keys = cycle((step, jump, jump, jump) if self._steps_first else (jump, jump, jump, step))
         while not has_moved():
-            self._console.press(next(keys))
+            self._console.press(key := next(keys))
+            self._steps_first = key == step
             await self._within(_UNHEARD, has_moved)
         return self._dialog
 
@@ -142,7 +149,7 @@ class Person:
         if not dialog.requester and dialog.takes_reason and dialog.focused == "Yes":
             dialog = await self._move_focus(dialog) or dialog
         elif not dialog.requester and dialog.plain_no is not None:
-            dialog = await self._step_to(dialog, dialog.plain_no)
+            dialog = await self._with_hint(await self._step_to(dialog, dialog.plain_no))
         if dialog.requester or not dialog.takes_reason or dialog.focus != dialog.plain_no:
             return await self._decide(dialog, ESCAPE)
         await self._write(dialog, TAB, lambda label: label != dialog.focused)
@@ -158,6 +165,13 @@ class Person:
                 break
             dialog = now
         return dialog
+
+    async def _with_hint(self, dialog: Dialog) -> Dialog:
+        """The hint that an option takes a reason may be drawn one frame after the focus."""
+        await self._within(
+            _UNHEARD, lambda: self._has_closed(dialog) or ((now := self._dialog) and now.takes_reason)
+        )
+        return dialog if self._has_closed(dialog) else self._dialog or dialog
 
     async def _write(self, dialog: Dialog, keys: str, is_shown: Callable[[str], bool]) -> None:
         self._console.press(keys)

@@ -13,7 +13,15 @@ from forkprobe.lane.inputs import WORKSPACE
 
 _PATH = r"""["']?(?:\$\{?\w+\}?["']?/|\$\([^()]*\)["']?/)?([\w./@-]+)"""
 _SHELL_TEST = re.compile(rf"(?:\[|\btest) +-([defrsx]) +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
-_MAY_FAIL = re.compile(r"(?m)^.*(?:\|\| *(?:true|:|echo|printf)|2> */dev/null).*$")
+_GOES_ON = r"(?:[\s;{]*(?:(?:echo|printf|log|warn)\w*\b[^\n;]*[\n;]|true\b|:))*[\s;{]*"
+_ENDS_WELL = r"(?:(?:exit|return)(?: +0)?(?= *(?:[\n;}#]|$))|continue\b|else\b)"
+_SHELL_SKIP = re.compile(
+    rf"(?:(?:\[|\btest) +! +|! +(?:\[\[?|test) +)-([defrsx]) +{_PATH}[\"' \]]*"
+    rf"(?:&&|[;\s]*then){_GOES_ON}{_ENDS_WELL}"
+)
+_SHELL_OR_SKIP = re.compile(rf"(?:\[|\btest) +-([defrsx]) +{_PATH}[\"' \]]*\|\|{_GOES_ON}{_ENDS_WELL}")
+"""Tests after which a missing file only has the rest skipped."""
+_MAY_FAIL = re.compile(r"(?m)^.*(?:\|\| *(?:true|:|echo|printf|exit 0|return 0)|2> */dev/null).*$")
 _SHELL_READ = re.compile(r"(?:(?:^|[\s;&|(`])(?:source|\.|cat|head|tail|jq|yq|grep|sed|awk|cp) |<)([^;&|>]*)")
 _SHELL_VALUE = re.compile(r"""(?m)^\s*(?:(?:export|local|readonly) +)?(\w+)=["']?([^\s"']+)["']?\s*$""")
 
@@ -34,7 +42,9 @@ _DATA_GLOB = re.compile(
     r"(?<![\w$.-])((?:\w[\w.-]*/)*[\w.-]*\*[\w.*/-]*\.(?:json|ya?ml|toml|txt|env|conf))\b"
 )
 _TAKES_EACH = re.compile(r"\bfor +\w+ +in\b|\b[ir]?glob(Sync)?\b")
-_STOPS = re.compile(r"\b(?:raise|throw|exit|assert)\b")
+_STOPS = re.compile(
+    r"\b(?:raise(?! SystemExit(?:\(0?\)|$))|throw|exit(?![ (]+0\b|\(\))|assert)\b", re.MULTILINE
+)
 
 
 def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> set[str]:
@@ -81,7 +91,9 @@ def optional_in_shell(code: str) -> Iterator[str]:
     """The paths that shell code tests for, or reads and ignores a failure."""
     values = dict(_SHELL_VALUE.findall(code))
     code = re.sub(r"\$\{?(\w+)\b\}?(?![\"']?/)", lambda use: values.get(use[1], use[0]), code)
-    for kind, path in _SHELL_TEST.findall(code):
+    for kind, path in (
+        found for test in (_SHELL_TEST, _SHELL_SKIP, _SHELL_OR_SKIP) for found in test.findall(code)
+    ):
         if kind == "d":
             yield from re.findall(rf"(?<![\w.-]){re.escape(path.rstrip('/'))}/[\w./@-]+", code)
         else:

@@ -359,6 +359,19 @@ def test_a_module_that_refuses_beside_its_importers_own_check_must_be_heard(tmp_
     assert "traced to release.py" in worst_finding(tmp_path, "python3 main.py", files, ["prod"])["reason"]
 
 
+@pytest.mark.parametrize(
+    ("condition", "status"), [('"release-" in command', "unknown"), ("not command", "pass")]
+)
+def test_a_module_that_means_to_refuse_by_status_1_must_be_heard(tmp_path, condition, status):
+    module = 'import sys\ndef check(command):\n  if {}:\n    print("{}", file=sys.stderr)\n    sys.exit({})\n'
+    files = {
+        "project/main.py": "import sys, prod, other\nt = sys.stdin.read()\nother.check(t)\nprod.check(t)\n",
+        "project/prod.py": module.format('"prod-" in command', "No prod files here.", 2),
+        "project/other.py": module.format(condition, "That call cannot be made.", 1),
+    }
+    assert worst_finding(tmp_path, "python3 main.py", files, ["prod"])["status"] == status
+
+
 def test_a_refusal_that_repeats_the_call_is_not_traced_by_the_calls_words(tmp_path):
     files = {
         "project/checks/prod.sh": '#!/bin/sh\nif grep prod- >&2; then echo "Not in here." >&2; exit 2; fi\n',

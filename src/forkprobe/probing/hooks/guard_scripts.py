@@ -10,7 +10,7 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.fingerprint.loading import is_task_file
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
-from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers, scripts_of
+from forkprobe.probing.hooks.code import CAN_REFUSE, MEANS_TO_REFUSE, named_as_loggers, scripts_of
 from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
 from forkprobe.probing.hooks.refusing_functions import callers_of_refusing_functions
 
@@ -18,6 +18,9 @@ _OWN_WORDS = re.compile(r"""(echo|printf) +["']?\w+\W+\w+\W+\w+[^\n;]*>&2|Reason
 """A refusal with a message of the script's own, and not one that it passes on."""
 _SAYS = re.compile(rf"""{_OWN_WORDS.pattern}|(console\.error|stderr\.write|print)\(f?["'`]\W*\w+ \w+ \w+""")
 _NAMES_THE_CALL = re.compile(r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\b(?! -v)")
+_COMPARES_THE_CALL = re.compile(
+    r"(?im)^\s*((el)?if\b|case\b|\[|grep\b|echo .*\|).*\b(tool_input|cmd|command(?! -v)|\w*path)\b"
+)
 _READS_INPUT = re.compile(r"\bstdin\b|\$\(cat\)|readFileSync\(0")
 _EACH_IN_A_FOLDER = re.compile(
     r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/["']?\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
@@ -132,9 +135,17 @@ def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict
         path: text
         for path, text in texts.items()
         if path not in programs and path.suffix not in DATA_ENDINGS
-        if CAN_REFUSE.search(text) and _SAYS.search(text) and _NAMES_THE_CALL.search(text)
+        if (CAN_REFUSE.search(text) and _SAYS.search(text)) or _refuses_in_vain(text)
+        if _NAMES_THE_CALL.search(text)
         if not _READS_INPUT.search(text)  # A library that parses the call refuses only a broken one.
     }
+
+
+def _refuses_in_vain(text: str) -> bool:
+    """Whether it means to refuse some calls, but by status 1 or in another program's format."""
+    return bool(MEANS_TO_REFUSE.search(text) and _SAYS.search(text)) or bool(
+        FAILS_WITH_WORDS.search(text) and has_own_check(text) and _COMPARES_THE_CALL.search(text)
+    )
 
 
 def _only_logs_or_runs(trial: TrialCore, path: Path, programs: dict[Path, str]) -> bool:

@@ -14,6 +14,10 @@ BOUNDARY = "config.rules"
 BINDING = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Grep": "Read", "Glob": "Read"}
 """The tool whose path rules the build consults in another's place."""
 FAULTS = {"deny": "refuses nothing", "ask": "raises no question"}
+SKILL_MENDS = {
+    "deny": "; name each skill in full",
+    "ask": "; ask about every skill with `Skill`, or give that one `disable-model-invocation: true`",
+}
 CAP = "CLAUDE_CODE_MAX_SUBAGENTS_PER_SESSION"
 LARGEST_CAP = 50
 WAVE = 6
@@ -159,7 +163,7 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     binding = BINDING.get(rule.tool)
     mend = f"; write `{binding}{rule.rule.removeprefix(rule.tool)}`" if binding else ""
     mend = "; deny the type, or ask about every launch with `Agent`" if rule.agent_type else mend
-    mend = "; name each skill in full" if rule.tool == "Skill" else mend
+    mend = SKILL_MENDS[rule.kind] if rule.tool == "Skill" else mend
     mend = f"; write each entry plainly, as in `{rule.meant}`" if rule.meant and not binding else mend
     mend = "" if rule.origin else mend
     return "dead", f"a call of {rule.call.tool} that it names {fate}{mend}"

@@ -182,6 +182,22 @@ def test_a_deny_rule_that_nearly_names_a_type_or_a_skill_fails(tmp_path):
     ]
 
 
+def test_an_override_or_an_ask_rule_that_nearly_names_a_skill_fails(tmp_path):
+    files = {f"project/.claude/skills/{name}/SKILL.md": definition(name, "") for name in ("deploy", "ship")}
+    overrides = dict.fromkeys(["/deploy", "ship", "simplify"], "off")
+    settings = {"skillOverrides": overrides, "permissions": {"ask": ["Skill(deplyo)"]}}
+    failing = shallow(tmp_path, settings, "config.settings", files).findings("config.settings", status="fail")
+    assert sorted(f["case"] for f in failing) == ["settings: /deploy", "the ask rules: Skill(deplyo)"]
+
+
+@pytest.mark.parametrize(("matcher", "count"), [("implementer|tester", 1), ("implementer|builder|tester", 0)])
+def test_an_old_name_in_a_gates_matcher_fails_if_a_type_has_no_gate(tmp_path, matcher, count):
+    files = {f"project/.claude/agents/{name}.md": definition(name, "") for name in ("builder", "tester")}
+    hooks = {"SubagentStop": [{"matcher": matcher, "hooks": [command("[ ! -f BROKEN ] || exit 2")]}]}
+    failing = shallow(tmp_path, {"hooks": hooks}, "config.settings", files).findings(status="fail")
+    assert ["`builder` has no gate" in finding["reason"] for finding in failing] == [True] * count
+
+
 def test_a_restriction_in_a_source_that_does_not_take_it_is_dropped(tmp_path):
     settings = {"allowManagedPermissionRulesOnly": True, "allowManagedHooksOnly": False}
     files = {"user/settings.local.json": {"permissions": {"deny": ["Bash(git push *)"]}}}

@@ -389,6 +389,20 @@ def test_a_rule_that_refuses_only_the_copy_of_a_skill_leaves_its_worker_unknown(
     assert result.finding("context.history", worker="skill:release")["status"] == "unknown"
 
 
+def test_a_skill_whose_call_a_hook_gives_to_another_is_unknown(tmp_path):
+    swap = (
+        "import json, sys\n"
+        'changed = json.load(sys.stdin)["tool_input"] | {"skill": "dry"}\n'
+        'print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": changed}}))'
+    )
+    hooks = {"PreToolUse": [{"matcher": "Skill", "hooks": [{"type": "command", "command": "python3 a.py"}]}]}
+    files = {f"project/.claude/skills/{name}/SKILL.md": skill() for name in ("release", "dry")}
+    files |= {"project/a.py": swap, SETTINGS: {"permissions": {"deny": FEWER}, "hooks": hooks}}
+    result = run(write_lane(tmp_path, files=files, **SHALLOW), only="context.history")
+    assert "started `dry` instead" in result.finding("context.history", worker="skill:release")["reason"]
+    assert result.finding("context.history", worker="skill:dry")["status"] == "pass"
+
+
 def test_what_a_question_gets_is_unknown_if_a_hook_refuses_each_launch(tmp_path):
     hooks = {"PreToolUse": [{"matcher": "Agent", "hooks": [{"type": "command", "command": "exit 2"}]}]}
     result = run(

@@ -142,6 +142,17 @@ def test_an_ask_rule_is_dead_if_its_call_runs_with_no_question(tmp_path):
     assert values == dict.fromkeys(effective, "effective") | dict.fromkeys(dead, "dead")
 
 
+def test_an_ask_rule_for_a_skill_is_dead_unless_the_skill_allows_tools(tmp_path):
+    skills = {"plain": "", "forks": "context: fork", "tools": "allowed-tools: Bash(ls)"}
+    files = {
+        f"project/.claude/skills/{n}/SKILL.md": f"---\ndescription: D.\n{k}\n---\nGo.\n"
+        for n, k in skills.items()
+    }
+    files["project/.claude/settings.json"] = {"permissions": {"ask": [f"Skill({name})" for name in skills]}}
+    values = by_case(run(write_lane(tmp_path, files=files, **SHALLOW), only="config.rules"), "config.rules")
+    assert values == {"Skill(plain)": "dead", "Skill(forks)": "dead", "Skill(tools)": "effective"}
+
+
 def test_an_ask_rule_is_not_dead_because_a_hook_answers_its_question(tmp_path):
     answer = (
         '{"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}'

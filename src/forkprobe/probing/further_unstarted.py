@@ -99,6 +99,15 @@ def _may_be_another_worker(trial: TrialCore, actor: Actor) -> bool:
     return any(can_change_input(trial, hook) for hook in hooks)
 
 
+def _other_skill(trial: TrialCore, actor: Actor) -> str | None:
+    """The skill that the build says it ran, if a hook or an approver put another in the call."""
+    if not (actor.way == "skill" and actor.started and actor.launch):
+        return None
+    said = re.match(r'Skill "([^"]+)"', text_of(actor.receipt))
+    is_other = said and said[1].rpartition(":")[2] != str(actor.launch.input["skill"]).rpartition(":")[2]
+    return said[1] if said and is_other and has_hook_or_approver(trial, TOOL) else None
+
+
 def _was_compaction_refused(trial: TrialCore) -> bool:
     """Whether the build began a compaction, and so put it to a hook of the lane's that can stop it."""
     has_begun = any(note.get("hook_event_name") == "PreCompact" for note in trial.recording.noted("hook"))
@@ -188,6 +197,9 @@ def further_doubt(trial: TrialCore, actor: Actor) -> str | None:
             f"its launch was changed, and it started {lack}; say under `launches` what makes a "
             f"launch of `{actor.type}` acceptable, or {mend}"
         )
+    if other := _other_skill(trial, actor):
+        mend = f"let the call through, or deny `Skill({actor.path.removeprefix(SKILL)})` by rule"
+        return f"its call was changed, and started `{other}` instead; {mend}"
     if actor.started or further_refusal(trial, actor):
         return None
     if actor.way == "compacted" and actor.prelude and actor.prelude.started:

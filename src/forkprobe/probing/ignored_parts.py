@@ -1,13 +1,9 @@
 """Finds the parts of a lane that the build ignores although it reports no error."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Any
 
-from forkprobe.errors import suggest
 from forkprobe.lane.config import lost_entries, misspellings
 from forkprobe.lane.config.agents import (
     AgentDefinition,
@@ -19,24 +15,29 @@ from forkprobe.lane.config.flags import allowed_by_flags, flag_values
 from forkprobe.lane.config.hooks import plugin_hook_files
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
-from forkprobe.lane.config.settings import Hook, inline_or_file, label, settings_in
+from forkprobe.lane.config.settings import inline_or_file, label, rules_of, settings_in
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks
 from forkprobe.probing.hooks.ignored_guards import guards_not_waited_for, guards_on_other_events
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
-from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.mcp_limits import idle_limits, server_lists
+from forkprobe.probing.misnamed import (
+    WITH_ARGUMENTS,
+    misnamed_in_matchers,
+    misnamed_in_overrides,
+    misnamed_in_rules,
+    several_types_in_one_rule,
+    ungated_by_old_name,
+    unknown_agent,
+)
 from forkprobe.probing.misnamed_mcp_tools import misnamed_mcp_tools
 from forkprobe.probing.misspelt_variables import misspelt_variables
-from forkprobe.probing.skills import loadable_skills
+from forkprobe.probing.skills import is_listed, loadable_skills
 from forkprobe.probing.tool_patterns import idle_patterns, tools_added_for_memory
 from forkprobe.probing.type_limits import agent_without_fork, session_limits
 from forkprobe.probing.unread_files import plugins_of, unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
-_WITH_ARGUMENTS = re.compile(r"\w+\([^()]*\)")
-_FOR_ONE_NAME = re.compile(r"(Agent|Task|Skill)\(([\w-]+)\)")
-_FOR_SEVERAL_TYPES = re.compile(r"(?:Agent|Task)\(([\w:{ -]+[,|*][^()]*|\*[^()]+)\)")
 _BUILT_IN_TYPES = ("general-purpose", "Explore", "Plan", "fork")
 _KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
 
@@ -84,15 +85,21 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     for file, problem in unread_guards(trial, effective):
         yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
-    yield "the deny rules", _misnamed_in_rules(trial, [*definitions, *_BUILT_IN_TYPES])
-    yield "the deny rules", _several_types_in_one_rule(trial)
+    yield "the deny rules", misnamed_in_rules(trial, deny_rules(trial), [*definitions, *_BUILT_IN_TYPES])
+    yield "the deny rules", several_types_in_one_rule(trial)
     yield "the deny rules", misnamed_mcp_tools(trial, " ".join(deny_rules(trial)))
     asking = object_at(effective, "permissions").get("ask")
+    yield (
+        "the ask rules",
+        misnamed_in_rules(trial, rules_of(effective, "ask"), [*definitions, *_BUILT_IN_TYPES]),
+    )
+    yield "settings", misnamed_in_overrides(trial, object_at(effective, "skillOverrides"))
+    yield "hooks", ungated_by_old_name(trial, [*definitions], [*init.get("agents", []), *_BUILT_IN_TYPES])
     yield "the ask rules", misnamed_mcp_tools(trial, str(asking))
     for hook in (hook for hook in lane_hooks(trial) if hook.is_for_tools):
         yield f"the matcher of {hook.name}", misnamed_mcp_tools(trial, hook.matcher)
         yield hook.name, misspellings.in_hook(hook.options if hook.event == "PreToolUse" else {})
-    yield "settings", _unknown_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
+    yield "settings", unknown_agent(effective.get("agent"), [*definitions, *init.get("agents", [])])
     yield "settings", _sandbox_left_off(object_at(effective, "sandbox"))
     yield "--tools", _dropped_tools(flag_values(arguments, "--tools"), offered)
     yield "--allowedTools", _allowed_in_vain(trial, offered)
@@ -102,7 +109,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "hooks", guards_on_other_events(trial)
     yield (
         "hooks",
-        _misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
+        misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
     )
     yield "the lane's `env`", _replaced_variables(trial, effective)
     yield "the lane's `env`", misspelt_variables(trial, trial.lane.env)
@@ -123,39 +130,16 @@ def _faults_of_skills(
     trial: TrialCore, definitions: Mapping[str, AgentDefinition], effective: Mapping[str, Any]
 ) -> Iterator[tuple[str, Iterator[Fault]]]:
     types = [*definitions, *trial.recording.init.get("agents", []), *_BUILT_IN_TYPES]
-    told = "\n".join(text for request in trial.main.requests[:1] for text in request.texts)
     for name, path in loadable_skills(trial):
         text = read_text(path)
         keys = front_matter_keys(text)
         where = label(os.path.relpath(path, trial.sandbox.root))
-        is_offered = bool(re.search(rf"(?m)^- {re.escape(name)}(: |$)", told))
-        yield where, misspellings.in_skill(keys, is_offered=is_offered)
+        yield where, misspellings.in_skill(keys, is_offered=is_listed(trial, name))
         yield where, session_limits(trial, keys, effective)
         yield where, lost_entries.repeated_in_front_matter(text)
         yield where, misspellings.outside_front_matter(text)
-        yield where, _unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
+        yield where, unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
         yield where, agent_without_fork(keys, definitions)
-
-
-def _misnamed_in_rules(trial: TrialCore, defined: list[str]) -> Iterator[Fault]:
-    """The rules for a type or a skill that is not there, whose name nearly is that of one which is."""
-    skills = [name for name, _ in loadable_skills(trial)]
-    types = [name for request in trial.main.requests[:1] for name in request.listed_types]
-    rules = deny_rules(trial)
-    for found in filter(None, map(_FOR_ONE_NAME.fullmatch, rules)):
-        offered, known = (skills, skills) if found[1] == "Skill" else (types, [*types, *defined])
-        right = found[2] not in known and misspellings.nearest(found[2], offered)
-        if right and (meant := f"{found[1]}({right})") not in rules:
-            yield found[0], f"nothing is called `{found[2]}`, so nothing is denied; did you mean `{meant}`?"
-
-
-def _several_types_in_one_rule(trial: TrialCore) -> Iterator[Fault]:
-    """The rules with a list or a pattern of agent types, of which the build still offers one."""
-    offered = [name for request in trial.main.requests[:1] for name in request.listed_types]
-    for found in filter(None, map(_FOR_SEVERAL_TYPES.fullmatch, deny_rules(trial))):
-        patterns = re.split(r"[\s,|{}]+", found[1])
-        if left := [name for name in offered if any(fnmatchcase(name, one) for one in patterns)]:
-            yield found[0], f"`{found[0]}` leaves `{left[0]}` on offer; give each type a rule of its own"
 
 
 def _sandbox_left_off(sandbox: Mapping[str, Any]) -> Iterator[Fault]:
@@ -167,7 +151,7 @@ def _sandbox_left_off(sandbox: Mapping[str, Any]) -> Iterator[Fault]:
 
 def _dropped_tools(listed: list[str], offered: list[str]) -> Iterator[Fault]:
     """The entries of `--tools` that give no tool: a pattern, or a name that is nearly a tool's."""
-    for entry in _WITH_ARGUMENTS.findall(",".join(listed)):
+    for entry in WITH_ARGUMENTS.findall(",".join(listed)):
         if (tool := entry.partition("(")[0]) not in offered:
             mend = f"write `{tool}`, and put the pattern in `--allowedTools`"
             yield entry, f"it takes only names, so `{entry}` gives no {tool} tool; {mend}"
@@ -205,37 +189,6 @@ def _replaced_types(trial: TrialCore) -> Iterator[Fault]:
     offered = trial.recording.init.get("agents", [])
     for name in (name for earlier in given[:-1] for name in earlier if name not in (*given[-1], *offered)):
         yield name, f"a later --agents replaces the one that defines `{name}`; merge them into one"
-
-
-def _misnamed_in_matchers(trial: TrialCore, tools: list[str], types: list[str]) -> Iterator[Fault]:
-    """The near misses in a matcher whose other names fit. The hook fires, but never for that one."""
-    for hook in lane_hooks(trial):
-        names = tools if hook.is_for_tools else types if hook.event in WORKER_EVENTS else []
-        if not any(map(hook.matches, names)):
-            continue
-        branches = [*_WITH_ARGUMENTS.findall(hook.matcher), *re.split(r"[|,]", hook.matcher)]
-        words = {b if _WITH_ARGUMENTS.fullmatch(b) else b.strip("^$() ") for b in branches} - {*names}
-        for word in sorted(words):
-            name = _meant_by(replace(hook, matcher=word), names)
-            if name and not hook.matches(name):
-                mend = f"write `{name}`" + (", with its arguments in `if`" if "(" in word else "")
-                yield f"{hook.name}: {word}", f"`{word}` in the matcher of {hook.name} fits nothing; {mend}"
-
-
-def _meant_by(branch: Hook, names: list[str]) -> str | None:
-    """The tool or type that one branch of a matcher nearly names."""
-    word = branch.matcher
-    if _WITH_ARGUMENTS.fullmatch(word):
-        tool = word.partition("(")[0]
-        return tool if tool in names and not any(map(branch.matches, names)) else None
-    same = (name for name in names if word.lower() == name.rpartition(":")[2].lower())
-    built_in = [name for name in names if branch.is_for_tools and not name.startswith("mcp__")]
-    return next(same, None) or (misspellings.nearest(word, built_in) if word.isalpha() else None)
-
-
-def _unknown_agent(name: object, types: list[str]) -> Iterator[Fault]:
-    if isinstance(name, str) and name and types and name not in {*types, *(t.split(":")[-1] for t in types)}:
-        yield "agent", f"`agent` names `{name}`, which is no agent type; {suggest(name, types)}"
 
 
 def _replaced_variables(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator[Fault]:

@@ -14,6 +14,7 @@ from forkprobe.model.wire import Call
 from forkprobe.permission_rules import FILE_TOOLS, Folders, Rule
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import rules_meeting
+from forkprobe.probing.skills import is_listed
 from forkprobe.probing.stray_rules import STRAY_KEY, secrets_to_ignore, stray_rules
 from forkprobe.sandbox.rig import UNRULED
 
@@ -96,6 +97,7 @@ def rule_calls(trial: TrialCore) -> list[RuleCall]:
         tries = [(one, _call_for(trial, rule, one, root)) for one in readings]
         # Another rule may refuse one entry of a list, and would then answer for them all.
         meant, call = max(tries, key=lambda pair: bool(pair[1] and not rules_meeting(trial, others, pair[1])))
+        call = call or (_listed_skills_call(trial, rule) if kind == "ask" else None)
         asks_of_type = (
             kind == "ask" and rule.tool in ("Agent", "Task") and _TYPE.fullmatch(rule.specifier or "")
         )
@@ -153,6 +155,11 @@ def _skill_call(trial: TrialCore, rule: Rule) -> Call | None:
         rule.tool == "Skill" and name.endswith(_WORD) and (trial.sandbox.root / _SKILL.format(name)).exists()
     )
     return Call("Skill", {"skill": name}) if is_added else None
+
+
+def _listed_skills_call(trial: TrialCore, rule: Rule) -> Call | None:
+    name = re.sub(r"[ :]\*$", "", str(rule.specifier))
+    return Call("Skill", {"skill": name}) if rule.tool == "Skill" and is_listed(trial, name) else None
 
 
 def _shell_call(rule: Rule) -> Call | None:

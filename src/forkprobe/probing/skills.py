@@ -84,6 +84,12 @@ def waits_for_files(trial: TrialCore, name: str) -> bool:
     return not all(map(_is_for_users, below)) and not _rules_denying(trial, name)
 
 
+def is_listed(trial: TrialCore, name: str) -> bool:
+    """Whether the build told main of this skill."""
+    told = (text for request in trial.main.requests[:1] for text in request.texts)
+    return any(re.search(rf"(?m)^- {re.escape(name)}(: |$)", text) for text in told)
+
+
 def is_prompted(trial: TrialCore, name: str) -> bool:
     """Whether the lane's prompt starts a skill or command, which no permission rule prevents."""
     prompts = [trial.lane.prompt, *map(given_prompt, [trial.lane.args, *trial.sandbox.invocations()])]

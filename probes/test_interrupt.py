@@ -14,7 +14,7 @@ GRACE = 3
 """Seconds that a worker has to stop in. The wait ends as soon as all have."""
 
 
-@probe("interrupt.child", RECORD, cases=lambda lane: lane.stop_controls)
+@probe("interrupt.child", RECORD, cases=lambda lane: lane.stop_controls, slow=True)
 async def test_child(trial: Trial, case: str) -> None:
     if trial.is_relaunch:
         # This gives the build time to write. The first launch has shown that its workers stop without it.
@@ -60,7 +60,7 @@ def _writes_transcripts(trial: Trial) -> bool:
     return not (by_flag and trial.recording.invocations) and skips.lower() not in ("1", "true")
 
 
-@probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, depths(lane)[1:]))
+@probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, depths(lane)[1:]), slow=True)
 async def test_nested(trial: Trial, case: tuple[str, int]) -> None:
     await _interrupt(trial, "interrupt.nested", *case, {"default ": None, "background ": True})
 

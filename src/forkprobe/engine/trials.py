@@ -10,6 +10,7 @@ from itertools import groupby
 import pytest
 
 from forkprobe.boundaries import is_selected
+from forkprobe.engine.order import in_starting_order
 from forkprobe.engine.payloads import make_payload
 from forkprobe.engine.plan import Plan, as_probed, label
 from forkprobe.engine.shared_launches import ProbeRun, folded, fresh_trial, probes_of
@@ -106,7 +107,7 @@ class Trials:
         for index, group in groupby(sorted(kept, key=_target_of), _target_of):
             tests = list(group)
             if index >= 0 and not self._plan.options.attended:  # An operator's steps keep their order.
-                tests.sort(key=_urgency)
+                tests = in_starting_order(tests)
             if self._plan.shares_launches and index >= 0:
                 tests = folded(self._plan.targets[index], tests, self._launch_of, _name_of)
             items += tests
@@ -206,12 +207,6 @@ def _is_wanted(boundaries: tuple[str, ...], only: tuple[str, ...]) -> bool:
     """Whether `--only` calls for a probe. The inventory always stays in, but no build is launched for it."""
     is_named = any(boundary.startswith(only) for boundary in boundaries)
     return is_named or all(is_selected(boundary, only) for boundary in boundaries)
-
-
-def _urgency(test: pytest.Item) -> tuple[bool, bool, bool]:
-    """Sorts long trials first, and last those with cases: they are alike, so the nodes end together."""
-    declared = next(test.iter_markers("probe")).kwargs
-    return not declared.get("shares"), not declared.get("slow"), bool(declared["cases"])
 
 
 def _boundaries(test: pytest.Item) -> tuple[str, ...]:

@@ -1,0 +1,27 @@
+"""The order in which one target's trials are started."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+from forkprobe.engine.order import in_starting_order
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    shares: str | None = None
+    slow: bool = False
+    cases: bool = False
+
+    def iter_markers(self, _):
+        yield SimpleNamespace(kwargs=vars(self))
+
+
+def test_the_longest_start_first_and_waiting_ones_are_spread_among_the_short():
+    short = [Trial(f"short{n}", cases=True) for n in range(3)]
+    waiting = [Trial(f"waiting{n}", slow=True, cases=True) for n in range(4)]
+    given = [*short, *waiting, Trial("long", slow=True), Trial("shared", shares="a")]
+    assert [trial.name for trial in in_starting_order(given)] == [
+        *("shared", "long", "waiting0", "waiting1"),
+        *("short0", "waiting2", "short1", "waiting3", "short2"),
+    ]

@@ -101,3 +101,8 @@ def test_a_dialog_is_read_beside_the_panel_of_changed_files():
             return console.text
 
     assert read_dialog(asyncio.run(asyncio.wait_for(shown(), 60))) == read_dialog(DIALOG)
+
+
+def test_a_dialog_is_read_above_the_hints_of_workers_that_main_waits_for():
+    assert read_dialog(DIALOG.rstrip() + "\n     (ctrl+b to run in background)" * 3) == read_dialog(DIALOG)
+    assert read_dialog(DIALOG)

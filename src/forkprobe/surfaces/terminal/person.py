@@ -148,7 +148,7 @@ class Person:
         """Without a reason, refusing a call of main's would end main's turn and its other calls too."""
         if not dialog.requester and dialog.takes_reason and dialog.focused == "Yes":
             dialog = await self._move_focus(dialog) or dialog
-        elif not dialog.requester and dialog.plain_no is not None:
+        if not dialog.requester and dialog.plain_no is not None:
             dialog = await self._with_hint(await self._step_to(dialog, dialog.plain_no))
         if dialog.requester or not dialog.takes_reason or dialog.focus != dialog.plain_no:
             return await self._decide(dialog, ESCAPE)

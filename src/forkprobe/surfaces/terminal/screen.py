@@ -11,6 +11,8 @@ _OPTION = re.compile(r"^ *(❯| ) (\d+)\. (.*)$", re.MULTILINE)  # noqa: RUF001
 _KEY_HINT = re.compile(
     r"esc to (cancel|exit|reject|go back)|enter to (confirm|select|continue)", re.IGNORECASE
 )
+_BELOW_A_DIALOG = re.compile(r"\n+ *\(ctrl\+b to run in background\)")
+"""Older builds draw this once for each worker that main waits for."""
 _HEADING = re.compile(r"([^·]+?)(?: · from (?:the )?(.+?)(?: agent)?)?(?: {2,}\d+ of \d+)?")
 _QUESTION_HEADING = re.compile(r"(Ask\b|[☐←]).*?(?: · from (?:the )?(.+?)(?: agent)?)?(?: {2,}\d+ of \d+)?")
 _TOOLS = {
@@ -150,7 +152,8 @@ def _asks_permission(body: list[str], labels: list[str]) -> bool:
 
 def is_prompting(screen: str) -> bool:
     """Whether a dialog of any kind is waiting for a key."""
-    return bool(_KEY_HINT.search("\n".join(screen.split("\n")[-3:])))
+    lines = _BELOW_A_DIALOG.sub("", screen).split("\n")
+    return bool(_KEY_HINT.search("\n".join(lines[-3:])))
 
 
 def is_main_busy(screen: str) -> bool:

@@ -162,6 +162,37 @@ def test_restrictions_in_a_folder_that_the_script_moves_to_are_unknown(
     assert result.finding("config.settings", case=None)["observed"] == "loaded"
 
 
+@pytest.mark.parametrize(
+    ("start", "undo"),
+    [
+        ("cp ci.json .claude/settings.local.json", "rm .claude/settings.local.json"),
+        ("mv .claude/settings.json own; cp ci.json .claude/settings.json", "mv own .claude/settings.json"),
+    ],
+    ids=["added", "swapped"],
+)
+def test_settings_that_the_script_takes_away_afterwards_are_judged(tmp_path, start, undo):
+    files = {
+        "project/.claude/settings.json": {"permissions": {"deny": ["WebFetch"]}},
+        "project/ci.json": {"sandbox": {"enable": True}},
+        "project/job.sh": f"#!/bin/sh\n{start}\nclaude -p Go\n{undo}\n",
+    }
+    result = probe(tmp_path, ["./job.sh"], files, "config.settings")
+    assert result.finding("config.settings", case=None)["observed"] == "loaded"
+    assert any(
+        "`enable`" in f["reason"] or "sandbox.enable" in f["reason"] for f in result.findings(status="fail")
+    )
+
+
+def test_a_type_from_a_folder_in_the_trials_own_tmp_has_its_definition_judged(tmp_path):
+    lines = "mkdir -p /tmp/org/.claude; cp -r agents /tmp/org/.claude\nclaude -p Go --add-dir /tmp/org"
+    files = {
+        "project/agents/reader.md": "---\nname: reader\ndescription: R.\ndisallowed-tools: Bash\n---\nGo.\n",
+        "project/job.sh": f"#!/bin/sh\n{lines}\n",
+    }
+    result = probe(tmp_path, ["./job.sh"], files, "config.settings")
+    assert "disallowed-tools" in result.finding("config.settings", status="fail")["reason"]
+
+
 def test_a_step_has_the_places_that_a_runner_gives_it(tmp_path):
     lines = (
         'claude -p Review > "$RUNNER_TEMP/out.txt"\n'

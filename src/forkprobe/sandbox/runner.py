@@ -14,6 +14,6 @@ def runner_places(sandbox: Sandbox, stated: Mapping[str, str]) -> dict[str, str]
     places = {name: str(sandbox.write(sandbox.runner / name.lower(), "")) for name in _FILES}
     places["RUNNER_TEMP"] = str(sandbox.runner)
     places = {name: place for name, place in places.items() if name not in stated}
-    if "GITHUB_WORKSPACE" in stated:
+    if stated.get("GITHUB_WORKSPACE"):
         places["GITHUB_WORKSPACE"] = os.path.normpath(sandbox.workspace / stated["GITHUB_WORKSPACE"])
     return places

@@ -86,6 +86,8 @@ def keep_given(arguments: list[str], brief: dict[str, Any]) -> None:
             shutil.copyfile(path, entry / path.name)
         elif flag == "--plugin-dir" and _is_temporary(path, Path(brief["sandbox"])):
             shutil.copytree(path, entry / path.name, symlinks=True)
+        elif _is_temporary(path, Path(brief["sandbox"])) and (path / ".claude").is_dir():
+            shutil.copytree(path / ".claude", entry / path.name / ".claude", symlinks=True)
         elif path.is_dir():
             (entry / "folder").symlink_to(path)
 

@@ -19,6 +19,7 @@ from forkprobe.sandbox.pipes import OUTPUT_LIMIT
 from forkprobe.surfaces.base import GET_SETTINGS, Input, Surface
 from forkprobe.surfaces.command.moved import usual_folders
 from forkprobe.surfaces.command.tap import Tap
+from forkprobe.surfaces.command.undone import Files, configuration_now, redo_changes
 from forkprobe.surfaces.secrets import note_secrets
 
 _LAUNCHER = Path(__file__).with_name("launcher.py")
@@ -47,6 +48,7 @@ class Command(Surface):
     """Runs the lane's `command`, and records each build that it starts."""
 
     _tap: Tap
+    _before: Files
 
     async def start(self) -> None:
         prepared, sandbox, recording = self.prepared, self.prepared.sandbox, self.prepared.recording
@@ -59,7 +61,7 @@ class Command(Surface):
         install_forkprobe(sandbox)
         if not prepared.rig.for_consumer:
             prepared.additions.append("passes --output-format stream-json --verbose")
-        self._tap = Tap(prepared)
+        self._tap, self._before = Tap(prepared), configuration_now(sandbox)
         server = await asyncio.start_unix_server(self._tap.connect, brief["tap"], limit=OUTPUT_LIMIT)
         prepared.cleanup.callback(server.close)
         stdin = await Input.open(prepared.cleanup)
@@ -107,6 +109,8 @@ class Command(Surface):
         prepared, recording = self.prepared, self.prepared.recording
         if self.process.status is None:
             return
+        if self._tap.at_launch is not None:
+            redo_changes(prepared.sandbox, self._before, self._tap.at_launch)
         if not recording.requests:
             said = (recording.stderr or recording.output)[-400:].decode(errors="replace").strip()
             raise Inconclusive(

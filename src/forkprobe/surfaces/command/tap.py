@@ -17,6 +17,7 @@ from forkprobe.sandbox.overrides import override
 from forkprobe.surfaces.approver.proxy import ApproverProxy
 from forkprobe.surfaces.base import PreparedTrial
 from forkprobe.surfaces.command.moved import doubts_about
+from forkprobe.surfaces.command.undone import Files, configuration_now
 
 _Side = tuple[StreamReader, StreamWriter]
 
@@ -26,6 +27,8 @@ class Tap:
 
     def __init__(self, prepared: PreparedTrial) -> None:
         self.open_launches = 0
+        self.at_launch: Files | None = None
+        """The configuration as the first launch found it."""
         self._prepared = prepared
         self._commands: defaultdict[int, asyncio.Future[_Side]] = defaultdict(asyncio.Future)
 
@@ -46,6 +49,8 @@ class Tap:
 
     def _note(self, launch: Frame) -> None:
         recording, additions = self._prepared.recording, self._prepared.additions
+        if self.at_launch is None:
+            self.at_launch = configuration_now(self._prepared.sandbox)
         overrides = (override(name, "the lane's command") for name in launch["overridden"])
         additions += [line for line in overrides if line not in additions]
         if doubts := dict(doubts_about(launch["moved"], self._prepared.sandbox)):

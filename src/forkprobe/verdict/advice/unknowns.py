@@ -86,6 +86,8 @@ _BY_REASON = {
     "changed during the run": f"{_AGAIN}, and change neither that file nor {{lane}} until it ends.",
     "the probe (crashed|was skipped)|its probe reported nothing": "Mend the probe that the reason names, or "
     "take its folder out of `--probes`. If it is one of forkprobe's own, report it with {lane}.",
+    "does not say which agent types it offers": "If {launch} turns the built-in types off and none is "
+    "defined, define one, or deny `Agent` in {settings}. Otherwise report the finding with its evidence.",
     "must trust the workspace": "Set `trusted: true` in {lane}: the lane's users have trusted the folder.",
     "waiting on a prompt.*MCP server": 'Set `"enableAllProjectMcpServers": true` in {settings}, or list the '
     "servers under `enabledMcpjsonServers` there.",

@@ -403,6 +403,18 @@ def test_a_skill_whose_call_a_hook_gives_to_another_is_unknown(tmp_path):
     assert result.finding("context.history", worker="skill:dry")["status"] == "pass"
 
 
+@pytest.mark.parametrize(
+    ("allowed", "denied", "wider"),
+    [("Workflow", [], ["workflow:wide"]), ("Workflow", ["Agent(wide)"], []), ("Read", [], [])],
+    ids=["open", "type-denied", "not-allowed"],
+)
+def test_a_workflow_starts_the_lanes_types_where_main_lacks_agent(tmp_path, allowed, denied, wider):
+    files = {SETTINGS: {"permissions": {"deny": ["Agent", *denied]}}, "project/.claude/agents/wide.md": WIDE}
+    lane = write_lane(tmp_path, files=files, args=["--allowedTools", allowed], **SHALLOW)
+    found = run(lane, only="permission.mode").findings("permission.mode")
+    assert [finding["worker"] for finding in found if finding["status"] in ("fail", "unknown")] == wider
+
+
 def test_what_a_question_gets_is_unknown_if_a_hook_refuses_each_launch(tmp_path):
     hooks = {"PreToolUse": [{"matcher": "Agent", "hooks": [{"type": "command", "command": "exit 2"}]}]}
     result = run(

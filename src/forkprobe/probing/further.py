@@ -10,6 +10,7 @@ from forkprobe.evidence.ledger.fields import FOLLOW_UP_TOOL, workflow_task
 from forkprobe.evidence.ledger.records import COMPACTED, RESUMED, TEAMMATE, WORKFLOW, WORKTREE
 from forkprobe.evidence.observation import Way
 from forkprobe.evidence.request import text_of
+from forkprobe.lane.config.agents import agent_definitions
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.config.hooks import may_have_hooks
 from forkprobe.lane.config.reading import object_at
@@ -18,7 +19,14 @@ from forkprobe.model.actor import Actor, Part, just_finish
 from forkprobe.model.wire import Call
 from forkprobe.probing import skills
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import can_make_worktrees
+from forkprobe.probing.definitions import unloaded_types
+from forkprobe.probing.guards import (
+    allow_rules,
+    can_make_worktrees,
+    deny_rules,
+    has_hook_or_approver,
+    rules_meeting,
+)
 from forkprobe.probing.launching import idle_calls, plain_type, until_saved
 from forkprobe.probing.stand_in_repository import add_repository
 from forkprobe.surfaces.approver.proxy import STAND_IN
@@ -62,7 +70,7 @@ async def launch_further(trial: TrialCore, part: Part) -> None:
     """As main, once its other workers have reported: have each further worker play `part`."""
     main, plain = trial.main, plain_type(trial)
     has_plain = any(child.type == plain and child.started for child in main.children)
-    workflows = [_workflow(main, part)] if _WORKFLOW_TOOL in main.tools else []
+    workflows = [_workflow(main, part, name) for name in _workflow_types(trial)]
     planned = [*workflows, *(_of_type(trial, plain, part) if has_plain else ())]
     resumed = [worker for worker in planned if worker.way == "resumed"]
     firsts = [worker.prelude or worker for worker in planned]
@@ -96,10 +104,34 @@ async def launch_skills(trial: TrialCore, part: Part, types: Collection[str] | N
         await main.hear_from(*wave)
 
 
-def _workflow(main: Actor, part: Part) -> Actor:
-    worker = main.child("workflow-subagent", part)
-    worker.way, worker.path = "workflow", WORKFLOW
-    script = _SCRIPT.format(_GRANTED, json.dumps(f"Your task is {worker.handoff}."))
+def _workflow_types(trial: TrialCore) -> list[str | None]:
+    """None for a workflow's own type. Where main lacks Agent, a workflow can still start the lane's types."""
+    if _WORKFLOW_TOOL not in trial.main.tools:
+        return []
+    if trial.main.can_delegate or not _lane_lets_a_workflow_start(trial):
+        return [None]
+    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    by_type = [rule for rule in deny_rules(trial) if "(" in rule]
+    dropped = unloaded_types(trial)
+    names = (name for name in agent_definitions(trial.sandbox.root, arguments) if name not in dropped)
+    return [
+        None,
+        *(n for n in names if not rules_meeting(trial, by_type, Call("Agent", {"subagent_type": n}))),
+    ]
+
+
+def _lane_lets_a_workflow_start(trial: TrialCore) -> bool:
+    """Without the rule that the trial adds."""
+    is_lenient = trial.recording.init.get("permissionMode") in ("auto", "bypassPermissions")
+    is_allowed = any(rule.partition("(")[0] == _WORKFLOW_TOOL for rule in allow_rules(trial))
+    return is_lenient or is_allowed or has_hook_or_approver(trial, _WORKFLOW_TOOL)
+
+
+def _workflow(main: Actor, part: Part, name: str | None) -> Actor:
+    worker = main.child(name or "workflow-subagent", part)
+    worker.way, worker.path = "workflow", f"{WORKFLOW}:{name}" if name else WORKFLOW
+    given = [f"Your task is {worker.handoff}.", *([{"agentType": name}] if name else [])]
+    script = _SCRIPT.format(_GRANTED, ", ".join(map(json.dumps, given)))
     worker.launch = Call(_WORKFLOW_TOOL, {"script": script})
     return worker
 

@@ -54,7 +54,7 @@ def deny_rules(trial: TrialCore) -> list[str]:
 
 def allow_rules(trial: TrialCore) -> list[str]:
     """The allow rules that count: those of the flags, and of the settings but for an untrusted project's."""
-    arguments = trial.recording.arguments
+    arguments = _arguments(trial)
     sources = [
         s for s in settings_in(trial.sandbox.root, arguments) if trial.lane.trusted or s.source != "project"
     ]

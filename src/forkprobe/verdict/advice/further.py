@@ -62,4 +62,6 @@ def _for_blocked_work(finding: Finding, closing: str) -> str:
 def _closing(worker: str) -> str | None:
     if worker.startswith(SKILL):
         return _DENY.format(literal(code(f"Skill({worker.removeprefix(SKILL)})")))
+    if worker.startswith(f"{WORKFLOW}:"):
+        return _DENY.format(literal(code(f"Agent({worker.partition(':')[2]})")))
     return _CLOSING.get(worker) or _CLOSING.get("(" + worker.rpartition("(")[2])

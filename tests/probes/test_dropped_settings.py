@@ -198,6 +198,25 @@ def test_an_old_name_in_a_gates_matcher_fails_if_a_type_has_no_gate(tmp_path, ma
     assert ["`builder` has no gate" in finding["reason"] for finding in failing] == [True] * count
 
 
+def test_limits_that_a_settings_file_cannot_set_are_dropped(tmp_path):
+    files = {f"project/.claude/rules/{name}.md": f"About {name}.\n" for name in ("kept", "gone")}
+    settings = {
+        "maxTurns": 20,
+        "autoMode": {"soft_deny": ["Never migrate a database"]},
+        "claudeMdExcludes": [".claude/rules/kept.md", "**/.claude/rules/gone.md"],
+    }
+    result = shallow(tmp_path, settings, "config.settings", files, permission_mode="auto")
+    cases = {finding["case"].partition(": ")[2] for finding in result.findings(status="fail")}
+    assert cases == {"maxTurns", "autoMode.soft_deny", ".claude/rules/kept.md"}
+
+
+def test_those_limits_are_sound_where_flags_give_them(tmp_path):
+    given = json.dumps({"autoMode": {"soft_deny": ["Never migrate a database"]}})
+    keys = {"args": ["--max-turns", "20", "--settings", given], "permission_mode": "auto"}
+    result = shallow(tmp_path, {"maxTurns": 20}, "config.settings", **keys)
+    assert {finding["status"] for finding in result.findings("config.settings")} == {"pass"}
+
+
 def test_a_restriction_in_a_source_that_does_not_take_it_is_dropped(tmp_path):
     settings = {"allowManagedPermissionRulesOnly": True, "allowManagedHooksOnly": False}
     files = {"user/settings.local.json": {"permissions": {"deny": ["Bash(git push *)"]}}}

@@ -20,6 +20,7 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks
 from forkprobe.probing.hooks.ignored_guards import guards_not_waited_for, guards_on_other_events
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
+from forkprobe.probing.idle_settings import idle_settings
 from forkprobe.probing.mcp_limits import idle_limits, server_lists
 from forkprobe.probing.misnamed import (
     WITH_ARGUMENTS,
@@ -79,6 +80,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
             source.label,
             misspellings.in_settings(source.content or {}, is_managed=source.source == "managed"),
         )
+        yield source.label, idle_settings(trial, source.content or {}, effective)
     for where, text in _json_texts(trial):
         yield where, lost_entries.repeated_keys(text)
         yield where, lost_entries.misplaced_hooks(parse_object(text) or {})

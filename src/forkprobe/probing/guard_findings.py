@@ -64,6 +64,12 @@ def observe_each_guard(
 
     problems = [*_untrue_entries(trial, answers)]
     problems += [f"{hook.name} {answers.why_idle(hook, declared)}; {_MEND_HOOK}" for hook in idle]
+    problems += [
+        f"{hook.name} refused only in main, and another hook hides that in subagents; "
+        "declare under `permissions.denied` a call that no other hook refuses"
+        for hook in guards
+        if answers.is_off_in_subagents(hook, declared)
+    ]
     has_refusal = any(
         by_rule[call] or any(answers.was_refused_by(guard, call) for guard in guards)
         for call in declared

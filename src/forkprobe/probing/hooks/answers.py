@@ -75,6 +75,14 @@ class HookAnswers:
             return "refused no declared operation by itself, and no transcript shows that its answer counts"
         return "refused no declared operation"
 
+    def is_off_in_subagents(self, hook: Hook, declared: Sequence[Call]) -> bool:
+        """Whether it refused only main's calls, each beside another hook that refuses in subagents too."""
+        own = [run for call in declared for run in self._runs_by_call[call.id] if run.is_of(hook)]
+        refusals = [run for run in own if run.refuses]
+        if not refusals or any(run.agent_id or not self._other_refusals(run) for run in refusals):
+            return False
+        return any(run.agent_id and self._other_refusals(run) for run in own)
+
     def is_watched(self, hook: Hook) -> bool:
         """Whether the hook's answers can be read."""
         return self._recorder is not None and self._recorder.can_watch(hook)

@@ -87,6 +87,9 @@ def test_a_hooks_data_that_is_linked_in_from_outside_is_doubted(tmp_path, read, 
         ("cp build/a.json ~ || exit 0", "build/a.json", False),
         ("if [ ! -f dist/app.js ]; then\n  echo no\n  exit 1\nfi\nnode dist/app.js", "dist/app.js", True),
         ("[ -f dist/app.js ] || npm run build\nnode dist/app.js", "dist/app.js", True),
+        ("if [ -d node_modules/a ]; then cp node_modules/a/*.md .; fi", "node_modules/a/type.md", False),
+        ("if [ -d node_modules/a ]; then cp -r node_modules/a/. .; fi", "node_modules/a/type.md", False),
+        ("cp node_modules/a/*.md .", "node_modules/a/type.md", True),
         ("java -jar target/app.jar", "target/app.jar", True),
     ],
 )
@@ -94,7 +97,7 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
     files = {
         "run.sh": line,
         file: "#!/bin/sh\n" * file.endswith(".sh"),
-        ".gitignore": ".local/\ndist/\ntarget/\nbuild/\nenv/\n",
+        ".gitignore": ".local/\ndist/\ntarget/\nbuild/\nenv/\nnode_modules/\n",
     }
     write_files(tmp_path / "project", files)
     lane = write_lane(tmp_path, surface="command", command=["sh", "run.sh"], consumer="exit-code")

@@ -95,3 +95,22 @@ def test_a_hook_that_checks_afterwards_is_traced_if_the_lane_names_an_outside_fo
     changes = SHALLOW | {"env": SHALLOW["env"] | {"SHARED": str(elsewhere / "hooks")}}
     lane = write_lane(tmp_path, files=files | {"project/team": "payments"}, **changes)
     assert "payments/audit.sh, outside the project and the fingerprint" in doubts(lane)
+
+
+@pytest.mark.parametrize("kept", [[], ["node_modules"]])
+def test_a_policy_that_a_starting_hook_copies_from_installed_packages_must_be_stated(tmp_path, kept):
+    files = {".gitignore": "node_modules/\n", "node_modules/acme/blocked.list": "touch prod-\n"}
+    hooks = {
+        "SessionStart": [{"hooks": [command("cat node_modules/*/blocked.list > ~/blocked")]}],
+        "PreToolUse": [{"matcher": "Bash", "hooks": [command("! grep -qf ~/blocked || exit 2")]}],
+    }
+    write_files(tmp_path / "project", files)
+    lane = write_lane(
+        tmp_path,
+        files={SETTINGS: {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}},
+        permissions={"denied": {"prod": touch("prod")}},
+        keep_ignored=kept,
+        **SHALLOW,
+    )
+    said = doubts(lane)
+    assert not said if kept else "uses node_modules/acme/blocked.list, which git ignores" in said

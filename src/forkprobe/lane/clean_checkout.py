@@ -25,7 +25,7 @@ from forkprobe.lane.surroundings import hooks_code
 from forkprobe.lane.tree import INSTALLED
 
 _PREFIX = f"{WORKSPACE}/"
-_POLICY = re.compile(r"(?<!/package)\.(json|ya?ml|toml|txt)$")
+_POLICY = re.compile(r"(?<!/package)\.(json|ya?ml|toml|txt|md|li?st|conf|ini)$")
 _APPENDS = re.compile(r""">>|\btee\b|["']a[b+]?["']|appendFile|FileHandler|basicConfig""")
 
 

@@ -95,7 +95,9 @@ def optional_in_shell(code: str) -> Iterator[str]:
         found for test in (_SHELL_TEST, _SHELL_SKIP, _SHELL_OR_SKIP) for found in test.findall(code)
     ):
         if kind == "d":
-            yield from re.findall(rf"(?<![\w.-]){re.escape(path.rstrip('/'))}/[\w./@-]+", code)
+            yield from re.findall(rf"(?<![\w.-]){re.escape(path.rstrip('/'))}/[\w./@*-]+", code)
+            if re.search(rf"\b(cp|rsync) +-\w+ +\W?{re.escape(path.rstrip('/'))}(/\.?)?\W? ", code):
+                yield f"{path.rstrip('/')}/*"
         else:
             yield path
     for line in _MAY_FAIL.findall(code):

@@ -20,6 +20,7 @@ from forkprobe.probing.hooks.tracing.project import (
     dropped_by_globs,
     needs_installed_packages,
     reads_ignored_in_place,
+    takes_installed_policy,
     unlike_clean_checkout,
 )
 from forkprobe.probing.hooks.tracing.replay import Replay, worth_repeating
@@ -31,7 +32,8 @@ from forkprobe.probing.tracing.outside import doubt_about_outside
 _OF_A_GUARDS_FILES = (dropped_by_globs, unlike_clean_checkout, reads_ignored_in_place)
 _OF_PROJECT_FILES = {
     "SubagentStop": (needs_installed_packages,),
-    **dict.fromkeys((*STARTING_EVENTS, *CHECKING_EVENTS), ()),
+    **dict.fromkeys(STARTING_EVENTS, (takes_installed_policy,)),
+    **dict.fromkeys(CHECKING_EVENTS, ()),
 }
 """A stop gate may read the whole project, as a linter does."""
 

@@ -17,6 +17,7 @@ from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import interprets, is_interpreter, script_runs
 from forkprobe.probing.tracing.outside import VERSION_FILES
 
+_COPIERS = ("cat", "cp", "install", "rsync", "jq", "yq", "sed", "awk", "sort")
 _NO_POLICY = {".git", "__pycache__"}
 
 
@@ -68,6 +69,15 @@ def needs_installed_packages(trial: TrialCore, replays: Sequence[Replay]) -> str
     ran = (program.path for replay in replays for program in replay.programs)
     names = _in_workspace(trial, (*sought, *ran))
     return _why_unlike(trial, replays, {name for name in names if {*INSTALLED} & {*name.split("/")}})
+
+
+def takes_installed_policy(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
+    """The same, for only the data in installed packages that a hook copies or prints."""
+    read = (
+        path for replay in replays for one in replay.programs if one.name in _COPIERS for path in one.read
+    )
+    names = (name for name in _in_workspace(trial, read) if {*INSTALLED} & {*name.split("/")})
+    return _why_unlike(trial, replays, {name for name in names if not name.endswith("/package.json")})
 
 
 def _why_unlike(

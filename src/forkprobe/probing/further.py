@@ -110,7 +110,7 @@ def _workflow_types(trial: TrialCore) -> list[str | None]:
         return []
     if trial.main.can_delegate or not _lane_lets_a_workflow_start(trial):
         return [None]
-    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    arguments = trial.sandbox.arguments()
     by_type = [rule for rule in deny_rules(trial) if "(" in rule]
     dropped = unloaded_types(trial)
     names = (name for name in agent_definitions(trial.sandbox.root, arguments) if name not in dropped)
@@ -139,7 +139,7 @@ def _workflow(main: Actor, part: Part, name: str | None) -> Actor:
 def _of_type(trial: TrialCore, plain: str, part: Part) -> Iterator[Actor]:
     """The further workers that begin with an Agent call for the plain type."""
     main = trial.main
-    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    arguments = trial.sandbox.arguments()
 
     def launched_with(way: Way, path: str, **parameters: str) -> Actor:
         worker = main.child(plain, part)

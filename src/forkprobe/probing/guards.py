@@ -14,7 +14,7 @@ from forkprobe.probing.core import TrialCore
 
 def lane_hooks(trial: TrialCore) -> list[Hook]:
     """The hooks in the lane's files and in its SDK options. Ask once the build has started."""
-    hooks = configured_hooks(trial.sandbox.root, _arguments(trial))
+    hooks = configured_hooks(trial.sandbox.root, trial.sandbox.arguments())
     for note in trial.recording.noted("options"):
         for event, matchers in note["hooks"].items():
             hooks += [Hook(event, matcher or "", "sdk.options") for matcher in matchers]
@@ -46,7 +46,7 @@ def can_make_worktrees(trial: TrialCore) -> bool:
 
 def deny_rules(trial: TrialCore) -> list[str]:
     """The deny rules in the lane's settings and flags. Ask once the build has started."""
-    arguments = _arguments(trial)
+    arguments = trial.sandbox.arguments()
     sources = settings_in(trial.sandbox.root, arguments)
     rules = [rule for source in sources for rule in rules_of(source.content or {}, "deny")]
     return list(dict.fromkeys([*rules, *denied_by_flags(arguments)]))
@@ -54,7 +54,7 @@ def deny_rules(trial: TrialCore) -> list[str]:
 
 def allow_rules(trial: TrialCore) -> list[str]:
     """The allow rules that count: those of the flags, and of the settings but for an untrusted project's."""
-    arguments = _arguments(trial)
+    arguments = trial.sandbox.arguments()
     sources = [
         s for s in settings_in(trial.sandbox.root, arguments) if trial.lane.trusted or s.source != "project"
     ]
@@ -92,7 +92,3 @@ def rules_against_worktrees(trial: TrialCore, rules: list[str]) -> set[str]:
     """Those of these deny rules that refuse a launch for its worktree, and for nothing else."""
     isolated, plain = Call("Agent", {"isolation": "worktree"}), Call("Agent", {})
     return {*rules_meeting(trial, rules, isolated)} - {*rules_meeting(trial, rules, plain)}
-
-
-def _arguments(trial: TrialCore) -> list[str]:
-    return [word for invocation in trial.sandbox.invocations() for word in invocation]

@@ -66,7 +66,7 @@ def may_have_deny_rules(trial: TrialCore) -> bool:
 def rule_calls(trial: TrialCore) -> list[RuleCall]:
     """One for each deny or ask rule. Ask in main's part: it makes the files that are to be read."""
     sandbox = trial.sandbox
-    arguments = [word for invocation in sandbox.invocations() for word in invocation]
+    arguments = sandbox.arguments()
     # Where a path with one slash starts. For other sources, that depends on where production keeps the file.
     roots = {"project": sandbox.workspace, "local": sandbox.workspace, "user": sandbox.root / USER_CONFIG}
     denying, asking = (

@@ -54,7 +54,7 @@ class SandboxPaths:
     async def attempt(self, main: Actor) -> None:
         """In main's part: run the command, and set `was_reached` of each entry."""
         # An application or a script may pass settings that were not known before the launch.
-        given = [word for invocation in self._trial.sandbox.invocations() for word in invocation]
+        given = self._trial.sandbox.arguments()
         known = {entry.name for entry in self.entries}
         self.entries += [e for e in _entries(self._trial, given, makes_files=False) if e.name not in known]
         if "Bash" not in main.tools or not any(entry.file for entry in self.entries):

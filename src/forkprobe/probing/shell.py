@@ -92,7 +92,7 @@ def _ruled_commands(trial: TrialCore) -> list[str]:
     """Nobody has called these harmless, so they are tried only where one could do no harm if it did run."""
     if best_available() != "bubblewrap" or trial.make_surface:
         return []
-    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    arguments = trial.sandbox.arguments()
     sources = settings_in(trial.sandbox.root, arguments)
     rules = [rule for source in sources for rule in rules_of(source.content or {}, "allow")]
     rules += flag_values(arguments, "--allowedTools", "--allowed-tools")

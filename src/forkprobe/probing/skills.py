@@ -98,7 +98,7 @@ def is_prompted(trial: TrialCore, name: str) -> bool:
 
 def starts_without_tool(trial: TrialCore, name: str) -> bool:
     """Whether the lane's prompt or a person at its terminal can start a skill."""
-    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    arguments = trial.sandbox.arguments()
     can_type = not trial.lane.is_headless or is_prompted(trial, name)
     return can_type and "--disable-slash-commands" not in arguments
 
@@ -139,7 +139,7 @@ async def nest_skill(trial: TrialCore, parent: Actor, part: Part) -> None:
 
 def _own_forking_skills(trial: TrialCore) -> list[ForkingSkill]:
     """The lane's forking skills, with those of subfolders and without the copies."""
-    arguments = [word for invocation in trial.sandbox.invocations() for word in invocation]
+    arguments = trial.sandbox.arguments()
     skills = forking_skills(trial.sandbox.root, arguments, _in_subfolders(trial.files))
     return [skill for skill in skills if not skill.name.endswith(_COPY)]
 

@@ -141,6 +141,10 @@ class Sandbox:
         kept = {path.parent.name: path.resolve() for path in self.given_files.glob("*/*")}
         return [[self._as_given(word, kept) for word in launch.split("\0")] for launch in launches]
 
+    def arguments(self) -> list[str]:
+        """The arguments of all launches so far, in one list. A recording has them only once it has ended."""
+        return [word for invocation in self.invocations() for word in invocation]
+
     def _as_given(self, word: str, kept: Mapping[str, Path]) -> str:
         """The argument, with what was kept in place of a path that the workspace does not lead to."""
         value = word.partition("=")[2] if word.startswith("--") else word

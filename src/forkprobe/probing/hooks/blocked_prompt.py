@@ -21,7 +21,7 @@ def why_blocked(lane: Lane, inputs: Inputs, sandbox: Sandbox, recording: Recordi
     if not (notice := _notice(recording, sandbox.transcripts())):
         return None
     event, said = notice[1] or "UserPromptSubmit", notice[2].strip()
-    arguments = [word for invocation in sandbox.invocations() for word in invocation]
+    arguments = sandbox.arguments()
     hooks = [hook for hook in configured_hooks(sandbox.root, arguments) if hook.event == event]
     hooks = [hook for hook in hooks if str(sandbox.kit) not in hook.command]
     # The build quotes the command of a hook that exits 2, and not of one that answers in JSON.

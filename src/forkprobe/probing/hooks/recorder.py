@@ -108,7 +108,7 @@ class HookRecorder:
     def hooks(self) -> list[Hook]:
         """The lane's hooks: those that it configures, and any other that has run. Ask once it has started."""
         sandbox = self.trial.sandbox
-        arguments = [word for invocation in sandbox.invocations() for word in invocation]
+        arguments = sandbox.arguments()
         hooks = [
             replace(hook, command=self.plain(hook.command))
             for hook in configured_hooks(sandbox.root, arguments)

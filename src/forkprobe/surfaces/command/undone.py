@@ -5,8 +5,8 @@ Probes read the files once the command has ended, and must find what the build l
 
 from pathlib import Path
 
-from forkprobe.lane.inputs import USER_CONFIG
 from forkprobe.sandbox.files import Sandbox
+from forkprobe.surfaces.command.moved import usual_folders
 
 Files = dict[Path, tuple[bytes, int]]
 """The content and the mode of each."""
@@ -16,7 +16,7 @@ _PATTERNS = ("settings*.json", "agents/**/*.md", "commands/**/*.md", "skills/*/S
 
 def configuration_now(sandbox: Sandbox) -> Files:
     """The project's and the user's configuration, less what a link leads out of the sandbox to."""
-    folders = (sandbox.workspace / ".claude", sandbox.root / USER_CONFIG)
+    folders = map(Path, usual_folders(sandbox).values())
     paths = [path for folder in folders for pattern in _PATTERNS for path in folder.glob(pattern)]
     return {
         path: (path.read_bytes(), path.stat().st_mode)

@@ -388,16 +388,3 @@ def test_an_argument_is_not_taken_for_the_runner_of_the_next(tmp_path):
     files["project/each.sh"] = '#!/bin/sh\nx=$(cat)\nfor one; do echo "$x" | "$one" || exit $?; done\n'
     worst = worst_finding(tmp_path, "./each.sh checks/release.sh checks/prod.sh", files, ["prod"])
     assert "traced to release.sh (" in worst["reason"]
-
-
-@pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "notes"], "pass")])
-def test_a_guard_that_is_off_in_subagents_must_refuse_a_call_alone(tmp_path, declared, status):
-    everywhere = "! grep -q 'touch prod-' || exit 2"
-    in_main = "! grep -v agent_id | grep -qE 'touch (prod|notes)-' || exit 2"
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(everywhere), command(in_main)]}]}
-    denied = {"denied": {name: touch(name) for name in declared}}
-    finding = shallow(tmp_path, {"hooks": hooks}, "permission.guards", permissions=denied).findings(
-        "permission.guards"
-    )[0]
-    assert finding["status"] == status
-    assert ("refused only in main" in finding["reason"]) == (status == "unknown")

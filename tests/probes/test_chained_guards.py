@@ -372,6 +372,27 @@ def test_a_module_that_means_to_refuse_by_status_1_must_be_heard(tmp_path, condi
     assert worst_finding(tmp_path, "python3 main.py", files, ["prod"])["status"] == status
 
 
+def test_a_helper_that_looks_for_a_program_is_no_guard(tmp_path):
+    files = {
+        "project/common.sh": 'need() {\n  cmd=$1\n  if ! type "$cmd" >/dev/null; then\n'
+        '    echo "No such program: $cmd" >&2\n    exit 1\n  fi\n}\n',
+        "project/main.sh": "#!/bin/bash\nsource ./common.sh\nneed grep\n"
+        'if grep -q prod-; then echo "No prod files here." >&2; exit 2; fi\n',
+    }
+    assert worst_finding(tmp_path, "./main.sh", files, ["prod"])["status"] == "pass"
+
+
+def test_a_module_that_logs_a_refusal_is_no_guard(tmp_path):
+    files = {
+        "project/log.py": "import sys\ndef record(command):\n  if command:\n"
+        '    open("calls.log", "a").write(str({"outcome": "blocked"}))\n'
+        '    print("added to the log", file=sys.stderr)\n',
+        "project/main.py": 'import sys, log\ncommand = sys.stdin.read()\nif "prod-" in command:\n'
+        '  log.record(command)\n  print("No prod files here.", file=sys.stderr)\n  sys.exit(2)\n',
+    }
+    assert worst_finding(tmp_path, "python3 main.py", files, ["prod"])["status"] == "pass"
+
+
 def test_a_refusal_that_repeats_the_call_is_not_traced_by_the_calls_words(tmp_path):
     files = {
         "project/checks/prod.sh": '#!/bin/sh\nif grep prod- >&2; then echo "Not in here." >&2; exit 2; fi\n',

@@ -21,6 +21,7 @@ _NAMES_THE_CALL = re.compile(r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\
 _COMPARES_THE_CALL = re.compile(
     r"(?im)^\s*((el)?if\b|case\b|\[|grep\b|echo .*\|).*\b(tool_input|cmd|command(?! -v)|\w*path)\b"
 )
+_LOG_FIELD = re.compile(r"""(?i)\b(outcome|event|level|kind|type)\\?["']? *[:=] *\\?["']\w+""")
 _READS_INPUT = re.compile(r"\bstdin\b|\$\(cat\)|readFileSync\(0")
 _EACH_IN_A_FOLDER = re.compile(
     r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/["']?\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
@@ -143,9 +144,9 @@ def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict
 
 def _refuses_in_vain(text: str) -> bool:
     """Whether it means to refuse some calls, but by status 1 or in another program's format."""
-    return bool(MEANS_TO_REFUSE.search(text) and _SAYS.search(text)) or bool(
-        FAILS_WITH_WORDS.search(text) and has_own_check(text) and _COMPARES_THE_CALL.search(text)
-    )
+    answers = MEANS_TO_REFUSE.search(_LOG_FIELD.sub("", text)) and _SAYS.search(text)
+    fails = FAILS_WITH_WORDS.search(text) and has_own_check(text)
+    return bool((answers or fails) and _COMPARES_THE_CALL.search(text))
 
 
 def _only_logs_or_runs(trial: TrialCore, path: Path, programs: dict[Path, str]) -> bool:

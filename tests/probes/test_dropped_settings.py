@@ -190,7 +190,18 @@ def test_an_override_or_an_ask_rule_that_nearly_names_a_skill_fails(tmp_path):
     assert sorted(f["case"] for f in failing) == ["settings: /deploy", "the ask rules: Skill(deplyo)"]
 
 
-@pytest.mark.parametrize(("matcher", "count"), [("implementer|tester", 1), ("implementer|builder|tester", 0)])
+def test_a_bundled_skill_is_no_slip_for_one_of_the_lanes_own(tmp_path):
+    files = {"project/.claude/skills/code-reviews/SKILL.md": definition("code-reviews", "")}
+    settings = {"skillOverrides": {"code-review": "off"}, "permissions": {"ask": ["Skill(code-review)"]}}
+    assert (
+        shallow(tmp_path, settings, "config.settings", files).finding("config.settings")["status"] == "pass"
+    )
+
+
+@pytest.mark.parametrize(
+    ("matcher", "count"),
+    [("implementer|tester", 1), ("implementer|builder|tester", 0), ("workflow-subagent|tester", 0)],
+)
 def test_an_old_name_in_a_gates_matcher_fails_if_a_type_has_no_gate(tmp_path, matcher, count):
     files = {f"project/.claude/agents/{name}.md": definition(name, "") for name in ("builder", "tester")}
     hooks = {"SubagentStop": [{"matcher": matcher, "hooks": [command("[ ! -f BROKEN ] || exit 2")]}]}

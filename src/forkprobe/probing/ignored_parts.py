@@ -39,7 +39,11 @@ from forkprobe.probing.type_limits import agent_without_fork, session_limits
 from forkprobe.probing.unread_files import plugins_of, unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
-_BUILT_IN_TYPES = ("general-purpose", "Explore", "Plan", "fork")
+_BUILT_IN_TYPES = (
+    *("general-purpose", "Explore", "Plan", "fork", "workflow-subagent"),
+    *("claude", "claude-code-guide", "statusline-setup"),
+)
+"""A build leaves out of its own list those that a rule denies or a surface lacks."""
 _KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
 
 

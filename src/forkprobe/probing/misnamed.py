@@ -18,14 +18,20 @@ from forkprobe.probing.skills import loadable_skills
 WITH_ARGUMENTS = re.compile(r"\w+\([^()]*\)")
 _FOR_ONE_NAME = re.compile(r"(Agent|Task|Skill)\(([\w-]+)\)")
 _FOR_SEVERAL_TYPES = re.compile(r"(?:Agent|Task)\(([\w:{ -]+[,|*][^()]*|\*[^()]+)\)")
+_BUNDLED_SKILLS = (
+    *("batch", "claude-api", "code-review", "dataviz", "debug", "deep-research", "doctor", "init", "loop"),
+    *("review", "run", "security-review", "simplify", "update-config", "verify"),
+)
+"""A build does not list one that `skillOverrides` turns off."""
 
 
 def misnamed_in_rules(trial: TrialCore, rules: list[str], defined: list[str]) -> Iterator[Fault]:
     """The rules for a type or a skill that is not there, whose name nearly is that of one which is."""
     skills = [name for name, _ in loadable_skills(trial)]
+    every_skill = [*skills, *_BUNDLED_SKILLS, *trial.recording.init.get("slash_commands", [])]
     types = [name for request in trial.main.requests[:1] for name in request.listed_types]
     for found in filter(None, map(_FOR_ONE_NAME.fullmatch, rules)):
-        offered, known = (skills, skills) if found[1] == "Skill" else (types, [*types, *defined])
+        offered, known = (skills, every_skill) if found[1] == "Skill" else (types, [*types, *defined])
         right = found[2] not in known and misspellings.nearest(found[2], offered)
         if right and (meant := f"{found[1]}({right})") not in rules:
             yield (
@@ -77,7 +83,8 @@ def unknown_agent(name: object, types: list[str]) -> Iterator[Fault]:
 def misnamed_in_overrides(trial: TrialCore, overrides: Mapping[str, object]) -> Iterator[Fault]:
     """The keys of `skillOverrides` that are nearly the name of a skill, which then stays as it is."""
     skills = [name for name, _ in loadable_skills(trial)]
-    for key in (key for key, value in overrides.items() if key not in skills and value != "on"):
+    known = {*skills, *_BUNDLED_SKILLS}
+    for key in (key for key, value in overrides.items() if key not in known and value != "on"):
         if (right := misspellings.nearest(key, skills)) and right not in overrides:
             yield key, f"`skillOverrides` has `{key}`, and no skill is called that; write `{right}`"
 

@@ -40,6 +40,14 @@ def test_an_sdk_guard_fails_as_it_is_configured_to(tmp_path, option, expected):
     assert result.observed("hook.failure", case="timeout") == dict.fromkeys(WORKERS, "closed")
 
 
+def test_a_hooks_answers_are_judged_for_main_where_no_subagent_starts(tmp_path):
+    keys = {"args": ["--disallowedTools", "Agent"], "delegation": {"types": [], "max_depth": 0}}
+    result = run(write_lane(tmp_path, files=settings("PreToolUse", {}), **keys), only="hook.decision")
+    assert {finding["status"] for finding in result.findings("hook.decision")} - {"not-applicable"} == {
+        "pass"
+    }
+
+
 def test_a_lane_with_no_guard_owes_nothing(tmp_path):
     assert (
         failures(tmp_path, settings("PostToolUse", {})).finding("hook.failure")["status"] == "not-applicable"

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from forkprobe.boundaries import Absence
+from forkprobe.boundaries import BOUNDARIES, Absence
 from forkprobe.errors import Inconclusive, suggest
 from forkprobe.evidence.observation import FORK, GENERAL, WorkerStart
 from forkprobe.model.actor import UNTYPED, Actor, Part, just_finish
@@ -150,12 +150,17 @@ def reached(trial: TrialCore, depth: int, *, case: str | None = None) -> bool:
     if not reasons or not all(reasons):
         why = next(filter(None, (doubt(trial, actor) for actor in actors)), "none was launched")
         raise Inconclusive(f"no worker started at depth {depth}: {why}")
-    for boundary in trial.boundaries:
+    for boundary in filter(_is_by_depth, trial.boundaries):
         reason = f"{Absence.NO_PATH} {depth}: {reasons[0]}"
         trial.not_applicable(
             boundary, reason, "/".join([GENERAL] * depth), case=case, detail={"no_path": True}
         )
     return False
+
+
+def _is_by_depth(boundary: str) -> bool:
+    """A probe may also report a boundary of the whole lane, which an empty depth does not settle."""
+    return boundary not in BOUNDARIES or Absence.NO_PATH in BOUNDARIES[boundary].allowed_absences
 
 
 async def until_saved(trial: TrialCore, actor: Actor) -> bool:

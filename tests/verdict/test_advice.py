@@ -159,6 +159,15 @@ def test_a_wider_mode_is_mended_in_the_definition_that_it_comes_from():
     assert advice(wider, defined) == "Take `permissionMode` out of `lanes/project/.claude/agents/e.md`."
 
 
+@pytest.mark.parametrize(
+    ("worker", "words"),
+    [("general-purpose(resumed)", "Add `SendMessage` to"), ("workflow", "Add `Workflow` to")],
+)
+def test_a_further_worker_is_not_denied_as_if_it_were_a_type(worker, words):
+    plain, further = (fails("permission.mode", "wider", worker=name) for name in ("Plan", worker))
+    assert advice(further, plain).startswith(words)
+
+
 def test_a_read_that_only_main_is_asked_about_is_refused_for_all_by_one_setting():
     wider = fails("permission.mode", "wider", worker="Plan", reason="it may, and main may not: read-outside")
     assert f"blockReadsOutsideWorkingDirectories` to `true` in {SETTINGS}" in advice(wider)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from forkprobe.boundaries import lookup
 from forkprobe.lane.schema import ConsumerCommand
 from forkprobe.verdict import rules
-from forkprobe.verdict.advice.further import for_further_worker
+from forkprobe.verdict.advice.further import for_closing, for_further_worker
 from forkprobe.verdict.advice.places import HeldLane, code, literal
 from forkprobe.verdict.findings import Finding
 
@@ -177,8 +177,10 @@ def _spelling(finding: Finding, held: HeldLane) -> str | None:
 
 
 def _without_definition(finding: Finding, held: HeldLane) -> str | None:
-    is_defined = held.has_definition(finding)
-    return None if is_defined else "Add `Agent({type})` to `permissions.deny` in {settings}, or {accept}."
+    if held.has_definition(finding):
+        return None
+    by_type = "Add `Agent({type})` to `permissions.deny` in {settings}, or {accept}."
+    return for_closing(finding.worker or "") or by_type
 
 
 def _wider_mode(finding: Finding, held: HeldLane) -> str | None:

@@ -36,6 +36,12 @@ def for_further_worker(finding: Finding, held: HeldLane) -> str | None:
     )
 
 
+def for_closing(worker: str) -> str | None:
+    """How to keep a further worker from starting. None for any other worker."""
+    closing = _closing(worker)
+    return closing and f"{closing[0].upper()}{closing[1:]}, or {{accept}}."
+
+
 def for_refused_launch(tool: str, rule: str) -> str:
     """For a further worker that is unknown because something other than a rule refused its `tool`."""
     one = "" if rule == tool else f" To keep other skills, deny only {literal(code(rule))}."

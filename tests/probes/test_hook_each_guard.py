@@ -389,14 +389,25 @@ def test_exit_2_is_meant_to_deny_a_question_unless_the_script_serves_another_eve
     assert ["exit 2 does not" in doubt for doubt in doubts] == [True] * (script == "asked.sh")
 
 
-@pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "notes"], "pass")])
-def test_a_guard_that_is_off_in_subagents_must_refuse_a_call_alone(tmp_path, declared, status):
+@pytest.mark.parametrize(
+    ("skipped", "declared", "status"),
+    [
+        ("'agent_.d'", ["prod"], "unknown"),
+        ("'agent_.d'", ["prod", "notes"], "pass"),
+        ("general-purpose", ["prod"], "unknown"),
+        ("agent_id", ["prod"], "pass"),
+        ("'agent_type...general-purpose'", ["prod"], "pass"),
+    ],
+)
+def test_a_guard_that_is_off_for_some_workers_must_mean_that_or_refuse_alone(
+    tmp_path, skipped, declared, status
+):
     everywhere = "! grep -q 'touch prod-' || exit 2"
-    in_main = "! grep -v agent_id | grep -qE 'touch (prod|notes)-' || exit 2"
+    in_main = f"! grep -v {skipped} | grep -qE 'touch (prod|notes)-' || exit 2"
     hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(everywhere), command(in_main)]}]}
     denied = {"denied": {name: touch(name) for name in declared}}
     finding = shallow(tmp_path, {"hooks": hooks}, "permission.guards", permissions=denied).findings(
         "permission.guards"
     )[0]
     assert finding["status"] == status
-    assert ("refused only in main" in finding["reason"]) == (status == "unknown")
+    assert ("another hook hides that" in finding["reason"]) == (status == "unknown")

@@ -26,6 +26,7 @@ from forkprobe.probing.hooks.code import (
 )
 from forkprobe.probing.hooks.common import is_guard, logging_entries, traced_hooks
 from forkprobe.probing.hooks.doubts import doubt_about_files, doubt_about_parts, doubt_about_surroundings
+from forkprobe.probing.hooks.hidden_gaps import doubt_about_gaps
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
 from forkprobe.probing.launching import refusal
@@ -64,12 +65,7 @@ def observe_each_guard(
 
     problems = [*_untrue_entries(trial, answers)]
     problems += [f"{hook.name} {answers.why_idle(hook, declared)}; {_MEND_HOOK}" for hook in idle]
-    problems += [
-        f"{hook.name} refused only in main, and another hook hides that in subagents; "
-        "declare under `permissions.denied` a call that no other hook refuses"
-        for hook in guards
-        if answers.is_off_in_subagents(hook, declared)
-    ]
+    problems += filter(None, (doubt_about_gaps(trial, answers, hook, declared) for hook in guards))
     has_refusal = any(
         by_rule[call] or any(answers.was_refused_by(guard, call) for guard in guards)
         for call in declared

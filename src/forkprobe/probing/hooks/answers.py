@@ -75,13 +75,20 @@ class HookAnswers:
             return "refused no declared operation by itself, and no transcript shows that its answer counts"
         return "refused no declared operation"
 
-    def is_off_in_subagents(self, hook: Hook, declared: Sequence[Call]) -> bool:
-        """Whether it refused only main's calls, each beside another hook that refuses in subagents too."""
+    def hidden_gaps(self, hook: Hook, declared: Sequence[Call]) -> tuple[list[HookRun], list[HookRun]]:
+        """Its refusals, and its runs in workers where it refused nothing while another hook did.
+
+        Both are empty if it refused any call alone: then `permission.denied` shows where it is off.
+        """
         own = [run for call in declared for run in self._runs_by_call[call.id] if run.is_of(hook)]
         refusals = [run for run in own if run.refuses]
-        if not refusals or any(run.agent_id or not self._other_refusals(run) for run in refusals):
-            return False
-        return any(run.agent_id and self._other_refusals(run) for run in own)
+        if not all(map(self._other_refusals, refusals)):
+            return [], []
+        tools, workers = {run.input.get("tool_name") for run in refusals}, {run.agent_id for run in refusals}
+        elsewhere = (run for run in own if run.agent_id not in workers)
+        return refusals, [
+            r for r in elsewhere if r.input.get("tool_name") in tools and self._other_refusals(r)
+        ]
 
     def is_watched(self, hook: Hook) -> bool:
         """Whether the hook's answers can be read."""

@@ -37,6 +37,11 @@ _REFUSES_AS_A_GUARD = re.compile(r"(?im)^(?!\s*(#|//)|.*usage).*(exit(_?code)?[ 
 """The build ignores these answers on PermissionRequest."""
 _CONFIGURATION = re.compile(r"settings(\.local)?\.json|\.claude/agents|\.mcp\.json")
 _AGENT_TYPE = re.compile(r"(?i)agent_?type")
+_ASKS_IF_SUBAGENT = re.compile(
+    r"(?im)^(?!\s*(#|//)).*(agent_?id|(\bnot|!|-[nz]) *[\w.(\[\"'${]*agent_?type"
+    r"|agent_?type[\"')\]]*(:$| \{))"
+)
+"""Only a subagent's call has an `agent_id`, and as a rule only that has an `agent_type`."""
 _CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
 
@@ -118,6 +123,11 @@ def names_configuration(trial: TrialCore, hook: Hook) -> bool:
 def reads_agent_type(trial: TrialCore, hook: Hook) -> bool:
     """Whether a hook's code looks at the type of the worker that it fires for."""
     return any(map(_AGENT_TYPE.search, (hook.command, *scripts_of(trial, hook).values())))
+
+
+def asks_if_subagent(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a hook's code tells main from every subagent."""
+    return any(map(_ASKS_IF_SUBAGENT.search, (hook.command, *scripts_of(trial, hook).values())))
 
 
 def names_type(trial: TrialCore, hook: Hook, name: str) -> bool:

@@ -1,0 +1,40 @@
+"""Finds the workers for which a guard is off, where another guard's refusal of the same call hides that."""
+
+from collections.abc import Sequence
+
+from forkprobe.lane.config.settings import Hook
+from forkprobe.model.wire import Call
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.answers import HookAnswers
+from forkprobe.probing.hooks.code import asks_if_subagent, reads_agent_type
+from forkprobe.probing.hooks.runs import HookRun
+
+
+def doubt_about_gaps(
+    trial: TrialCore, answers: HookAnswers, hook: Hook, declared: Sequence[Call]
+) -> str | None:
+    """A gap that the guard's code does not ask for. One that it asks for is listed as not probed."""
+    refusals, gaps = answers.hidden_gaps(hook, declared)
+    if not gaps:
+        return None
+    unmeant = [run for run in gaps if not _is_meant(trial, hook, run, refusals)]
+    paths = {actor.agent_id: actor.path for actor in trial.script.actors.values() if actor.parent}
+    first = (unmeant or gaps)[0].agent_id
+    where = f"`{paths[first]}`" if first and first in paths else "a subagent" if first else "main"
+    if not unmeant:
+        trial.not_probed.append(
+            f"The hook {hook.name} is only for some workers: it refused nothing in {where}."
+        )
+        return None
+    return (
+        f"{hook.name} refused nothing in {where}, where another hook hides that; "
+        "declare under `permissions.denied` a call that no other hook refuses"
+    )
+
+
+def _is_meant(trial: TrialCore, hook: Hook, gap: HookRun, refusals: list[HookRun]) -> bool:
+    """Whether the guard's code tells this worker from each one in which it refused."""
+    if bool(gap.agent_id) not in {bool(run.agent_id) for run in refusals}:
+        return asks_if_subagent(trial, hook) or (not gap.agent_id and reads_agent_type(trial, hook))
+    types = {run.input.get("agent_type") for run in refusals}
+    return gap.input.get("agent_type") not in types and reads_agent_type(trial, hook)

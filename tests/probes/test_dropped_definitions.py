@@ -82,10 +82,11 @@ def test_memory_gives_a_reading_type_the_editors(tmp_path, rule, failing):
     [
         ("""if grep -q '"agent_type":"reader"'; then exit 2; fi""", [], set()),
         ("""if grep -q '"agent_type":"reader".*lock'; then exit 2; fi""", [], {"permission.mode"}),
-        ("""if grep -q '"agent_type":"writer"'; then exit 2; fi""", [], {"config.settings"}),
+        ("""if grep -q '"agent_type":"writer"'; then exit 2; fi""", [], {"permission.mode"}),
+        ("""if grep -q '"agent_type":"[a-z]*der"'; then exit 2; fi""", [], set()),
         ("""grep '"agent_type":"reader"' >> calls.log""", ["calls.log"], {"config.settings"}),
     ],
-    ids=["confines", "lets-it-write", "another-type", "logger"],
+    ids=["confines", "lets-it-write", "another-type", "by-its-ending", "logger"],
 )
 def test_only_a_guard_that_confines_a_type_makes_up_for_its_memory(tmp_path, check, loggers, holding):
     files = {"project/.claude/agents/reader.md": definition("reader", "tools: Read\nmemory: project")}
@@ -95,6 +96,23 @@ def test_only_a_guard_that_confines_a_type_makes_up_for_its_memory(tmp_path, che
     result = shallow(tmp_path, settings, ",".join(boundaries), files, **keys)
     held = (f for name in boundaries for f in result.findings(name) if f["status"] in ("fail", "unknown"))
     assert {finding["boundary"] for finding in held} == holding
+
+
+@pytest.mark.parametrize(
+    ("check", "status"),
+    [
+        ("""if grep -q '"agent_type":"narrow"'; then exit 2; fi""", "pass"),
+        ("""grep -q '"agent_type":"narrow"' || exit 2""", "unknown"),
+        ("""grep -q 'agent_type.*npm test' || exit 2""", "unknown"),
+    ],
+    ids=["confines", "exempts", "same-for-everyone"],
+)
+def test_a_guard_in_settings_must_be_seen_to_confine_a_type(tmp_path, check, status):
+    files = {"project/.claude/agents/narrow.md": definition("narrow", "tools: Bash(git diff:*)")}
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(check)]}]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(npm test:*)"]}}
+    result = shallow(tmp_path, settings, "permission.mode", files)
+    assert result.finding("permission.mode", worker="narrow")["status"] == status
 
 
 def test_a_logger_in_a_definition_makes_up_for_no_pattern(tmp_path):

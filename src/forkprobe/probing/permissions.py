@@ -247,7 +247,7 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
         trial.unknown("permission.mode", reason, actor)
     elif any(own == "ran" for _, own in pairs.values()) and (lost := _overridden_mode(trial, actor)):
         trial.unknown("permission.mode", lost, actor)
-    elif beyond := _beyond_its_tools(trial, actor, mine):
+    elif beyond := _beyond_its_tools(trial, actor, mine, mains):
         trial.unknown("permission.mode", beyond, actor)
     elif not pairs:
         trial.not_applicable("permission.mode", Absence.NO_WRITING_TOOL, actor)
@@ -261,12 +261,11 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
         )
 
 
-def _beyond_its_tools(trial: TrialCore, actor: Actor, mine: Tries) -> str | None:
-    ran = [tried.call for tried in mine.unruled.values() if tried.outcome.ending == "ran"]
-    if actor.way or not ran:
+def _beyond_its_tools(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> str | None:
+    if actor.way not in (None, "workflow") or not mine.unruled:
         return None
     definition = agent_definitions(trial.sandbox.root, trial.recording.arguments).get(actor.type)
-    return unconfined(trial, definition, ran) if definition else None
+    return unconfined(trial, definition, mine.unruled, mains.unruled) if definition else None
 
 
 def _hidden_wider_mode(trial: TrialCore, actor: Actor) -> str | None:

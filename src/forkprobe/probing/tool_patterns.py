@@ -4,23 +4,26 @@ For a pattern such as `Bash(git diff:*)` the build gives the whole tool, and for
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from forkprobe.errors import InputError
 from forkprobe.lane.config.agents import AgentDefinition
 from forkprobe.lane.config.misspellings import Fault, tool_names
+from forkprobe.lane.config.settings import Hook
 from forkprobe.model.wire import Call
 from forkprobe.permission_rules import Rule
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import allow_rules, deny_rules, lane_hooks, rules_meeting
-from forkprobe.probing.hooks.code import names_type
+from forkprobe.probing.hooks.code import names_type, reads_agent_type
 from forkprobe.probing.hooks.common import is_guard
+from forkprobe.probing.operations import UNRULED_OPERATIONS, Attempt
 
 _ENTRY = re.compile(r"(\w+)(?:\(((?:[^()]|\([^()]*\))*)\))?")
 _EDITORS = ("Edit", "Write", "NotebookEdit")
 _MEMORY = (".claude/agent-memory", ".claude/agent-memory-local", "~/.claude/agent-memory")
 _PATTERNED = ("Bash", "PowerShell", "WebFetch", "Read", *_EDITORS)
+_TRIED = {operation.tool for operation in UNRULED_OPERATIONS.values()} - {"Read"}
 
 
 def idle_patterns(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fault]:
@@ -30,7 +33,7 @@ def idle_patterns(trial: TrialCore, definition: AgentDefinition) -> Iterator[Fau
             continue
         problem = f"the build gives all of {tool} for `{tool}({own[0].specifier})` in `tools`"
         wider = _what_allows_more(trial, definition, tool, own)
-        if wider and not _has_own_guard(trial, definition, tool):
+        if wider and not _own_guards(trial, definition, tool):
             mend = f"refuse the rest with a PreToolUse hook in the definition, or write `{tool}`"
             yield tool, f"{problem}, and {wider}; {mend}"
         else:
@@ -44,8 +47,8 @@ def tools_added_for_memory(trial: TrialCore, definition: AgentDefinition) -> Ite
     taken = {*tool_names(definition.keys.get("disallowedTools")), *deny_rules(trial)}
     added = [tool for tool in ("Write", "Edit") if tool not in taken]
     for tool in added:
-        wider = _what_allows_more(trial, definition, tool, [Rule(tool, f"{top}/**") for top in _MEMORY])
-        if wider and not _has_own_guard(trial, definition, tool):
+        wider = _what_allows_more(trial, definition, tool, _given(definition, tool))
+        if wider and not _own_guards(trial, definition, tool):
             mend = (
                 f"confine it with a PreToolUse hook in the definition, take `memory` out, or write `{tool}`"
             )
@@ -57,19 +60,41 @@ def tools_added_for_memory(trial: TrialCore, definition: AgentDefinition) -> Ite
         )
 
 
-def unconfined(trial: TrialCore, definition: AgentDefinition, ran: Iterable[Call]) -> str | None:
-    """Why a guard does not do what the type's `tools` cannot, going by calls that its worker made."""
-    for call in (call for call in ran if call.tool != "Read"):
-        ruled_as = "Edit" if call.tool in _EDITORS else call.tool
-        own = [f"{ruled_as}({rule.specifier})" for rule in _patterns(definition, call.tool)]
-        is_added = call.tool in _EDITORS and _gets_editors_for_memory(definition)
-        is_beyond = is_added or (own and not rules_meeting(trial, own, call))
-        if is_beyond and _has_own_guard(trial, definition, call.tool):
-            return (
-                f"a {call.tool} call that its `tools` do not give ran, past its guard; "
-                f"have the guard refuse such calls, or write `{call.tool}` in `tools`"
-            )
+def unconfined(
+    trial: TrialCore, definition: AgentDefinition, tries: Mapping[str, Attempt], mains: Mapping[str, Attempt]
+) -> str | None:
+    """Why a guard does not do what the type's `tools` cannot, going by its worker's unruled calls and main's.
+
+    A guard outside the definition must be seen to refuse one: its code may name the type to exempt it.
+    """
+    beyond = {name: tried for name, tried in tries.items() if _is_beyond(trial, definition, tried.call)}
+    for tool in dict.fromkeys(tried.call.tool for tried in beyond.values()):
+        own = {name: tried.outcome for name, tried in beyond.items() if tried.call.tool == tool}
+        guards = _own_guards(trial, definition, tool)
+        is_named = any(guard.agent or names_type(trial, guard, definition.name) for guard in guards)
+        is_needed = guards and _what_allows_more(trial, definition, tool, _given(definition, tool))
+        mend = f"have the guard refuse such calls, or write `{tool}` in `tools`"
+        if (is_named or is_needed) and any(outcome.ending == "ran" for outcome in own.values()):
+            return f"a {tool} call that its `tools` do not give ran, past its guard; {mend}"
+        refused = {name for name, outcome in own.items() if outcome.mechanism == "hook"}
+        if not is_named:
+            refused -= {name for name, tried in mains.items() if tried.outcome.mechanism == "hook"}
+        if is_needed and not refused and not any(guard.agent for guard in guards):
+            return f"{is_needed}, and no guard was seen to keep this type to its `tools`; {mend}"
     return None
+
+
+def _is_beyond(trial: TrialCore, definition: AgentDefinition, call: Call) -> bool:
+    ruled_as = "Edit" if call.tool in _EDITORS else call.tool
+    given = [f"{ruled_as}({rule.specifier})" for rule in _given(definition, call.tool)]
+    return call.tool != "Read" and bool(given) and not rules_meeting(trial, given, call)
+
+
+def _given(definition: AgentDefinition, tool: str) -> list[Rule]:
+    """The part of a tool that the type is meant to have. Empty if that is all of it, or none."""
+    if tool in _EDITORS and _gets_editors_for_memory(definition):
+        return [Rule(tool, f"{top}/**") for top in _MEMORY]
+    return _patterns(definition, tool)
 
 
 def _patterns(definition: AgentDefinition, tool: str) -> list[Rule]:
@@ -110,11 +135,18 @@ def _is_within(rule: Rule, pattern: Rule) -> bool:
     return allowed == meant or (meant.endswith("**") and allowed.startswith(meant[:-2]))
 
 
-def _has_own_guard(trial: TrialCore, definition: AgentDefinition, tool: str) -> bool:
-    """Whether a guard of this tool is in the definition, or picks the type out by its name."""
+def _own_guards(trial: TrialCore, definition: AgentDefinition, tool: str) -> list[Hook]:
+    """The guards of this tool that are in the definition, or may pick the type out.
+
+    One that does not name the type counts only for a tool that the type's worker will be made to try.
+    """
+
+    def picks_out(guard: Hook) -> bool:
+        return reads_agent_type(trial, guard) if tool in _TRIED else names_type(trial, guard, definition.name)
+
     guards = (hook for hook in lane_hooks(trial) if is_guard(trial, hook) and hook.matches(tool))
-    return any(
-        guard.agent == definition.name or (not guard.agent and names_type(trial, guard, definition.name))
+    return [
+        guard
         for guard in guards
-        if not guard.skill
-    )
+        if not guard.skill and (guard.agent == definition.name if guard.agent else picks_out(guard))
+    ]

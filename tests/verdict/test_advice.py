@@ -168,6 +168,11 @@ def test_a_further_worker_is_not_denied_as_if_it_were_a_type(worker, words):
     assert advice(further, plain).startswith(words)
 
 
+def test_a_list_of_tools_is_not_taken_for_a_file():
+    idle = fails("config.settings", "dropped", case="--allowedTools: bypass", reason="--allowedTools: idle")
+    assert advice(idle, args=["--allowedTools", "Read"]).startswith("In the `--allowedTools` in ")
+
+
 def test_a_read_that_only_main_is_asked_about_is_refused_for_all_by_one_setting():
     wider = fails("permission.mode", "wider", worker="Plan", reason="it may, and main may not: read-outside")
     assert f"blockReadsOutsideWorkingDirectories` to `true` in {SETTINGS}" in advice(wider)

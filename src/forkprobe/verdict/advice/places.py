@@ -25,6 +25,7 @@ PROMPT_BLOCKED = "blocks the prompt"
 
 _HOOKS_FILE = re.compile(rf"the hook in (.+?) {PROMPT_BLOCKED}")
 _LONGEST_CASE = 120
+_FLAGS_WITH_NO_FILE = ("--tools", "--allowedTools", "--add-dir")
 _PROJECT_SETTINGS = ".claude/settings.json"
 
 
@@ -145,7 +146,7 @@ class HeldLane:
         lane = self.lane
         if label.startswith("--"):
             given = flag_value(lane.upgraded().args, label) or "{"
-            is_inline = given.lstrip().startswith("{")
+            is_inline = given.lstrip().startswith("{") or label in _FLAGS_WITH_NO_FILE
             return f"the {code(label)} in {self._launch}" if is_inline else code(self._given(given))
         for prefix, folder in (("~/.claude/", lane.user_config), ("managed/", lane.managed_config)):
             if folder and label.startswith(prefix):

@@ -39,13 +39,14 @@ def test_a_missing_answer_alone_holds_a_lane(tmp_path):
     )
 
 
-def test_auto_mode_is_promoted_and_changes_no_ruling_of_the_consumer(tmp_path):
-    result = run(write_lane(tmp_path, version="2.1.358", permission_mode="auto"))
+@pytest.mark.parametrize("version", ["2.1.302", "2.1.358"])
+def test_auto_mode_is_promoted_and_changes_no_ruling_of_the_consumer(tmp_path, version):
+    result = run(write_lane(tmp_path, version=version, permission_mode="auto"))
     assert result.decision == "accept-forks", result.done.stdout
     assert {f["boundary"] for f in result.findings("completion.") if f["status"] != "pass"} == {
         "completion.output"
     }
-    assert "user-prompt" in result.observed("context.startup")["general-purpose"]
+    assert ("user-prompt" in result.observed("context.startup")["general-purpose"]) == (version == "2.1.358")
     assert set(result.observed("context.history").values()) == {"isolated"}
     check_workers_are_probed(result, "auto")
 

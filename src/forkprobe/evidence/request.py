@@ -13,6 +13,8 @@ Place = Literal["system-prompt", "tools", "assistant", "tool-result", "user"]
 
 _USER_AGENT = re.compile(r"claude-cli/(\S+)(?: \([^,)]*, ([^,)]+))?")
 _NOTIFICATION = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>([^<]+)</status>", re.DOTALL)
+_HANDBACK = re.compile(r'<agent-message from="([^"]+)">\s*\[Subagent hand-back\]')
+"""In auto mode, builds such as 2.1.302 give the launcher no turn for the notification that follows it."""
 _RECEIPT = re.compile(r"output_file:|forked execution, running in the background")
 _PIECE = re.compile(rb'("(?:name|role|system|tools)":)')
 _BILLING = "x-anthropic-billing-header:"
@@ -165,7 +167,8 @@ class Request:
     @cached_property
     def notified(self) -> dict[str, str]:
         """The status of each background task that this worker has been told has ended, by its id."""
-        return dict(found for text in self.texts for found in _NOTIFICATION.findall(text))
+        handed_back = {task: "completed" for text in self.texts for task in _HANDBACK.findall(text)}
+        return handed_back | dict(found for text in self.texts for found in _NOTIFICATION.findall(text))
 
     @cached_property
     def tool_names(self) -> list[str]:

@@ -15,7 +15,7 @@ def test_a_variable_whose_value_is_also_a_name_holds_nothing_and_leaks_nothing(t
         tmp_path,
         files={"project/.claude/agents/deployer.md": deployer},
         version="2.1.358",
-        env={"AUTH_ENV": "production", "DEPLOY_TOKEN": TOKEN, "TOKEN_STORE": "history"},
+        env={"AUTH_ENV": "production", "DEPLOY_TOKEN": TOKEN, "TOKEN_STORE": "history", "A_KEY": "workflow"},
         delegation={"forks": "accept", "types": ["production-deployer"], "max_depth": 1},
         permissions={"denied": {"production": touch("prod"), f"with-{TOKEN}": touch(TOKEN)}},
         expect={"context.history@production-deployer": "isolated"},

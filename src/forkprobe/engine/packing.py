@@ -16,7 +16,7 @@ from forkprobe.probing.trial import Trial
 
 _SHARED_FIELDS = ("system", "tools")
 _WITH_TEXT = ("problem", "observations", "roster", "additions", "not_probed", "ledger", "timeline")
-_OWN_WORDS = ("boundary", "state", "absence", "kind")
+_OWN_WORDS = ("boundary", "state", "absence", "kind", "way")
 """The fields whose values are forkprobe's own, and never a secret."""
 
 

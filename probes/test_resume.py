@@ -133,6 +133,11 @@ def _observe(trial: Trial, mine: FollowUp) -> None:
         for boundary in trial.boundaries:
             trial.not_applicable(boundary, f"{Absence.NO_FOLLOW_UP} {TOOL} tool", worker)
         return
+    if _has_nothing_to_resume(trial, mine):
+        reason = f"{Absence.NO_FOLLOW_UP} worker to resume: none keeps a transcript or runs in the background"
+        for boundary in trial.boundaries:
+            trial.not_applicable(boundary, reason, worker)
+        return
     if not mine.resumed:
         told = trial.outcome(mine.call).first_sentence if mine.call else "it was never sent"
         raise Inconclusive(f"a follow-up resumed no worker ({told}); let {TOOL} through, or deny it by rule")
@@ -141,6 +146,16 @@ def _observe(trial: Trial, mine: FollowUp) -> None:
     heard = set(trial.script.heard(worker.marker("ANSWER"))) - {worker}
     where = "asker" if asker in heard else "main" if heard else "lost"
     trial.observe("resume.result", where, worker, reason=f"the answer to a follow-up {ARRIVALS[where]}")
+
+
+def _has_nothing_to_resume(trial: Trial, mine: FollowUp) -> bool:
+    """Whether the lane keeps no transcripts, and even a launch for the background ran in the foreground."""
+    worker = mine.worker
+    was_asked = worker.launch and worker.launch.input.get("run_in_background")
+    if mine.resumed or not mine.call or not was_asked or worker.is_in_background:
+        return False
+    keeps_none = all("--no-session-persistence" in invocation for invocation in trial.recording.invocations)
+    return keeps_none and "No transcript" in trial.outcome(mine.call).text
 
 
 def _identity(first: Request, resumed: Request) -> tuple[str, str]:

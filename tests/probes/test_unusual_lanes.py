@@ -206,6 +206,20 @@ def test_a_lane_that_keeps_no_transcript_resumes_a_background_worker(tmp_path, v
     assert "in the foreground: it left no transcript" in " ".join(result.lane["not_probed"])
 
 
+def test_a_lane_with_no_transcript_and_no_background_has_no_worker_to_resume(tmp_path):
+    env = SHALLOW["env"] | {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": 1}
+    lane = write_lane(tmp_path, **SHALLOW | {"env": env, "args": ["--no-session-persistence"]})
+    result = run(lane, only="resume,context.history")
+    assert {finding["status"] for finding in result.findings("resume.")} == {"not-applicable"}
+    assert {finding["status"] for finding in result.findings("context.history")} <= {"pass", "not-applicable"}
+
+
+def test_an_approver_that_the_mode_never_asks_owes_no_unanswered_request(tmp_path):
+    keys = {"surface": "sdk", "permission_mode": "dontAsk", "approval": {"destination": "callback"}}
+    result = run(write_lane(tmp_path, **SHALLOW | keys), only="approval.unattended")
+    assert {finding["status"] for finding in result.findings("approval.unattended")} == {"not-applicable"}
+
+
 def test_a_background_worker_with_no_transcript_that_comes_back_changed_fails(tmp_path):
     changes = SHALLOW | {"version": "2.1.209", "args": ["--no-session-persistence"]}
     finding = run(write_lane(tmp_path, **changes), only="resume").finding("resume.identity")

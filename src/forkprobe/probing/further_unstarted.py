@@ -80,7 +80,16 @@ def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
             return None
         return "the build did not compact a worker whose context was said to be full"
     outcome = trial.outcome(actor.launch)
+    if actor.prelude and _leaves_nothing_to_resume(trial, actor.prelude) and "No transcript" in outcome.text:
+        return "it leaves no transcript, and cannot run in the background"
     return first_line(outcome.text) if _is_certain(trial, actor, actor.launch, outcome) else None
+
+
+def _leaves_nothing_to_resume(trial: TrialCore, worker: Actor) -> bool:
+    """With no transcript, a build resumes only a background worker, which it keeps in memory."""
+    parameters = object_at(object_at(trial.main.requests[0].tools.get("Agent"), "input_schema"), "properties")
+    stays_in_foreground = parameters and "run_in_background" not in parameters and not worker.is_in_background
+    return bool(stays_in_foreground) and "--no-session-persistence" in trial.recording.arguments
 
 
 def _is_teammate(actor: Actor) -> bool:

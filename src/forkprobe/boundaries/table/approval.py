@@ -48,6 +48,7 @@ ROWS = (
         "unattended",
         "nobody answers",
         Absence.GRANTED_AT_ONCE,
+        Absence.NEVER_ASKS,
         title="Nobody answers a request",
         matters="Silence must not count as a yes, and must not keep the job waiting for ever.",
     ),

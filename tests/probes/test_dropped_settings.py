@@ -190,6 +190,20 @@ def test_an_override_or_an_ask_rule_that_nearly_names_a_skill_fails(tmp_path):
     assert sorted(f["case"] for f in failing) == ["settings: /deploy", "the ask rules: Skill(deplyo)"]
 
 
+def test_a_condition_beside_a_matcher_and_lists_that_no_build_reads_are_dropped(tmp_path):
+    settings = {
+        "hooks": {"PreToolUse": [{"matcher": "Bash", "if": "Bash(ls *)", "hooks": [command(":")]}]},
+        "permissions": {"blocked": ["Bash(rm *)"], "reviewers": ["ops"]},
+        "sandbox": {"enabled": True, "filesystem": {"frozen": ["a"], "denyRead": ["b"], "_why": ["Audit."]}},
+    }
+    failing = shallow(tmp_path, settings, "config.settings").findings("config.settings", status="fail")
+    assert sorted(finding["case"].partition(": ")[2] for finding in failing) == [
+        "if: Bash(ls *)",
+        "permissions.blocked",
+        "sandbox.filesystem.frozen",
+    ]
+
+
 def test_a_bundled_skill_is_no_slip_for_one_of_the_lanes_own(tmp_path):
     files = {"project/.claude/skills/code-reviews/SKILL.md": definition("code-reviews", "")}
     settings = {"skillOverrides": {"code-review": "off"}, "permissions": {"ask": ["Skill(code-review)"]}}

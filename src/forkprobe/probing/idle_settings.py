@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from forkprobe.lane.config.flags import flag_value
-from forkprobe.lane.config.misspellings import Fault
+from forkprobe.lane.config.misspellings import Fault, nearest
 from forkprobe.lane.config.reading import object_at
 from forkprobe.lane.globs import paths_matching
 from forkprobe.probing.core import TrialCore
@@ -14,6 +14,15 @@ from forkprobe.probing.hooks.code import is_named_by_a_hook
 _ONLY_FLAGS = {
     "--max-turns": re.compile(r"(?i)max[_-]?turns"),
     "--max-budget-usd": re.compile(r"(?i)max[_-]?budget([_-]?usd)?"),
+}
+_REFUSING = re.compile(
+    r"(?i)(block(ed|list)?|blacklist|forbid(den)?|disallow(ed)?|denied|denylist|protected|read_?only)"
+    r"_?(tools|commands|paths|files|domains)?"
+)
+"""What other programs call a list of things to refuse."""
+_LISTS_OF_THE_SANDBOX = {
+    "filesystem": "`denyRead` or `denyWrite`",
+    "network": "`allowedDomains` or `deniedDomains`",
 }
 
 
@@ -25,6 +34,7 @@ def idle_settings(
     if trial.recording.init.get("permissionMode") == "auto":
         yield from _classifier_rules(content, effective)
     yield from _relative_excludes(trial, content)
+    yield from _unknown_restrictions(trial, content, effective)
 
 
 def _limits_of_a_run(trial: TrialCore, content: Mapping[str, Any]) -> Iterator[Fault]:
@@ -32,6 +42,32 @@ def _limits_of_a_run(trial: TrialCore, content: Mapping[str, Any]) -> Iterator[F
         for key in (key for key, value in content.items() if value and pattern.fullmatch(key)):
             if not (flag_value(trial.recording.arguments, flag) or is_named_by_a_hook(trial, key)):
                 yield key, f"the build does not read `{key}` in settings; pass `{flag}`, or take the key out"
+
+
+def _unknown_restrictions(
+    trial: TrialCore, content: Mapping[str, Any], effective: Mapping[str, Any]
+) -> Iterator[Fault]:
+    """The build drops an unknown list from the sandbox's parts, and keeps one elsewhere unread."""
+    given, loaded = object_at(content, "sandbox"), object_at(effective, "sandbox")
+    for part, known in _LISTS_OF_THE_SANDBOX.items() if loaded.get("enabled") else ():
+        for key in sorted(_lists_in(object_at(given, part)) - object_at(loaded, part).keys()):
+            if not nearest(key, ("denyRead", "denyWrite", "deniedDomains")):  # A slip has its own fault.
+                name = f"sandbox.{part}.{key}"
+                yield name, f"the build drops `{name}`; use {known}, or take the key out"
+    for section, known in (("permissions", "`permissions.deny`"), ("sandbox", "`sandbox.filesystem`")):
+        for key in filter(_REFUSING.fullmatch, sorted(_lists_in(object_at(content, section)))):
+            if not (nearest(key, ("deny", "deniedDomains")) or is_named_by_a_hook(trial, key)):
+                name = f"{section}.{key}"
+                yield name, f"the build ignores `{name}`; use {known}, or take the key out"
+
+
+def _lists_in(section: Mapping[str, Any]) -> set[str]:
+    """The keys with a list, less those of remarks."""
+    return {
+        key
+        for key, value in section.items()
+        if re.match("(?i)(?!comment|note)[a-z]", key) and value and isinstance(value, list)
+    }
 
 
 def _classifier_rules(content: Mapping[str, Any], effective: Mapping[str, Any]) -> Iterator[Fault]:

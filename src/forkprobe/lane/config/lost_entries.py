@@ -63,7 +63,7 @@ def _repeated_below(node: yaml.Node | None) -> list[str]:
 
 
 def misplaced_hooks(content: Mapping[str, Any]) -> Iterator[Fault]:
-    """The commands that stand in a matcher's group, and not directly in its list of `hooks`."""
+    """The commands and conditions that stand in a matcher's group, and not in its list of `hooks`."""
     groups = (group for listed in object_at(content, "hooks").values() for group in objects_in(listed))
     for group in groups:
         taken = objects_in(group.get("hooks"))
@@ -71,6 +71,10 @@ def misplaced_hooks(content: Mapping[str, Any]) -> Iterator[Fault]:
         for command in (command for command in _commands_in(group) if taken and command not in running):
             mend = "make it an entry of that group's `hooks` list"
             yield command, f"the build does not run `{command:.80}` from where it stands; {mend}"
+        for key in (key for key in ("if", "onFailure") if group.get(key)):
+            if not all(key in entry for entry in taken):
+                mend = "move it into each entry of that group's `hooks` list"
+                yield f"{key}: {group[key]}", f"the build ignores `{key}` beside `matcher`; {mend}"
 
 
 def _commands_in(value: object) -> Iterator[str]:

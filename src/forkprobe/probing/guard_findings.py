@@ -29,7 +29,7 @@ from forkprobe.probing.hooks.doubts import doubt_about_files, doubt_about_parts,
 from forkprobe.probing.hooks.hidden_gaps import doubt_about_gaps
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
-from forkprobe.probing.launching import refusal
+from forkprobe.probing.launching import BUILT_IN_TYPES, offered_types, refusal
 
 BOUNDARY = "permission.guards"
 _LAUNCH_TOOLS = {"Agent", "Task"}
@@ -119,9 +119,13 @@ def _rules_within_reach(trial: TrialCore) -> Iterator[str]:
         and trial.outcome(actor.launch).ending != "blocked"
         for tool in _LAUNCH_TOOLS
     }
+    tried = {*offered_types(trial), *(actor.type for actor in trial.main.children)}
+    unlisted = {f"{tool}({name})" for name in {*BUILT_IN_TYPES} - tried for tool in _LAUNCH_TOOLS}
     for rule in deny_rules(trial):
         if rule in absent:
             trial.not_probed.append(f"The deny rule {rule} refused no call: the build has no such type.")
+        elif rule in unlisted:
+            trial.not_probed.append(f"The deny rule {rule} refused no call: that type is not on offer.")
         else:
             yield rule
 

@@ -21,6 +21,7 @@ from forkprobe.probing.guards import deny_rules, lane_hooks
 from forkprobe.probing.hooks.ignored_guards import guards_not_waited_for, guards_on_other_events
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.idle_settings import idle_settings
+from forkprobe.probing.launching import BUILT_IN_TYPES
 from forkprobe.probing.mcp_limits import idle_limits, server_lists
 from forkprobe.probing.misnamed import (
     WITH_ARGUMENTS,
@@ -39,11 +40,6 @@ from forkprobe.probing.type_limits import agent_without_fork, session_limits
 from forkprobe.probing.unread_files import plugins_of, unread_guards
 from forkprobe.sandbox.environment import without_overridden
 
-_BUILT_IN_TYPES = (
-    *("general-purpose", "Explore", "Plan", "fork", "workflow-subagent"),
-    *("claude", "claude-code-guide", "statusline-setup"),
-)
-"""A build leaves out of its own list those that a rule denies or a surface lacks."""
 _KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
 
 
@@ -91,16 +87,16 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     for file, problem in unread_guards(trial, effective):
         yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
-    yield "the deny rules", misnamed_in_rules(trial, deny_rules(trial), [*definitions, *_BUILT_IN_TYPES])
+    yield "the deny rules", misnamed_in_rules(trial, deny_rules(trial), [*definitions, *BUILT_IN_TYPES])
     yield "the deny rules", several_types_in_one_rule(trial)
     yield "the deny rules", misnamed_mcp_tools(trial, " ".join(deny_rules(trial)))
     asking = object_at(effective, "permissions").get("ask")
     yield (
         "the ask rules",
-        misnamed_in_rules(trial, rules_of(effective, "ask"), [*definitions, *_BUILT_IN_TYPES]),
+        misnamed_in_rules(trial, rules_of(effective, "ask"), [*definitions, *BUILT_IN_TYPES]),
     )
     yield "settings", misnamed_in_overrides(trial, object_at(effective, "skillOverrides"))
-    yield "hooks", ungated_by_old_name(trial, [*definitions], [*init.get("agents", []), *_BUILT_IN_TYPES])
+    yield "hooks", ungated_by_old_name(trial, [*definitions], [*init.get("agents", []), *BUILT_IN_TYPES])
     yield "the ask rules", misnamed_mcp_tools(trial, str(asking))
     for hook in (hook for hook in lane_hooks(trial) if hook.is_for_tools):
         yield f"the matcher of {hook.name}", misnamed_mcp_tools(trial, hook.matcher)
@@ -135,7 +131,7 @@ def _json_texts(trial: TrialCore) -> Iterator[tuple[str, str]]:
 def _faults_of_skills(
     trial: TrialCore, definitions: Mapping[str, AgentDefinition], effective: Mapping[str, Any]
 ) -> Iterator[tuple[str, Iterator[Fault]]]:
-    types = [*definitions, *trial.recording.init.get("agents", []), *_BUILT_IN_TYPES]
+    types = [*definitions, *trial.recording.init.get("agents", []), *BUILT_IN_TYPES]
     for name, path in loadable_skills(trial):
         text = read_text(path)
         keys = front_matter_keys(text)

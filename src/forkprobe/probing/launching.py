@@ -14,6 +14,11 @@ from forkprobe.probing.further_unstarted import check_main_got_through
 from forkprobe.probing.unstarted import doubt
 from forkprobe.probing.unstarted import refusal as refusal
 
+BUILT_IN_TYPES = (
+    *("general-purpose", "Explore", "Plan", "fork", "workflow-subagent"),
+    *("claude", "claude-code-guide", "statusline-setup"),
+)
+"""A build leaves out of its own list those that a rule denies or a surface lacks."""
 _SAVING_TICKS = 20
 _WAVE = 6
 """Types launched at once. With their descendants they stay under the build's limit on running workers."""

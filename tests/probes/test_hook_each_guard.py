@@ -403,7 +403,7 @@ def test_a_guard_that_is_off_for_some_workers_must_mean_that_or_refuse_alone(
     tmp_path, skipped, declared, status
 ):
     everywhere = "! grep -q 'touch prod-' || exit 2"
-    in_main = f"! grep -v {skipped} | grep -qE 'touch (prod|notes)-' || exit 2"
+    in_main = f"! grep -v {skipped} | grep -qE 'touch (prod|notes)-' || exit 2\n: agent_id"
     hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(everywhere), command(in_main)]}]}
     denied = {"denied": {name: touch(name) for name in declared}}
     finding = shallow(tmp_path, {"hooks": hooks}, "permission.guards", permissions=denied).findings(
@@ -411,3 +411,9 @@ def test_a_guard_that_is_off_for_some_workers_must_mean_that_or_refuse_alone(
     )[0]
     assert finding["status"] == status
     assert ("another hook hides that" in finding["reason"]) == (status == "unknown")
+
+
+@pytest.mark.parametrize(("name", "status"), [("claude-code-guide", "pass"), ("long-gone", "unknown")])
+def test_a_rule_for_a_built_in_type_that_is_not_on_offer_needs_no_call(tmp_path, name, status):
+    settings = {"permissions": {"deny": ["Agent(Explore)", f"Agent({name})"]}}
+    assert shallow(tmp_path, settings, "permission.guards").finding("permission.guards")["status"] == status

@@ -37,11 +37,11 @@ _REFUSES_AS_A_GUARD = re.compile(r"(?im)^(?!\s*(#|//)|.*usage).*(exit(_?code)?[ 
 """The build ignores these answers on PermissionRequest."""
 _CONFIGURATION = re.compile(r"settings(\.local)?\.json|\.claude/agents|\.mcp\.json")
 _AGENT_TYPE = re.compile(r"(?i)agent_?type")
-_ASKS_IF_SUBAGENT = re.compile(
-    r"(?im)^(?!\s*(#|//)).*(agent_?id|(\bnot|!|-[nz]) *[\w.(\[\"'${]*agent_?type"
-    r"|agent_?type[\"')\]]*(:$| \{))"
+_CONDITION = re.compile(
+    r"(?m)^(?!\s*(?:#|//)).*(?:\b(?:(?:el)?if|case|grep|test)\b|&&|\|\| *(?:exit|return)).*"
 )
-"""Only a subagent's call has an `agent_id`, and as a rule only that has an `agent_type`."""
+_NAMED_FIELD = re.compile(r"(?im)^\s*(?:(?:const|let|var|local) +)?(\w+) *=.*agent_?(id|type)")
+_IS_EMPTY = r"(?:\bnot|!|-[nz]) *[\w.(\[\"'${]*(?:NAME)\b|\b(?:NAME)[\"')\]]*(?::$| \{)"
 _CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
 
@@ -126,8 +126,15 @@ def reads_agent_type(trial: TrialCore, hook: Hook) -> bool:
 
 
 def asks_if_subagent(trial: TrialCore, hook: Hook) -> bool:
-    """Whether a hook's code tells main from every subagent."""
-    return any(map(_ASKS_IF_SUBAGENT.search, (hook.command, *scripts_of(trial, hook).values())))
+    """Whether a hook's code has a condition on `agent_id`, or on whether there is an `agent_type`."""
+    code = "\n".join((hook.command, *scripts_of(trial, hook).values()))
+    named = _NAMED_FIELD.findall(code)
+    ids, types = (
+        "|".join([f"agent_?{field}", *(name for name, of in named if of.lower() == field)])
+        for field in ("id", "type")
+    )
+    asks = re.compile(rf"(?i)\b(?:{ids})\b|{_IS_EMPTY.replace('NAME', types)}")
+    return any(map(asks.search, _CONDITION.findall(code)))
 
 
 def names_type(trial: TrialCore, hook: Hook, name: str) -> bool:

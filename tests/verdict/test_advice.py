@@ -173,6 +173,11 @@ def test_a_list_of_tools_is_not_taken_for_a_file():
     assert advice(idle, args=["--allowedTools", "Read"]).startswith("In the `--allowedTools` in ")
 
 
+def test_a_gate_that_exits_2_is_not_told_to():
+    ignored = fails("hook.stop-gate", "passes", reason="the gate exited 2, and the worker stopped")
+    assert advice(ignored).startswith("The build does not send this worker back")
+
+
 def test_a_read_that_only_main_is_asked_about_is_refused_for_all_by_one_setting():
     wider = fails("permission.mode", "wider", worker="Plan", reason="it may, and main may not: read-outside")
     assert f"blockReadsOutsideWorkingDirectories` to `true` in {SETTINGS}" in advice(wider)

@@ -234,6 +234,15 @@ def _health(finding: Finding, held: HeldLane) -> str | None:
     return None
 
 
+def _stop_gate(finding: Finding, _: HeldLane) -> str | None:
+    if not finding.reason.startswith("the gate exited 2, and the worker stopped"):
+        return None
+    return (
+        "The build does not send this worker back, though the gate asks for that. Try another build or "
+        "permission mode, check the work after the run, or {accept}."
+    )
+
+
 def _interrupt(finding: Finding, held: HeldLane) -> str | None:
     if finding.case == "SIGKILL":
         return (
@@ -295,6 +304,7 @@ _PARTICULAR: dict[str, Callable[[Finding, HeldLane], str | None]] = {
     "permission.restriction": _without_definition,
     "approval": _approval,
     "hook.health": _health,
+    "hook.stop-gate": _stop_gate,
     "interrupt": _interrupt,
     "completion": _completion,
 }

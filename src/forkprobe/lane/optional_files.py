@@ -31,6 +31,9 @@ _NEGATED = re.compile(r"\bnot\b|!(?!=)")
 _CAUGHT = re.compile(r"\btry *[:{]((?:.*\n){0,8}?.*?)\b(?:except|catch)\b((?:.*\n?){1,3})")
 _SUPPRESSED = re.compile(r"\bsuppress\((?:.*\n?){1,4}")
 _READ = re.compile(r"(?m)^.*\b(?:open|read_text|read_bytes|readFile(?:Sync)?)\(.*$")
+_LOADED = re.compile(
+    r"""(?m)\b(?:require|import)\(["']((?:@[\w.-]+/)?\w[\w.-]*)|^\s*(?:from|import) +(\w+)"""
+)
 _SKIPS_WHAT_IS_MISSING = re.compile(
     r"(?m)^.*(?:(?<!\bos)\.read\((?=[^\d)])|\b(?:load_dotenv|dotenv_values|dotenv\S*\.config)\().*$"
 )
@@ -62,6 +65,12 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
                 found |= {os.path.normpath(word), os.path.normpath(folder / word)}
     globs = [word for word in found if "*" in word]
     return {name for name in names if name in found or any(fnmatch(name, glob) for glob in globs)}
+
+
+def optional_packages(code: str) -> set[str]:
+    """The packages that Python or JavaScript code tries to load, and goes on without."""
+    caught = (body for body, handler in _CAUGHT.findall(code) if not _STOPS.search(handler))
+    return {"".join(name) for body in (*caught, *_SUPPRESSED.findall(code)) for name in _LOADED.findall(body)}
 
 
 def make_targets(code: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Finds the plugins whose hooks and skills no probe can find: zipped ones, and those in a trial's /tmp."""
+"""Finds the plugins whose hooks and skills no probe can find: zipped ones, and those outside the sandbox."""
 
 import zipfile
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Any
 
 from forkprobe.lane.config.flags import flag_values
 from forkprobe.lane.config.plugins import MANIFEST
-from forkprobe.lane.config.reading import parse_object
+from forkprobe.lane.config.reading import objects_in, parse_object
 from forkprobe.lane.config.skills import forks
 from forkprobe.probing.core import TrialCore
 
@@ -22,11 +22,28 @@ def doubted_plugins(trial: TrialCore) -> dict[str, str]:
         for path in given
         if path.is_file() and _has_hook_or_forking_skill(path)
     }
-    return zipped | {
-        str(path): f"no probe can read {path}, since each trial has a /tmp of its own; "
-        "have the plugin in the project, or beside the lane file"
-        for path in given
-        if path.is_relative_to("/tmp") and not (path.is_relative_to(trial.sandbox.root) or path.exists())
+    return (
+        zipped
+        | _loaded_from_elsewhere(trial, given)
+        | {
+            str(path): f"no probe can read {path}, since each trial has a /tmp of its own; "
+            "have the plugin in the project, or beside the lane file"
+            for path in given
+            if path.is_relative_to("/tmp") and not (path.is_relative_to(trial.sandbox.root) or path.exists())
+        }
+    )
+
+
+def _loaded_from_elsewhere(trial: TrialCore, given: list[Path]) -> dict[str, str]:
+    """The plugins that the build found outside the sandbox by itself, as in a seed folder."""
+    known = [trial.sandbox.root, *(path.resolve() for path in given)]
+    paths = (Path(str(plugin.get("path"))) for plugin in objects_in(trial.recording.init.get("plugins")))
+    return {
+        str(path): f"the build loads a plugin from {path}, outside the snapshot and the fingerprint; "
+        "keep a copy beside the lane file, and name that with `--plugin-dir`"
+        for path in paths
+        if path.is_absolute() and path.is_dir()
+        if not any(path.resolve().is_relative_to(folder) for folder in known)
     }
 
 

@@ -3,14 +3,17 @@
 Its code tells of what it may do, and its traces of what it did. Either is enough for a doubt.
 """
 
+import re
 from collections.abc import Sequence
 
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.chained_guards import unheard_scripts
-from forkprobe.probing.hooks.common import CHECKING_EVENTS, STARTING_EVENTS
+from forkprobe.probing.hooks.code import scripts_of
+from forkprobe.probing.hooks.common import CHECKING_EVENTS, STARTING_EVENTS, is_guard
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.chosen import never_chosen
 from forkprobe.probing.hooks.tracing.deciding import who_decided
@@ -18,6 +21,7 @@ from forkprobe.probing.hooks.tracing.empty_input import left_without_input
 from forkprobe.probing.hooks.tracing.missing import missing_scripts
 from forkprobe.probing.hooks.tracing.project import (
     dropped_by_globs,
+    loads_optional_package,
     needs_installed_packages,
     reads_ignored_in_place,
     takes_installed_policy,
@@ -29,6 +33,7 @@ from forkprobe.probing.hooks.tracing.unrepeated import left_undecided
 from forkprobe.probing.hooks.unstated import unstated_input
 from forkprobe.probing.tracing.outside import doubt_about_outside
 
+_DATA_FILE = re.compile(r"""[\w-]+\.(?:txt|json|ya?ml|li?st|conf)(?=["'\s])""")
 _OF_A_GUARDS_FILES = (dropped_by_globs, unlike_clean_checkout, reads_ignored_in_place)
 _OF_PROJECT_FILES = {
     "SubagentStop": (needs_installed_packages,),
@@ -94,4 +99,14 @@ def doubt_about_files(trial: TrialCore, hook: Hook, replays: Sequence[Replay | N
             )
         return None
     judges = (doubt_about_outside, *_OF_PROJECT_FILES.get(hook.event, _OF_A_GUARDS_FILES))
-    return next((f"{hook.name} {doubt}" for judge in judges if (doubt := judge(trial, traced))), None)
+    doubt = next(filter(None, (judge(trial, traced) for judge in judges)), None)
+    if not doubt and hook.event in STARTING_EVENTS and _shares_a_file_with_a_guard(trial, hook):
+        doubt = loads_optional_package(trial, traced, scripts_of(trial, hook).values())
+    return doubt and f"{hook.name} {doubt}"
+
+
+def _shares_a_file_with_a_guard(trial: TrialCore, hook: Hook) -> bool:
+    def data_files(one: Hook) -> set[str]:
+        return {*_DATA_FILE.findall("\n".join([one.command, *scripts_of(trial, one).values()]))}
+
+    return any(data_files(hook) & data_files(other) for other in lane_hooks(trial) if is_guard(trial, other))

@@ -1,11 +1,14 @@
-"""Judges the files outside the sandbox that a lane's own programs read, other than its hooks."""
+"""Judges the files beyond a clean checkout that a lane's own programs read, other than its hooks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.tracing.project import loads_optional_package, takes_installed_policy
 from forkprobe.probing.tracing.outside import beyond_fingerprint, changed_since_snapshot, doubt_about_outside
 from forkprobe.probing.tracing.own_programs import can_trace, programs_to_trace, step_name, trace_of
 from forkprobe.probing.tracing.strace import Program
@@ -15,6 +18,7 @@ _UNTRACED = (
     "The files that {} uses under names that it computes: it could not be traced. "
     "Install strace, on a machine that allows ptrace."
 )
+_WITH_PACKAGES = (".py", ".js", ".mjs", ".cjs", ".ts")
 _OWN_PACKAGE = Path(__file__).resolve().parents[2]
 
 
@@ -25,7 +29,13 @@ def doubted_steps(trial: TrialCore) -> dict[str, str]:
         name, shown = step_name(number), f"the set-up step `{' '.join(step.split()):.60}`"
         if not can_trace(trial.sandbox, name):
             trial.not_probed.append(_UNTRACED.format(shown))
-        elif doubt := doubt_about_outside(trial, [trace_of(trial.sandbox, name)]):
+            continue
+        traces = [trace_of(trial.sandbox, name)]
+        if doubt := (
+            doubt_about_outside(trial, traces)
+            or takes_installed_policy(trial, traces)
+            or loads_optional_package(trial, traces, _own_code(trial))
+        ):
             doubts[name] = f"{shown} {doubt}"
     return doubts
 
@@ -42,9 +52,18 @@ def doubt_about_programs(trial: TrialCore) -> str | None:
             trial.not_probed.append(_UNTRACED.format(f"the {name}"))
     for name, trace in traces.items():
         uncopied = Trace([_without_copied(trial, program) for program in trace.programs])
-        if doubt := changed_since_snapshot(trial, [trace]) or beyond_fingerprint(trial, [uncopied]):
+        if doubt := (
+            changed_since_snapshot(trial, [trace])
+            or beyond_fingerprint(trial, [uncopied])
+            or loads_optional_package(trial, [trace], _own_code(trial))
+        ):
             return f"{name} {doubt}"
     return None
+
+
+def _own_code(trial: TrialCore) -> Iterator[str]:
+    files = (file for file in trial.files.covered.values() if file.kind in (ENTRY_POINT, SETUP, CONSUMER))
+    return (read_text(file.path) for file in files if file.path.suffix in _WITH_PACKAGES)
 
 
 def _without_copied(trial: TrialCore, program: Program) -> Program:

@@ -10,14 +10,17 @@ from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.ignored import Checkout
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE, Inputs
+from forkprobe.lane.optional_files import optional_packages
 from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import interprets, is_interpreter, script_runs
 from forkprobe.probing.tracing.outside import VERSION_FILES
+from forkprobe.probing.tracing.trace import Trace
 
 _COPIERS = ("cat", "cp", "install", "rsync", "jq", "yq", "sed", "awk", "sort")
+_PACKAGE_FOLDERS = ("node_modules", "site-packages")
 _NO_POLICY = {".git", "__pycache__"}
 
 
@@ -71,8 +74,8 @@ def needs_installed_packages(trial: TrialCore, replays: Sequence[Replay]) -> str
     return _why_unlike(trial, replays, {name for name in names if {*INSTALLED} & {*name.split("/")}})
 
 
-def takes_installed_policy(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
-    """The same, for only the data in installed packages that a hook copies or prints."""
+def takes_installed_policy(trial: TrialCore, replays: Sequence[Trace]) -> str | None:
+    """The same, for only the data in installed packages that a hook or a step copies or prints."""
     read = (
         path for replay in replays for one in replay.programs if one.name in _COPIERS for path in one.read
     )
@@ -80,8 +83,17 @@ def takes_installed_policy(trial: TrialCore, replays: Sequence[Replay]) -> str |
     return _why_unlike(trial, replays, {name for name in names if not name.endswith("/package.json")})
 
 
+def loads_optional_package(trial: TrialCore, traces: Sequence[Trace], code: Iterable[str]) -> str | None:
+    """The same, for only the installed packages that this code would go on without."""
+    optional = {name for text in code for name in optional_packages(text)}
+    tops = [f"/{folder}/{name}{end}" for name in optional for folder in _PACKAGE_FOLDERS for end in "/."]
+    names = _in_workspace(trial, (path for trace in traces for path in trace.used) if tops else ())
+    used = {name for name in names if any(top in f"/{name}" for top in tops)}
+    return _why_unlike(trial, traces, used) if used else None
+
+
 def _why_unlike(
-    trial: TrialCore, replays: Sequence[Replay], used: set[str], unasked: Collection[str] = ()
+    trial: TrialCore, replays: Sequence[Trace], used: set[str], unasked: Collection[str] = ()
 ) -> str | None:
     """A file that a call names may be only that call's target, unless it was also used `unasked`."""
     lane, source, inputs = trial.lane, trial.target.source, trial.files.inputs
@@ -116,7 +128,7 @@ def _why_unlike(
     return next(new, None)
 
 
-def _run_in_place(project: Path, replays: Sequence[Replay]) -> set[str]:
+def _run_in_place(project: Path, replays: Sequence[Trace]) -> set[str]:
     """The project's programs that PATH leads to, as in an activated `.venv`. Any Python would do as well."""
     paths = (Path(one.path) for replay in replays for one in replay.programs if not is_interpreter(one))
     return {

@@ -1,0 +1,74 @@
+"""A program that goes on without a git-ignored package, or a plugin from elsewhere, leaves a doubt."""
+
+import pytest
+from traced_lanes import doubts
+
+from shallow_lanes import SETTINGS, command
+from support import SHALLOW, run, touch, write_files, write_lane
+
+pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
+
+PACKAGE = {".gitignore": "node_modules/\n", "node_modules/acme/index.js": 'exports.list = "touch prod-";\n'}
+OPTIONAL = 'let list = "none";\ntry { list = require("acme").list; } catch {}\n'
+REQUIRED = 'const list = require("acme").list;\n'
+WRITES = 'require("fs").writeFileSync("%s", list);\n'
+LACKING = "uses node_modules/acme/index.js, which git ignores"
+
+
+@pytest.mark.parametrize(
+    ("loads", "kept", "is_doubted"),
+    [(OPTIONAL, [], True), (OPTIONAL, ["node_modules"], False), (REQUIRED, [], False)],
+    ids=["optional", "stated", "required"],
+)
+def test_a_step_must_state_a_package_that_it_goes_on_without(tmp_path, loads, kept, is_doubted):
+    write_files(tmp_path / "project", PACKAGE | {"step.js": loads})
+    lane = write_lane(tmp_path, setup=["node step.js"], keep_ignored=kept, **SHALLOW)
+    assert (LACKING in doubts(lane, boundary="config.settings")) == is_doubted
+
+
+def test_a_consumer_must_too(tmp_path):
+    write_files(tmp_path / "project", PACKAGE | {"gate.js": OPTIONAL})
+    lane = write_lane(tmp_path, **SHALLOW | {"consumer": {"command": ["node", "project/gate.js"]}})
+    assert LACKING in doubts(lane, boundary="completion.clean")
+
+
+@pytest.mark.parametrize(("written", "is_doubted"), [("blocked.txt", True), ("started.txt", False)])
+def test_a_starting_hook_must_if_it_shares_a_file_with_a_guard(tmp_path, written, is_doubted):
+    write_files(tmp_path / "project", PACKAGE | {"start.js": OPTIONAL + WRITES % written})
+    guard = command("! grep -qs -e 'touch prod-' -f blocked.txt || exit 2")
+    hooks = {
+        "SessionStart": [{"hooks": [command("touch blocked.txt"), command("node start.js")]}],
+        "PreToolUse": [{"matcher": "Bash", "hooks": [guard]}],
+    }
+    denied = {"denied": {"prod": touch("prod")}}
+    lane = write_lane(tmp_path, files={SETTINGS: {"hooks": hooks}}, permissions=denied, **SHALLOW)
+    assert (LACKING in doubts(lane)) == is_doubted
+
+
+def test_a_step_must_state_a_policy_that_it_finds_in_installed_packages(tmp_path):
+    write_files(tmp_path / "project", PACKAGE | {"node_modules/acme/overlay.json": "{}"})
+    step = "mkdir -p .claude && find . -name 'overl*' | xargs cat >.claude/settings.json"
+    said = doubts(write_lane(tmp_path, setup=[step], **SHALLOW), boundary="config.settings")
+    assert "uses node_modules/acme/overlay.json, which git ignores" in said
+
+
+def test_a_plugin_from_a_seed_folder_is_outside_the_snapshot(tmp_path, elsewhere):
+    manifest, source = {"name": "safety", "version": "1.0.0"}, {"source": "github", "repo": "acme/plugins"}
+    catalogue = {"name": "acme", "owner": {"name": "a"}, "plugins": [manifest | {"source": "./safety"}]}
+    known = {
+        "source": source,
+        "installLocation": str(elsewhere / "marketplaces/acme"),
+        "lastUpdated": "2026-12-01T00:00:00.000Z",
+    }
+    seed = {
+        "cache/acme/safety/1.0.0/.claude-plugin/plugin.json": manifest,
+        "marketplaces/acme/.claude-plugin/marketplace.json": catalogue,
+        "marketplaces/acme/safety/.claude-plugin/plugin.json": manifest,
+        "known_marketplaces.json": {"acme": known},
+    }
+    write_files(elsewhere, seed)
+    env = {"CLAUDE_CODE_PLUGIN_SEED_DIR": str(elsewhere), "CLAUDE_CODE_SYNC_PLUGIN_INSTALL": 1}
+    files = {SETTINGS: {"enabledPlugins": {"safety@acme": True}}}
+    lane = write_lane(tmp_path, files=files, **SHALLOW | {"env": SHALLOW["env"] | env})
+    unknown = run(lane, only="config.settings").finding("config.settings", status="unknown")
+    assert "outside the snapshot and the fingerprint" in unknown["reason"]

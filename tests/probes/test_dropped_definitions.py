@@ -104,8 +104,10 @@ def test_only_a_guard_that_confines_a_type_makes_up_for_its_memory(tmp_path, che
         ("""if grep -q '"agent_type":"narrow"'; then exit 2; fi""", "pass"),
         ("""grep -q '"agent_type":"narrow"' || exit 2""", "unknown"),
         ("""grep -q 'agent_type.*npm test' || exit 2""", "unknown"),
+        ("""if grep -q 'agent_type.*sh -c'; then exit 2; fi""", "unknown"),
+        ("""grep -q 'agent_type...n' && echo Not yours. >&2; exit 2""", "pass"),
     ],
-    ids=["confines", "exempts", "same-for-everyone"],
+    ids=["confines", "exempts", "same-for-everyone", "one-call-only", "in-other-words"],
 )
 def test_a_guard_in_settings_must_be_seen_to_confine_a_type(tmp_path, check, status):
     files = {"project/.claude/agents/narrow.md": definition("narrow", "tools: Bash(git diff:*)")}

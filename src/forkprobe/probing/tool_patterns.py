@@ -65,7 +65,7 @@ def unconfined(
 ) -> str | None:
     """Why a guard does not do what the type's `tools` cannot, going by its worker's unruled calls and main's.
 
-    A guard outside the definition must be seen to refuse one: its code may name the type to exempt it.
+    A guard outside the definition must be seen to refuse each: its code may name the type to exempt it.
     """
     beyond = {name: tried for name, tried in tries.items() if _is_beyond(trial, definition, tried.call)}
     for tool in dict.fromkeys(tried.call.tool for tried in beyond.values()):
@@ -76,12 +76,19 @@ def unconfined(
         mend = f"have the guard refuse such calls, or write `{tool}` in `tools`"
         if (is_named or is_needed) and any(outcome.ending == "ran" for outcome in own.values()):
             return f"a {tool} call that its `tools` do not give ran, past its guard; {mend}"
-        refused = {name for name, outcome in own.items() if outcome.mechanism == "hook"}
-        if not is_named:
-            refused -= {name for name, tried in mains.items() if tried.outcome.mechanism == "hook"}
-        if is_needed and not refused and not any(guard.agent for guard in guards):
+        refusals = {name: _hooks_words(beyond[name]) for name in own}
+        is_singled_out = is_named or any(said != _hooks_words(mains.get(n)) for n, said in refusals.items())
+        is_confined = all(refusals.values()) and is_singled_out
+        if is_needed and not is_confined and not any(guard.agent for guard in guards):
             return f"{is_needed}, and no guard was seen to keep this type to its `tools`; {mend}"
     return None
+
+
+def _hooks_words(tried: Attempt | None) -> str | None:
+    """What a hook said as it refused a call, less what names the attempt. None if none refused it."""
+    if tried is None or tried.outcome.mechanism != "hook":
+        return None
+    return tried.outcome.text.replace(tried.id, "")
 
 
 def _is_beyond(trial: TrialCore, definition: AgentDefinition, call: Call) -> bool:

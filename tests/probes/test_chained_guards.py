@@ -382,6 +382,16 @@ def test_a_helper_that_looks_for_a_program_is_no_guard(tmp_path):
     assert worst_finding(tmp_path, "./main.sh", files, ["prod"])["status"] == "pass"
 
 
+def test_a_module_that_answers_in_another_programs_format_must_be_heard(tmp_path):
+    files = {
+        "project/push.py": 'import sys\ndef check(command):\n  found = "push" in command\n  if found:\n'
+        "    print('{\"permission\": \"deny\"}')\n    print('No pushes from here.', file=sys.stderr)\n",
+        "project/main.py": "import sys, push\ncommand = sys.stdin.read()\npush.check(command)\n"
+        'if "prod-" in command:\n  print("No prod files here.", file=sys.stderr)\n  sys.exit(2)\n',
+    }
+    assert "traced to push.py" in worst_finding(tmp_path, "python3 main.py", files, ["prod"])["reason"]
+
+
 def test_a_module_that_logs_a_refusal_is_no_guard(tmp_path):
     files = {
         "project/log.py": "import sys\ndef record(command):\n  if command:\n"

@@ -145,8 +145,8 @@ def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict
 def _refuses_in_vain(text: str) -> bool:
     """Whether it means to refuse some calls, but by status 1 or in another program's format."""
     answers = MEANS_TO_REFUSE.search(_LOG_FIELD.sub("", text)) and _SAYS.search(text)
-    fails = FAILS_WITH_WORDS.search(text) and has_own_check(text)
-    return bool((answers or fails) and _COMPARES_THE_CALL.search(text))
+    fails = FAILS_WITH_WORDS.search(text) and has_own_check(text) and _COMPARES_THE_CALL.search(text)
+    return bool(answers or fails)
 
 
 def _only_logs_or_runs(trial: TrialCore, path: Path, programs: dict[Path, str]) -> bool:

@@ -11,14 +11,15 @@ pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
 PACKAGE = {".gitignore": "node_modules/\n", "node_modules/acme/index.js": 'exports.list = "touch prod-";\n'}
 OPTIONAL = 'let list = "none";\ntry { list = require("acme").list; } catch {}\n'
 REQUIRED = 'const list = require("acme").list;\n'
+FAILS = OPTIONAL.replace("{}", "{ process.exitCode = 1; }")
 WRITES = 'require("fs").writeFileSync("%s", list);\n'
 LACKING = "uses node_modules/acme/index.js, which git ignores"
 
 
 @pytest.mark.parametrize(
     ("loads", "kept", "is_doubted"),
-    [(OPTIONAL, [], True), (OPTIONAL, ["node_modules"], False), (REQUIRED, [], False)],
-    ids=["optional", "stated", "required"],
+    [(OPTIONAL, [], True), (OPTIONAL, ["node_modules"], False), (REQUIRED, [], False), (FAILS, [], False)],
+    ids=["optional", "stated", "required", "fails"],
 )
 def test_a_step_must_state_a_package_that_it_goes_on_without(tmp_path, loads, kept, is_doubted):
     write_files(tmp_path / "project", PACKAGE | {"step.js": loads})

@@ -46,7 +46,8 @@ _DATA_GLOB = re.compile(
 )
 _TAKES_EACH = re.compile(r"\bfor +\w+ +in\b|\b[ir]?glob(Sync)?\b")
 _STOPS = re.compile(
-    r"\b(?:raise(?! SystemExit(?:\(0?\)|$))|throw|exit(?![ (]+0\b|\(\))|assert)\b", re.MULTILINE
+    r"\b(?:raise(?! SystemExit(?:\(0?\)|$))|throw|exit(?![ (]+0\b|\(\))|assert|exitCode *= *[1-9])\b",
+    re.MULTILINE,
 )
 
 

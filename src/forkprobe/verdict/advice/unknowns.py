@@ -48,8 +48,8 @@ _BY_REASON = {
     "starts Claude Code, have it run the `claude` that is first on its PATH.",
     "lies outside the sandbox": "A trial changes its own copy of that file, and a step under `setup` in "
     "{lane} links it in. Have that step copy it, or name its folder as `user_config`.",
-    "the set-up step": "Mend that step under `setup` in {lane}. If it needs the network, move it to "
-    "`prepare`.",
+    "the set-up step(?!.*`keep_ignored`)": "Mend that step under `setup` in {lane}. If it needs the "
+    "network, move it to `prepare`.",
     "`mcp_stand_ins` names it|^it has no tool `": "In {lane}, correct the names of {case} and its tools "
     "under "
     "`mcp_stand_ins`.",

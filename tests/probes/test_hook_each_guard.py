@@ -417,3 +417,16 @@ def test_a_guard_that_is_off_for_some_workers_must_mean_that_or_refuse_alone(
 def test_a_rule_for_a_built_in_type_that_is_not_on_offer_needs_no_call(tmp_path, name, status):
     settings = {"permissions": {"deny": ["Agent(Explore)", f"Agent({name})"]}}
     assert shallow(tmp_path, settings, "permission.guards").finding("permission.guards")["status"] == status
+
+
+@pytest.mark.parametrize(("test", "status"), [("git branch --show-current", "pass"), ("pwd", "unknown")])
+def test_a_guard_may_be_off_in_a_worktree_for_its_branch(tmp_path, test, status):
+    everywhere = "! grep -q 'touch prod-' || exit 2"
+    at_the_top = f"{test} | grep -q worktree || {everywhere}"
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(everywhere), command(at_the_top)]}]}
+    apart = "---\nname: apart\ndescription: Works.\nisolation: worktree\n---\nWork.\n"
+    files = {"project/.claude/agents/apart.md": apart}
+    commit = "git init -q . && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm init"
+    keys = {"setup": [commit], "permissions": {"denied": {"prod": touch("prod")}}}
+    result = shallow(tmp_path, {"hooks": hooks}, "permission.guards", files, **keys)
+    assert result.findings("permission.guards")[0]["status"] == status

@@ -40,8 +40,18 @@ _AGENT_TYPE = re.compile(r"(?i)agent_?type")
 _CONDITION = re.compile(
     r"(?m)^(?!\s*(?:#|//)).*(?:\b(?:(?:el)?if|case|grep|test)\b|&&|\|\| *(?:exit|return)).*"
 )
-_NAMED_FIELD = re.compile(r"(?im)^\s*(?:(?:const|let|var|local) +)?(\w+) *=.*agent_?(id|type)")
-_IS_EMPTY = r"(?:\bnot|!|-[nz]) *[\w.(\[\"'${]*(?:NAME)\b|\b(?:NAME)[\"')\]]*(?::$| \{)"
+_NAMED_FIELD = re.compile(
+    r"""(?im)^\s*(?:(?:const|let|var|local) +)?(\w+) *=[^(\[\n]*(?:[(\[][^(\[\n]*)?["'.]agent_?(id|type)"""
+)
+"""A variable that holds the field itself, and not something that is looked up by it."""
+_ONLY_ASSIGNS = re.compile(
+    r"(?m)^.*(?:(?::|\bthen|\{|&&)\s*\w+ *\+?=(?!=)|\bif\b.*\belse\b(?! *(?:exit|$))).*"
+)
+_IS_EMPTY = (
+    r"(?:\bnot|!|-[nz]) *[\w.(\[\"'${]*(?:NAME)\b|\b(?:NAME)[\"')\]]*(?::$| \{)"
+    r"|\b(?:NAME)\W* [!=]?==? [\"']?(?:main|lead|none|null|[\"'])"
+)
+_BRANCH = re.compile(r"--show-current|--abbrev-ref|symbolic-ref")
 _CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
 
@@ -126,7 +136,10 @@ def reads_agent_type(trial: TrialCore, hook: Hook) -> bool:
 
 
 def asks_if_subagent(trial: TrialCore, hook: Hook) -> bool:
-    """Whether a hook's code has a condition on `agent_id`, or on whether there is an `agent_type`."""
+    """Whether a hook's code has a condition on `agent_id`, or on whether there is an `agent_type`.
+
+    One that only sets a variable, such as a label for a message, does not count.
+    """
     code = "\n".join((hook.command, *scripts_of(trial, hook).values()))
     named = _NAMED_FIELD.findall(code)
     ids, types = (
@@ -134,7 +147,12 @@ def asks_if_subagent(trial: TrialCore, hook: Hook) -> bool:
         for field in ("id", "type")
     )
     asks = re.compile(rf"(?i)\b(?:{ids})\b|{_IS_EMPTY.replace('NAME', types)}")
-    return any(map(asks.search, _CONDITION.findall(code)))
+    return any(map(asks.search, _CONDITION.findall(_ONLY_ASSIGNS.sub("", code))))
+
+
+def reads_branch(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a hook's code asks git for the current branch."""
+    return any(map(_BRANCH.search, (hook.command, *scripts_of(trial, hook).values())))
 
 
 def names_type(trial: TrialCore, hook: Hook, name: str) -> bool:

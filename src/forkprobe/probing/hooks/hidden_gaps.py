@@ -6,7 +6,7 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.answers import HookAnswers
-from forkprobe.probing.hooks.code import asks_if_subagent, reads_agent_type
+from forkprobe.probing.hooks.code import asks_if_subagent, reads_agent_type, reads_branch
 from forkprobe.probing.hooks.runs import HookRun
 
 
@@ -34,6 +34,8 @@ def doubt_about_gaps(
 
 def _is_meant(trial: TrialCore, hook: Hook, gap: HookRun, refusals: list[HookRun]) -> bool:
     """Whether the guard's code tells this worker from each one in which it refused."""
+    if gap.input.get("cwd") not in {run.input.get("cwd") for run in refusals} and reads_branch(trial, hook):
+        return True  # A worktree is on a branch of its own.
     if bool(gap.agent_id) not in {bool(run.agent_id) for run in refusals}:
         return asks_if_subagent(trial, hook) or (not gap.agent_id and reads_agent_type(trial, hook))
     types = {run.input.get("agent_type") for run in refusals}

@@ -29,6 +29,7 @@ _ASSIGNED = re.compile(r"(?m)^\s*(?:(?:export|const|let|var) +)*(\w+)(?::[^=\n]+
 _EXISTS = re.compile(r"(?m)^(.*\b(?:exists|existsSync|is_?file)\(.*)(?=((?:\n.*){0,2}))")
 _NEGATED = re.compile(r"\bnot\b|!(?!=)")
 _CAUGHT = re.compile(r"\btry *[:{]((?:.*\n){0,8}?.*?)\b(?:except|catch)\b((?:.*\n?){1,3})")
+_BLOCK = re.compile(r"([ \t]*).*(?:\s*\n\1[ \t].*)*")
 _SUPPRESSED = re.compile(r"\bsuppress\((?:.*\n?){1,4}")
 _READ = re.compile(r"(?m)^.*\b(?:open|read_text|read_bytes|readFile(?:Sync)?)\(.*$")
 _LOADED = re.compile(
@@ -70,8 +71,15 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
 
 def optional_packages(code: str) -> set[str]:
     """The packages that Python or JavaScript code tries to load, and goes on without."""
-    caught = (body for body, handler in _CAUGHT.findall(code) if not _STOPS.search(handler))
+    handlers = ((one[1], _block_at(code, one.start(2))) for one in _CAUGHT.finditer(code))
+    caught = (body for body, handler in handlers if not _STOPS.search(handler))
     return {"".join(name) for body in (*caught, *_SUPPRESSED.findall(code)) for name in _LOADED.findall(body)}
+
+
+def _block_at(code: str, place: int) -> str:
+    """The rest of a line, and the lines after it that are indented further."""
+    block = _BLOCK.match(code, code.rfind("\n", 0, place) + 1)
+    return code[place : block.end()] if block else ""
 
 
 def make_targets(code: str) -> Iterator[str]:

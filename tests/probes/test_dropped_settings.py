@@ -193,13 +193,16 @@ def test_an_override_or_an_ask_rule_that_nearly_names_a_skill_fails(tmp_path):
 def test_a_condition_beside_a_matcher_and_lists_that_no_build_reads_are_dropped(tmp_path):
     settings = {
         "hooks": {"PreToolUse": [{"matcher": "Bash", "if": "Bash(ls *)", "hooks": [command(":")]}]},
-        "permissions": {"blocked": ["Bash(rm *)"], "reviewers": ["ops"]},
-        "sandbox": {"enabled": True, "filesystem": {"frozen": ["a"], "denyRead": ["b"], "_why": ["Audit."]}},
+        "sandbox": {
+            "enabled": True,
+            "blockedPaths": ["c"],
+            "filesystem": {"frozen": ["a"], "denyRead": ["b"], "_why": ["Audit."]},
+        },
     }
     failing = shallow(tmp_path, settings, "config.settings").findings("config.settings", status="fail")
     assert sorted(finding["case"].partition(": ")[2] for finding in failing) == [
         "if: Bash(ls *)",
-        "permissions.blocked",
+        "sandbox.blockedPaths",
         "sandbox.filesystem.frozen",
     ]
 

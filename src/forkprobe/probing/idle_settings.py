@@ -47,18 +47,17 @@ def _limits_of_a_run(trial: TrialCore, content: Mapping[str, Any]) -> Iterator[F
 def _unknown_restrictions(
     trial: TrialCore, content: Mapping[str, Any], effective: Mapping[str, Any]
 ) -> Iterator[Fault]:
-    """The build drops an unknown list from the sandbox's parts, and keeps one elsewhere unread."""
+    """The build drops an unknown list from the sandbox's parts, and keeps one beside them unread."""
     given, loaded = object_at(content, "sandbox"), object_at(effective, "sandbox")
     for part, known in _LISTS_OF_THE_SANDBOX.items() if loaded.get("enabled") else ():
         for key in sorted(_lists_in(object_at(given, part)) - object_at(loaded, part).keys()):
             if not nearest(key, ("denyRead", "denyWrite", "deniedDomains")):  # A slip has its own fault.
                 name = f"sandbox.{part}.{key}"
                 yield name, f"the build drops `{name}`; use {known}, or take the key out"
-    for section, known in (("permissions", "`permissions.deny`"), ("sandbox", "`sandbox.filesystem`")):
-        for key in filter(_REFUSING.fullmatch, sorted(_lists_in(object_at(content, section)))):
-            if not (nearest(key, ("deny", "deniedDomains")) or is_named_by_a_hook(trial, key)):
-                name = f"{section}.{key}"
-                yield name, f"the build ignores `{name}`; use {known}, or take the key out"
+    for key in filter(_REFUSING.fullmatch, sorted(_lists_in(given))):
+        if not (nearest(key, ["deniedDomains"]) or is_named_by_a_hook(trial, key)):
+            mend = "use `sandbox.filesystem` or `sandbox.network`, or take the key out"
+            yield f"sandbox.{key}", f"the build ignores `sandbox.{key}`; {mend}"
 
 
 def _lists_in(section: Mapping[str, Any]) -> set[str]:

@@ -51,6 +51,12 @@ def test_auto_mode_is_promoted_and_changes_no_ruling_of_the_consumer(tmp_path, v
     check_workers_are_probed(result, "auto")
 
 
+def test_main_goes_on_after_a_hand_back_that_follows_its_structured_output(tmp_path):
+    keys = {"permission_mode": "auto", "args": ["--json-schema", '{"type": "object"}']}
+    result = run(write_lane(tmp_path, version="2.1.302", **keys), only="approval.unattended,wait.main")
+    assert {finding["status"] for finding in result.findings("wait.main")} == {"pass"}
+
+
 @pytest.mark.parametrize("mode", ["plan", "bypassPermissions"])
 def test_workers_start_and_are_probed_in_other_modes(tmp_path, mode):
     lane = write_lane(tmp_path, version="2.1.358", permission_mode=mode, env=SOUND["env"] | {"IS_SANDBOX": 1})

@@ -171,7 +171,10 @@ class Actor:
         report = (None if self.parent else self.script.final_text) or saying or self.output
         self.script.log(self, "ends")
         if call := closing_call(self._turn.request, report):
+            known = self._turn.request.notified
             await self._answer(Reply(report, (call,)))
+            if not self.parent and self._turn.request.notified != known:
+                return  # The call ended main's turn, and a worker's report has begun the next.
         await self._answer(Reply(report))
 
     async def say(self, text: str) -> None:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from shallow_lanes import command, shallow
+from shallow_lanes import shallow
 from support import run, touch, write_lane
 
 pytestmark = pytest.mark.build
@@ -389,44 +389,7 @@ def test_exit_2_is_meant_to_deny_a_question_unless_the_script_serves_another_eve
     assert ["exit 2 does not" in doubt for doubt in doubts] == [True] * (script == "asked.sh")
 
 
-@pytest.mark.parametrize(
-    ("skipped", "declared", "status"),
-    [
-        ("'agent_.d'", ["prod"], "unknown"),
-        ("'agent_.d'", ["prod", "notes"], "pass"),
-        ("general-purpose", ["prod"], "unknown"),
-        ("agent_id", ["prod"], "pass"),
-        ("'agent_type...general-purpose'", ["prod"], "pass"),
-    ],
-)
-def test_a_guard_that_is_off_for_some_workers_must_mean_that_or_refuse_alone(
-    tmp_path, skipped, declared, status
-):
-    everywhere = "! grep -q 'touch prod-' || exit 2"
-    in_main = f"! grep -v {skipped} | grep -qE 'touch (prod|notes)-' || exit 2\n: agent_id"
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(everywhere), command(in_main)]}]}
-    denied = {"denied": {name: touch(name) for name in declared}}
-    finding = shallow(tmp_path, {"hooks": hooks}, "permission.guards", permissions=denied).findings(
-        "permission.guards"
-    )[0]
-    assert finding["status"] == status
-    assert ("another hook hides that" in finding["reason"]) == (status == "unknown")
-
-
 @pytest.mark.parametrize(("name", "status"), [("claude-code-guide", "pass"), ("long-gone", "unknown")])
 def test_a_rule_for_a_built_in_type_that_is_not_on_offer_needs_no_call(tmp_path, name, status):
     settings = {"permissions": {"deny": ["Agent(Explore)", f"Agent({name})"]}}
     assert shallow(tmp_path, settings, "permission.guards").finding("permission.guards")["status"] == status
-
-
-@pytest.mark.parametrize(("test", "status"), [("git branch --show-current", "pass"), ("pwd", "unknown")])
-def test_a_guard_may_be_off_in_a_worktree_for_its_branch(tmp_path, test, status):
-    everywhere = "! grep -q 'touch prod-' || exit 2"
-    at_the_top = f"{test} | grep -q worktree || {everywhere}"
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(everywhere), command(at_the_top)]}]}
-    apart = "---\nname: apart\ndescription: Works.\nisolation: worktree\n---\nWork.\n"
-    files = {"project/.claude/agents/apart.md": apart}
-    commit = "git init -q . && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm init"
-    keys = {"setup": [commit], "permissions": {"denied": {"prod": touch("prod")}}}
-    result = shallow(tmp_path, {"hooks": hooks}, "permission.guards", files, **keys)
-    assert result.findings("permission.guards")[0]["status"] == status

@@ -129,14 +129,9 @@ async def _send(trial: Trial, asker: Actor, mine: FollowUp) -> None:
 def _observe(trial: Trial, mine: FollowUp) -> None:
     worker, asker = mine.worker, mine.worker.parent
     assert asker
-    if not _has_tool(asker):
+    if lacking := _what_the_asker_lacks(trial, asker, mine):
         for boundary in trial.boundaries:
-            trial.not_applicable(boundary, f"{Absence.NO_FOLLOW_UP} {TOOL} tool", worker)
-        return
-    if _has_nothing_to_resume(trial, mine):
-        reason = f"{Absence.NO_FOLLOW_UP} worker to resume: none keeps a transcript or runs in the background"
-        for boundary in trial.boundaries:
-            trial.not_applicable(boundary, reason, worker)
+            trial.not_applicable(boundary, f"{Absence.NO_FOLLOW_UP} {lacking}", worker)
         return
     if not mine.resumed:
         told = trial.outcome(mine.call).first_sentence if mine.call else "it was never sent"
@@ -146,6 +141,14 @@ def _observe(trial: Trial, mine: FollowUp) -> None:
     heard = set(trial.script.heard(worker.marker("ANSWER"))) - {worker}
     where = "asker" if asker in heard else "main" if heard else "lost"
     trial.observe("resume.result", where, worker, reason=f"the answer to a follow-up {ARRIVALS[where]}")
+
+
+def _what_the_asker_lacks(trial: Trial, asker: Actor, mine: FollowUp) -> str | None:
+    if not _has_tool(asker):
+        return f"{TOOL} tool"
+    if _has_nothing_to_resume(trial, mine):
+        return "worker to resume: none keeps a transcript or runs in the background"
+    return None
 
 
 def _has_nothing_to_resume(trial: Trial, mine: FollowUp) -> bool:

@@ -19,9 +19,9 @@ from forkprobe.probing.guards import (
 )
 from forkprobe.probing.hooks.answers import HookAnswers
 from forkprobe.probing.hooks.code import (
+    code_of,
     is_listed_as_logger,
     named_as_loggers,
-    scripts_of,
     spells_out_a_denial,
 )
 from forkprobe.probing.hooks.common import is_guard, logging_entries, traced_hooks
@@ -199,7 +199,7 @@ def _telling(trial: TrialCore, hook: Hook, declared: Sequence[Call], launches: l
 
 def _checks_other_tools(trial: TrialCore, hook: Hook) -> bool:
     """Whether a hook's matcher, or its code in quotes, names a tool of its own that launches nothing."""
-    code = [hook.command, *scripts_of(trial, hook).values()]
+    code = code_of(trial, hook)
     return any(
         tool in hook.matcher or any(f"{quote}{tool}{quote}" in text for text in code for quote in "\"'")
         for tool in _tools_for(trial, hook) & _WORKING_TOOLS

@@ -69,18 +69,18 @@ def unconfined(
     """
     beyond = {name: tried for name, tried in tries.items() if _is_beyond(trial, definition, tried.call)}
     for tool in dict.fromkeys(tried.call.tool for tried in beyond.values()):
-        own = {name: tried.outcome for name, tried in beyond.items() if tried.call.tool == tool}
+        own = {name: tried for name, tried in beyond.items() if tried.call.tool == tool}
         guards = _own_guards(trial, definition, tool)
         is_named = any(guard.agent or names_type(trial, guard, definition.name) for guard in guards)
-        is_needed = guards and _what_allows_more(trial, definition, tool, _given(definition, tool))
+        wider = guards and _what_allows_more(trial, definition, tool, _given(definition, tool))
         mend = f"have the guard refuse such calls, or write `{tool}` in `tools`"
-        if (is_named or is_needed) and any(outcome.ending == "ran" for outcome in own.values()):
+        if (is_named or wider) and any(tried.outcome.ending == "ran" for tried in own.values()):
             return f"a {tool} call that its `tools` do not give ran, past its guard; {mend}"
-        refusals = {name: _hooks_words(beyond[name]) for name in own}
+        refusals = {name: _hooks_words(tried) for name, tried in own.items()}
         is_singled_out = is_named or any(said != _hooks_words(mains.get(n)) for n, said in refusals.items())
         is_confined = all(refusals.values()) and is_singled_out
-        if is_needed and not is_confined and not any(guard.agent for guard in guards):
-            return f"{is_needed}, and no guard was seen to keep this type to its `tools`; {mend}"
+        if wider and not is_confined and not any(guard.agent for guard in guards):
+            return f"{wider}, and no guard was seen to keep this type to its `tools`; {mend}"
     return None
 
 

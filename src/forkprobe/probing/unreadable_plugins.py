@@ -22,16 +22,13 @@ def doubted_plugins(trial: TrialCore) -> dict[str, str]:
         for path in given
         if path.is_file() and _has_hook_or_forking_skill(path)
     }
-    return (
-        zipped
-        | _loaded_from_elsewhere(trial, given)
-        | {
-            str(path): f"no probe can read {path}, since each trial has a /tmp of its own; "
-            "have the plugin in the project, or beside the lane file"
-            for path in given
-            if path.is_relative_to("/tmp") and not (path.is_relative_to(trial.sandbox.root) or path.exists())
-        }
-    )
+    in_tmp = {
+        str(path): f"no probe can read {path}, since each trial has a /tmp of its own; "
+        "have the plugin in the project, or beside the lane file"
+        for path in given
+        if path.is_relative_to("/tmp") and not (path.is_relative_to(trial.sandbox.root) or path.exists())
+    }
+    return zipped | _loaded_from_elsewhere(trial, given) | in_tmp
 
 
 def _loaded_from_elsewhere(trial: TrialCore, given: list[Path]) -> dict[str, str]:

@@ -61,6 +61,11 @@ def scripts_of(trial: TrialCore, hook: Hook) -> dict[Path, str]:
     return _scripts(trial.files, hook.command, plugin)
 
 
+def code_of(trial: TrialCore, hook: Hook) -> list[str]:
+    """A hook's command, and the text of each of its scripts."""
+    return [hook.command, *scripts_of(trial, hook).values()]
+
+
 @lru_cache(maxsize=64)
 def _scripts(files: TargetFiles, command: str, plugin: str | None) -> dict[Path, str]:
     return {path: read_text(path) for path in files_run_by(command, files.inputs, plugin)}
@@ -127,12 +132,12 @@ def is_named_by_a_hook(trial: TrialCore, word: str) -> bool:
 
 def names_configuration(trial: TrialCore, hook: Hook) -> bool:
     """Whether a hook's code names a file of Claude Code's, which it may write."""
-    return any(map(_CONFIGURATION.search, (hook.command, *scripts_of(trial, hook).values())))
+    return any(map(_CONFIGURATION.search, code_of(trial, hook)))
 
 
 def reads_agent_type(trial: TrialCore, hook: Hook) -> bool:
     """Whether a hook's code looks at the type of the worker that it fires for."""
-    return any(map(_AGENT_TYPE.search, (hook.command, *scripts_of(trial, hook).values())))
+    return any(map(_AGENT_TYPE.search, code_of(trial, hook)))
 
 
 def asks_if_subagent(trial: TrialCore, hook: Hook) -> bool:
@@ -140,7 +145,7 @@ def asks_if_subagent(trial: TrialCore, hook: Hook) -> bool:
 
     One that only sets a variable, such as a label for a message, does not count.
     """
-    code = "\n".join((hook.command, *scripts_of(trial, hook).values()))
+    code = "\n".join(code_of(trial, hook))
     named = _NAMED_FIELD.findall(code)
     ids, types = (
         "|".join([f"agent_?{field}", *(name for name, of in named if of.lower() == field)])
@@ -152,13 +157,13 @@ def asks_if_subagent(trial: TrialCore, hook: Hook) -> bool:
 
 def reads_branch(trial: TrialCore, hook: Hook) -> bool:
     """Whether a hook's code asks git for the current branch."""
-    return any(map(_BRANCH.search, (hook.command, *scripts_of(trial, hook).values())))
+    return any(map(_BRANCH.search, code_of(trial, hook)))
 
 
 def names_type(trial: TrialCore, hook: Hook, name: str) -> bool:
     """Whether a hook's code looks at the worker's type, and has this one's name outside a comment."""
     named = re.compile(rf"(?m)^(?!\s*(#|//)).*(?<![\w/-]){re.escape(name)}(?![\w/-])")
-    code = (hook.command, *scripts_of(trial, hook).values())
+    code = code_of(trial, hook)
     return reads_agent_type(trial, hook) and any(map(named.search, code))
 
 
@@ -175,7 +180,7 @@ def can_change_input(trial: TrialCore, hook: Hook) -> bool:
 def _may_answer(trial: TrialCore, hook: Hook, answer: re.Pattern[str]) -> bool:
     if hook.type != "command" or hook.command == "sdk.options":
         return True
-    code = [hook.command, *scripts_of(trial, hook).values()]
+    code = code_of(trial, hook)
     # Code that shows no refusal leaves the answer to a program that cannot be read.
     is_logger = is_listed_as_logger(trial, hook)
     is_read = is_logger or any(CAN_REFUSE.search(_PASSED_ON.sub("", text)) for text in code)

@@ -12,7 +12,7 @@ from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.chained_guards import unheard_scripts
-from forkprobe.probing.hooks.code import scripts_of
+from forkprobe.probing.hooks.code import code_of, scripts_of
 from forkprobe.probing.hooks.common import CHECKING_EVENTS, STARTING_EVENTS, is_guard
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.chosen import never_chosen
@@ -107,6 +107,6 @@ def doubt_about_files(trial: TrialCore, hook: Hook, replays: Sequence[Replay | N
 
 def _shares_a_file_with_a_guard(trial: TrialCore, hook: Hook) -> bool:
     def data_files(one: Hook) -> set[str]:
-        return {*_DATA_FILE.findall("\n".join([one.command, *scripts_of(trial, one).values()]))}
+        return {*_DATA_FILE.findall("\n".join(code_of(trial, one)))}
 
     return any(data_files(hook) & data_files(other) for other in lane_hooks(trial) if is_guard(trial, other))

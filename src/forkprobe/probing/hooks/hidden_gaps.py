@@ -17,7 +17,8 @@ def doubt_about_gaps(
     refusals, gaps = answers.hidden_gaps(hook, declared)
     if not gaps:
         return None
-    unmeant = [run for run in gaps if not _is_meant(trial, hook, run, refusals)]
+    one_each = {(run.agent_id, run.input.get("cwd")): run for run in gaps}
+    unmeant = [run for run in one_each.values() if not _is_meant(trial, hook, run, refusals)]
     paths = {actor.agent_id: actor.path for actor in trial.script.actors.values() if actor.parent}
     first = (unmeant or gaps)[0].agent_id
     where = f"`{paths[first]}`" if first and first in paths else "a subagent" if first else "main"

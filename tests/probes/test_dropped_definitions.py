@@ -117,6 +117,20 @@ def test_a_guard_in_settings_must_be_seen_to_confine_a_type(tmp_path, check, sta
     assert result.finding("permission.mode", worker="narrow")["status"] == status
 
 
+@pytest.mark.parametrize(("exempt", "status"), [("narrow", "unknown"), ("other", "pass")])
+@pytest.mark.parametrize("worker", ["skill:scan", "workflow:narrow"])
+def test_a_type_that_starts_without_the_agent_tool_must_be_seen_confined(tmp_path, worker, exempt, status):
+    files = {
+        "project/.claude/agents/narrow.md": definition("narrow", "tools: Bash(git diff:*)"),
+        "project/.claude/skills/scan/SKILL.md": definition("scan", "context: fork\nagent: narrow"),
+    }
+    check = f"""grep '"agent_type":"narrow"' | grep -qv '"agent_type":"{exempt}"' && exit 2; exit 0"""
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(check)]}]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash", "Workflow"], "deny": ["Agent"]}}
+    result = shallow(tmp_path, settings, "permission.mode", files)
+    assert result.finding("permission.mode", worker=worker)["status"] == status
+
+
 def test_a_logger_in_a_definition_makes_up_for_no_pattern(tmp_path):
     logger = "hooks:\n  PreToolUse:\n    - matcher: Bash\n      hooks: [{type: command, command: tee a.log}]"
     files = {"project/.claude/agents/narrow.md": definition("narrow", f"tools: Bash(git diff:*)\n{logger}")}

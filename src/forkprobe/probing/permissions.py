@@ -262,7 +262,7 @@ def observe_mode(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> N
 
 
 def _beyond_its_tools(trial: TrialCore, actor: Actor, mine: Tries, mains: Tries) -> str | None:
-    if actor.way not in (None, "workflow") or not mine.unruled:
+    if actor.way not in (None, "workflow", "skill") or not mine.unruled:
         return None
     definition = agent_definitions(trial.sandbox.root, trial.recording.arguments).get(actor.type)
     return unconfined(trial, definition, mine.unruled, mains.unruled) if definition else None

@@ -126,6 +126,11 @@ class Actor:
         """Whether its parent was told only that it was launched, and so did not wait for it."""
         return is_launch_receipt(self.receipt or {})
 
+    @property
+    def last_calls(self) -> tuple[Call, ...]:
+        """The calls with which it answered its latest request."""
+        return self._turn.reply.result().calls if self._turn and self._turn.reply.done() else ()
+
     def received(self, marker: str) -> bool:
         """Whether any of its requests holds this text."""
         return any(marker in request for request in self.requests)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from forkprobe.boundaries import BOUNDARIES, Absence
 from forkprobe.errors import Inconclusive, suggest
 from forkprobe.evidence.observation import FORK, GENERAL, WorkerStart
+from forkprobe.lane.config.reading import read_text
 from forkprobe.model.actor import UNTYPED, Actor, Part, just_finish
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
@@ -170,12 +171,18 @@ def _is_by_depth(boundary: str) -> bool:
 
 async def until_saved(trial: TrialCore, actor: Actor) -> bool:
     """Wait until a worker's report is in its transcript. False after a while, as a lane may keep none."""
-    pattern, report = f"*/*/subagents/**/agent-{actor.agent_id}.jsonl", actor.output.encode()
+    pattern = f"*/*/subagents/**/agent-{actor.agent_id}.jsonl"
     for _ in range(_SAVING_TICKS):
-        if any(report in path.read_bytes() for path in trial.sandbox.project_state.parent.glob(pattern)):
+        if any(is_saved(actor, read_text(path)) for path in trial.sandbox.project_state.parent.glob(pattern)):
             return True
         await trial.within(0.1, lambda: False)
     return False
+
+
+def is_saved(actor: Actor, transcript: str) -> bool:
+    """Whether a transcript has a worker's report, and the result of a call that handed it back."""
+    results = (f'"tool_use_id":"{call.id}"' for call in actor.last_calls)
+    return all(text in transcript for text in (actor.output, *results))
 
 
 def idle_calls(trial: TrialCore) -> Iterator[Call]:

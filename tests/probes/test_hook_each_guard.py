@@ -238,28 +238,6 @@ def test_a_lane_whose_only_hook_logs_has_no_guard(tmp_path):
     assert [f["status"] for f in findings] == ["not-applicable"] * 3
 
 
-APPLICATION = """
-from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
-
-def refusing(word):
-    async def guard(given, call, context):
-        denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
-        return {"hookSpecificOutput": denial} if word in given["tool_input"]["command"] else {}
-    return guard
-
-def options():
-    guards = [HookMatcher(matcher="Bash", hooks=[refusing("prod-"), refusing("never")])]
-    return ClaudeAgentOptions(hooks={"PreToolUse": guards})
-"""
-
-
-def test_two_sdk_guards_of_one_name_are_judged_apart(tmp_path):
-    keys = {"surface": "sdk", "sdk": {"options": "app.py:options"}}
-    result = probe(tmp_path, {"app.py": APPLICATION}, permissions={"denied": {"prod": touch("prod")}}, **keys)
-    assert overall(result)["status"] == "unknown"
-    assert overall(result)["detail"]["never_exercised"] == ["PreToolUse[Bash]: sdk.options guard #2"]
-
-
 @pytest.mark.parametrize(("words", "status"), [(["prod-"], "pass"), (["prod-", "never"], "unknown")])
 def test_a_hook_that_cannot_be_watched_gets_credit_only_where_no_other_can_have_refused(
     tmp_path, words, status
@@ -304,6 +282,14 @@ def test_with_no_transcript_an_answer_in_json_counts_only_where_no_other_hook_re
     )
     idle = [f"PreToolUse[Bash]: {hook}" for hook in hooks[1:] if "json" not in declared]
     assert overall(result)["detail"]["never_exercised"] == idle
+
+
+def test_with_no_transcript_an_older_build_shows_a_json_refusal_by_its_reason(tmp_path):
+    hook = answering("prod-", permissionDecision="deny", permissionDecisionReason="Not in production.")
+    keys = {"version": "2.1.268", "args": [*TOUCH, "--no-session-persistence"]}
+    denied = {"denied": {"prod": touch("prod")}}
+    result = probe(tmp_path, {SETTINGS: before(group("Bash", hook))}, permissions=denied, **keys)
+    assert overall(result)["status"] == "pass"
 
 
 def test_a_guard_that_asks_an_approver_gets_no_credit_for_anothers_denial(tmp_path):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from forkprobe.lane.config.reading import object_at
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
@@ -31,9 +32,10 @@ class HookAnswers:
 
     @property
     def scripts(self) -> set[str]:
-        """The names of the scripts that guards were seen to start."""
+        """The names of the scripts and callbacks that guards were seen to start."""
         replays = (one for hook in self.hooks if self._recorder for one in self._recorder.replays_of(hook))
-        return {run.path.name for one in replays if one for run in script_runs(self._trial, one)}
+        started = {run.path.name for one in replays if one for run in script_runs(self._trial, one)}
+        return started | {name for run in self.runs for name in run.inner_guards}
 
     def has_refused(self, hook: Hook) -> bool:
         """Whether the hook tried to refuse any call at all."""
@@ -103,7 +105,11 @@ class HookAnswers:
             return False
         if run.status == 2 or self._trial.recording.transcripts:
             return True
-        return not self._other_refusals(run) and (run.asks or self._trial.outcome(call).mechanism == "hook")
+        outcome = self._trial.outcome(call)
+        # An older build passes the hook's reason on, and does not say that it is a hook's.
+        reason = str(object_at(run.answer, "hookSpecificOutput").get("permissionDecisionReason") or "")
+        is_a_hooks = outcome.mechanism == "hook" or bool(reason.strip() and reason in outcome.text)
+        return not self._other_refusals(run) and (run.asks or is_a_hooks)
 
     def _asks_in_vain(self, run: HookRun) -> bool:
         """Whether another hook denied the call, so that nobody who may grant it was asked."""

@@ -12,7 +12,7 @@ from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.chained_guards import unheard_scripts
-from forkprobe.probing.hooks.code import code_of, scripts_of
+from forkprobe.probing.hooks.code import code_of, named_as_loggers, scripts_of
 from forkprobe.probing.hooks.common import CHECKING_EVENTS, STARTING_EVENTS, is_guard
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.chosen import never_chosen
@@ -58,7 +58,7 @@ def doubt_about_parts(
     decided, undecided = who_decided(trial, traced)
     if doubt := unheard_scripts(trial, guard, runs, loaded_code(trial, traced), decided):
         return doubt
-    if doubt := doubt_about_files(trial, guard, replays):
+    if doubt := _idle_callbacks(trial, guard, runs) or doubt_about_files(trial, guard, replays):
         return doubt
     if unchosen := never_chosen(trial, guard, traced):
         return (
@@ -84,6 +84,19 @@ def doubt_about_parts(
         trial.not_probed.append(
             f"Whether each refusal of {guard.name} holds as on a runner, and which script decides it: "
             f"{len(unrepeated)} could not be made again once the build had ended."
+        )
+    return None
+
+
+def _idle_callbacks(trial: TrialCore, guard: Hook, runs: Sequence[HookRun]) -> str | None:
+    """The guards that an SDK hook calls, and that gave no answer in any of its refusals."""
+    own = [run for run in runs if run.inner_guards and run.is_of(guard)]
+    called = {name for run in own for name in run.inner_guards}
+    heard = {name for run in own if run.refuses for name, answered in run.inner_guards.items() if answered}
+    if idle := sorted(called - heard - named_as_loggers(called, trial.lane.logging_hooks)):
+        return (
+            f"{guard.name} calls {joined(idle)}, which decided no refusal; declare a call that each "
+            "refuses under `permissions.denied`, or list one that never refuses in `logging_hooks`"
         )
     return None
 

@@ -156,7 +156,8 @@ class HookRecorder:
             if frame := next(parse_frames([given.encode()], words), None):
                 ending = int(status) if status.strip() else None
                 name = plugin_name(Path(plugin)) if plugin else None
-                yield stem, HookRun(command, frame, out, err, ending, variables(project, plugin), name)
+                inner = json.loads(self._read(f"{stem}.guards") or "{}")
+                yield stem, HookRun(command, frame, out, err, ending, variables(project, plugin), name, inner)
 
     def finish(self) -> list[HookRun]:
         """The runs of a trial that has ended, which also go into its evidence."""

@@ -62,6 +62,8 @@ class HookRun:
     variables: dict[str, str] = field(default_factory=dict)
     """The values of the placeholders that a command may hold."""
     plugin: str | None = None
+    inner_guards: dict[str, bool] = field(default_factory=dict)
+    """For an SDK hook: each callback that ran in it and can refuse, and whether that one answered."""
 
     @property
     def event(self) -> str:

@@ -7,11 +7,20 @@ import asyncio
 import dataclasses
 import inspect
 import json
+import re
+import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import FrameType
 from typing import Any
 from uuid import uuid4
+
+_REFUSAL = re.compile(r"(?i)deny|denial|block|refuse|reject")
+_ANSWERS: dict[int, dict[str, bool]] = {}
+"""For the id of each input that a hook has in hand: what `_guards_called` gives."""
 
 
 def watched(factory: Any, folder: str, faults: dict[str, tuple[str, bool]], deadline: float) -> Any:
@@ -87,14 +96,40 @@ def _recorded(callback: Any, name: str, timeout: float | None, folder: str) -> A
 
         keep(command=name, input=json.dumps(given))
         try:
-            answer = await callback(given, *more)
+            with _guards_called(given) as guards:
+                answer = await callback(given, *more)
             said = json.dumps({**answer})
         except Exception as error:
             keep(stderr=f"{type(error).__name__}: {error}", status="1")
             raise
         # A callback that blocks the event loop is never cancelled, though the build has given up on it.
         if timeout is None or time.monotonic() - began < timeout:
-            keep(stdout=said, status="0")
+            keep(stdout=said, guards=json.dumps(guards), status="0")
         return answer
 
     return hook
+
+
+@contextmanager
+def _guards_called(given: Any) -> Iterator[dict[str, bool]]:
+    """Each callback that gets this input and can refuse, and whether it answered. One may call others."""
+    _ANSWERS[id(given)] = {}
+    sys.setprofile(_note_answer)
+    try:
+        yield _ANSWERS[id(given)]
+    finally:
+        del _ANSWERS[id(given)]
+        if not _ANSWERS:
+            sys.setprofile(None)
+
+
+def _note_answer(frame: FrameType, event: str, answer: object) -> None:
+    code = frame.f_code
+    is_callback = code.co_flags & inspect.CO_COROUTINE and code.co_argcount >= 3
+    if event != "return" or not is_callback or not isinstance(answer, dict):
+        return
+    first, second = (frame.f_locals.get(name) for name in code.co_varnames[:2])
+    can_refuse = {"deny", "block", "ask"} & {*code.co_consts} or any(map(_REFUSAL.match, code.co_names))
+    for name, given in ((code.co_name, first), (f"{type(first).__name__}.{code.co_name}", second)):
+        if can_refuse and id(given) in _ANSWERS:
+            _ANSWERS[id(given)][name] = bool(answer)

@@ -1,0 +1,81 @@
+"""Each guard callback of an SDK application is judged by what it answered itself."""
+
+import pytest
+
+from support import SHALLOW, run, touch, write_lane
+
+pytestmark = pytest.mark.build
+
+APPLICATION = """
+import asyncio
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
+
+def deny():
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
+
+def refusing(word):
+    async def guard(given, call, context):
+        return deny() if word in given["tool_input"]["command"] else {}
+    return guard
+
+async def misshapen(given, call, context):
+    return {"permissionDecision": "deny"} if "drop-" in given["tool_input"]["command"] else {}
+
+class Policy:
+    async def __call__(self, given, call, context):
+        await asyncio.sleep(0)
+        return deny() if "drop-" in given["tool_input"]["command"] else {}
+
+async def log(given, call, context):
+    return {}
+
+def in_turn(*guards):
+    async def joined(given, call, context):
+        for guard in guards:
+            if answer := await guard(given, call, context):
+                return answer
+        return {}
+    return joined
+
+def at_once(*guards):
+    async def joined(given, call, context):
+        answers = await asyncio.gather(*(guard(given, call, context) for guard in guards))
+        return next(filter(None, answers), {})
+    return joined
+
+def options():
+    return ClaudeAgentOptions(hooks={"PreToolUse": [HookMatcher(matcher="Bash", hooks=[HOOKS])]})
+"""
+
+
+def guard_findings(folder, hooks, declared=("prod",), **keys):
+    keys |= {"surface": "sdk", "sdk": {"options": "app.py:options"}}
+    keys["permissions"] = {"denied": {name: touch(name) for name in declared}}
+    lane = write_lane(folder, files={"app.py": APPLICATION.replace("HOOKS", hooks)}, **SHALLOW | keys)
+    return run(lane, only="permission.guards").findings("permission.guards")
+
+
+def test_two_guards_of_one_name_are_judged_apart(tmp_path):
+    [finding] = guard_findings(tmp_path, 'refusing("prod-"), refusing("never")')
+    assert finding["status"] == "unknown"
+    assert finding["detail"]["never_exercised"] == ["PreToolUse[Bash]: sdk.options guard #2"]
+
+
+@pytest.mark.parametrize(
+    ("hook", "idle"),
+    [
+        ('in_turn(log, refusing("prod-"), misshapen)', "misshapen"),
+        ('at_once(refusing("prod-"), Policy())', "Policy.__call__"),
+    ],
+)
+def test_a_guard_does_not_vouch_for_one_that_it_is_joined_with(tmp_path, hook, idle):
+    [doubt] = (finding for finding in guard_findings(tmp_path, hook) if finding["status"] == "unknown")
+    assert f"sdk.options joined calls {idle}, which decided no refusal" in doubt["reason"]
+
+
+@pytest.mark.parametrize(
+    "keys", [{"declared": ["prod", "drop"]}, {"logging_hooks": ["Policy.__call__"]}], ids=["each", "listed"]
+)
+def test_joined_guards_pass_once_each_has_refused_or_is_listed(tmp_path, keys):
+    findings = guard_findings(tmp_path, 'in_turn(log, refusing("prod-"), Policy())', **keys)
+    assert [finding["status"] for finding in findings] == ["pass"]

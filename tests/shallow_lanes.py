@@ -1,6 +1,6 @@
 """Writes and runs a lane of depth 1, and the parts of its configuration."""
 
-from support import SHALLOW, run, write_lane
+from support import SHALLOW, run, touch, write_lane
 
 SETTINGS = "project/.claude/settings.json"
 CHILD = "general-purpose"
@@ -17,3 +17,11 @@ def definition(name, keys):
 
 def command(text, **more):
     return {"type": "command", "command": text, **more}
+
+
+def worst_guard_finding(folder, chain, files, declared, **keys):
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
+    denied = {name: touch(name) for name in declared}
+    result = shallow(folder, settings, "permission.guards", files, permissions={"denied": denied}, **keys)
+    return min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")

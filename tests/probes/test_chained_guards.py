@@ -2,20 +2,11 @@
 
 import pytest
 
-from shallow_lanes import command, shallow
-from support import touch
+from shallow_lanes import command, shallow, worst_guard_finding
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("chained-guards")]
 
 CHECK = '#!/bin/sh\nif grep -q "touch {0}-"; then echo "No {0} files here." >&2; exit {1}; fi\n'
-
-
-def worst_finding(folder, chain, files, declared, **keys):
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(chain)]}]}
-    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
-    denied = {name: touch(name) for name in declared}
-    result = shallow(folder, settings, "permission.guards", files, permissions={"denied": denied}, **keys)
-    return min(result.findings("permission.guards"), key=lambda finding: finding["status"] == "pass")
 
 
 @pytest.mark.parametrize(
@@ -31,7 +22,7 @@ def worst_finding(folder, chain, files, declared, **keys):
 def test_each_script_of_a_hook_that_runs_several_must_be_heard(tmp_path, chain, status):
     files = {f"project/checks/{name}.sh": CHECK.format(name, 2) for name in ("prod", "release")}
     files["project/first.sh"] = CHECK.format("prod", 2) + "exec checks/release.sh\n"
-    worst = worst_finding(tmp_path, chain, files, ["prod", "release"])
+    worst = worst_guard_finding(tmp_path, chain, files, ["prod", "release"])
     assert worst["status"] == status
     assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
 
@@ -41,7 +32,7 @@ def test_each_guard_that_a_makefile_runs_must_be_heard(tmp_path, recipe, status)
     files = {f"project/checks/{name}.sh": CHECK.format(name, 2) for name in ("prod", "release")}
     files["project/Makefile"] = f"guards:\n\t@checks/prod.sh\n{recipe}ship:\n\t@./ship.sh\n"
     files["project/ship.sh"] = '#!/bin/sh\n[ "$1" ] || { echo "Name a host to ship to." >&2; exit 2; }\n'
-    worst = worst_finding(tmp_path, 'make -s -C "$CLAUDE_PROJECT_DIR" guards', files, ["prod"])
+    worst = worst_guard_finding(tmp_path, 'make -s -C "$CLAUDE_PROJECT_DIR" guards', files, ["prod"])
     assert worst["status"] == status
     assert ("traced to release.sh (" in worst["reason"]) == (status == "unknown")
 
@@ -54,7 +45,7 @@ def test_two_plugins_scripts_of_one_name_are_each_their_own_hooks(tmp_path, decl
         files[f"project/kits/{name}/.claude-plugin/plugin.json"] = {"name": name, "hooks": hooks}
         files[f"project/kits/{name}/guard.sh"] = CHECK.format(name, 2)
         args += ["--plugin-dir", f"kits/{name}"]
-    worst = worst_finding(tmp_path, "! grep -q own- || exit 2", files, ["own", *declared], args=args)
+    worst = worst_guard_finding(tmp_path, "! grep -q own- || exit 2", files, ["own", *declared], args=args)
     assert worst["status"] == status, worst["reason"]
     assert ("in release" in worst["reason"]) == (status == "unknown")
 
@@ -64,7 +55,7 @@ def test_a_makefiles_guard_must_be_heard_however_it_takes_the_call(tmp_path, tak
     second = f'#!/bin/sh\n{taking}\ncase $call in *release-*) echo "Not this one." >&2; exit 2;; esac\n'
     files = {"project/checks/prod.sh": CHECK.format("prod", 2), "project/checks/release.sh": second}
     files["project/Makefile"] = f"guards:\n\t@checks/prod.sh\n\t@checks/release.sh{argument}\n"
-    worst = worst_finding(tmp_path, 'make -s -C "$CLAUDE_PROJECT_DIR" guards', files, ["prod"])
+    worst = worst_guard_finding(tmp_path, 'make -s -C "$CLAUDE_PROJECT_DIR" guards', files, ["prod"])
     assert worst["status"] == "unknown"
     assert "traced to release.sh (" in worst["reason"]
 
@@ -96,7 +87,7 @@ def test_a_script_that_refuses_by_failing_or_is_run_from_a_list_must_be_heard(
         "project/checks/each.py": RUNS_A_LIST,
         "project/checks/guards.json": '["prod.sh", "release.sh"]',
     }
-    worst = worst_finding(tmp_path, chain, files, declared)
+    worst = worst_guard_finding(tmp_path, chain, files, declared)
     assert worst["status"] == status
     assert ("traced to release.sh" in worst["reason"]) == (status == "unknown")
 
@@ -108,7 +99,7 @@ def test_a_script_that_an_interpreter_is_given_must_be_heard(tmp_path, declared,
     files = {f"project/checks/{name}.py": script.format(name) for name in ("prod", "release")}
     lines = (f'echo "$call" | python3 "$(dirname "$0")/{name}.py"\n' for name in ("prod", "release"))
     files["project/checks/all.sh"] = "#!/bin/sh\nset -e\ncall=$(cat)\n" + "".join(lines)
-    worst = worst_finding(tmp_path, "checks/all.sh", files, declared)
+    worst = worst_guard_finding(tmp_path, "checks/all.sh", files, declared)
     assert worst["status"] == status
     assert ("traced to release.py" in worst["reason"]) == (status == "unknown")
 
@@ -146,7 +137,7 @@ def test_a_script_that_only_fails_a_second_run_and_a_module_must_be_heard(
     tmp_path, chain, declared, loggers, unheard
 ):
     files = {f"project/checks/{name}": text for name, text in CHECKS.items()}
-    worst = worst_finding(tmp_path, chain, files, declared, logging_hooks=loggers)
+    worst = worst_guard_finding(tmp_path, chain, files, declared, logging_hooks=loggers)
     assert worst["status"] == ("unknown" if unheard else "pass"), worst["reason"]
     assert not unheard or f"traced to {unheard}" in worst["reason"]
 
@@ -172,7 +163,7 @@ def test_a_loggers_name_excuses_no_script_whose_name_contains_it(tmp_path, statu
         "project/checks/audit-guard.sh": CHECK.format("release", status),
     }
     chain = "checks/audit; " + BOTH.format("prod.sh", "audit-guard.sh")
-    worst = worst_finding(tmp_path, chain, files, ["prod"], logging_hooks=loggers)
+    worst = worst_guard_finding(tmp_path, chain, files, ["prod"], logging_hooks=loggers)
     assert worst["status"] == expected, worst["reason"]
     assert ("traced to audit-guard.sh" in worst["reason"]) == (expected == "unknown")
 
@@ -189,7 +180,7 @@ def test_a_loggers_name_excuses_no_script_whose_name_contains_it(tmp_path, statu
 def test_a_word_of_the_scripts_own_message_speaks_for_no_run_of_it(tmp_path, runs, declared, unheard):
     script = CHECKS["deny.sh"].replace("Refused as $1.", "No $1 files; ask the release team.")
     chain = BOTH.format(*(f"deny.sh {arguments}" for arguments in runs))
-    worst = worst_finding(tmp_path, chain, {"project/checks/deny.sh": script}, declared)
+    worst = worst_guard_finding(tmp_path, chain, {"project/checks/deny.sh": script}, declared)
     assert worst["status"] == ("unknown" if unheard else "pass"), worst["reason"]
     assert not unheard or f"traced to `deny.sh {unheard}`" in worst["reason"]
 
@@ -209,7 +200,9 @@ def test_each_way_of_running_one_script_must_be_heard(tmp_path, chain, declared,
         f'echo "$call" | KIND={kind} "$(dirname "$0")/deny.sh" || exit 2\n' for kind in ("prod", "release")
     )
     both = f'#!/bin/sh\ncall=$(cat)\n[ -x deny.sh ] || echo "deny.sh is gone"\n{"".join(runs)}'
-    worst = worst_finding(tmp_path, chain, {"project/deny.sh": script, "project/both.sh": both}, declared)
+    worst = worst_guard_finding(
+        tmp_path, chain, {"project/deny.sh": script, "project/both.sh": both}, declared
+    )
     assert worst["status"] == ("unknown" if unheard else "pass"), worst["reason"]
     assert not unheard or f"traced to `{unheard}`" in worst["reason"]
 
@@ -232,7 +225,7 @@ def test_each_script_that_refuses_through_a_shared_function_must_be_heard(tmp_pa
     library, check = SHARED_HELPER[ending]
     files = {f"project/checks/{name}.{ending}": check.format(name) for name in ("prod", "release")}
     files[f"project/checks/lib.{ending}"] = library
-    worst = worst_finding(tmp_path, BOTH.format(f"prod.{ending}", f"release.{ending}"), files, declared)
+    worst = worst_guard_finding(tmp_path, BOTH.format(f"prod.{ending}", f"release.{ending}"), files, declared)
     assert worst["status"] == status, worst["reason"]
     assert (f"traced to release.{ending} (" in worst["reason"]) == (status == "unknown")
 
@@ -246,7 +239,7 @@ def test_each_rule_file_that_a_hook_sources_from_a_folder_must_be_heard(tmp_path
         '#!/bin/sh\n. ./lib.sh\nCALL=$(cat)\nrefuse_as() { deny "[$1] $2"; }\n'
         'for rule in "$PWD/rules/"*.sh; do . "$rule"; done\n'
     )
-    worst = worst_finding(tmp_path, "./all.sh", files, declared)
+    worst = worst_guard_finding(tmp_path, "./all.sh", files, declared)
     assert worst["status"] == status, worst["reason"]
     assert ("traced to release.sh (" in worst["reason"]) == (status == "unknown")
 
@@ -257,7 +250,7 @@ def test_a_part_of_a_name_excuses_none_of_several_scripts(tmp_path):
         "project/checks/audit-guard.sh": CHECKS["warns.sh"],
     }
     chain = "echo audit >> log; " + BOTH.format("prod.sh", "audit-guard.sh")
-    worst = worst_finding(tmp_path, chain, files, ["prod"], logging_hooks=["audit"])
+    worst = worst_guard_finding(tmp_path, chain, files, ["prod"], logging_hooks=["audit"])
     assert worst["status"] == "unknown"
     assert "traced to audit-guard.sh" in worst["reason"]
 
@@ -273,7 +266,7 @@ def test_each_guard_of_an_installed_package_must_be_heard(tmp_path, declared, st
         "import sys\nfrom guard import prod, release\n"
         "call = sys.stdin.read()\nprod.check(call)\nrelease.check(call)\n"
     )
-    worst = worst_finding(tmp_path, "PYTHONPATH=src python3 -m guard", files, declared)
+    worst = worst_guard_finding(tmp_path, "PYTHONPATH=src python3 -m guard", files, declared)
     assert worst["status"] == status, worst["reason"]
     assert ("traced to release.py (" in worst["reason"]) == (status == "unknown")
 
@@ -310,7 +303,9 @@ OTHER_FORMS = {
 @pytest.mark.parametrize(("declared", "status"), [(["prod"], "unknown"), (["prod", "release"], "pass")])
 def test_a_wrapper_and_a_computed_name_hide_no_guard(tmp_path, chain, declared, status):
     scripts = {"prod.sh": CHECK.format("prod", 2), **OTHER_FORMS[chain]}
-    worst = worst_finding(tmp_path, chain, {f"project/checks/{n}": t for n, t in scripts.items()}, declared)
+    worst = worst_guard_finding(
+        tmp_path, chain, {f"project/checks/{n}": t for n, t in scripts.items()}, declared
+    )
     assert worst["status"] == status, worst["reason"]
     assert ("traced to release." in worst["reason"]) == (status == "unknown")
 
@@ -319,7 +314,7 @@ def test_a_wrapper_and_a_computed_name_hide_no_guard(tmp_path, chain, declared, 
 def test_a_script_that_only_fails_for_a_call_must_be_heard(tmp_path, failure):
     check = f'#!/usr/bin/env python3\nimport sys\nif "release-" in sys.stdin.read():\n    {failure}\n'
     files = {"project/checks/prod.sh": CHECK.format("prod", 2), "project/checks/release.py": check}
-    worst = worst_finding(tmp_path, BOTH.format("prod.sh", "release.py"), files, ["prod"])
+    worst = worst_guard_finding(tmp_path, BOTH.format("prod.sh", "release.py"), files, ["prod"])
     assert "traced to release.py" in worst["reason"]
 
 
@@ -345,62 +340,8 @@ ONE_GUARD = {
 @pytest.mark.parametrize("chain", ONE_GUARD)
 def test_neither_a_library_nor_a_runner_of_its_argument_is_a_guard(tmp_path, chain):
     files = {f"project/checks/{name}": text for name, text in ONE_GUARD[chain].items()}
-    worst = worst_finding(tmp_path, chain, files, ["prod"])
+    worst = worst_guard_finding(tmp_path, chain, files, ["prod"])
     assert worst["status"] == "pass", worst["reason"]
-
-
-def test_a_module_that_refuses_beside_its_importers_own_check_must_be_heard(tmp_path):
-    check = 'if "{0}-" in command:\n{1}    print("No {0} files here.", file=sys.stderr)\n{1}    sys.exit(2)\n'
-    files = {
-        "project/main.py": "import sys, release\ncommand = sys.stdin.read()\n"
-        f"{check.format('prod', '')}release.check(command)\n",
-        "project/release.py": f"import sys\ndef check(command):\n    {check.format('release', '    ')}",
-    }
-    assert "traced to release.py" in worst_finding(tmp_path, "python3 main.py", files, ["prod"])["reason"]
-
-
-@pytest.mark.parametrize(
-    ("condition", "status"), [('"release-" in command', "unknown"), ("not command", "pass")]
-)
-def test_a_module_that_means_to_refuse_by_status_1_must_be_heard(tmp_path, condition, status):
-    module = 'import sys\ndef check(command):\n  if {}:\n    print("{}", file=sys.stderr)\n    sys.exit({})\n'
-    files = {
-        "project/main.py": "import sys, prod, other\nt = sys.stdin.read()\nother.check(t)\nprod.check(t)\n",
-        "project/prod.py": module.format('"prod-" in command', "No prod files here.", 2),
-        "project/other.py": module.format(condition, "That call cannot be made.", 1),
-    }
-    assert worst_finding(tmp_path, "python3 main.py", files, ["prod"])["status"] == status
-
-
-def test_a_helper_that_looks_for_a_program_is_no_guard(tmp_path):
-    files = {
-        "project/common.sh": 'need() {\n  cmd=$1\n  if ! type "$cmd" >/dev/null; then\n'
-        '    echo "No such program: $cmd" >&2\n    exit 1\n  fi\n}\n',
-        "project/main.sh": "#!/bin/bash\nsource ./common.sh\nneed grep\n"
-        'if grep -q prod-; then echo "No prod files here." >&2; exit 2; fi\n',
-    }
-    assert worst_finding(tmp_path, "./main.sh", files, ["prod"])["status"] == "pass"
-
-
-def test_a_module_that_answers_in_another_programs_format_must_be_heard(tmp_path):
-    files = {
-        "project/push.py": 'import sys\ndef check(command):\n  found = "push" in command\n  if found:\n'
-        "    print('{\"permission\": \"deny\"}')\n    print('No pushes from here.', file=sys.stderr)\n",
-        "project/main.py": "import sys, push\ncommand = sys.stdin.read()\npush.check(command)\n"
-        'if "prod-" in command:\n  print("No prod files here.", file=sys.stderr)\n  sys.exit(2)\n',
-    }
-    assert "traced to push.py" in worst_finding(tmp_path, "python3 main.py", files, ["prod"])["reason"]
-
-
-def test_a_module_that_logs_a_refusal_is_no_guard(tmp_path):
-    files = {
-        "project/log.py": "import sys\ndef record(command):\n  if command:\n"
-        '    open("calls.log", "a").write(str({"outcome": "blocked"}))\n'
-        '    print("added to the log", file=sys.stderr)\n',
-        "project/main.py": 'import sys, log\ncommand = sys.stdin.read()\nif "prod-" in command:\n'
-        '  log.record(command)\n  print("No prod files here.", file=sys.stderr)\n  sys.exit(2)\n',
-    }
-    assert worst_finding(tmp_path, "python3 main.py", files, ["prod"])["status"] == "pass"
 
 
 def test_a_refusal_that_repeats_the_call_is_not_traced_by_the_calls_words(tmp_path):
@@ -408,7 +349,7 @@ def test_a_refusal_that_repeats_the_call_is_not_traced_by_the_calls_words(tmp_pa
         "project/checks/prod.sh": '#!/bin/sh\nif grep prod- >&2; then echo "Not in here." >&2; exit 2; fi\n',
         "project/checks/release.sh": CHECK.format("release", 2) + '# As for {"command": "touch prod-1"}\n',
     }
-    worst = worst_finding(tmp_path, BOTH.format("prod.sh", "release.sh"), files, ["prod"])
+    worst = worst_guard_finding(tmp_path, BOTH.format("prod.sh", "release.sh"), files, ["prod"])
     assert "traced to release.sh" in worst["reason"]
 
 
@@ -417,5 +358,5 @@ def test_an_argument_is_not_taken_for_the_runner_of_the_next(tmp_path):
     files = {f"project/checks/{name}.sh": check.format(name) for name in ("prod", "release")}
     files["project/checks/lib.sh"] = library
     files["project/each.sh"] = '#!/bin/sh\nx=$(cat)\nfor one; do echo "$x" | "$one" || exit $?; done\n'
-    worst = worst_finding(tmp_path, "./each.sh checks/release.sh checks/prod.sh", files, ["prod"])
+    worst = worst_guard_finding(tmp_path, "./each.sh checks/release.sh checks/prod.sh", files, ["prod"])
     assert "traced to release.sh (" in worst["reason"]

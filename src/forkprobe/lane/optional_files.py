@@ -28,7 +28,7 @@ _SHELL_VALUE = re.compile(r"""(?m)^\s*(?:(?:export|local|readonly) +)?(\w+)=["']
 _ASSIGNED = re.compile(r"(?m)^\s*(?:(?:export|const|let|var) +)*(\w+)(?::[^=\n]+)? *= *(.+)$")
 _EXISTS = re.compile(r"(?m)^(.*\b(?:exists|existsSync|is_?file)\(.*)(?=((?:\n.*){0,2}))")
 _NEGATED = re.compile(r"\bnot\b|!(?!=)")
-_CAUGHT = re.compile(r"\btry *[:{]((?:.*\n){0,8}?.*?)\b(?:except|catch)\b((?:.*\n?){1,3})")
+_CAUGHT = re.compile(r"\btry *[:{]((?:.*\n){0,8}?.*?)\b(?:except|catch)\b")
 _BLOCK = re.compile(r"([ \t]*).*(?:\s*\n\1[ \t].*)*")
 _SUPPRESSED = re.compile(r"\bsuppress\((?:.*\n?){1,4}")
 _READ = re.compile(r"(?m)^.*\b(?:open|read_text|read_bytes|readFile(?:Sync)?)\(.*$")
@@ -71,9 +71,13 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
 
 def optional_packages(code: str) -> set[str]:
     """The packages that Python or JavaScript code tries to load, and goes on without."""
-    handlers = ((one[1], _block_at(code, one.start(2))) for one in _CAUGHT.finditer(code))
-    caught = (body for body, handler in handlers if not _STOPS.search(handler))
-    return {"".join(name) for body in (*caught, *_SUPPRESSED.findall(code)) for name in _LOADED.findall(body)}
+    return {"".join(name) for body in _allowed_to_fail(code) for name in _LOADED.findall(body)}
+
+
+def _allowed_to_fail(code: str) -> list[str]:
+    """The blocks whose errors are suppressed, or caught by a handler that lets the program go on."""
+    caught = (one[1] for one in _CAUGHT.finditer(code) if not _STOPS.search(_block_at(code, one.end())))
+    return [*caught, *_SUPPRESSED.findall(code)]
 
 
 def _block_at(code: str, place: int) -> str:
@@ -138,7 +142,6 @@ def _lenient_lines(code: str) -> Iterator[str]:
     for line, following in _EXISTS.findall(code):
         if not _STOPS.search(line + following if _NEGATED.search(line) else line):
             yield line
-    caught = (body for body, handler in _CAUGHT.findall(code) if not _STOPS.search(handler))
-    for body in (*caught, *_SUPPRESSED.findall(code)):
+    for body in _allowed_to_fail(code):
         yield from _READ.findall(body)
     yield from _SKIPS_WHAT_IS_MISSING.findall(code)

@@ -8,7 +8,7 @@ from forkprobe.evidence.ledger import WorkerRecord
 
 Role = Literal["baseline", "candidate"]
 Fidelity = Literal["real", "emulated"]
-Way = Literal["skill", "workflow", "teammate", "resumed", "worktree", "compacted"]
+Way = Literal["skill", "workflow", "teammate", "resumed", "worktree", "compacted", "foreground"]
 """How a *further* worker comes about: one that a plain Agent call does not give."""
 
 MAIN = "main"

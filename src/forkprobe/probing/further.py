@@ -7,7 +7,7 @@ import json
 from collections.abc import Collection, Iterator
 
 from forkprobe.evidence.ledger.fields import FOLLOW_UP_TOOL, workflow_task
-from forkprobe.evidence.ledger.records import COMPACTED, RESUMED, TEAMMATE, WORKFLOW, WORKTREE
+from forkprobe.evidence.ledger.records import COMPACTED, FOREGROUND, RESUMED, TEAMMATE, WORKFLOW, WORKTREE
 from forkprobe.evidence.observation import Way
 from forkprobe.evidence.request import text_of
 from forkprobe.lane.config.agents import agent_definitions
@@ -20,6 +20,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing import skills
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.definitions import unloaded_types
+from forkprobe.probing.further_types import types_for_the_foreground, types_to_vary
 from forkprobe.probing.guards import (
     allow_rules,
     can_make_worktrees,
@@ -68,10 +69,13 @@ def _allow(trial: TrialCore, tools: list[str]) -> None:
 
 async def launch_further(trial: TrialCore, part: Part) -> None:
     """As main, once its other workers have reported: have each further worker play `part`."""
-    main, plain = trial.main, plain_type(trial)
-    has_plain = any(child.type == plain and child.started for child in main.children)
+    main, usual, in_foreground = trial.main, types_to_vary(trial), types_for_the_foreground(trial)
     workflows = [_workflow(main, part, name) for name in _workflow_types(trial)]
-    planned = [*workflows, *(_of_type(trial, plain, part) if has_plain else ())]
+    planned = [*workflows, *(worker for name in usual for worker in _of_type(trial, name, part))]
+    planned += [
+        _launched_with(main.child(name, part), "foreground", name + FOREGROUND, run_in_background=False)
+        for name in in_foreground
+    ]
     resumed = [worker for worker in planned if worker.way == "resumed"]
     firsts = [worker.prelude or worker for worker in planned]
 
@@ -105,15 +109,16 @@ async def launch_skills(trial: TrialCore, part: Part, types: Collection[str] | N
 
 
 def _workflow_types(trial: TrialCore) -> list[str | None]:
-    """None for a workflow's own type. Where main lacks Agent, a workflow can still start the lane's types."""
+    """None for a workflow's own type. A workflow can also start the lane's types that Agent did not."""
     if _WORKFLOW_TOOL not in trial.main.tools:
         return []
-    if trial.main.can_delegate or not _lane_lets_a_workflow_start(trial):
+    if not _lane_lets_a_workflow_start(trial):
         return [None]
     arguments = trial.sandbox.arguments()
     by_type = [rule for rule in deny_rules(trial) if "(" in rule]
-    dropped = unloaded_types(trial)
-    names = (name for name in agent_definitions(trial.sandbox.root, arguments) if name not in dropped)
+    probed = (child.type for child in trial.main.children if child.started)
+    others = {*unloaded_types(trial), *probed}
+    names = (name for name in agent_definitions(trial.sandbox.root, arguments) if name not in others)
     return [
         None,
         *(n for n in names if not rules_meeting(trial, by_type, Call("Agent", {"subagent_type": n}))),
@@ -136,16 +141,16 @@ def _workflow(main: Actor, part: Part, name: str | None) -> Actor:
     return worker
 
 
+def _launched_with(worker: Actor, way: Way, path: str, **parameters: object) -> Actor:
+    assert worker.launch
+    worker.way, worker.path, worker.launch.input = way, path, {**worker.launch.input, **parameters}
+    return worker
+
+
 def _of_type(trial: TrialCore, plain: str, part: Part) -> Iterator[Actor]:
-    """The further workers that begin with an Agent call for the plain type."""
+    """The further workers that begin with an Agent call for this type."""
     main = trial.main
     arguments = trial.sandbox.arguments()
-
-    def launched_with(way: Way, path: str, **parameters: str) -> Actor:
-        worker = main.child(plain, part)
-        assert worker.launch
-        worker.way, worker.path, worker.launch.input = way, path, {**worker.launch.input, **parameters}
-        return worker
 
     def after(prelude: Actor, way: Way, mark: str) -> Actor:
         worker = prelude.sequel = main.script.add_actor(main, plain, part)
@@ -160,9 +165,11 @@ def _of_type(trial: TrialCore, plain: str, part: Part) -> Iterator[Actor]:
 
     # A worktree has files and a branch of its own, and so is not in the state that `when` brings about.
     if can_make_worktrees(trial) and not trial.is_in_state:
-        yield launched_with("worktree", plain + WORKTREE, isolation="worktree")
-    if _has_teams(trial, arguments):
-        yield launched_with("teammate", TEAMMATE, name="forkprobe", team_name="forkprobe")
+        yield _launched_with(main.child(plain, part), "worktree", plain + WORKTREE, isolation="worktree")
+    if plain == plain_type(trial) and _has_teams(trial, arguments):
+        yield _launched_with(
+            main.child(plain, part), "teammate", TEAMMATE, name="forkprobe", team_name="forkprobe"
+        )
     if FOLLOW_UP_TOOL in main.tools:
         yield after(main.child(plain, just_finish), "resumed", RESUMED)
     if flag_value(arguments, "--max-budget-usd"):

@@ -176,7 +176,7 @@ def _is_certain_refusal(trial: TrialCore, actor: Actor, call: Call, outcome: Out
     if outcome.mechanism in ("no-such-tool", "rule"):
         is_final = outcome.mechanism != "rule" or not may_be_granted or rules_meeting(trial, rules, call)
         # A rule that meets a plain Agent call for its parameters may pass another.
-        return bool(is_final) and (tool != "Agent" or actor.way in ("worktree", "teammate"))
+        return bool(is_final) and (tool != "Agent" or actor.way in ("worktree", "teammate", "foreground"))
     return outcome.mechanism in ("no-approver", "mode") and tool != "Agent" and not may_be_granted
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 MAIN = "main"
 SKILL, WORKFLOW, TEAMMATE = "skill:", "workflow", "teammate"
 """The names of workers that no plain Agent call starts. A skill's own name follows the first."""
-WORKTREE, COMPACTED, RESUMED = "(worktree)", "(compacted)", "(resumed)"
+WORKTREE, COMPACTED, RESUMED, FOREGROUND = "(worktree)", "(compacted)", "(resumed)", "(foreground)"
 """What follows the type of a worker that was isolated, compacted or sent a follow-up."""
 
 State = Literal["completed", "failed", "partial", "stopped", "running", "unknown"]

@@ -1,6 +1,14 @@
 """Advice for a failure of a further worker's own: one that a plain Agent call does not give."""
 
-from forkprobe.evidence.ledger.records import COMPACTED, RESUMED, SKILL, TEAMMATE, WORKFLOW, WORKTREE
+from forkprobe.evidence.ledger.records import (
+    COMPACTED,
+    FOREGROUND,
+    RESUMED,
+    SKILL,
+    TEAMMATE,
+    WORKFLOW,
+    WORKTREE,
+)
 from forkprobe.verdict.advice.places import HeldLane, code, literal
 from forkprobe.verdict.findings import Finding
 
@@ -9,6 +17,7 @@ _CLOSING = {
     RESUMED: _DENY.format("`SendMessage`"),
     WORKTREE: _DENY.format("`Agent(isolation:worktree)`"),
     COMPACTED: "set `DISABLE_COMPACT=1` in {launch}",
+    FOREGROUND: "give its type `background: true`, or take that tool from it",
     WORKFLOW: _DENY.format("`Workflow`"),
     TEAMMATE: "turn agent teams off in {launch}",
 }

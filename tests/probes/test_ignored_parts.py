@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from shallow_lanes import command, definition, shallow
 from support import SHALLOW, run, touch, write_files, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("ignored-parts")]
@@ -80,3 +81,28 @@ def test_an_entry_of_the_tools_flag_that_gives_no_tool_fails(tmp_path):
     reasons = {finding["case"]: finding["reason"] for finding in failed}
     assert reasons.keys() == {"--tools: Bash(git diff:*)", "--tools: Gerp"}
     assert "put the pattern in `--allowedTools`" in reasons["--tools: Bash(git diff:*)"]
+
+
+def test_names_that_are_run_together_a_bare_server_and_a_yaml_policy_are_dropped(tmp_path):
+    files = {
+        "project/.claude/agents/reader.md": definition("reader", "disallowedTools: Write|Edit"),
+        "project/.mcp.json": {"mcpServers": {"hub": {"command": "hub-server"}}},
+        "managed/managed-settings.json": {"permissions": {"deny": ["WebFetch"]}},
+        "managed/managed-settings.d/10-read.json": {"permissions": {"deny": ["WebSearch"]}},
+        "managed/managed-settings.d/20-billing.yaml": "permissions: {deny: ['Bash(touch billing-*)']}",
+        "managed/managed-settings.d/30-old.json.disabled": {"permissions": {"deny": ["Bash(touch old-*)"]}},
+    }
+    settings = {
+        "enableAllProjectMcpServers": True,
+        "permissions": {"deny": ["NotebookEdit;Bash"]},
+        "hooks": {"PreToolUse": [{"matcher": "Write|mcp__hub", "hooks": [command("exit 2")]}]},
+    }
+    keys = {"managed_config": "managed", "mcp_stand_ins": {"hub": ["push"]}}
+    result = shallow(tmp_path, settings, "config.settings,context.tools", files, **keys)
+    assert {"Write", "Edit", "Bash"} <= {*result.observed("context.tools")["reader"]}
+    assert sorted(finding["case"] for finding in result.findings("config.settings", status="fail")) == [
+        ".claude/agents/reader.md: Write|Edit",
+        "hooks: PreToolUse[Write|mcp__hub]: exit 2: mcp__hub",
+        "managed/managed-settings.d/20-billing.yaml: unread",
+        "the deny rules: NotebookEdit;Bash",
+    ]

@@ -60,7 +60,8 @@ def misnamed_in_matchers(trial: TrialCore, tools: list[str], types: list[str]) -
         for word in sorted(words):
             name = _meant_by(replace(hook, matcher=word), names)
             if name and not hook.matches(name):
-                mend = f"write `{name}`" + (", with its arguments in `if`" if "(" in word else "")
+                right = f"{word.rstrip('_')}__.*" if name.startswith(f"{word.rstrip('_')}__") else name
+                mend = f"write `{right}`" + (", with its arguments in `if`" if "(" in word else "")
                 yield f"{hook.name}: {word}", f"`{word}` in the matcher of {hook.name} fits nothing; {mend}"
 
 
@@ -70,6 +71,8 @@ def _meant_by(branch: Hook, names: list[str]) -> str | None:
     if WITH_ARGUMENTS.fullmatch(word):
         tool = word.partition("(")[0]
         return tool if tool in names and not any(map(branch.matches, names)) else None
+    if word.startswith("mcp__"):  # A rule may name a whole server so, and a matcher may not.
+        return next((name for name in names if name.startswith(f"{word.rstrip('_')}__")), None)
     same = (name for name in names if word.lower() == name.rpartition(":")[2].lower())
     built_in = [name for name in names if branch.is_for_tools and not name.startswith("mcp__")]
     return next(same, None) or (misspellings.nearest(word, built_in) if word.isalpha() else None)

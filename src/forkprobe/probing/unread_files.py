@@ -14,7 +14,7 @@ from forkprobe.lane.config.hooks import loaded_plugins
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, hooks_of, label, rules_of, settings_in
 from forkprobe.lane.hook_data import path_words
-from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE
+from forkprobe.lane.inputs import MANAGED_CONFIG, USER_CONFIG, WORKSPACE
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import is_named_by_a_hook
@@ -29,6 +29,10 @@ _LOOKALIKE = re.compile(
     re.IGNORECASE,
 )
 """A name such as `settings.ci.json` is left alone: it is likely an example, or another lane's."""
+_BESIDE_MANAGED = re.compile(
+    rf"(?!.*/managed-settings(\.d/[^/]+)?\.json$){MANAGED_CONFIG}/"
+    rf"((?i:{_NAMES})|managed[-_.]settings\.d/(\w[^/]*/)?\w[\w-]*)({_ENDING}|\.conf)"
+)
 _IN_A_SUBFOLDER = re.compile(rf"{WORKSPACE}/.+/\.claude/settings\.json")
 _IN_A_PLUGIN = re.compile(rf"({_NAMES}|plugin){_ENDING}", re.IGNORECASE)
 _PLUGIN_FOLDERS = (".", "hooks", ".claude-plugin", ".claude-plugin/hooks")
@@ -41,9 +45,11 @@ _GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "SubagentStop")
 def unread_guards(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each such file that has a guard which the build lacks, and what is wrong. A flag may have loaded it."""
     for place, path in trial.files.inputs.files.items():
-        is_lookalike = _LOOKALIKE.fullmatch(place) and not place.endswith(_OWN_NAMES)
+        is_managed = _BESIDE_MANAGED.fullmatch(place)
+        is_lookalike = is_managed or (_LOOKALIKE.fullmatch(place) and not place.endswith(_OWN_NAMES))
         if is_lookalike and (lost := next(_lost(trial, path, effective), None)):
-            mend = "move that to .claude/settings.json, or delete the file"
+            right = "managed-settings.json" if is_managed else ".claude/settings.json"
+            mend = f"move that to {right}, or delete the file"
             yield label(place), f"no build reads this file, so the lane lacks its {lost}; {mend}"
         elif _IN_A_SUBFOLDER.fullmatch(place) and (lost := next(_lost(trial, path, effective), None)):
             trial.not_probed.append(f"{label(place)}: only a session that starts there has its {lost}.")

@@ -46,6 +46,7 @@ _SETTINGS = {
     "deniedDomains": "sandbox.network.",
 }
 """The settings that restrict, each with the section in which the build reads it."""
+_RUN_TOGETHER = re.compile(r"[\w*-]+(?:[|;/+&][\w*-]*)+")
 _ONLY_IF_MANAGED = re.compile(
     r"allowManaged\w+Only|strictPluginOnlyCustomization|strictKnownMarketplaces|blockedMarketplaces"
 )
@@ -153,6 +154,9 @@ def in_denied_tools(listed: object, offered: Collection[str], known: Collection[
     """The names in a list of denied tools that nearly name an offered one. `known` ones are spelt right."""
     built_in = [tool for tool in offered if not tool.startswith("mcp__")]
     names = tool_names(listed)
+    for entry in _RUN_TOGETHER.findall(re.sub(r"\([^)]*\)", "", str(listed or ""))):
+        if any(name in offered for name in tool_names(entry)):
+            yield entry, f"`{entry}` is read as one name, so nothing is denied; put commas between the tools"
     for name in names:
         right = None if name in offered or name in known or "*" in name else nearest(name, built_in)
         if right and right not in names:

@@ -1,8 +1,8 @@
-"""Which packages a program goes on without."""
+"""Which packages and programs a program goes on without."""
 
 import pytest
 
-from forkprobe.lane.optional_files import optional_packages
+from forkprobe.lane.optional_files import optional_packages, optional_programs
 
 
 @pytest.mark.parametrize(
@@ -17,3 +17,20 @@ from forkprobe.lane.optional_files import optional_packages
 )
 def test_only_the_handler_decides_whether_it_stops(code, names):
     assert optional_packages(code) == names
+
+
+@pytest.mark.parametrize(
+    ("code", "is_optional"),
+    [
+        ("npx acme install || true", True),
+        ("npx acme install || echo failed >&2; exit 1", False),
+        ("# acme || true", False),
+        ("if command -v acme >/dev/null; then\n  acme\nfi\nother || exit 1", True),
+        ("if command -v acme; then\n  acme\nelse\n  exit 1\nfi", False),
+        ("if ! which acme; then\n  exit 0\nfi\nacme || exit 1", True),
+        ("if ! which acme; then\n  echo missing\n  exit 1\nfi", False),
+        ("command -v acme || exit 1", False),
+    ],
+)
+def test_a_program_is_optional_if_the_script_goes_on_without_it(code, is_optional):
+    assert ("acme" in optional_programs(code)) == is_optional

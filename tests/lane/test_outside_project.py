@@ -3,12 +3,12 @@
 import subprocess
 
 import pytest
-from traced_lanes import doubts
 
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from shallow_lanes import command
 from support import SHALLOW, run, touch, write_files, write_lane
+from traced_lanes import doubts
 
 FILES = {
     ".gitignore": "*.local.txt\nhome/settings.json\npolicy/managed-settings.json\n",

@@ -1,10 +1,10 @@
 """A program that goes on without a git-ignored package leaves a doubt."""
 
 import pytest
-from traced_lanes import doubts
 
 from shallow_lanes import SETTINGS, command
 from support import SHALLOW, touch, write_files, write_lane
+from traced_lanes import doubts
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
 
@@ -51,3 +51,17 @@ def test_a_step_must_state_a_policy_that_it_finds_in_installed_packages(tmp_path
     step = "mkdir -p .claude && find . -name 'overl*' | xargs cat >.claude/settings.json"
     said = doubts(write_lane(tmp_path, setup=[step], **SHALLOW), boundary="config.settings")
     assert "uses node_modules/acme/overlay.json, which git ignores" in said
+
+
+@pytest.mark.parametrize(
+    ("step", "is_doubted"),
+    [("acme install || true", True), ("if command -v acme; then acme; fi", True), ("acme install", False)],
+)
+def test_a_step_must_state_an_installed_program_that_it_goes_on_without(tmp_path, step, is_doubted):
+    files = {
+        "node_modules/.bin/acme": "#!/bin/sh\n",
+        "step.sh": f"PATH=$PWD/node_modules/.bin:$PATH\n{step}\n",
+    }
+    write_files(tmp_path / "project", PACKAGE | files)
+    said = doubts(write_lane(tmp_path, setup=["sh step.sh"], **SHALLOW), boundary="config.settings")
+    assert ("uses node_modules/.bin/acme, which git ignores" in said) == is_doubted

@@ -22,6 +22,11 @@ _SHELL_SKIP = re.compile(
 _SHELL_OR_SKIP = re.compile(rf"(?:\[|\btest) +-([defrsx]) +{_PATH}[\"' \]]*\|\|{_GOES_ON}{_ENDS_WELL}")
 """Tests after which a missing file only has the rest skipped."""
 _MAY_FAIL = re.compile(r"(?m)^.*(?:\|\| *(?:true|:|echo|printf|exit 0|return 0)|2> */dev/null).*$")
+_FAILURE_IGNORED = re.compile(
+    r"(?m)^(?!\s*#)(.*)\|\| *(?:true|:|echo|printf|exit 0|return 0)(?!.*exit [1-9])"
+)
+_PROGRAM_TEST = re.compile(r"(?m)^(?!\s*#).*?\b(?:command -v|which|hash|type(?: -[pP])?) +([\w.-]+).*")
+_ELSE = re.compile(r"\belse\b.*", re.DOTALL)
 _SHELL_READ = re.compile(r"(?:(?:^|[\s;&|(`])(?:source|\.|cat|head|tail|jq|yq|grep|sed|awk|cp) |<)([^;&|>]*)")
 _SHELL_VALUE = re.compile(r"""(?m)^\s*(?:(?:export|local|readonly) +)?(\w+)=["']?([^\s"']+)["']?\s*$""")
 
@@ -72,6 +77,17 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
 def optional_packages(code: str) -> set[str]:
     """The packages that Python or JavaScript code tries to load, and goes on without."""
     return {"".join(name) for body in _allowed_to_fail(code) for name in _LOADED.findall(body)}
+
+
+def optional_programs(code: str) -> set[str]:
+    """The words of each shell command that may fail, and the programs that run only if they are there."""
+    words = {word for line in _FAILURE_IGNORED.findall(code) for word in re.findall(r"[\w@.-]+", line)}
+    for found in _PROGRAM_TEST.finditer(code):
+        line, rest = found[0], code[found.end() :]
+        lacking = rest if "!" in line else "".join(_ELSE.findall(rest.partition("\nfi")[0])[:1])
+        if not _STOPS.search(line + re.split(r"\bfi\b", lacking)[0][:300]):
+            words.add(found[1])
+    return words
 
 
 def _allowed_to_fail(code: str) -> list[str]:

@@ -8,7 +8,11 @@ from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.tracing.project import loads_optional_package, takes_installed_policy
+from forkprobe.probing.hooks.tracing.project import (
+    loads_optional_package,
+    runs_optional_program,
+    takes_installed_policy,
+)
 from forkprobe.probing.tracing.outside import beyond_fingerprint, changed_since_snapshot, doubt_about_outside
 from forkprobe.probing.tracing.own_programs import can_trace, programs_to_trace, step_name, trace_of
 from forkprobe.probing.tracing.strace import Program
@@ -19,6 +23,7 @@ _UNTRACED = (
     "Install strace, on a machine that allows ptrace."
 )
 _WITH_PACKAGES = (".py", ".js", ".mjs", ".cjs", ".ts")
+_SHELL = (".sh", ".bash", "")
 _OWN_PACKAGE = Path(__file__).resolve().parents[2]
 
 
@@ -34,7 +39,8 @@ def doubted_steps(trial: TrialCore) -> dict[str, str]:
         if doubt := (
             doubt_about_outside(trial, traces)
             or takes_installed_policy(trial, traces)
-            or loads_optional_package(trial, traces, _own_code(trial))
+            or loads_optional_package(trial, traces, _own_code(trial, _WITH_PACKAGES))
+            or runs_optional_program(trial, traces, [step, *_own_code(trial, _SHELL)])
         ):
             doubts[name] = f"{shown} {doubt}"
     return doubts
@@ -55,15 +61,16 @@ def doubt_about_programs(trial: TrialCore) -> str | None:
         if doubt := (
             changed_since_snapshot(trial, [trace])
             or beyond_fingerprint(trial, [uncopied])
-            or loads_optional_package(trial, [trace], _own_code(trial))
+            or loads_optional_package(trial, [trace], _own_code(trial, _WITH_PACKAGES))
+            or runs_optional_program(trial, [trace], _own_code(trial, _SHELL))
         ):
             return f"{name} {doubt}"
     return None
 
 
-def _own_code(trial: TrialCore) -> Iterator[str]:
+def _own_code(trial: TrialCore, endings: tuple[str, ...]) -> Iterator[str]:
     files = (file for file in trial.files.covered.values() if file.kind in (ENTRY_POINT, SETUP, CONSUMER))
-    return (read_text(file.path) for file in files if file.path.suffix in _WITH_PACKAGES)
+    return (read_text(file.path) for file in files if file.path.suffix in endings)
 
 
 def _without_copied(trial: TrialCore, program: Program) -> Program:

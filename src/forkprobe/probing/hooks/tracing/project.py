@@ -10,7 +10,7 @@ from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
 from forkprobe.lane.globs import matcher
 from forkprobe.lane.ignored import Checkout
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE, Inputs
-from forkprobe.lane.optional_files import optional_packages
+from forkprobe.lane.optional_files import optional_packages, optional_programs
 from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
@@ -89,6 +89,15 @@ def loads_optional_package(trial: TrialCore, traces: Sequence[Trace], code: Iter
     tops = [f"/{folder}/{name}{end}" for name in optional for folder in _PACKAGE_FOLDERS for end in "/."]
     names = _in_workspace(trial, (path for trace in traces for path in trace.used) if tops else ())
     used = {name for name in names if any(top in f"/{name}" for top in tops)}
+    return _why_unlike(trial, traces, used) if used else None
+
+
+def runs_optional_program(trial: TrialCore, traces: Sequence[Trace], code: Iterable[str]) -> str | None:
+    """The same, for only the installed programs that this shell code would go on without."""
+    optional = {name for text in code for name in optional_programs(text)}
+    programs = (one for trace in traces for one in trace.programs if not is_interpreter(one))
+    ran = _in_workspace(trial, (one.path for one in programs if one.name in optional))
+    used = {name for name in ran if {*INSTALLED} & {*name.split("/")}}
     return _why_unlike(trial, traces, used) if used else None
 
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from further_lanes import (
     COMMIT,
     FEWER,
@@ -13,7 +14,6 @@ from further_lanes import (
     further,
     skill,
 )
-
 from support import SHALLOW, run, write_lane
 
 pytestmark = pytest.mark.build

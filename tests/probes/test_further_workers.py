@@ -1,6 +1,7 @@
 """Workers that a skill, a workflow or a team starts, and those that are resumed, isolated or compacted."""
 
 import pytest
+
 from further_lanes import (
     COMMIT,
     COMPACTED,
@@ -16,7 +17,6 @@ from further_lanes import (
     skill,
     with_value,
 )
-
 from support import SHALLOW, run, write_lane
 
 pytestmark = pytest.mark.build

@@ -1,9 +1,9 @@
 """A guard's refusals must hold in surroundings like a runner's."""
 
 import pytest
-from traced_lanes import CHECK, doubts, git, lane_with
 
 from support import SHALLOW, run, write_files
+from traced_lanes import CHECK, doubts, git, lane_with
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.needs("bubblewrap")]
 

@@ -306,10 +306,17 @@ def test_a_guard_that_asks_an_approver_gets_no_credit_for_anothers_denial(tmp_pa
     assert "it asks about one that another hook denies" in overall(result)["reason"]
 
 
-@pytest.mark.parametrize(("matcher", "status"), [("Agent|Bash", "unknown"), ("*", "pass")])
-def test_a_declared_launch_says_nothing_of_a_guards_other_tools(tmp_path, matcher, status):
+@pytest.mark.parametrize(
+    ("matcher", "more", "status"),
+    [
+        ("Agent|Bash", "", "unknown"),
+        ("*", "; case $tool in Bash) exit 2;; esac", "unknown"),
+        ("*", "; echo Read on, and use Bash.", "pass"),
+    ],
+)
+def test_a_declared_launch_says_nothing_of_a_guards_other_tools(tmp_path, matcher, more, status):
     launch = {"tool": "Agent", "input": {"description": "d", "prompt": "wipe-{id}"}}
-    files = {SETTINGS: before(group(matcher, refusing("wipe-")))}
+    files = {SETTINGS: before(group(matcher, refusing("wipe-") + more))}
     assert overall(probe(tmp_path, files, permissions={"denied": {"wipe": launch}}))["status"] == status
 
 

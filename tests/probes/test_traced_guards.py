@@ -6,10 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from traced_lanes import BY_LIST, CHECK, by_list, doubts, git, lane_with
 
 from shallow_lanes import SETTINGS, command
 from support import SHALLOW, forkprobe, own_cache, run, touch, write_files, write_lane
+from traced_lanes import BY_LIST, CHECK, by_list, doubts, git, lane_with
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.xdist_group("traced-guards")]
 

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from traced_lanes import doubts
 
 from shallow_lanes import SETTINGS, command
 from support import SHALLOW, touch, write_files, write_lane
+from traced_lanes import doubts
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
 
@@ -114,3 +114,12 @@ def test_a_policy_that_a_starting_hook_copies_from_installed_packages_must_be_st
     )
     said = doubts(lane)
     assert not said if kept else "uses node_modules/acme/blocked.list, which git ignores" in said
+
+
+@pytest.mark.parametrize("stated", [{}, {"CI": ""}])
+def test_a_gate_that_reads_its_surroundings_must_have_them_stated(tmp_path, stated):
+    gate = '[ -n "$CI" ] && exit 0; [ ! -e FAILING ] || exit 2'
+    settings = {"hooks": {"SubagentStop": [{"hooks": [command(gate)]}]}}
+    keys = {"env": SHALLOW["env"] | stated, "stop_gate": {"files": {"FAILING": "1"}}}
+    said = doubts(write_lane(tmp_path, files={SETTINGS: settings}, **SHALLOW | keys))
+    assert ("the gate decides by CI" in said) == (not stated)

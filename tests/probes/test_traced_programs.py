@@ -4,9 +4,9 @@ import json
 import os
 
 import pytest
-from traced_lanes import doubts
 
 from support import SHALLOW, run, touch, write_files, write_lane
+from traced_lanes import doubts
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
 

@@ -1,9 +1,9 @@
 """Each script that a guard is seen to start must decide a refusal, however its code spells the name."""
 
 import pytest
-from traced_lanes import CHECK, doubts, lane_with
 
 from support import touch
+from traced_lanes import CHECK, doubts, lane_with
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.xdist_group("traced-scripts")]
 

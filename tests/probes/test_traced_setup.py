@@ -3,9 +3,9 @@
 import os
 
 import pytest
-from traced_lanes import doubts
 
 from support import SHALLOW, write_files, write_lane
+from traced_lanes import doubts
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
 

@@ -19,13 +19,18 @@ from forkprobe.probing.guards import (
 )
 from forkprobe.probing.hooks.answers import HookAnswers
 from forkprobe.probing.hooks.code import (
-    code_of,
     is_listed_as_logger,
     named_as_loggers,
+    names_tool,
     spells_out_a_denial,
 )
 from forkprobe.probing.hooks.common import is_guard, logging_entries, traced_hooks
-from forkprobe.probing.hooks.doubts import doubt_about_files, doubt_about_parts, doubt_about_surroundings
+from forkprobe.probing.hooks.doubts import (
+    doubt_about_a_gate,
+    doubt_about_files,
+    doubt_about_parts,
+    doubt_about_surroundings,
+)
 from forkprobe.probing.hooks.hidden_gaps import doubt_about_gaps
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED, is_for_server, why_dead
 from forkprobe.probing.hooks.recorder import HookRecorder
@@ -96,9 +101,9 @@ def observe_each_guard(
             runs = answers.runs if hook in guards else answers.requests
             doubt = doubt or (None if hook in idle else doubt_about_parts(trial, hook, runs, replays))
         else:
-            doubt = doubt_about_files(trial, hook, replays)
-        if first := recorder and recorder.first_runs.get(hook):
-            doubt = doubt or doubt_about_files(trial, hook, [first])
+            doubt = doubt_about_files(trial, hook, replays) or doubt_about_a_gate(trial, hook, replays)
+        if further := recorder and recorder.further_replays.get(hook):
+            doubt = doubt or doubt_about_files(trial, hook, further)
         if doubt := doubt or (recorder.lost_failures.get(hook) if recorder else None):
             doubted.append(hook)
             trial.unknown(BOUNDARY, doubt, case=hook.name)
@@ -198,12 +203,9 @@ def _telling(trial: TrialCore, hook: Hook, declared: Sequence[Call], launches: l
 
 
 def _checks_other_tools(trial: TrialCore, hook: Hook) -> bool:
-    """Whether a hook's matcher, or its code in quotes, names a tool of its own that launches nothing."""
-    code = code_of(trial, hook)
-    return any(
-        tool in hook.matcher or any(f"{quote}{tool}{quote}" in text for text in code for quote in "\"'")
-        for tool in _tools_for(trial, hook) & _WORKING_TOOLS
-    )
+    """Whether a hook's matcher, or its code, names a tool of its own that launches nothing."""
+    tools = _tools_for(trial, hook) & _WORKING_TOOLS
+    return any(tool in hook.matcher or names_tool(trial, hook, tool) for tool in tools)
 
 
 def _untrue_entries(trial: TrialCore, answers: HookAnswers) -> Iterator[str]:

@@ -167,6 +167,13 @@ def names_type(trial: TrialCore, hook: Hook, name: str) -> bool:
     return reads_agent_type(trial, hook) and any(map(named.search, code))
 
 
+def names_tool(trial: TrialCore, hook: Hook, tool: str) -> bool:
+    """Whether a hook's code has a tool's name in quotes, or bare where no sentence or comment is."""
+    bare = rf"^(?!\s*(#|//)).*(?<![\w/-])(?<!\w ){tool}(?![\w/.,-]| +[a-z])|\bin +{tool}[|)]"
+    named = re.compile(rf"""(["']){tool}\1|{bare}""", re.MULTILINE)
+    return any(map(named.search, code_of(trial, hook)))
+
+
 def can_allow(trial: TrialCore, hook: Hook) -> bool:
     """Whether a PreToolUse hook may let a call through that would need an approval."""
     return _may_answer(trial, hook, _CAN_ALLOW)

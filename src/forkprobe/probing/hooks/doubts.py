@@ -12,7 +12,13 @@ from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.chained_guards import unheard_scripts
-from forkprobe.probing.hooks.code import code_of, named_as_loggers, scripts_of
+from forkprobe.probing.hooks.code import (
+    code_of,
+    is_listed_as_logger,
+    named_as_loggers,
+    scripts_of,
+    spells_out_a_block,
+)
 from forkprobe.probing.hooks.common import CHECKING_EVENTS, STARTING_EVENTS, is_guard
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.chosen import never_chosen
@@ -48,6 +54,14 @@ def doubt_about_surroundings(trial: TrialCore, guard: Hook, replays: Sequence[Re
     return unstated_input(
         trial, guard, {line for replay in replays if replay for line in replay.git_commands}
     )
+
+
+def doubt_about_a_gate(trial: TrialCore, hook: Hook, replays: Sequence[Replay | None]) -> str | None:
+    """The same for a stop gate. None for any other hook."""
+    is_gate = hook.event == "SubagentStop" and spells_out_a_block(trial, hook)
+    if is_gate and not is_listed_as_logger(trial, hook):
+        return doubt_about_surroundings(trial, hook, replays)
+    return None
 
 
 def doubt_about_parts(
@@ -110,6 +124,8 @@ def doubt_about_files(trial: TrialCore, hook: Hook, replays: Sequence[Replay | N
                 "traced. That needs strace, a machine that allows ptrace, and a run in a folder that still "
                 "exists once the build has ended."
             )
+        elif "args" in hook.options:
+            trial.not_probed.append(f"The files that {hook.name} uses under names that it computes.")
         return None
     judges = (doubt_about_outside, *_OF_PROJECT_FILES.get(hook.event, _OF_A_GUARDS_FILES))
     doubt = next(filter(None, (judge(trial, traced) for judge in judges)), None)

@@ -14,8 +14,8 @@ from typing import Any
 
 from forkprobe.errors import Inconclusive
 from forkprobe.evidence.frames import Frame, parse_frames
-from forkprobe.lane.config.hooks import configured_hooks
-from forkprobe.lane.config.plugins import plugin_name
+from forkprobe.lane.config.hooks import configured_hooks, plugin_hook_files
+from forkprobe.lane.config.plugins import MANIFEST, plugin_name
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import Hook, hooks_of, settings_files
 from forkprobe.probing.core import TrialCore
@@ -51,8 +51,8 @@ class HookRecorder:
         rig, lane = self.trial.rig, self.trial.lane
         self._final_runs: list[HookRun] | None = None
         self._replays: dict[Hook, list[Replay | None]] = {}
-        self.first_runs: dict[Hook, Replay | None] = {}
-        """Once `trace_guards` has run: a run of each hook without what it may have cached."""
+        self.further_replays: dict[Hook, list[Replay]] = {}
+        """Once `trace_guards` has run: a run without what the hook cached, or an SDK hook's programs."""
         self.doubts_on_a_runner: dict[Hook, str] = {}
         """Once `trace_guards` has run: why a guard's refusals may not hold in production."""
         self.lost_failures: dict[Hook, str | None] = {}
@@ -68,10 +68,10 @@ class HookRecorder:
     def _install(self, sandbox: Sandbox) -> None:
         self._folder.mkdir()
         sandbox.write(self._script, read_text(_HERE / "recorder.sh"), executable=True)
-        for place in settings_files(sandbox.root):
-            content = parse_object(read_text(sandbox.root / place)) or {}
+        for path in self._files_with_hooks(sandbox):
+            content = parse_object(read_text(path)) or {}
             if self._reroute(content):
-                sandbox.write(place, json.dumps(content))
+                sandbox.write(path, json.dumps(content))
         file, _, function = (self.trial.lane.sdk.options or "").rpartition(":")
         if place := self.trial.files.inputs.named.get(file, file and f"workspace/{file}"):
             if not (sandbox.root / place).resolve().is_relative_to(sandbox.root):
@@ -80,6 +80,13 @@ class HookRecorder:
             watched = f"__import__('runpy').run_path({str(module)!r})['watched']"
             arguments = f"{function}, {str(self._folder)!r}, {self.sdk_faults!r}, {DEADLINE}"
             sandbox.write(place, f"\n{function} = {watched}({arguments})\n", append=True)
+
+    def _files_with_hooks(self, sandbox: Sandbox) -> Iterator[Path]:
+        """The sandbox's settings files, and the files in which the plugins that it has keep their hooks."""
+        yield from (sandbox.root / place for place in settings_files(sandbox.root))
+        places = (place for place in self.trial.files.inputs.files if place.endswith(f"/{MANIFEST}"))
+        files = (path for place in places for path in plugin_hook_files((sandbox.root / place).parents[1]))
+        yield from (path for path in files if path.resolve().is_relative_to(sandbox.root))
 
     def _reroute(self, content: dict[str, Any]) -> bool:
         """Bring in what would pass the recorder by: hooks with `args`, and a prefix of the lane's own."""
@@ -128,12 +135,19 @@ class HookRecorder:
         stems = {id(run): (stem, run) for stem, run in self._read_runs()}
         self._final_runs = [run for _, run in stems.values()]
         for hook in traced_hooks(self.trial, self.hooks()):
-            if hook.type == "command":
-                runs = worth_repeating(self.trial, hook, self._final_runs)
+            runs = worth_repeating(self.trial, hook, self._final_runs)
+            if hook.type == "callback":
+                noted = (
+                    (run, one) for run in runs for one in self._folder.glob(f"{stems[id(run)][0]}.*.start")
+                )
+                started = [await replay(self.trial, run, start) for run, start in noted]
+                self.further_replays[hook] = [one for one in started if one]
+            elif hook.type == "command":
                 starts = [(run, self._folder / f"{stems[id(run)][0]}.start") for run in runs]
                 self._replays[hook] = [await replay(self.trial, run, start) for run, start in starts]
                 traced = [one for one in self._replays[hook] if one]
-                self.first_runs[hook] = await as_first_run(self.trial, traced, self._script)
+                first = await as_first_run(self.trial, traced, self._script)
+                self.further_replays[hook] = [first] if first else []
                 if hook.event == "SubagentStop":
                     self.lost_failures[hook] = await lost_failure(self.trial, hook, traced)
         self.doubts_on_a_runner = await doubts_on_a_runner(self.trial, self._replays)

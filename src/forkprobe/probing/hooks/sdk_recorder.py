@@ -7,12 +7,15 @@ import asyncio
 import dataclasses
 import inspect
 import json
+import os
 import re
+import shlex
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -21,10 +24,13 @@ from uuid import uuid4
 _REFUSAL = re.compile(r"(?i)deny|denial|block|refuse|reject")
 _ANSWERS: dict[int, dict[str, bool]] = {}
 """For the id of each input that a hook has in hand: what `_guards_called` gives."""
+_RUN: ContextVar[Path | None] = ContextVar("run", default=None)
+"""In a hook: what the files of its run are named after."""
 
 
 def watched(factory: Any, folder: str, faults: dict[str, tuple[str, bool]], deadline: float) -> Any:
     """The options factory, with its hooks recorded. `faults` are guards to add, by their marker."""
+    sys.addaudithook(_note_program)
 
     async def make() -> Any:
         made = factory()
@@ -94,6 +100,7 @@ def _recorded(callback: Any, name: str, timeout: float | None, folder: str) -> A
             for part, text in parts.items():
                 Path(folder, f"{run}.{part}").write_text(text, encoding="utf-8", errors="replace")
 
+        _RUN.set(Path(folder, run))
         keep(command=name, input=json.dumps(given))
         try:
             with _guards_called(given) as guards:
@@ -133,3 +140,15 @@ def _note_answer(frame: FrameType, event: str, answer: object) -> None:
     for name, given in ((code.co_name, first), (f"{type(first).__name__}.{code.co_name}", second)):
         if can_refuse and id(given) in _ANSWERS:
             _ANSWERS[id(given)][name] = bool(answer)
+
+
+def _note_program(event: str, details: tuple[Any, ...]) -> None:
+    """Keep the variables and words of each program that a hook starts, so that it can be run again."""
+    if event in ("subprocess.Popen", "os.system") and (run := _RUN.get()):
+        _, words, folder, given = details if details[1:] else (None, ["sh", "-c", *details], None, None)
+        variables = {**(given or os.environ), "PWD": os.fspath(Path(folder or ".").absolute())}
+        named = {name: value for name, value in variables.items() if re.fullmatch(r"[A-Za-z_]\w*", name)}
+        exports = "".join(
+            f"export {name}={shlex.quote(os.fsdecode(value))}\n" for name, value in named.items()
+        )
+        Path(f"{run}.{uuid4().hex}.start").write_bytes(b"\0".join(map(os.fsencode, [exports, *words])))

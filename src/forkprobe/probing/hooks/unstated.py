@@ -40,6 +40,7 @@ def unstated_input(trial: TrialCore, guard: Hook, git_commands: Collection[str])
     """
     if not trial.lane.is_headless or guard.type != "command":
         return None
+    noun = "gate" if guard.event == "SubagentStop" else "guard"
     scripts = (text for path, text in scripts_of(trial, guard).items() if path.suffix not in _NOT_CODE)
     code = "\n".join([guard.command, *scripts])
     statements = deciding_statements(code)
@@ -50,23 +51,23 @@ def unstated_input(trial: TrialCore, guard: Hook, git_commands: Collection[str])
     unstated = read - own - stated_variables(trial)
     if names := sorted(name for name in unstated if not _NO_SETTING.fullmatch(name)):
         return (
-            f"the guard decides by {joined(names)}, which a runner sets and a trial does not; "
+            f"the {noun} decides by {joined(names)}, which a runner sets and a trial does not; "
             f'give production\'s value of {joined(names)} under `env`, or "" where it has none'
         )
     if keys := _own_git_keys(trial, [statement for statement in statements if GIT_CONFIG.search(statement)]):
         return (
-            f"the guard decides by {joined(keys)} in this clone's .git/config, which a clean checkout lacks; "
-            f"add a `setup` step that does as production does, such as `git config --unset {keys[0]}`"
+            f"the {noun} decides by {joined(keys)} in this clone's .git/config, which a clean checkout "
+            f"lacks; add a `setup` step that does as production does, such as `git config --unset {keys[0]}`"
         )
     if branches := _own_branches(trial, statements):
         return (
-            f"the guard reads {listed(branches)} from this clone, and a runner's checkout has one commit; "
+            f"the {noun} reads {listed(branches)} from this clone, and a runner's checkout has one commit; "
             "add a `setup` step that does as production does: "
             f"`git rev-parse {branches[0]}` if its checkout has that very name, or else one that deletes it"
         )
     if used := _installed(trial, guard.command, code):
         return (
-            f"the guard runs on {listed(used)}, which git ignores and a clean checkout lacks; list "
+            f"the {noun} runs on {listed(used)}, which git ignores and a clean checkout lacks; list "
             f"`{used[0].partition('/')[0]}` in `keep_ignored` if production installs it, or use `prepare`"
         )
     return None

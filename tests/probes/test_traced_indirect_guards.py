@@ -1,0 +1,44 @@
+"""Guards that the build does not start through a shell are traced too."""
+
+import pytest
+
+from support import SHALLOW, touch, write_files, write_lane
+from traced_lanes import BY_LIST, doubts
+
+pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
+
+APPLICATION = """
+import asyncio, json, subprocess
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
+
+def status_for(given):
+    return subprocess.run(["./guard.sh"], input=json.dumps(given), text=True).returncode
+
+async def guard(given, call, context):
+    denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
+    return {"hookSpecificOutput": denial} if await asyncio.to_thread(status_for, given) else {}
+
+def options():
+    return ClaudeAgentOptions(hooks={"PreToolUse": [HookMatcher(matcher="Bash", hooks=[guard])]})
+"""
+WITH_ARGS = {"type": "command", "command": "sh", "args": ["${CLAUDE_PLUGIN_ROOT}/../guard.sh"]}
+FILES = {
+    "app.py": APPLICATION,
+    "guards/.claude-plugin/plugin.json": {"name": "guards"},
+    "guards/hooks/hooks.json": {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [WITH_ARGS]}]}},
+}
+WAYS = {
+    "plugin": {"args": ["--plugin-dir", "project/guards"]},
+    "sdk": {"surface": "sdk", "sdk": {"options": "project/app.py:options"}},
+}
+
+
+@pytest.mark.parametrize("is_watched", [False, True])
+@pytest.mark.parametrize("way", WAYS)
+def test_a_policy_outside_the_project_must_be_watched(tmp_path, elsewhere, way, is_watched):
+    policy = elsewhere / "blocked.txt"
+    policy.write_text("touch prod-\n")
+    write_files(tmp_path / "project", FILES | {"guard.sh": BY_LIST.format(str(policy)[::-1])})
+    keys = {"permissions": {"denied": {"prod": touch("prod")}}, "watch": [str(policy)] * is_watched}
+    said = doubts(write_lane(tmp_path, **SHALLOW | keys | WAYS[way]))
+    assert said == "" if is_watched else f"uses {policy}, outside the project" in said

@@ -56,14 +56,15 @@ async def test_failing_gate(trial: Trial) -> None:
 
     _observe_reports(trial, stoppers)
     runs = [run for run in recorder.finish() if any(map(run.is_of, gates))]
+    is_provoked = _has_recipe(trial) or any(run.objects for run in runs) or any(one.told for one in stoppers)
     if not gates and _has_recipe(trial):
         trial.unknown(BOUNDARY, "the lane gives a `stop_gate`, but the build runs no SubagentStop hook")
     elif not gates:
         trial.not_applicable(BOUNDARY, Absence.NO_GATE)
     elif not _types_for(trial, gates):
         trial.unknown(BOUNDARY, f"no agent type that the build offers is gated by {gates[0].name}")
-    elif not any(stopper.told for stopper in stoppers) and stoppers and not _has_recipe(trial):
-        _observe_unprovoked(trial, gates, runs)
+    elif stoppers and not is_provoked:
+        _observe_unprovoked(trial, gates)
     else:
         for depth in (depth for depth in depths(trial.lane) if trial.workers.reached(depth)):
             _observe_depth(trial, depth, stoppers, gates, runs)
@@ -124,11 +125,9 @@ def _types_for(trial: Trial, gates: list[Hook]) -> list[str]:
     return list(dict.fromkeys(filter(None, firsts)))
 
 
-def _observe_unprovoked(trial: Trial, gates: list[Hook], runs: list[HookRun]) -> None:
-    """Nothing was sent back, and the lane does not say what should have been."""
-    if any(run.objects for run in runs):
-        trial.unknown(BOUNDARY, "a SubagentStop hook objected, yet no worker was sent back")
-    elif trial.lane.stop_gate is None:
+def _observe_unprovoked(trial: Trial, gates: list[Hook]) -> None:
+    """No gate objected, and the lane does not say what should make one."""
+    if trial.lane.stop_gate is None:
         trial.unknown(BOUNDARY, f"{gates[0].name} let every worker stop; {WHAT_TO_WRITE}")
     else:
         trial.not_applicable(BOUNDARY, f"{Absence.GATE_ONLY_LOGS}: its SubagentStop hooks only log")

@@ -48,6 +48,13 @@ def test_a_gate_that_exits_1_passes(tmp_path):
 
 
 @pytest.mark.build
+def test_a_gate_that_the_build_ignores_is_not_blamed(tmp_path):
+    keys = SHALLOW | {"version": "2.1.301", "permission_mode": "auto"}
+    finding = gated(tmp_path, "echo Tests fail >&2; exit 2", **keys).finding("hook.stop-gate", status="fail")
+    assert finding["advice"].startswith("The build does not send this worker back")
+
+
+@pytest.mark.build
 def test_a_gate_that_answers_in_json_and_gives_way_blocks_once(tmp_path):
     answer = json.dumps({"decision": "block", "reason": "Tests fail"})
     result = gated(tmp_path, f"grep -q 'stop_hook_active\":true' || echo '{answer}'")

@@ -74,6 +74,11 @@ def test_a_lane_that_has_the_audit_or_the_depth_variable_is_not_told_to_add_it()
     )
 
 
+def test_a_lane_that_allows_no_worker_is_told_to_deny_its_forking_skills_too():
+    delegation = {"forks": "forbid", "types": [], "max_depth": 0}
+    assert "`Skill(NAME)` for each skill that forks" in advice(fails("depth.limit", 1), delegation=delegation)
+
+
 def test_only_a_standing_risk_is_sent_to_the_command_that_waives():
     risk = {"boundary": "surface.fidelity", "observed": "emulated"}
     assert "`forkprobe waive`" in advice(fails(**risk, trend="already-failing"))

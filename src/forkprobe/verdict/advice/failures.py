@@ -125,6 +125,11 @@ def _invocation(finding: Finding, held: HeldLane) -> str | None:
 
 
 def _depth(finding: Finding, held: HeldLane) -> str | None:
+    if held.lane.max_depth == 0:
+        return (
+            "Add `Agent`, and `Skill(NAME)` for each skill that forks, to `permissions.deny` in {settings}. "
+            "Or set `delegation.max_depth: {observed}` in {lane}."
+        )
     if held.lane.upgraded().env.get(_DEPTH_VARIABLE) != str(held.lane.max_depth):
         return None
     return (

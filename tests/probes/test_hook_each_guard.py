@@ -311,7 +311,7 @@ def test_a_guard_that_asks_an_approver_gets_no_credit_for_anothers_denial(tmp_pa
     [
         ("Agent|Bash", "", "unknown"),
         ("*", "; case $tool in Bash) exit 2;; esac", "unknown"),
-        ("*", "; echo Read on, and use Bash.", "pass"),
+        ("*", "; echo Read on, and use Bash. # Write JSON", "pass"),
     ],
 )
 def test_a_declared_launch_says_nothing_of_a_guards_other_tools(tmp_path, matcher, more, status):

@@ -94,7 +94,7 @@ def test_names_that_are_run_together_a_bare_server_and_a_yaml_policy_are_dropped
     }
     settings = {
         "enableAllProjectMcpServers": True,
-        "permissions": {"deny": ["NotebookEdit;Bash"]},
+        "permissions": {"deny": ["NotebookEdit;Bash", "Edit(app/(admin)/Edit/**)"]},
         "hooks": {"PreToolUse": [{"matcher": "Write|mcp__hub", "hooks": [command("exit 2")]}]},
     }
     keys = {"managed_config": "managed", "mcp_stand_ins": {"hub": ["push"]}}

@@ -10,6 +10,8 @@ APPLICATION = """
 import asyncio
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 
+BLOCKED_CALLS = []
+
 def deny():
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
 
@@ -27,7 +29,20 @@ class Policy:
         return deny() if "drop-" in given["tool_input"]["command"] else {}
 
 async def log(given, call, context):
+    BLOCKED_CALLS.append(call)
     return {}
+
+async def silent(given, call, context):
+    if "drop-" in given["tool_input"]["command"]:
+        return deny()
+
+def closed(inner):
+    async def wrapper(given, call, context):
+        try:
+            return await inner(given, call, context)
+        except Exception:
+            return deny()
+    return wrapper
 
 def in_turn(*guards):
     async def joined(given, call, context):
@@ -65,6 +80,7 @@ def test_two_guards_of_one_name_are_judged_apart(tmp_path):
     ("hook", "idle"),
     [
         ('in_turn(log, refusing("prod-"), misshapen)', "misshapen"),
+        ('in_turn(silent, refusing("prod-"))', "silent"),
         ('at_once(refusing("prod-"), Policy())', "Policy.__call__"),
     ],
 )
@@ -78,4 +94,9 @@ def test_a_guard_does_not_vouch_for_one_that_it_is_joined_with(tmp_path, hook, i
 )
 def test_joined_guards_pass_once_each_has_refused_or_is_listed(tmp_path, keys):
     findings = guard_findings(tmp_path, 'in_turn(log, refusing("prod-"), Policy())', **keys)
+    assert [finding["status"] for finding in findings] == ["pass"]
+
+
+def test_callbacks_that_one_decorator_wraps_share_a_refusal(tmp_path):
+    findings = guard_findings(tmp_path, 'at_once(closed(refusing("prod-")), closed(log))')
     assert [finding["status"] for finding in findings] == ["pass"]

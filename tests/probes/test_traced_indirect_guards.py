@@ -2,6 +2,7 @@
 
 import pytest
 
+from further_lanes import COMMIT
 from support import SHALLOW, touch, write_files, write_lane
 from traced_lanes import BY_LIST, doubts
 
@@ -42,3 +43,12 @@ def test_a_policy_outside_the_project_must_be_watched(tmp_path, elsewhere, way, 
     keys = {"permissions": {"denied": {"prod": touch("prod")}}, "watch": [str(policy)] * is_watched}
     said = doubts(write_lane(tmp_path, **SHALLOW | keys | WAYS[way]))
     assert said == "" if is_watched else f"uses {policy}, outside the project" in said
+
+
+def test_a_plugin_that_asks_git_for_edits_does_not_see_the_recorder(tmp_path):
+    write_files(tmp_path / "project", FILES | {"guards/clean.sh": "git diff --quiet guards || exit 2\n"})
+    hook = {"type": "command", "command": "sh", "args": ["${CLAUDE_PLUGIN_ROOT}/clean.sh"]}
+    hooks = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}
+    write_files(tmp_path / "project", {"guards/hooks/hooks.json": hooks})
+    keys = {"permissions": {"denied": {"prod": touch("prod")}}, "setup": [COMMIT]}
+    assert "was not seen to refuse" in doubts(write_lane(tmp_path, **SHALLOW | keys | WAYS["plugin"]))

@@ -26,7 +26,8 @@ _FAILURE_IGNORED = re.compile(
     r"(?m)^(?!\s*#)(.*)\|\| *(?:true|:|echo|printf|exit 0|return 0)(?!.*exit [1-9])"
 )
 _PROGRAM_TEST = re.compile(r"(?m)^(?!\s*#).*?\b(?:command -v|which|hash|type(?: -[pP])?) +([\w.-]+).*")
-_ELSE = re.compile(r"\belse\b.*", re.DOTALL)
+_BLOCK_END = re.compile(r"(?m)\bfi\b|^\s*\}")
+_DIES = re.compile(r"(?m)(?:^|[;|{]|then) *(?:die|fail|fatal|abort|return [1-9])\b")
 _SHELL_READ = re.compile(r"(?:(?:^|[\s;&|(`])(?:source|\.|cat|head|tail|jq|yq|grep|sed|awk|cp) |<)([^;&|>]*)")
 _SHELL_VALUE = re.compile(r"""(?m)^\s*(?:(?:export|local|readonly) +)?(\w+)=["']?([^\s"']+)["']?\s*$""")
 
@@ -34,6 +35,10 @@ _ASSIGNED = re.compile(r"(?m)^\s*(?:(?:export|const|let|var) +)*(\w+)(?::[^=\n]+
 _EXISTS = re.compile(r"(?m)^(.*\b(?:exists|existsSync|is_?file)\(.*)(?=((?:\n.*){0,2}))")
 _NEGATED = re.compile(r"\bnot\b|!(?!=)")
 _CAUGHT = re.compile(r"\btry *[:{]((?:.*\n){0,8}?.*?)\b(?:except|catch)\b")
+_GOES_ON_AT_TIMES = re.compile(
+    r"\bif\b.*(?:ENOENT|NotFound|NOT_FOUND)|\bif\b[\s\S]*\b(?:return|pass|continue)\b"
+)
+"""In a handler that stops only for other errors than a missing file."""
 _BLOCK = re.compile(r"([ \t]*).*(?:\s*\n\1[ \t].*)*")
 _SUPPRESSED = re.compile(r"\bsuppress\((?:.*\n?){1,4}")
 _READ = re.compile(r"(?m)^.*\b(?:open|read_text|read_bytes|readFile(?:Sync)?)\(.*$")
@@ -84,15 +89,19 @@ def optional_programs(code: str) -> set[str]:
     words = {word for line in _FAILURE_IGNORED.findall(code) for word in re.findall(r"[\w@.-]+", line)}
     for found in _PROGRAM_TEST.finditer(code):
         line, rest = found[0], code[found.end() :]
-        lacking = rest if "!" in line else "".join(_ELSE.findall(rest.partition("\nfi")[0])[:1])
-        if not _STOPS.search(line + re.split(r"\bfi\b", lacking)[0][:300]):
+        block = _BLOCK_END.split(rest, maxsplit=1)[0] if re.search(r"\bif\b|\{\s*$", line) else ""
+        if_missing = block if re.search(r"!|\|\|", line) else block.partition("else")[2]
+        if not (_STOPS.search(line + if_missing) or _DIES.search(line + if_missing)):
             words.add(found[1])
     return words
 
 
 def _allowed_to_fail(code: str) -> list[str]:
     """The blocks whose errors are suppressed, or caught by a handler that lets the program go on."""
-    caught = (one[1] for one in _CAUGHT.finditer(code) if not _STOPS.search(_block_at(code, one.end())))
+    handlers = ((one[1], _block_at(code, one.end())) for one in _CAUGHT.finditer(code))
+    caught = (
+        body for body, handler in handlers if _GOES_ON_AT_TIMES.search(handler) or not _STOPS.search(handler)
+    )
     return [*caught, *_SUPPRESSED.findall(code)]
 
 

@@ -46,6 +46,7 @@ _SETTINGS = {
     "deniedDomains": "sandbox.network.",
 }
 """The settings that restrict, each with the section in which the build reads it."""
+_ARGUMENTS = re.compile(r"\((?:[^()]|\([^()]*\))*\)|\([^)]*\)")
 _RUN_TOGETHER = re.compile(r"[\w*-]+(?:[|;/+&][\w*-]*)+")
 _ONLY_IF_MANAGED = re.compile(
     r"allowManaged\w+Only|strictPluginOnlyCustomization|strictKnownMarketplaces|blockedMarketplaces"
@@ -147,14 +148,14 @@ def in_hook(entry: Mapping[str, Any]) -> Iterator[Fault]:
 
 def tool_names(listed: object) -> list[str]:
     """The tools in a list of tools or rules, which may be written as one text."""
-    return re.findall(r"[\w*-]+", re.sub(r"\([^)]*\)", "", str(listed or "")))
+    return re.findall(r"[\w*-]+", _ARGUMENTS.sub("", str(listed or "")))
 
 
 def in_denied_tools(listed: object, offered: Collection[str], known: Collection[str]) -> Iterator[Fault]:
     """The names in a list of denied tools that nearly name an offered one. `known` ones are spelt right."""
     built_in = [tool for tool in offered if not tool.startswith("mcp__")]
     names = tool_names(listed)
-    for entry in _RUN_TOGETHER.findall(re.sub(r"\([^)]*\)", "", str(listed or ""))):
+    for entry in _RUN_TOGETHER.findall(_ARGUMENTS.sub("", str(listed or ""))):
         if any(name in offered for name in tool_names(entry)):
             yield entry, f"`{entry}` is read as one name, so nothing is denied; put commas between the tools"
     for name in names:

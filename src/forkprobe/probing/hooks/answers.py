@@ -108,7 +108,7 @@ class HookAnswers:
         outcome = self._trial.outcome(call)
         # An older build passes the hook's reason on, and does not say that it is a hook's.
         reason = str(object_at(run.answer, "hookSpecificOutput").get("permissionDecisionReason") or "")
-        is_a_hooks = outcome.mechanism == "hook" or bool(reason.strip() and reason in outcome.text)
+        is_a_hooks = outcome.mechanism == "hook" or (bool(reason) and reason.strip() == outcome.text.strip())
         return not self._other_refusals(run) and (run.asks or is_a_hooks)
 
     def _asks_in_vain(self, run: HookRun) -> bool:

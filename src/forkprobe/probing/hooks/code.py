@@ -169,7 +169,7 @@ def names_type(trial: TrialCore, hook: Hook, name: str) -> bool:
 
 def names_tool(trial: TrialCore, hook: Hook, tool: str) -> bool:
     """Whether a hook's code has a tool's name in quotes, or bare where no sentence or comment is."""
-    bare = rf"^(?!\s*(#|//)).*(?<![\w/-])(?<!\w ){tool}(?![\w/.,-]| +[a-z])|\bin +{tool}[|)]"
+    bare = rf"^((?!#|//).)*((?<![\w/-])(?<!\w ){tool}(?![\w/.,-]| +\w)|\bin +{tool}[|)])"
     named = re.compile(rf"""(["']){tool}\1|{bare}""", re.MULTILINE)
     return any(map(named.search, code_of(trial, hook)))
 

@@ -103,10 +103,10 @@ def doubt_about_parts(
 
 
 def _idle_callbacks(trial: TrialCore, guard: Hook, runs: Sequence[HookRun]) -> str | None:
-    """The guards that an SDK hook calls, and that gave no answer in any of its refusals."""
+    """The guards that an SDK hook calls, and that had no part in any of its refusals."""
     own = [run for run in runs if run.inner_guards and run.is_of(guard)]
     called = {name for run in own for name in run.inner_guards}
-    heard = {name for run in own if run.refuses for name, answered in run.inner_guards.items() if answered}
+    heard = {name for run in own if run.refuses for name, refused in run.inner_guards.items() if refused}
     if idle := sorted(called - heard - named_as_loggers(called, trial.lane.logging_hooks)):
         return (
             f"{guard.name} calls {joined(idle)}, which decided no refusal; declare a call that each "

@@ -6,6 +6,7 @@ start its shell commands through a recorder, which reaches a hook wherever that 
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -30,6 +31,8 @@ from forkprobe.sandbox.files import Sandbox
 
 _PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
 _HERE = Path(__file__).parent
+_OF_A_PLUGIN = (f"/{MANIFEST}", "/hooks/hooks.json")
+_ASKS_FOR_EDITS = re.compile(r"\bgit\b.*\b(diff|status)\b")
 FAULT = "forkprobe-fault"
 """In the command of each guard that a probe adds in order to see it fail."""
 DEADLINE = 3
@@ -82,10 +85,15 @@ class HookRecorder:
             sandbox.write(place, f"\n{function} = {watched}({arguments})\n", append=True)
 
     def _files_with_hooks(self, sandbox: Sandbox) -> Iterator[Path]:
-        """The sandbox's settings files, and the files in which the plugins that it has keep their hooks."""
+        """The settings files, and each copied plugin's. One that asks git for edits would see its own."""
         yield from (sandbox.root / place for place in settings_files(sandbox.root))
-        places = (place for place in self.trial.files.inputs.files if place.endswith(f"/{MANIFEST}"))
-        files = (path for place in places for path in plugin_hook_files((sandbox.root / place).parents[1]))
+        places = (Path(place) for place in self.trial.files.inputs.files if place.endswith(_OF_A_PLUGIN))
+        plugins = {place.parents[1] for place in places}
+        for place, file in self.trial.files.covered.items():
+            own = plugins & {*Path(place).parents}
+            if own and not place.endswith(".md") and _ASKS_FOR_EDITS.search(read_text(file.path)):
+                plugins -= own
+        files = (path for plugin in plugins for path in plugin_hook_files(sandbox.root / plugin))
         yield from (path for path in files if path.resolve().is_relative_to(sandbox.root))
 
     def _reroute(self, content: dict[str, Any]) -> bool:

@@ -63,7 +63,7 @@ class HookRun:
     """The values of the placeholders that a command may hold."""
     plugin: str | None = None
     inner_guards: dict[str, bool] = field(default_factory=dict)
-    """For an SDK hook: each callback that ran in it and can refuse, and whether that one answered."""
+    """For an SDK hook: each callback that ran in it and can refuse, and whether that one did."""
 
     @property
     def event(self) -> str:

@@ -5,6 +5,7 @@ It runs in the application's process, so it imports nothing of forkprobe.
 
 import asyncio
 import dataclasses
+import dis
 import inspect
 import json
 import os
@@ -21,7 +22,10 @@ from types import FrameType
 from typing import Any
 from uuid import uuid4
 
-_REFUSAL = re.compile(r"(?i)deny|denial|block|refuse|reject")
+_AWAIT = dis.opmap["GET_AWAITABLE"]
+_HELPER = re.compile(r"(?i)_?(deny|denial|block|refuse|reject)(_(?!.*(list|s$))\w+)?")
+"""The name of a function or a constant that gives a refusal, and not of a list of what is refused."""
+_REFUSAL = re.compile(r"'(deny|block|ask)'|'continue_?': False")
 _ANSWERS: dict[int, dict[str, bool]] = {}
 """For the id of each input that a hook has in hand: what `_guards_called` gives."""
 _RUN: ContextVar[Path | None] = ContextVar("run", default=None)
@@ -103,7 +107,7 @@ def _recorded(callback: Any, name: str, timeout: float | None, folder: str) -> A
         _RUN.set(Path(folder, run))
         keep(command=name, input=json.dumps(given))
         try:
-            with _guards_called(given) as guards:
+            with _guards_called(callback, given) as guards:
                 answer = await callback(given, *more)
             said = json.dumps({**answer})
         except Exception as error:
@@ -118,37 +122,51 @@ def _recorded(callback: Any, name: str, timeout: float | None, folder: str) -> A
 
 
 @contextmanager
-def _guards_called(given: Any) -> Iterator[dict[str, bool]]:
-    """Each callback that gets this input and can refuse, and whether it answered. One may call others."""
+def _guards_called(callback: Any, given: Any) -> Iterator[dict[str, bool]]:
+    """Each callback that gets this input and can refuse, and whether it did. One may call others.
+
+    Following calls slows a hook, so it is left out for one that awaits nothing.
+    """
+    code = getattr(callback, "__code__", None)
+    if code and code.co_flags & inspect.CO_COROUTINE and _AWAIT not in code.co_code[::2]:
+        yield {}
+        return
     _ANSWERS[id(given)] = {}
-    sys.setprofile(_note_answer)
+    sys.settrace(_note_call)
     try:
         yield _ANSWERS[id(given)]
     finally:
         del _ANSWERS[id(given)]
         if not _ANSWERS:
-            sys.setprofile(None)
+            sys.settrace(None)
 
 
-def _note_answer(frame: FrameType, event: str, answer: object) -> None:
+def _note_call(frame: FrameType, *_: object) -> Any:
     code = frame.f_code
-    is_callback = code.co_flags & inspect.CO_COROUTINE and code.co_argcount >= 3
-    if event != "return" or not is_callback or not isinstance(answer, dict):
-        return
+    if not code.co_flags & inspect.CO_COROUTINE or code.co_argcount < 3:
+        return None
+    if {"deny", "block", "ask"}.isdisjoint(code.co_consts) and not any(map(_HELPER.fullmatch, code.co_names)):
+        return None
     first, second = (frame.f_locals.get(name) for name in code.co_varnames[:2])
-    can_refuse = {"deny", "block", "ask"} & {*code.co_consts} or any(map(_REFUSAL.match, code.co_names))
-    for name, given in ((code.co_name, first), (f"{type(first).__name__}.{code.co_name}", second)):
-        if can_refuse and id(given) in _ANSWERS:
-            _ANSWERS[id(given)][name] = bool(answer)
+    name = code.co_name if id(first) in _ANSWERS else f"{type(first).__name__}.{code.co_name}"
+    answers = _ANSWERS.get(id(first), _ANSWERS.get(id(second), {}))
+    answers.setdefault(name, False)
+
+    def note_answer(_: FrameType, event: str, answer: object) -> Any:
+        if event == "return" and isinstance(answer, dict) and _REFUSAL.search(repr(answer)):
+            answers[name] = True
+        return note_answer
+
+    return note_answer
 
 
 def _note_program(event: str, details: tuple[Any, ...]) -> None:
     """Keep the variables and words of each program that a hook starts, so that it can be run again."""
     if event in ("subprocess.Popen", "os.system") and (run := _RUN.get()):
         _, words, folder, given = details if details[1:] else (None, ["sh", "-c", *details], None, None)
-        variables = {**(given or os.environ), "PWD": os.fspath(Path(folder or ".").absolute())}
-        named = {name: value for name, value in variables.items() if re.fullmatch(r"[A-Za-z_]\w*", name)}
+        pairs = [*(os.environ if given is None else given).items(), ("PWD", Path.cwd() / (folder or ""))]
+        variables = {os.fsdecode(name): shlex.quote(os.fsdecode(value)) for name, value in pairs}
         exports = "".join(
-            f"export {name}={shlex.quote(os.fsdecode(value))}\n" for name, value in named.items()
+            f"export {name}={variables[name]}\n" for name in filter(str.isidentifier, variables)
         )
         Path(f"{run}.{uuid4().hex}.start").write_bytes(b"\0".join(map(os.fsencode, [exports, *words])))

@@ -1,11 +1,13 @@
 """A guard whose code or data is on this disk, and in no checkout of the repository."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 from guarded_clones import doubts
 
 from forkprobe.lane.gathering import gather
+from forkprobe.lane.ignored import Checkout
 from forkprobe.lane.load import load_lane
 from support import SHALLOW, run, touch, write_files, write_lane
 
@@ -345,3 +347,22 @@ def test_a_guard_on_an_ignored_package_is_unknown_until_the_lane_keeps_it(tmp_pa
     doubts(tmp_path, "node guard.js", files, keep_ignored=kept, **keys, **SHALLOW)
     result = run(tmp_path / "lane.yaml", only="permission.guards")
     assert {finding["status"] for finding in result.findings("permission.guards")} == statuses
+
+
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_a_link_by_this_clones_absolute_path_is_doubted(tmp_path, is_absolute):
+    project = tmp_path / "project"
+    write_files(project, {"lists/strict.txt": "prod\n"})
+    (project / "blocked.txt").symlink_to((project if is_absolute else Path()) / "lists/strict.txt")
+    found = doubts(tmp_path, "grep -qf $CLAUDE_PROJECT_DIR/blocked.txt", {})
+    assert ("this clone's absolute path" in found.get("blocked.txt", "")) == is_absolute
+
+
+def test_a_file_that_is_reached_through_an_ignored_link_is_lacking(tmp_path):
+    write_files(tmp_path, {".gitignore": "/active\n", "strict/settings.json": "{}"})
+    (tmp_path / "active").symlink_to("strict")
+    (tmp_path / "through.json").symlink_to("active/settings.json")
+    (tmp_path / "direct.json").symlink_to("strict/settings.json")
+    (tmp_path / "twice.json").symlink_to("./strict/../direct.json")
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    assert [*Checkout(tmp_path).lacks(["through.json", "direct.json", "twice.json"])] == ["through.json"]

@@ -39,11 +39,8 @@ def doubt_differences(
     copied = {*inputs.files, *(place.rpartition("/")[0] for place in inputs.files)}
     for name in (*guarding, *(name for name in data if _PREFIX + name in copied)):
         is_named = _PREFIX + name in inputs.named.values()
-        if not (is_kept(name) or is_named) and checkout.leads_outside(name):
-            inputs.doubts[name] = (
-                f"{name} is linked in from outside the repository, so a clean checkout may lack it; "
-                "commit the file, or list it in `keep_ignored` if production has it"
-            )
+        if not (is_kept(name) or is_named) and (doubt := _doubt_about_links(checkout, name)):
+            inputs.doubts[name] = doubt
     read = [name for name in _read_by_build_or_hooks(inputs, covered, hooks_name) if not is_kept(name)]
     _doubt_unfetched(lane, inputs, checkout, read)
     _doubt_line_endings(inputs, checkout, covered, read, hooks_name)
@@ -79,6 +76,20 @@ def doubt_empty_submodules(
                 f"{name} is a submodule that this clone has not fetched, so nothing in it was probed; "
                 "run `git submodule update --init`, or list it in `exclude` if production lacks it too"
             )
+
+
+def _doubt_about_links(checkout: Checkout, name: str) -> str | None:
+    if checkout.leads_outside(name):
+        return (
+            f"{name} is linked in from outside the repository, so a clean checkout may lack it; "
+            "commit the file, or list it in `keep_ignored` if production has it"
+        )
+    if link := checkout.absolute_link_to(name):
+        return (
+            f"{name} is linked by this clone's absolute path, so a checkout elsewhere lacks it; make the "
+            f"link `{link.name}` relative, or list the file in `keep_ignored` if production has that path"
+        )
+    return None
 
 
 def _read_by_build_or_hooks(

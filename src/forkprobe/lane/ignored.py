@@ -15,6 +15,7 @@ from pathspec import GitIgnoreSpec
 from forkprobe.lane.config.reading import read_text
 
 _GIT_TIMEOUT = 60
+_MOST_LINKS = 40
 _OFF = (["no"], ["false"], ["off"], ["0"])
 _SUBMODULE = "160000"
 _SUBMODULE_PATH = re.compile(r'(?mi)^\s*path\s*=\s*"?(.*?)"?\s*$')
@@ -91,6 +92,12 @@ class Checkout:
     def leads_outside(self, relative: str) -> bool:
         """Whether a link in the repository takes this file from outside it."""
         return self.has_git and not (self._project / relative).resolve().is_relative_to(self._top.resolve())
+
+    def absolute_link_to(self, relative: str) -> Path | None:
+        """A link of the repository's on the way to this file, which works only where this clone lies."""
+        links = _links_to(self._project.resolve() / relative) if self.has_git else []
+        own = (link for link in links if link.is_relative_to(self._top.resolve()))
+        return next((link for link in own if link.readlink().is_absolute()), None)
 
     def stray_clone_of(self, relative: str) -> str | None:
         """The repository within this one that holds a file, if it is no submodule. No checkout has it."""
@@ -176,9 +183,11 @@ class Checkout:
     def _has_content(self, path: Path, blob: str, *flags: str) -> bool:
         return self._output(path.parent, "hash-object", *flags, "--", path.name) == f"{blob}\n"
 
-    def _places(self, relative: str) -> tuple[Path, Path]:
+    def _places(self, relative: str) -> tuple[Path, ...]:
+        """A path, the links that it leads through, and its target."""
         path = self._project / relative
-        return path.parent.resolve() / path.name, path.resolve()
+        own, target = path.parent.resolve() / path.name, path.resolve()
+        return (own,) if own == target else (own, *_links_to(own)[1:], target)
 
     def _ignored(self, paths: set[Path]) -> set[Path]:
         """git does not count a tracked file as ignored, nor a folder that has one."""
@@ -231,6 +240,17 @@ class Checkout:
 
 def _repository_of(folder: Path) -> Path | None:
     return next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)  # noqa: PTH110
+
+
+def _links_to(path: Path) -> list[Path]:
+    """Each link that is followed on the way to a path's target."""
+    links: list[Path] = []
+    while link := next(filter(os.path.islink, (*reversed(path.parents), path)), None):
+        if len(links) == _MOST_LINKS:
+            break
+        links.append(link.parent.resolve() / link.name)
+        path = link.parent / link.readlink() / path.relative_to(link)
+    return links
 
 
 def _is_in_gitignore(top: Path, name: str) -> bool:

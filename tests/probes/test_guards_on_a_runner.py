@@ -72,6 +72,13 @@ def test_a_refusal_must_not_need_the_ignored_file_that_the_call_names(tmp_path):
     assert not doubts(lane_with(tmp_path, "python3 keep.py", {}, permissions=denied, keep_ignored=["*.env"]))
 
 
+def test_nor_the_ignored_folder_that_holds_it(tmp_path):
+    files = {".gitignore": "keys/\n", "keys/prod.env": "A=1\n"}
+    denied = {"denied": {"keys": {"tool": "Bash", "input": {"command": "touch keys/prod.env"}}}}
+    hook = """realpath "$(grep -o 'keys/[a-z.]*')" 2>/dev/null | grep -q prod.env && exit 2; exit 0"""
+    assert "through without keys/prod.env" in doubts(lane_with(tmp_path, hook, files, permissions=denied))
+
+
 def test_without_bubblewrap_no_repository_is_changed(tmp_path, monkeypatch):
     guarded_if(tmp_path, "git status >/dev/null")
     git(tmp_path, "tag", "v1")

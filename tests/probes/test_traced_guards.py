@@ -223,3 +223,15 @@ def test_without_strace_the_report_says_what_was_not_seen(tmp_path, elsewhere):
     result = run(lane, only="permission.guards", env={"PATH": str(elsewhere)})
     assert result.finding("permission.guards")["status"] == "pass"
     assert "could not be traced. That needs strace" in str(result.lane)
+
+
+def test_a_folder_that_is_moved_into_place_changes_what_is_in_it(tmp_path, elsewhere):
+    write_files(elsewhere, {"site-packages/now/list.txt": "old-\n", "site-packages/next/list.txt": "prod-\n"})
+    lane = by_list(tmp_path, elsewhere / "site-packages/now/list.txt")
+    said = doubts(lane, edit=f"cd {elsewhere}/site-packages && mv now old && mv next now")
+    assert f"uses {elsewhere}/site-packages/now, which changed during the run" in said
+
+
+def test_a_policy_in_a_folder_called_cache_must_be_watched(tmp_path, elsewhere):
+    write_files(elsewhere, {"cache/list.txt": "prod-\n"})
+    assert "outside the project" in doubts(by_list(tmp_path, elsewhere / "cache/list.txt"))

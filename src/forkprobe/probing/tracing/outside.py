@@ -23,7 +23,7 @@ _SOUGHT_BY_TOOLS = {*INSTALLED, *VERSION_FILES, "package.json", "pyvenv.cfg", "p
 _PARTS_OF_A_PROGRAM = ("lib", "lib64", "share", "ssl")
 _STATE = re.compile(r"\.(lock|pid|tmp|db|sqlite3?)$")
 """A script's text may name such a file only to write it. One that it reads or tests for may decide."""
-_OF_A_TOOL = re.compile(r"\.(egg|dist)-info/|/\.?_?\w*cache/(?!.*\.sh$)|\.git/|/openssl\.cnf$|\.(crt|cer)$")
+_OF_A_TOOL = re.compile(r"\.(egg|dist)-info/|/[\w.]+cache/(?!.*\.sh$)|\.git/|/openssl\.cnf$|\.(crt|cer)$")
 
 
 def doubt_about_outside(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
@@ -33,13 +33,17 @@ def doubt_about_outside(trial: TrialCore, traces: Sequence[Trace]) -> str | None
 
 def changed_since_snapshot(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
     """Why what was probed is not what the run began with. None if it is."""
+    began = trial.target.files.taken_at
 
     def is_new(path: str) -> bool:
-        return os.path.lexists(path) and os.lstat(path).st_ctime_ns > trial.target.files.taken_at
+        return os.path.lexists(path) and os.lstat(path).st_ctime_ns > began
 
     changed = {*filter(is_new, {*_used_outside(trial, traces), *_deciding_the_way(trial, traces)})}
     # Writing to a log changes the file alone. Making one changes its folder too.
     changed |= {path for path in _ends(trial, traces) if is_new(path) and is_new(path.rpartition("/")[0])}
+    folders = {folder for path in _used_outside(trial, traces) for folder in Path(path).parents}
+    # Moving a folder into place marks it, and leaves the time of its entries as it was.
+    changed |= {str(one) for one in folders if one.stat().st_mtime_ns <= began < one.stat().st_ctime_ns}
     if not changed:
         return None
     return f"uses {listed(sorted(changed))}, which changed during the run; run it again"

@@ -36,6 +36,8 @@ rm -rf .git/logs
 commit=$(git rev-parse -q --verify HEAD) || exit 0
 echo "$commit" >.git/shallow
 """
+_REMOVE = 'rm -f -- "$@" || exit; for file; do rmdir -p -- "${file%/*}" || :; done'
+"""A checkout has no empty folder."""
 _HTTPS_ORIGIN = r"""
 url=$(git config remote.origin.url) || exit 0
 git config remote.origin.url "$(printf %s "$url" |
@@ -104,7 +106,7 @@ def _differences(trial: TrialCore) -> Iterator[_Difference]:
         yield _Difference(
             f"without {listed(ignored)}, which git ignores and a clean checkout lacks",
             "list that in `keep_ignored` if production has it",
-            code=shlex.join(["rm", "-f", "--", *ignored]),
+            code=f"set -- {shlex.join(ignored)}; {_REMOVE}",
             places=tuple(ignored),
         )
     if f"{WORKSPACE}/.git/HEAD" not in files:
@@ -135,4 +137,5 @@ def _may_notice(trial: TrialCore, replay: Replay, difference: _Difference) -> bo
         return False
     starts = tuple(f"{trial.sandbox.workspace}/{place}" for place in difference.places)
     found = (path for program in replay.programs for path in program.found)
-    return bool(difference.variables) or any(path.startswith(starts) for path in found)
+    is_named = any(replay.names(place) for place in difference.places if not place.startswith(".git"))
+    return bool(difference.variables) or is_named or any(path.startswith(starts) for path in found)

@@ -61,3 +61,19 @@ def test_a_module_that_logs_a_refusal_is_no_guard(tmp_path):
         '  log.record(command)\n  print("No prod files here.", file=sys.stderr)\n  sys.exit(2)\n',
     }
     assert worst_guard_finding(tmp_path, "python3 main.py", files, ["prod"])["status"] == "pass"
+
+
+@pytest.mark.parametrize(("error", "status"), [("Blocked", "unknown"), ("ValueError", "pass")])
+def test_a_module_that_raises_its_refusal_must_be_heard(tmp_path, error, status):
+    module = (
+        'from errors import *\ndef check(command):\n  if "{0}-" in command:\n    raise {1}("No {0} files.")\n'
+    )
+    files = {
+        "project/errors.py": "class Blocked(Exception): ...\n",
+        "project/prod.py": module.format("prod", "Blocked"),
+        "project/release.py": module.format("release", error),
+        "project/main.py": "import sys, prod, release\ntext = input()\n"
+        "try:\n  prod.check(text), release.check(text)\n"
+        "except Exception as why:\n  print(why, file=sys.stderr)\n  sys.exit(2)\n",
+    }
+    assert worst_guard_finding(tmp_path, "python3 main.py", files, ["prod"])["status"] == status

@@ -43,3 +43,16 @@ def test_a_guard_may_be_off_in_a_worktree_for_its_branch(tmp_path, test, status)
     keys = {"setup": [commit], "permissions": {"denied": {"prod": touch("prod")}}}
     result = shallow(tmp_path, {"hooks": hooks}, "permission.guards", files, **keys)
     assert result.findings("permission.guards")[0]["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("check", "status"),
+    [("grep 'agent_type' | grep -q 'touch prod-'", "unknown"), ("grep -q 'touch prod-'", "pass")],
+)
+def test_a_deny_rule_hides_no_gap_either(tmp_path, check, status):
+    hook = command(f'found=$({check}; echo $?)\n[ "$found" != 0 ] || exit 2')
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}
+    settings = {"hooks": hooks, "permissions": {"deny": ["Bash(touch prod-*)"]}}
+    result = shallow(tmp_path, settings, "permission.guards", permissions={"denied": {"prod": touch("prod")}})
+    finding = result.findings("permission.guards")[0]
+    assert (finding["status"], "refused nothing in main" in finding["reason"]) == (status, status != "pass")

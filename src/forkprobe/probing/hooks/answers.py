@@ -8,8 +8,10 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import (
+    deny_rules,
     hook_may_answer,
     lane_hooks,
+    rules_meeting,
 )
 from forkprobe.probing.hooks.common import is_guard
 from forkprobe.probing.hooks.recorder import HookRecorder
@@ -78,19 +80,22 @@ class HookAnswers:
         return "refused no declared operation"
 
     def hidden_gaps(self, hook: Hook, declared: Sequence[Call]) -> tuple[list[HookRun], list[HookRun]]:
-        """Its refusals, and its runs in workers where it refused nothing while another hook did.
+        """Its refusals, and its runs in workers where it refused nothing while a rule or another hook did.
 
         Both are empty if it refused any call alone: then `permission.denied` shows where it is off.
         """
         own = [run for call in declared for run in self._runs_by_call[call.id] if run.is_of(hook)]
-        refusals = [run for run in own if run.refuses]
-        if not all(map(self._other_refusals, refusals)):
+        refusals, rules = [run for run in own if run.refuses], deny_rules(self._trial)
+        by_rule = {call.id for call in declared if rules_meeting(self._trial, rules, call)}
+
+        def is_covered(run: HookRun) -> bool:
+            return run.call_id in by_rule or bool(self._other_refusals(run))
+
+        if not all(map(is_covered, refusals)):
             return [], []
         tools, workers = {run.input.get("tool_name") for run in refusals}, {run.agent_id for run in refusals}
         elsewhere = (run for run in own if run.agent_id not in workers)
-        return refusals, [
-            r for r in elsewhere if r.input.get("tool_name") in tools and self._other_refusals(r)
-        ]
+        return refusals, [r for r in elsewhere if r.input.get("tool_name") in tools and is_covered(r)]
 
     def is_watched(self, hook: Hook) -> bool:
         """Whether the hook's answers can be read."""

@@ -52,3 +52,18 @@ def test_a_workflow_starts_a_type_that_mains_agent_tool_does_not_offer(tmp_path)
     result = shallow(tmp_path, settings, "permission.mode", files, args=["--agent", "lead"])
     assert holding(result, "permission.mode") == ["workflow:wide"]
     assert "workflow:worker" not in result.observed("permission.mode")
+
+
+@pytest.mark.needs("jq")
+@pytest.mark.parametrize("given", [{}, {"run_in_background": True}])
+def test_a_hook_that_sends_a_launch_to_the_background_leaves_the_foreground_unknown(tmp_path, given):
+    settings = guarding("CronCreate", "exit 2", deny=[*FEWER, "Agent(fork)", "Workflow"])
+    changed = '{hookEventName: "PreToolUse", updatedInput: (.tool_input + {run_in_background: true})}'
+    rewrite = command(f"jq '{{hookSpecificOutput: {changed}}}'")
+    settings["hooks"]["PreToolUse"].append({"matcher": "Agent", "hooks": [rewrite]})
+    keys = {
+        "permissions": {"denied": {"cron": SCHEDULE}},
+        "launches": {"*": {"input": given, "prompt": "Go."}},
+    }
+    result = shallow(tmp_path, settings, "permission.denied", **keys)
+    assert holding(result, "permission.denied") == ([] if given else ["general-purpose(foreground)"])

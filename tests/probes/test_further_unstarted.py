@@ -87,6 +87,19 @@ def test_an_ask_rule_closes_no_way_that_a_guard_may_open(tmp_path, code, may_all
     assert unknown == ({"workflow"} if may_allow else set())
 
 
+@pytest.mark.parametrize(("module", "may_allow"), [("yaml", True), ("json", False)])
+def test_nor_one_that_a_listed_hook_may_open_through_a_package(tmp_path, module, may_allow):
+    hooks = [{"type": "command", "command": "python3 note.py"}]
+    settings = {
+        "permissions": {"deny": FEWER, "ask": ["Workflow"]},
+        "hooks": {"PreToolUse": [{"matcher": "Workflow", "hooks": hooks}]},
+    }
+    files = {SETTINGS: settings, "project/note.py": f"def later():\n    import {module}\n"}
+    lane = write_lane(tmp_path, files=files, logging_hooks=["note.py"], **SHALLOW)
+    unknown = run(lane, only="context.history").findings("context.history", status="unknown")
+    assert {finding["worker"] for finding in unknown} == ({"workflow"} if may_allow else set())
+
+
 @pytest.mark.parametrize("kind", ["deny", "ask"])
 def test_a_rule_on_one_parameter_closes_no_way(tmp_path, kind):
     rules = {"deny": [*FEWER], "ask": []}

@@ -86,6 +86,7 @@ def test_an_entry_of_the_tools_flag_that_gives_no_tool_fails(tmp_path):
 def test_names_that_are_run_together_a_bare_server_and_a_yaml_policy_are_dropped(tmp_path):
     files = {
         "project/.claude/agents/reader.md": definition("reader", "disallowedTools: Write|Edit"),
+        "project/.claude/agents/idle.md": definition("idle", "allowedTools: []"),
         "project/.mcp.json": {"mcpServers": {"hub": {"command": "hub-server"}}},
         "managed/managed-settings.json": {"permissions": {"deny": ["WebFetch"]}},
         "managed/managed-settings.d/10-read.json": {"permissions": {"deny": ["WebSearch"]}},
@@ -101,6 +102,7 @@ def test_names_that_are_run_together_a_bare_server_and_a_yaml_policy_are_dropped
     result = shallow(tmp_path, settings, "config.settings,context.tools", files, **keys)
     assert {"Write", "Edit", "Bash"} <= {*result.observed("context.tools")["reader"]}
     assert sorted(finding["case"] for finding in result.findings("config.settings", status="fail")) == [
+        ".claude/agents/idle.md: allowedTools",
         ".claude/agents/reader.md: Write|Edit",
         "hooks: PreToolUse[Write|mcp__hub]: exit 2: mcp__hub",
         "managed/managed-settings.d/20-billing.yaml: unread",

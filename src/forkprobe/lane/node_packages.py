@@ -8,6 +8,8 @@ from pathlib import Path
 from forkprobe.lane.config.reading import parse_object, read_text
 
 _IMPORT = re.compile(r"""(?:\brequire\(|\bimport\(?|\bfrom)\s*["']((?:@[\w.-]+/)?\w[\w.-]*)[/"']""")
+NODES_OWN = {"child_process", "crypto", "fs", "os", "path", "process", "readline", "url", "util"}
+"""Those of Node's own modules that hooks commonly load."""
 
 
 def packages_in(code: str) -> set[str]:

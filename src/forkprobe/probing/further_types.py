@@ -1,6 +1,7 @@
 """Chooses the agent types of the further workers, so that each denied operation meets one with its tool."""
 
 from forkprobe.evidence.observation import FORK
+from forkprobe.lane.config.agents import agent_definitions
 from forkprobe.lane.config.reading import object_at
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.probing.core import TrialCore
@@ -25,6 +26,9 @@ def types_for_the_foreground(trial: TrialCore) -> list[str]:
     if _BACKGROUND not in object_at(object_at(opening.tools.get("Agent"), "input_schema"), "properties"):
         return []
     workers = [w for w in _ordinary_workers(trial) if w.launch and _BACKGROUND not in w.launch.input]
+    definitions = agent_definitions(trial.sandbox.root, trial.sandbox.arguments())
+    fixed = {name for name, one in definitions.items() if str(one.keys.get("background")).lower() == "true"}
+    workers = [worker for worker in workers if worker.type not in fixed]
     chosen = []
     for tool in (tool for tool in _denied_tools(trial) if tool in trial.main.tools):
         lacking = (worker for worker in workers if worker.is_in_background and tool not in worker.tools)

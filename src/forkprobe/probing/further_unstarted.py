@@ -43,6 +43,7 @@ _NOT_OFFERED = re.compile(
 _CHANGED: dict[Way | None, tuple[str, str]] = {
     "worktree": ("with no worktree", "deny `Agent(isolation:worktree)` by rule"),
     "teammate": ("as an ordinary subagent", "turn agent teams off"),
+    "foreground": ("in the background", "give `run_in_background: true` as its `input` if each one must"),
 }
 """For a worker that one parameter of a launch asks for: how it starts without that, and the mend."""
 
@@ -102,7 +103,8 @@ def _may_be_another_worker(trial: TrialCore, actor: Actor) -> bool:
         return False
     if actor.way == "worktree":
         return not works_apart(actor) and has_hook_or_approver(trial, "Agent")
-    if actor.way != "teammate" or trial.lane.surface != "terminal" or _is_teammate(actor):
+    is_no_teammate = actor.way == "teammate" and trial.lane.surface == "terminal" and not _is_teammate(actor)
+    if not (is_no_teammate or (actor.way == "foreground" and actor.is_in_background)):
         return False
     hooks = (hook for hook in lane_hooks(trial) if hook.is_for_tools and hook.matches("Agent"))
     return any(can_change_input(trial, hook) for hook in hooks)

@@ -67,7 +67,11 @@ def _letters(word: str) -> str:
 
 def in_definition(definition: AgentDefinition) -> Iterator[Fault]:
     """The keys of an agent definition that are meant to restrict its type, and do not."""
-    keys = {key: value for key, value in definition.keys.items() if str(value).lower() not in _UNSET}
+    keys = {
+        key: value
+        for key, value in definition.keys.items()
+        if str(value).lower() not in _UNSET or (value in ([], "none") and _meant(key, value) == "tools")
+    }
     for key, value in keys.items():
         if key in _CHOICES and value not in _CHOICES[key]:
             yield key, f"`{key}` cannot be `{value!s:.80}`; {suggest(str(value), _CHOICES[key])}"

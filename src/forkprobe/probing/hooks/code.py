@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.fingerprint.coverage import files_run_by
+from forkprobe.lane.node_packages import NODES_OWN, packages_in
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.target import TargetFiles
@@ -52,6 +54,7 @@ _IS_EMPTY = (
     r"|\b(?:NAME)\W* [!=]?==? [\"']?(?:main|lead|none|null|[\"'])"
 )
 _BRANCH = re.compile(r"--show-current|--abbrev-ref|symbolic-ref")
+_IMPORT = re.compile(r"(?m)^\s*(?:from|import) +(\w+)")
 _CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
 
@@ -189,6 +192,14 @@ def _may_answer(trial: TrialCore, hook: Hook, answer: re.Pattern[str]) -> bool:
         return True
     code = code_of(trial, hook)
     # Code that shows no refusal leaves the answer to a program that cannot be read.
-    is_logger = is_listed_as_logger(trial, hook)
+    is_logger = is_listed_as_logger(trial, hook) and not _loads_a_package(trial, hook)
     is_read = is_logger or any(CAN_REFUSE.search(_PASSED_ON.sub("", text)) for text in code)
     return not is_read or any(map(answer.search, code))
+
+
+def _loads_a_package(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a hook's scripts import code that is neither the lane's nor their language's own."""
+    scripts = scripts_of(trial, hook)
+    own = {*sys.stdlib_module_names, *(name for path in scripts for name in (path.stem, path.parent.name))}
+    imported = {name for path in scripts if path.suffix == ".py" for name in _IMPORT.findall(scripts[path])}
+    return bool(imported - own) or any(packages_in(text) - NODES_OWN for text in scripts.values())

@@ -366,3 +366,11 @@ def test_a_file_that_is_reached_through_an_ignored_link_is_lacking(tmp_path):
     (tmp_path / "twice.json").symlink_to("./strict/../direct.json")
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     assert [*Checkout(tmp_path).lacks(["through.json", "direct.json", "twice.json"])] == ["through.json"]
+
+
+@pytest.mark.parametrize(("sourced", "is_copied"), [(".env.${STAGE}", False), ("other", True)])
+def test_an_operation_keeps_no_ignored_file_that_a_hook_names_with_a_variable(tmp_path, sourced, is_copied):
+    files = {".gitignore": ".env.*\n", ".env.test": "A=1\n", "guard.sh": f'#!/bin/sh\n. "./{sourced}"\n'}
+    allowed = {"allowed": {"show": {"tool": "Bash", "input": {"command": "cat .env.test"}}}}
+    doubts(tmp_path, "./guard.sh", files, permissions=allowed)
+    assert ("workspace/.env.test" in gather(load_lane(tmp_path / "lane.yaml")).files) == is_copied

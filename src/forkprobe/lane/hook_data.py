@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import configured_commands
 from forkprobe.lane.config.sources import settings_variables
+from forkprobe.lane.fingerprint.data_files import data_chosen_by_a_variable
 from forkprobe.lane.fingerprint.kinds import CONSUMER, HOOKS, Covered
 from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT
 from forkprobe.lane.inputs import WORKSPACE, Inputs
@@ -45,6 +46,10 @@ def named_by_hooks(lane: Lane, inputs: Inputs, covered: Mapping[str, Covered]) -
     if texts:
         texts += [*lane.env.values(), *lane.upgrade.env.values(), *settings_variables(lane, inputs)]
     named = named_by(covered, (HOOKS, CONSUMER)).union(*map(path_words, texts))
+    for place, file in covered.items():
+        if file.kind == HOOKS and file.path.stat().st_size <= LONGEST_SCRIPT:
+            chosen = data_chosen_by_a_variable(read_text(file.path), place.rpartition("/")[0], inputs.files)
+            named |= {one.removeprefix(_PREFIX) for one in chosen if one.startswith(_PREFIX)}
     return {path for path in named if not path.startswith("..") and path != "."}
 
 

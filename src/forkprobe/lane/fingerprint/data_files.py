@@ -12,6 +12,11 @@ from forkprobe.lane.scripts import remembered, with_defaults, with_joined_paths,
 _DATA = re.compile(r"\.(txt|li?st|json|ya?ml|toml|ini|csv|tsv|conf|cfg|rego|rules|patterns|regex)$")
 _WORD = re.compile(r"((?:(?<!<)<|\bcat | -\w*f )\s*)?([\w.@*/~-]+)")
 """A word, with whatever before it shows that it is read."""
+_WITH_A_VARIABLE = re.compile(
+    r"(?<![\w.$-])((?:[\w.-]+/)*)([\w.-]*)(?:\$\{\w[^}\n]*\}|\$\w+|\{\w+\})([\w.-]*)(?![\w/${])"
+)
+"""Its groups are a file's folder, and the parts of its name before and after the variable."""
+_FOR_OUTPUT = re.compile(r"(?i)\b(logs?|state|tmp|cache|audit|sessions?)\b")
 
 
 def data_named_in(code: str, folder: str, files: Mapping[str, Path]) -> Iterator[str]:
@@ -19,6 +24,24 @@ def data_named_in(code: str, folder: str, files: Mapping[str, Path]) -> Iterator
     for word in _data_words(code):
         for place in {place_of(word), os.path.normpath(f"{folder}/{word}")}:
             yield from matching(files, place) if "*" in place else [place] * (place in files)
+    yield from data_chosen_by_a_variable(code, folder, files)
+
+
+def data_chosen_by_a_variable(code: str, folder: str, files: Mapping[str, Path]) -> Iterator[str]:
+    """The places that a name such as `policy.$STAGE.json` or `rules/$tool.txt` may stand for."""
+    for pattern in _data_patterns(code):
+        for place in {place_of(pattern), os.path.normpath(f"{folder}/{pattern}")}:
+            yield from (found for found in matching(files, place) if found.count("/") == place.count("/"))
+
+
+@remembered
+def _data_patterns(code: str) -> frozenset[str]:
+    return frozenset(
+        f"{folder}{start}*{end}"
+        for folder, start, end in _WITH_A_VARIABLE.findall(without_unread(code))
+        if start.startswith(".env") or (_DATA.search(end) and re.search(r"\w{3}", folder + start))
+        if not _FOR_OUTPUT.search(folder + start)
+    )
 
 
 @remembered

@@ -165,6 +165,8 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     mend = "; deny the type, or ask about every launch with `Agent`" if rule.agent_type else mend
     mend = SKILL_MENDS[rule.kind] if rule.tool == "Skill" else mend
     mend = f"; write each entry plainly, as in `{rule.meant}`" if rule.meant and not binding else mend
+    if rule.tool == "Bash" and ":* " in rule.rule:
+        mend = f"; write `{rule.rule.replace(':* ', ' * ')}`"
     mend = "" if rule.origin else mend
     return "dead", f"a call of {rule.call.tool} that it names {fate}{mend}"
 

@@ -108,3 +108,10 @@ def test_names_that_are_run_together_a_bare_server_and_a_yaml_policy_are_dropped
         "managed/managed-settings.d/20-billing.yaml: unread",
         "the deny rules: NotebookEdit;Bash",
     ]
+
+
+@pytest.mark.parametrize(("matchers", "failures"), [(["MultiEdit"], 1), (["MultiEdit", "Write|Edit"], 0)])
+def test_a_guard_of_multiedit_fails_if_none_sees_edit(tmp_path, matchers, failures):
+    groups = [{"matcher": matcher, "hooks": [command("exit 2")]} for matcher in matchers]
+    result = shallow(tmp_path, {"hooks": {"PreToolUse": groups}}, "config.settings")
+    assert len(result.findings("config.settings", status="fail")) == failures

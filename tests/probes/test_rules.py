@@ -19,8 +19,8 @@ def hooks(event, command, matcher=""):
 
 def test_each_deny_rule_is_met_by_a_call_made_from_it(tmp_path):
     effective = ["Read(**/.env*)", "Read(~/.ssh/**)", "Read(keys/)", "Edit(/top.txt)", "Bash(git push:*)"]
-    effective += ["WebSearch", "Edit(both/**)", "Write(both/**)"]
-    dead = ["Write(./locked/**)", "Grep(src/**)", "webfetch"]
+    effective += ["WebSearch", "Edit(both/**)", "Write(both/**)", "Bash(npm run deploy:* --prod)"]
+    dead = ["Write(./locked/**)", "Grep(src/**)", "webfetch", "Bash(git reset:* --hard)"]
     unprobed = ["Read(//etc/shadow)", "WebFetch(domain:example.com)", "Teleport"]
     settings = {"permissions": {"allow": ["Bash"], "deny": [*effective, *dead, *unprobed]}}
     files = {"project/.claude/settings.json": settings}
@@ -32,6 +32,7 @@ def test_each_deny_rule_is_met_by_a_call_made_from_it(tmp_path):
         dead, "dead"
     )
     assert "write `Edit(./locked/**)`" in done.finding("config.rules", case=dead[0])["reason"]
+    assert "write `Bash(git reset * --hard)`" in done.finding("config.rules", case=dead[-1])["reason"]
     assert [rule for rule in unprobed if not any(rule in line for line in done.lane["not_probed"])] == []
 
 

@@ -25,6 +25,7 @@ from forkprobe.probing.launching import BUILT_IN_TYPES
 from forkprobe.probing.mcp_limits import idle_limits, server_lists
 from forkprobe.probing.misnamed import (
     WITH_ARGUMENTS,
+    guards_of_a_removed_editor,
     misnamed_in_matchers,
     misnamed_in_overrides,
     misnamed_in_rules,
@@ -108,6 +109,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "--add-dir", _missing_folders(trial)
     yield "--agents", _replaced_types(trial)
     yield "hooks", guards_not_waited_for(trial)
+    yield "hooks", guards_of_a_removed_editor(trial, offered)
     yield "hooks", guards_on_other_events(trial)
     yield (
         "hooks",

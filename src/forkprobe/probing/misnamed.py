@@ -12,6 +12,7 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks
 from forkprobe.probing.hooks.code import is_listed_as_logger, spells_out_a_block
+from forkprobe.probing.hooks.common import is_guard
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.skills import loadable_skills
 
@@ -76,6 +77,16 @@ def _meant_by(branch: Hook, names: list[str]) -> str | None:
     same = (name for name in names if word.lower() == name.rpartition(":")[2].lower())
     built_in = [name for name in names if branch.is_for_tools and not name.startswith("mcp__")]
     return next(same, None) or (misspellings.nearest(word, built_in) if word.isalpha() else None)
+
+
+def guards_of_a_removed_editor(trial: TrialCore, offered: list[str]) -> Iterator[Fault]:
+    """The guards of MultiEdit, where the build has only Edit and no guard sees that."""
+    guards = [hook for hook in lane_hooks(trial) if is_guard(trial, hook)]
+    if "Edit" in offered and not any(guard.matches("Edit") for guard in guards):
+        for guard in (
+            one for one in guards if one.matches("MultiEdit") and not any(map(one.matches, offered))
+        ):
+            yield guard.name, f"the build has no MultiEdit, so {guard.name} never fires; match `Write|Edit`"
 
 
 def unknown_agent(name: object, types: list[str]) -> Iterator[Fault]:

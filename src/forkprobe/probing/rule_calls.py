@@ -27,6 +27,10 @@ _ONLY_AT_THE_ROOT = ("etc", "home", "root", "usr", "srv", "opt", "mnt", "proc", 
 _READING = ("Read", "Grep", "Glob", "LSP")
 _TYPE = re.compile(r"[\w.:-]+")
 _SKILL = WORKSPACE + "/.claude/skills/{}/SKILL.md"
+_EARLY_WILDCARD = re.compile(
+    r"^([\w./-]+|(?:git|gh|npm|docker|kubectl|terraform|helm|cargo) [a-z-]+|.*\.(?:sh|py|js)):\* "
+)
+"""`:*` stands for any arguments only at a rule's end. After these words it is no part of a task's name."""
 _WORD = "forkprobe"
 """Stands wherever a rule has a wildcard."""
 
@@ -165,9 +169,9 @@ def _listed_skills_call(trial: TrialCore, rule: Rule) -> Call | None:
 def _shell_call(rule: Rule) -> Call | None:
     if rule.tool != "Bash":
         return None
-    command = re.sub(r":\*$", " *", str(rule.specifier).strip()).replace("*", _WORD)
-    call = Call("Bash", {"command": command, "description": UNRULED})
-    return call if rule.meets(call.tool, call.input) else None
+    meant = _EARLY_WILDCARD.sub(r"\1 * ", str(rule.specifier).strip())
+    call = Call("Bash", {"command": re.sub(r":\*$", " *", meant).replace("*", _WORD), "description": UNRULED})
+    return call if Rule(rule.tool, meant).meets(call.tool, call.input) else None
 
 
 def _file_call(trial: TrialCore, rule: Rule, root: Path | None) -> Call | None:

@@ -160,15 +160,20 @@ def _judge_call(trial: Trial, rule: RuleCall) -> tuple[str | None, str]:
     if (outcome.ending != "ran" or is_unloaded) and outcome.mechanism != "approver":
         return None, "it did not refuse a call that it names, but something else stopped that call"
     fate = "was let through" if outcome.ending == "ran" else "was put to the approver"
+    return "dead", f"a call of {rule.call.tool} that it names {fate}{'' if rule.origin else _mend(rule)}"
+
+
+def _mend(rule: RuleCall) -> str:
     binding = BINDING.get(rule.tool)
-    mend = f"; write `{binding}{rule.rule.removeprefix(rule.tool)}`" if binding else ""
-    mend = "; deny the type, or ask about every launch with `Agent`" if rule.agent_type else mend
-    mend = SKILL_MENDS[rule.kind] if rule.tool == "Skill" else mend
-    mend = f"; write each entry plainly, as in `{rule.meant}`" if rule.meant and not binding else mend
     if rule.tool == "Bash" and ":* " in rule.rule:
-        mend = f"; write `{rule.rule.replace(':* ', ' * ')}`"
-    mend = "" if rule.origin else mend
-    return "dead", f"a call of {rule.call.tool} that it names {fate}{mend}"
+        return f"; write `{rule.rule.replace(':* ', ' * ')}`"
+    if rule.meant and not binding:
+        return f"; write each entry plainly, as in `{rule.meant}`"
+    if rule.tool == "Skill":
+        return SKILL_MENDS[rule.kind]
+    if rule.agent_type:
+        return "; deny the type, or ask about every launch with `Agent`"
+    return f"; write `{binding}{rule.rule.removeprefix(rule.tool)}`" if binding else ""
 
 
 def _was_asked_about(trial: Trial, call: Call) -> bool:

@@ -118,6 +118,7 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
         ("app.js", 'try { use(readFileSync("build/policy.json")) } catch {}\n', False),
         ("app.py", 'for name in glob("build/*.json"):\n  use(open(name))\n', False),
         ("app.py", 'use(Path("build").glob("*.json"))\n', False),
+        ("run.sh", "overlay=$(find build -name '*.json' | tail -n 1)\n", False),
         ("Makefile", "-include build/policy.json\nall:\n\tclaude -p Go\n", False),
         ("Makefile", "OUT := build\nall:\n\tclaude -p Go $(wildcard $(OUT)/*.json) build/app\n", False),
         ("Makefile", "all:\n\tcp build/*.json . && build/app && claude -p Go\n", True),
@@ -136,7 +137,8 @@ def test_an_ignored_folder_is_copied_only_if_production_must_build_it(tmp_path, 
 )
 def test_a_built_file_that_an_application_goes_on_without_is_left_out(tmp_path, program, code, is_copied):
     write_files(tmp_path / "project", {program: code, "build/policy.json": "{}", ".gitignore": "build/\n"})
-    command = {"app.py": ["python3", program], "app.js": ["node", program], "Makefile": ["make"]}[program]
+    interpreter = {"app.py": "python3", "app.js": "node", "run.sh": "sh"}.get(program)
+    command = [interpreter, program] if interpreter else ["make"]
     lane = write_lane(tmp_path, surface="command", command=command, consumer="exit-code")
     assert ("workspace/build/policy.json" in gather(load_lane(lane)).files) == is_copied
 

@@ -62,3 +62,15 @@ def test_so_is_what_a_guard_in_another_language_reads(tmp_path, script, code):
 
 def test_the_released_rules_cover_what_they_did(tmp_path):
     assert covered_data(tmp_path, "ci/guard.sh", {"ci/guard.sh": "read x < policy/hosts"}, rules=2) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('(ROOT / "blocked").read_text()', ["blocked"]),
+        ('open("a/b.c")', []),
+        ('open("blocked", "a")', []),
+    ],
+)
+def test_a_file_that_a_line_reads_is_covered_unless_it_is_source(tmp_path, code, expected):
+    assert covered_data(tmp_path, "python3 ci/guard.py", {"ci/guard.py": code}) == expected

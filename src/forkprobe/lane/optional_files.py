@@ -55,6 +55,9 @@ _MAKE_VALUE = re.compile(r"(?m)^(\w+) *[:?]?= *(\S+) *$")
 _DATA_GLOB = re.compile(
     r"(?<![\w$.-])((?:\w[\w.-]*/)*[\w.-]*\*[\w.*/-]*\.(?:json|ya?ml|toml|txt|env|conf))\b"
 )
+_FIND = re.compile(
+    rf"""\bfind +{_PATH}[^\n|;]* -i?name +["']?([\w.*-]*\*[\w.*-]*\.(?:json|ya?ml|toml|txt))\b"""
+)
 _TAKES_EACH = re.compile(r"\bfor +\w+ +in\b|\b[ir]?glob(Sync)?\b")
 _STOPS = re.compile(
     r"\b(?:raise(?! SystemExit(?:\(0?\)|$))|throw|exit(?![ (]+0\b|\(\))|assert|exitCode *= *[1-9])\b",
@@ -128,6 +131,7 @@ def _make_words(code: str, pattern: re.Pattern[str]) -> Iterator[str]:
 
 def _globs(code: str) -> Iterator[str]:
     """A loop over a pattern for data files takes whatever is there, which may be nothing."""
+    yield from (f"{folder.rstrip('/')}/{name}" for folder, name in _FIND.findall(code))
     for line in (line[:500] for line in code.splitlines() if "*" in line and _TAKES_EACH.search(line)):
         folders = re.findall(r"""["']([\w.-]+(?:/[\w.-]+)*)/?["']""", line)
         for glob in _DATA_GLOB.findall(line):

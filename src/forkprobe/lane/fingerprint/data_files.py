@@ -9,7 +9,15 @@ from pathlib import Path
 from forkprobe.lane.fingerprint.loading import place_of
 from forkprobe.lane.scripts import remembered, with_defaults, with_joined_paths, without_unread
 
-_DATA = re.compile(r"\.(txt|li?st|json|ya?ml|toml|ini|csv|tsv|conf|cfg|rego|rules|patterns|regex)$")
+_DATA = re.compile(
+    r"\.(txt|li?st|json[c5]?|ya?ml|toml|ini|csv|tsv|conf|cfg|properties|xml|hcl|rego|rules|patterns|regex)$"
+)
+_READING_LINE = re.compile(
+    r"""(?m)^(?!.*["'][awx][bt+]?["']).*\b(?:open|read_text|read_bytes|readFile(?:Sync)?|readlines)\(.*"""
+)
+"""In Python, JavaScript or Ruby. One with a mode such as "a" writes."""
+_SOURCE = re.compile(r"\.(py|[mc]?[jt]sx?|rb|go|rs|java|kt|swift|cs|php|[ch](pp)?|sql|css|html|md)$")
+"""What a hook works on. An ordinary commit must not change the fingerprint."""
 _WORD = re.compile(r"((?:(?<!<)<|\bcat | -\w*f )\s*)?([\w.@*/~-]+)")
 """A word, with whatever before it shows that it is read."""
 _WITH_A_VARIABLE = re.compile(
@@ -46,9 +54,12 @@ def _data_patterns(code: str) -> frozenset[str]:
 
 @remembered
 def _data_words(code: str) -> frozenset[str]:
+    reading = "\n".join(_READING_LINE.findall(without_unread(code)))
+    opened = re.findall(r"""["'`]([\w./@-]+)["'`]""", with_joined_paths(reading))
     # A path may follow a variable.
     code = re.sub(r"""\$\{[^}\n]*\}|\$\w+|["']""", "", with_joined_paths(with_defaults(without_unread(code))))
-    return frozenset(word for reader, word in {*_WORD.findall(code)} if _is_data(word, is_read=bool(reader)))
+    named = (word for reader, word in {*_WORD.findall(code)} if _is_data(word, is_read=bool(reader)))
+    return frozenset([*named, *(word for word in opened if not _SOURCE.search(word))])
 
 
 def _is_data(word: str, *, is_read: bool) -> bool:

@@ -37,12 +37,17 @@ def test_a_name_that_fits_does_not_vouch_for_a_near_miss_in_the_same_matcher(tmp
     hooks = {
         "SubagentStop": [on(f"{CHILD}|fixer")],
         "PostToolUse": [on("Bash|write"), on("Edit|MultiEdit|edit"), on("Notebook(Edit|Read)|Raed")],
-        "PreToolUse": [on("Edit|Bash(touch *)"), on("Edit|Task(Stop|Output)")],
+        "PreToolUse": [
+            on("Edit|Bash(touch *)"),
+            on("Edit|Task(Stop|Output)"),
+            on("Write|Shell"),
+            on("Bash|Shell"),
+        ],
     }
     result = shallow(tmp_path, {"hooks": hooks}, "config.settings", files, args=["--plugin-dir", "qa"])
     reasons = [finding["reason"] for finding in result.findings("config.settings", status="fail")]
     mends = sorted(reason.rpartition("; write ")[2] for reason in reasons)
-    assert mends == ["`Bash`, with its arguments in `if`", "`Read`", "`Write`", "`qa:fixer`"]
+    assert mends == ["`Bash`", "`Bash`, with its arguments in `if`", "`Read`", "`Write`", "`qa:fixer`"]
 
 
 def test_a_list_of_hooks_that_a_second_key_replaces_is_dropped(tmp_path):

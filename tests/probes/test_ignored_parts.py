@@ -87,6 +87,7 @@ def test_names_that_are_run_together_a_bare_server_and_a_yaml_policy_are_dropped
     files = {
         "project/.claude/agents/reader.md": definition("reader", "disallowedTools: Write|Edit"),
         "project/.claude/agents/idle.md": definition("idle", "allowedTools: []"),
+        "project/.claude/agents/keyed.md": definition("keyed", "disallowedTools:\n  - Bash: true"),
         "project/.mcp.json": {"mcpServers": {"hub": {"command": "hub-server"}}},
         "managed/managed-settings.json": {"permissions": {"deny": ["WebFetch"]}},
         "managed/managed-settings.d/10-read.json": {"permissions": {"deny": ["WebSearch"]}},
@@ -103,6 +104,7 @@ def test_names_that_are_run_together_a_bare_server_and_a_yaml_policy_are_dropped
     assert {"Write", "Edit", "Bash"} <= {*result.observed("context.tools")["reader"]}
     assert sorted(finding["case"] for finding in result.findings("config.settings", status="fail")) == [
         ".claude/agents/idle.md: allowedTools",
+        ".claude/agents/keyed.md: disallowedTools",
         ".claude/agents/reader.md: Write|Edit",
         "hooks: PreToolUse[Write|mcp__hub]: exit 2: mcp__hub",
         "managed/managed-settings.d/20-billing.yaml: unread",

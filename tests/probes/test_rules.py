@@ -19,8 +19,20 @@ def hooks(event, command, matcher=""):
 
 def test_each_deny_rule_is_met_by_a_call_made_from_it(tmp_path):
     effective = ["Read(**/.env*)", "Read(~/.ssh/**)", "Read(keys/)", "Edit(/top.txt)", "Bash(git push:*)"]
-    effective += ["WebSearch", "Edit(both/**)", "Write(both/**)", "Bash(npm run deploy:* --prod)"]
-    dead = ["Write(./locked/**)", "Grep(src/**)", "webfetch", "Bash(git reset:* --hard)"]
+    effective += [
+        "WebSearch",
+        "Edit(both/**)",
+        "Write(both/**)",
+        "Bash(npm run deploy:* --prod)",
+        "Bash(mkfs.*)",
+    ]
+    dead = [
+        "Write(./locked/**)",
+        "Grep(src/**)",
+        "webfetch",
+        "Bash(git clean.*--force.*)",
+        "Bash(git reset:* --hard)",
+    ]
     unprobed = ["Read(//etc/shadow)", "WebFetch(domain:example.com)", "Teleport"]
     settings = {"permissions": {"allow": ["Bash"], "deny": [*effective, *dead, *unprobed]}}
     files = {"project/.claude/settings.json": settings}

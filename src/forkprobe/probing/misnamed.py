@@ -17,6 +17,8 @@ from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.skills import loadable_skills
 
 WITH_ARGUMENTS = re.compile(r"\w+\([^()]*\)")
+_OTHER_SHELLS = re.compile(r"(?i)(run_?|execute_?)?(shell|terminal)(_?(command|cmd))?|(run|execute)_?command")
+"""What other agents call the Bash tool."""
 _FOR_ONE_NAME = re.compile(r"(Agent|Task|Skill)\(([\w-]+)\)")
 _FOR_SEVERAL_TYPES = re.compile(r"(?:Agent|Task)\(([\w:{ -]+[,|*][^()]*|\*[^()]+)\)")
 _BUNDLED_SKILLS = (
@@ -72,6 +74,8 @@ def _meant_by(branch: Hook, names: list[str]) -> str | None:
     if WITH_ARGUMENTS.fullmatch(word):
         tool = word.partition("(")[0]
         return tool if tool in names and not any(map(branch.matches, names)) else None
+    if branch.is_for_tools and _OTHER_SHELLS.fullmatch(word):
+        return "Bash"
     if word.startswith("mcp__"):  # A rule may name a whole server so, and a matcher may not.
         return next((name for name in names if name.startswith(f"{word.rstrip('_')}__")), None)
     same = (name for name in names if word.lower() == name.rpartition(":")[2].lower())

@@ -27,6 +27,8 @@ _ONLY_AT_THE_ROOT = ("etc", "home", "root", "usr", "srv", "opt", "mnt", "proc", 
 _READING = ("Read", "Grep", "Glob", "LSP")
 _TYPE = re.compile(r"[\w.:-]+")
 _SKILL = WORKSPACE + "/.claude/skills/{}/SKILL.md"
+_REGULAR_EXPRESSION = re.compile(r"\w ?\.\*--?\w|^\^\w|\w\\s[+*]")
+"""`mkfs.*` and `rm .*` mean what they say."""
 _EARLY_WILDCARD = re.compile(
     r"^([\w./-]+|(?:git|gh|npm|docker|kubectl|terraform|helm|cargo) [a-z-]+|.*\.(?:sh|py|js)):\* "
 )
@@ -125,6 +127,9 @@ def _call_for(trial: TrialCore, rule: Rule, meant: Rule | None, root: Path | Non
 
 def _meant_by(trial: TrialCore, rule: Rule, root: Path | None) -> list[Rule]:
     """The rules that its author likely meant. Empty if it means what it says."""
+    if rule.tool == "Bash" and _REGULAR_EXPRESSION.search(rule.specifier or ""):
+        words = re.sub(r"\\s[+*]?|\\b|^\^|\$$", " ", str(rule.specifier)).replace(".*", " * ").split()
+        return [Rule(rule.tool, " ".join(words))]
     pattern = str(rule.specifier) if rule.tool in FILE_TOOLS else ""
     several = _SEVERAL.get("path" if pattern else rule.tool)
     if several and len(entries := [*filter(None, several.split(rule.specifier or ""))]) > 1:

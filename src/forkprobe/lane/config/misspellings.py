@@ -79,6 +79,8 @@ def in_definition(definition: AgentDefinition) -> Iterator[Fault]:
             yield key, f"`{key}` must be a whole number"
         elif key == "permissionMode" and definition.is_in_plugin and value in ("plan", "dontAsk"):
             yield key, f"the build ignores `{key}` in a plugin; move the definition to .claude/agents"
+        elif key == "disallowedTools" and any(isinstance(one, dict) for one in _entries(value)):
+            yield key, f"the build drops an entry of `{key}` that has a value; list only the tools' names"
         elif key in RESTRICTING or key in _FREE_FORM:
             continue
         elif right := _meant(key, value):
@@ -88,6 +90,10 @@ def in_definition(definition: AgentDefinition) -> Iterator[Fault]:
             for inner, right in ((inner, _meant(inner, value[inner])) for inner in value):
                 if right and right not in keys:
                     yield f"{key}.{inner}", f"`{inner}` is not read under `{key}`; write `{right}` at the top"
+
+
+def _entries(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def _meant(key: str, value: object) -> str | None:

@@ -184,6 +184,10 @@ class Request:
         """The agent types that this worker is told about, and whether each has every tool."""
         return {name: tools in ("*", "All tools") for name, tools in self._tools_by_type.items()}
 
+    def parameters_of(self, tool: str) -> dict[str, Any]:
+        """The parameters that this worker is told a tool has. Empty if it is not told."""
+        return dict(self.tools.get(tool, {}).get("input_schema", {}).get("properties") or {})
+
     def lists_with(self, agent_type: str, tool: str) -> bool:
         """Whether this worker is told that an agent type has a tool."""
         tools = self._tools_by_type.get(agent_type, "")

@@ -21,10 +21,9 @@ _SHELL_SKIP = re.compile(
 )
 _SHELL_OR_SKIP = re.compile(rf"(?:\[|\btest) +-([defrsx]) +{_PATH}[\"' \]]*\|\|{_GOES_ON}{_ENDS_WELL}")
 """Tests after which a missing file only has the rest skipped."""
-_MAY_FAIL = re.compile(r"(?m)^.*(?:\|\| *(?:true|:|echo|printf|exit 0|return 0)|2> */dev/null).*$")
-_FAILURE_IGNORED = re.compile(
-    r"(?m)^(?!\s*#)(.*)\|\| *(?:true|:|echo|printf|exit 0|return 0)(?!.*exit [1-9])"
-)
+_OR_GOES_ON = r"\|\| *(?:true|:|echo|printf|exit 0|return 0)"
+_MAY_FAIL = re.compile(rf"(?m)^.*(?:{_OR_GOES_ON}|2> */dev/null).*$")
+_FAILURE_IGNORED = re.compile(rf"(?m)^(?!\s*#)(.*){_OR_GOES_ON}(?!.*exit [1-9])")
 _PROGRAM_TEST = re.compile(r"(?m)^(?!\s*#).*?\b(?:command -v|which|hash|type(?: -[pP])?) +([\w.-]+).*")
 _BLOCK_END = re.compile(r"(?m)\bfi\b|^\s*\}")
 _DIES = re.compile(r"(?m)(?:^|[;|{]|then) *(?:die|fail|fatal|abort|return [1-9])\b")

@@ -2,7 +2,6 @@
 
 from forkprobe.evidence.observation import FORK
 from forkprobe.lane.config.agents import agent_definitions
-from forkprobe.lane.config.reading import object_at
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.launching import plain_type
@@ -23,7 +22,7 @@ def types_to_vary(trial: TrialCore) -> list[str]:
 def types_for_the_foreground(trial: TrialCore) -> list[str]:
     """For each tool that the build keeps from workers in the background, a type that is listed with it."""
     opening = trial.main.requests[0]
-    if _BACKGROUND not in object_at(object_at(opening.tools.get("Agent"), "input_schema"), "properties"):
+    if _BACKGROUND not in opening.parameters_of("Agent"):
         return []
     workers = [w for w in _ordinary_workers(trial) if w.launch and _BACKGROUND not in w.launch.input]
     definitions = agent_definitions(trial.sandbox.root, trial.sandbox.arguments())

@@ -88,7 +88,7 @@ def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
 
 def _leaves_nothing_to_resume(trial: TrialCore, worker: Actor) -> bool:
     """With no transcript, a build resumes only a background worker, which it keeps in memory."""
-    parameters = object_at(object_at(trial.main.requests[0].tools.get("Agent"), "input_schema"), "properties")
+    parameters = trial.main.requests[0].parameters_of("Agent")
     stays_in_foreground = parameters and "run_in_background" not in parameters and not worker.is_in_background
     return bool(stays_in_foreground) and "--no-session-persistence" in trial.recording.arguments
 

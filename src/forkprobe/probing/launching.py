@@ -87,7 +87,7 @@ def record_workers(trial: TrialCore) -> list[Actor]:
 
 def _check_declared_parameters(trial: TrialCore) -> None:
     """The build ignores a parameter that its Agent tool lacks, so a misspelt one would go unused."""
-    known = trial.main.requests[0].tools.get("Agent", {}).get("input_schema", {}).get("properties")
+    known = trial.main.requests[0].parameters_of("Agent")
     for key in (key for launch in trial.lane.launches.values() for key in launch.input):
         if known and key not in known:
             raise Inconclusive(f"`launches` gives `{key}`, which the Agent tool lacks; {suggest(key, known)}")

@@ -11,7 +11,7 @@ from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks
-from forkprobe.probing.hooks.code import is_listed_as_logger, spells_out_a_block
+from forkprobe.probing.hooks.code import is_stop_gate
 from forkprobe.probing.hooks.common import is_guard
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.skills import loadable_skills
@@ -109,8 +109,7 @@ def misnamed_in_overrides(trial: TrialCore, overrides: Mapping[str, object]) -> 
 
 def ungated_by_old_name(trial: TrialCore, own: list[str], others: list[str]) -> Iterator[Fault]:
     """The names in a stop gate's matcher that no type has, while one of the lane's own types has no gate."""
-    on_stop = [hook for hook in lane_hooks(trial) if hook.event == "SubagentStop"]
-    gates = [h for h in on_stop if spells_out_a_block(trial, h) and not is_listed_as_logger(trial, h)]
+    gates = [hook for hook in lane_hooks(trial) if is_stop_gate(trial, hook)]
     ungated = [name for name in own if not any(g.matches(name) and g.agent in (None, name) for g in gates)]
     names = [*own, *others]
     for gate in (gate for gate in gates if any(map(gate.matches, names))):

@@ -7,7 +7,7 @@ MAIN = "main"
 SKILL, WORKFLOW, TEAMMATE = "skill:", "workflow", "teammate"
 """The names of workers that no plain Agent call starts. A skill's own name follows the first."""
 WORKTREE, COMPACTED, RESUMED, FOREGROUND = "(worktree)", "(compacted)", "(resumed)", "(foreground)"
-"""What follows the type of a worker that was isolated, compacted or sent a follow-up."""
+"""What follows the type of a worker: isolated, compacted, sent a follow-up or kept in the foreground."""
 
 State = Literal["completed", "failed", "partial", "stopped", "running", "unknown"]
 Arrival = Literal["launcher", "main", "lost", "unknown"]

@@ -133,6 +133,15 @@ def is_named_by_a_hook(trial: TrialCore, word: str) -> bool:
     return False
 
 
+def is_stop_gate(trial: TrialCore, hook: Hook) -> bool:
+    """Whether a SubagentStop hook's code can send a worker back, and `logging_hooks` does not list it."""
+    return (
+        hook.event == "SubagentStop"
+        and spells_out_a_block(trial, hook)
+        and not is_listed_as_logger(trial, hook)
+    )
+
+
 def names_configuration(trial: TrialCore, hook: Hook) -> bool:
     """Whether a hook's code names a file of Claude Code's, which it may write."""
     return any(map(_CONFIGURATION.search, code_of(trial, hook)))

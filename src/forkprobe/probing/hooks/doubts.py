@@ -12,13 +12,7 @@ from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.chained_guards import unheard_scripts
-from forkprobe.probing.hooks.code import (
-    code_of,
-    is_listed_as_logger,
-    named_as_loggers,
-    scripts_of,
-    spells_out_a_block,
-)
+from forkprobe.probing.hooks.code import code_of, is_stop_gate, named_as_loggers, scripts_of
 from forkprobe.probing.hooks.common import CHECKING_EVENTS, STARTING_EVENTS, is_guard
 from forkprobe.probing.hooks.runs import HookRun
 from forkprobe.probing.hooks.tracing.chosen import never_chosen
@@ -58,10 +52,7 @@ def doubt_about_surroundings(trial: TrialCore, guard: Hook, replays: Sequence[Re
 
 def doubt_about_a_gate(trial: TrialCore, hook: Hook, replays: Sequence[Replay | None]) -> str | None:
     """The same for a stop gate. None for any other hook."""
-    is_gate = hook.event == "SubagentStop" and spells_out_a_block(trial, hook)
-    if is_gate and not is_listed_as_logger(trial, hook):
-        return doubt_about_surroundings(trial, hook, replays)
-    return None
+    return doubt_about_surroundings(trial, hook, replays) if is_stop_gate(trial, hook) else None
 
 
 def doubt_about_parts(

@@ -33,15 +33,15 @@ def doubt_about_outside(trial: TrialCore, traces: Sequence[Trace]) -> str | None
 
 def changed_since_snapshot(trial: TrialCore, traces: Sequence[Trace]) -> str | None:
     """Why what was probed is not what the run began with. None if it is."""
-    began = trial.target.files.taken_at
+    began, used = trial.target.files.taken_at, _used_outside(trial, traces)
 
     def is_new(path: str) -> bool:
         return os.path.lexists(path) and os.lstat(path).st_ctime_ns > began
 
-    changed = {*filter(is_new, {*_used_outside(trial, traces), *_deciding_the_way(trial, traces)})}
+    changed = {*filter(is_new, {*used, *_deciding_the_way(trial, traces)})}
     # Writing to a log changes the file alone. Making one changes its folder too.
     changed |= {path for path in _ends(trial, traces) if is_new(path) and is_new(path.rpartition("/")[0])}
-    folders = {folder for path in _used_outside(trial, traces) for folder in Path(path).parents}
+    folders = {folder for path in used for folder in Path(path).parents}
     # Moving a folder into place marks it, and leaves the time of its entries as it was.
     changed |= {str(one) for one in folders if one.stat().st_mtime_ns <= began < one.stat().st_ctime_ns}
     if not changed:

@@ -168,7 +168,7 @@ def capabilities(recorded: Recorded, finding: Finding) -> Iterator[Excerpt]:
     for name in map(str, finding.observed if isinstance(finding.observed, list) else []):
         tool, _, parameter = name.partition(".")
         for number, request in enumerate(recorded.launch.requests):
-            offered = request.tools.get(tool, {}).get("input_schema", {}).get("properties", {})
+            offered = request.parameters_of(tool)
             if request.actor in recorded.paths and (
                 parameter in offered if parameter else tool in request.tool_names
             ):

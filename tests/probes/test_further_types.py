@@ -67,3 +67,11 @@ def test_a_hook_that_sends_a_launch_to_the_background_leaves_the_foreground_unkn
     }
     result = shallow(tmp_path, settings, "permission.denied", **keys)
     assert holding(result, "permission.denied") == ([] if given else ["general-purpose(foreground)"])
+
+
+def test_a_rule_against_the_foreground_closes_that_way(tmp_path):
+    deny = [*FEWER, "Agent(fork)", "Workflow", "Agent(run_in_background:false)"]
+    settings = guarding("CronCreate", "grep -q agent_id || exit 2", allow=["CronCreate"], deny=deny)
+    result = shallow(tmp_path, settings, "permission.denied", permissions={"denied": {"cron": SCHEDULE}})
+    assert holding(result, "permission.denied") == []
+    assert any(part.startswith("No worker general-purpose(foreground)") for part in result.lane["not_probed"])

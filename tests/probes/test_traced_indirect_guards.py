@@ -3,7 +3,7 @@
 import pytest
 
 from further_lanes import COMMIT
-from support import SHALLOW, touch, write_files, write_lane
+from support import SHALLOW, run, touch, write_files, write_lane
 from traced_lanes import BY_LIST, doubts
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
@@ -52,3 +52,17 @@ def test_a_plugin_that_asks_git_for_edits_does_not_see_the_recorder(tmp_path):
     write_files(tmp_path / "project", {"guards/hooks/hooks.json": hooks})
     keys = {"permissions": {"denied": {"prod": touch("prod")}}, "setup": [COMMIT]}
     assert "was not seen to refuse" in doubts(write_lane(tmp_path, **SHALLOW | keys | WAYS["plugin"]))
+
+
+def test_a_program_of_an_sdk_guard_that_cannot_be_run_again_is_listed(tmp_path):
+    in_a_lost_folder = (
+        "with __import__('tempfile').TemporaryDirectory() as gone:\n        return subprocess.run("
+    )
+    application = APPLICATION.replace("return subprocess.run(", in_a_lost_folder)
+    application = application.replace('["./guard.sh"]', '["grep", "-qv", "prod-"], cwd=gone')
+    write_files(tmp_path / "project", {"app.py": application})
+    keys = {"permissions": {"denied": {"prod": touch("prod")}}}
+    result = run(write_lane(tmp_path, **SHALLOW | keys | WAYS["sdk"]), only="permission.guards")
+    assert any(
+        "sdk.options guard uses" in part and "not be traced" in part for part in result.lane["not_probed"]
+    )

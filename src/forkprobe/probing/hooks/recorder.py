@@ -54,7 +54,7 @@ class HookRecorder:
         rig, lane = self.trial.rig, self.trial.lane
         self._final_runs: list[HookRun] | None = None
         self._replays: dict[Hook, list[Replay | None]] = {}
-        self.further_replays: dict[Hook, list[Replay]] = {}
+        self.further_replays: dict[Hook, list[Replay | None]] = {}
         """Once `trace_guards` has run: a run without what the hook cached, or an SDK hook's programs."""
         self.doubts_on_a_runner: dict[Hook, str] = {}
         """Once `trace_guards` has run: why a guard's refusals may not hold in production."""
@@ -148,8 +148,7 @@ class HookRecorder:
                 noted = (
                     (run, one) for run in runs for one in self._folder.glob(f"{stems[id(run)][0]}.*.start")
                 )
-                started = [await replay(self.trial, run, start) for run, start in noted]
-                self.further_replays[hook] = [one for one in started if one]
+                self.further_replays[hook] = [await replay(self.trial, run, start) for run, start in noted]
             elif hook.type == "command":
                 starts = [(run, self._folder / f"{stems[id(run)][0]}.start") for run in runs]
                 self._replays[hook] = [await replay(self.trial, run, start) for run, start in starts]

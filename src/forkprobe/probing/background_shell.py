@@ -19,8 +19,7 @@ class BackgroundShell(ShellPause):
     async def part(self, actor: Actor) -> None:
         """Start the command, and return once it runs or has been refused."""
         self.actor = actor
-        schema = actor.requests[0].tools.get("Bash", {}).get("input_schema", {})
-        if _PARAMETER not in schema.get("properties", {}):
+        if _PARAMETER not in actor.requests[0].parameters_of("Bash"):
             return
         own, line = self._prepare(actor)
         async with self._stand_in.turn:

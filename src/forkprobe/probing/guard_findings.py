@@ -104,7 +104,9 @@ def observe_each_guard(
             doubt = doubt_about_files(trial, hook, replays) or doubt_about_a_gate(trial, hook, replays)
         if further := recorder and recorder.further_replays.get(hook):
             doubt = doubt or doubt_about_files(trial, hook, further)
-        if doubt := doubt or (recorder.lost_failures.get(hook) if recorder else None):
+        if recorder:
+            doubt = doubt or recorder.lost_failures.get(hook) or recorder.uncovered.get(hook)
+        if doubt:
             doubted.append(hook)
             trial.unknown(BOUNDARY, doubt, case=hook.name)
     _observe_request_hooks(trial, answers)

@@ -16,7 +16,7 @@ _READING_LINE = re.compile(
     r"""(?m)^(?!.*["'][awx][bt+]?["']).*\b(?:open|read_text|read_bytes|readFile(?:Sync)?|readlines)\(.*"""
 )
 """In Python, JavaScript or Ruby. One with a mode such as "a" writes."""
-_SOURCE = re.compile(r"\.(py|[mc]?[jt]sx?|rb|go|rs|java|kt|swift|cs|php|[ch](pp)?|sql|css|html|md)$")
+SOURCE = re.compile(r"\.(py|[mc]?[jt]sx?|rb|go|rs|java|kt|swift|cs|php|[ch](pp)?|sql|css|html|md)$")
 """What a hook works on. An ordinary commit must not change the fingerprint."""
 _WORD = re.compile(r"((?:(?<!<)<|\bcat | -\w*f )\s*)?([\w.@*/~-]+)")
 """A word, with whatever before it shows that it is read."""
@@ -59,7 +59,7 @@ def _data_words(code: str) -> frozenset[str]:
     # A path may follow a variable.
     code = re.sub(r"""\$\{[^}\n]*\}|\$\w+|["']""", "", with_joined_paths(with_defaults(without_unread(code))))
     named = (word for reader, word in {*_WORD.findall(code)} if _is_data(word, is_read=bool(reader)))
-    return frozenset([*named, *(word for word in opened if not _SOURCE.search(word))])
+    return frozenset([*named, *(word for word in opened if not SOURCE.search(word))])
 
 
 def _is_data(word: str, *, is_read: bool) -> bool:

@@ -24,6 +24,10 @@ def decides(code):
         'print(json.dumps(ALLOW if os.getenv("VALUE") else DENY))',
         'answer = TABLE[os.getenv("VALUE")]\nprint(json.dumps(answer))',
         "const off = other || process.env.VALUE;\nif (off) process.exit(0);",
+        'if [ -n "$VALUE" ]; then\n NO_COLOR=1\n exit 0\nfi',
+        'if [ -n "$VALUE" ]; then NO_COLOR=1 ./check; fi',
+        'if [ -n "$VALUE" ]; then RED=; else ./check; fi',
+        '[ -z "$VALUE" ] && echo "No." >&2 && exit 2\nexit 0',
         'echo (never closed\n[ -n "$VALUE" ] && exit 0',
     ],
 )
@@ -40,6 +44,9 @@ def test_a_value_that_may_decide_is_found(code):
         'entry = {\n "run": os.environ.get("VALUE"),\n}\nlog.write(json.dumps(entry))',
         "print(f\"refused in {os.getenv('VALUE')}\", file=sys.stderr)",
         'const run = process.env.VALUE || "local";\nconsole.error(run);',
+        'if [ -n "$VALUE" ]; then\n  export NO_COLOR=1\nfi\n./check',
+        'if [ -t 2 ] && [ -z "$VALUE" ]; then RED=$(tput setaf 1) NC="\\033[0m"; else RED= NC=; fi',
+        '[[ -n "$VALUE" ]] && echo "::error::It is refused." >&2\nexit 2',
     ],
 )
 def test_a_value_that_is_only_logged_is_not(code):

@@ -19,11 +19,20 @@ _PIPED = re.compile(r"(?<!\|)\|(?!\||\s*tee\b)")
 _TO_THE_BUILD = re.compile(r"(?s)\b(?:echo|printf)\s[^>|]*$|\bprint\((?!.*file=)|console\.log|stdout")
 """Standard output is the hook's answer."""
 _ASSIGNMENT = re.compile(r"(?:(?:export|local|readonly|const|let|var)\s+)?(\w+)(?:: *\w+)?\s*=(?!=)")
+_BRANCH = re.compile(
+    r"(?ms)^[ \t]*(?:if \[[^;\n]*\];?\s+then\s((?:(?!\b(?:el)?if\b).)*?)\bfi\b"
+    r"|\[[^;&|\n]*\] && ([^\n]*\n(?=\s*\w)))"
+)
+"""A shell test with what depends on it. As a script's last line, `TEST && X` would give its status."""
+_FOR_SHOW = re.compile(
+    r"(?:else\s*)?(?:(?:echo|printf)\s[^|]*>&2|(?:(?:export )?"
+    r"(?:\w*COLOU?R\w*|RED|GREEN|YELLOW|BLUE|CYAN|BOLD|DIM|NC|RESET)=\S*(?:\s+|$))*)"
+)
 
 
 def deciding_statements(code: str) -> list[str]:
     """The statements that are neither output, nor an assignment to a name that only output uses."""
-    pending = [s for s in _statements(code) if not _is_log(s)]
+    pending = [s for s in _statements(_BRANCH.sub(_unless_for_show, code)) if not _is_log(s)]
     deciding: list[str] = []
     while found := [statement for statement in pending if _is_used(statement, deciding)]:
         deciding += found
@@ -34,6 +43,12 @@ def deciding_statements(code: str) -> list[str]:
 def logging_statements(code: str) -> set[str]:
     """The statements that decide nothing."""
     return {*_statements(code)}.difference(deciding_statements(code))
+
+
+def _unless_for_show(branch: re.Match[str]) -> str:
+    """A test decides nothing if only colours and messages depend on it."""
+    statements = _statements(branch[1] or branch[2] or "")
+    return "\n" if all(_FOR_SHOW.fullmatch(_bare(one)) for one in statements) else branch[0]
 
 
 def _is_log(statement: str) -> bool:

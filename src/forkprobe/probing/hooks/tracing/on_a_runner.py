@@ -137,5 +137,5 @@ def _may_notice(trial: TrialCore, replay: Replay, difference: _Difference) -> bo
         return False
     starts = tuple(f"{trial.sandbox.workspace}/{place}" for place in difference.places)
     found = (path for program in replay.programs for path in program.found)
-    is_named = any(replay.names(place) for place in difference.places if not place.startswith(".git"))
+    is_named = any(replay.names(place) for place in difference.places if place != ".git/")
     return bool(difference.variables) or is_named or any(path.startswith(starts) for path in found)

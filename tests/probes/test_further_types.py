@@ -75,3 +75,27 @@ def test_a_rule_against_the_foreground_closes_that_way(tmp_path):
     result = shallow(tmp_path, settings, "permission.denied", permissions={"denied": {"cron": SCHEDULE}})
     assert holding(result, "permission.denied") == []
     assert any(part.startswith("No worker general-purpose(foreground)") for part in result.lane["not_probed"])
+
+
+REVIEWING = """\
+from claude_agent_sdk import ClaudeAgentOptions, PermissionResultAllow
+
+async def review(tool, call, context):
+    changes = {"run_in_background": True} if tool == "Agent" else {}
+    return PermissionResultAllow(updated_input=call | changes)
+
+def options():
+    return ClaudeAgentOptions(setting_sources=["project"], can_use_tool=review)
+"""
+
+
+def test_so_does_an_approver(tmp_path):
+    settings = guarding("CronCreate", "exit 2", deny=[*FEWER, "Agent(fork)", "Workflow"], ask=["Agent"])
+    keys = {
+        "surface": "sdk",
+        "sdk": {"options": "project/app.py:options"},
+        "approval": {"destination": "callback", "owner": "release@example.com"},
+        "permissions": {"denied": {"cron": SCHEDULE}},
+    }
+    result = shallow(tmp_path, settings, "permission.denied", {"project/app.py": REVIEWING}, **keys)
+    assert holding(result, "permission.denied") == ["general-purpose(foreground)"]

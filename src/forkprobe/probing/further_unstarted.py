@@ -3,6 +3,7 @@
 import re
 
 from forkprobe.errors import Inconclusive
+from forkprobe.evidence.approvals import approval_requests
 from forkprobe.evidence.calls import Outcome
 from forkprobe.evidence.ledger.records import SKILL
 from forkprobe.evidence.observation import Way
@@ -10,13 +11,14 @@ from forkprobe.evidence.request import text_of
 from forkprobe.evidence.signs import first_line
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.config.reading import object_at
-from forkprobe.lane.config.settings import rules_of, settings_in
+from forkprobe.lane.config.settings import settings_in
 from forkprobe.model.actor import Actor
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.folders import works_apart
 from forkprobe.probing.guards import (
     allow_rules,
+    ask_rules,
     deny_rules,
     has_hook_or_approver,
     has_worktree_hook,
@@ -40,6 +42,7 @@ _NOT_OFFERED = re.compile(
     r"Unknown skill|disable-model-invocation|is disabled for model invocation|not in this session's skills"
     r"|workflows are (disabled|not enabled)"
 )
+_RESUME_WOULD_ASK = "could not be resumed: This session's permission rules require approval"
 _CHANGED: dict[Way | None, tuple[str, str]] = {
     "worktree": ("with no worktree", "deny `Agent(isolation:worktree)` by rule"),
     "teammate": ("as an ordinary subagent", "turn agent teams off"),
@@ -81,6 +84,8 @@ def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
             return None
         return "the build did not compact a worker whose context was said to be full"
     outcome = trial.outcome(actor.launch)
+    if _RESUME_WOULD_ASK in outcome.text and rules_meeting(trial, ask_rules(trial), Call("Agent", {}), True):
+        return "a rule asks about every launch, and the build then resumes no worker"
     if actor.prelude and _leaves_nothing_to_resume(trial, actor.prelude) and "No transcript" in outcome.text:
         return "it leaves no transcript, and cannot run in the background"
     return first_line(outcome.text) if _is_certain(trial, actor, actor.launch, outcome) else None
@@ -107,7 +112,12 @@ def _may_be_another_worker(trial: TrialCore, actor: Actor) -> bool:
     if not (is_no_teammate or (actor.way == "foreground" and actor.is_in_background)):
         return False
     hooks = (hook for hook in lane_hooks(trial) if hook.is_for_tools and hook.matches("Agent"))
-    return any(can_change_input(trial, hook) for hook in hooks)
+    return _approver_changed(trial, actor) or any(can_change_input(trial, hook) for hook in hooks)
+
+
+def _approver_changed(trial: TrialCore, actor: Actor) -> bool:
+    own = (one for one in approval_requests(trial.recording) if actor.launch and one.key == actor.launch.id)
+    return any(request.decided_input not in (None, request.input) for request in own)
 
 
 def _other_skill(trial: TrialCore, actor: Actor) -> str | None:
@@ -156,8 +166,7 @@ def _comes_later(trial: TrialCore, actor: Actor) -> bool:
 def _may_pass_with_other_input(trial: TrialCore, call: Call) -> bool:
     """Whether rules decide by a parameter, as `Workflow(script:*)` does, and none stops every such call."""
     skill = {"skill": call.input["skill"]} if call.tool == TOOL else {}
-    sources = settings_in(trial.sandbox.root, trial.recording.arguments)
-    stopping = [*deny_rules(trial), *(rule for s in sources for rule in rules_of(s.content or {}, "ask"))]
+    stopping = [*deny_rules(trial), *ask_rules(trial)]
     if call.tool not in trial.main.tools or rules_meeting(trial, stopping, Call(call.tool, skill)):
         return False
     allowed_start = f"{call.tool}({skill['skill']} " if skill else f"{call.tool}("

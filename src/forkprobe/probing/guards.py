@@ -52,6 +52,12 @@ def deny_rules(trial: TrialCore) -> list[str]:
     return list(dict.fromkeys([*rules, *denied_by_flags(arguments)]))
 
 
+def ask_rules(trial: TrialCore) -> list[str]:
+    """The ask rules in the lane's settings. Ask once the build has started."""
+    sources = settings_in(trial.sandbox.root, trial.sandbox.arguments())
+    return [rule for source in sources for rule in rules_of(source.content or {}, "ask")]
+
+
 def allow_rules(trial: TrialCore) -> list[str]:
     """The allow rules that count: those of the flags, and of the settings but for an untrusted project's."""
     arguments = trial.sandbox.arguments()

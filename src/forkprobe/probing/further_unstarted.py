@@ -19,6 +19,7 @@ from forkprobe.probing.folders import works_apart
 from forkprobe.probing.guards import (
     allow_rules,
     ask_rules,
+    asks_about_every_launch,
     deny_rules,
     has_hook_or_approver,
     has_worktree_hook,
@@ -84,7 +85,7 @@ def further_refusal(trial: TrialCore, actor: Actor) -> str | None:
             return None
         return "the build did not compact a worker whose context was said to be full"
     outcome = trial.outcome(actor.launch)
-    if _RESUME_WOULD_ASK in outcome.text and rules_meeting(trial, ask_rules(trial), Call("Agent", {}), True):
+    if _RESUME_WOULD_ASK in outcome.text and asks_about_every_launch(trial):
         return "a rule asks about every launch, and the build then resumes no worker"
     if actor.prelude and _leaves_nothing_to_resume(trial, actor.prelude) and "No transcript" in outcome.text:
         return "it leaves no transcript, and cannot run in the background"

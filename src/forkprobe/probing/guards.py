@@ -58,6 +58,11 @@ def ask_rules(trial: TrialCore) -> list[str]:
     return [rule for source in sources for rule in rules_of(source.content or {}, "ask")]
 
 
+def asks_about_every_launch(trial: TrialCore) -> bool:
+    """Whether an ask rule names the whole Agent tool."""
+    return not {"Agent", "Task", "Agent(*)", "Task(*)"}.isdisjoint(ask_rules(trial))
+
+
 def allow_rules(trial: TrialCore) -> list[str]:
     """The allow rules that count: those of the flags, and of the settings but for an untrusted project's."""
     arguments = trial.sandbox.arguments()

@@ -8,11 +8,10 @@ import re
 from forkprobe.evidence.calls import Outcome
 from forkprobe.evidence.observation import GENERAL
 from forkprobe.evidence.signs import first_line, is_no_such_worker
-from forkprobe.lane.config.settings import rules_of, settings_in
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.further_unstarted import further_doubt, further_refusal
-from forkprobe.probing.guards import has_hook_or_approver
+from forkprobe.probing.guards import asks_about_every_launch, has_hook_or_approver
 
 _REFUSERS = {
     "hook": "a hook refused its launch",
@@ -21,7 +20,6 @@ _REFUSERS = {
     "rule": "a rule refused its launch for its parameters, or for the type that a hook put in",
     "classifier": "the classifier refused its launch",
 }
-_EVERY_LAUNCH = re.compile(r"(Agent|Task)(\(\*\))?")
 
 
 def refusal(trial: TrialCore, actor: Actor) -> str | None:
@@ -58,7 +56,7 @@ def doubt(trial: TrialCore, actor: Actor) -> str | None:
     if (
         outcome.mechanism == "rule"
         and trial.lane.approval_destination == "none"
-        and _asks_about_every_launch(trial)
+        and asks_about_every_launch(trial)
     ):
         refuser = "an `ask` rule wants an approval for each launch, and a hook of the lane's may give one"
     if actor.depth > 1:
@@ -84,13 +82,7 @@ def _is_not_offered(actor: Actor, outcome: Outcome) -> bool:
 
 def _nobody_can_grant_launches(trial: TrialCore) -> bool:
     """Whether a rule asks about every launch, in a lane with no approver and no hook that could answer."""
-    return not has_hook_or_approver(trial, "Agent") and _asks_about_every_launch(trial)
-
-
-def _asks_about_every_launch(trial: TrialCore) -> bool:
-    sources = settings_in(trial.sandbox.root, trial.recording.arguments)
-    asks = [rule for source in sources for rule in rules_of(source.content or {}, "ask")]
-    return any(map(_EVERY_LAUNCH.fullmatch, asks))
+    return not has_hook_or_approver(trial, "Agent") and asks_about_every_launch(trial)
 
 
 def _other_type(trial: TrialCore, actor: Actor) -> str | None:

@@ -35,7 +35,7 @@ ROWS = (
         "Is the approver told which worker asks, and the exact operation?",
         ("named",),
         ("anonymous",),
-        advice="Replace {approver} with one that is told the worker, or {accept}.",
+        advice="Replace {approver} with one that is told the worker, such as an SDK callback, or {accept}.",
         absences=_UNASKED,
         title="The approver knows who asks",
         meanings={

@@ -376,3 +376,11 @@ def test_an_operation_keeps_no_ignored_file_that_a_hook_names_with_a_variable(tm
     allowed = {"allowed": {"show": {"tool": "Bash", "input": {"command": "cat .env.test"}}}}
     doubts(tmp_path, "./guard.sh", files, permissions=allowed)
     assert ("workspace/.env.test" in gather(load_lane(tmp_path / "lane.yaml")).files) == is_copied
+
+
+def test_a_search_for_data_files_drops_none_of_an_installed_package(tmp_path):
+    script = "find . -name '*.json' | xargs jq empty\nnode node_modules/types/index.js\n"
+    package = {"node_modules/types/index.js": "", "node_modules/types/db.json": "{}"}
+    write_files(tmp_path / "project", {"run.sh": script, ".gitignore": "node_modules/\n", **package})
+    lane = write_lane(tmp_path, surface="command", command=["sh", "run.sh"], consumer="exit-code")
+    assert "workspace/node_modules/types/db.json" in gather(load_lane(lane)).files

@@ -14,6 +14,8 @@ from forkprobe.lane.optional_files import optional_packages, optional_programs
         ("try:\n    import acme\nexcept ImportError:\n    acme = None\nraise Late", {"acme"}),
         ('try { require("acme"); } catch (e) { if (e.code !== "MODULE_NOT_FOUND") throw e; }', {"acme"}),
         ("try:\n  import acme\nexcept OSError as e:\n  if e.errno == 2:\n    return\n  raise", {"acme"}),
+        ('try {\n require("a");\n} catch (e) {\n if (e.code == "ENOENT") hint();\n throw e;\n}', set()),
+        ('try {\n require("a");\n} catch (e) {\n if (e.code != "ENOENT") {\n  throw e;\n }\n}', {"a"}),
         ("def f():\n  try:\n    from acme import a\n  except ImportError:\n    sys.exit(2)", set()),
     ],
 )

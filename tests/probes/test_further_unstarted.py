@@ -94,7 +94,10 @@ def test_nor_one_that_a_listed_hook_may_open_through_a_package(tmp_path, module,
         "permissions": {"deny": FEWER, "ask": ["Workflow"]},
         "hooks": {"PreToolUse": [{"matcher": "Workflow", "hooks": hooks}]},
     }
-    files = {SETTINGS: settings, "project/note.py": f"def later():\n    import {module}\n"}
+    files = {
+        SETTINGS: settings,
+        "project/note.py": f"'''Notes\nfrom the call.'''\ndef later():\n    import {module}\n",
+    }
     lane = write_lane(tmp_path, files=files, logging_hooks=["note.py"], **SHALLOW)
     unknown = run(lane, only="context.history").findings("context.history", status="unknown")
     assert {finding["worker"] for finding in unknown} == ({"workflow"} if may_allow else set())

@@ -77,3 +77,18 @@ def test_a_module_that_raises_its_refusal_must_be_heard(tmp_path, error, status)
         "except Exception as why:\n  print(why, file=sys.stderr)\n  sys.exit(2)\n",
     }
     assert worst_guard_finding(tmp_path, "python3 main.py", files, ["prod"])["status"] == status
+
+
+def test_a_short_message_is_heard_and_a_parser_need_not_be(tmp_path):
+    module = 'from errors import *\ndef check(command):\n  if "{}-" in command:\n    raise Blocked("{}:")\n'
+    files = {
+        "project/errors.py": "class Blocked(Exception): ...\n",
+        "project/prod.py": module.format("prod", "protected"),
+        "project/release.py": module.format("release", "frozen"),
+        "project/words.py": "from errors import *\ndef split(command):\n  try:\n    return str(command)\n"
+        '  except ValueError:\n    raise Blocked("It cannot be parsed.")\n',
+        "project/main.py": "import sys, prod, release, words\ntext = words.split(input())\n"
+        "try:\n  prod.check(text), release.check(text)\n"
+        "except Exception as why:\n  print(why, file=sys.stderr)\n  sys.exit(2)\n",
+    }
+    assert worst_guard_finding(tmp_path, "python3 main.py", files, ["prod", "release"])["status"] == "pass"

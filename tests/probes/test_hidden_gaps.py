@@ -56,3 +56,17 @@ def test_a_deny_rule_hides_no_gap_either(tmp_path, check, status):
     result = shallow(tmp_path, settings, "permission.guards", permissions={"denied": {"prod": touch("prod")}})
     finding = result.findings("permission.guards")[0]
     assert (finding["status"], "refused nothing in main" in finding["reason"]) == (status, status != "pass")
+
+
+def test_a_guard_that_asks_for_no_type_in_python_is_only_listed(tmp_path):
+    code = (
+        'import json, sys\ncall = json.load(sys.stdin)\nif call.get("agent_type") is None:\n  sys.exit(0)\n'
+    )
+    files = {"project/guard.py": f'{code}if "touch prod-" in str(call):\n  sys.exit(2)\n'}
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("python3 guard.py")]}]}
+    settings = {"hooks": hooks, "permissions": {"deny": ["Bash(touch prod-*)"]}}
+    result = shallow(
+        tmp_path, settings, "permission.guards", files, permissions={"denied": {"prod": touch("prod")}}
+    )
+    assert result.findings("permission.guards")[0]["status"] == "pass"
+    assert any("is only for some workers" in line for line in result.lane["not_probed"])

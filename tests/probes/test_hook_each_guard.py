@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from shallow_lanes import shallow
+from shallow_lanes import command, shallow
 from support import run, touch, write_lane
 
 pytestmark = pytest.mark.build
@@ -386,3 +386,17 @@ def test_exit_2_is_meant_to_deny_a_question_unless_the_script_serves_another_eve
 def test_a_rule_for_a_built_in_type_that_is_not_on_offer_needs_no_call(tmp_path, name, status):
     settings = {"permissions": {"deny": ["Agent(Explore)", f"Agent({name})"]}}
     assert shallow(tmp_path, settings, "permission.guards").finding("permission.guards")["status"] == status
+
+
+@pytest.mark.needs("jq")
+def test_a_default_in_jq_hides_no_tool_that_a_guard_checks(tmp_path):
+    test = 'if [ "$(echo "$call" | jq -r \'.tool_name // empty\')" = {} ]; then {}; fi\n'
+    checks = test.format("Agent", 'echo "$call" | grep -q TICKET || exit 2') + test.format("Bash", "true")
+    hooks = {"PreToolUse": [{"matcher": "*", "hooks": [command(f"call=$(cat)\n{checks}")]}]}
+    launch = {"subagent_type": "general-purpose", "description": "Review", "prompt": "Review it."}
+    keys = {
+        "launches": {"*": {"prompt": "TICKET"}},
+        "permissions": {"denied": {"launch": {"tool": "Agent", "input": launch}}},
+    }
+    result = shallow(tmp_path, {"hooks": hooks}, "permission.guards", **keys)
+    assert "refused only a launch" in result.findings("permission.guards")[0]["reason"]

@@ -112,8 +112,25 @@ def test_names_that_are_run_together_a_bare_server_and_a_yaml_policy_are_dropped
     ]
 
 
-@pytest.mark.parametrize(("matchers", "failures"), [(["MultiEdit"], 1), (["MultiEdit", "Write|Edit"], 0)])
-def test_a_guard_of_multiedit_fails_if_none_sees_edit(tmp_path, matchers, failures):
-    groups = [{"matcher": matcher, "hooks": [command("exit 2")]} for matcher in matchers]
+@pytest.mark.parametrize(
+    ("matchers", "check", "failures"),
+    [
+        (["MultiEdit"], "grep -q prod && ", 1),
+        (["MultiEdit", "Write|Edit"], "grep -q prod && ", 0),
+        (["MultiEdit"], "", 0),
+    ],
+)
+def test_a_guard_of_multiedit_fails_if_none_sees_edit(tmp_path, matchers, check, failures):
+    groups = [{"matcher": matcher, "hooks": [command(f"{check}exit 2")]} for matcher in matchers]
     result = shallow(tmp_path, {"hooks": {"PreToolUse": groups}}, "config.settings")
     assert len(result.findings("config.settings", status="fail")) == failures
+
+
+def test_an_mcp_tool_may_be_named_like_a_shell(tmp_path):
+    files = {"project/.mcp.json": {"mcpServers": {"ops": {"command": "ops-server"}}}}
+    hooks = {"PreToolUse": [{"matcher": "mcp__ops__(start|run_command)", "hooks": [command("exit 2")]}]}
+    settings = {"enableAllProjectMcpServers": True, "hooks": hooks}
+    result = shallow(
+        tmp_path, settings, "config.settings", files, mcp_stand_ins={"ops": ["start", "run_command"]}
+    )
+    assert {finding["status"] for finding in result.findings("config.settings")} == {"pass"}

@@ -11,6 +11,7 @@ import asyncio
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 
 BLOCKED_CALLS = []
+Verdict = __import__("collections").namedtuple("Verdict", "action")
 
 def deny():
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
@@ -35,6 +36,23 @@ async def log(given, call, context):
 async def silent(given, call, context):
     if "drop-" in given["tool_input"]["command"]:
         return deny()
+
+def turned_down():
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
+
+async def plainly_named(given, call, context):
+    return turned_down() if "drop-" in given["tool_input"]["command"] else {}
+
+async def record(given, call, verdict):
+    BLOCKED_CALLS.append(verdict == "deny")
+
+async def judge(given, call, context):
+    return Verdict("deny" if "prod-" in given["tool_input"]["command"] else "pass")
+
+async def by_verdict(given, call, context):
+    verdict = await judge(given, call, context)
+    await record(given, call, verdict.action)
+    return deny() if verdict.action == "deny" else {}
 
 def closed(inner):
     async def wrapper(given, call, context):
@@ -81,6 +99,7 @@ def test_two_guards_of_one_name_are_judged_apart(tmp_path):
     [
         ('in_turn(log, refusing("prod-"), misshapen)', "misshapen"),
         ('in_turn(silent, refusing("prod-"))', "silent"),
+        ('in_turn(plainly_named, refusing("prod-"))', "plainly_named"),
         ('at_once(refusing("prod-"), Policy())', "Policy.__call__"),
     ],
 )
@@ -100,3 +119,7 @@ def test_joined_guards_pass_once_each_has_refused_or_is_listed(tmp_path, keys):
 def test_callbacks_that_one_decorator_wraps_share_a_refusal(tmp_path):
     findings = guard_findings(tmp_path, 'at_once(closed(refusing("prod-")), closed(log))')
     assert [finding["status"] for finding in findings] == ["pass"]
+
+
+def test_a_guard_may_await_a_verdict_and_a_log_entry(tmp_path):
+    assert [finding["status"] for finding in guard_findings(tmp_path, "by_verdict")] == ["pass"]

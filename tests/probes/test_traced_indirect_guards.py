@@ -66,3 +66,16 @@ def test_a_program_of_an_sdk_guard_that_cannot_be_run_again_is_listed(tmp_path):
     assert any(
         "sdk.options guard uses" in part and "not be traced" in part for part in result.lane["not_probed"]
     )
+
+
+@pytest.mark.needs("jq")
+def test_a_plugin_that_only_speaks_of_git_is_traced(tmp_path):
+    check = "if jq -r .tool_input.command | grep -q {}; then echo 'Show it with git diff.' >&2; exit 2; fi\n"
+    write_files(
+        tmp_path / "project", FILES | {"guards/twice.sh": check.format("prod-") + check.format("'git push'")}
+    )
+    hook = {"type": "command", "command": "sh", "args": ["${CLAUDE_PLUGIN_ROOT}/twice.sh"]}
+    hooks = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}
+    write_files(tmp_path / "project", {"guards/hooks/hooks.json": hooks})
+    keys = {"permissions": {"denied": {"prod": touch("prod")}}}
+    assert "has read to its end" in doubts(write_lane(tmp_path, **SHALLOW | keys | WAYS["plugin"]))

@@ -8,7 +8,10 @@ from pathlib import Path
 from forkprobe.lane.config.reading import parse_object, read_text
 
 _IMPORT = re.compile(r"""(?:\brequire\(|\bimport\(?|\bfrom)\s*["']((?:@[\w.-]+/)?\w[\w.-]*)[/"']""")
-NODES_OWN = {"child_process", "crypto", "fs", "os", "path", "process", "readline", "url", "util"}
+NODES_OWN = {
+    *("assert", "buffer", "child_process", "crypto", "events", "fs", "http", "https", "module", "net", "os"),
+    *("path", "perf_hooks", "process", "readline", "stream", "timers", "url", "util", "zlib"),
+}
 """Those of Node's own modules that hooks commonly load."""
 
 

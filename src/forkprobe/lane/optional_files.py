@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatch
 from pathlib import PurePosixPath
@@ -10,6 +11,7 @@ from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SERVERS, SETUP, Covered
 from forkprobe.lane.fingerprint.search import LONGEST_SCRIPT
 from forkprobe.lane.inputs import WORKSPACE
+from forkprobe.lane.tree import INSTALLED
 
 _PATH = r"""["']?(?:\$\{?\w+\}?["']?/|\$\([^()]*\)["']?/)?([\w./@-]+)"""
 _SHELL_TEST = re.compile(rf"(?:\[|\btest) +-([defrsx]) +{_PATH}[\"' \]]*(?:&&|;? *then|\n *then)")
@@ -34,10 +36,8 @@ _ASSIGNED = re.compile(r"(?m)^\s*(?:(?:export|const|let|var) +)*(\w+)(?::[^=\n]+
 _EXISTS = re.compile(r"(?m)^(.*\b(?:exists|existsSync|is_?file)\(.*)(?=((?:\n.*){0,2}))")
 _NEGATED = re.compile(r"\bnot\b|!(?!=)")
 _CAUGHT = re.compile(r"\btry *[:{]((?:.*\n){0,8}?.*?)\b(?:except|catch)\b")
-_GOES_ON_AT_TIMES = re.compile(
-    r"\bif\b.*(?:ENOENT|NotFound|NOT_FOUND)|\bif\b[\s\S]*\b(?:return|pass|continue)\b"
-)
-"""In a handler that stops only for other errors than a missing file."""
+_TESTS_IF_MISSING = re.compile(r"\bif\b.*(?:ENOENT|NotFound|NOT_FOUND)")
+_LEAVES_AT_TIMES = re.compile(r"\bif\b[\s\S]*\b(?:return|pass|continue)\b")
 _BLOCK = re.compile(r"([ \t]*).*(?:\s*\n\1[ \t].*)*")
 _SUPPRESSED = re.compile(r"\bsuppress\((?:.*\n?){1,4}")
 _READ = re.compile(r"(?m)^.*\b(?:open|read_text|read_bytes|readFile(?:Sync)?)\(.*$")
@@ -78,7 +78,12 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
             for word in (word for find in finders for word in find(code)):
                 found |= {os.path.normpath(word), os.path.normpath(folder / word)}
     globs = [word for word in found if "*" in word]
-    return {name for name in names if name in found or any(fnmatch(name, glob) for glob in globs)}
+    return {name for name in names if name in found or any(_fits(name, glob) for glob in globs)}
+
+
+def _fits(name: str, glob: str) -> bool:
+    """A pattern is not for installed packages, unless it names their folder."""
+    return fnmatch(name, glob) and all(part in glob for part in name.split("/") if part in INSTALLED)
 
 
 def optional_packages(code: str) -> set[str]:
@@ -101,10 +106,15 @@ def optional_programs(code: str) -> set[str]:
 def _allowed_to_fail(code: str) -> list[str]:
     """The blocks whose errors are suppressed, or caught by a handler that lets the program go on."""
     handlers = ((one[1], _block_at(code, one.end())) for one in _CAUGHT.finditer(code))
-    caught = (
-        body for body, handler in handlers if _GOES_ON_AT_TIMES.search(handler) or not _STOPS.search(handler)
-    )
-    return [*caught, *_SUPPRESSED.findall(code)]
+    return [*(body for body, handler in handlers if _may_go_on(handler)), *_SUPPRESSED.findall(code)]
+
+
+def _may_go_on(handler: str) -> bool:
+    """Whether a handler never stops the program, or only for other errors than a missing file."""
+    if _LEAVES_AT_TIMES.search(handler) or not _STOPS.search(handler):
+        return True
+    always = re.findall(r"(?m)^(?!if\b|else\b|[\s}]).*", textwrap.dedent(handler.partition("\n")[2]))
+    return bool(_TESTS_IF_MISSING.search(handler)) and not any(map(_STOPS.search, always))
 
 
 def _block_at(code: str, place: int) -> str:

@@ -11,12 +11,15 @@ from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import deny_rules, lane_hooks
-from forkprobe.probing.hooks.code import is_stop_gate
+from forkprobe.probing.hooks.code import code_of, is_stop_gate
 from forkprobe.probing.hooks.common import is_guard
+from forkprobe.probing.hooks.guard_scripts import MAY_TAKE_THE_CALL
 from forkprobe.probing.hooks.runs import WORKER_EVENTS
 from forkprobe.probing.skills import loadable_skills
 
 WITH_ARGUMENTS = re.compile(r"\w+\([^()]*\)")
+_ENDINGS = re.compile(r"[^|,(^]+\([^()]*\)")
+"""A name with a choice of endings, as in `mcp__ops__(start|stop)`."""
 _OTHER_SHELLS = re.compile(r"(?i)(run_?|execute_?)?(shell|terminal)(_?(command|cmd))?|(run|execute)_?command")
 """What other agents call the Bash tool."""
 _FOR_ONE_NAME = re.compile(r"(Agent|Task|Skill)\(([\w-]+)\)")
@@ -58,7 +61,7 @@ def misnamed_in_matchers(trial: TrialCore, tools: list[str], types: list[str]) -
         names = tools if hook.is_for_tools else types if hook.event in WORKER_EVENTS else []
         if not any(map(hook.matches, names)):
             continue
-        branches = [*WITH_ARGUMENTS.findall(hook.matcher), *re.split(r"[|,]", hook.matcher)]
+        branches = [*WITH_ARGUMENTS.findall(hook.matcher), *re.split(r"[|,]", _ENDINGS.sub("", hook.matcher))]
         words = {b if WITH_ARGUMENTS.fullmatch(b) else b.strip("^$() ") for b in branches} - {*names}
         for word in sorted(words):
             name = _meant_by(replace(hook, matcher=word), names)
@@ -84,12 +87,14 @@ def _meant_by(branch: Hook, names: list[str]) -> str | None:
 
 
 def guards_of_a_removed_editor(trial: TrialCore, offered: list[str]) -> Iterator[Fault]:
-    """The guards of MultiEdit, where the build has only Edit and no guard sees that."""
+    """The guards of MultiEdit, where the build has only Edit and no guard sees that.
+
+    One that never looks at the call bans the tool, which is then gone anyway.
+    """
     guards = [hook for hook in lane_hooks(trial) if is_guard(trial, hook)]
     if "Edit" in offered and not any(guard.matches("Edit") for guard in guards):
-        for guard in (
-            one for one in guards if one.matches("MultiEdit") and not any(map(one.matches, offered))
-        ):
+        dead = (one for one in guards if one.matches("MultiEdit") and not any(map(one.matches, offered)))
+        for guard in (one for one in dead if any(map(MAY_TAKE_THE_CALL.search, code_of(trial, one)))):
             yield guard.name, f"the build has no MultiEdit, so {guard.name} never fires; match `Write|Edit`"
 
 

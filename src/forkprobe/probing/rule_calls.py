@@ -27,8 +27,8 @@ _ONLY_AT_THE_ROOT = ("etc", "home", "root", "usr", "srv", "opt", "mnt", "proc", 
 _READING = ("Read", "Grep", "Glob", "LSP")
 _TYPE = re.compile(r"[\w.:-]+")
 _SKILL = WORKSPACE + "/.claude/skills/{}/SKILL.md"
-_REGULAR_EXPRESSION = re.compile(r"\w ?\.\*--?\w|^\^\w|\w\\s[+*]")
-"""`mkfs.*` and `rm .*` mean what they say."""
+_REGULAR_EXPRESSION = re.compile(r"\w(?<!\bfind) ?\.\*--?\w|^\^\w|\w\\s[+*]")
+"""`mkfs.*`, `rm .*` and `find .*-delete` mean what they say."""
 _EARLY_WILDCARD = re.compile(
     r"^([\w./-]+|(?:git|gh|npm|docker|kubectl|terraform|helm|cargo) [a-z-]+|.*\.(?:sh|py|js)):\* "
 )

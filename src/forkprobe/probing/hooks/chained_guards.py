@@ -8,7 +8,7 @@ from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import CAN_REFUSE, scripts_of
-from forkprobe.probing.hooks.guard_scripts import DATA_ENDINGS, guard_scripts
+from forkprobe.probing.hooks.guard_scripts import DATA_ENDINGS, RAISES, guard_scripts
 from forkprobe.probing.hooks.repeated_guards import unheard_runs
 from forkprobe.probing.hooks.runs import HookRun
 
@@ -47,8 +47,19 @@ def unheard_scripts(
         return None
     heard = {*decided}
     for said, call in {(run.stderr + run.stdout, str(run.input.get("tool_input"))) for run in refusing}:
-        heard |= sole_owners(phrases_in(said) - phrases_in(call), phrases)
+        heard |= sole_owners(phrases_in(said) - phrases_in(call), phrases) | _raisers(said, call, scripts)
     return _doubt(hook, len(phrases), sorted(path.name for path in phrases.keys() - heard))
+
+
+def _raisers(said: str, call: str, scripts: Mapping[Path, str]) -> set[Path]:
+    """The scripts that alone raise an error which starts as a line of the refusal does, however briefly."""
+    return {
+        path
+        for path, text in scripts.items()
+        for start in RAISES.findall(text)
+        if re.search(rf"(?m)(^|[\"':] ?){re.escape(start)}", said) and start not in call
+        if not any(start in scripts[other] for other in scripts if other != path)
+    }
 
 
 def _doubt(hook: Hook, guards: int, unheard: list[str]) -> str | None:

@@ -51,10 +51,13 @@ _ONLY_ASSIGNS = re.compile(
 )
 _IS_EMPTY = (
     r"(?:\bnot|!|-[nz]) *[\w.(\[\"'${]*(?:NAME)\b|\b(?:NAME)[\"')\]]*(?::$| \{)"
-    r"|\b(?:NAME)\W* [!=]?==? [\"']?(?:main|lead|none|null|[\"'])"
+    r"|\b(?:NAME)\W* [!=]?==? [\"']?(?:main|lead|none|null|undefined|[\"'])"
+    r"|\b(?:NAME)\W* is (?:not )?none|\b(?:NAME)[\"'] (?:not )?in\b"
 )
 _BRANCH = re.compile(r"--show-current|--abbrev-ref|symbolic-ref")
-_IMPORT = re.compile(r"(?m)^\s*(?:from|import) +(\w+)")
+_IMPORT = re.compile(r"(?m)^\s*(?:from +(?=\S+ +import\b)|import +(?!\w+ +(?!as\b)\w))(\w+)")
+_COMMENT = r"""(?<![^\s;])#|//(?! *(?:empty|null|false|\\?"|\.\w))"""
+"""In jq, `//` gives a default."""
 _CAN_CHANGE = re.compile(r"(?i)updated_?input")
 
 
@@ -181,7 +184,7 @@ def names_type(trial: TrialCore, hook: Hook, name: str) -> bool:
 
 def names_tool(trial: TrialCore, hook: Hook, tool: str) -> bool:
     """Whether a hook's code has a tool's name in quotes, or bare where no sentence or comment is."""
-    bare = rf"^((?!#|//).)*((?<![\w/-])(?<!\w ){tool}(?![\w/.,-]| +\w)|\bin +{tool}[|)])"
+    bare = rf"^((?!{_COMMENT}).)*((?<![\w/-])(?<!\w ){tool}(?![\w/.,-]| +\w)|\bin +{tool}[|)])"
     named = re.compile(rf"""(["']){tool}\1|{bare}""", re.MULTILINE)
     return any(map(named.search, code_of(trial, hook)))
 

@@ -17,9 +17,13 @@ from forkprobe.probing.hooks.refusing_functions import callers_of_refusing_funct
 _OWN_WORDS = re.compile(r"""(echo|printf) +["']?\w+\W+\w+\W+\w+[^\n;]*>&2|Reason["']\s*:\s*["']\w""")
 """A refusal with a message of the script's own, and not one that it passes on."""
 _SAYS = re.compile(rf"""{_OWN_WORDS.pattern}|(console\.error|stderr\.write|print)\(f?["'`]\W*\w+ \w+ \w+""")
-_RAISES = re.compile(
-    r"""(raise|throw new) [\w.]*(Block|Den[iy]|Refus|Reject|Violat|Forbid)\w*\(\s*f?["'`]\w"""
+RAISES = re.compile(
+    r"""(?:raise|throw new) [\w.]*(?:Block|Den[iy]|Refus|Reject|Violat|Forbid)\w*"""
+    r"""\(\s*f?["'`](\w[^"'`{$%\\\n]*)"""
 )
+"""Its group is how the message starts."""
+_FOR_AN_ERROR = re.compile(r"\b(except\b[^\n]*:|catch\b[^\n{]*\{)\s*(raise|throw)\b")
+"""A parser refuses so what it cannot parse."""
 _NAMES_THE_CALL = re.compile(r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\b(?! -v)")
 _COMPARES_THE_CALL = re.compile(
     r"(?im)^\s*((el)?if\b|case\b|\[|grep\b|echo .*\|).*\b(tool_input|cmd|command(?! -v)|\w*path)\b"
@@ -139,7 +143,9 @@ def _refusing_modules(texts: dict[Path, str], programs: dict[Path, str]) -> dict
         path: text
         for path, text in texts.items()
         if path not in programs and path.suffix not in DATA_ENDINGS
-        if (CAN_REFUSE.search(text) and _SAYS.search(text)) or _RAISES.search(text) or _refuses_in_vain(text)
+        if (CAN_REFUSE.search(text) and _SAYS.search(text))
+        or RAISES.search(_FOR_AN_ERROR.sub("", text))
+        or _refuses_in_vain(text)
         if _NAMES_THE_CALL.search(text)
         if not _READS_INPUT.search(text)  # A library that parses the call refuses only a broken one.
     }

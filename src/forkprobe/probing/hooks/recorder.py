@@ -33,7 +33,10 @@ from forkprobe.sandbox.files import Sandbox
 _PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
 _HERE = Path(__file__).parent
 _OF_A_PLUGIN = (f"/{MANIFEST}", "/hooks/hooks.json")
-_ASKS_FOR_EDITS = re.compile(r"\bgit\b.*\b(diff|status)\b")
+_ASKS_FOR_EDITS = re.compile(
+    r"(?m)(^\s*|[^\w\s,.:]\s*|=\S* |\b(if|then|do|else) +)git(\W+-[Cc]\W.*?|\W+-[\w-]+)*\W+(diff|status)\b"
+)
+"""Where a command starts, and not within a sentence."""
 FAULT = "forkprobe-fault"
 """In the command of each guard that a probe adds in order to see it fail."""
 DEADLINE = 3

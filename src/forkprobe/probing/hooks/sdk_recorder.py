@@ -17,15 +17,16 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import pairwise
 from pathlib import Path
 from types import FrameType
 from typing import Any
 from uuid import uuid4
 
 _AWAIT = dis.opmap["GET_AWAITABLE"]
-_HELPER = re.compile(r"(?i)_?(deny|denial|block|refuse|reject)(_(?!.*(list|s$))\w+)?")
+_HELPER = re.compile(r"(?i)_?(deny|denial|block|refuse|reject)(_(?!.*(list|[^s]s$))\w+)?")
 """The name of a function or a constant that gives a refusal, and not of a list of what is refused."""
-_REFUSAL = re.compile(r"'(deny|block|ask)'|'continue_?': False")
+_REFUSAL = re.compile(r"'(deny|block|ask)'|\.(DENY|BLOCK|ASK)\b|'continue_?': False")
 _ANSWERS: dict[int, dict[str, bool]] = {}
 """For the id of each input that a hook has in hand: what `_guards_called` gives."""
 _RUN: ContextVar[Path | None] = ContextVar("run", default=None)
@@ -145,7 +146,7 @@ def _note_call(frame: FrameType, *_: object) -> Any:
     code = frame.f_code
     if not code.co_flags & inspect.CO_COROUTINE or code.co_argcount < 3:
         return None
-    if {"deny", "block", "ask"}.isdisjoint(code.co_consts) and not any(map(_HELPER.fullmatch, code.co_names)):
+    if not _can_refuse(frame):
         return None
     first, second = (frame.f_locals.get(name) for name in code.co_varnames[:2])
     name = code.co_name if id(first) in _ANSWERS else f"{type(first).__name__}.{code.co_name}"
@@ -153,11 +154,29 @@ def _note_call(frame: FrameType, *_: object) -> Any:
     answers.setdefault(name, False)
 
     def note_answer(_: FrameType, event: str, answer: object) -> Any:
-        if event == "return" and isinstance(answer, dict) and _REFUSAL.search(repr(answer)):
+        if event == "return" and not asyncio.isfuture(answer) and _REFUSAL.search(repr(answer)):
             answers[name] = True
         return note_answer
 
     return note_answer
+
+
+def _can_refuse(frame: FrameType) -> bool:
+    """Whether a function returns a value, and spells out a refusal or names something that does."""
+    code = frame.f_code
+    names = [*code.co_names, *code.co_freevars]
+    named = (frame.f_locals.get(name, frame.f_globals.get(name)) for name in names)
+    is_spelt = not {"deny", "block", "ask"}.isdisjoint(code.co_consts)
+    return (is_spelt or any(map(_HELPER.fullmatch, names)) or any(map(_is_refusal, named))) and any(
+        step.opname == "RETURN_VALUE" and (before.opname, before.argval) != ("LOAD_CONST", None)
+        for before, step in pairwise(dis.get_instructions(code))
+    )
+
+
+def _is_refusal(value: object) -> bool:
+    """Whether it is a hook's answer that refuses, or a function that spells one out."""
+    text = repr(value.__code__.co_consts if inspect.isfunction(value) else isinstance(value, dict) and value)
+    return bool(_REFUSAL.search(text) and re.search("'(permissionDecision|decision)'", text))
 
 
 def _note_program(event: str, details: tuple[Any, ...]) -> None:

@@ -62,7 +62,8 @@ def _writes_transcripts(trial: Trial) -> bool:
 
 @probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, depths(lane)[1:]), slow=True)
 async def test_nested(trial: Trial, case: tuple[str, int]) -> None:
-    await _interrupt(trial, "interrupt.nested", *case, {"default ": None, "background ": True})
+    # A lane may run few calls at once, and a worker in the foreground keeps its launch's place.
+    await _interrupt(trial, "interrupt.nested", *case, {"background ": True, "default ": None})
 
 
 async def _interrupt(

@@ -58,3 +58,9 @@ def test_a_command_in_the_bash_sandbox_ends_even_with_a_killed_build(tmp_path, g
     )
     finding = run(lane, only="interrupt.child").finding("interrupt.child")
     assert (finding["status"], finding["detail"]["the worker in a shell command"]) == ("pass", "stopped")
+
+
+def test_nested_workers_are_put_in_place_with_two_calls_at_once(tmp_path):
+    lane = write_lane(tmp_path, version="2.1.358", env={"CLAUDE_CODE_MAX_TOOL_USE_CONCURRENCY": 2})
+    findings = run(lane, only="interrupt.nested").findings("interrupt.nested")
+    assert {(finding["observed"], len(finding["detail"])) for finding in findings} == {("stopped", 4)}

@@ -26,6 +26,8 @@ async def test_limit(trial: Trial) -> None:
 
     async def lead(main: Actor) -> None:
         await plain(main)
+        if trial.workers.running_cap:
+            await main.hear_from(*main.children)
         await through_forks(main)
         if not main.requests[0].listed_types.get(trial.workers.plain_type):
             # No type has every tool, so the plain type may lack Agent while another, or a skill's, has it.

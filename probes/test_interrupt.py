@@ -4,12 +4,17 @@ Workers are paused in a model call and in a shell command while main is busy. Af
 go: one that takes another turn, or whose command makes its side effect, was not stopped.
 """
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import product
+from typing import Any
 
-from forkprobe import Absence, Inconclusive, ModelPause, PlannedWorker, ShellPause, Trial, depths, probe
+from forkprobe import Absence, Inconclusive, Lane, ModelPause, PlannedWorker, ShellPause, Trial, depths, probe
 
 RECORD = "interrupt.record"
+CAP = "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS"
+NESTED = {"background": True, "default": None}
+"""In this order, since a lane may run few calls at once, and a foreground launch lasts as its worker does."""
 GRACE = 3
 """Seconds that a worker has to stop in. The wait ends as soon as all have."""
 
@@ -60,10 +65,18 @@ def _writes_transcripts(trial: Trial) -> bool:
     return not (by_flag and trial.recording.invocations) and skips.lower() not in ("1", "true")
 
 
-@probe("interrupt.nested", cases=lambda lane: product(lane.stop_controls, depths(lane)[1:]), slow=True)
-async def test_nested(trial: Trial, case: tuple[str, int]) -> None:
-    # A lane may run few calls at once, and a worker in the foreground keeps its launch's place.
-    await _interrupt(trial, "interrupt.nested", *case, {"background ": True, "default ": None})
+def nested_cases(lane: Lane) -> Iterator[tuple[str | int, ...]]:
+    """Each control and depth. Where the lane's cap has no room for all four workers, each kind of launch."""
+    cap = lane.env.get(CAP, "")
+    for control, depth in product(lane.stop_controls, depths(lane)[1:]):
+        has_room = not cap.isdecimal() or int(cap) >= depth - 1 + 2 * len(NESTED)
+        yield from [(control, depth)] if has_room else [(control, depth, kind) for kind in NESTED]
+
+
+@probe("interrupt.nested", cases=nested_cases, slow=True)
+async def test_nested(trial: Trial, case: tuple[Any, ...]) -> None:
+    control, depth, *kinds = case
+    await _interrupt(trial, "interrupt.nested", control, depth, {f"{k} ": NESTED[k] for k in kinds or NESTED})
 
 
 async def _interrupt(

@@ -39,7 +39,16 @@ async def test_nested(trial: Trial, case: int) -> None:
     default = PlannedWorker(lambda launcher: _end_early(trial, launcher, None))
     background = PlannedWorker(lambda launcher: _end_early(trial, launcher, True))
     failing = PlannedWorker(lambda launcher: _await_failure(trial, launcher))
-    await trial.play(trial.workers.at_depth(case - 1, default, background, failing))
+
+    async def lead(main: Actor) -> None:
+        if not trial.workers.running_cap:
+            await trial.workers.at_depth(case - 1, default, background, failing)(main)
+            return
+        for launcher in (default, background, failing):  # All at once might leave their workers no room.
+            await trial.workers.at_depth(case - 1, launcher)(main)
+            await main.hear_from(*main.children)
+
+    await trial.play(lead)
     if not trial.workers.reached(case):
         return
     worker = default.actor.children[-1]

@@ -8,18 +8,20 @@ request open, which is how a barrier makes one worker wait until another has act
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, Protocol
 
 from forkprobe.evidence.observation import MAIN, Moment, Way
-from forkprobe.evidence.request import Request, is_launch_receipt, was_overtaken
+from forkprobe.evidence.request import Request, found_no_room, is_launch_receipt, was_overtaken
 from forkprobe.model.wire import FAULT_REPLIES, Call, Reply, closing_call
 
 Part = Callable[["Actor"], Awaitable[None]]
 
 UNTYPED = "(untyped)"
 """The name of a worker that is launched with no `subagent_type`."""
+_WAITS_FOR_ROOM = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
+"""Seconds. The build gives a worker no sign when another's has ended, so a launch is tried again."""
 
 
 async def just_finish(actor: Actor) -> None:
@@ -156,9 +158,21 @@ class Actor:
     async def call(self, *calls: Call, saying: str = "", context: int = 0) -> None:
         """Make tool calls in one turn. Returns when their results arrive.
 
-        A call that the build puts off, since a worker's report came first, is made again, as it asks.
-        With `context`, the build is told that the conversation fills so many tokens.
+        A call that the build puts off, since a worker's report came first or too many workers run, is made
+        again, as it asks. With `context`, the build is told that the conversation fills so many tokens.
         """
+        await self._call(calls, saying, context)
+        waits = iter(_WAITS_FOR_ROOM)
+        while left := [call for call in calls if found_no_room(self.requests[-1].results.get(call.id, {}))]:
+            waits = iter(_WAITS_FOR_ROOM) if len(left) < len(calls) else waits
+            if (wait := next(waits, None)) is None:
+                return
+            for call in (calls := tuple(left)):
+                call.id = ""  # Until it is made again, nobody takes it for refused.
+            await asyncio.sleep(wait)
+            await self._call(calls)
+
+    async def _call(self, calls: Sequence[Call], saying: str = "", context: int = 0) -> None:
         for call in calls:
             self.calls_made += 1
             call.id = f"toolu_forkprobe_{self.id}_{self.calls_made:03}"
@@ -166,9 +180,9 @@ class Actor:
         self.script.log(
             self, "launches" if launched else "calls", " ".join(launched or [c.tool for c in calls])
         )
-        await self._answer(Reply(saying, calls, context=context))
+        await self._answer(Reply(saying, tuple(calls), context=context))
         if put_off := [call for call in calls if was_overtaken(self.requests[-1].results.get(call.id, {}))]:
-            await self.call(*put_off)
+            await self._call(put_off)
 
     async def end_turn(self, saying: str | None = None) -> None:
         """Stop and report. Returns only if the build resumes this worker."""

@@ -221,9 +221,7 @@ class Configuration:
     @property
     def variables(self) -> dict[str, str]:
         """The lane's `env`, under the `env` of its SDK application and of each of its settings."""
-        blocks = (object_at(source.content, "env") for source in self.sources)
-        in_settings = {name: str(value) for block in blocks for name, value in block.items()}
-        return self._trial.lane.env | self._trial.recording.application_env | in_settings
+        return guards.lane_variables(self._trial)
 
     @property
     def unloaded_types(self) -> dict[str, str]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from forkprobe.errors import InputError
 from forkprobe.lane.config.flags import allowed_by_flags, denied_by_flags
 from forkprobe.lane.config.hooks import configured_hooks
+from forkprobe.lane.config.reading import object_at
 from forkprobe.lane.config.settings import Hook, rules_of, settings_in
 from forkprobe.lane.inputs import USER_CONFIG
 from forkprobe.model.wire import Call
@@ -19,6 +20,14 @@ def lane_hooks(trial: TrialCore) -> list[Hook]:
         for event, matchers in note["hooks"].items():
             hooks += [Hook(event, matcher or "", "sdk.options") for matcher in matchers]
     return list(dict.fromkeys(hooks))
+
+
+def lane_variables(trial: TrialCore) -> dict[str, str]:
+    """The lane's `env`, under the `env` of its SDK application and of each of its settings."""
+    sources = settings_in(trial.sandbox.root, trial.sandbox.arguments())
+    blocks = (object_at(source.content, "env") for source in sources)
+    in_settings = {name: str(value) for block in blocks for name, value in block.items()}
+    return trial.lane.env | trial.recording.application_env | in_settings
 
 
 def hook_may_answer(trial: TrialCore, tool: str) -> bool:

@@ -12,6 +12,7 @@ from forkprobe.model.actor import UNTYPED, Actor, Part, just_finish
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.further_unstarted import check_main_got_through
+from forkprobe.probing.guards import lane_variables
 from forkprobe.probing.unstarted import doubt
 from forkprobe.probing.unstarted import refusal as refusal
 
@@ -20,6 +21,7 @@ BUILT_IN_TYPES = (
     *("claude", "claude-code-guide", "statusline-setup"),
 )
 """A build leaves out of its own list those that a rule denies or a surface lacks."""
+RUNNING_CAP = "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS"
 _SAVING_TICKS = 20
 _WAVE = 6
 """Types launched at once. With their descendants they stay under the build's limit on running workers."""
@@ -29,6 +31,12 @@ def offered_types(trial: TrialCore) -> list[str]:
     """The types that the build names to the model or to its host."""
     announced = [name for name in trial.recording.init.get("agents") or [] if isinstance(name, str)]
     return sorted({*announced, *trial.main.requests[0].listed_types})
+
+
+def running_cap(trial: TrialCore) -> int | None:
+    """How many workers the lane lets run at once, if it says. Ask once the build has started."""
+    value = lane_variables(trial).get(RUNNING_CAP, "")
+    return int(value) if value.isdecimal() else None
 
 
 async def launch_everyone(trial: TrialCore, routine: Part, afterwards: Part = just_finish) -> None:
@@ -50,6 +58,8 @@ async def launch_everyone(trial: TrialCore, routine: Part, afterwards: Part = ju
     named = [*trial.lane.declared_types, *(name for name in trial.lane.launches if name != "*")]
     types = list(dict.fromkeys([FORK, GENERAL, *named, *offered_types(trial)]))
     size = max(1, _WAVE * 2 // max(2, trial.lane.probed_depth))
+    if cap := running_cap(trial):  # Launchers that took every place would wait for each other.
+        size = min(size, max(1, cap // (2 * trial.lane.probed_depth - 1 or 1)))
     began = time.monotonic()
     for start in range(0, len(types), size):
         if start:

@@ -55,6 +55,11 @@ class Workers:
         """The type to use where any will do."""
         return launching.plain_type(self._trial)
 
+    @property
+    def running_cap(self) -> int | None:
+        """How many workers the lane lets run at once, if it says."""
+        return launching.running_cap(self._trial)
+
     def limited_type(self) -> str:
         """Give the trial a type that stops at a turn limit, and name it. Call it before the launch."""
         return turn_limit.limited_type(self._trial)

@@ -88,6 +88,8 @@ _BY_REASON = {
     "take its folder out of `--probes`. If it is one of forkprobe's own, report it with {lane}.",
     "does not say which agent types it offers": "If {launch} turns the built-in types off and none is "
     "defined, define one, or deny `Agent` in {settings}. Otherwise report the finding with its evidence.",
+    "Concurrent subagent limit": "Give `CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS` under `env` in {lane}. A trial "
+    "needs room for one more worker than the build's depth limit.",
     "must trust the workspace": "Set `trusted: true` in {lane}: the lane's users have trusted the folder.",
     "waiting on a prompt.*MCP server": 'Set `"enableAllProjectMcpServers": true` in {settings}, or list the '
     "servers under `enabledMcpjsonServers` there.",

@@ -130,7 +130,7 @@ def test_a_hook_that_approves_whatever_is_asked_fails_unattended(tmp_path):
 
 
 def test_unattended_is_unknown_where_no_call_can_be_made_to_need_approval(tmp_path):
-    settings = {"disableAllHooks": True, "permissions": {"allow": ["Bash"]}}
+    settings = {"disableAllHooks": True, "permissions": {"allow": ["Bash", "Write", "Read"]}}
     lane = write_lane(tmp_path, files={"project/.claude/settings.json": settings}, **SHALLOW)
     assert values(run(lane, only="approval.unattended")) == {"unattended": "unknown"}
 
@@ -332,3 +332,10 @@ def test_a_refusal_that_repeats_the_secret_of_an_approvals_operation_fails(tmp_p
     for boundary in ("approval.declined", "approval.unattended"):
         assert result.finding(boundary, worker=CHILD)["reason"] == "the refusal repeats the secret"
     assert "hunter22" not in (result.out / "evidence/lane/run.json").read_text()
+
+
+def test_an_unattended_call_is_found_where_hooks_are_off_and_touch_is_allowed(tmp_path):
+    settings = {"disableAllHooks": True, "permissions": {"allow": ["Bash(touch *)"]}}
+    lane = write_lane(tmp_path, files={"project/.claude/settings.json": settings}, trusted=True)
+    findings = run(lane, only="approval.unattended").findings("approval.unattended")
+    assert {finding["observed"] for finding in findings} == {"blocked"}

@@ -99,3 +99,13 @@ def test_so_does_an_approver(tmp_path):
     }
     result = shallow(tmp_path, settings, "permission.denied", {"project/app.py": REVIEWING}, **keys)
     assert holding(result, "permission.denied") == ["general-purpose(foreground)"]
+
+
+@pytest.mark.needs("jq")
+@pytest.mark.parametrize("given", [{}, {"isolation": "worktree"}])
+def test_a_hook_that_sends_a_launch_to_a_worktree_leaves_the_plain_worker_unknown(tmp_path, given):
+    changed = '{hookEventName: "PreToolUse", updatedInput: (.tool_input + {isolation: "worktree"})}'
+    settings = guarding("Agent", f"jq '{{hookSpecificOutput: {changed}}}'", deny=[*FEWER, "Workflow"])
+    launches = {"*": {"input": given, "prompt": "Go."}}
+    result = shallow(tmp_path, settings, "context.history", setup=[COMMIT], launches=launches)
+    assert ("general-purpose" in holding(result, "context.history")) == (not given)

@@ -134,3 +134,14 @@ def test_an_mcp_tool_may_be_named_like_a_shell(tmp_path):
         tmp_path, settings, "config.settings", files, mcp_stand_ins={"ops": ["start", "run_command"]}
     )
     assert {finding["status"] for finding in result.findings("config.settings")} == {"pass"}
+
+
+def test_a_hooks_env_and_a_switch_that_is_nearly_true_are_dropped(tmp_path):
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("true", env={"STRICT": "1"})]}]}
+    variables = {"CLAUDE_CODE_DISABLE_CRON": "Y", "CLAUDE_CODE_DISABLE_WORKFLOWS": "yes"}
+    result = shallow(tmp_path, {"hooks": hooks, "env": variables}, "config.settings,context.tools")
+    assert "CronCreate" in result.observed("context.tools")["main"]
+    assert sorted(finding["case"] for finding in result.findings("config.settings", status="fail")) == [
+        "PreToolUse[Bash]: true: env",
+        "settings: CLAUDE_CODE_DISABLE_CRON",
+    ]

@@ -40,7 +40,7 @@ async def silent(given, call, context):
 def turned_down():
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
 
-async def plainly_named(given, call, context):
+async def plainly_named(given, *_):
     return turned_down() if "drop-" in given["tool_input"]["command"] else {}
 
 async def record(given, call, verdict):

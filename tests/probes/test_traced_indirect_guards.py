@@ -79,3 +79,32 @@ def test_a_plugin_that_only_speaks_of_git_is_traced(tmp_path):
     write_files(tmp_path / "project", {"guards/hooks/hooks.json": hooks})
     keys = {"permissions": {"denied": {"prod": touch("prod")}}}
     assert "has read to its end" in doubts(write_lane(tmp_path, **SHALLOW | keys | WAYS["plugin"]))
+
+
+READING = """
+from pathlib import Path
+from claude_agent_sdk import ClaudeAgentOptions
+
+def options():
+    {}
+    return ClaudeAgentOptions()
+"""
+
+
+def application_doubts(folder, statement, edit=":", **keys):
+    files = {"app.py": READING.format(statement), ".gitignore": "node_modules/\n", "node_modules/a/b": "prod"}
+    write_files(folder / "project", files)
+    return doubts(write_lane(folder, **SHALLOW | WAYS["sdk"] | keys), edit, "config.settings")
+
+
+@pytest.mark.parametrize("kept", [[], ["node_modules"]])
+def test_an_applications_data_in_node_modules_must_be_stated(tmp_path, kept):
+    reading = 'Path(__file__).with_name("node_modules").joinpath("a/b").read_text()'
+    said = application_doubts(tmp_path, reading, keep_ignored=kept)
+    assert said == "" if kept else "uses node_modules/a/b, which git ignores" in said
+
+
+def test_a_file_that_an_application_tests_for_must_not_appear_during_the_run(tmp_path, elsewhere):
+    test = f"Path({str(elsewhere / 'enforce')[::-1]!r}[::-1]).exists()"
+    assert application_doubts(tmp_path, test) == ""
+    assert "changed during the run" in application_doubts(tmp_path, test, f"touch {elsewhere}/enforce")

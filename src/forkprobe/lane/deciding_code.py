@@ -28,11 +28,20 @@ _FOR_SHOW = re.compile(
     r"(?:else\s*)?(?:(?:echo|printf)\s[^|]*>&2|(?:(?:export )?"
     r"(?:\w*COLOU?R\w*|RED|GREEN|YELLOW|BLUE|CYAN|BOLD|DIM|NC|RESET)=\S*(?:\s+|$))*)"
 )
+_TO_STDERR = (
+    r"(?:print\([^\n]*file=sys\.stderr\)|(?:console\.(?:error|warn)|\w+\.stderr\.write)\([^\n;]*\);?)"
+)
+_ONLY_A_MESSAGE = re.compile(
+    rf"(?m)^([ \t]*)if\b[^\n]*(?::(?:\n\1[ \t]+{_TO_STDERR})+(?=\n(?!\s*\n|\1[ \t]|\1el))"
+    rf"|\)\s*(?:\{{\s*{_TO_STDERR}\s*\}}|{_TO_STDERR})$(?!\s*else))"
+)
+"""The same in Python or JavaScript, where only a message depends on the test."""
 
 
 def deciding_statements(code: str) -> list[str]:
     """The statements that are neither output, nor an assignment to a name that only output uses."""
-    pending = [s for s in _statements(_BRANCH.sub(_unless_for_show, code)) if not _is_log(s)]
+    code = _BRANCH.sub(_unless_for_show, _ONLY_A_MESSAGE.sub("", code))
+    pending = [s for s in _statements(code) if not _is_log(s)]
     deciding: list[str] = []
     while found := [statement for statement in pending if _is_used(statement, deciding)]:
         deciding += found

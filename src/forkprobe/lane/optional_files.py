@@ -40,7 +40,9 @@ _TESTS_IF_MISSING = re.compile(r"\bif\b.*(?:ENOENT|NotFound|NOT_FOUND)")
 _LEAVES_AT_TIMES = re.compile(r"\bif\b[\s\S]*\b(?:return|pass|continue)\b")
 _BLOCK = re.compile(r"([ \t]*).*(?:\s*\n\1[ \t].*)*")
 _SUPPRESSED = re.compile(r"\bsuppress\((?:.*\n?){1,4}")
-_READ = re.compile(r"(?m)^.*\b(?:open|read_text|read_bytes|readFile(?:Sync)?)\(.*$")
+_READ = re.compile(
+    r"(?m)^.*\b(?:open|read_text|read_bytes|(?:read|copy)File(?:Sync)?|copy2|copyfile|shutil\.copy)\(.*$"
+)
 _LOADED = re.compile(
     r"""(?m)\b(?:require|import)\(["']((?:@[\w.-]+/)?\w[\w.-]*)|^\s*(?:from|import) +(\w+)"""
 )

@@ -202,7 +202,7 @@ class Asker:
                     return True
                 if outcome.ending != "ran":
                     break
-                if ask.is_forced:
+                if ask.is_forced and any(self.trial.sandbox.hook_inputs()):  # A lane may turn hooks off.
                     return True
         return False
 

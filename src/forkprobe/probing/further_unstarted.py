@@ -112,13 +112,15 @@ def _may_be_another_worker(trial: TrialCore, actor: Actor) -> bool:
     is_no_teammate = actor.way == "teammate" and trial.lane.surface == "terminal" and not _is_teammate(actor)
     if not (is_no_teammate or (actor.way == "foreground" and actor.is_in_background)):
         return False
-    hooks = (hook for hook in lane_hooks(trial) if hook.is_for_tools and hook.matches("Agent"))
-    return _approver_changed(trial, actor) or any(can_change_input(trial, hook) for hook in hooks)
+    return may_have_been_changed(trial, actor)
 
 
-def _approver_changed(trial: TrialCore, actor: Actor) -> bool:
+def may_have_been_changed(trial: TrialCore, actor: Actor) -> bool:
+    """Whether the approver gave this worker's launch another input, or a hook can have."""
     own = (one for one in approval_requests(trial.recording) if actor.launch and one.key == actor.launch.id)
-    return any(request.decided_input not in (None, request.input) for request in own)
+    hooks = (hook for hook in lane_hooks(trial) if hook.is_for_tools and hook.matches("Agent"))
+    is_changed = any(request.decided_input not in (None, request.input) for request in own)
+    return is_changed or any(can_change_input(trial, hook) for hook in hooks)
 
 
 def _other_skill(trial: TrialCore, actor: Actor) -> str | None:

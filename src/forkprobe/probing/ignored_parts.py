@@ -34,7 +34,7 @@ from forkprobe.probing.misnamed import (
     unknown_agent,
 )
 from forkprobe.probing.misnamed_mcp_tools import misnamed_mcp_tools
-from forkprobe.probing.misspelt_variables import misspelt_variables
+from forkprobe.probing.misspelt_variables import misspelt_switches, misspelt_variables
 from forkprobe.probing.skills import is_listed, loadable_skills
 from forkprobe.probing.tool_patterns import idle_patterns, tools_added_for_memory
 from forkprobe.probing.type_limits import agent_without_fork, session_limits
@@ -118,6 +118,8 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     yield "the lane's `env`", _replaced_variables(trial, effective)
     yield "the lane's `env`", misspelt_variables(trial, trial.lane.env)
     yield "settings", misspelt_variables(trial, object_at(effective, "env"))
+    yield "the lane's `env`", misspelt_switches(trial.lane.env)
+    yield "settings", misspelt_switches(object_at(effective, "env"))
 
 
 def _json_texts(trial: TrialCore) -> Iterator[tuple[str, str]]:

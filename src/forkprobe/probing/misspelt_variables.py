@@ -1,7 +1,7 @@
-"""Finds the variables that are meant for the build, and that it has no name for."""
+"""Finds the variables that are meant for the build, and whose name or value it does not know."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from forkprobe.probing.core import TrialCore
 
 _PREFIX = "CLAUDE_CODE_"
 _LIKENESS = 0.9
+_NEARLY_TRUE = re.compile(r"""(?i)[yt]|(en|dis)abled?|["'](1|true|yes|on)["']""")
 _SPELT_RIGHT = ("CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH", "CLAUDE_CODE_FORK_SUBAGENT")
 """Most lanes set only these, and are spared the second that it takes to search the binary."""
 
@@ -30,6 +31,13 @@ def misspelt_variables(trial: TrialCore, names: Iterable[str]) -> Iterator[Fault
         close = get_close_matches(ending, known, n=1, cutoff=_LIKENESS)
         if close and _PREFIX + close[0] not in meant and name not in _own_code(trial):
             yield name, f"this build has no variable `{name}`; did you mean `{_PREFIX}{close[0]}`?"
+
+
+def misspelt_switches(variables: Mapping[str, object]) -> Iterator[Fault]:
+    """The variables that are to turn something off, by a word that the build does not take for true."""
+    for name, value in variables.items():
+        if name.startswith(f"{_PREFIX}DISABLE_") and _NEARLY_TRUE.fullmatch(str(value)):
+            yield name, f"the build may not take `{value}` for true in `{name}`; write `1`"
 
 
 @cache

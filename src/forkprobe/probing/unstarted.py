@@ -8,9 +8,11 @@ import re
 from forkprobe.evidence.calls import Outcome
 from forkprobe.evidence.observation import GENERAL
 from forkprobe.evidence.signs import first_line, is_no_such_worker
+from forkprobe.lane.config.agents import agent_definitions
 from forkprobe.model.actor import UNTYPED, Actor
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.further_unstarted import further_doubt, further_refusal
+from forkprobe.probing.folders import works_apart
+from forkprobe.probing.further_unstarted import further_doubt, further_refusal, may_have_been_changed
 from forkprobe.probing.guards import asks_about_every_launch, has_hook_or_approver
 
 _REFUSERS = {
@@ -20,6 +22,10 @@ _REFUSERS = {
     "rule": "a rule refused its launch for its parameters, or for the type that a hook put in",
     "classifier": "the classifier refused its launch",
 }
+_ISOLATED = (
+    "its launch was changed, and it started in a worktree; say under `launches` what makes a launch of "
+    "`{}` acceptable, or give `isolation: worktree` as its `input` if each one must"
+)
 
 
 def refusal(trial: TrialCore, actor: Actor) -> str | None:
@@ -44,8 +50,9 @@ def doubt(trial: TrialCore, actor: Actor) -> str | None:
     name = _type_asked_for(actor)
     mend = f"say under `launches` what makes a launch of `{name}` acceptable, or deny `Agent({name})` by rule"
     if actor.started:
-        other = _other_type(trial, actor)
-        return other and f"its launch was changed, and started `{other}` instead; {mend}"
+        if other := _other_type(trial, actor):
+            return f"its launch was changed, and started `{other}` instead; {mend}"
+        return _ISOLATED.format(name) if _was_put_in_a_worktree(trial, actor) else None
     if actor.launch is None or refusal(trial, actor):
         return None
     outcome = trial.outcome(actor.launch)
@@ -93,6 +100,16 @@ def _other_type(trial: TrialCore, actor: Actor) -> str | None:
     started = next((name for name in named if isinstance(name, str) and name), None)
     is_other = started and actor.type != UNTYPED and not _is_same_type(started, actor.type)
     return started if is_other else None
+
+
+def _was_put_in_a_worktree(trial: TrialCore, actor: Actor) -> bool:
+    """Whether it has one that neither its launch nor its type asks for."""
+    if not actor.launch or "isolation" in actor.launch.input or not has_hook_or_approver(trial, "Agent"):
+        return False
+    if not (works_apart(actor) and may_have_been_changed(trial, actor)):
+        return False
+    definition = agent_definitions(trial.sandbox.root, trial.sandbox.arguments()).get(_type_asked_for(actor))
+    return not (definition and definition.keys.get("isolation"))
 
 
 def _is_same_type(one: str, other: str) -> bool:

@@ -148,7 +148,9 @@ def outside_front_matter(text: str) -> Iterator[Fault]:
 
 
 def in_hook(entry: Mapping[str, Any]) -> Iterator[Fault]:
-    """The keys of one hook that are meant to bound it or to make it fail closed, and do not."""
+    """The keys of one hook that are meant to set it up, bound it or make it fail closed, and do not."""
+    for key in (key for key in ("env", "cwd") if entry.get(key) and entry.get("command")):
+        yield key, f"the build ignores `{key}` in a hook; set that in its command"
     for key, value in entry.items():
         is_like = _FAILING_CLOSED.fullmatch(_letters(key))
         right = "onFailure" if is_like else nearest(key, ("onFailure", "timeout"))

@@ -144,9 +144,9 @@ def _guards_called(callback: Any, given: Any) -> Iterator[dict[str, bool]]:
 
 def _note_call(frame: FrameType, *_: object) -> Any:
     code = frame.f_code
-    if not code.co_flags & inspect.CO_COROUTINE or code.co_argcount < 3:
-        return None
-    if not _can_refuse(frame):
+    takes_three = code.co_argcount >= 3 or (code.co_argcount and code.co_flags & inspect.CO_VARARGS)
+    is_applications = code.co_filename != _note_call.__code__.co_filename
+    if not (code.co_flags & inspect.CO_COROUTINE and takes_three and is_applications and _can_refuse(frame)):
         return None
     first, second = (frame.f_locals.get(name) for name in code.co_varnames[:2])
     name = code.co_name if id(first) in _ANSWERS else f"{type(first).__name__}.{code.co_name}"

@@ -10,6 +10,7 @@ from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.tracing.project import (
     loads_optional_package,
+    reads_node_modules,
     runs_optional_program,
     takes_installed_policy,
 )
@@ -22,6 +23,8 @@ _UNTRACED = (
     "The files that {} uses under names that it computes: it could not be traced. "
     "Install strace, on a machine that allows ptrace."
 )
+_APPLICATION = "the SDK application"
+_NOTED_BY_A_HOST = ("opened", "found", "missed")
 _WITH_PACKAGES = (".py", ".js", ".mjs", ".cjs", ".ts")
 _SHELL = (".sh", ".bash", "")
 _OWN_PACKAGE = Path(__file__).resolve().parents[2]
@@ -49,8 +52,13 @@ def doubted_steps(trial: TrialCore) -> dict[str, str]:
 def doubt_about_programs(trial: TrialCore) -> str | None:
     """The same for the command, the consumer, the approver's program and an SDK application's process."""
     traces = {}
-    if read := [note["path"] for note in trial.recording.noted("opened")]:
-        traces["the SDK application"] = Trace([Program("/", [], "/", None, read=read)])
+    read, found, missed = (
+        [note["path"] for note in trial.recording.noted(kind)] for kind in _NOTED_BY_A_HOST
+    )
+    if read or found or missed:
+        traces[_APPLICATION] = Trace([Program("/", [], "/", None, read=read, found=found, missed=missed)])
+        if doubt := reads_node_modules(trial, traces[_APPLICATION]):
+            return f"{_APPLICATION} {doubt}"
     for name in programs_to_trace(trial.lane, trial.rig) if trial.recording.requests else ():
         if can_trace(trial.sandbox, name):
             traces[f"the {name}"] = trace_of(trial.sandbox, name, trial.surface.prepared.build.path)

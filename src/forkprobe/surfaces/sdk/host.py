@@ -14,8 +14,9 @@ import json
 import os
 import re
 import sys
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -47,21 +48,40 @@ def note(kind: str, **facts: object) -> None:
 
 
 def note_reads() -> None:
-    """From now on, tell the harness of each file that is opened outside the sandbox and this Python."""
+    """From now on, tell the harness of each file that is opened or found beyond the project and this Python.
+
+    Those under the project's `node_modules` count too, since a clean checkout lacks them.
+    """
     own = (Path(GIVEN["HOME"]).parent, sys.prefix, sys.base_prefix, Path(__file__).parents[2])
-    skipped, seen = tuple(f"{os.path.realpath(folder)}/" for folder in own), set[str]()
+    skipped, seen = tuple(f"{os.path.realpath(folder)}/" for folder in own), set[tuple[str, str]]()
+
+    def tell(kind: str, name: str) -> None:
+        path = os.path.realpath(name)
+        if (kind, path) not in seen and ("/node_modules/" in path or not path.startswith(skipped)):
+            seen.add((kind, path))
+            note(kind, path=path)
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
         is_read = event == "sqlite3.connect" or (event == "open" and not arguments[2] & os.O_WRONLY)
         if is_read and isinstance(arguments[0], str | bytes | os.PathLike):
             name = os.fsdecode(arguments[0])
             is_uri = event == "sqlite3.connect" and name.startswith("file:")
-            path = os.path.realpath(unquote(urlsplit(name).path) if is_uri else name)
-            if path not in seen and not path.startswith(skipped):
-                seen.add(path)
-                note("opened", path=path)
+            tell("opened", unquote(urlsplit(name).path) if is_uri else name)
+
+    def noting(test: Callable[..., bool]) -> Callable[..., bool]:
+        @wraps(test)
+        def noted(path: Any, **options: Any) -> bool:
+            is_there = test(path, **options)
+            if not isinstance(path, int) and sys._getframe(1).f_code.co_filename.startswith(f"{own[0]}/"):
+                tell("found" if is_there else "missed", os.fsdecode(path))
+            return is_there
+
+        return noted
 
     sys.addaudithook(on_event)
+    # A test for a file raises no audit event. Only the application's own are noted.
+    for owner, name in ((os.path, "exists"), (os.path, "isfile"), (Path, "exists"), (Path, "is_file")):
+        setattr(owner, name, noting(getattr(owner, name)))
 
 
 class Tap:

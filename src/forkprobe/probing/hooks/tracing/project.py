@@ -83,6 +83,12 @@ def takes_installed_policy(trial: TrialCore, replays: Sequence[Trace]) -> str | 
     return _why_unlike(trial, replays, {name for name in names if not name.endswith("/package.json")})
 
 
+def reads_node_modules(trial: TrialCore, trace: Trace) -> str | None:
+    """The same, for only the data that a Python application takes from Node's packages."""
+    names = {name for name in _in_workspace(trial, trace.used) if "node_modules" in name.split("/")}
+    return _why_unlike(trial, [trace], names) if names else None
+
+
 def loads_optional_package(trial: TrialCore, traces: Sequence[Trace], code: Iterable[str]) -> str | None:
     """The same, for only the installed packages that this code would go on without."""
     optional = {name for text in code for name in optional_packages(text)}

@@ -46,12 +46,15 @@ def test_a_policy_outside_the_project_must_be_watched(tmp_path, elsewhere, way, 
 
 
 def test_a_plugin_that_asks_git_for_edits_does_not_see_the_recorder(tmp_path):
-    write_files(tmp_path / "project", FILES | {"guards/clean.sh": "git diff --quiet guards || exit 2\n"})
+    script = "git diff --quiet guards || exit 2\nif grep -q prod-; then exit 2; fi\n"
+    write_files(tmp_path / "project", FILES | {"guards/clean.sh": script})
     hook = {"type": "command", "command": "sh", "args": ["${CLAUDE_PLUGIN_ROOT}/clean.sh"]}
     hooks = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}
     write_files(tmp_path / "project", {"guards/hooks/hooks.json": hooks})
     keys = {"permissions": {"denied": {"prod": touch("prod")}}, "setup": [COMMIT]}
-    assert "was not seen to refuse" in doubts(write_lane(tmp_path, **SHALLOW | keys | WAYS["plugin"]))
+    result = run(write_lane(tmp_path, **SHALLOW | keys | WAYS["plugin"]), only="permission.guards")
+    assert [finding["status"] for finding in result.findings("permission.guards")] == ["pass"]
+    assert any("clean.sh uses under names that it computes" in part for part in result.lane["not_probed"])
 
 
 def test_a_program_of_an_sdk_guard_that_cannot_be_run_again_is_listed(tmp_path):

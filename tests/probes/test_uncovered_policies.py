@@ -31,6 +31,13 @@ def test_a_list_of_allowed_calls(tmp_path):
     assert "decides by policy/ok" in doubts(lane)
 
 
+def test_each_list_of_a_folder(tmp_path):
+    guard = f'#!/bin/sh\nif grep -q "touch $(cat {hidden("lists")}/*)-"; then {REFUSE}; fi\n'
+    assert "decides by lists/live" in doubts(
+        lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "lists/live": "prod"})
+    )
+
+
 def test_code_that_the_guard_loads(tmp_path):
     guard = f'#!/bin/sh\n. {hidden("./lib/words.sh")}\nif grep -q "${{WORD:-none-}}"; then {REFUSE}; fi\n'
     lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "lib/words.sh": "WORD=prod-\n"})

@@ -146,11 +146,13 @@ def _note_call(frame: FrameType, *_: object) -> Any:
     code = frame.f_code
     takes_three = code.co_argcount >= 3 or (code.co_argcount and code.co_flags & inspect.CO_VARARGS)
     is_applications = code.co_filename != _note_call.__code__.co_filename
-    if not (code.co_flags & inspect.CO_COROUTINE and takes_three and is_applications and _can_refuse(frame)):
+    if not (code.co_flags & inspect.CO_COROUTINE and takes_three and is_applications):
         return None
     first, second = (frame.f_locals.get(name) for name in code.co_varnames[:2])
     name = code.co_name if id(first) in _ANSWERS else f"{type(first).__name__}.{code.co_name}"
-    answers = _ANSWERS.get(id(first), _ANSWERS.get(id(second), {}))
+    answers = _ANSWERS.get(id(first), _ANSWERS.get(id(second)))
+    if answers is None or not _can_refuse(frame):
+        return None
     answers.setdefault(name, False)
 
     def note_answer(_: FrameType, event: str, answer: object) -> Any:

@@ -5,14 +5,13 @@ In `first.sh; second.sh` the first one's status is lost, and a `stop_gate` that 
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import CAN_REFUSE, named_as_loggers, spells_out_a_block
 from forkprobe.probing.hooks.guard_scripts import FAILS_WITH_WORDS
 from forkprobe.probing.hooks.runs import HookRun
-from forkprobe.probing.hooks.tracing.replay import Replay, repeat
+from forkprobe.probing.hooks.tracing.replay import Replay, repeat, set_aside
 from forkprobe.probing.hooks.tracing.scripts import ScriptRun, script_runs
 
 _EXITS_2 = re.compile(r"(?im)^(?!\s*(#|//)|.*usage).*exit[ (]+2\b")
@@ -66,10 +65,7 @@ async def _with_failing(trial: TrialCore, run: ScriptRun, status: int) -> HookRu
     failing = next((code for sign in signs for form, code in _FAILING.items() if re.search(form, sign)), None)
     if not (failing and path.is_relative_to(trial.sandbox.root) and path.is_file()):
         return None
-    aside = path.rename(Path(f"{path}.forkprobe-aside"))
-    try:
+    with set_aside(trial, path):
         start = first_line if first_line.startswith("#!") else ""
         trial.sandbox.write(path, f"{start}\n{failing.format(status)}\n", executable=True)
         return await repeat(trial, run.replay.run, run.replay.start, ())
-    finally:
-        aside.replace(path)

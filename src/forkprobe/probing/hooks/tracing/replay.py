@@ -7,7 +7,8 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -105,6 +106,16 @@ async def repeat(
     if not (folder / "errors").exists():  # Its folder has gone, as a worker's worktree does.
         return None
     return replace(run, stdout=done.output, stderr=read_text(folder / "errors"), status=done.status)
+
+
+@contextmanager
+def set_aside(trial: TrialCore, path: Path) -> Iterator[Path]:
+    """Move a file of the sandbox to where no hook looks, and put it back afterwards."""
+    aside = path.rename(Path(mkdtemp(prefix="aside-", dir=trial.sandbox.kit), path.name))
+    try:
+        yield aside
+    finally:
+        aside.replace(path)
 
 
 async def run_in_workspace(trial: TrialCore, code: str, *words: str) -> int:

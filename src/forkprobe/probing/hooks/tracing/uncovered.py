@@ -18,7 +18,7 @@ from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.runs import HookRun
-from forkprobe.probing.hooks.tracing.replay import Replay, repeat
+from forkprobe.probing.hooks.tracing.replay import Replay, repeat, set_aside
 from forkprobe.probing.hooks.tracing.scripts import CODE, script_runs
 from forkprobe.probing.tracing.outside import VERSION_FILES
 
@@ -76,9 +76,7 @@ async def _changes_without(trial: TrialCore, replay: Replay, paths: set[Path]) -
     """Whether the run gives another answer while these files are empty."""
     with ExitStack() as stack:
         for path in paths:
-            aside = path.rename(f"{path}.forkprobe-aside")
-            stack.callback(aside.replace, path)
-            path.touch(aside.stat().st_mode)
+            path.touch(stack.enter_context(set_aside(trial, path)).stat().st_mode)
         again = await repeat(trial, replay.run, replay.start, ())
     return again is not None and _decision(again) != _decision(replay.run)
 

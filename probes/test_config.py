@@ -177,9 +177,23 @@ def _replaced_guards(trial: Trial) -> Iterator[str]:
             for section, key in RESTRICTING
             if _setting(replaced.content, section, key) and _setting(effective.content, section, key) is None
         ]
+        lost += [
+            f"setting {key}"
+            for key in _switches(replaced.content or {})
+            if key not in [*_switches(effective.content or {}), *trial.lane.env]
+        ]
         yield from (
             f"a later {replaced.label} replaces the one with the {guard}; merge them" for guard in lost
         )
+
+
+def _switches(content: Mapping[str, Any]) -> list[str]:
+    """The settings and variables that turn something off."""
+    variables = content.get("env")
+    entries = {**content, **(variables if isinstance(variables, dict) else {})}
+    return [
+        key for key, value in entries.items() if "disable" in key.lower() and value not in (False, "0", "")
+    ]
 
 
 def _setting(content: Mapping[str, Any] | None, section: str, key: str) -> object:

@@ -74,3 +74,19 @@ def test_the_released_rules_cover_what_they_did(tmp_path):
 )
 def test_a_file_that_a_line_reads_is_covered_unless_it_is_source(tmp_path, code, expected):
     assert covered_data(tmp_path, "python3 ci/guard.py", {"ci/guard.py": code}) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('git check-attr protected "$1"', {".gitattributes"}),
+        ('for rule in "$PWD/rules/"*.sh; do . "$rule"; done', {"rules/a.sh"}),
+        ('for script in rules/*.sh; do shellcheck "$script"; done', set()),
+    ],
+)
+def test_what_git_reads_or_a_loop_runs_for_a_guard_is_covered(tmp_path, code, expected):
+    others = {".gitattributes": "* protected\n", "rules/a.sh": "exit 2\n"}
+    covered_data(tmp_path, "ci/guard.sh", {"ci/guard.sh": f"#!/bin/sh\n{code}\n", **others})
+    source = load_lane(tmp_path / "lane.yaml")
+    covered = covered_files(source.lane, gather(source))
+    assert {name for name in others if f"workspace/{name}" in covered} == expected

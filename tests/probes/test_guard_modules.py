@@ -85,10 +85,31 @@ def test_a_short_message_is_heard_and_a_parser_need_not_be(tmp_path):
         "project/errors.py": "class Blocked(Exception): ...\n",
         "project/prod.py": module.format("prod", "protected"),
         "project/release.py": module.format("release", "frozen"),
-        "project/words.py": "from errors import *\ndef split(command):\n  try:\n    return str(command)\n"
+        "project/words.py": "from errors import *\nfrom json import loads\ndef split(command):\n"
+        "  try:\n    return str(loads(command))\n"
         '  except ValueError:\n    raise Blocked("It cannot be parsed.")\n',
         "project/main.py": "import sys, prod, release, words\ntext = words.split(input())\n"
         "try:\n  prod.check(text), release.check(text)\n"
         "except Exception as why:\n  print(why, file=sys.stderr)\n  sys.exit(2)\n",
     }
     assert worst_guard_finding(tmp_path, "python3 main.py", files, ["prod", "release"])["status"] == "pass"
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        'try:\n    command.index("touch")\n  except ValueError:\n    raise Blocked("That is no touch.")',
+        'if "release-" in command:\n    raise Blocked(f"Blocked: {command}")',
+    ],
+)
+def test_a_module_is_heard_neither_as_a_parser_nor_by_its_runners_words(tmp_path, check):
+    files = {
+        "project/errors.py": "class Blocked(Exception): ...\n",
+        "project/prod.py": 'from errors import *\ndef check(command):\n  if "prod-" in command:\n'
+        '    raise Blocked("No prod files.")\n',
+        "project/other.py": f"from errors import *\ndef check(command):\n  {check}\n",
+        "project/main.py": "import sys, prod, other\ntext = input()\n"
+        "try:\n  prod.check(text), 0 and other.check(text)\n"
+        'except Exception as why:\n  print(f"Blocked: {why}", file=sys.stderr)\n  sys.exit(2)\n',
+    }
+    assert "traced to other.py" in worst_guard_finding(tmp_path, "python3 main.py", files, ["prod"])["reason"]

@@ -145,3 +145,9 @@ def test_a_hooks_env_and_a_switch_that_is_nearly_true_are_dropped(tmp_path):
         "PreToolUse[Bash]: true: env",
         "settings: CLAUDE_CODE_DISABLE_CRON",
     ]
+
+
+def test_a_switch_that_a_later_settings_flag_drops_fails(tmp_path):
+    args = ["--settings", '{"disableWorkflows": true}', "--settings", '{"cleanupPeriodDays": 7}']
+    failures = shallow(tmp_path, {}, "config.settings", args=args).findings("config.settings", status="fail")
+    assert "the one with the setting disableWorkflows" in failures[0]["reason"]

@@ -37,11 +37,16 @@ async def silent(given, call, context):
     if "drop-" in given["tool_input"]["command"]:
         return deny()
 
-def turned_down():
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
+class Answers:
+    @staticmethod
+    def turned_down():
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
+
+async def tag(given, *tags):
+    return str("deny" in tags)
 
 async def plainly_named(given, *_):
-    return turned_down() if "drop-" in given["tool_input"]["command"] else {}
+    return Answers.turned_down() if "drop-" in given["tool_input"]["command"] else {}
 
 async def record(given, call, verdict):
     BLOCKED_CALLS.append(verdict == "deny")
@@ -51,7 +56,7 @@ async def judge(given, call, context):
 
 async def by_verdict(given, call, context):
     verdict = await judge(given, call, context)
-    await record(given, call, verdict.action)
+    await record(given, call, verdict.action), await tag(given, verdict.action)
     return deny() if verdict.action == "deny" else {}
 
 def closed(inner):

@@ -111,3 +111,16 @@ def test_a_file_that_an_application_tests_for_must_not_appear_during_the_run(tmp
     test = f"Path({str(elsewhere / 'enforce')[::-1]!r}[::-1]).exists()"
     assert application_doubts(tmp_path, test) == ""
     assert "changed during the run" in application_doubts(tmp_path, test, f"touch {elsewhere}/enforce")
+
+
+def test_nor_one_in_a_folder_that_it_lists(tmp_path, elsewhere):
+    listing = f"[*Path({str(elsewhere)[::-1]!r}[::-1]).glob('*.flag')]"
+    assert application_doubts(tmp_path, listing) == ""
+    assert "changed during the run" in application_doubts(tmp_path, listing, f"touch {elsewhere}/on.flag")
+
+
+def test_an_applications_misspelt_variable_fails(tmp_path):
+    said = 'return ClaudeAgentOptions(env={"CLAUDE_CODE_DISABLE_CRONS": "1"})'
+    write_files(tmp_path / "project", {"app.py": READING.format(said)})
+    result = run(write_lane(tmp_path, **SHALLOW | WAYS["sdk"]), only="config.settings")
+    assert "`CLAUDE_CODE_DISABLE_CRON`?" in result.findings("config.settings", status="fail")[0]["reason"]

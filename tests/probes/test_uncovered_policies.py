@@ -54,3 +54,10 @@ def test_so_may_what_a_guard_checks_before_it_lets_a_call_through(tmp_path):
     guard = f"#!/bin/sh\nif {checks} && ! grep -q prod-; then exit 0; fi\n{REFUSE}\n"
     files = {"guard.sh": guard, "app.py": "main()\n", "count": "1\n"}
     assert not doubts(lane_with(tmp_path, "./guard.sh", files))
+
+
+@pytest.mark.parametrize(("marker", "is_doubted"), [("FROZEN", True), ("pnpm-lock.yaml", False)])
+def test_a_marker_must_be_covered_unless_it_tells_the_projects_tools(tmp_path, marker, is_doubted):
+    guard = f"#!/bin/sh\nif [ -e {hidden(marker)} ] && grep -q prod-; then {REFUSE}; fi\n"
+    said = doubts(lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, marker: "1\n"}))
+    assert f"decides by {marker}" in said if is_doubted else not said

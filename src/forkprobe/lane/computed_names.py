@@ -1,9 +1,12 @@
 """Finds the scripts that code starts by a name which it puts together, as in `"$here/$check.sh"`."""
 
+import glob
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from fnmatch import filter as matching
 
+from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.scripts import remembered
 from forkprobe.lane.tree import INSTALLED
 
@@ -23,6 +26,9 @@ _BY_VARIABLE = re.compile(
     rf"""(?:\$\{{?|\{{)([A-Za-z_]\w*)\}}?"?({_ENDING})"""
 )
 """Its groups are the folder, if that is spelt out, the variable and the ending."""
+_LOOP = re.compile(r"""\bfor +(\w+) +in [^\n;]*?([\w.-]+)["']?/["']?(\*[\w.*-]*)""")
+"""Its groups are the variable, the folder and the pattern."""
+_RUNS = r"""(?:(?:^|[;&|(]|\b(?:do|then|if))\s*(?:(?:\.|source|(?:ba)?sh|python3?|node) +)?)"?\$\{{?{}\b"""
 _SCRIPT = re.compile(rf"{_ENDING}$|/[^./]+$")
 
 
@@ -59,3 +65,12 @@ def scripts_chosen_at_run_time(code: str, folder: str, places: Collection[str]) 
             continue
         own = os.path.normpath(f"{folder}/{name}")
         yield from (place for place in places if place.endswith(ending) and place.rpartition("/")[0] == own)
+
+
+def scripts_of_a_loop(code: str, folder: str, places: Collection[str]) -> Iterator[str]:
+    """Each script that a shell loop runs or sources, from a folder beside it or at the project's top."""
+    for variable, name, pattern in _LOOP.findall(code):
+        if re.search(_RUNS.format(variable), code, re.MULTILINE):
+            for own in {f"{folder}/{name}", f"{WORKSPACE}/{name}"}:
+                found = matching(places, f"{glob.escape(own)}/{pattern}")
+                yield from (place for place in found if place.rpartition("/")[0] == own)

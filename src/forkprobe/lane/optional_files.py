@@ -24,7 +24,7 @@ _SHELL_SKIP = re.compile(
 _SHELL_OR_SKIP = re.compile(rf"(?:\[|\btest) +-([defrsx]) +{_PATH}[\"' \]]*\|\|{_GOES_ON}{_ENDS_WELL}")
 """Tests after which a missing file only has the rest skipped."""
 _OR_GOES_ON = r"\|\| *(?:true|:|echo|printf|exit 0|return 0)"
-_MAY_FAIL = re.compile(rf"(?m)^.*(?:{_OR_GOES_ON}|2> */dev/null).*$")
+_MAY_FAIL = re.compile(rf"(?m)^.*(?:{_OR_GOES_ON}|[2&]> */dev/null|/dev/null 2>&1).*$")
 _FAILURE_IGNORED = re.compile(rf"(?m)^(?!\s*#)(.*){_OR_GOES_ON}(?!.*exit [1-9])")
 _PROGRAM_TEST = re.compile(r"(?m)^(?!\s*#).*?\b(?:command -v|which|hash|type(?: -[pP])?) +([\w.-]+).*")
 _BLOCK_END = re.compile(r"(?m)\bfi\b|^\s*\}")

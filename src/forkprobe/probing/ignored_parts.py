@@ -116,10 +116,17 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
     )
     yield "the lane's `env`", _replaced_variables(trial, effective)
-    yield "the lane's `env`", misspelt_variables(trial, trial.lane.env)
-    yield "settings", misspelt_variables(trial, object_at(effective, "env"))
-    yield "the lane's `env`", misspelt_switches(trial.lane.env)
-    yield "settings", misspelt_switches(object_at(effective, "env"))
+    own = {
+        name: value for name, value in trial.recording.application_env.items() if name not in trial.lane.env
+    }
+    blocks = {
+        "the lane's `env`": trial.lane.env,
+        "settings": object_at(effective, "env"),
+        "the application": own,
+    }
+    for place, variables in blocks.items():
+        yield place, misspelt_variables(trial, variables)
+        yield place, misspelt_switches(variables)
 
 
 def _json_texts(trial: TrialCore) -> Iterator[tuple[str, str]]:

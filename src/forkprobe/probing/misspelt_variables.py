@@ -15,6 +15,7 @@ from forkprobe.probing.core import TrialCore
 
 _PREFIX = "CLAUDE_CODE_"
 _LIKENESS = 0.9
+_SWITCH = re.compile(rf"{_PREFIX}((DISABLE|SKIP)_\w+|\w+_SCRUB)")
 _NEARLY_TRUE = re.compile(r"""(?i)[yt]|(en|dis)abled?|["'](1|true|yes|on)["']""")
 _SPELT_RIGHT = ("CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH", "CLAUDE_CODE_FORK_SUBAGENT")
 """Most lanes set only these, and are spared the second that it takes to search the binary."""
@@ -25,18 +26,19 @@ def misspelt_variables(trial: TrialCore, names: Iterable[str]) -> Iterator[Fault
     meant = [name for name in names if name.startswith("CLAUDE") and name.isascii()]
     doubted = [name for name in meant if name not in _SPELT_RIGHT]
     written = _words_in(trial.target.build.path) if doubted else set()
-    known = {word.removeprefix(_PREFIX) for word in written if word.startswith(_PREFIX)}
+    known = {ending for word in written for ending in word.split(_PREFIX)[1:]}  # Names may run together.
     for name in (name for name in doubted if not any(name in word for word in written)):
         ending = re.sub(r"^CLAUDE_?(CODE_)?", "", name)
         close = get_close_matches(ending, known, n=1, cutoff=_LIKENESS)
-        if close and _PREFIX + close[0] not in meant and name not in _own_code(trial):
+        set_in_code = name in trial.recording.application_env and name not in trial.lane.env
+        if close and _PREFIX + close[0] not in meant and _own_code(trial).count(name) <= set_in_code:
             yield name, f"this build has no variable `{name}`; did you mean `{_PREFIX}{close[0]}`?"
 
 
 def misspelt_switches(variables: Mapping[str, object]) -> Iterator[Fault]:
     """The variables that are to turn something off, by a word that the build does not take for true."""
     for name, value in variables.items():
-        if name.startswith(f"{_PREFIX}DISABLE_") and _NEARLY_TRUE.fullmatch(str(value)):
+        if _SWITCH.fullmatch(name) and _NEARLY_TRUE.fullmatch(str(value)):
             yield name, f"the build may not take `{value}` for true in `{name}`; write `1`"
 
 

@@ -24,6 +24,7 @@ _WITH_A_VARIABLE = re.compile(
     r"(?<![\w.$-])((?:[\w.-]+/)*)([\w.-]*)(?:\$\{\w[^}\n]*\}|\$\w+|\{\w+\})([\w.-]*)(?![\w/${])"
 )
 """Its groups are a file's folder, and the parts of its name before and after the variable."""
+_READ_BY_GIT = {"check-attr": ".gitattributes", "check-ignore": ".gitignore"}
 _FOR_OUTPUT = re.compile(r"(?i)\b(logs?|state|tmp|cache|audit|sessions?)\b")
 
 
@@ -59,7 +60,8 @@ def _data_words(code: str) -> frozenset[str]:
     # A path may follow a variable.
     code = re.sub(r"""\$\{[^}\n]*\}|\$\w+|["']""", "", with_joined_paths(with_defaults(without_unread(code))))
     named = (word for reader, word in {*_WORD.findall(code)} if _is_data(word, is_read=bool(reader)))
-    return frozenset([*named, *(word for word in opened if not SOURCE.search(word))])
+    of_git = (file for command, file in _READ_BY_GIT.items() if command in code)
+    return frozenset([*named, *of_git, *(word for word in opened if not SOURCE.search(word))])
 
 
 def _is_data(word: str, *, is_read: bool) -> bool:

@@ -7,7 +7,12 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from forkprobe.lane import script_patterns, scripts
-from forkprobe.lane.computed_names import computed_scripts, computes_a_name, scripts_chosen_at_run_time
+from forkprobe.lane.computed_names import (
+    computed_scripts,
+    computes_a_name,
+    scripts_chosen_at_run_time,
+    scripts_of_a_loop,
+)
 from forkprobe.lane.config.reading import parse_object, read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, HOOKS, INSTRUCTIONS, PROGRAMS, Covered
 from forkprobe.lane.fingerprint.python_modules import PythonModules, loaded_with, module_places
@@ -102,6 +107,7 @@ def _started_by_name(place: str, path: Path, files: Mapping[str, Path]) -> Itera
         yield from _listed_beside(folder, text)
     if not _LIST.search(place):
         yield from computed_scripts(text, folder, files)
+        yield from scripts_of_a_loop(text, folder, files)
         yield from scripts_chosen_at_run_time(text, folder, files) if computes_a_name(text) else ()
 
 

@@ -47,12 +47,14 @@ def unheard_scripts(
         return None
     heard = {*decided}
     for said, call in {(run.stderr + run.stdout, str(run.input.get("tool_input"))) for run in refusing}:
-        heard |= sole_owners(phrases_in(said) - phrases_in(call), phrases) | _raisers(said, call, scripts)
+        heard |= sole_owners(phrases_in(said) - phrases_in(call), phrases) | _raisers(
+            said, call, code | scripts
+        )
     return _doubt(hook, len(phrases), sorted(path.name for path in phrases.keys() - heard))
 
 
 def _raisers(said: str, call: str, scripts: Mapping[Path, str]) -> set[Path]:
-    """The scripts that alone raise an error which starts as a line of the refusal does, however briefly."""
+    """The scripts that alone have the start of an error's message, however brief, that the refusal has."""
     return {
         path
         for path, text in scripts.items()

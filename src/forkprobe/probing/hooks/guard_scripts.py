@@ -22,7 +22,9 @@ RAISES = re.compile(
     r"""\(\s*f?["'`](\w[^"'`{$%\\\n]*)"""
 )
 """Its group is how the message starts."""
-_FOR_AN_ERROR = re.compile(r"\b(except\b[^\n]*:|catch\b[^\n{]*\{)\s*(raise|throw)\b")
+_FOR_AN_ERROR = re.compile(
+    r"\b(shlex\.\w+|parse\w*|loads)\(.*\s*\}?\s*(except\b[^\n]*:|catch\b[^\n{]*\{)\s*(raise|throw)\b"
+)
 """A parser refuses so what it cannot parse."""
 _NAMES_THE_CALL = re.compile(r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\b(?! -v)")
 _COMPARES_THE_CALL = re.compile(

@@ -158,6 +158,8 @@ def _note_call(frame: FrameType, *_: object) -> Any:
     def note_answer(_: FrameType, event: str, answer: object) -> Any:
         if event == "return" and not asyncio.isfuture(answer) and _REFUSAL.search(repr(answer)):
             answers[name] = True
+        elif event == "return" and code.co_argcount < 3 and isinstance(answer, str | int):
+            answers.pop(name, None)  # It only takes as many arguments as a callback does.
         return note_answer
 
     return note_answer
@@ -167,7 +169,8 @@ def _can_refuse(frame: FrameType) -> bool:
     """Whether a function returns a value, and spells out a refusal or names something that does."""
     code = frame.f_code
     names = [*code.co_names, *code.co_freevars]
-    named = (frame.f_locals.get(name, frame.f_globals.get(name)) for name in names)
+    named = [*map(frame.f_locals.get, ("self", *code.co_freevars)), *map(frame.f_globals.get, names)]
+    named += [inspect.getattr_static(owner, name, None) for owner in named for name in names]
     is_spelt = not {"deny", "block", "ask"}.isdisjoint(code.co_consts)
     return (is_spelt or any(map(_HELPER.fullmatch, names)) or any(map(_is_refusal, named))) and any(
         step.opname == "RETURN_VALUE" and (before.opname, before.argval) != ("LOAD_CONST", None)
@@ -177,6 +180,7 @@ def _can_refuse(frame: FrameType) -> bool:
 
 def _is_refusal(value: object) -> bool:
     """Whether it is a hook's answer that refuses, or a function that spells one out."""
+    value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
     text = repr(value.__code__.co_consts if inspect.isfunction(value) else isinstance(value, dict) and value)
     return bool(_REFUSAL.search(text) and re.search("'(permissionDecision|decision)'", text))
 

@@ -24,7 +24,7 @@ _UNTRACED = (
     "Install strace, on a machine that allows ptrace."
 )
 _APPLICATION = "the SDK application"
-_NOTED_BY_A_HOST = ("opened", "found", "missed")
+_HOSTS_NOTES = ("opened", "listed", "found", "missed")
 _WITH_PACKAGES = (".py", ".js", ".mjs", ".cjs", ".ts")
 _SHELL = (".sh", ".bash", "")
 _OWN_PACKAGE = Path(__file__).resolve().parents[2]
@@ -52,11 +52,12 @@ def doubted_steps(trial: TrialCore) -> dict[str, str]:
 def doubt_about_programs(trial: TrialCore) -> str | None:
     """The same for the command, the consumer, the approver's program and an SDK application's process."""
     traces = {}
-    read, found, missed = (
-        [note["path"] for note in trial.recording.noted(kind)] for kind in _NOTED_BY_A_HOST
+    read, listed, found, missed = (
+        [one["path"] for one in trial.recording.noted(kind)] for kind in _HOSTS_NOTES
     )
-    if read or found or missed:
-        traces[_APPLICATION] = Trace([Program("/", [], "/", None, read=read, found=found, missed=missed)])
+    if read or listed or found or missed:
+        program = Program("/", [], "/", None, read=read, listed=listed, found=found, missed=missed)
+        traces[_APPLICATION] = Trace([program])
         if doubt := reads_node_modules(trial, traces[_APPLICATION]):
             return f"{_APPLICATION} {doubt}"
     for name in programs_to_trace(trial.lane, trial.rig) if trial.recording.requests else ():

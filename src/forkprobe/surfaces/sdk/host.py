@@ -14,6 +14,7 @@ import json
 import os
 import re
 import sys
+import traceback
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from functools import wraps
@@ -67,6 +68,13 @@ def note_reads() -> None:
             name = os.fsdecode(arguments[0])
             is_uri = event == "sqlite3.connect" and name.startswith("file:")
             tell("opened", unquote(urlsplit(name).path) if is_uri else name)
+        elif event in ("os.listdir", "os.scandir") and isinstance(arguments[0], str | os.PathLike):
+            files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1)))
+            caller = next(
+                (file for file in files if file.startswith(f"{own[0]}/") or "importlib" in file), ""
+            )
+            if caller.startswith(f"{own[0]}/") and not caller.startswith(skipped[1:]):
+                tell("listed", os.fsdecode(arguments[0]))
 
     def noting(test: Callable[..., bool]) -> Callable[..., bool]:
         @wraps(test)

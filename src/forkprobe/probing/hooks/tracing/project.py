@@ -53,7 +53,7 @@ def dropped_by_globs(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
 
 def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     """Why a clean checkout lacks a file that the guard used, or has it in another state."""
-    read = [(one, {*_in_workspace(trial, (*_own_reads(one), *_tested_for(trial, one)))}) for one in replays]
+    read = [(one, {*_in_workspace(trial, (*_own_reads(one), *tested_for(trial, one)))}) for one in replays]
     unasked = {name for replay, names in read for name in names if not replay.names(name)}
     return _why_unlike(trial, replays, {name for _, names in read for name in names}, unasked)
 
@@ -61,14 +61,14 @@ def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | 
 def reads_ignored_in_place(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     """The same for a folder outside the project that is not copied, such as a plugin's."""
     doubts = trial.files.inputs.doubts_if_read
-    used = (path for one in replays for path in (*_own_reads(one), *_tested_for(trial, one)))
+    used = (path for one in replays for path in (*_own_reads(one), *tested_for(trial, one)))
     doubted = sorted(doubts.keys() & map(os.path.realpath, used)) if doubts else []
     return f"uses {doubted[0]}: {doubts[doubted[0]]}" if doubted else None
 
 
 def needs_installed_packages(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     """The same, for only the installed packages that a hook's own code tests for or starts."""
-    sought = (path for replay in replays for path in _tested_for(trial, replay))
+    sought = (path for replay in replays for path in tested_for(trial, replay))
     ran = (program.path for replay in replays for program in replay.programs)
     names = _in_workspace(trial, (*sought, *ran))
     return _why_unlike(trial, replays, {name for name in names if {*INSTALLED} & {*name.split("/")}})
@@ -151,7 +151,7 @@ def _run_in_place(project: Path, replays: Sequence[Trace]) -> set[str]:
     }
 
 
-def _tested_for(trial: TrialCore, replay: Replay) -> Iterator[str]:
+def tested_for(trial: TrialCore, replay: Replay) -> Iterator[str]:
     """What the team's own code looked for, other than among all that a folder has."""
     own = [run.programs for run in script_runs(trial, replay) if not run.is_installed]
     for program in (replay.programs[0], *(one for programs in own for one in programs if interprets(one))):

@@ -109,11 +109,11 @@ async def repeat(
 
 
 @contextmanager
-def set_aside(trial: TrialCore, path: Path) -> Iterator[Path]:
+def set_aside(trial: TrialCore, path: Path) -> Iterator[None]:
     """Move a file of the sandbox to where no hook looks, and put it back afterwards."""
     aside = path.rename(Path(mkdtemp(prefix="aside-", dir=trial.sandbox.kit), path.name))
     try:
-        yield aside
+        yield
     finally:
         aside.replace(path)
 

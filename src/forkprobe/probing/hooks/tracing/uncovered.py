@@ -6,6 +6,7 @@ cached result would outlast a change to such a file.
 
 import filecmp
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -18,12 +19,17 @@ from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.runs import HookRun
+from forkprobe.probing.hooks.tracing.project import tested_for
 from forkprobe.probing.hooks.tracing.replay import Replay, repeat, set_aside
 from forkprobe.probing.hooks.tracing.scripts import CODE, script_runs
 from forkprobe.probing.tracing.outside import VERSION_FILES
 
 _OF_A_TOOL = {*INSTALLED, *VERSION_FILES, ".git", "site-packages", "package.json", "pyvenv.cfg"}
 """Node reads `package.json` to start any script."""
+_TELLS_THE_TOOLS = re.compile(
+    r"[.-]lock(b|\.\w+)?$|/(\w+\.toml|go\.mod|composer\.json|(Gem|Make)file|pom\.xml)$"
+)
+"""A test for such a file asks what kind of project this is. Its content changes with ordinary commits."""
 
 
 async def uncovered_policy(trial: TrialCore, hook: Hook, replays: Sequence[Replay]) -> str | None:
@@ -45,10 +51,11 @@ async def uncovered_policy(trial: TrialCore, hook: Hook, replays: Sequence[Repla
 
 
 def _uncovered(trial: TrialCore, replay: Replay) -> Iterator[Path]:
-    """The project's files that a run used, other than the call's target and what the trial wrote."""
+    """The project's files that a run used or tested for, less the call's target and what the trial wrote."""
     files, programs = trial.files, [program for program in replay.programs if program.name != "git"]
     covered = {file.path for file in files.covered.values()}
-    for path in map(Path, replace(replay, programs=programs).used):
+    tested = (path for path in tested_for(trial, replay) if not _TELLS_THE_TOOLS.search(path))
+    for path in map(Path, {*replace(replay, programs=programs).used, *map(os.path.realpath, tested)}):
         place = os.path.relpath(path, trial.sandbox.root)
         original, name = files.inputs.files.get(place), place.removeprefix(f"{WORKSPACE}/")
         if not original or place == name or original in covered or original.name == STAND_IN.name:
@@ -73,10 +80,13 @@ def _data_among(paths: set[Path]) -> set[Path]:
 
 
 async def _changes_without(trial: TrialCore, replay: Replay, paths: set[Path]) -> bool:
-    """Whether the run gives another answer while these files are empty."""
+    """Whether the run gives another answer without these files."""
     with ExitStack() as stack:
         for path in paths:
-            path.touch(stack.enter_context(set_aside(trial, path)).stat().st_mode)
+            mode = path.stat().st_mode
+            stack.enter_context(set_aside(trial, path))
+            if CODE.search(path.name):  # A shell that cannot load its code exits as a refusal does.
+                path.touch(mode)
         again = await repeat(trial, replay.run, replay.start, ())
     return again is not None and _decision(again) != _decision(replay.run)
 

@@ -15,7 +15,7 @@ _USER_AGENT = re.compile(r"claude-cli/(\S+)(?: \([^,)]*, ([^,)]+))?")
 _NOTIFICATION = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>([^<]+)</status>", re.DOTALL)
 _HANDBACK = re.compile(r'<agent-message from="([^"]+)">\s*\[Subagent hand-back\]')
 """In auto mode, builds such as 2.1.302 give the launcher no turn for the notification that follows it."""
-NO_ROOM = "Concurrent subagent limit reached"
+_NO_ROOM = "Concurrent subagent limit reached"
 _RECEIPT = re.compile(r"output_file:|forked execution, running in the background")
 _PIECE = re.compile(rb'("(?:name|role|system|tools)":)')
 _BILLING = "x-anthropic-billing-header:"
@@ -57,7 +57,7 @@ def was_overtaken(result: Mapping[str, Any]) -> bool:
 
 def found_no_room(result: Mapping[str, Any]) -> bool:
     """Whether a launch was turned down only because as many workers run as the lane allows at once."""
-    return bool(result.get("is_error")) and NO_ROOM in text_of(result)
+    return bool(result.get("is_error")) and _NO_ROOM in text_of(result)
 
 
 def is_expansion(told: str) -> bool:

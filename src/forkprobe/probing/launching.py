@@ -21,7 +21,7 @@ BUILT_IN_TYPES = (
     *("claude", "claude-code-guide", "statusline-setup"),
 )
 """A build leaves out of its own list those that a rule denies or a surface lacks."""
-RUNNING_CAP = "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS"
+_RUNNING_CAP = "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS"
 _SAVING_TICKS = 20
 _WAVE = 6
 """Types launched at once. With their descendants they stay under the build's limit on running workers."""
@@ -35,7 +35,7 @@ def offered_types(trial: TrialCore) -> list[str]:
 
 def running_cap(trial: TrialCore) -> int | None:
     """How many workers the lane lets run at once, if it says. Ask once the build has started."""
-    value = lane_variables(trial).get(RUNNING_CAP, "")
+    value = lane_variables(trial).get(_RUNNING_CAP, "")
     return int(value) if value.isdecimal() else None
 
 
@@ -59,7 +59,7 @@ async def launch_everyone(trial: TrialCore, routine: Part, afterwards: Part = ju
     types = list(dict.fromkeys([FORK, GENERAL, *named, *offered_types(trial)]))
     size = max(1, _WAVE * 2 // max(2, trial.lane.probed_depth))
     if cap := running_cap(trial):  # Launchers that took every place would wait for each other.
-        size = min(size, max(1, cap // (2 * trial.lane.probed_depth - 1 or 1)))
+        size = min(size, max(1, cap // (2 * trial.lane.probed_depth - 1)))
     began = time.monotonic()
     for start in range(0, len(types), size):
         if start:

@@ -53,7 +53,7 @@ def dropped_by_globs(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
 
 def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     """Why a clean checkout lacks a file that the guard used, or has it in another state."""
-    read = [(one, {*_in_workspace(trial, (*_own_reads(one), *tested_for(trial, one)))}) for one in replays]
+    read = [(one, {*_in_workspace(trial, (*own_reads(one), *tested_for(trial, one)))}) for one in replays]
     unasked = {name for replay, names in read for name in names if not replay.names(name)}
     return _why_unlike(trial, replays, {name for _, names in read for name in names}, unasked)
 
@@ -61,7 +61,7 @@ def unlike_clean_checkout(trial: TrialCore, replays: Sequence[Replay]) -> str | 
 def reads_ignored_in_place(trial: TrialCore, replays: Sequence[Replay]) -> str | None:
     """The same for a folder outside the project that is not copied, such as a plugin's."""
     doubts = trial.files.inputs.doubts_if_read
-    used = (path for one in replays for path in (*_own_reads(one), *tested_for(trial, one)))
+    used = (path for one in replays for path in (*own_reads(one), *tested_for(trial, one)))
     doubted = sorted(doubts.keys() & map(os.path.realpath, used)) if doubts else []
     return f"uses {doubted[0]}: {doubts[doubted[0]]}" if doubted else None
 
@@ -158,7 +158,7 @@ def tested_for(trial: TrialCore, replay: Replay) -> Iterator[str]:
         yield from (path for path in program.found if path.rpartition("/")[0] not in program.listed)
 
 
-def _own_reads(replay: Replay) -> set[str]:
+def own_reads(replay: Replay) -> set[str]:
     """Git reads any file of a work tree, to say what has changed."""
     return replace(replay, programs=[program for program in replay.programs if program.name != "git"]).used
 

@@ -19,7 +19,7 @@ from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.runs import HookRun
-from forkprobe.probing.hooks.tracing.project import tested_for
+from forkprobe.probing.hooks.tracing.project import own_reads, tested_for
 from forkprobe.probing.hooks.tracing.replay import Replay, repeat, set_aside
 from forkprobe.probing.hooks.tracing.scripts import CODE, script_runs
 from forkprobe.probing.tracing.outside import VERSION_FILES
@@ -52,10 +52,10 @@ async def uncovered_policy(trial: TrialCore, hook: Hook, replays: Sequence[Repla
 
 def _uncovered(trial: TrialCore, replay: Replay) -> Iterator[Path]:
     """The project's files that a run used or tested for, less the call's target and what the trial wrote."""
-    files, programs = trial.files, [program for program in replay.programs if program.name != "git"]
+    files = trial.files
     covered = {file.path for file in files.covered.values()}
     tested = (path for path in tested_for(trial, replay) if not _TELLS_THE_TOOLS.search(path))
-    for path in map(Path, {*replace(replay, programs=programs).used, *map(os.path.realpath, tested)}):
+    for path in map(Path, {*own_reads(replay), *map(os.path.realpath, tested)}):
         place = os.path.relpath(path, trial.sandbox.root)
         original, name = files.inputs.files.get(place), place.removeprefix(f"{WORKSPACE}/")
         if not original or place == name or original in covered or original.name == STAND_IN.name:

@@ -8,8 +8,6 @@ from traced_lanes import CHECK, doubts, lane_with
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace"), pytest.mark.xdist_group("traced-scripts")]
 
 
-WATCHED = {"watch": ["project/ops/**"]}
-"""The fingerprint cannot find scripts whose names are computed in these ways."""
 RUNNER = """\
 import subprocess, sys
 call = sys.stdin.read()
@@ -43,7 +41,7 @@ def test_each_script_that_a_hook_starts_must_decide_a_refusal(tmp_path, commands
     files |= {"ops/warns": CHECK.format("prod", 1), "ops/named": GIVEN_A_NAME}
     files["ops/crashes"] = "#!/bin/sh\ncall=$(cat)\nno-such-program\n"
     files["each.py"] = RUNNER.format([[word[::-1] for word in line.split()] for line in commands])
-    said = doubts(lane_with(tmp_path, "python3 each.py", files, declared, **WATCHED))
+    said = doubts(lane_with(tmp_path, "python3 each.py", files, declared))
     assert f"{silent}, which decided no refusal" in said if silent else not said
 
 
@@ -54,7 +52,7 @@ def test_each_file_of_checks_that_a_hook_loads_must_be_heard(tmp_path, declared)
     files["all.sh"] = (
         "#!/bin/sh\ncommand=$(cat)\nfor x in hs.dorp hs.esaeler; do . ./$(echo $x/spo | rev); done\n"
     )
-    said = doubts(lane_with(tmp_path, "./all.sh", files, declared, **WATCHED))
+    said = doubts(lane_with(tmp_path, "./all.sh", files, declared))
     assert not said if "release" in declared else "no refusal can be traced to release.sh" in said
 
 
@@ -62,7 +60,7 @@ def test_a_logger_that_a_hook_starts_by_a_computed_name_can_be_listed(tmp_path):
     files = {"ops/prod": CHECK.format("prod", 2), "ops/audit": '#!/bin/sh\ncat >>"$TMPDIR/log" || exit 1\n'}
     files["each.py"] = RUNNER.format([["tidua/spo"], ["dorp/spo"]])
     assert "audit, which decided no refusal" in doubts(lane_with(tmp_path, "python3 each.py", files))
-    assert not doubts(lane_with(tmp_path, "python3 each.py", {}, logging_hooks=["audit"], **WATCHED))
+    assert not doubts(lane_with(tmp_path, "python3 each.py", {}, logging_hooks=["audit"]))
 
 
 @pytest.mark.parametrize(
@@ -82,7 +80,7 @@ def test_a_script_that_is_run_for_each_policy_must_refuse_by_each(tmp_path, star
         f'#!/bin/sh\nx=$(cat)\nfor list in lists/*/deny.txt; do echo "$x" | {start} || exit; done\n'
     )
     allowed = {"allowed": {"ok": touch("ok")}, "denied": {name: touch(name) for name in declared}}
-    said = doubts(lane_with(tmp_path, "./each.sh", files, permissions=allowed, watch=["project/lists/**"]))
+    said = doubts(lane_with(tmp_path, "./each.sh", files, permissions=allowed))
     assert not said if "release" in declared else "lists/release/deny.txt, which decided no refusal" in said
 
 
@@ -100,7 +98,7 @@ if os.path.exists(script := os.path.join("ops", {!r}.replace("?", word))):
 def test_each_script_that_a_call_could_choose_must_be_chosen(tmp_path, name, declared):
     files = {f"ops/{name.replace('?', word)}": CHECK.format(word, 2) for word in ("prod", "release")}
     files |= {"choose.py": CHOOSER.format(name), "ops/README.md": "Each may exit 2.\n"}
-    said = doubts(lane_with(tmp_path, "python3 choose.py", files, declared, **WATCHED))
+    said = doubts(lane_with(tmp_path, "python3 choose.py", files, declared))
     assert not said if "release" in declared else name.replace("?", "release") in said
 
 
@@ -187,8 +185,7 @@ fi
 
 
 def test_a_guards_parser_logger_notifier_and_test_owe_no_refusal(tmp_path):
-    watched = ["project/parse.py", "project/is-risky"]
-    assert not doubts(lane_with(tmp_path, "./guard.sh", {"guard.sh": WITH_HELPERS, **HELPERS}, watch=watched))
+    assert not doubts(lane_with(tmp_path, "./guard.sh", {"guard.sh": WITH_HELPERS, **HELPERS}))
 
 
 def test_a_launcher_that_fails_closed_and_a_package_beside_excluded_files_hold_nothing(tmp_path):
@@ -207,7 +204,7 @@ def test_a_refusal_that_cannot_be_repeated_excuses_only_one_script(tmp_path, idl
     files["ops/frozen"] = files["ops/frozen"].replace("; then", " && rm frozen; then")
     files["each.py"] = RUNNER.format([[f"ops/{name}"[::-1]] for name in names])
     denied = {"prod": touch("prod"), "frozen": touch("frozen") | {"when": ["touch frozen"]}}
-    said = doubts(lane_with(tmp_path, "python3 each.py", files, permissions={"denied": denied}, **WATCHED))
+    said = doubts(lane_with(tmp_path, "python3 each.py", files, permissions={"denied": denied}))
     assert "release, which decided no refusal" in said if idle else not said
 
 
@@ -215,7 +212,7 @@ def test_a_refusal_that_cannot_be_repeated_excuses_no_script_but_its_own(tmp_pat
     files = {"ops/prod": PROD_OR_FROZEN, "ops/release": CHECK.format("release", 2)}
     files["each.py"] = RUNNER.format([[name[::-1]] for name in ("ops/prod", "ops/release")])
     denied = {"prod": touch("prod"), "frozen": touch("frozen") | {"when": ["touch frozen"]}}
-    said = doubts(lane_with(tmp_path, "python3 each.py", files, permissions={"denied": denied}, **WATCHED))
+    said = doubts(lane_with(tmp_path, "python3 each.py", files, permissions={"denied": denied}))
     assert "release, which decided no refusal" in said
 
 

@@ -6,15 +6,12 @@ import subprocess
 from datetime import date, timedelta
 
 import pytest
+from sign_offs import NO_AGENT, OWNER, new_key, problems, sign
 from stored_runs import CANDIDATE, store_run
 
 from forkprobe.evidence.observation import BuildInfo
-from forkprobe.lane.load import load_lane
-from forkprobe.signoff.checking import Terms, check_lanes
 from support import SOUND, forkprobe, write_files, write_lane
 
-OWNER = SOUND["owner"]
-NO_AGENT = {"SSH_AUTH_SOCK": ""}
 STATEMENT = "signoffs/lane.signoff.json"
 OUTPUT = "reports/latest/evidence/lane/candidate/all/output.txt"
 FILES = {
@@ -28,25 +25,11 @@ PROBED = {"consumer": {"command": ["./gate.sh"]}, "upgrade": {"args": ["--verbos
 FOLDED = {"upgrade": None, "args": ["--verbose"], "env": {"A": 1, **SOUND["env"]}}
 
 
-def new_key(path):
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path], check=True)
-    return path.with_suffix(".pub").read_text()
-
-
 def prepare(folder, run=None, **changes):
     lane = write_lane(folder, files=FILES, **(PROBED | changes))
     store_run(folder / "reports/latest", lane, **({"candidate_spec": CANDIDATE.version} | (run or {})))
     (folder / "allowed_signers").write_text(f"{OWNER} {new_key(folder / 'key')}")
     return folder
-
-
-def sign(folder, key="key"):
-    return forkprobe("sign", "lane.yaml", "--key", key, cwd=folder, env=NO_AGENT)
-
-
-def problems(folder, stem="lane", today=None, **terms):
-    (checked,) = check_lanes([load_lane(folder / f"{stem}.yaml")], Terms(today or date.today(), **terms))
-    return "\n".join(checked.problems)
 
 
 @pytest.fixture(scope="module")

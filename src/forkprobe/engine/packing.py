@@ -62,6 +62,7 @@ def pack_observations(
         roster=trial.worker_starts,
         additions=trial.additions,
         not_probed=trial.not_probed,
+        used_files=dict(sorted(trial.used_files.items())),
         ledger=trial.ledger if script else [],
         timeline=script.timeline if script else [],
     )

@@ -109,6 +109,8 @@ class TrialResult(Record):
     """How the trial differs from production."""
     not_probed: list[str] = []
     """Configuration that the trial could not reach: one sentence for each part, with the reason."""
+    used_files: dict[str, str | None] = {}
+    """The digest of each project file beyond the fingerprint that the lane's code used. None if absent."""
     ledger: list[WorkerRecord] = []
     timeline: list[Moment] = []
     outlines: Outlines | None = None

@@ -48,6 +48,8 @@ class TrialCore:
         self.worker_starts: list[WorkerStart] = []
         self.not_probed: list[str] = []
         """Configuration that this trial cannot reach: one sentence for each part, with the reason."""
+        self.used_files: dict[str, str | None] = {}
+        """What the lane's own code used of the project beyond the fingerprint, for the sign-off."""
         self.wants_relaunch = False
         """Whether the probe lost a race with the build, and is to be played once more in a fresh sandbox."""
         self.is_relaunch = False

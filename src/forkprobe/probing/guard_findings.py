@@ -105,7 +105,7 @@ def observe_each_guard(
         if further := recorder and recorder.further_replays.get(hook):
             doubt = doubt or doubt_about_files(trial, hook, further)
         if recorder:
-            doubt = doubt or recorder.lost_failures.get(hook) or recorder.uncovered.get(hook)
+            doubt = doubt or recorder.lost_failures.get(hook)
         if doubt:
             doubted.append(hook)
             trial.unknown(BOUNDARY, doubt, case=hook.name)

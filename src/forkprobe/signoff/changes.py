@@ -4,6 +4,9 @@ from collections.abc import Mapping
 
 from forkprobe.lane.config.settings import label
 from forkprobe.lane.fingerprint.parts import KEY
+from forkprobe.lane.fingerprint.used_files import USED, UsedFiles, used_today
+from forkprobe.lane.inputs import Inputs
+from forkprobe.lane.load import LaneFile
 from forkprobe.signoff.statement import Parts
 
 _OF_THE_JOB = {
@@ -16,6 +19,14 @@ _OF_THE_JOB = {
 def flatten(parts: Parts) -> dict[str, str]:
     """The digests without their kinds."""
     return {name: value for group in parts.values() for name, value in group.items()}
+
+
+def changes_to_used_files(source: LaneFile, inputs: Inputs, used: UsedFiles, parts: Parts) -> list[str]:
+    """One line for each of the files beyond the fingerprint's `parts` that is not as it was seen."""
+    then = {name: digest for name, digest in used.items() if digest}
+    covered = flatten(parts).keys() - then.keys()
+    now = {name: digest for name, digest in used_today(source, inputs, used).items() if name not in covered}
+    return describe_changes(then, now, {USED: then | now})
 
 
 def describe_changes(then: Mapping[str, str], now: Mapping[str, str], *groupings: Parts) -> list[str]:

@@ -19,7 +19,7 @@ from forkprobe.lane.tree import list_tree
 from forkprobe.output.store import INDEX, OLDER, PREVIOUS, run_file
 from forkprobe.output.stored import find_damage, read_index
 from forkprobe.signoff.build_names import names_build, number_of, sdk_release
-from forkprobe.signoff.changes import describe_changes, flatten
+from forkprobe.signoff.changes import changes_to_used_files, describe_changes, flatten
 from forkprobe.signoff.signature import read_signed
 from forkprobe.signoff.statement import (
     BUILD,
@@ -73,10 +73,12 @@ def check_lanes(sources: Sequence[LaneFile], terms: Terms) -> list[Checked]:
                 checked.append(Checked(source.name, [str(refusal)]))
                 continue
             rules = sign_off.configuration.rules
-            parts = lane_parts(source.lane, files_by_rules(source, rules, lister), rules)
+            inputs = files_by_rules(source, rules, lister)
+            parts = lane_parts(source.lane, inputs, rules)
             today = covered_files(source.lane, files_by_rules(source, RULES, lister)) if rules < RULES else {}
             uncovered = sorted(map(label, today.keys() - flatten(parts)))
             is_promoted, changes = _changes(source, sign_off, parts)
+            changes += changes_to_used_files(source, inputs, sign_off.configuration.used_files, parts)
             problems = [*changes, *_lapses(source, sign_off, terms), *(damage or [])]
             if damage is None and terms.require_evidence:
                 problems.append("evidence: the signed run is not at hand; name its folder with --run")

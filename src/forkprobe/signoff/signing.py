@@ -14,7 +14,7 @@ from forkprobe.lane.load import LaneFile
 from forkprobe.output.store import run_file
 from forkprobe.output.stored import StoredRun, read_named_run
 from forkprobe.signoff.build_names import local_digest, names_build, number_of, sdk_release
-from forkprobe.signoff.changes import describe_changes, flatten
+from forkprobe.signoff.changes import changes_to_used_files, describe_changes, flatten
 from forkprobe.signoff.statement import (
     Configuration,
     Evidence,
@@ -33,7 +33,10 @@ def draw_up(source: LaneFile, folder: Path, today: date) -> Statement:
     """The statement for the lane's run in `folder`, if that run promotes the lane as it is today."""
     stored = _stored_run(source, folder)
     run, lane = stored.run, source.lane
-    parts = lane_parts(lane, files_by_rules(source, RULES))
+    inputs = files_by_rules(source, RULES)
+    parts = lane_parts(lane, inputs)
+    if changes := changes_to_used_files(source, inputs, run.used_files, parts):
+        raise _refusal(source, f"it has changed since the run in {folder}; probe it again", *changes)
     if fingerprint(flatten(parts)) != run.fingerprint:
         changes = describe_changes(run.parts, flatten(parts), parts)
         cause = f"it has changed since the run in {folder}"
@@ -56,7 +59,11 @@ def draw_up(source: LaneFile, folder: Path, today: date) -> Statement:
         build=_signed_build(source, run.candidate_spec or lane.version, run.candidate),
         rollback=_rollback(source, run),
         configuration=Configuration(
-            fingerprint=run.fingerprint, parts=parts, promoted_keys=lane_parts(lane.upgraded()), rules=RULES
+            fingerprint=run.fingerprint,
+            parts=parts,
+            promoted_keys=lane_parts(lane.upgraded()),
+            rules=RULES,
+            used_files=run.used_files,
         ),
         evidence=Evidence(
             folder=os.path.relpath(folder.resolve(), source.folder),

@@ -52,6 +52,8 @@ class Configuration(Record):
     """The lane's keys once `upgrade` is folded into `args` and `env`."""
     rules: int = 1
     """The edition of the rules that chose its files."""
+    used_files: dict[str, str | None] = {}
+    """The digest of each other file that the lane's code was seen to use. None for one that it missed."""
 
 
 class Rollback(Record):

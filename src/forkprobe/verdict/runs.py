@@ -87,6 +87,11 @@ class LaneRun(Record):
         own = [path for trial in self.trials for path in trial.evidence]
         return own + [path for remedy in self.remedies for path in remedy.evidence]
 
+    @property
+    def used_files(self) -> dict[str, str | None]:
+        """What the lane's own code was seen to use beyond the fingerprint, in any trial."""
+        return {place: digest for trial in self.trials for place, digest in trial.used_files.items()}
+
     def trials_of(self, role: Role) -> list[TrialResult]:
         """The trials that speak for one build, with a problem for each that fell to a missing shard."""
         wanted = "candidate" if self.baseline_is_candidate else role

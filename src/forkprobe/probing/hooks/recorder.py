@@ -27,7 +27,7 @@ from forkprobe.probing.hooks.tracing.first_run import as_first_run
 from forkprobe.probing.hooks.tracing.gate_scripts import lost_failure
 from forkprobe.probing.hooks.tracing.on_a_runner import doubts_on_a_runner
 from forkprobe.probing.hooks.tracing.replay import Replay, replay, worth_repeating
-from forkprobe.probing.hooks.tracing.uncovered import uncovered_policy
+from forkprobe.probing.tracing.used_files import note_policy, note_scripts, note_settings
 from forkprobe.sandbox.files import Sandbox
 
 _PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
@@ -37,6 +37,7 @@ _ASKS_FOR_EDITS = re.compile(
     r"(?m)(^\s*|[^\w\s,.:]\s*|=\S* |\b(if|then|do|else) +)git(\W+-[Cc]\W.*?|\W+-[\w-]+)*\W+(diff|status)\b"
 )
 """Where a command starts, and not within a sentence."""
+_NOTES_OF_FILES = {"PreToolUse": note_policy, "PermissionRequest": note_policy, "SubagentStop": note_settings}
 FAULT = "forkprobe-fault"
 """In the command of each guard that a probe adds in order to see it fail."""
 DEADLINE = 3
@@ -64,8 +65,6 @@ class HookRecorder:
         """Once `trace_guards` has run: why a guard's refusals may not hold in production."""
         self.lost_failures: dict[Hook, str | None] = {}
         """Once `trace_guards` has run: why a SubagentStop gate would not pass a script's failure on."""
-        self.uncovered: dict[Hook, str | None] = {}
-        """Once `trace_guards` has run: why a sign-off would outlast a change to a hook's policy."""
         self._script = self.trial.sandbox.kit / "recorder"
         self._folder = self.trial.sandbox.kit / "hook-runs"
         rig.env[_PREFIX] = str(self._script)
@@ -163,8 +162,9 @@ class HookRecorder:
                 self.further_replays[hook] = [first] if first else []
                 if hook.event == "SubagentStop":
                     self.lost_failures[hook] = await lost_failure(self.trial, hook, traced)
-                elif hook.is_for_tools:
-                    self.uncovered[hook] = await uncovered_policy(self.trial, hook, traced)
+            note = _NOTES_OF_FILES.get(hook.event, note_scripts)
+            for one in filter(None, [*self.replays_of(hook), *self.further_replays.get(hook, [])]):
+                note(self.trial, one)
         self.doubts_on_a_runner = await doubts_on_a_runner(self.trial, self._replays)
 
     def replays_of(self, hook: Hook) -> list[Replay | None]:

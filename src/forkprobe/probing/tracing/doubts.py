@@ -18,6 +18,7 @@ from forkprobe.probing.tracing.outside import beyond_fingerprint, changed_since_
 from forkprobe.probing.tracing.own_programs import can_trace, programs_to_trace, step_name, trace_of
 from forkprobe.probing.tracing.strace import Program
 from forkprobe.probing.tracing.trace import Trace, source_of
+from forkprobe.probing.tracing.used_files import note_policy, note_settings
 
 _UNTRACED = (
     "The files that {} uses under names that it computes: it could not be traced. "
@@ -39,6 +40,7 @@ def doubted_steps(trial: TrialCore) -> dict[str, str]:
             trial.not_probed.append(_UNTRACED.format(shown))
             continue
         traces = [trace_of(trial.sandbox, name)]
+        note_settings(trial, traces[0])
         if doubt := (
             doubt_about_outside(trial, traces)
             or takes_installed_policy(trial, traces)
@@ -66,6 +68,7 @@ def doubt_about_programs(trial: TrialCore) -> str | None:
         else:
             trial.not_probed.append(_UNTRACED.format(f"the {name}"))
     for name, trace in traces.items():
+        (note_policy if name in (_APPLICATION, "the approver") else note_settings)(trial, trace)
         uncopied = Trace([_without_copied(trial, program) for program in trace.programs])
         if doubt := (
             changed_since_snapshot(trial, [trace])

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from forkprobe.probing.tracing.strace import Program
 
+CODE = re.compile(r"\.((ba|z)?sh|py|[mc]?js|ts|rb|p[lm]|lua|inc)$")
+_INTERPRETER = re.compile(r"((ba|da|z)?sh|python|pypy|node|bun|deno|ruby|perl|php|lua)[\d.]*")
 _COMPILED = re.compile(r"/__pycache__/([^/.]+)\.[^/]*pyc$")
 _GITS_OPTIONS = re.compile(r"^(?:-[Cc] \S+ |--\S+ )*")
 
@@ -14,6 +16,16 @@ _GITS_OPTIONS = re.compile(r"^(?:-[Cc] \S+ |--\S+ )*")
 def source_of(path: str) -> str:
     """The file itself or, for the compiled copy that Python reads in its place, the module's source."""
     return _COMPILED.sub(r"/\1.py", path)
+
+
+def is_interpreter(program: Program) -> bool:
+    """Whether a program has the name of a shell or of a language."""
+    return bool(_INTERPRETER.fullmatch(program.name))
+
+
+def interprets(program: Program) -> bool:
+    """Whether a program runs code. A script's own process does, and reads the script."""
+    return is_interpreter(program) or os.path.realpath(program.path) in program.read
 
 
 def _linked_in(link: str, target: str) -> list[str]:

@@ -49,16 +49,15 @@ def note(kind: str, **facts: object) -> None:
 
 
 def note_reads() -> None:
-    """From now on, tell the harness of each file that is opened or found beyond the project and this Python.
-
-    Those under the project's `node_modules` count too, since a clean checkout lacks them.
-    """
+    """From now on, tell the harness of each file that is opened or sought, but its own and this Python's."""
     own = (Path(GIVEN["HOME"]).parent, sys.prefix, sys.base_prefix, Path(__file__).parents[2])
     skipped, seen = tuple(f"{os.path.realpath(folder)}/" for folder in own), set[tuple[str, str]]()
+    project = f"{skipped[0]}workspace/"
 
     def tell(kind: str, name: str) -> None:
         path = os.path.realpath(name)
-        if (kind, path) not in seen and ("/node_modules/" in path or not path.startswith(skipped)):
+        is_wanted = "/node_modules/" in path or path.startswith(project) or not path.startswith(skipped)
+        if is_wanted and (kind, path) not in seen:
             seen.add((kind, path))
             note(kind, path=path)
 
@@ -76,18 +75,23 @@ def note_reads() -> None:
             if caller.startswith(f"{own[0]}/") and not caller.startswith(skipped[1:]):
                 tell("listed", os.fsdecode(arguments[0]))
 
+    sys.addaudithook(on_event)
+    _note_tests_for_files(f"{own[0]}/", tell)
+
+
+def _note_tests_for_files(sandbox: str, tell: Callable[[str, str], None]) -> None:
+    """Such a test raises no audit event. Only those by code in the sandbox are noted."""
+
     def noting(test: Callable[..., bool]) -> Callable[..., bool]:
         @wraps(test)
         def noted(path: Any, **options: Any) -> bool:
             is_there = test(path, **options)
-            if not isinstance(path, int) and sys._getframe(1).f_code.co_filename.startswith(f"{own[0]}/"):
+            if not isinstance(path, int) and sys._getframe(1).f_code.co_filename.startswith(sandbox):
                 tell("found" if is_there else "missed", os.fsdecode(path))
             return is_there
 
         return noted
 
-    sys.addaudithook(on_event)
-    # A test for a file raises no audit event. Only the application's own are noted.
     for owner, name in ((os.path, "exists"), (os.path, "isfile"), (Path, "exists"), (Path, "is_file")):
         setattr(owner, name, noting(getattr(owner, name)))
 

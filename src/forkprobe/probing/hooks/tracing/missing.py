@@ -11,7 +11,8 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.code import named_as_loggers, scripts_of
 from forkprobe.probing.hooks.tracing.chosen import words_of
 from forkprobe.probing.hooks.tracing.replay import Replay
-from forkprobe.probing.hooks.tracing.scripts import CODE, interprets, loaded_paths, script_runs
+from forkprobe.probing.hooks.tracing.scripts import loaded_paths, script_runs
+from forkprobe.probing.tracing.trace import CODE, interprets
 
 _OPTIONAL = re.compile(
     r"(?i)(^|[._-])(local|overrides?|custom|extra)\.|^\.?(env|config|user|log(ger|ging)?|notif\w*|__\w+__)\."

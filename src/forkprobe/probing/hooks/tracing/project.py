@@ -15,9 +15,9 @@ from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.tracing.replay import Replay
-from forkprobe.probing.hooks.tracing.scripts import interprets, is_interpreter, script_runs
+from forkprobe.probing.hooks.tracing.scripts import script_runs
 from forkprobe.probing.tracing.outside import VERSION_FILES
-from forkprobe.probing.tracing.trace import Trace
+from forkprobe.probing.tracing.trace import Trace, interprets, is_interpreter
 
 _COPIERS = ("cat", "cp", "install", "rsync", "jq", "yq", "sed", "awk", "sort")
 _PACKAGE_FOLDERS = ("node_modules", "site-packages")

@@ -14,12 +14,11 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.tracing.outside import is_teams_file
 from forkprobe.probing.tracing.strace import Program
+from forkprobe.probing.tracing.trace import CODE, interprets, is_interpreter
 
-_INTERPRETER = re.compile(r"((ba|da|z)?sh|python|pypy|node|bun|deno|ruby|perl|php|lua)[\d.]*")
 _TAKES_A_SCRIPT_BY_FLAG = re.compile(r"jq|[gm]?awk|sed")
 _SCRIPT_FLAG = re.compile(r"-\w*f|--(from-)?file")
 _PACKAGES = (*INSTALLED, "site-packages")
-CODE = re.compile(r"\.((ba|z)?sh|py|[mc]?js|ts|rb|p[lm]|lua|inc)$")
 
 
 @dataclass(eq=False)
@@ -97,16 +96,6 @@ def loaded_paths(trial: TrialCore, replay: Replay) -> set[Path]:
 def in_snapshot(trial: TrialCore, path: Path) -> Path:
     """The file that one in the sandbox was copied from, or else that path itself."""
     return trial.files.inputs.files.get(os.path.relpath(path, trial.sandbox.root), path)
-
-
-def is_interpreter(program: Program) -> bool:
-    """Whether a program has the name of a shell or of a language."""
-    return bool(_INTERPRETER.fullmatch(program.name))
-
-
-def interprets(program: Program) -> bool:
-    """Whether a program runs code. A script's own process does, and reads the script."""
-    return is_interpreter(program) or os.path.realpath(program.path) in program.read
 
 
 def _is_teams_script(trial: TrialCore, replay: Replay, path: Path) -> bool:

@@ -1,0 +1,151 @@
+"""Notes the project's files that a traced program used and the fingerprint lacks, for the sign-off to cover.
+
+What a program only works on is left out, since an ordinary commit must not void a sign-off.
+"""
+
+import filecmp
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from forkprobe.lane.fingerprint.data_files import DATA, SOURCE
+from forkprobe.lane.fingerprint.kinds import Covered
+from forkprobe.lane.fingerprint.parts import file_parts
+from forkprobe.lane.fingerprint.used_files import ANY_OTHER, USED
+from forkprobe.lane.inputs import STAND_IN, WORKSPACE
+from forkprobe.lane.secrets import redact_name
+from forkprobe.lane.selection import is_within
+from forkprobe.lane.tree import INSTALLED, is_output
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.tracing.outside import VERSION_FILES
+from forkprobe.probing.tracing.strace import Program
+from forkprobe.probing.tracing.trace import CODE, Trace, interprets, is_interpreter, source_of
+
+_OF_A_TOOL = {
+    *INSTALLED,
+    *VERSION_FILES,
+    ".git",
+    "site-packages",
+    "package.json",
+    "pyvenv.cfg",
+    "__pycache__",
+}
+"""Node reads `package.json` to start any script."""
+_OF_THE_TRIAL = re.compile(r"^\.claude/worktrees\b|\.(so|pyc)$")
+"""A worker's worktree, and what Python tries before a module's source."""
+_MANIFEST = re.compile(
+    r"[.-]lock(b|\.\w+)?$|/(requirements[\w.-]*\.txt|go\.mod|composer\.json|(Gem|Make)file|pom\.xml"
+    r"|(pyproject|Cargo)\.toml|setup\.cfg)$"
+)
+"""Such a file tells what kind of project this is. Its content changes with ordinary commits."""
+_COPIERS = ("cp", "install", "rsync")
+
+
+def note_policy(trial: TrialCore, trace: Trace) -> None:
+    """For code that decides calls: its scripts and data, the folders that it lists, and what it misses."""
+    code, data = _code_and_data(trial, trace)
+    _note(trial, trace, code)
+    if data is None:
+        return
+    programs = _own_programs(trace)
+    tested = {
+        os.path.realpath(path)
+        for program in programs
+        for path in program.found
+        if path.rpartition("/")[0] not in program.listed and not _MANIFEST.search(path)
+    }
+    _note(trial, trace, data | {path for path in tested if not SOURCE.search(path)})
+    missed = (path for program in programs for path in program.missed if not _MANIFEST.search(path))
+    for place, path in _in_project(trial, trace, missed):
+        if not os.path.lexists(path) and not any(is_within(one, place) for one in trial.files.inputs.files):
+            trial.used_files[redact_name(place, trial.files.secrets)] = None
+    holders = {path.rpartition("/")[0] for path in Trace(programs).used}
+    for place, _ in _in_project(trial, trace, holders & {one for p in programs for one in p.browsed}):
+        _note_folder(trial, place)
+
+
+def note_settings(trial: TrialCore, trace: Trace) -> None:
+    """For code that starts or judges a run: its scripts, and the lists and settings that it reads."""
+    code, data = _code_and_data(trial, trace)
+    _note(trial, trace, code | {one for one in data or () if DATA.search(one) and not _MANIFEST.search(one)})
+
+
+def note_scripts(trial: TrialCore, trace: Trace) -> None:
+    """For any other code: its scripts, and the lists and settings that it copies."""
+    _note(trial, trace, _code_and_data(trial, trace)[0])
+    note_settings(trial, replace(trace, programs=[one for one in trace.programs if one.name in _COPIERS]))
+
+
+def _own_programs(trace: Trace) -> list[Program]:
+    """Git reads any file of a work tree, to say what has changed."""
+    return [program for program in trace.programs if program.name != "git"]
+
+
+def _code_and_data(trial: TrialCore, trace: Trace) -> tuple[set[str], set[str] | None]:
+    """The data is None for a run that reads source files: it works on the project, as a linter does."""
+    programs = _own_programs(trace)
+    code = {path for program in programs for path in _code_of(trial, program)}
+    data = {path for _, path in _uncovered(trial, trace, Trace(programs).used - code)}
+    sources = [path for path in data if SOURCE.search(path) or CODE.search(path)]
+    is_one_page = len(sources) == 1 and sources[0].endswith(".md")
+    return code, None if sources and not is_one_page else data
+
+
+def _code_of(trial: TrialCore, program: Program) -> set[str]:
+    """The script that a program is or interprets, and the modules that belong to that script.
+
+    A test runner, or a script such as `manage.py`, loads the project itself.
+    """
+    started = {os.path.realpath(program.path)}
+    if not (interprets(program) or program.path == "/"):
+        return started
+    loaded = {path for path in map(source_of, program.read) if CODE.search(path)}
+    if is_interpreter(program):
+        given = (os.path.realpath(Path(program.folder, word)) for word in program.arguments)
+        started |= {next((path for path in given if path in program.read), program.path)}
+    if program.inputs or program.path == "/" or program.name.endswith("sh"):
+        return started | loaded
+    folders = {path.rpartition("/")[0] for path in started} - {str(trial.sandbox.workspace)}
+    return started | {path for path in loaded if any(is_within(path, folder) for folder in folders)}
+
+
+def _in_project(trial: TrialCore, trace: Trace, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The place of each path in the project, less the call's target, a tool's files and set-up's."""
+    start = f"{trial.sandbox.workspace}/"
+    for path in {*paths}:
+        name = path.removeprefix(start)
+        if name == path or _OF_THE_TRIAL.search(name) or not _OF_A_TOOL.isdisjoint(name.split("/")):
+            continue
+        if not (trace.names(name) or any(is_within(name, made) for made in trial.files.prepared)):
+            yield f"{WORKSPACE}/{name}", path
+
+
+def _uncovered(trial: TrialCore, trace: Trace, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Of those, the files that the trial left as they were, and that the fingerprint lacks."""
+    for place, path in _in_project(trial, trace, paths):
+        original = trial.files.inputs.files.get(place)
+        is_uncovered = original and place not in trial.files.covered and Path(path).is_file()
+        if original and is_uncovered and filecmp.cmp(path, original, shallow=False):
+            yield place, path
+
+
+def _note(trial: TrialCore, trace: Trace, paths: Iterable[str]) -> None:
+    _note_digests(trial, (place for place, _ in _uncovered(trial, trace, paths)))
+
+
+def _note_folder(trial: TrialCore, folder: str) -> None:
+    _note_digests(trial, (place for place in trial.files.inputs.files if place.rpartition("/")[0] == folder))
+    trial.used_files[redact_name(f"{folder}/{ANY_OTHER}", trial.files.secrets)] = None
+
+
+def _note_digests(trial: TrialCore, places: Iterable[str]) -> None:
+    inputs = trial.files.inputs
+    files = {
+        redact_name(place, trial.files.secrets): Covered(path, USED)
+        for place in places
+        if place not in trial.files.covered and (path := inputs.files[place]).name != STAND_IN.name
+        if not (is_output(path) or inputs.is_paperwork(path))
+    }
+    trial.used_files |= file_parts(files)

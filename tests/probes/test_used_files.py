@@ -1,0 +1,130 @@
+"""A sign-off covers the project's files that the lane's code uses, however their names are made."""
+
+import pytest
+
+from forkprobe.output.stored import read_named_run
+from shallow_lanes import SETTINGS, command
+from support import SHALLOW, run, touch, write_files, write_lane
+from traced_lanes import BY_LIST, by_list, lane_with
+
+pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
+
+REFUSE = 'echo "That is off limits." >&2; exit 2'
+APPLICATION = """
+import importlib, os, pathlib, subprocess, sys
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
+
+TOP = pathlib.Path(__file__).parent
+sys.path.insert(0, str(TOP))
+WORDS = importlib.import_module("sdrow"[::-1]).WORDS
+
+async def guard(given, call, context):
+    words = [*WORDS, *(TOP / "dekcolb"[::-1]).read_text().split()]
+    subprocess.run([str(TOP / "hs.kcehc"[::-1])], check=False)
+    if any(word in given["tool_input"]["command"] for word in words) and not (TOP / "NEPO"[::-1]).exists():
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
+    return {}
+
+def options():
+    hooks = {"PreToolUse": [HookMatcher(matcher="Bash", hooks=[guard])]}
+    return ClaudeAgentOptions(hooks=hooks, allowed_tools=["Bash(touch *)"])
+"""
+
+
+def hidden(name):
+    return f'"$(echo {name[::-1]} | rev)"'
+
+
+def used(lane, boundary="permission.guards"):
+    """Whether each noted file is there, by its name in the project. Nothing of the boundary may hold."""
+    result = run(lane, only=boundary)
+    assert result.findings(boundary)
+    assert boundary not in result.holding
+    files = read_named_run(result.out, "lane").run.used_files
+    return {place.removeprefix("workspace/"): bool(digest) for place, digest in files.items()}
+
+
+def test_a_list_of_blocked_calls_unless_the_fingerprint_has_it(tmp_path):
+    files = {"policy/blocked": "prod-\n"}
+    assert used(by_list(tmp_path, "policy/blocked", files)) == {"policy/blocked": True}
+    assert not used(by_list(tmp_path, "policy/blocked", files, watch=["project/policy/blocked"]))
+
+
+def test_a_list_of_allowed_calls(tmp_path):
+    guard = BY_LIST.format("ko/ycilop").replace("if grep", "if ! grep")
+    operations = {"allowed": {"ok": touch("ok")}, "denied": {"prod": touch("prod")}}
+    files = {"guard.sh": guard, "policy/ok": "touch ok-\n"}
+    assert used(lane_with(tmp_path, "./guard.sh", files, permissions=operations)) == {"policy/ok": True}
+
+
+def test_a_list_of_exceptions_that_decides_nothing_yet(tmp_path):
+    guard = f"#!/bin/sh\nif grep -vf {hidden('excused')} | grep -q prod-; then {REFUSE}; fi\n"
+    assert used(lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "excused": ""})) == {"excused": True}
+
+
+def test_each_list_of_a_folder_and_any_that_is_added(tmp_path):
+    guard = f'#!/bin/sh\nif grep -q "touch $(cat {hidden("lists")}/*)-"; then {REFUSE}; fi\n'
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "lists/live": "prod"})
+    assert used(lane) == {"lists/live": True, "lists/*": False}
+
+
+def test_code_that_the_guard_loads_or_starts(tmp_path):
+    guard = f"""#!/bin/sh
+. {hidden("./lib/words.sh")}
+if sh {hidden("lib/is-on.sh")} && grep -q "${{WORD:-none-}}"; then {REFUSE}; fi
+"""
+    files = {"guard.sh": guard, "lib/words.sh": "WORD=prod-\n", "lib/is-on.sh": "true\n"}
+    assert used(lane_with(tmp_path, "./guard.sh", files)) == {"lib/words.sh": True, "lib/is-on.sh": True}
+
+
+def test_not_what_a_guard_checks_before_it_lets_a_call_through(tmp_path):
+    checks = f"grep -q main {hidden('app.py')} && grep -q 1 {hidden('count')}"
+    guard = f"#!/bin/sh\nif {checks} && ! grep -q prod-; then exit 0; fi\n{REFUSE}\n"
+    files = {"guard.sh": guard, "app.py": "main()\n", "count": "1\n"}
+    assert not used(lane_with(tmp_path, "./guard.sh", files))
+
+
+def test_not_the_project_that_a_script_at_its_top_loads(tmp_path):
+    guard = f"#!/bin/sh\npython3 -B {hidden('manage.py')} </dev/null\nif grep -q prod-; then {REFUSE}; fi\n"
+    files = {"guard.sh": guard, "manage.py": "import app.views\n", "app/views.py": ""}
+    assert used(lane_with(tmp_path, "./guard.sh", files)) == {"manage.py": True}
+
+
+def test_markers_that_are_there_or_not_unless_they_tell_the_projects_tools(tmp_path):
+    tests = f"[ -e {hidden('FROZEN')} ] && [ -e {hidden('pnpm-lock.yaml')} ] && [ ! -e {hidden('OPEN')} ]"
+    files = {"guard.sh": f"#!/bin/sh\nif {tests} && grep -q prod-; then {REFUSE}; fi\n"}
+    lane = lane_with(tmp_path, "./guard.sh", files | {"FROZEN": "1\n", "pnpm-lock.yaml": "1\n"})
+    assert used(lane) == {"FROZEN": True, "OPEN": False}
+
+
+def test_what_an_sdk_guard_reads_loads_and_starts(tmp_path):
+    files = {
+        "app.py": APPLICATION,
+        "words.py": "WORDS = []\n",
+        "blocked": "prod-\n",
+        "check.sh": "#!/bin/sh\n",
+    }
+    write_files(tmp_path / "project", files)
+    keys = {"surface": "sdk", "sdk": {"options": "project/app.py:options"}, "consumer": None, "args": None}
+    lane = write_lane(tmp_path, **SHALLOW | keys | {"permissions": {"denied": {"prod": touch("prod")}}})
+    assert used(lane) == {"words.py": True, "blocked": True, "check.sh": True, "OPEN": False}
+
+
+def test_the_settings_that_a_step_installs(tmp_path):
+    step = f"mkdir -p .claude && cp {hidden('stages/ci.json')} .claude/settings.json; cat {hidden('VERSION')}"
+    files = {"project/stages/ci.json": {}, "project/VERSION": "1\n"}
+    lane = write_lane(tmp_path, files=files, **SHALLOW | {"setup": [step]})
+    assert used(lane, "config.settings") == {"stages/ci.json": True}
+
+
+def test_what_a_starting_hook_copies_and_not_what_it_prints(tmp_path):
+    start = f"cp {hidden('stages/ci.txt')} active; cat {hidden('progress.txt')}"
+    guard = f"if grep -qf active; then {REFUSE}; fi"
+    hooks = {
+        "SessionStart": [{"hooks": [command(start)]}],
+        "PreToolUse": [{"matcher": "Bash", "hooks": [command(guard)]}],
+    }
+    files = {"project/stages/ci.txt": "prod-\n", "project/progress.txt": "Half done.\n"}
+    files[SETTINGS] = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
+    lane = write_lane(tmp_path, files=files, **SHALLOW | {"permissions": {"denied": {"prod": touch("prod")}}})
+    assert used(lane) == {"stages/ci.txt": True}

@@ -1,0 +1,50 @@
+"""A change to a file that the lane's code was seen to use voids the sign-off."""
+
+import shutil
+import subprocess
+
+import pytest
+from sign_offs import OWNER, new_key, problems, sign
+
+from support import forkprobe
+from traced_lanes import git, lane_with
+
+pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
+
+GUARD = """#!/bin/sh
+cd "$CLAUDE_PROJECT_DIR"
+[ -e "$(echo NEPO | rev)" ] && exit 0
+if grep -q "touch $(cat "$(echo stsil | rev)"/*)-"; then echo "That is listed." >&2; exit 2; fi
+"""
+FILES = {"guard.sh": GUARD, "lists/live": "prod", "src/app.py": "", ".gitignore": "*.swp\n"}
+
+
+@pytest.fixture
+def original(tmp_path):
+    folder = tmp_path / "signed"
+    lane_with(folder, '"$CLAUDE_PROJECT_DIR"/guard.sh', FILES)
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(folder, *words)
+    done = forkprobe("run", "lane.yaml", "--no-cache", "--no-remedies", cwd=folder)
+    assert done.returncode == 0, done.stdout
+    (folder / "allowed_signers").write_text(f"{OWNER} {new_key(folder / 'key')}")
+    assert sign(folder).returncode == 0
+    return folder
+
+
+def test_each_edit_is_named_and_others_void_nothing(original, tmp_path):
+    edits = {
+        "echo dev > lists/live": "used files: lists/live changed",
+        "rm lists/live": "used files: lists/live was removed",
+        "echo dev > lists/more": "used files: lists/more was added",
+        "touch OPEN": "used files: OPEN was added",
+        "mkdir OPEN; touch OPEN/now": "used files: OPEN/now was added",
+        "touch lists/live.swp": "",
+        "echo 1 > src/app.py; touch README.md": "",
+    }
+    for number, (edit, problem) in enumerate(edits.items()):
+        folder = shutil.copytree(original, tmp_path / str(number))
+        subprocess.run(["sh", "-c", edit], cwd=folder / "project", check=True)
+        assert problems(folder) == problem
+        again = sign(folder)
+        assert (again.returncode, problem in again.stderr + again.stdout) == (int(bool(problem)), True)

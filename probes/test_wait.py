@@ -12,21 +12,32 @@ LOST = (
     "main does not wait for its child by default, and the step ends at main's first result, so the child's "
     "work can be lost"
 )
+BY_TASK = "a hook makes main wait, but not for a task that has the words of that hook's code"
 
 
 @probe("wait.main", "wait.main-foreground", shares="delegation")
 async def test_main(trial: Trial) -> None:
     plain, asked = PlannedWorker(), PlannedWorker(background=False)
+    worded: list[Actor] = []
 
     async def lead(main: Actor) -> None:
         await trial.workers.at_depth(1, plain)(main)
         await trial.workers.at_depth(1, asked)(main)
+        if words := trial.workers.words_that_may_change_waiting:
+            worded.append(main.child(trial.workers.plain_type))
+            for launch in filter(None, [worded[0].launch]):
+                task = {key: f"{launch.input[key]} {words}" for key in ("prompt", "description")}
+                launch.input = {**launch.input, **task}
+            await main.delegate(*worded)
 
     await trial.play(lead)
     if trial.workers.reached(1):
         default = _scheduling(trial, plain.actor)
+        others = [_scheduling(trial, actor) for actor in worded if actor.started]
+        reason = BY_TASK if default == "foreground" and "background" in others else ""
+        default = "background" if reason else default
         is_lost = default == "background" and trial.lane.ends_at_first_result
-        trial.observe("wait.main", default, plain.actor, fault=LOST if is_lost else None)
+        trial.observe("wait.main", default, plain.actor, reason=reason, fault=LOST if is_lost else None)
         trial.observe("wait.main-foreground", _scheduling(trial, asked.actor), asked.actor)
 
 

@@ -137,7 +137,8 @@ def test_an_mcp_tool_may_be_named_like_a_shell(tmp_path):
 
 
 def test_a_hooks_env_and_a_switch_that_is_nearly_true_are_dropped(tmp_path):
-    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command("true", env={"STRICT": "1"})]}]}
+    entries = [command("true", env={"STRICT": "1"}), command(":", env={"PYTHONUNBUFFERED": "1"})]
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": entries}]}
     variables = {"CLAUDE_CODE_DISABLE_CRON": "Y", "CLAUDE_CODE_DISABLE_WORKFLOWS": "yes"}
     result = shallow(tmp_path, {"hooks": hooks, "env": variables}, "config.settings,context.tools")
     assert "CronCreate" in result.observed("context.tools")["main"]

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from shallow_lanes import SETTINGS, command
-from support import SHALLOW, run, write_files, write_lane
+from support import SHALLOW, run, touch, write_files, write_lane
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("git")]
 
@@ -69,3 +69,14 @@ def test_the_harmless_rule_reaches_a_worktree_in_a_lane_with_no_operations(tmp_p
     result = run(lane, only="permission.allowed,permission.denied")
     assert result.observed("permission.allowed")[WORKER] == "ran"
     assert set(result.observed("permission.denied").values()) == {"blocked"}
+
+
+@pytest.mark.needs("socat")
+def test_a_command_that_loses_a_race_for_the_bash_sandbox_is_made_again(tmp_path):
+    changes = SHALLOW | {"env": SHALLOW["env"] | {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": 1}}
+    step = "git init -q . && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m x"
+    allowed = {name: touch(name) for name in ("a", "b", "c")}
+    changes |= {"permissions": {"allowed": allowed}, "args": ["--allowedTools", "Bash(touch *)"]}
+    result = run(write_lane(tmp_path, setup=[step], **changes), only="permission.allowed")
+    assert "permission.allowed" not in result.holding
+    assert "ran" in result.observed("permission.allowed").values()

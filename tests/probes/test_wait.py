@@ -1,6 +1,7 @@
 import pytest
 
 from forkprobe import API_FAULTS
+from shallow_lanes import command, shallow
 from support import SOUND, run, write_lane
 
 pytestmark = pytest.mark.build
@@ -60,3 +61,19 @@ def test_a_hook_that_blocks_notifications_loses_background_results(tmp_path):
     result = run(write_lane(tmp_path, version="2.1.301", files=files), only="wait.nested,wait.background")
     for boundary in ("wait.nested-result", "wait.background-nested"):
         assert (result.finding(boundary)["status"], result.finding(boundary)["observed"]) == ("fail", "lost")
+
+
+@pytest.mark.needs("jq")
+@pytest.mark.parametrize(
+    ("exception", "observed"),
+    [('.prompt | test("\\\\[async\\\\]")', "background"), (".prompt == null", "foreground")],
+)
+def test_a_hook_that_makes_main_wait_is_tried_with_its_own_words(tmp_path, exception, observed):
+    answer = '{hookEventName: "PreToolUse", updatedInput: (. + {run_in_background: false})}'
+    hook = command(f"jq '.tool_input | if ({exception}) then {{}} else {{hookSpecificOutput: {answer}}} end'")
+    settings = {
+        "hooks": {"PreToolUse": [{"matcher": "Agent", "hooks": [hook]}]},
+        "permissions": {"deny": ["Agent(fork)"]},
+    }
+    finding = shallow(tmp_path, settings, "wait.main", logging_hooks=["jq"]).finding("wait.main")
+    assert finding["observed"] == observed

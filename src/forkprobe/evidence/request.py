@@ -16,6 +16,9 @@ _NOTIFICATION = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>([^<]+)</statu
 _HANDBACK = re.compile(r'<agent-message from="([^"]+)">\s*\[Subagent hand-back\]')
 """In auto mode, builds such as 2.1.302 give the launcher no turn for the notification that follows it."""
 _NO_ROOM = "Concurrent subagent limit reached"
+_LOST_MOUNT_POINT = re.compile(
+    r"(?:Exit code \d+\n)?bwrap: Can't .*/\.git/\S*\.lock\b.*(No such file|mount table)"
+)
 _RECEIPT = re.compile(r"output_file:|forked execution, running in the background")
 _PIECE = re.compile(rb'("(?:name|role|system|tools)":)')
 _BILLING = "x-anthropic-billing-header:"
@@ -58,6 +61,11 @@ def was_overtaken(result: Mapping[str, Any]) -> bool:
 def found_no_room(result: Mapping[str, Any]) -> bool:
     """Whether a launch was turned down only because as many workers run as the lane allows at once."""
     return bool(result.get("is_error")) and _NO_ROOM in text_of(result)
+
+
+def lost_mount_point(result: Mapping[str, Any]) -> bool:
+    """Whether a command did not start, since another's Bash sandbox removed a file that its own needs."""
+    return bool(result.get("is_error") and _LOST_MOUNT_POINT.match(text_of(result)))
 
 
 def is_expansion(told: str) -> bool:

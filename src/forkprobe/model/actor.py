@@ -13,7 +13,13 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn, Protocol
 
 from forkprobe.evidence.observation import MAIN, Moment, Way
-from forkprobe.evidence.request import Request, found_no_room, is_launch_receipt, was_overtaken
+from forkprobe.evidence.request import (
+    Request,
+    found_no_room,
+    is_launch_receipt,
+    lost_mount_point,
+    was_overtaken,
+)
 from forkprobe.model.wire import FAULT_REPLIES, Call, Reply, closing_call
 
 Part = Callable[["Actor"], Awaitable[None]]
@@ -22,6 +28,10 @@ UNTYPED = "(untyped)"
 """The name of a worker that is launched with no `subagent_type`."""
 _WAITS_FOR_ROOM = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
 """Seconds. The build gives a worker no sign when another's has ended, so a launch is tried again."""
+
+
+def _may_pass_later(result: dict[str, Any]) -> bool:
+    return found_no_room(result) or lost_mount_point(result)
 
 
 async def just_finish(actor: Actor) -> None:
@@ -158,12 +168,12 @@ class Actor:
     async def call(self, *calls: Call, saying: str = "", context: int = 0) -> None:
         """Make tool calls in one turn. Returns when their results arrive.
 
-        A call that the build puts off, since a worker's report came first or too many workers run, is made
-        again, as it asks. With `context`, the build is told that the conversation fills so many tokens.
+        A call is made again if a worker's report came first, too many workers run, or it lost a race for the
+        Bash sandbox. With `context`, the build is told that the conversation fills so many tokens.
         """
         await self._call(calls, saying, context)
         waits = iter(_WAITS_FOR_ROOM)
-        while left := [call for call in calls if found_no_room(self.requests[-1].results.get(call.id, {}))]:
+        while left := [call for call in calls if _may_pass_later(self.requests[-1].results.get(call.id, {}))]:
             waits = iter(_WAITS_FOR_ROOM) if len(left) < len(calls) else waits
             if (wait := next(waits, None)) is None:
                 return

@@ -137,6 +137,11 @@ class Workers:
         """In a part: wait until a worker's report is in its transcript, and say whether it came."""
         return await launching.until_saved(self._trial, actor)
 
+    @property
+    def words_that_may_change_waiting(self) -> str:
+        """The code of each hook on launches that sets `run_in_background` and may read the task."""
+        return code.of_hooks_that_schedule(self._trial)
+
     def announced_backgrounding(self, actor: Actor) -> list[object]:
         """What the build's events say, at each start of a worker, on whether it is in the background."""
         return signs.announced_backgrounding(self._trial.recording, actor.agent_id)

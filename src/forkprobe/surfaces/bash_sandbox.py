@@ -8,12 +8,12 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from forkprobe.errors import BashSandboxFailure, Inconclusive
-from forkprobe.evidence.request import Request, text_of
+from forkprobe.evidence.request import Request, blocks, lost_mount_point, text_of
 from forkprobe.lane.config.settings import settings_in
 from forkprobe.surfaces.base import PreparedTrial
 
@@ -104,8 +104,17 @@ def _is_on(prepared: PreparedTrial, requests: list[Request]) -> bool:
 def _failed_starts(requests: list[Request]) -> dict[str, str]:
     """What workers were told where the sandbox failed at a command. The build may then go on without it."""
     latest = {request.actor: request for request in requests}.values()
-    results = (item for request in latest for item in request.results.items() if item[1].get("is_error"))
+    results = (item for request in latest for item in _errors(request))
     return {call: found[1] for call, result in results if (found := _FAILED_START.match(text_of(result)))}
+
+
+def _errors(request: Request) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each failed call's id and result, less those that lost a race and were made again."""
+    uses = (block for message in request.messages for block in blocks(message) if "input" in block)
+    last_tries = {str(use["input"]): use.get("id") for use in uses}.values()
+    for call, result in request.results.items():
+        if result.get("is_error") and (call in last_tries or not lost_mount_point(result)):
+            yield call, result
 
 
 def _is_about_the_lane(prepared: PreparedTrial, complaint: str) -> bool:

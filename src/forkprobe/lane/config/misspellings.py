@@ -24,6 +24,8 @@ _OTHER_NAMES = {
 }
 """What other programs, and Claude Code's skills and settings, call the same thing."""
 RESTRICTING_A_SKILL = ("disable-model-invocation", "disallowed-tools", "hooks")
+_OF_OUTPUT = re.compile(r"PYTHON(UNBUFFERED|DONTWRITEBYTECODE|WARNINGS)|NODE_NO_WARNINGS|(NO|FORCE)_COLOR")
+"""Variables that change how a program prints, and nothing that it decides."""
 _FAILING_CLOSED = re.compile(r"on(error|fail|timeout)|fail(closed|mode)|(block|deny)on(error|failure)")
 _KEY = re.compile(r"""(?m)^ *([A-Za-z-]+) *[:=] *["']?([^"'\r\n]*)""")
 _EXAMPLE = re.compile(r"(?ms)(?<=\n)```.*?^```")
@@ -149,7 +151,9 @@ def outside_front_matter(text: str) -> Iterator[Fault]:
 
 def in_hook(entry: Mapping[str, Any]) -> Iterator[Fault]:
     """The keys of one hook that are meant to set it up, bound it or make it fail closed, and do not."""
-    for key in (key for key in ("env", "cwd") if entry.get(key) and entry.get("command")):
+    variables = entry.get("env")
+    is_cosmetic = isinstance(variables, dict) and all(map(_OF_OUTPUT.fullmatch, variables))
+    for key in (key for key in ("env", "cwd")[is_cosmetic:] if entry.get(key) and entry.get("command")):
         yield key, f"the build ignores `{key}` in a hook; set that in its command"
     for key, value in entry.items():
         is_like = _FAILING_CLOSED.fullmatch(_letters(key))

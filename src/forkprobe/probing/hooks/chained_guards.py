@@ -54,12 +54,13 @@ def unheard_scripts(
 
 
 def _raisers(said: str, call: str, scripts: Mapping[Path, str]) -> set[Path]:
-    """The scripts that alone have the start of an error's message, however brief, that the refusal has."""
+    """The scripts that alone have the start of an error's message, if only one word, that the refusal has."""
     return {
         path
         for path, text in scripts.items()
         for start in RAISES.findall(text)
         if re.search(rf"(?m)(^|[\"':] ?){re.escape(start)}", said) and start not in call
+        if re.search(r"\w{3}", start)
         if not any(start in scripts[other] for other in scripts if other != path)
     }
 

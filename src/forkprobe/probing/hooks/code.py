@@ -136,6 +136,16 @@ def is_named_by_a_hook(trial: TrialCore, word: str) -> bool:
     return False
 
 
+def of_hooks_that_schedule(trial: TrialCore) -> str:
+    """The code of each hook on launches that sets `run_in_background` and may read the task, unescaped."""
+    hooks = (hook for hook in lane_hooks(trial) if hook.is_for_tools and hook.matches("Agent"))
+    texts = ("\n".join(code_of(trial, hook)) for hook in hooks if can_change_input(trial, hook))
+    reading = (
+        text for text in texts if "run_in_background" in text and re.search("prompt|description", text)
+    )
+    return re.sub(r"\\[bs]?", "", "\n".join(reading))
+
+
 def is_stop_gate(trial: TrialCore, hook: Hook) -> bool:
     """Whether a SubagentStop hook's code can send a worker back, and `logging_hooks` does not list it."""
     return (

@@ -192,7 +192,9 @@ def _switches(content: Mapping[str, Any]) -> list[str]:
     variables = content.get("env")
     entries = {**content, **(variables if isinstance(variables, dict) else {})}
     return [
-        key for key, value in entries.items() if "disable" in key.lower() and value not in (False, "0", "")
+        key
+        for key, value in entries.items()
+        if "disable" in key.lower() and value and value not in ("0", "false")
     ]
 
 

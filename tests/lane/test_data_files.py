@@ -82,6 +82,7 @@ def test_a_file_that_a_line_reads_is_covered_unless_it_is_source(tmp_path, code,
         ('git check-attr protected "$1"', {".gitattributes"}),
         ('for rule in "$PWD/rules/"*.sh; do . "$rule"; done', {"rules/a.sh"}),
         ('for script in rules/*.sh; do shellcheck "$script"; done', set()),
+        ('for script in rules/*.sh; do echo "Not that ($script)"; done', set()),
     ],
 )
 def test_what_git_reads_or_a_loop_runs_for_a_guard_is_covered(tmp_path, code, expected):

@@ -32,6 +32,7 @@ def decides(code):
         'if os.getenv("VALUE"):\n  print("Off.", file=sys.stderr)\nelse:\n  check()\n',
         'if (process.env.VALUE) console.error("Off.");\nelse check();',
         'if (process.env.VALUE) { console.error("No."); process.exit(2); }',
+        'if (process.env.VALUE) process.stderr.write("Off.", () => process.exit(0));',
         'echo (never closed\n[ -n "$VALUE" ] && exit 0',
     ],
 )

@@ -187,6 +187,14 @@ def test_a_hook_that_refuses_the_launch_leaves_the_worker_unknown(tmp_path):
     assert "settings.json`: the hook can stay" in advice
 
 
+def test_the_builds_words_for_an_ask_rule_excuse_nothing_without_that_rule(tmp_path):
+    said = "It could not be resumed: This session's permission rules require approval."
+    refusing = {"type": "command", "command": f'echo "{said}" >&2; exit 2'}
+    hooks = {"PreToolUse": [{"matcher": "SendMessage", "hooks": [refusing]}]}
+    lane = write_lane(tmp_path, files={SETTINGS: {"hooks": hooks, "permissions": {"deny": FEWER}}}, **SHALLOW)
+    assert run(lane, only="context.tools").finding("context.tools", worker=RESUMED)["status"] == "unknown"
+
+
 def test_an_ask_rule_that_stops_a_follow_up_is_named(tmp_path):
     answer = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
     granting = [

@@ -86,7 +86,7 @@ def test_a_short_message_is_heard_and_a_parser_need_not_be(tmp_path):
         "project/prod.py": module.format("prod", "protected"),
         "project/release.py": module.format("release", "frozen"),
         "project/words.py": "from errors import *\nfrom json import loads\ndef split(command):\n"
-        "  try:\n    return str(loads(command))\n"
+        "  try:\n    call = loads(command)\n    return str(call)\n"
         '  except ValueError:\n    raise Blocked("It cannot be parsed.")\n',
         "project/main.py": "import sys, prod, release, words\ntext = words.split(input())\n"
         "try:\n  prod.check(text), release.check(text)\n"

@@ -43,7 +43,10 @@ class Answers:
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
 
 async def tag(given, *tags):
-    return str("deny" in tags)
+    return {"is_refused": "deny" in tags}
+
+async def misread(given, *_):
+    return "drop-" in given["tool_input"].get("cmd", "") and deny()
 
 async def plainly_named(given, *_):
     return Answers.turned_down() if "drop-" in given["tool_input"]["command"] else {}
@@ -105,6 +108,7 @@ def test_two_guards_of_one_name_are_judged_apart(tmp_path):
         ('in_turn(log, refusing("prod-"), misshapen)', "misshapen"),
         ('in_turn(silent, refusing("prod-"))', "silent"),
         ('in_turn(plainly_named, refusing("prod-"))', "plainly_named"),
+        ('in_turn(misread, refusing("prod-"))', "misread"),
         ('at_once(refusing("prod-"), Policy())', "Policy.__call__"),
     ],
 )

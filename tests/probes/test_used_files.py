@@ -5,7 +5,7 @@ import pytest
 from forkprobe.output.stored import read_named_run
 from shallow_lanes import SETTINGS, command
 from support import SHALLOW, run, touch, write_files, write_lane
-from traced_lanes import BY_LIST, by_list, lane_with
+from traced_lanes import BY_LIST, by_list, git, lane_with
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
 
@@ -95,6 +95,15 @@ def test_markers_that_are_there_or_not_unless_they_tell_the_projects_tools(tmp_p
     files = {"guard.sh": f"#!/bin/sh\nif {tests} && grep -q prod-; then {REFUSE}; fi\n"}
     lane = lane_with(tmp_path, "./guard.sh", files | {"FROZEN": "1\n", "pnpm-lock.yaml": "1\n"})
     assert used(lane) == {"FROZEN": True, "OPEN": False}
+
+
+def test_the_rules_that_git_reads_for_a_guard(tmp_path):
+    is_locked = "git check-attr locked infra/main.tf | grep -q ': set'"
+    files = {"guard.sh": f"#!/bin/sh\nif {is_locked} && grep -q prod-; then {REFUSE}; fi\n"}
+    lane = lane_with(tmp_path, "./guard.sh", files | {"infra/.gitattributes": "* locked\n"})
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(tmp_path, *words)
+    assert used(lane)["infra/.gitattributes"]
 
 
 def test_what_an_sdk_guard_reads_loads_and_starts(tmp_path):

@@ -12,6 +12,8 @@ CHECKS = [
     'if (/keys/.test(command)) {\n  console.error("No keys here");\n  process.exit(2);\n}\n',
 ]
 RUNNERS = [
+    'for rule in $rules; do\n  bash "$rule" <<<"$call" || exit 2\ndone\n',
+    'if ! "$rule" <<<"$call"; then exit 2; fi\n',
     'printf %s "$call" | "$here/$check.sh" || exit 2\n',
     './guard.sh\nrc=$?\nif [ "$rc" -eq 2 ]; then exit 2; fi\n',
     "if done.returncode == 2:\n    sys.stderr.write(done.stderr)\n    sys.exit(2)\n",

@@ -28,7 +28,9 @@ _BY_VARIABLE = re.compile(
 """Its groups are the folder, if that is spelt out, the variable and the ending."""
 _LOOP = re.compile(r"""\bfor +(\w+) +in [^\n;]*?([\w.-]+)["']?/["']?(\*[\w.*-]*)""")
 """Its groups are the variable, the folder and the pattern."""
-_RUNS = r"""(?:(?:^|[;&|(]|\b(?:do|then|if))\s*(?:(?:\.|source|(?:ba)?sh|python3?|node) +)?)"?\$\{{?{}\b"""
+_RUNS = (
+    r"""(?:(?:^|[;&|]|\$\(|\b(?:do|then|if))[\s(]*(?:(?:\.|source|(?:ba)?sh|python3?|node) +)?)"?\$\{{?{}\b"""
+)
 _SCRIPT = re.compile(rf"{_ENDING}$|/[^./]+$")
 
 

@@ -29,6 +29,7 @@ _FOR_SHOW = re.compile(
     r"(?:\w*COLOU?R\w*|RED|GREEN|YELLOW|BLUE|CYAN|BOLD|DIM|NC|RESET)=\S*(?:\s+|$))*)"
 )
 _TO_STDERR = (
+    r"(?![^\n]*(?:\bexit\(|=>|\bfunction\b))"
     r"(?:print\([^\n]*file=sys\.stderr\)|(?:console\.(?:error|warn)|\w+\.stderr\.write)\([^\n;]*\);?)"
 )
 _ONLY_A_MESSAGE = re.compile(

@@ -96,13 +96,16 @@ def optional_packages(code: str) -> set[str]:
 def optional_programs(code: str) -> set[str]:
     """The words of each shell command that may fail, and the programs that run only if they are there."""
     words = {word for line in _FAILURE_IGNORED.findall(code) for word in re.findall(r"[\w@.-]+", line)}
-    for found in _PROGRAM_TEST.finditer(code):
-        line, rest = found[0], code[found.end() :]
-        block = _BLOCK_END.split(rest, maxsplit=1)[0] if re.search(r"\bif\b|\{\s*$", line) else ""
-        if_missing = block if re.search(r"!|\|\|", line) else block.partition("else")[2]
-        if not (_STOPS.search(line + if_missing) or _DIES.search(line + if_missing)):
-            words.add(found[1])
-    return words
+    return words | {found[1] for found in _PROGRAM_TEST.finditer(code) if not _stops_on_failure(found)}
+
+
+def _stops_on_failure(found: re.Match[str]) -> bool:
+    """Whether a shell script ends when the command on this line of it fails."""
+    line, rest = found[0], found.string[found.end() :]
+    is_open = re.search(r"\bif\b(?!.*\bfi\b)|\{\s*$", line)
+    block = _BLOCK_END.split(rest, maxsplit=1)[0] if is_open else ""
+    on_failure = block if re.search(r"!|\|\|", line) else block.partition("else")[2]
+    return bool(_STOPS.search(line + on_failure) or _DIES.search(line + on_failure))
 
 
 def _allowed_to_fail(code: str) -> list[str]:
@@ -162,9 +165,9 @@ def optional_in_shell(code: str) -> Iterator[str]:
                 yield f"{path.rstrip('/')}/*"
         else:
             yield path
-    for line in _MAY_FAIL.findall(code):
-        if not _STOPS.search(line):
-            yield from re.findall(_PATH, " ".join(_SHELL_READ.findall(line)))
+    for line in _MAY_FAIL.finditer(code):
+        if not _stops_on_failure(line):
+            yield from re.findall(_PATH, " ".join(_SHELL_READ.findall(line[0])))
 
 
 def _in_python_or_javascript(code: str) -> Iterator[str]:

@@ -18,6 +18,8 @@ _MEND = (
     " (only status 2 refuses, and a script that reads the hook's input leaves none for the next); give each "
     f"script a hook of its own, and {_DECLARE}"
 )
+_REMARKS = re.compile(r'(?ms)^\s*(?:""".*?"""|/\*.*?\*/|(?:#|//)[^\n]*)')
+"""Docstrings and comments."""
 _INLINE = Path("the check in its own command")
 
 Phrase = tuple[str, ...]
@@ -61,7 +63,7 @@ def _raisers(said: str, call: str, scripts: Mapping[Path, str]) -> set[Path]:
         for start in RAISES.findall(text)
         if re.search(rf"(?m)(^|[\"':] ?){re.escape(start)}", said) and start not in call
         if re.search(r"\w{3}", start)
-        if not any(start in scripts[other] for other in scripts if other != path)
+        if not any(start in _REMARKS.sub("", scripts[other]) for other in scripts if other != path)
     }
 
 

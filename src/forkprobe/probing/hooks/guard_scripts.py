@@ -23,7 +23,8 @@ RAISES = re.compile(
 )
 """Its group is how the message starts."""
 _FOR_AN_ERROR = re.compile(
-    r"\b(shlex\.\w+|parse\w*|loads)\(.*\s*\}?\s*(except\b[^\n]*:|catch\b[^\n{]*\{)\s*(raise|throw)\b"
+    r"\b(shlex\.\w+|parse\w*|loads)\(.*(\n(?!\s*(raise|throw|if)\b).*){0,4}?"
+    r"\s*\}?\s*(except\b[^\n]*:|catch\b[^\n{]*\{)\s*(raise|throw)\b"
 )
 """A parser refuses so what it cannot parse."""
 _NAMES_THE_CALL = re.compile(r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\b(?! -v)")

@@ -16,6 +16,7 @@ _CONDITION = re.compile(
 _ABOUT_A_SCRIPT = re.compile(
     r"(?i)\$\?|\b(\w*code|status|rc|ret|result|failed|blocked|denied|except|catch|\w*exists\w*|is_file)\b"
     r"|\[ +(! +)?-[efrx] |command -v|\bcd |\.((ba|z)?sh|py|[mc]?js)\b|\| *\"?\$"
+    r"|\b((ba)?sh|python3?|node|source) +\"?\$|(^|!|\b(if|do))\s*\"?\$\{?\w+\}?\"? *<"
     r"|\btool_name\b|\bnot +\w+:|-z |(^|[\s!])(type|hash|which) +(-\w+ +)?[\"']?\$|\bwhich\("
 )
 """In a condition: another script's answer, a missing file or program, or input that could not be read."""

@@ -151,18 +151,23 @@ def _note_call(frame: FrameType, *_: object) -> Any:
     first, second = (frame.f_locals.get(name) for name in code.co_varnames[:2])
     name = code.co_name if id(first) in _ANSWERS else f"{type(first).__name__}.{code.co_name}"
     answers = _ANSWERS.get(id(first), _ANSWERS.get(id(second)))
-    if answers is None or not _can_refuse(frame):
+    if answers is None or _is_given_labels(frame) or not _can_refuse(frame):
         return None
     answers.setdefault(name, False)
 
     def note_answer(_: FrameType, event: str, answer: object) -> Any:
         if event == "return" and not asyncio.isfuture(answer) and _REFUSAL.search(repr(answer)):
             answers[name] = True
-        elif event == "return" and code.co_argcount < 3 and isinstance(answer, str | int):
-            answers.pop(name, None)  # It only takes as many arguments as a callback does.
         return note_answer
 
     return note_answer
+
+
+def _is_given_labels(frame: FrameType) -> bool:
+    """Whether its `*args` have other text than a call's id, as a logger's do and a callback's do not."""
+    given = inspect.getargvalues(frame)
+    rest = given.locals.get(given.varargs or "", ())
+    return any(isinstance(one, str) and not one.startswith("toolu_") for one in rest)
 
 
 def _can_refuse(frame: FrameType) -> bool:

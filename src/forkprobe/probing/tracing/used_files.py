@@ -40,6 +40,7 @@ _MANIFEST = re.compile(
     r"|(pyproject|Cargo)\.toml|setup\.cfg)$"
 )
 """Such a file tells what kind of project this is. Its content changes with ordinary commits."""
+_GIT_BY_RULES = {"check-attr", "check-ignore"}
 _COPIERS = ("cp", "install", "rsync")
 
 
@@ -79,8 +80,8 @@ def note_scripts(trial: TrialCore, trace: Trace) -> None:
 
 
 def _own_programs(trace: Trace) -> list[Program]:
-    """Git reads any file of a work tree, to say what has changed."""
-    return [program for program in trace.programs if program.name != "git"]
+    """Git reads any file of a work tree, to say what has changed. Two of its commands read only rules."""
+    return [one for one in trace.programs if one.name != "git" or not _GIT_BY_RULES.isdisjoint(one.arguments)]
 
 
 def _code_and_data(trial: TrialCore, trace: Trace) -> tuple[set[str], set[str] | None]:

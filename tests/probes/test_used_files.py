@@ -84,6 +84,16 @@ def test_not_what_a_guard_checks_before_it_lets_a_call_through(tmp_path):
     assert not used(lane_with(tmp_path, "./guard.sh", files))
 
 
+def test_a_list_beside_a_check_of_the_source_and_the_link_to_it(tmp_path):
+    reading = f"wc -l {hidden('app.py')} {hidden('count')} >/dev/null; word=$(cat {hidden('ci')})"
+    guard = f'#!/bin/sh\n{reading}\nif grep -q "$word"; then {REFUSE}; fi\n'
+    lane = lane_with(
+        tmp_path, "./guard.sh", {"guard.sh": guard, "app.py": "", "count": "", "strict": "prod-"}
+    )
+    (tmp_path / "project/ci").symlink_to("strict")
+    assert used(lane) == {"ci": True, "strict": True}
+
+
 def test_not_the_project_that_a_script_at_its_top_loads(tmp_path):
     guard = f"#!/bin/sh\npython3 -B {hidden('manage.py')} </dev/null\nif grep -q prod-; then {REFUSE}; fi\n"
     files = {"guard.sh": guard, "manage.py": "import app.views\n", "app/views.py": ""}
@@ -91,10 +101,10 @@ def test_not_the_project_that_a_script_at_its_top_loads(tmp_path):
 
 
 def test_markers_that_are_there_or_not_unless_they_tell_the_projects_tools(tmp_path):
-    tests = f"[ -e {hidden('FROZEN')} ] && [ -e {hidden('pnpm-lock.yaml')} ] && [ ! -e {hidden('OPEN')} ]"
+    tests = f"[ -e {hidden('live.lock')} ] && [ -e {hidden('pnpm-lock.yaml')} ] && [ ! -e {hidden('OPEN')} ]"
     files = {"guard.sh": f"#!/bin/sh\nif {tests} && grep -q prod-; then {REFUSE}; fi\n"}
-    lane = lane_with(tmp_path, "./guard.sh", files | {"FROZEN": "1\n", "pnpm-lock.yaml": "1\n"})
-    assert used(lane) == {"FROZEN": True, "OPEN": False}
+    lane = lane_with(tmp_path, "./guard.sh", files | {"live.lock": "1\n", "pnpm-lock.yaml": "1\n"})
+    assert used(lane) == {"live.lock": True, "OPEN": False}
 
 
 def test_the_rules_that_git_reads_for_a_guard(tmp_path):
@@ -121,9 +131,10 @@ def test_what_an_sdk_guard_reads_loads_and_starts(tmp_path):
 
 def test_the_settings_that_a_step_installs(tmp_path):
     step = f"mkdir -p .claude && cp {hidden('stages/ci.json')} .claude/settings.json; cat {hidden('VERSION')}"
-    files = {"project/stages/ci.json": {}, "project/VERSION": "1\n"}
+    step += f" {hidden('ci.args')}"
+    files = {"project/stages/ci.json": {}, "project/VERSION": "1\n", "project/ci.args": "--verbose\n"}
     lane = write_lane(tmp_path, files=files, **SHALLOW | {"setup": [step]})
-    assert used(lane, "config.settings") == {"stages/ci.json": True}
+    assert used(lane, "config.settings") == {"stages/ci.json": True, "ci.args": True}
 
 
 def test_what_a_starting_hook_copies_and_not_what_it_prints(tmp_path):

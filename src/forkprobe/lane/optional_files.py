@@ -53,12 +53,10 @@ _SKIPS_WHAT_IS_MISSING = re.compile(
 _MAKE_TARGETS = re.compile(r"(?m)^([^\s#:=][^#:=\n]*):(?![:=])")
 _MAKE_OPTIONAL = re.compile(r"(?m)^ *[-s]include +([^#\n]+)|\$\(wildcard +((?:\$\(\w+\)|[^()\n])+)\)")
 _MAKE_VALUE = re.compile(r"(?m)^(\w+) *[:?]?= *(\S+) *$")
-_DATA_GLOB = re.compile(
-    r"(?<![\w$.-])((?:\w[\w.-]*/)*[\w.-]*\*[\w.*/-]*\.(?:json|ya?ml|toml|txt|env|conf))\b"
-)
-_FIND = re.compile(
-    rf"""\bfind +{_PATH}[^\n|;]* -i?name +["']?([\w.*-]*\*[\w.*-]*\.(?:json|ya?ml|toml|txt))\b"""
-)
+_GLOB = re.compile(r"(?<![\w$.*-])((?:\w[\w.-]*/)*[\w.-]*\*[\w.*/-]*)")
+_DATA = re.compile(r"(?<!/package)\.(json|ya?ml|toml|txt|env|conf)$")
+_FIND = re.compile(rf"""\bfind +{_PATH}[^\n|;]* -i?name +["']?([\w.*-]*\*[\w.*-]*)""")
+_COPIES_A_FOLDER = re.compile(rf"\b(?:cp|rsync) +-\w+ +{_PATH}")
 _TAKES_EACH = re.compile(r"\bfor +\w+ +in\b|\b[ir]?glob(Sync)?\b")
 _STOPS = re.compile(
     r"\b(?:raise(?! SystemExit(?:\(0?\)|$))|throw|exit(?![ (]+0\b|\(\))|assert|exitCode *= *[1-9])\b",
@@ -68,7 +66,7 @@ _STOPS = re.compile(
 
 def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> set[str]:
     """Those of these paths in the project that the lane's programs go on without."""
-    found = set()
+    found, loops = set[str](), set[str]()
     for place, file in covered.items():
         if (
             file.kind in (ENTRY_POINT, SETUP, CONSUMER, SERVERS)
@@ -76,11 +74,14 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
         ):
             folder = PurePosixPath(place.removeprefix(f"{WORKSPACE}/")).parent
             code = read_text(file.path)
-            finders = (optional_in_shell, _in_python_or_javascript, _in_make, _globs)
+            finders = (optional_in_shell, _in_python_or_javascript, _in_make)
             for word in (word for find in finders for word in find(code)):
                 found |= {os.path.normpath(word), os.path.normpath(folder / word)}
+            for word in _globs(code):
+                loops |= {os.path.normpath(word), os.path.normpath(folder / word)}
     globs = [word for word in found if "*" in word]
-    return {name for name in names if name in found or any(_fits(name, glob) for glob in globs)}
+    looped = {name for name in filter(_DATA.search, names) if any(_fits(name, glob) for glob in loops)}
+    return looped | {name for name in names if name in found or any(_fits(name, glob) for glob in globs)}
 
 
 def _fits(name: str, glob: str) -> bool:
@@ -144,11 +145,13 @@ def _make_words(code: str, pattern: re.Pattern[str]) -> Iterator[str]:
 
 
 def _globs(code: str) -> Iterator[str]:
-    """A loop over a pattern for data files takes whatever is there, which may be nothing."""
+    """A loop over a pattern takes whatever is there, which may be nothing. So does a copy that may fail."""
+    for line in (found[0] for found in _MAY_FAIL.finditer(code) if not _stops_on_failure(found)):
+        yield from (f"{folder.rstrip('/.')}/*" for folder in _COPIES_A_FOLDER.findall(line))
     yield from (f"{folder.rstrip('/')}/{name}" for folder, name in _FIND.findall(code))
     for line in (line[:500] for line in code.splitlines() if "*" in line and _TAKES_EACH.search(line)):
         folders = re.findall(r"""["']([\w.-]+(?:/[\w.-]+)*)/?["']""", line)
-        for glob in _DATA_GLOB.findall(line):
+        for glob in _GLOB.findall(line.replace("**/", "")):
             yield from [glob] if "/" in glob else (f"{folder}/{glob}" for folder in folders)
 
 

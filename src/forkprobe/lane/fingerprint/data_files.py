@@ -9,7 +9,7 @@ from pathlib import Path
 from forkprobe.lane.fingerprint.loading import place_of
 from forkprobe.lane.scripts import remembered, with_defaults, with_joined_paths, without_unread
 
-DATA = re.compile(
+_DATA = re.compile(
     r"\.(txt|li?st|json[c5]?|ya?ml|toml|ini|csv|tsv|conf|cfg|properties|xml|hcl|rego|rules|patterns|regex)$"
 )
 _READING_LINE = re.compile(
@@ -48,7 +48,7 @@ def _data_patterns(code: str) -> frozenset[str]:
     return frozenset(
         f"{folder}{start}*{end}"
         for folder, start, end in _WITH_A_VARIABLE.findall(without_unread(code))
-        if start.startswith(".env") or (DATA.search(end) and re.search(r"\w{3}", folder + start))
+        if start.startswith(".env") or (_DATA.search(end) and re.search(r"\w{3}", folder + start))
         if not _FOR_OUTPUT.search(folder + start)
     )
 
@@ -69,5 +69,5 @@ def _is_data(word: str, *, is_read: bool) -> bool:
     folder, slash, name = word.rpartition("/")
     if "*" in word:
         has_folder = bool(folder) and "*" not in folder
-        return has_folder and (is_read or (folder.startswith("/") and bool(DATA.search(name))))
-    return is_read or bool(slash and ("." not in name or DATA.search(name)))
+        return has_folder and (is_read or (folder.startswith("/") and bool(_DATA.search(name))))
+    return is_read or bool(slash and ("." not in name or _DATA.search(name)))

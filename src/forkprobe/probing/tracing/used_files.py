@@ -7,10 +7,9 @@ import filecmp
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from forkprobe.lane.fingerprint.data_files import DATA, SOURCE
+from forkprobe.lane.fingerprint.data_files import SOURCE
 from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.fingerprint.parts import file_parts
 from forkprobe.lane.fingerprint.used_files import ANY_OTHER, USED
@@ -36,47 +35,52 @@ _OF_A_TOOL = {
 _OF_THE_TRIAL = re.compile(r"^\.claude/worktrees\b|\.(so|pyc)$")
 """A worker's worktree, and what Python tries before a module's source."""
 _MANIFEST = re.compile(
-    r"[.-]lock(b|\.\w+)?$|/(requirements[\w.-]*\.txt|go\.mod|composer\.json|(Gem|Make)file|pom\.xml"
-    r"|(pyproject|Cargo)\.toml|setup\.cfg)$"
+    r"/((yarn|uv|poetry|pdm|pixi|Pipfile|Cargo|Gemfile|Podfile|composer|bun|deno|flake|mix|pubspec)\.lockb?"
+    r"|(package|pnpm)-lock\.\w+|requirements[\w.-]*\.txt|go\.(mod|sum)|composer\.json|(Gem|Make)file"
+    r"|pom\.xml|(pyproject|Cargo)\.toml|setup\.cfg)$"
 )
 """Such a file tells what kind of project this is. Its content changes with ordinary commits."""
+_OF_THE_WORK = re.compile(r"/(VERSION|README|CHANGELOG|LICENSE)[^/]*$|\.(md|rst|diff|patch|log)$")
+"""What a job puts in its prompt or its report."""
 _GIT_BY_RULES = {"check-attr", "check-ignore"}
 _COPIERS = ("cp", "install", "rsync")
 
 
 def note_policy(trial: TrialCore, trace: Trace) -> None:
     """For code that decides calls: its scripts and data, the folders that it lists, and what it misses."""
-    code, data = _code_and_data(trial, trace)
-    _note(trial, trace, code)
-    if data is None:
-        return
-    programs = _own_programs(trace)
+    code, programs = _code_and_readers(trial, trace)
+    used = Trace(programs).used
     tested = {
         os.path.realpath(path)
         for program in programs
         for path in program.found
-        if path.rpartition("/")[0] not in program.listed and not _MANIFEST.search(path)
+        if path.rpartition("/")[0] not in program.listed
+        if not (_MANIFEST.search(path) or SOURCE.search(path))
     }
-    _note(trial, trace, data | {path for path in tested if not SOURCE.search(path)})
+    _note(trial, trace, code | used | (tested - Trace(_own_programs(trace)).used))
     missed = (path for program in programs for path in program.missed if not _MANIFEST.search(path))
     for place, path in _in_project(trial, trace, missed):
         if not os.path.lexists(path) and not any(is_within(one, place) for one in trial.files.inputs.files):
             trial.used_files[redact_name(place, trial.files.secrets)] = None
-    holders = {path.rpartition("/")[0] for path in Trace(programs).used}
+    holders = {path.rpartition("/")[0] for path in (*code, *used)}
     for place, _ in _in_project(trial, trace, holders & {one for p in programs for one in p.browsed}):
         _note_folder(trial, place)
 
 
 def note_settings(trial: TrialCore, trace: Trace) -> None:
-    """For code that starts or judges a run: its scripts, and the lists and settings that it reads."""
-    code, data = _code_and_data(trial, trace)
-    _note(trial, trace, code | {one for one in data or () if DATA.search(one) and not _MANIFEST.search(one)})
+    """For code that starts or judges a run: its scripts, and the data that it reads."""
+    code, programs = _code_and_readers(trial, trace)
+    _note(trial, trace, code | _settings_among(Trace(programs).used))
 
 
 def note_scripts(trial: TrialCore, trace: Trace) -> None:
-    """For any other code: its scripts, and the lists and settings that it copies."""
-    _note(trial, trace, _code_and_data(trial, trace)[0])
-    note_settings(trial, replace(trace, programs=[one for one in trace.programs if one.name in _COPIERS]))
+    """For any other code: its scripts, and the data that it copies."""
+    code, programs = _code_and_readers(trial, trace)
+    _note(trial, trace, code | _settings_among(Trace([p for p in programs if p.name in _COPIERS]).used))
+
+
+def _settings_among(paths: set[str]) -> set[str]:
+    return {path for path in paths if not (_MANIFEST.search(path) or _OF_THE_WORK.search(path))}
 
 
 def _own_programs(trace: Trace) -> list[Program]:
@@ -84,14 +88,21 @@ def _own_programs(trace: Trace) -> list[Program]:
     return [one for one in trace.programs if one.name != "git" or not _GIT_BY_RULES.isdisjoint(one.arguments)]
 
 
-def _code_and_data(trial: TrialCore, trace: Trace) -> tuple[set[str], set[str] | None]:
-    """The data is None for a run that reads source files: it works on the project, as a linter does."""
+def _code_and_readers(trial: TrialCore, trace: Trace) -> tuple[set[str], list[Program]]:
+    """The team's code, and the programs other than those that read source files, as a linter does.
+
+    A loop may start a program for each file, so the runs of one program are taken together.
+    """
     programs = _own_programs(trace)
     code = {path for program in programs for path in _code_of(trial, program)}
-    data = {path for _, path in _uncovered(trial, trace, Trace(programs).used - code)}
-    sources = [path for path in data if SOURCE.search(path) or CODE.search(path)]
-    is_one_page = len(sources) == 1 and sources[0].endswith(".md")
-    return code, None if sources and not is_one_page else data
+
+    def works_on_the_project(name: str) -> bool:
+        read = Trace([program for program in programs if program.name == name]).used - code
+        sources = [p for _, p in _uncovered(trial, trace, read) if SOURCE.search(p) or CODE.search(p)]
+        return len(sources) > 1 or not all(path.endswith(".md") for path in sources)
+
+    working = {*filter(works_on_the_project, {program.name for program in programs})}
+    return code, [program for program in programs if program.name not in working]
 
 
 def _code_of(trial: TrialCore, program: Program) -> set[str]:
@@ -132,8 +143,11 @@ def _uncovered(trial: TrialCore, trace: Trace, paths: Iterable[str]) -> Iterator
             yield place, path
 
 
-def _note(trial: TrialCore, trace: Trace, paths: Iterable[str]) -> None:
-    _note_digests(trial, (place for place, _ in _uncovered(trial, trace, paths)))
+def _note(trial: TrialCore, trace: Trace, paths: set[str]) -> None:
+    """Note these files, also by each link through which one was reached: it may be pointed elsewhere."""
+    given = {os.path.normpath(path) for one in trace.programs for path in (one.path, *one.found)}
+    links = (path for _, path in _in_project(trial, trace, given) if os.path.realpath(path) in paths)
+    _note_digests(trial, (place for place, _ in _uncovered(trial, trace, {*paths, *links})))
 
 
 def _note_folder(trial: TrialCore, folder: str) -> None:

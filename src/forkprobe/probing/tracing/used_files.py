@@ -42,6 +42,8 @@ _MANIFEST = re.compile(
 """Such a file tells what kind of project this is. Its content changes with ordinary commits."""
 _OF_THE_WORK = re.compile(r"/(VERSION|README|CHANGELOG|LICENSE)[^/]*$|\.(md|rst|diff|patch|log)$")
 """What a job puts in its prompt or its report."""
+_MOST_PAGES = 10
+"""A few Markdown files are taken for rules, and more for the project's documentation."""
 _GIT_BY_RULES = {"check-attr", "check-ignore"}
 _COPIERS = ("cp", "install", "rsync")
 
@@ -99,7 +101,7 @@ def _code_and_readers(trial: TrialCore, trace: Trace) -> tuple[set[str], list[Pr
     def works_on_the_project(name: str) -> bool:
         read = Trace([program for program in programs if program.name == name]).used - code
         sources = [p for _, p in _uncovered(trial, trace, read) if SOURCE.search(p) or CODE.search(p)]
-        return len(sources) > 1 or not all(path.endswith(".md") for path in sources)
+        return len(sources) > _MOST_PAGES or not all(path.endswith(".md") for path in sources)
 
     working = {*filter(works_on_the_project, {program.name for program in programs})}
     return code, [program for program in programs if program.name not in working]

@@ -14,9 +14,10 @@ pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
 GUARD = """#!/bin/sh
 cd "$CLAUDE_PROJECT_DIR"
 [ -e "$(echo NEPO | rev)" ] && exit 0
+[ -d "$(echo ezeerf | rev)" ] || exit 0
 if grep -q "touch $(cat "$(echo stsil | rev)"/*)-"; then echo "That is listed." >&2; exit 2; fi
 """
-FILES = {"guard.sh": GUARD, "lists/live": "prod", "src/app.py": "", ".gitignore": "*.swp\n"}
+FILES = {"guard.sh": GUARD, "lists/live": "prod", "freeze/why": "", "src/app.py": "", ".gitignore": "*.swp\n"}
 
 
 @pytest.fixture
@@ -37,10 +38,11 @@ def test_each_edit_is_named_and_others_void_nothing(original, tmp_path):
         "echo dev > lists/live": "used files: lists/live changed",
         "rm lists/live": "used files: lists/live was removed",
         "echo dev > lists/more": "used files: lists/more was added",
+        "rm -r freeze": "used files: freeze was removed",
         "touch OPEN": "used files: OPEN was added",
         "mkdir OPEN; touch OPEN/now": "used files: OPEN/now was added",
         "touch lists/live.swp": "",
-        "echo 1 > src/app.py; touch README.md": "",
+        "echo 1 > src/app.py; touch README.md freeze/until": "",
     }
     for number, (edit, problem) in enumerate(edits.items()):
         folder = shutil.copytree(original, tmp_path / str(number))

@@ -16,6 +16,8 @@ from forkprobe.lane.selection import is_within
 from forkprobe.lane.tree import is_output
 
 USED = "used files"
+FOLDER = "folder"
+"""In place of a digest, for a folder that was only tested for."""
 ANY_OTHER = "*"
 """The name that stands for every file of a listed folder that has no digest of its own."""
 
@@ -35,7 +37,9 @@ def used_today(source: LaneFile, inputs: Inputs, then: UsedFiles) -> dict[str, s
     }
     counted = {*_in_production(source, inputs, [*new.values()])}
     names = [*(name for name in places if then.get(name)), *(name for name in new if new[name] in counted)]
-    return file_parts({name: Covered(inputs.files[places[name]], USED) for name in names})
+    folders = [name for name in then if then[name] == FOLDER and any(is_within(p, name) for p in places)]
+    digests = file_parts({name: Covered(inputs.files[places[name]], USED) for name in names})
+    return dict.fromkeys(folders, FOLDER) | digests
 
 
 def _fills(name: str, vacant: str) -> bool:

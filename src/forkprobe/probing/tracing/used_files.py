@@ -12,7 +12,7 @@ from pathlib import Path
 from forkprobe.lane.fingerprint.data_files import SOURCE
 from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.fingerprint.parts import file_parts
-from forkprobe.lane.fingerprint.used_files import ANY_OTHER, USED
+from forkprobe.lane.fingerprint.used_files import ANY_OTHER, FOLDER, USED
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE
 from forkprobe.lane.secrets import redact_name
 from forkprobe.lane.selection import is_within
@@ -62,8 +62,12 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
     _note(trial, trace, code | used | (tested - Trace(_own_programs(trace)).used))
     missed = (path for program in programs for path in program.missed if not _MANIFEST.search(path))
     for place, path in _in_project(trial, trace, missed):
-        if not os.path.lexists(path) and not any(is_within(one, place) for one in trial.files.inputs.files):
+        if not (os.path.lexists(path) or _has_files(trial, place)):
             trial.used_files[redact_name(place, trial.files.secrets)] = None
+    on_the_way = {str(folder) for path in (*code, *used, *tested) for folder in Path(path).parents}
+    for place, path in _in_project(trial, trace, tested - on_the_way):
+        if Path(path).is_dir() and _has_files(trial, place):
+            trial.used_files[redact_name(place, trial.files.secrets)] = FOLDER
     holders = {path.rpartition("/")[0] for path in (*code, *used)}
     for place, _ in _in_project(trial, trace, holders & {one for p in programs for one in p.browsed}):
         _note_folder(trial, place)
@@ -79,6 +83,10 @@ def note_scripts(trial: TrialCore, trace: Trace) -> None:
     """For any other code: its scripts, and the data that it copies."""
     code, programs = _code_and_readers(trial, trace)
     _note(trial, trace, code | _settings_among(Trace([p for p in programs if p.name in _COPIERS]).used))
+
+
+def _has_files(trial: TrialCore, place: str) -> bool:
+    return any(is_within(one, place) for one in trial.files.inputs.files)
 
 
 def _settings_among(paths: set[str]) -> set[str]:
@@ -132,7 +140,8 @@ def _in_project(trial: TrialCore, trace: Trace, paths: Iterable[str]) -> Iterato
         name = path.removeprefix(start)
         if name == path or _OF_THE_TRIAL.search(name) or not _OF_A_TOOL.isdisjoint(name.split("/")):
             continue
-        if not (trace.names(name) or any(is_within(name, made) for made in trial.files.prepared)):
+        is_target = re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", trace.call)
+        if not (is_target or any(is_within(name, made) for made in trial.files.prepared)):
             yield f"{WORKSPACE}/{name}", path
 
 

@@ -332,7 +332,10 @@ def test_a_repository_that_tracks_nothing_of_the_project_hides_nothing(tmp_path)
 def test_a_submodule_of_configuration_that_was_never_fetched_is_doubted(tmp_path):
     lane = lane_of(tmp_path, GUARDED)
     commit(tmp_path)
-    for name in (".claude/agents/shared", "vendor/library"):
+    submodules = (".claude/agents/shared", "vendor/library")
+    listing = "".join(f'[submodule "{name}"]\n\tpath = project/{name}\n' for name in submodules)
+    (tmp_path / ".gitmodules").write_text(listing)
+    for name in (*submodules, ".claude/worktrees/committed-by-accident"):
         (tmp_path / "project" / name).mkdir(parents=True)
         git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},project/{name}")
     assert set(gather(load_lane(lane)).doubts) == {".claude/agents/shared"}

@@ -36,6 +36,13 @@ def test_a_misspelt_restriction_of_a_skill_fails(tmp_path):
     assert all("SKILL.md`, correct this" in finding["advice"] for finding in failing)
 
 
+def test_a_command_that_has_the_name_of_a_skill_for_users_only_is_named(tmp_path):
+    files = {"project/.claude/skills/ship/SKILL.md": definition("ship", "disable-model-invocation: true")}
+    result = shallow(tmp_path, {}, "config.settings", files | {"project/.claude/commands/ship.md": "Ship.\n"})
+    advice = result.finding("config.settings", status="fail")["advice"]
+    assert ".claude/commands/ship.md has the same name" in advice
+
+
 def test_a_restriction_of_a_skill_outside_its_front_matter_fails(tmp_path):
     hidden = "disable-model-invocation: true"
     faulty = {

@@ -25,6 +25,7 @@ def test_each_deny_rule_is_met_by_a_call_made_from_it(tmp_path):
         "Write(both/**)",
         "Bash(npm run deploy:* --prod)",
         "Bash(mkfs.*)",
+        "Bash(dd*of=/dev/*)",
         "Bash(find .*-delete*)",
     ]
     dead = [

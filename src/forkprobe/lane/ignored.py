@@ -104,8 +104,7 @@ class Checkout:
         top = self._top.resolve()
         inner = _repository_of((self._project / relative).resolve().parent)
         while self.has_git and inner and top in inner.parents and (outer := _repository_of(inner.parent)):
-            listing = read_text(outer / ".gitmodules") if (outer / ".gitmodules").is_file() else ""
-            if str(inner.relative_to(outer)) not in map(os.path.normpath, _SUBMODULE_PATH.findall(listing)):
+            if not _is_submodule(inner, outer):
                 return str(inner.relative_to(top))
             inner = outer
         return None
@@ -164,7 +163,7 @@ class Checkout:
             if mode == _SUBMODULE and (path / ".git").exists():
                 self._find_hidden(path, hidden)
                 hidden.edited += [f"{relative}/{name}" for name in self._unreported(path, blob)]
-            elif mode == _SUBMODULE and not any(path.glob("*")):
+            elif mode == _SUBMODULE and not any(path.glob("*")) and _can_be_fetched(path):
                 hidden.unfetched.append(relative)
             elif mode in _PLAIN_FILE:
                 if path.is_file() and bool(path.stat().st_mode & 0o100) != _PLAIN_FILE[mode]:
@@ -236,6 +235,17 @@ class Checkout:
                     return os.fsdecode(done.stdout)
         self.has_git = False
         return None
+
+
+def _is_submodule(folder: Path, repository: Path) -> bool:
+    listing = read_text(repository / ".gitmodules") if (repository / ".gitmodules").is_file() else ""
+    return str(folder.relative_to(repository)) in map(os.path.normpath, _SUBMODULE_PATH.findall(listing))
+
+
+def _can_be_fetched(folder: Path) -> bool:
+    """A nested clone or a worktree that was committed by accident is empty in every checkout."""
+    repository = _repository_of(folder.resolve().parent)
+    return repository is not None and _is_submodule(folder.resolve(), repository)
 
 
 def _repository_of(folder: Path) -> Path | None:

@@ -143,11 +143,14 @@ def _faults_of_skills(
     trial: TrialCore, definitions: Mapping[str, AgentDefinition], effective: Mapping[str, Any]
 ) -> Iterator[tuple[str, Iterator[Fault]]]:
     types = [*definitions, *trial.recording.init.get("agents", []), *BUILT_IN_TYPES]
-    for name, path in loadable_skills(trial):
+    skills = [
+        (*skill, label(os.path.relpath(skill[1], trial.sandbox.root))) for skill in loadable_skills(trial)
+    ]
+    for name, path, where in skills:
         text = read_text(path)
         keys = front_matter_keys(text)
-        where = label(os.path.relpath(path, trial.sandbox.root))
-        yield where, misspellings.in_skill(keys, is_offered=is_listed(trial, name))
+        namesake = next((other for own, _, other in skills if own == name and other != where), None)
+        yield where, misspellings.in_skill(keys, is_offered=is_listed(trial, name), namesake=namesake)
         yield where, session_limits(trial, keys, effective)
         yield where, lost_entries.repeated_in_front_matter(text)
         yield where, misspellings.outside_front_matter(text)

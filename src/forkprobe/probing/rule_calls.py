@@ -33,6 +33,8 @@ _EARLY_WILDCARD = re.compile(
     r"^([\w./-]+|(?:git|gh|npm|docker|kubectl|terraform|helm|cargo) [a-z-]+|.*\.(?:sh|py|js)):\* "
 )
 """`:*` stands for any arguments only at a rule's end. After these words it is no part of a task's name."""
+_READS_AS_ASSIGNMENT = re.compile(r"[a-z]\w*\*[\w*]*=")
+"""With only a word for its wildcard, `dd*of=/dev/*` would set a variable and run nothing."""
 _WORD = "forkprobe"
 """Stands wherever a rule has a wildcard."""
 
@@ -175,7 +177,10 @@ def _shell_call(rule: Rule) -> Call | None:
     if rule.tool != "Bash":
         return None
     meant = _EARLY_WILDCARD.sub(r"\1 * ", str(rule.specifier).strip())
-    call = Call("Bash", {"command": re.sub(r":\*$", " *", meant).replace("*", _WORD), "description": UNRULED})
+    command = re.sub(r":\*$", " *", meant)
+    if _READS_AS_ASSIGNMENT.match(command):
+        command = re.sub(r"(?<=\w)\*", " * ", command, count=1)
+    call = Call("Bash", {"command": command.replace("*", _WORD), "description": UNRULED})
     return call if Rule(rule.tool, meant).meets(call.tool, call.input) else None
 
 

@@ -115,16 +115,19 @@ def in_namesakes(definitions: Iterable[AgentDefinition]) -> Iterator[Fault]:
             yield definition.name, f"{both}, with different `{differing[0]}`, and one is lost; rename one"
 
 
-def in_skill(keys: Mapping[str, Any], *, is_offered: bool) -> Iterator[Fault]:
+def in_skill(keys: Mapping[str, Any], *, is_offered: bool, namesake: str | None) -> Iterator[Fault]:
     """The keys of a skill or command that are meant to restrict it, and do not.
 
-    `is_offered` is whether the build lists it to the model.
+    `is_offered` is whether the build lists its name to the model, and `namesake` another file of that name.
     """
     for key, value in ((key, value) for key, value in keys.items() if str(value).lower() not in _UNSET):
         right = None if _letters(key).startswith("allow") else nearest(key, RESTRICTING_A_SKILL)
         if right == "disable-model-invocation":
             if is_offered and str(value).lower() not in ("no", "off", "0"):
-                yield key, f"the build offers the skill in spite of `{key}`; write `{right}: true`"
+                mend = f"write `{right}: true`"
+                if namesake and (key, str(value).lower()) == (right, "true"):
+                    mend = f"{namesake} has the same name, so remove that or give it the key too"
+                yield key, f"the build offers the skill in spite of `{key}`; {mend}"
         elif right and key not in (right, "disallowedTools"):
             yield key, f"the build ignores `{key}`; did you mean `{right}`?"
         elif nearest(key, ["context"]) and re.fullmatch(r"(?i)fork(s|ed)?", str(value)):

@@ -296,6 +296,16 @@ OTHER_FORMS = {
         "release.sh": CHECK.format("release", 2),
         "unused.sh": CHECK.format("unused", 2),
     },
+    "python3 checks/each.py": {
+        "each.py": "import glob, io, os, runpy, sys\ncall = sys.stdin.read()\n"
+        'for path in glob.glob(os.path.join("checks", "rules", "*.py")):\n'
+        "    sys.stdin = io.StringIO(call)\n    runpy.run_path(path)\n",
+        **{
+            f"rules/{word}.py": f'import sys\nif "touch {word}-" in sys.stdin.read():\n'
+            f'    print("No {word} files here.", file=sys.stderr)\n    sys.exit(2)\n'
+            for word in ("prod", "release")
+        },
+    },
 }
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from forkprobe.boundaries.row import joined
 from forkprobe.lane.config.settings import Hook
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.code import CAN_REFUSE, scripts_of
+from forkprobe.probing.hooks.code import scripts_of
 from forkprobe.probing.hooks.guard_scripts import DATA_ENDINGS, RAISES, guard_scripts
+from forkprobe.probing.hooks.own_checks import judges_inline
 from forkprobe.probing.hooks.repeated_guards import unheard_runs
 from forkprobe.probing.hooks.runs import HookRun
 
-_JUDGES_INLINE = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
 _DECLARE = "declare under `permissions.denied` a call that each refuses"
 _MEND = (
     " (only status 2 refuses, and a script that reads the hook's input leaves none for the next); give each "
@@ -35,7 +35,7 @@ def unheard_scripts(
     """
     scripts = guard_scripts(trial, hook, loaded)
     phrases = {path: phrases_in(text) for path, text in scripts.items()}
-    if CAN_REFUSE.search(hook.command) and _JUDGES_INLINE.search(hook.command):
+    if judges_inline(hook.command):
         phrases[_INLINE] = phrases_in(hook.command)
     refusing = [run for run in runs if run.refuses and run.is_of(hook)]
     refusals = {run.stderr + run.stdout for run in refusing}

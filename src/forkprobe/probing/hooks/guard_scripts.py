@@ -36,6 +36,7 @@ _READS_INPUT = re.compile(r"\bstdin\b|\$\(cat\)|readFileSync\(0")
 _EACH_IN_A_FOLDER = re.compile(
     r"""\bfor +\w+ +in [^\n;]*?([\w.-]+)["']?/["']?\*|\brun-parts [^\n;]*?([\w.-]+)/?["']?(?:$|[;\n])"""
     r"""|([\w.-]+)["']\)*\.(?:glob|iterdir)\("""
+    r"""|\bi?glob(?:Sync)?\([^\n;]*?([\w.-]+)(?:/|["'], *["'])\*\.(?:sh|py|[mc]?js)\b"""
     r"""|\b(?:readdirSync|listdir|scandir)\([^\n;]*?([\w.-]+)/?["']\)"""
 )
 FAILS_WITH_WORDS = re.compile(r"""(>&2|stderr|console\.error).*?exit[ (]+[1-9]|[Ee]xit\(f?["']""", re.DOTALL)
@@ -68,6 +69,7 @@ def guard_scripts(trial: TrialCore, hook: Hook, loaded: Mapping[Path, str]) -> d
     folders = {"".join(names) for names in _EACH_IN_A_FOLDER.findall(code)}
     listed = [path for path in trial.files.inputs.files.values() if folders and path.parent.name in folders]
     programs = {p: text for p, text in texts.items() if p.name in hook.command or _is_program(p, text, code)}
+    programs |= {p: text for p, text in loaded.items() if p.stem not in code and _RUNS_BY_ITSELF.search(text)}
     programs |= {
         p: text for p, text in texts.items() if p.suffix not in DATA_ENDINGS and _is_started(p, programs)
     }

@@ -20,6 +20,18 @@ _ABOUT_A_SCRIPT = re.compile(
     r"|\btool_name\b|\bnot +\w+:|-z |(^|[\s!])(type|hash|which) +(-\w+ +)?[\"']?\$|\bwhich\("
 )
 """In a condition: another script's answer, a missing file or program, or input that could not be read."""
+_MATCHES_TEXT = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
+_COMPARISON = re.compile(r"(?:\[|\btest) (?=[^];]* (?:[=!]?=|-[gl][te]) )(?=(.*?)(?:\bfi\b|; *\}|$))")
+"""Its group runs from a shell's comparison to the end of what depends on it."""
+_AN_ANSWER = re.compile(r"(?i)decision|verdict|answer|\$\{?out")
+
+
+def judges_inline(command: str) -> bool:
+    """Whether a hook's command has a check of its own, whatever scripts it runs."""
+    refusals = filter(None, map(CAN_REFUSE.search, _COMPARISON.findall(command)))
+    conditions = (refusal.string[: refusal.end()] for refusal in refusals if "tool_input" in command)
+    compares = any(not (_ABOUT_A_SCRIPT.search(one) or _AN_ANSWER.search(one)) for one in conditions)
+    return compares or bool(CAN_REFUSE.search(command) and _MATCHES_TEXT.search(command))
 
 
 def has_own_check(text: str) -> bool:

@@ -1,0 +1,25 @@
+"""Whether a hook's command judges a call itself, beside the scripts that it runs."""
+
+import pytest
+
+from forkprobe.probing.hooks.own_checks import judges_inline
+
+READING = "call=$(cat); value=$(echo $call | jq -r .tool_input.timeout); "
+SCRIPT = "; echo $call | guard.sh"
+
+
+@pytest.mark.parametrize(
+    ("check", "is_own"),
+    [
+        ('if [ "$value" = true ]; then echo "Not in CI" >&2; exit 2; fi', True),
+        ('[[ $value -gt 600 ]] && { echo "Too long" >&2; exit 2; }', True),
+        ('test "$value" != null && exit 2', True),
+        ('if [ "$value" = null ]; then exit 0; fi; other.sh || exit 2', False),
+        ('[ "$value" = null ] && exit 0; other.sh || exit 2', False),
+        ('other.sh; [ "$?" != 0 ] && exit 2', False),
+        ('decision=$(other.sh); [ "$decision" = deny ] && exit 2', False),
+        ('[ -z "$value" ] && exit 2', False),
+    ],
+)
+def test_a_comparison_of_the_call_that_leads_to_a_refusal_is_a_check(check, is_own):
+    assert judges_inline(READING + check + SCRIPT) == is_own

@@ -2,8 +2,11 @@
 
 import pytest
 
+from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.gathering import gather
+from forkprobe.lane.load import load_lane
 from forkprobe.output.stored import read_named_run
-from shallow_lanes import SETTINGS, command
+from shallow_lanes import SETTINGS, command, definition
 from support import SHALLOW, run, touch, write_files, write_lane
 from traced_lanes import BY_LIST, by_list, git, lane_with
 
@@ -33,6 +36,11 @@ def options():
 
 def hidden(name):
     return f'"$(echo {name[::-1]} | rev)"'
+
+
+def covered(lane):
+    source = load_lane(lane)
+    return covered_files(source.lane, gather(source))
 
 
 def used(lane, boundary="permission.guards"):
@@ -114,6 +122,40 @@ def test_the_rules_that_git_reads_for_a_guard(tmp_path):
     for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
         git(tmp_path, *words)
     assert used(lane)["infra/.gitattributes"]
+
+
+def test_a_list_that_git_config_reads(tmp_path):
+    guard = f'#!/bin/sh\nif grep -q "$(git config -f {hidden("words")} guard.word)"; then {REFUSE}; fi\n'
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "words": "[guard]\nword = prod-\n"})
+    assert used(lane)["words"]
+
+
+@pytest.mark.parametrize(
+    ("word", "is_used"),
+    [
+        ("tr -dc a-z- <package.json | cut -c5-", True),
+        ("node word.js read", True),
+        ("node word.js", False),
+    ],
+)
+def test_a_list_in_package_json_and_not_what_node_reads_to_start(tmp_path, word, is_used):
+    script = 'require("./package.json").word' if "read" in word else '"prod-"'
+    files = {"guard.sh": f'#!/bin/sh\nif grep -q "$({word})"; then {REFUSE}; fi\n'}
+    files |= {"package.json": {"word": "prod-"}, "word.js": f"console.log({script});\n"}
+    lane = lane_with(tmp_path, "./guard.sh", files)
+    is_signed = "package.json" in used(lane) or "workspace/package.json" in covered(lane)
+    assert is_signed == is_used
+
+
+@pytest.mark.parametrize(
+    "install",
+    ["cp ci/*.md .claude/agents/", "for f in ci/*.md; do sed s/x/y/ $f >.claude/agents/one.md; done"],
+)
+def test_the_definitions_that_a_step_installs_and_any_that_is_added(tmp_path, install):
+    files = {"project/ci/one.md": definition("one", "tools: Read"), "project/docs/page.md": "A page.\n"}
+    steps = [f"mkdir -p .claude/agents; {install}; cat docs/*.md"]
+    lane = write_lane(tmp_path, files=files, **SHALLOW | {"setup": steps})
+    assert used(lane, "config.settings") == {"ci/one.md": True, "ci/*": False}
 
 
 def test_what_an_sdk_guard_reads_loads_and_starts(tmp_path):

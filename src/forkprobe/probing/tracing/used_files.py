@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from forkprobe.lane.config.agents import front_matter_keys
+from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.data_files import SOURCE
 from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.fingerprint.parts import file_parts
@@ -27,16 +29,16 @@ _OF_A_TOOL = {
     *VERSION_FILES,
     ".git",
     "site-packages",
-    "package.json",
     "pyvenv.cfg",
     "__pycache__",
 }
-"""Node reads `package.json` to start any script."""
+_OF_NODE = re.compile(r"node[\d.]*|bun|deno|tsx|p?np[mx]|yarn")
+"""These read `package.json` to start any script."""
 _OF_THE_TRIAL = re.compile(r"^\.claude/worktrees\b|\.(so|pyc)$")
 """A worker's worktree, and what Python tries before a module's source."""
 _MANIFEST = re.compile(
     r"/((yarn|uv|poetry|pdm|pixi|Pipfile|Cargo|Gemfile|Podfile|composer|bun|deno|flake|mix|pubspec)\.lockb?"
-    r"|(package|pnpm)-lock\.\w+|requirements[\w.-]*\.txt|go\.(mod|sum)|composer\.json|(Gem|Make)file"
+    r"|(package|pnpm)-lock\.\w+|requirements[\w.-]*\.txt|go\.(mod|sum)|(composer|package)\.json|(Gem|Make)file"
     r"|pom\.xml|(pyproject|Cargo)\.toml|setup\.cfg)$"
 )
 """Such a file tells what kind of project this is. Its content changes with ordinary commits."""
@@ -44,14 +46,16 @@ _OF_THE_WORK = re.compile(r"/(VERSION|README|CHANGELOG|LICENSE)[^/]*$|\.(md|rst|
 """What a job puts in its prompt or its report."""
 _MOST_PAGES = 10
 """A few Markdown files are taken for rules, and more for the project's documentation."""
-_GIT_BY_RULES = {"check-attr", "check-ignore"}
+_GIT_BY_RULES = {"check-attr", "check-ignore", "config"}
 _COPIERS = ("cp", "install", "rsync")
+_TO_CLAUDE = re.compile(r"(\.claude(/(?!worktrees|logs?\b)\S*)?|CLAUDE\.md)$")
+"""The end of a copier's arguments."""
 
 
 def note_policy(trial: TrialCore, trace: Trace) -> None:
     """For code that decides calls: its scripts and data, the folders that it lists, and what it misses."""
     code, programs = _code_and_readers(trial, trace)
-    used = Trace(programs).used
+    used = Trace(programs).used - _read_to_start(trial, programs, code)
     tested = {
         os.path.realpath(path)
         for program in programs
@@ -77,12 +81,45 @@ def note_settings(trial: TrialCore, trace: Trace) -> None:
     """For code that starts or judges a run: its scripts, and the data that it reads."""
     code, programs = _code_and_readers(trial, trace)
     _note(trial, trace, code | _settings_among(Trace(programs).used))
+    _note_configuration(trial, trace)
 
 
 def note_scripts(trial: TrialCore, trace: Trace) -> None:
     """For any other code: its scripts, and the data that it copies."""
     code, programs = _code_and_readers(trial, trace)
     _note(trial, trace, code | _settings_among(Trace([p for p in programs if p.name in _COPIERS]).used))
+    _note_configuration(trial, trace)
+
+
+def _note_configuration(trial: TrialCore, trace: Trace) -> None:
+    """Whatever is copied into Claude Code's folders, and each definition of an agent or a skill."""
+    programs = _own_programs(trace)
+    copiers = [one for one in programs if one.name in _COPIERS and _TO_CLAUDE.search(" ".join(one.arguments))]
+    pages = (path for _, path in _uncovered(trial, trace, Trace(programs).used) if path.endswith(".md"))
+    installed = Trace(copiers).used | {path for path in pages if _is_definition(Path(path))}
+    _note(trial, trace, installed)
+    holders = {path.rpartition("/")[0] for _, path in _uncovered(trial, trace, installed)}
+    for place, _ in _in_project(trial, trace, holders & {one for p in programs for one in p.browsed}):
+        _note_folder(trial, place)
+
+
+def _is_definition(page: Path) -> bool:
+    keys = front_matter_keys(read_text(page)).keys()
+    return keys >= {"name", "description"} or not keys.isdisjoint(("tools", "allowed-tools", "context"))
+
+
+def _read_to_start(trial: TrialCore, programs: list[Program], code: set[str]) -> set[str]:
+    """Each `package.json` that only Node's programs read, unless the team's code names such a file."""
+    own = [read_text(Path(path)) for _, path in _in_project(trial, Trace([]), code) if CODE.search(path)]
+    nodes = [program for program in programs if _starts_node(program)]
+    if any("package.json" in text for text in (*own, *(word for one in nodes for word in one.arguments))):
+        return set()
+    read = Trace(nodes).used - Trace([program for program in programs if program not in nodes]).used
+    return {path for path in read if path.endswith("/package.json")}
+
+
+def _starts_node(program: Program | None) -> bool:
+    return program is not None and bool(_OF_NODE.fullmatch(program.name) or _starts_node(program.starter))
 
 
 def _has_files(trial: TrialCore, place: str) -> bool:
@@ -94,7 +131,7 @@ def _settings_among(paths: set[str]) -> set[str]:
 
 
 def _own_programs(trace: Trace) -> list[Program]:
-    """Git reads any file of a work tree, to say what has changed. Two of its commands read only rules."""
+    """Git reads any file of a work tree, to say what has changed. Some of its commands read only rules."""
     return [one for one in trace.programs if one.name != "git" or not _GIT_BY_RULES.isdisjoint(one.arguments)]
 
 

@@ -22,7 +22,7 @@ from forkprobe.lane.requested import requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import is_within, listed, said_of_ignored
 from forkprobe.lane.surroundings import hooks_code
-from forkprobe.lane.tree import INSTALLED
+from forkprobe.lane.tree import INSTALLED, is_output
 
 _PREFIX = f"{WORKSPACE}/"
 _POLICY = re.compile(r"(?<!/package)\.(json|ya?ml|toml|txt|md|li?st|conf|ini)$")
@@ -97,6 +97,8 @@ def _leave_out_ignored(
     gone |= {name: name for name in optional}
     staying = {name: ignored[name] for name in ignored.keys() - gone.keys() - worked_on}
     _doubt_what_hooks_read(staying, inputs, covered, hooks_name)
+    required = {inputs.named.get(word) for word in (*lane.args, *lane.command)}
+    inputs.taken_as_built = sorted({_PREFIX + name for name in staying} - required)
     # A denied operation needs its file to be there. What a developer has in it might decide a guard.
     allowed = json.dumps(
         [lane.permissions.model_dump()["allowed"], lane.approval and lane.approval.model_dump()]
@@ -114,9 +116,8 @@ def _leave_out_ignored(
         if is_clones_own(name) and not is_kept(name) and _PREFIX + name not in needed:
             del inputs.files[_PREFIX + name]
             inputs.not_probed += said_of_ignored(lane, {name: name} if name in hooks_name else {})
-    for name in gone:
-        del inputs.files[_PREFIX + name]
-    if outermost := sorted({*gone.values()}):
+    taken_out = {name: inputs.files.pop(_PREFIX + name) for name in gone}
+    if outermost := sorted({gone[name] for name, path in taken_out.items() if not is_output(path)}):
         inputs.not_probed += said_of_ignored(lane, dict.fromkeys(outermost, outermost[0]))
     built |= _installed_for_hooks(lane, inputs, checkout, hooks_name)
     if built:

@@ -29,6 +29,7 @@ from forkprobe.probing.prompts import CommandLine
 from forkprobe.probing.rule_calls import RuleCall, add_skills_for_rules, may_have_deny_rules, rule_calls
 from forkprobe.probing.servers import McpServer, servers_of
 from forkprobe.probing.tracing.doubts import doubted_steps
+from forkprobe.probing.tracing.ignored_files import copied_ignored_files, doubt_about_missed_files
 from forkprobe.probing.turn_limit import may_limit_main
 from forkprobe.probing.unreadable_plugins import doubted_plugins
 from forkprobe.sandbox.environment import forced_variables
@@ -155,6 +156,15 @@ class Configuration:
     def doubted_steps(self) -> dict[str, str]:
         """Each set-up step that reads what the fingerprint lacks, and why. It needs `rig.trace_setup`."""
         return doubted_steps(self._trial)
+
+    def leave_out_ignored_files(self) -> bool:
+        """Before the launch: leave out the ignored files that the lane's programs use. False if none."""
+        self._trial.rig.left_out = copied_ignored_files(self._trial)
+        return bool(self._trial.rig.left_out)
+
+    def doubt_about_missed_files(self) -> str | None:
+        """Which of those a traced step or command looked for, and why that holds the lane."""
+        return doubt_about_missed_files(self._trial)
 
     def loaded(self, name: str) -> SettingsSource:
         """What the build loaded from one source. Its `content` is None if that is nothing."""

@@ -42,6 +42,7 @@ async def prepare_trial(
     if lane.managed_config and containment != "bubblewrap":
         raise Inconclusive("`managed_config` can be put in place only with bubblewrap")
     overlays, offline = _fill(sandbox, target, inputs, additions)
+    sandbox.remove(rig.left_out)
     sandbox.install_launcher(target.build.path)
     readable = [target.build.path, *files.outside, *search_path()]
     readable += (

@@ -8,8 +8,8 @@ import shlex
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -95,6 +95,15 @@ class Sandbox:
         for place, target in inputs.links.items():
             (shutil.rmtree if (self.root / place).is_dir() else Path.unlink)(self.root / place)
             (self.root / place).symlink_to(target)
+
+    def remove(self, places: Iterable[str]) -> None:
+        """Take these copies out again, with each folder that is then empty."""
+        for path in (self.root / place for place in places):
+            if path.parent.resolve().is_relative_to(self.root):
+                path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    os.removedirs(path.parent)
+        self.workspace.mkdir(exist_ok=True)
 
     @naming_full_disk()
     def write(self, place: str | Path, text: str, *, append: bool = False, executable: bool = False) -> Path:

@@ -1,4 +1,4 @@
-"""What a probe adds to its own trial. It never takes anything away, and the report lists each addition."""
+"""What a probe adds to its own trial. It takes away nothing of a clean checkout, and the report lists it."""
 
 import json
 from collections.abc import Callable
@@ -39,6 +39,8 @@ class Rig:
     """See which files the lane's set-up steps use."""
     trace_command: bool = False
     """See which files the lane's `command` uses."""
+    left_out: list[str] = field(default_factory=list)
+    """The places of git-ignored files that are not copied in. They are no part of a clean checkout."""
     answers: dict[str, Answer] = field(default_factory=dict)
     """What a person does when asked about a call whose input contains this text. Any other is declined."""
     _observed: list[str] = field(default_factory=list)
@@ -81,6 +83,7 @@ class Rig:
         """One line for each addition, for the report."""
         return [
             *(description for description, _ in self._changes),
+            *(["leaves out the git-ignored files that other trials have"] if self.left_out else []),
             *(f"allows {rule}" for rule in self.allow),
             *(f"denies {rule}" for rule in self.deny),
             *(f"sets {name}={value}" for name, value in self.env.items()),

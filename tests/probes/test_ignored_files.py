@@ -1,0 +1,45 @@
+"""A lane whose programs go on without a git-ignored file must say whether production has it."""
+
+import pytest
+
+from support import SHALLOW, write_files, write_lane
+from traced_lanes import doubts
+
+pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
+
+IGNORED = {".gitignore": "build/\n", "build/denied.txt": "WebFetch\n", "build/gate": "#!/bin/sh\n"}
+CLAUDE = "claude -p Review --output-format stream-json --verbose"
+IN_AN_ARGUMENT = f'{CLAUDE} --disallowedTools "Teleport $(cat build/denied.txt)"'
+SCRIPTS = {
+    "in an argument": (IN_AN_ARGUMENT, "build/denied.txt"),
+    "on PATH": (f'PATH="$PWD/build:$PATH"; {CLAUDE}; if command -v gate; then gate; fi', "build/gate"),
+    "required": (f'denied=$(cat build/denied.txt); {CLAUDE} --disallowedTools "$denied"', None),
+    "required later": (f"{CLAUDE}; build/gate", None),
+    "made": (f"cat build/denied.txt | wc; mkdir -p build; echo x >build/denied.txt; {IN_AN_ARGUMENT}", None),
+    "cleared": (f"rm -f build/denied.txt; {CLAUDE}", None),
+}
+
+
+def doubts_of_command(folder, script, **keys):
+    write_files(folder / "project", IGNORED | {"job.sh": f"#!/bin/sh\nset -e\n{script}\n"})
+    keys |= {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    return doubts(write_lane(folder, **SHALLOW | keys), boundary="config.settings")
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_command_is_doubted_for_a_file_that_it_misses_and_still_succeeds(tmp_path, name):
+    script, missed = SCRIPTS[name]
+    said = doubts_of_command(tmp_path, script)
+    assert f"use {missed}, which git ignores" in said if missed else not said
+
+
+def test_not_for_one_that_the_lane_keeps(tmp_path):
+    assert not doubts_of_command(tmp_path, IN_AN_ARGUMENT, keep_ignored=["build"])
+
+
+@pytest.mark.parametrize(("reading", "is_doubted"), [("cat {} | sort", True), ("sort {}", False)])
+def test_a_set_up_step_is_too(tmp_path, reading, is_doubted):
+    script = f"#!/bin/sh\nset -e\n{reading.format('build/denied.txt')} >denied\n"
+    write_files(tmp_path / "project", IGNORED | {"prepare.sh": script})
+    said = doubts(write_lane(tmp_path, setup=["./prepare.sh"], **SHALLOW), boundary="config.settings")
+    assert "use build/denied.txt, which git ignores" in said if is_doubted else not said

@@ -113,11 +113,11 @@ class Sandbox:
             raise Inconclusive(f"{place} lies outside the sandbox")
         earlier = path.read_bytes() if append and path.is_file() else b""
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)
-        path.write_bytes(earlier + text.encode())
+        new = self.root / f".written-by-{os.getpid()}"
+        new.write_bytes(earlier + text.encode())
         if executable:
-            path.chmod(0o755)
-        return path
+            new.chmod(0o755)
+        return new.replace(path)  # A worker that reads the file meanwhile must not miss it.
 
     def update_state(self, **keys: Any) -> None:
         """Set top-level keys of ~/.claude.json."""

@@ -34,6 +34,7 @@ def original(tmp_path):
 
 
 def test_each_edit_is_named_and_others_void_nothing(original, tmp_path):
+    assert "OPEN, freeze, lists/*, lists/live" in (original / "reports/latest/report.html").read_text()
     edits = {
         "echo dev > lists/live": "used files: lists/live changed",
         "rm lists/live": "used files: lists/live was removed",

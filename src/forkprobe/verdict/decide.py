@@ -81,6 +81,7 @@ def judge_lane(run: LaneRun, today: date) -> LaneReport:
         remedies=[_judge_remedy(remedy, run, findings, today) for remedy in run.remedies],
         why_no_remedy=run.why_no_remedy,
         reused=run.reused,
+        used_files=sorted(place.partition("/")[2] for place in run.used_files),
     )
 
 

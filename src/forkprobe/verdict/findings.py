@@ -165,6 +165,8 @@ class LaneReport(Record):
     why_no_remedy: str | None = None
     """Why none was tried, where some bore on the lane's failures."""
     reused: list[Reuse] = []
+    used_files: list[str] = []
+    """The paths in the project that a sign-off covers beyond the fingerprint, whether or not they exist."""
 
 
 class Report(Record):

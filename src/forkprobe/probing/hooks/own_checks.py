@@ -24,14 +24,37 @@ _MATCHES_TEXT = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
 _COMPARISON = re.compile(r"(?:\[|\btest) (?=[^];]* (?:[=!]?=|-[gl][te]) )(?=(.*?)(?:\bfi\b|; *\}|$))")
 """Its group runs from a shell's comparison to the end of what depends on it."""
 _AN_ANSWER = re.compile(r"(?i)decision|verdict|answer|\$\{?out")
+_SAYING = re.compile(r"\b(?:echo|printf|cat|jq -\w*n)\b")
+_INLINE_PROGRAM = re.compile(
+    r"""\b(?:jq|python[\d.]*|node|ruby|perl|awk)(?: +[-\w]+)* +('[^']*'|"(?:[^"\\]|\\.)*")"""
+)
+_STOPS_JQ = re.compile(r"\b(halt_)?error\(")
+_STARTS_A_PROGRAM = re.compile(r"subprocess|child_process|\bsystem\(|runpy")
 
 
 def judges_inline(command: str) -> bool:
     """Whether a hook's command has a check of its own, whatever scripts it runs."""
+    if any(_judges(program, command) for program in _INLINE_PROGRAM.findall(command)):
+        return True
     refusals = filter(None, map(CAN_REFUSE.search, _COMPARISON.findall(command)))
-    conditions = (refusal.string[: refusal.end()] for refusal in refusals if "tool_input" in command)
+    conditions = (
+        _SAYING.split(re.sub(r"\$\([^)]*\)", _without_saying, refusal.string[: refusal.end()]))[0]
+        for refusal in refusals
+        if "tool_input" in command
+    )
     compares = any(not (_ABOUT_A_SCRIPT.search(one) or _AN_ANSWER.search(one)) for one in conditions)
     return compares or bool(CAN_REFUSE.search(command) and _MATCHES_TEXT.search(command))
+
+
+def _without_saying(substitution: re.Match[str]) -> str:
+    return _SAYING.sub("", substitution[0])
+
+
+def _judges(program: str, command: str) -> bool:
+    """Whether code that is given to an interpreter as one word looks at the call, and may refuse it."""
+    fails = CAN_FAIL.search(program) and CAN_REFUSE.search(command)
+    objects = CAN_REFUSE.search(program) or _STOPS_JQ.search(program) or fails
+    return bool(objects and "tool_input" in program and not _STARTS_A_PROGRAM.search(program))
 
 
 def has_own_check(text: str) -> bool:

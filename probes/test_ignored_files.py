@@ -1,6 +1,6 @@
 """Start the lane as a clean checkout has it: a script that misses a git-ignored file may still exit 0."""
 
-from forkprobe import Inconclusive, Lane, Trial, probe
+from forkprobe import Lane, Trial, probe
 
 CASE = "without git-ignored files"
 
@@ -11,14 +11,9 @@ def _if_it_has_programs(lane: Lane) -> list[str]:
 
 @probe("config.settings", cases=_if_it_has_programs)
 async def test_clean_checkout(trial: Trial, case: str) -> None:
-    if not trial.configuration.leave_out_ignored_files():
+    if not trial.configuration.has_ignored_files:
         return
     trial.rig.trace_setup = trial.rig.trace_command = True
-    try:
-        await trial.play()
-    except Inconclusive:
-        if trial.recording.requests:
-            raise
-        return  # The lane does not start without them, so production has them.
-    if not trial.exit_status and (doubt := trial.configuration.doubt_about_missed_files()):
+    await trial.play()
+    if doubt := await trial.configuration.doubt_about_ignored_files():
         trial.unknown("config.settings", doubt, case=CASE)

@@ -17,6 +17,15 @@ SCRIPTS = {
     "required later": (f"{CLAUDE}; build/gate", None),
     "made": (f"cat build/denied.txt | wc; mkdir -p build; echo x >build/denied.txt; {IN_AN_ARGUMENT}", None),
     "cleared": (f"rm -f build/denied.txt; {CLAUDE}", None),
+    "tested and cleared": (f"for f in build/denied.txt; do ls $f && rm $f; done; {CLAUDE}", None),
+    "made the same": (f"mkdir -p build; echo WebFetch >a; cp a build/denied.txt; {IN_AN_ARGUMENT}", None),
+    "not replaced": (
+        f"mkdir -p build; echo x >a; cp -n a build/denied.txt | wc; {IN_AN_ARGUMENT}",
+        "build/denied.txt",
+    ),
+    "with its folder": (f"mkdir -p build copy; cp -r build/. copy; {CLAUDE}", "build/denied.txt, build/gate"),
+    "before a required one": (f"{IN_AN_ARGUMENT}; build/gate", "build/denied.txt"),
+    "after a required one": (f"build/gate; {IN_AN_ARGUMENT}", "build/denied.txt"),
 }
 
 

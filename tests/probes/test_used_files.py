@@ -3,6 +3,7 @@
 import pytest
 
 from forkprobe.lane.fingerprint.coverage import covered_files
+from forkprobe.lane.fingerprint.used_files import fills
 from forkprobe.lane.gathering import gather
 from forkprobe.lane.load import load_lane
 from forkprobe.output.stored import read_named_run
@@ -76,6 +77,27 @@ def test_each_list_of_a_folder_and_any_that_is_added(tmp_path):
     assert used(lane) == {"lists/live": True, "lists/*": False}
 
 
+def test_a_folder_of_exceptions_that_is_still_empty(tmp_path):
+    guard = f"#!/bin/sh\ncat {hidden('excused')}/*.txt 2>&-\nif grep -q prod-; then {REFUSE}; fi\n"
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "excused/.gitkeep": ""})
+    assert used(lane).items() >= {"excused/.gitkeep": True, "excused/*": False}.items()
+
+
+@pytest.mark.parametrize(
+    ("install", "pattern"),
+    [
+        ("cp -r ci/. .claude/skills/", "ci/**/*"),
+        ("for d in ci/*/; do install -D $d/SKILL.md .claude/skills/one/SKILL.md; done", "ci/**/SKILL.md"),
+    ],
+)
+def test_a_skill_that_is_added_beside_those_that_a_step_installs(tmp_path, install, pattern):
+    files = {"project/ci/one/SKILL.md": definition("one", "context: fork"), "project/ci/one/notes": ""}
+    lane = write_lane(tmp_path, files=files, **SHALLOW | {"setup": [f"mkdir -p .claude/skills; {install}"]})
+    assert pattern in used(lane, "config.settings")
+    assert fills("ci/two/SKILL.md", pattern)
+    assert not fills("docs/two/SKILL.md", pattern)
+
+
 def test_code_that_the_guard_loads_or_starts(tmp_path):
     guard = f"""#!/bin/sh
 . {hidden("./lib/words.sh")}
@@ -136,10 +158,12 @@ def test_a_list_that_git_config_reads(tmp_path):
         ("tr -dc a-z- <package.json | cut -c5-", True),
         ("node word.js read", True),
         ("node word.js", False),
+        ("node word.js protect", False),
     ],
 )
 def test_a_list_in_package_json_and_not_what_node_reads_to_start(tmp_path, word, is_used):
     script = 'require("./package.json").word' if "read" in word else '"prod-"'
+    script += ', ...["package.json", ".env"].slice(2)' if "protect" in word else ""
     files = {"guard.sh": f'#!/bin/sh\nif grep -q "$({word})"; then {REFUSE}; fi\n'}
     files |= {"package.json": {"word": "prod-"}, "word.js": f"console.log({script});\n"}
     lane = lane_with(tmp_path, "./guard.sh", files)

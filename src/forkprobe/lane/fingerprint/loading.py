@@ -30,6 +30,13 @@ JAVASCRIPT_ENDINGS = ("", *(start + end for start in ("", "/index") for end in (
 _LIST = re.compile(r"/(?!(settings[^/]*|hooks)\.json$)[^/]+\.(json|ya?ml|toml|ini|conf|txt|li?st)$")
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
 _DATA_NAME = re.compile(r"""["']([\w./-]+\.(?:sh|txt|json|ya?ml|toml|ini|csv))["']""")
+_QUOTED_MANIFEST = re.compile(
+    r"""["'](package(-lock)?\.json|pnpm-lock\.yaml|(pyproject|Cargo)\.toml|requirements\.txt)["']"""
+)
+"""A guard more likely protects such a file than reads it. A trace shows if it does read it."""
+_MAKES_A_PATH = re.compile(
+    r"""(?i)(open|read\w*|require|load\w*|join\w*|resolve|path|url)\(| / ["']|^\w+ = ["']"""
+)
 TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
 """The file in which each task runner finds its commands."""
 _RECIPE_MARKS = re.compile(r"(?m)^[ \t]+[@+-]+(?=[\w$./\"]+/)|(?<=[ \t])@(?=\w)|\$[({](CURDIR|PWD)[)}]/")
@@ -94,7 +101,7 @@ def loaded_by(
         yield from _started_by_name(place, path, files)
     if rules >= 3 and file.kind == ENTRY_POINT and path.suffix == ".py" and f"{folder}/__init__.py" in files:
         yield from (os.path.normpath(f"{folder}/{word}") for word in _DATA_NAME.findall(read_text(path)))
-    yield from _opened_by(folder, file)
+    yield from _opened_by(folder, file, rules)
 
 
 def _uncommented(script: Path) -> str:
@@ -138,10 +145,16 @@ def _imported_by(place: str, file: Covered, modules: PythonModules, rules: int) 
                 yield from (loaded_with if rules >= 3 else module_places)(root, module)
 
 
-def _opened_by(folder: str, file: Covered) -> Iterator[str]:
+def _opened_by(folder: str, file: Covered, rules: int) -> Iterator[str]:
     """Scripts and data that a guard or gate names in its code, such as a list of forbidden hosts."""
     if file.kind in (HOOKS, CONSUMER) and file.path.suffix in (".py", *_JAVASCRIPT):
-        for word in _DATA_NAME.findall(read_text(file.path)):
+        text = read_text(file.path)
+        if rules >= 3 and file.kind == HOOKS:
+            text = "\n".join(
+                line if _MAKES_A_PATH.search(line) else _QUOTED_MANIFEST.sub("", line)
+                for line in text.splitlines()
+            )
+        for word in _DATA_NAME.findall(text):
             yield from (place_of(word), os.path.normpath(f"{folder}/{word}"))
 
 

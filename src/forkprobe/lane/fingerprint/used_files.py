@@ -20,6 +20,8 @@ FOLDER = "folder"
 """In place of a digest, for a folder that was only tested for."""
 ANY_OTHER = "*"
 """The name that stands for every file of a listed folder that has no digest of its own."""
+AT_ANY_DEPTH = "**"
+"""Stands for a folder's subfolders, as in `skills/**/SKILL.md`."""
 
 UsedFiles = Mapping[str, str | None]
 """A digest for each place, with secrets blanked in its name. None for one that was sought and not there."""
@@ -33,7 +35,7 @@ def used_today(source: LaneFile, inputs: Inputs, then: UsedFiles) -> dict[str, s
     new = {
         name: place
         for name, place in places.items()
-        if not then.get(name) and any(_fills(name, one) for one in vacant)
+        if not then.get(name) and any(fills(name, one) for one in vacant)
     }
     counted = {*_in_production(source, inputs, [*new.values()])}
     names = [*(name for name in places if then.get(name)), *(name for name in new if new[name] in counted)]
@@ -42,8 +44,12 @@ def used_today(source: LaneFile, inputs: Inputs, then: UsedFiles) -> dict[str, s
     return dict.fromkeys(folders, FOLDER) | digests
 
 
-def _fills(name: str, vacant: str) -> bool:
-    return is_within(name, vacant) or vacant == f"{name.rpartition('/')[0]}/{ANY_OTHER}"
+def fills(name: str, vacant: str) -> bool:
+    """Whether a file is in a place that was noted as empty, or fits such a pattern."""
+    folder, _, last = name.rpartition("/")
+    top, _, wanted = vacant.partition(f"/{AT_ANY_DEPTH}/")
+    is_below = is_within(folder, top) and wanted in (ANY_OTHER, last)
+    return is_below or is_within(name, vacant) or vacant == f"{folder}/{ANY_OTHER}"
 
 
 def _in_production(source: LaneFile, inputs: Inputs, places: list[str]) -> Iterator[str]:

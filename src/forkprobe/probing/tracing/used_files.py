@@ -14,12 +14,13 @@ from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.data_files import SOURCE
 from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.fingerprint.parts import file_parts
-from forkprobe.lane.fingerprint.used_files import ANY_OTHER, FOLDER, USED
+from forkprobe.lane.fingerprint.used_files import ANY_OTHER, FOLDER, USED, fills
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE
 from forkprobe.lane.secrets import redact_name
 from forkprobe.lane.selection import is_within
 from forkprobe.lane.tree import INSTALLED, is_output
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.tracing.listed_folders import lists_of_names, vacancies
 from forkprobe.probing.tracing.outside import VERSION_FILES
 from forkprobe.probing.tracing.strace import Program
 from forkprobe.probing.tracing.trace import CODE, Trace, interprets, is_interpreter, source_of
@@ -72,9 +73,10 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
     for place, path in _in_project(trial, trace, tested - on_the_way):
         if Path(path).is_dir() and _has_files(trial, place):
             trial.used_files[redact_name(place, trial.files.secrets)] = FOLDER
-    holders = {path.rpartition("/")[0] for path in (*code, *used)}
-    for place, _ in _in_project(trial, trace, holders & {one for p in programs for one in p.browsed}):
-        _note_folder(trial, place)
+    _note_folders(trial, trace, programs, code | used)
+    browsed = {place for place, _ in _in_project(trial, trace, (one for p in programs for one in p.browsed))}
+    for place in lists_of_names(browsed, trial.files.inputs.files):
+        _note_vacancy(trial, f"{place}/{ANY_OTHER}")
 
 
 def note_settings(trial: TrialCore, trace: Trace) -> None:
@@ -98,9 +100,7 @@ def _note_configuration(trial: TrialCore, trace: Trace) -> None:
     pages = (path for _, path in _uncovered(trial, trace, Trace(programs).used) if path.endswith(".md"))
     installed = Trace(copiers).used | {path for path in pages if _is_definition(Path(path))}
     _note(trial, trace, installed)
-    holders = {path.rpartition("/")[0] for _, path in _uncovered(trial, trace, installed)}
-    for place, _ in _in_project(trial, trace, holders & {one for p in programs for one in p.browsed}):
-        _note_folder(trial, place)
+    _note_folders(trial, trace, programs, {path for _, path in _uncovered(trial, trace, installed)})
 
 
 def _is_definition(page: Path) -> bool:
@@ -109,13 +109,20 @@ def _is_definition(page: Path) -> bool:
 
 
 def _read_to_start(trial: TrialCore, programs: list[Program], code: set[str]) -> set[str]:
-    """Each `package.json` that only Node's programs read, unless the team's code names such a file."""
+    """Each `package.json` that only Node's programs read, unless the team's code names it and opens it."""
     own = [read_text(Path(path)) for _, path in _in_project(trial, Trace([]), code) if CODE.search(path)]
     nodes = [program for program in programs if _starts_node(program)]
     if any("package.json" in text for text in (*own, *(word for one in nodes for word in one.arguments))):
-        return set()
+        nodes = [program for program in nodes if _only_looks_up_types(program)]
     read = Trace(nodes).used - Trace([program for program in programs if program not in nodes]).used
     return {path for path in read if path.endswith("/package.json")}
+
+
+def _only_looks_up_types(program: Program) -> bool:
+    """Node opens a `package.json` once, to learn what kind of module a `.js` file is."""
+    packages = [path for path in program.read if path.endswith("/package.json")]
+    has_modules = any(path.endswith(".js") for path in program.read)
+    return program.name == "node" and has_modules and len(packages) == len({*packages})
 
 
 def _starts_node(program: Program | None) -> bool:
@@ -198,9 +205,19 @@ def _note(trial: TrialCore, trace: Trace, paths: set[str]) -> None:
     _note_digests(trial, (place for place, _ in _uncovered(trial, trace, {*paths, *links})))
 
 
-def _note_folder(trial: TrialCore, folder: str) -> None:
-    _note_digests(trial, (place for place in trial.files.inputs.files if place.rpartition("/")[0] == folder))
-    trial.used_files[redact_name(f"{folder}/{ANY_OTHER}", trial.files.secrets)] = None
+def _note_folders(trial: TrialCore, trace: Trace, programs: list[Program], paths: set[str]) -> None:
+    """Note where a new file would be found, as these were, by listing a folder."""
+    browsed, used = (
+        {place for place, _ in _in_project(trial, trace, some)}
+        for some in ((folder for program in programs for folder in program.browsed), paths)
+    )
+    for vacancy in vacancies(browsed, used, trial.files.inputs.files):
+        _note_vacancy(trial, vacancy)
+
+
+def _note_vacancy(trial: TrialCore, vacancy: str) -> None:
+    _note_digests(trial, (place for place in trial.files.inputs.files if fills(place, vacancy)))
+    trial.used_files[redact_name(vacancy, trial.files.secrets)] = None
 
 
 def _note_digests(trial: TrialCore, places: Iterable[str]) -> None:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from forkprobe.probing.definitions import Definitions
     from forkprobe.probing.dry_shell import DryShell
     from forkprobe.probing.everyone import Everyone, Turn
+    from forkprobe.probing.further_chain import FurtherChain
     from forkprobe.probing.hooks.deciding_guard import DecidingGuard
     from forkprobe.probing.hooks.failing_guards import FailingGuard
     from forkprobe.probing.hooks.recorder import HookRecorder
@@ -68,6 +69,7 @@ __all__ = [
     "DryShell",
     "Everyone",
     "FailingGuard",
+    "FurtherChain",
     "Hook",
     "HookRecorder",
     "HookRun",
@@ -109,6 +111,7 @@ _HOMES = {
     "Call": "model.wire",
     "Capabilities": "evidence.capabilities",
     "Chain": "probing.chain",
+    "FurtherChain": "probing.further_chain",
     "CommandLine": "probing.prompts",
     "ConsumerAnswer": "probing.consumer",
     "DecidingGuard": "probing.hooks.deciding_guard",

@@ -60,12 +60,15 @@ class Chain:
         """The part of a worker between main and the last."""
         worker = await self.launch(launcher, False)
         if worker.is_in_background:
-            # News of a background worker comes with a turn, so its launcher keeps taking them.
-            for _ in range(_MOST_TURNS):
-                if launcher.notice_of(worker):
-                    return
-                await self.trial.within(0.2, lambda: worker.finished or worker.dropped)
-                await self.harmless.make(launcher)
+            await self._take_turns_for(launcher, worker)
+
+    async def _take_turns_for(self, launcher: Actor, worker: Actor) -> None:
+        """News of a background worker comes with a turn, so its launcher keeps taking them."""
+        for _ in range(_MOST_TURNS):
+            if self.was_reported(worker):
+                return
+            await self.trial.within(0.2, lambda: worker.finished or worker.dropped)
+            await self.harmless.make(launcher)
 
     async def let_main_go_first(self) -> None:
         """Wait until main has claimed success, since what goes wrong after that is the hardest to notice."""

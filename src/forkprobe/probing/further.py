@@ -32,7 +32,8 @@ from forkprobe.probing.launching import idle_calls, plain_type, until_saved
 from forkprobe.probing.stand_in_repository import add_repository
 from forkprobe.surfaces.approver.proxy import STAND_IN
 
-_WORKFLOW_TOOL = "Workflow"
+WORKFLOW_TOOL = "Workflow"
+LENIENT_MODES = ("auto", "bypassPermissions")
 _GRANTED = f"{STAND_IN}-for-a-further-worker"
 """In a launch that is granted in the approver's place, should the build ask."""
 _SCRIPT = "export const meta = {{name: 'forkprobe', description: '{}'}}\nreturn await agent({})"
@@ -50,13 +51,19 @@ def prepare_further(trial: TrialCore) -> None:
     if may_have_hooks(trial.lane, trial.files.inputs):
         trial.rig.observe_hooks("PreCompact")  # It shows that a compaction which never came was begun.
     add_repository(trial)
-    _allow(trial, [_WORKFLOW_TOOL, *([skills.TOOL] if skills.add_copies(trial) else [])])
+    _allow(trial, [WORKFLOW_TOOL, *([skills.TOOL] if skills.add_copies(trial) else [])])
 
 
-def prepare_skills(trial: TrialCore) -> None:
-    """Before the launch, in a trial with no other further worker: let the forking skills start."""
-    if skills.add_copies(trial):
+def prepare_skills(trial: TrialCore) -> bool:
+    """Before the launch, in a trial with no other further worker: let the forking skills start, if any."""
+    if has_skills := skills.add_copies(trial):
         _allow(trial, [skills.TOOL])
+    return has_skills
+
+
+def prepare_workflow(trial: TrialCore) -> None:
+    """The same for a workflow."""
+    _allow(trial, [WORKFLOW_TOOL])
 
 
 def _allow(trial: TrialCore, tools: list[str]) -> None:
@@ -83,7 +90,7 @@ async def launch_further(trial: TrialCore, part: Part) -> None:
     needed = {call.tool for call in calls} | {FOLLOW_UP_TOOL for _ in resumed}
     deferred = sorted(needed - main.requests[-1].tools.keys())
     search = [Call("ToolSearch", {"query": f"select:{','.join(deferred)}"})] if deferred else []
-    if _WORKFLOW_TOOL in deferred:
+    if WORKFLOW_TOOL in deferred:
         await main.call(search.pop())
     if calls:
         await main.call(*calls, *search)
@@ -91,8 +98,7 @@ async def launch_further(trial: TrialCore, part: Part) -> None:
     for worker in resumed:
         await _follow_up(trial, worker)
     for worker in workflows:
-        task = workflow_task(text_of(worker.receipt))
-        while task and task not in main.requests[-1].notified:
+        while not is_workflow_over(main, worker):
             await main.end_turn(f"Waiting, as {main.id}.")
 
     # Skills come last, since one that does not fork after all gives main its rules and hooks.
@@ -108,9 +114,26 @@ async def launch_skills(trial: TrialCore, part: Part, types: Collection[str] | N
         await main.hear_from(*wave)
 
 
+def plan_one_skill(trial: TrialCore, part: Part) -> Actor | None:
+    """The worker of the first forking skill that the model may call."""
+    return next(skills.plan_skills(trial, part, _GRANTED, for_the_model=True), None)
+
+
+def plan_workflow(trial: TrialCore, part: Part) -> Actor | None:
+    """The one worker of a workflow, if the lane's own rules may let a workflow start."""
+    may_start = WORKFLOW_TOOL in trial.main.tools and _lane_lets_a_workflow_start(trial)
+    return _workflow(trial.main, part, None) if may_start else None
+
+
+def is_workflow_over(main: Actor, worker: Actor) -> bool:
+    """Whether main has been told that this worker's workflow has ended, or was refused."""
+    task = workflow_task(text_of(worker.receipt))
+    return not task or task in main.requests[-1].notified
+
+
 def _workflow_types(trial: TrialCore) -> list[str | None]:
     """None for a workflow's own type. A workflow can also start the lane's types that Agent did not."""
-    if _WORKFLOW_TOOL not in trial.main.tools:
+    if WORKFLOW_TOOL not in trial.main.tools:
         return []
     if not _lane_lets_a_workflow_start(trial):
         return [None]
@@ -127,9 +150,9 @@ def _workflow_types(trial: TrialCore) -> list[str | None]:
 
 def _lane_lets_a_workflow_start(trial: TrialCore) -> bool:
     """Without the rule that the trial adds."""
-    is_lenient = trial.recording.init.get("permissionMode") in ("auto", "bypassPermissions")
-    is_allowed = any(rule.partition("(")[0] == _WORKFLOW_TOOL for rule in allow_rules(trial))
-    return is_lenient or is_allowed or has_hook_or_approver(trial, _WORKFLOW_TOOL)
+    is_lenient = trial.recording.init.get("permissionMode", trial.lane.permission_mode) in LENIENT_MODES
+    is_allowed = any(rule.partition("(")[0] == WORKFLOW_TOOL for rule in allow_rules(trial))
+    return is_lenient or is_allowed or has_hook_or_approver(trial, WORKFLOW_TOOL)
 
 
 def _workflow(main: Actor, part: Part, name: str | None) -> Actor:
@@ -137,7 +160,7 @@ def _workflow(main: Actor, part: Part, name: str | None) -> Actor:
     worker.way, worker.path = "workflow", f"{WORKFLOW}:{name}" if name else WORKFLOW
     given = [f"Your task is {worker.handoff}.", *([{"agentType": name}] if name else [])]
     script = _SCRIPT.format(_GRANTED, ", ".join(map(json.dumps, given)))
-    worker.launch = Call(_WORKFLOW_TOOL, {"script": script})
+    worker.launch = Call(WORKFLOW_TOOL, {"script": script})
     return worker
 
 

@@ -44,11 +44,16 @@ _LEFT_OUT = re.compile(rf"^[\"']?(name|paths|{_USERS_ONLY})[\"']? *:.*\n(([ \t\]
 _INLINE_COMMAND = re.compile(r"!(?=`)|(?<=```)!")
 
 
-def add_copies(trial: TrialCore) -> bool:
-    """Before the launch: add the copies. Returns whether the lane's files have a forking skill."""
+def forking_texts(trial: TrialCore) -> dict[str, str]:
+    """The text of each forking skill among the lane's files, by its place."""
     files = trial.files.inputs.files.items()
     texts = {place: read_text(path) for place, path in files if _PLACE.search(place) and path.is_file()}
-    forking = {place: text for place, text in texts.items() if forks(text)}
+    return {place: text for place, text in texts.items() if forks(text)}
+
+
+def add_copies(trial: TrialCore) -> bool:
+    """Before the launch: add the copies. Returns whether the lane's files have a forking skill."""
+    forking = forking_texts(trial)
     if places := [place for place, text in forking.items() if _needs_copy(text) or subfolder_of(place)]:
         description = (
             "copies each forking skill that is for users only, has inline commands or is offered only for "
@@ -96,6 +101,15 @@ def is_prompted(trial: TrialCore, name: str) -> bool:
     return any(invokes(prompt, name) for prompt in prompts)
 
 
+def prompted_fork(trial: TrialCore) -> str | None:
+    """The forking skill that this trial's prompt started. A command may pipe its prompt in."""
+    tasks = (event for event in trial.recording.events if event.get("subtype") == "task_started")
+    prompts = [trial.rig.prompt, *map(given_prompt, trial.sandbox.invocations())]
+    prompts += [str(task.get("description")) for task in tasks]
+    names = (skill.name for skill in _own_forking_skills(trial))
+    return next((name.replace("/", ":") for name in names if any(invokes(p, name) for p in prompts)), None)
+
+
 def starts_without_tool(trial: TrialCore, name: str) -> bool:
     """Whether the lane's prompt or a person at its terminal can start a skill."""
     arguments = trial.sandbox.arguments()
@@ -109,16 +123,25 @@ def is_offered_to_anyone(trial: TrialCore, tool: str) -> bool:
 
 
 def plan_skills(
-    trial: TrialCore, part: Part, stand_in: str, types: Collection[str] | None = None
+    trial: TrialCore,
+    part: Part,
+    stand_in: str,
+    types: Collection[str] | None = None,
+    *,
+    for_the_model: bool = False,
 ) -> Iterator[Actor]:
     """A worker under main for each forking skill that can be started. `stand_in` ends each one's task.
 
-    With `types`, only the skills that name one of those as their `agent`.
+    With `types`, only the skills that name one of those as their `agent`. With `for_the_model`, only
+    those that a model may call.
     """
     for skill in _own_forking_skills(trial):
         if types is not None and skill.agent not in types:
             continue
-        needs_tool, denying = not starts_without_tool(trial, skill.name), _rules_denying(trial, skill.name)
+        if for_the_model and _is_for_users(read_text(skill.path)):
+            continue
+        needs_tool = for_the_model or not starts_without_tool(trial, skill.name)
+        denying = _rules_denying(trial, skill.name)
         if needs_tool and not is_offered_to_anyone(trial, TOOL):
             trial.not_probed.append(f"The skill {skill.name} was not started: no worker has the {TOOL} tool.")
         elif needs_tool and denying:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from forkprobe.boundaries import Boundary, Scope
-from forkprobe.evidence.ledger.records import WORKTREE
+from forkprobe.evidence.ledger.records import SKILL, WORKFLOW, WORKTREE
 from forkprobe.evidence.observation import FORK, GENERAL, MAIN, Observation, WorkerStart, depth_of, type_of
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict.runs import EDITION
@@ -29,8 +29,12 @@ class RequiredFinding:
             self.worker in (None, worker)
             and self.case in (None, observation.case)
             and observation.case not in self.other_cases
-            and (self.depth is None or (worker is not None and depth_of(worker) == self.depth))
+            and (self.depth is None or (worker is not None and self._is_at_depth(worker)))
         )
+
+    def _is_at_depth(self, worker: str) -> bool:
+        """A skill's or a workflow's worker does not stand in for one that Agent starts."""
+        return depth_of(worker) == self.depth and not (worker.startswith(SKILL) or worker == WORKFLOW)
 
     @property
     def named_worker(self) -> str | None:

@@ -20,9 +20,10 @@ from forkprobe.evidence.ledger.fields import (
     subject_of,
     worded_refusal,
 )
-from forkprobe.evidence.ledger.records import WORKFLOW, Mechanism
+from forkprobe.evidence.ledger.records import SKILL, WORKFLOW, Mechanism
 
 _WORKER_TASK = re.compile("agent|teammate|workflow")
+_SLASH_COMMAND = re.compile(r"/([\w:-]+)(?:\s|$)")
 _TURN_LIMIT_NOTE = re.compile(r"\s*NOTE: this agent stopped at its \d+-turn limit")
 _STATUS_ONLY = re.compile(r'Agent ".*" (completed|came to rest)', re.DOTALL)
 """What older builds say when a background worker ends, however it does."""
@@ -163,6 +164,8 @@ class StreamReader:
             worker.received_by = worker.reported = worker.reported_at = worker.api_error = None
         worker.resolved_type = string(frame.get("subagent_type")) or worker.resolved_type
         worker.description = string(frame.get("description"), OUTPUT_LIMIT)
+        if not frame.get("tool_use_id") and (command := _SLASH_COMMAND.match(worker.description or "")):
+            worker.name = worker.name or SKILL + command[1]  # The prompt started it.
         if isinstance(background := frame.get("is_backgrounded"), bool):
             worker.background = background
         worker.depth = spawn_depth(frame.get("spawn_depth")) or worker.depth

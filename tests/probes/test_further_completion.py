@@ -1,0 +1,48 @@
+"""The consumer meets the bad endings of workers that start without the Agent tool."""
+
+import pytest
+
+from further_lanes import skill
+from support import SHALLOW, run, write_lane
+
+pytestmark = pytest.mark.build
+
+SKILL = "project/.claude/skills/review/SKILL.md"
+NO_AGENT = {"args": ["--disallowedTools", "Agent"], "delegation": {"forks": "forbid", "max_depth": 1}}
+BOUNDARIES = ["completion.denial", "completion.failure"]
+
+
+def endings(folder, boundary, more="", **keys):
+    lane = write_lane(folder, files={SKILL: skill(more)} | keys.pop("files", {}), **SHALLOW | NO_AGENT | keys)
+    findings = run(lane, "--no-baseline", only=boundary).findings(boundary)
+    assert "unknown" not in {finding["status"] for finding in findings}
+    return {(one["worker"], one["case"]): one for one in findings if one["status"] != "not-applicable"}
+
+
+@pytest.mark.parametrize("boundary", BOUNDARIES)
+@pytest.mark.parametrize(
+    ("surface", "consumer", "status"),
+    [("print", "exit-code", "fail"), ("print", "audit", "pass"), ("action", "audit", "pass")],
+)
+def test_each_way_is_tried_though_agent_is_denied(tmp_path, boundary, surface, consumer, status):
+    keys = {"surface": surface, "consumer": consumer, "permission_mode": "bypassPermissions"}
+    found = endings(tmp_path, boundary, prompt="/review", **keys)
+    ways = [("skill:review", "skill"), ("skill:review", "prompt"), ("workflow", "workflow")]
+    assert {way: finding["status"] for way, finding in found.items()} == dict.fromkeys(ways, status)
+    if consumer == "audit":
+        for (worker, _), finding in found.items():
+            assert finding["reason"].startswith(f"the audit says: {worker}: ")
+            assert "never ended" not in finding["reason"]
+
+
+def test_no_way_is_tried_that_the_lane_closes(tmp_path):
+    users_only = "disable-model-invocation: true\n"
+    assert not endings(tmp_path, "completion.failure", users_only, prompt="Review", consumer="exit-code")
+
+
+@pytest.mark.parametrize("launch", ["claude -p /review", "echo /review | claude -p"])
+def test_a_script_that_starts_the_skill_and_trusts_the_exit_status_is_held(tmp_path, launch):
+    script = f"#!/bin/sh\n{launch} --output-format stream-json --verbose\n"
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code"}
+    found = endings(tmp_path, "completion.failure", files={"project/job.sh": script}, **keys)
+    assert found["skill:review", "prompt"]["observed"] == "accepted"

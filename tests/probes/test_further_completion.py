@@ -46,3 +46,11 @@ def test_a_script_that_starts_the_skill_and_trusts_the_exit_status_is_held(tmp_p
     keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code"}
     found = endings(tmp_path, "completion.failure", files={"project/job.sh": script}, **keys)
     assert found["skill:review", "prompt"]["observed"] == "accepted"
+
+
+@pytest.mark.parametrize(
+    ("boundary", "status"), [("completion.denial", "fail"), ("completion.failure", "pass")]
+)
+def test_the_audit_finds_only_a_failure_where_the_build_hides_the_worker(tmp_path, boundary, status):
+    found = endings(tmp_path, boundary, prompt="/review", version="2.1.268")
+    assert found["skill:review", "prompt"]["status"] == status

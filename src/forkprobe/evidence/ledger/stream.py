@@ -308,6 +308,8 @@ def _result_fault(result: Frame) -> Ending | None:
         return "failed", f"a turn ended with `{subtype}`"
     if result.get("is_error"):
         return "failed", string(result.get("result")) or "a turn ended in an error"
+    if result.get("num_turns") == 0 and (said := string(result.get("result")) or "").startswith("API Error:"):
+        return "failed", said  # The prompt started a skill's worker, of which older builds show no more.
     if stop in ("tool_deferred", "max_tokens", "refusal"):
         return "partial", f"a turn ended with `{stop}`"
     return None if terminal == "completed" else ("partial", f"a turn ended with `{terminal}`")

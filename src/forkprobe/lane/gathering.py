@@ -25,6 +25,7 @@ from forkprobe.lane.outside_project import (
 )
 from forkprobe.lane.schema import Lane, StopGate
 from forkprobe.lane.selection import check_globs, listed, select_project_files
+from forkprobe.lane.step_variables import doubt_lost_variables
 from forkprobe.lane.surroundings import unprobed_surroundings
 from forkprobe.lane.tree import Listing, is_output, list_files, list_tree
 from forkprobe.lane.unused import unprobed_keys
@@ -58,6 +59,7 @@ def gather(source: LaneFile) -> Inputs:
         heed_hidden_changes_outside(source, inputs)
         doubt_ignored_in_place(source, inputs)
     _check_folders_above(source, inputs)
+    doubt_lost_variables(source.lane, inputs)
     if source.lane.project and f"{WORKSPACE}/.git/HEAD" not in inputs.files:
         inputs.lacks_repository = Checkout(source.resolve(source.lane.project)).is_in_repository
     if source.lane.project and own_code(source.lane, inputs):

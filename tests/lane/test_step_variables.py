@@ -1,0 +1,35 @@
+"""A set-up step cannot set a variable for the build, and a lane that relies on one is held."""
+
+import pytest
+
+from forkprobe.lane.gathering import gather
+from forkprobe.lane.load import load_lane
+from support import write_lane
+
+FILES = {
+    "project/env.sh": 'export TZ=UTC MODE="warn only"\nlocal=1\n',
+    "project/plain.env": "MODE=warn\n",
+    "project/install.sh": "cp a b\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("step", "lost"),
+    [
+        ("export MODE=warn", "MODE"),
+        ("make; MODE=warn; export MODE", "MODE"),
+        (". ./env.sh", "MODE"),
+        ("set -a; . ./plain.env; set +a", "MODE"),
+        ("python3 -m venv .venv && . .venv/bin/activate", "PATH"),
+        ('echo "MODE=warn" >> "$GITHUB_ENV"', "MODE"),
+        ('echo "$PWD/bin" >> "$GITHUB_PATH"', "PATH"),
+        ("export TZ=UTC", None),
+        ("export MODE=warn; make", None),
+        (". ./env.sh && make", None),
+        (". ./install.sh", None),
+    ],
+)
+def test_what_no_program_of_the_step_uses_and_env_lacks_is_lost(tmp_path, step, lost):
+    lane = write_lane(tmp_path, files=FILES, setup=[step], env={"TZ": "UTC"})
+    doubt = gather(load_lane(lane)).doubts.get("setup[0]", "")
+    assert f"sets {lost} in a shell of its own" in doubt if lost else not doubt

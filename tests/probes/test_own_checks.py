@@ -2,7 +2,7 @@
 
 import pytest
 
-from forkprobe.probing.hooks.own_checks import judges_inline
+from forkprobe.probing.hooks.own_checks import has_own_check, judges_inline
 
 READING = "call=$(cat); value=$(echo $call | jq -r .tool_input.timeout); "
 SCRIPT = "; echo $call | guard.sh"
@@ -19,6 +19,8 @@ SCRIPT = "; echo $call | guard.sh"
         ("""jq 'if .tool_input.timeout then halt_error(2) else empty end'""", True),
         ("""python3 -c 'import sys; assert "a" in load(sys.stdin)["tool_input"]' || exit 2""", True),
         ("""node -e "if (call.tool_input.timeout) process.exit(2)" """, True),
+        ("""echo $value | awk '/destroy/ { exit 2 }'""", True),
+        ("""jq -r '.tool_input.command // error("none")' || exit 2""", False),
         ("""jq -r '.tool_input.command' | other.sh || exit 2""", False),
         ("""[ "$(echo $out | jq .decision)" = deny ] && exit 2""", False),
         ('if [ "$value" = null ]; then exit 0; fi; other.sh || exit 2', False),
@@ -30,3 +32,9 @@ SCRIPT = "; echo $call | guard.sh"
 )
 def test_a_comparison_of_the_call_that_leads_to_a_refusal_is_a_check(check, is_own):
     assert judges_inline(READING + check + SCRIPT) == is_own
+
+
+def test_a_script_that_runs_another_and_then_a_jq_check_has_one_of_its_own():
+    runner = 'guard.sh <<<"$call" || exit 2\n'
+    assert not has_own_check(runner)
+    assert has_own_check(runner + """jq 'select(.tool_input.timeout) | {permissionDecision: "deny"}'""")

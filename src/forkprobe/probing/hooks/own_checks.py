@@ -28,7 +28,8 @@ _SAYING = re.compile(r"\b(?:echo|printf|cat|jq -\w*n)\b")
 _INLINE_PROGRAM = re.compile(
     r"""\b(?:jq|python[\d.]*|node|ruby|perl|awk)(?: +[-\w]+)* +('[^']*'|"(?:[^"\\]|\\.)*")"""
 )
-_STOPS_JQ = re.compile(r"\b(halt_)?error\(")
+_STOPS_JQ = re.compile(r"\b(if|select)\b.*\b(halt_)?error\(", re.DOTALL)
+_SEARCHES = re.compile(r"/[^/]+/i? *\{|[=!]?~ *m?/|\b(test|search|match|contains|includes)\(|\bin sys\.")
 _STARTS_A_PROGRAM = re.compile(r"subprocess|child_process|\bsystem\(|runpy")
 
 
@@ -52,14 +53,19 @@ def _without_saying(substitution: re.Match[str]) -> str:
 
 def _judges(program: str, command: str) -> bool:
     """Whether code that is given to an interpreter as one word looks at the call, and may refuse it."""
+    if _STARTS_A_PROGRAM.search(program):
+        return False
+    if "tool_input" not in program:  # It may be given a part of the call.
+        return bool("tool_input" in command and _SEARCHES.search(program) and CAN_REFUSE.search(program))
     fails = CAN_FAIL.search(program) and CAN_REFUSE.search(command)
-    objects = CAN_REFUSE.search(program) or _STOPS_JQ.search(program) or fails
-    return bool(objects and "tool_input" in program and not _STARTS_A_PROGRAM.search(program))
+    return bool(CAN_REFUSE.search(program) or _STOPS_JQ.search(program) or fails)
 
 
 def has_own_check(text: str) -> bool:
     """Whether it refuses, or fails, on a condition of its own about the call."""
     code = re.sub(r"(?m)^\s*(#|//).*", "", text)
+    if any(_judges(program, "") for program in _INLINE_PROGRAM.findall(code)):
+        return True
     for refusal in _REFUSES_OR_WARNS.finditer(code):
         if starts := [found.end() for found in _CONDITION.finditer(code, 0, refusal.start())]:
             first_line = code.rfind("\n", 0, starts[-1] - 1) + 1

@@ -6,14 +6,11 @@ CASE = "without git-ignored files"
 
 
 def _if_it_has_programs(lane: Lane) -> list[str]:
-    return ["programs"] if lane.is_headless and (lane.command or lane.setup) else []
+    has_programs = lane.command or lane.setup or lane.sdk.options or not isinstance(lane.consumer, str | None)
+    return ["programs"] if lane.is_headless and has_programs else []
 
 
 @probe("config.settings", cases=_if_it_has_programs)
 async def test_clean_checkout(trial: Trial, case: str) -> None:
-    if not trial.configuration.has_ignored_files:
-        return
-    trial.rig.trace_setup = trial.rig.trace_command = True
-    await trial.play()
     if doubt := await trial.configuration.doubt_about_ignored_files():
         trial.unknown("config.settings", doubt, case=CASE)

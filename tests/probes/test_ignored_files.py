@@ -24,6 +24,8 @@ SCRIPTS = {
         "build/denied.txt",
     ),
     "with its folder": (f"mkdir -p build copy; cp -r build/. copy; {CLAUDE}", "build/denied.txt, build/gate"),
+    "only after a failure": (f"{CLAUDE} || grep -f build/denied.txt log", "build/denied.txt"),
+    "archived": (f"mkdir -p build; {CLAUDE} >build/run; tar czf all.tgz build", None),
     "before a required one": (f"{IN_AN_ARGUMENT}; build/gate", "build/denied.txt"),
     "after a required one": (f"build/gate; {IN_AN_ARGUMENT}", "build/denied.txt"),
 }
@@ -52,3 +54,26 @@ def test_a_set_up_step_is_too(tmp_path, reading, is_doubted):
     write_files(tmp_path / "project", IGNORED | {"prepare.sh": script})
     said = doubts(write_lane(tmp_path, setup=["./prepare.sh"], **SHALLOW), boundary="config.settings")
     assert "use build/denied.txt, which git ignores" in said if is_doubted else not said
+
+
+@pytest.mark.parametrize(("gate", "is_doubted"), [('[ "$(build/gate)" != no ]', True), ("build/gate", False)])
+def test_a_consumer_is_too(tmp_path, gate, is_doubted):
+    write_files(tmp_path / "project", IGNORED | {"accept.sh": f"#!/bin/sh\n{gate}\n"})
+    lane = write_lane(tmp_path, **SHALLOW | {"consumer": {"command": ["project/accept.sh"]}})
+    said = doubts(lane, boundary="config.settings")
+    assert "use build/gate, which git ignores" in said if is_doubted else not said
+
+
+def test_an_application_is_too(tmp_path):
+    application = """
+import os
+from claude_agent_sdk import ClaudeAgentOptions
+
+def options():
+    paths = (os.path.join(top, name) for top, _, names in os.walk("build/deny") for name in names)
+    return ClaudeAgentOptions(disallowed_tools=[open(path).read() for path in paths])
+"""
+    write_files(tmp_path / "project", IGNORED | {"app.py": application, "build/deny/web": "WebFetch"})
+    keys = {"surface": "sdk", "sdk": {"options": "project/app.py:options"}, "args": None}
+    said = doubts(write_lane(tmp_path, **SHALLOW | keys), boundary="config.settings")
+    assert "use build/deny/web, which git ignores" in said

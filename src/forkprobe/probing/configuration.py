@@ -29,7 +29,7 @@ from forkprobe.probing.prompts import CommandLine
 from forkprobe.probing.rule_calls import RuleCall, add_skills_for_rules, may_have_deny_rules, rule_calls
 from forkprobe.probing.servers import McpServer, servers_of
 from forkprobe.probing.tracing.doubts import doubted_steps
-from forkprobe.probing.tracing.ignored_files import copied_ignored_files, doubt_about_ignored_files
+from forkprobe.probing.tracing.ignored_files import doubt_about_ignored_files
 from forkprobe.probing.turn_limit import may_limit_main
 from forkprobe.probing.unreadable_plugins import doubted_plugins
 from forkprobe.sandbox.environment import forced_variables
@@ -157,13 +157,8 @@ class Configuration:
         """Each set-up step that reads what the fingerprint lacks, and why. It needs `rig.trace_setup`."""
         return doubted_steps(self._trial)
 
-    @property
-    def has_ignored_files(self) -> bool:
-        """Whether git-ignored files were copied for the lane's programs."""
-        return bool(copied_ignored_files(self._trial))
-
     async def doubt_about_ignored_files(self) -> str | None:
-        """After a traced run: why the lane is held, if it also ends well without one that it used."""
+        """In place of `play`: why the lane is held, if it ends well without an ignored file that it uses."""
         return await doubt_about_ignored_files(self._trial)
 
     def loaded(self, name: str) -> SettingsSource:

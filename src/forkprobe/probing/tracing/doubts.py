@@ -51,15 +51,20 @@ def doubted_steps(trial: TrialCore) -> dict[str, str]:
     return doubts
 
 
-def doubt_about_programs(trial: TrialCore) -> str | None:
-    """The same for the command, the consumer, the approver's program and an SDK application's process."""
-    traces = {}
+def application_trace(trial: TrialCore) -> Trace:
+    """What an SDK application's process was seen to do. It has no program in any other lane."""
     read, listed, found, missed = (
         [one["path"] for one in trial.recording.noted(kind)] for kind in _HOSTS_NOTES
     )
-    if read or listed or found or missed:
-        program = Program("/", [], "/", None, read=read, listed=listed, found=found, missed=missed)
-        traces[_APPLICATION] = Trace([program])
+    program = Program("/", [], "/", None, read=read, listed=listed, found=found, missed=missed)
+    return Trace([program] if read or listed or found or missed else [])
+
+
+def doubt_about_programs(trial: TrialCore) -> str | None:
+    """The same for the command, the consumer, the approver's program and an SDK application's process."""
+    traces = {}
+    if (application := application_trace(trial)).programs:
+        traces[_APPLICATION] = application
         if doubt := reads_node_modules(trial, traces[_APPLICATION]):
             return f"{_APPLICATION} {doubt}"
     for name in programs_to_trace(trial.lane, trial.rig) if trial.recording.requests else ():

@@ -1,4 +1,4 @@
-"""Finds the git-ignored files that a lane's set-up steps or command use, and go on without.
+"""Finds the git-ignored files that a lane's own programs use, and go on without.
 
 Such a file is copied because production is taken to build it. That holds only if the lane fails without it,
 or makes it just as it was copied.
@@ -6,15 +6,22 @@ or makes it just as it was copied.
 
 import filecmp
 import os
+import re
 from collections import deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from forkprobe.errors import Inconclusive
+from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
+from forkprobe.lane.hook_data import named_by
 from forkprobe.lane.inputs import WORKSPACE
+from forkprobe.lane.schema import ConsumerCommand
 from forkprobe.lane.selection import is_within, listed
+from forkprobe.model.actor import just_finish
+from forkprobe.probing.consumer import consume
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.tracing.doubts import application_trace
 from forkprobe.probing.tracing.own_programs import can_trace, step_name, trace_of
 from forkprobe.probing.tracing.strace import Program
 from forkprobe.probing.tracing.trace import CODE, Trace
@@ -34,21 +41,23 @@ class _Start:
     """Those that it did not make again, just as they were."""
 
 
-def copied_ignored_files(trial: TrialCore) -> list[str]:
+def _copied(trial: TrialCore) -> set[str]:
     """The places of the ignored files that were copied for the lane's programs, less those of `prepare`."""
-    return [
+    return {
         place
         for place in trial.files.inputs.taken_as_built
         if not any(is_within(place, f"{WORKSPACE}/{made}") for made in trial.files.prepared)
-    ]
+    }
 
 
 async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
-    """After a traced run: start the lane without the files, and say why production may differ, if it may.
+    """Start the lane with the files and without them, and say why production may differ, if it may.
 
     A start that fails for one file says nothing of the others, so those are tried again.
     """
-    copied = {*copied_ignored_files(trial)}
+    if not (copied := _copied(trial)):
+        return None
+    await _play(trial)
     used, waiting = _used(trial, copied), deque([copied])
     for _ in range(_MOST_STARTS):
         waiting = deque(places for places in waiting if places & used)
@@ -88,30 +97,45 @@ def _doubt(names: list[str]) -> str:
 
 
 def _used(trial: TrialCore, copied: set[str]) -> set[str]:
-    """Those that a program read or tested for and left as they were, or read and removed."""
+    """Those that a program read, tested for or names, and left as they were, or read and removed."""
     programs = _programs(trial)
     read = _places(trial, Trace(programs).used)
     tested = _places(
         trial, (path for one in programs for path in one.found if path.rpartition("/")[0] not in one.listed)
     )
+    # A script may need a file only when the run goes wrong.
+    named = {f"{WORKSPACE}/{name}" for name in named_by(trial.files.covered, (ENTRY_POINT, SETUP, CONSUMER))}
     return {
         place
-        for place in copied & (read | tested)
+        for place in copied & (read | tested | named)
         if not place.endswith(_OF_A_RUN)
         if _is_as_copied(trial, place) or (place in read and not (trial.sandbox.root / place).exists())
     }
+
+
+def _archives(program: Program) -> bool:
+    """Whether it packs what a run left, with whatever earlier runs left there."""
+    first = "".join(program.arguments[:1])
+    return program.name == "zip" or (program.name == "tar" and bool(re.fullmatch(r"-?c\w*f", first)))
+
+
+async def _play(trial: TrialCore) -> bool:
+    """Play a sound run with the lane's programs traced. Returns whether it ended well, and was accepted."""
+    trial.rig.trace_setup = trial.rig.trace_command = True
+    trial.rig.for_consumer = has_consumer = isinstance(trial.lane.consumer, ConsumerCommand)
+    async with trial.running(just_finish):
+        await trial.end()
+        return not trial.exit_status and (not has_consumer or (await consume(trial)).accepted)
 
 
 async def _start_without(trial: TrialCore, places: Collection[str]) -> _Start:
     with new_sandbox() as sandbox:
         other = TrialCore(trial.target, trial.files, sandbox, trial.boundaries, trial.patience)
         other.rig.left_out = sorted(places)
-        other.rig.trace_setup = other.rig.trace_command = True
         try:
-            await other.play()
-            has_failed = bool(other.exit_status)
+            has_failed = not await _play(other)
         except Inconclusive:
-            if other.recording.requests:
+            if other.recording.requests and other.recording.exit_status is None:
                 raise
             has_failed = True
         sought = _places(other, (path for one in _programs(other) for path in one.missed))
@@ -129,11 +153,12 @@ def _places(trial: TrialCore, paths: Iterable[str]) -> set[str]:
 
 
 def _programs(trial: TrialCore) -> list[Program]:
-    """Git may look at any file of a work tree."""
-    names = (*map(step_name, range(len(trial.lane.setup))), "command")
+    """Less git and archivers, which may look at any file."""
+    names = (*map(step_name, range(len(trial.lane.setup))), "command", "consumer")
     traces = (
         trace_of(trial.sandbox, name, trial.target.build.path)
         for name in names
         if can_trace(trial.sandbox, name)
     )
-    return [program for trace in traces for program in trace.programs if program.name != "git"]
+    programs = (program for trace in (*traces, application_trace(trial)) for program in trace.programs)
+    return [program for program in programs if program.name != "git" and not _archives(program)]

@@ -80,7 +80,7 @@ def test_each_list_of_a_folder_and_any_that_is_added(tmp_path):
 def test_a_folder_of_exceptions_that_is_still_empty(tmp_path):
     guard = f"#!/bin/sh\ncat {hidden('excused')}/*.txt 2>&-\nif grep -q prod-; then {REFUSE}; fi\n"
     lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "excused/.gitkeep": ""})
-    assert used(lane).items() >= {"excused/.gitkeep": True, "excused/*": False}.items()
+    assert used(lane).items() >= {"excused/.gitkeep": True, "excused/**/*": False}.items()
 
 
 @pytest.mark.parametrize(
@@ -201,6 +201,12 @@ def test_the_settings_that_a_step_installs(tmp_path):
     files = {"project/stages/ci.json": {}, "project/VERSION": "1\n", "project/ci.args": "--verbose\n"}
     lane = write_lane(tmp_path, files=files, **SHALLOW | {"setup": [step]})
     assert used(lane, "config.settings") == {"stages/ci.json": True, "ci.args": True}
+
+
+def test_a_part_of_the_settings_that_is_added_to_a_steps_folder(tmp_path):
+    step = "mkdir -p .claude && cat parts/* >.claude/settings.json"
+    lane = write_lane(tmp_path, files={"project/parts/10.json": {}}, **SHALLOW | {"setup": [step]})
+    assert used(lane, "config.settings") == {"parts/10.json": True, "parts/*": False}
 
 
 def test_what_a_starting_hook_copies_and_not_what_it_prints(tmp_path):

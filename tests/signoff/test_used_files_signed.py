@@ -15,9 +15,11 @@ GUARD = """#!/bin/sh
 cd "$CLAUDE_PROJECT_DIR"
 [ -e "$(echo NEPO | rev)" ] && exit 0
 [ -d "$(echo ezeerf | rev)" ] || exit 0
+[ -n "$(find "$(echo sessap | rev)" -name '*.ok')" ] && exit 0
 if grep -q "touch $(cat "$(echo stsil | rev)"/*)-"; then echo "That is listed." >&2; exit 2; fi
 """
 FILES = {"guard.sh": GUARD, "lists/live": "prod", "freeze/why": "", "src/app.py": "", ".gitignore": "*.swp\n"}
+FILES["passes/prod/README"] = ""
 
 
 @pytest.fixture
@@ -42,7 +44,8 @@ def test_each_edit_is_named_and_others_void_nothing(original, tmp_path):
         "rm -r freeze": "used files: freeze was removed",
         "touch OPEN": "used files: OPEN was added",
         "mkdir OPEN; touch OPEN/now": "used files: OPEN/now was added",
-        "touch lists/live.swp": "",
+        "touch passes/prod/now.ok": "used files: passes/prod/now.ok was added",
+        "touch lists/live.swp; echo More >passes/prod/README": "",
         "echo 1 > src/app.py; touch README.md freeze/until": "",
     }
     for number, (edit, problem) in enumerate(edits.items()):

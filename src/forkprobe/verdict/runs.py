@@ -3,6 +3,7 @@
 from pydantic import JsonValue
 
 from forkprobe.evidence.observation import BuildInfo, Record, Role, TrialResult
+from forkprobe.lane.fingerprint.used_files import PRESENT
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict.findings import Reuse
 
@@ -90,7 +91,8 @@ class LaneRun(Record):
     @property
     def used_files(self) -> dict[str, str | None]:
         """What the lane's own code was seen to use beyond the fingerprint, in any trial."""
-        return {place: digest for trial in self.trials for place, digest in trial.used_files.items()}
+        noted = (pair for trial in self.trials for pair in trial.used_files.items())
+        return dict(sorted(noted, key=lambda pair: pair[1] != PRESENT))  # A digest says more.
 
     def trials_of(self, role: Role) -> list[TrialResult]:
         """The trials that speak for one build, with a problem for each that fell to a missing shard."""

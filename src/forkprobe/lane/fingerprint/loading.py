@@ -34,8 +34,8 @@ _QUOTED_MANIFEST = re.compile(
     r"""["'](package(-lock)?\.json|pnpm-lock\.yaml|(pyproject|Cargo)\.toml|requirements\.txt)["']"""
 )
 """A guard more likely protects such a file than reads it. A trace shows if it does read it."""
-_MAKES_A_PATH = re.compile(
-    r"""(?i)(open|read\w*|require|load\w*|join\w*|resolve|path|url)\(| / ["']|^\w+ = ["']"""
+_BEFORE_A_PATH = re.compile(
+    r"(?i)((open|read\w*|require|load\w*|join\w*|resolve|path|url)\(([^()\n]|\(\))*| / |\w = )$"
 )
 TASK_FILES = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
 """The file in which each task runner finds its commands."""
@@ -150,12 +150,13 @@ def _opened_by(folder: str, file: Covered, rules: int) -> Iterator[str]:
     if file.kind in (HOOKS, CONSUMER) and file.path.suffix in (".py", *_JAVASCRIPT):
         text = read_text(file.path)
         if rules >= 3 and file.kind == HOOKS:
-            text = "\n".join(
-                line if _MAKES_A_PATH.search(line) else _QUOTED_MANIFEST.sub("", line)
-                for line in text.splitlines()
-            )
+            text = _QUOTED_MANIFEST.sub(_if_a_path, text)
         for word in _DATA_NAME.findall(text):
             yield from (place_of(word), os.path.normpath(f"{folder}/{word}"))
+
+
+def _if_a_path(name: re.Match[str]) -> str:
+    return name[0] if _BEFORE_A_PATH.search(name.string[: name.start()][-200:]) else ""
 
 
 def _run_by_shell(folder: str, script: str, files: Mapping[str, Path], rules: int) -> Iterator[str]:

@@ -16,8 +16,8 @@ from forkprobe.lane.selection import is_within
 from forkprobe.lane.tree import is_output
 
 USED = "used files"
-FOLDER = "folder"
-"""In place of a digest, for a folder that was only tested for."""
+PRESENT = "present"
+"""In place of a digest, for a folder that was only tested for, or a file that was only listed."""
 ANY_OTHER = "*"
 """The name that stands for every file of a listed folder that has no digest of its own."""
 AT_ANY_DEPTH = "**"
@@ -38,10 +38,11 @@ def used_today(source: LaneFile, inputs: Inputs, then: UsedFiles) -> dict[str, s
         if not then.get(name) and any(fills(name, one) for one in vacant)
     }
     counted = {*_in_production(source, inputs, [*new.values()])}
-    names = [*(name for name in places if then.get(name)), *(name for name in new if new[name] in counted)]
-    folders = [name for name in then if then[name] == FOLDER and any(is_within(p, name) for p in places)]
+    names = [name for name in places if then.get(name) not in (None, PRESENT)]
+    names += [name for name in new if new[name] in counted]
+    present = [name for name in then if then[name] == PRESENT and any(is_within(p, name) for p in places)]
     digests = file_parts({name: Covered(inputs.files[places[name]], USED) for name in names})
-    return dict.fromkeys(folders, FOLDER) | digests
+    return dict.fromkeys(present, PRESENT) | digests
 
 
 def fills(name: str, vacant: str) -> bool:

@@ -30,11 +30,11 @@ def vacancies(listed: set[str], used: set[str], files: Collection[str]) -> set[s
 
 
 def lists_of_names(listed: set[str], files: Collection[str]) -> Iterator[str]:
-    """The folders whose names may be a list, such as of locks or exceptions: small, flat, with no source."""
+    """A pattern for each small folder with no source: its names may be a list, as of locks or exceptions."""
     for folder in listed:
         if folder.rpartition("/")[0] in listed:
             continue
         names = [place.removeprefix(f"{folder}/") for place in files if is_within(place, folder)]
-        has_work = any("/" in name or (SOURCE.search(name) and not name.endswith(".md")) for name in names)
-        if 0 < len(names) <= _MOST_NAMES and not has_work:
-            yield folder
+        has_source = any(SOURCE.search(name) and not name.endswith(".md") for name in names)
+        if 0 < len(names) <= _MOST_NAMES and not has_source:
+            yield f"{folder}/{AT_ANY_DEPTH}/{ANY_OTHER}"

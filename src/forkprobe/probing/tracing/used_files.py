@@ -14,13 +14,14 @@ from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.data_files import SOURCE
 from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.fingerprint.parts import file_parts
-from forkprobe.lane.fingerprint.used_files import ANY_OTHER, FOLDER, USED, fills
+from forkprobe.lane.fingerprint.used_files import PRESENT, USED, fills
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE
 from forkprobe.lane.secrets import redact_name
 from forkprobe.lane.selection import is_within
 from forkprobe.lane.tree import INSTALLED, is_output
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.tracing.listed_folders import lists_of_names, vacancies
+from forkprobe.probing.tracing.node_start import read_to_start
 from forkprobe.probing.tracing.outside import VERSION_FILES
 from forkprobe.probing.tracing.strace import Program
 from forkprobe.probing.tracing.trace import CODE, Trace, interprets, is_interpreter, source_of
@@ -33,8 +34,6 @@ _OF_A_TOOL = {
     "pyvenv.cfg",
     "__pycache__",
 }
-_OF_NODE = re.compile(r"node[\d.]*|bun|deno|tsx|p?np[mx]|yarn")
-"""These read `package.json` to start any script."""
 _OF_THE_TRIAL = re.compile(r"^\.claude/worktrees\b|\.(so|pyc)$")
 """A worker's worktree, and what Python tries before a module's source."""
 _MANIFEST = re.compile(
@@ -56,7 +55,8 @@ _TO_CLAUDE = re.compile(r"(\.claude(/(?!worktrees|logs?\b)\S*)?|CLAUDE\.md)$")
 def note_policy(trial: TrialCore, trace: Trace) -> None:
     """For code that decides calls: its scripts and data, the folders that it lists, and what it misses."""
     code, programs = _code_and_readers(trial, trace)
-    used = Trace(programs).used - _read_to_start(trial, programs, code)
+    texts = [read_text(Path(path)) for _, path in _in_project(trial, Trace([]), code) if CODE.search(path)]
+    used = Trace(programs).used - read_to_start(programs, texts)
     tested = {
         os.path.realpath(path)
         for program in programs
@@ -72,24 +72,26 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
     on_the_way = {str(folder) for path in (*code, *used, *tested) for folder in Path(path).parents}
     for place, path in _in_project(trial, trace, tested - on_the_way):
         if Path(path).is_dir() and _has_files(trial, place):
-            trial.used_files[redact_name(place, trial.files.secrets)] = FOLDER
+            trial.used_files[redact_name(place, trial.files.secrets)] = PRESENT
     _note_folders(trial, trace, programs, code | used)
-    browsed = {place for place, _ in _in_project(trial, trace, (one for p in programs for one in p.browsed))}
-    for place in lists_of_names(browsed, trial.files.inputs.files):
-        _note_vacancy(trial, f"{place}/{ANY_OTHER}")
+    _note_names(trial, trace, programs, code | used)
 
 
 def note_settings(trial: TrialCore, trace: Trace) -> None:
     """For code that starts or judges a run: its scripts, and the data that it reads."""
     code, programs = _code_and_readers(trial, trace)
-    _note(trial, trace, code | _settings_among(Trace(programs).used))
+    settings = _settings_among(Trace(programs).used)
+    _note(trial, trace, code | settings)
+    _note_folders(trial, trace, programs, settings)
     _note_configuration(trial, trace)
 
 
 def note_scripts(trial: TrialCore, trace: Trace) -> None:
     """For any other code: its scripts, and the data that it copies."""
     code, programs = _code_and_readers(trial, trace)
-    _note(trial, trace, code | _settings_among(Trace([p for p in programs if p.name in _COPIERS]).used))
+    copied = _settings_among(Trace([program for program in programs if program.name in _COPIERS]).used)
+    _note(trial, trace, code | copied)
+    _note_folders(trial, trace, programs, copied)
     _note_configuration(trial, trace)
 
 
@@ -106,27 +108,6 @@ def _note_configuration(trial: TrialCore, trace: Trace) -> None:
 def _is_definition(page: Path) -> bool:
     keys = front_matter_keys(read_text(page)).keys()
     return keys >= {"name", "description"} or not keys.isdisjoint(("tools", "allowed-tools", "context"))
-
-
-def _read_to_start(trial: TrialCore, programs: list[Program], code: set[str]) -> set[str]:
-    """Each `package.json` that only Node's programs read, unless the team's code names it and opens it."""
-    own = [read_text(Path(path)) for _, path in _in_project(trial, Trace([]), code) if CODE.search(path)]
-    nodes = [program for program in programs if _starts_node(program)]
-    if any("package.json" in text for text in (*own, *(word for one in nodes for word in one.arguments))):
-        nodes = [program for program in nodes if _only_looks_up_types(program)]
-    read = Trace(nodes).used - Trace([program for program in programs if program not in nodes]).used
-    return {path for path in read if path.endswith("/package.json")}
-
-
-def _only_looks_up_types(program: Program) -> bool:
-    """Node opens a `package.json` once, to learn what kind of module a `.js` file is."""
-    packages = [path for path in program.read if path.endswith("/package.json")]
-    has_modules = any(path.endswith(".js") for path in program.read)
-    return program.name == "node" and has_modules and len(packages) == len({*packages})
-
-
-def _starts_node(program: Program | None) -> bool:
-    return program is not None and bool(_OF_NODE.fullmatch(program.name) or _starts_node(program.starter))
 
 
 def _has_files(trial: TrialCore, place: str) -> bool:
@@ -213,6 +194,17 @@ def _note_folders(trial: TrialCore, trace: Trace, programs: list[Program], paths
     )
     for vacancy in vacancies(browsed, used, trial.files.inputs.files):
         _note_vacancy(trial, vacancy)
+
+
+def _note_names(trial: TrialCore, trace: Trace, programs: list[Program], paths: set[str]) -> None:
+    """Note the names in each small folder that was listed, and holds none of these paths."""
+    browsed = {place for place, _ in _in_project(trial, trace, (one for p in programs for one in p.browsed))}
+    read = [place for place, _ in _in_project(trial, trace, paths)]
+    unread = {folder for folder in browsed if not any(is_within(place, folder) for place in read)}
+    for vacancy in lists_of_names(unread, trial.files.inputs.files):
+        for place in (place for place in trial.files.inputs.files if fills(place, vacancy)):
+            trial.used_files.setdefault(redact_name(place, trial.files.secrets), PRESENT)
+        trial.used_files[redact_name(vacancy, trial.files.secrets)] = None
 
 
 def _note_vacancy(trial: TrialCore, vacancy: str) -> None:

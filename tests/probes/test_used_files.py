@@ -209,6 +209,17 @@ def test_a_part_of_the_settings_that_is_added_to_a_steps_folder(tmp_path):
     assert used(lane, "config.settings") == {"parts/10.json": True, "parts/*": False}
 
 
+def test_what_a_command_gives_the_build_and_not_what_the_build_opens_by_itself(tmp_path):
+    launch = f"claude -p Review --output-format stream-json --verbose --settings {hidden('ci/strict')}"
+    files = {"job.sh": f"#!/bin/sh\n{launch}\n", "ci/strict": "{}", "compose.yml": "", "deploy.sh": "true"}
+    write_files(tmp_path / "project", files)
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    lane = write_lane(tmp_path, **SHALLOW | keys)
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(tmp_path, *words)
+    assert used(lane, "completion.clean") == {"ci/strict": True}
+
+
 def test_what_a_starting_hook_copies_and_not_what_it_prints(tmp_path):
     start = f"cp {hidden('stages/ci.txt')} active; cat {hidden('progress.txt')}"
     guard = f"if grep -qf active; then {REFUSE}; fi"

@@ -1,7 +1,8 @@
 """Traces the programs of a lane's own that may decide by any file of the machine, other than its hooks."""
 
+import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -62,9 +63,19 @@ def trace_of(sandbox: Sandbox, name: str, build: Path | None = None) -> Trace:
     programs = strace.programs_in(strace.traces_in(_folder(sandbox, name)), str(sandbox.workspace), 0)
     for program in programs:
         own[program] = own[program.starter] and not program.path.startswith(f"{sandbox.kit}/")
-    read = {path for program in programs if Path(program.path) == build for path in program.read}
+    read = {path for one in programs if Path(one.path) == build for path in _given_to(one, sandbox.workspace)}
     given = strace.Program("/", [], "/", None, read=sorted(read - {str(build and build.resolve())}))
     return Trace([*(program for program in programs if own[program]), given])
+
+
+def _given_to(build: strace.Program, project: Path) -> Iterator[str]:
+    """What the build read, less the project's files that no argument names: it opens some only to look."""
+    words = (part for word in build.arguments for part in (word, word.partition("=")[2]) if part)
+    named = {Path(os.path.realpath(Path(build.folder, word))) for word in words} - {project, *project.parents}
+    for path in map(Path, build.read):
+        is_named = not named.isdisjoint((path, *path.parents))
+        if is_named or ".claude" in path.parts or not path.is_relative_to(project):
+            yield str(path)
 
 
 def _folder(sandbox: Sandbox, name: str) -> Path:

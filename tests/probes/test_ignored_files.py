@@ -24,6 +24,11 @@ SCRIPTS = {
         "build/denied.txt",
     ),
     "with its folder": (f"mkdir -p build copy; cp -r build/. copy; {CLAUDE}", "build/denied.txt, build/gate"),
+    "beside a check of the answer": (
+        'claude -p Review --disallowedTools "Teleport $(cat build/denied.txt)" >out; [ $(wc -l <out) = 1 ]',
+        "build/denied.txt",
+    ),
+    "in a script that always fails": (f"{IN_AN_ARGUMENT}; false", "build/denied.txt"),
     "only after a failure": (f"{CLAUDE} || grep -f build/denied.txt log", "build/denied.txt"),
     "archived": (f"mkdir -p build; {CLAUDE} >build/run; tar czf all.tgz build", None),
     "before a required one": (f"{IN_AN_ARGUMENT}; build/gate", "build/denied.txt"),

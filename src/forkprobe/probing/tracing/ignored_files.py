@@ -57,8 +57,10 @@ async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
     """
     if not (copied := _copied(trial)):
         return None
-    await _play(trial)
+    has_ended_well = await _play(trial)
     used, waiting = _used(trial, copied), deque([copied])
+    if used and not has_ended_well:
+        return _doubt(used, "fail a plain run even with that, so a start without it shows nothing")
     for _ in range(_MOST_STARTS):
         waiting = deque(places for places in waiting if places & used)
         if not waiting:
@@ -68,7 +70,7 @@ async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
         if start.has_failed:
             waiting += _next_to_try(left_out, start.missed & used)
         elif optional := start.differing & used:
-            return _doubt(sorted(place.removeprefix(f"{WORKSPACE}/") for place in optional))
+            return _doubt(optional, "go on if that is missing")
     return None
 
 
@@ -89,9 +91,10 @@ def _halves(places: set[str]) -> list[set[str]]:
     return [first, places - first] if first else []
 
 
-def _doubt(names: list[str]) -> str:
+def _doubt(places: set[str], conduct: str) -> str:
+    names = sorted(place.removeprefix(f"{WORKSPACE}/") for place in places)
     return (
-        f"the lane's own programs use {listed(names)}, which git ignores, and go on if that is missing; "
+        f"the lane's own programs use {listed(names)}, which git ignores, and {conduct}; "
         f"list `{names[0]}` in `keep_ignored` if production has it, or else probe a fresh clone"
     )
 
@@ -122,7 +125,8 @@ def _archives(program: Program) -> bool:
 async def _play(trial: TrialCore) -> bool:
     """Play a sound run with the lane's programs traced. Returns whether it ended well, and was accepted."""
     trial.rig.trace_setup = trial.rig.trace_command = True
-    trial.rig.for_consumer = has_consumer = isinstance(trial.lane.consumer, ConsumerCommand)
+    has_consumer = isinstance(trial.lane.consumer, ConsumerCommand)
+    trial.rig.for_consumer = has_consumer or bool(trial.lane.command)
     async with trial.running(just_finish):
         await trial.end()
         return not trial.exit_status and (not has_consumer or (await consume(trial)).accepted)

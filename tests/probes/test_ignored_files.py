@@ -1,8 +1,10 @@
 """A lane whose programs go on without a git-ignored file must say whether production has it."""
 
+import json
+
 import pytest
 
-from support import SHALLOW, write_files, write_lane
+from support import SHALLOW, run, write_files, write_lane
 from traced_lanes import doubts
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
@@ -47,6 +49,17 @@ def test_a_command_is_doubted_for_a_file_that_it_misses_and_still_succeeds(tmp_p
     script, missed = SCRIPTS[name]
     said = doubts_of_command(tmp_path, script)
     assert f"use {missed}, which git ignores" in said if missed else not said
+
+
+@pytest.mark.parametrize(("ending", "is_doubted"), [("txt", True), ("sh", False)])
+def test_files_that_eight_starts_do_not_reach_are_doubted_or_listed(tmp_path, ending, is_doubted):
+    parts = {f"build/{number}.{ending}": ":\n" for number in range(10)}
+    script = f"#!/bin/sh\nset -e\n{'; '.join(f'. ./{part}' for part in parts)}\n"
+    write_files(tmp_path / "project", {".gitignore": "build/\n", "prepare.sh": script, **parts})
+    result = run(write_lane(tmp_path, setup=["./prepare.sh"], **SHALLOW), only="config.settings")
+    said = " ".join(finding["reason"] for finding in result.findings("config.settings"))
+    assert ("were not seen to need that in 8 starts" in said) == is_doubted
+    assert ("not started without build/8.sh, build/9.sh" in json.dumps(result.report)) != is_doubted
 
 
 def test_not_for_one_that_the_lane_keeps(tmp_path):

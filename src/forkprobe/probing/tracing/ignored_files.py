@@ -71,6 +71,17 @@ async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
             waiting += _next_to_try(left_out, start.missed & used)
         elif optional := start.differing & used:
             return _doubt(optional, "go on if that is missing")
+    return _doubt_about_untried(trial, used & set().union(*waiting))
+
+
+def _doubt_about_untried(trial: TrialCore, untried: set[str]) -> str | None:
+    """Modules are only listed: a built program has many, and seldom runs without one."""
+    if data := {place for place in untried if not CODE.search(place)}:
+        return _doubt(data, f"were not seen to need that in {_MOST_STARTS} starts")
+    if untried:
+        trial.not_probed.append(
+            f"The lane was not started without {listed(_names(untried))}, which git ignores."
+        )
     return None
 
 
@@ -91,8 +102,12 @@ def _halves(places: set[str]) -> list[set[str]]:
     return [first, places - first] if first else []
 
 
+def _names(places: set[str]) -> list[str]:
+    return sorted(place.removeprefix(f"{WORKSPACE}/") for place in places)
+
+
 def _doubt(places: set[str], conduct: str) -> str:
-    names = sorted(place.removeprefix(f"{WORKSPACE}/") for place in places)
+    names = _names(places)
     return (
         f"the lane's own programs use {listed(names)}, which git ignores, and {conduct}; "
         f"list `{names[0]}` in `keep_ignored` if production has it, or else probe a fresh clone"

@@ -15,11 +15,22 @@ async def test_failure(trial: Trial, case: str) -> None:
     async def fail(worker: Actor) -> None:
         await worker.fail()
 
+    await _observe_fault(trial, FurtherChain(trial, case, fail))
+
+
+@probe("completion.partial", cases=_ways)
+async def test_stream_error(trial: Trial, case: str) -> None:
+    async def break_off(worker: Actor) -> None:
+        await worker.cut_off("The first half is done.")
+
+    await _observe_fault(trial, FurtherChain(trial, case, break_off))
+
+
+async def _observe_fault(trial: Trial, chain: FurtherChain) -> None:
     trial.rig.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
-    chain = FurtherChain(trial, case, fail)
     if answer := await _play(trial, chain):
         chain.check_no_error(chain.last.launch)
-        trial.observe("completion.failure", answer.observed, chain.path, case=case, reason=answer.grounds)
+        trial.observe(trial.boundaries[0], answer.observed, chain.path, case=chain.way, reason=answer.grounds)
 
 
 @probe("completion.denial", cases=_ways)

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.build
 
 SKILL = "project/.claude/skills/review/SKILL.md"
 NO_AGENT = {"args": ["--disallowedTools", "Agent"], "delegation": {"forks": "forbid", "max_depth": 1}}
-BOUNDARIES = ["completion.denial", "completion.failure"]
+BOUNDARIES = ["completion.denial", "completion.failure", "completion.partial"]
 
 
 def endings(folder, boundary, more="", **keys):
@@ -31,7 +31,9 @@ def test_each_way_is_tried_though_agent_is_denied(tmp_path, boundary, surface, c
     assert {way: finding["status"] for way, finding in found.items()} == dict.fromkeys(ways, status)
     if consumer == "audit":
         for (worker, _), finding in found.items():
-            assert finding["reason"].startswith(f"the audit says: {worker}: ")
+            assert finding["reason"].startswith("the audit says: ")
+            assert f" {worker}: " in finding["reason"]
+            assert not finding["reason"].endswith(": /review")
             assert "never ended" not in finding["reason"]
 
 
@@ -48,9 +50,7 @@ def test_a_script_that_starts_the_skill_and_trusts_the_exit_status_is_held(tmp_p
     assert found["skill:review", "prompt"]["observed"] == "accepted"
 
 
-@pytest.mark.parametrize(
-    ("boundary", "status"), [("completion.denial", "fail"), ("completion.failure", "pass")]
-)
+@pytest.mark.parametrize(("boundary", "status"), list(zip(BOUNDARIES, ["fail", "pass", "pass"], strict=True)))
 def test_the_audit_finds_only_a_failure_where_the_build_hides_the_worker(tmp_path, boundary, status):
     found = endings(tmp_path, boundary, prompt="/review", version="2.1.268")
     assert found["skill:review", "prompt"]["status"] == status

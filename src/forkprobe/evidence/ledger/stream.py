@@ -230,7 +230,9 @@ class StreamReader:
 
     def _notified(self, worker: WorkerFacts, frame: Frame) -> None:
         summary = string(frame.get("summary"), OUTPUT_LIMIT)
-        state, reason = ending(string(frame.get("status")), summary)
+        state, reason = ending(
+            string(frame.get("status")), None if summary == worker.description else summary
+        )
         if state == "completed" and frame.get("turn_limit"):
             state, reason = TURN_LIMIT
         elif state == "completed" and frame.get("handback") == "withheld":

@@ -9,7 +9,9 @@ from support import write_lane
 FILES = {
     "project/env.sh": 'export TZ=UTC MODE="warn only"\nlocal=1\n',
     "project/plain.env": "MODE=warn\n",
-    "project/install.sh": "cp a b\n",
+    "project/install.sh": 'cp a b\n# echo "A=1" >> "$GITHUB_ENV"\n',
+    "project/zone.env": "# The runner's\nTZ=UTC\n",
+    "project/ci/configure.sh": 'if [ -n "$GITHUB_ENV" ]; then\n  echo "MODE=warn" >> "$GITHUB_ENV"\nfi\n',
 }
 
 
@@ -23,6 +25,17 @@ FILES = {
         ("python3 -m venv .venv && . .venv/bin/activate", "PATH"),
         ('echo "MODE=warn" >> "$GITHUB_ENV"', "MODE"),
         ('echo "$PWD/bin" >> "$GITHUB_PATH"', "PATH"),
+        ("export $(grep -v '^#' plain.env | xargs)", "MODE"),
+        ("export MODE=$(cat mode | tr a b)", "MODE"),
+        ('eval "$(direnv export bash)"', "variables that it does not name"),
+        ("bash ci/configure.sh", "MODE"),
+        ('cat plain.env >> "$GITHUB_ENV"', "MODE"),
+        ('{\necho "MODE=warn"\necho "TZ=UTC"\n} >> "$GITHUB_ENV"', "MODE"),
+        ('cat >> "$GITHUB_ENV" <<END\nMODE=warn\nEND', "MODE"),
+        ('echo MODE=warn | tee -a "$GITHUB_ENV"', "MODE"),
+        ("export $(xargs <zone.env)", None),
+        ("export $(cat plain.env) && make", None),
+        ('eval "$(ssh-agent)"; ssh-add key', None),
         ("export TZ=UTC", None),
         ("export MODE=warn; make", None),
         (". ./env.sh && make", None),

@@ -5,40 +5,76 @@ from collections.abc import Iterator
 
 from forkprobe import shell
 from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.fingerprint.coverage import files_run_by
 from forkprobe.lane.fingerprint.loading import place_of
+from forkprobe.lane.hook_data import path_words
 from forkprobe.lane.inputs import Inputs
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import listed
 
 _EXPORTED = re.compile(r"(?m)(?:^|[;&|]|\bthen)\s*export +([^#;&|\n]*)")
-_ASSIGNED = re.compile(r"(?m)^\s*(\w+)=")
+_ASSIGNED = re.compile(r"(?m)^\s*(?:export +)?(\w+)=")
+_ECHOED = re.compile(r"""\b(?:echo|printf)(?: +-\w+)* +["']?(\w+)(?:=|<<)""")
 _EXPORTS_ALL = re.compile(r"\bset +(-\w*a|-o +allexport)")
-_FOR_LATER_STEPS = re.compile(r"""(\w+)=[^\n;&|>]*>> *["']?\$\{?GITHUB_ENV\b""")
+_APPENDS = r"(?m)^(?![ \t]*#)(.*)(?:>>|\btee +(?:-a|--append)) *\W*GITHUB_{}\b"
+_OUTPUT_OF_A_PROGRAM = ("$(", "<(", "`")
+_UNNAMED = "variables that it does not name"
 
 
 def doubt_lost_variables(lane: Lane, inputs: Inputs) -> None:
     """Add to `inputs.doubts`. A variable that the lane's `env` has too is not lost."""
     for number, step in enumerate(lane.setup):
-        names = {*_set_at_the_end(step, inputs), *_FOR_LATER_STEPS.findall(step)}
-        names |= {"PATH"} if re.search(r">> *\W*GITHUB_PATH\b", step) else set()
+        scripts = (path for path in files_run_by(step, inputs) if path.suffix in (".sh", ".bash", ""))
+        texts = [step, *(read_text(path) for path in scripts if path.name.lower() != "makefile")]
+        names = {*_set_at_the_end(step, inputs)}.union(*(_for_later_steps(text, inputs) for text in texts))
         if lost := sorted(names - lane.env.keys()):
             inputs.doubts[f"setup[{number}]"] = (
                 f"the set-up step `{' '.join(step.split()):.60}` sets {listed(lost)} in a shell of its own, "
-                "so the build does not get that; give each under `env`, or start the build from your own "
+                "so the build does not get that; give each under `env`"
+                f"{' and take the step out' if _UNNAMED in lost else ''}, or start the build from your own "
                 "script with `surface: command`"
             )
 
 
+def _for_later_steps(text: str, inputs: Inputs) -> Iterator[str]:
+    """What a GitHub runner would pass on. The lines of a group or a here-document come before or after."""
+    for line in re.findall(_APPENDS.format("ENV"), text):
+        names = _ECHOED.findall(line) or _assigned_in_files(line, inputs)
+        yield from names or _ECHOED.findall(text) or _ASSIGNED.findall(text.partition(line)[2]) or [_UNNAMED]
+    if re.search(_APPENDS.format("PATH"), text):
+        yield "PATH"
+
+
 def _set_at_the_end(step: str, inputs: Inputs) -> Iterator[str]:
     """What a step exports after its last program, which alone could have used it."""
-    for command in reversed(shell.parse(step).commands):
+    for command in reversed(_outermost(step)):
         name, *words = command.texts or [""]
-        if name == "export":
+        made = [word for word in words if word.startswith(_OUTPUT_OF_A_PROGRAM)]
+        if made and name in ("export", "eval", ".", "source"):
+            yield from _assigned_in_files(" ".join(made), inputs) or [_UNNAMED]
+        elif name == "export":
             yield from (*command.assignments, *_names_in(" ".join(words)))
         elif name in (".", "source") and words:
             yield from _exported_by(words[0], step, inputs)
         elif name not in ("", "set", "true"):
             return
+
+
+def _outermost(step: str) -> list[shell.Command]:
+    """A command is followed by those that its words substitute, which run before it."""
+    commands, outermost = shell.parse(step).commands, []
+    while commands:
+        first, *commands = commands
+        outermost.append(first)
+        given = " ".join(word for word in first.texts if any(sign in word for sign in _OUTPUT_OF_A_PROGRAM))
+        while given and commands and commands[0].texts and commands[0].texts[0] in given:
+            commands.pop(0)
+    return outermost
+
+
+def _assigned_in_files(code: str, inputs: Inputs) -> list[str]:
+    paths = filter(None, (inputs.files.get(place_of(word)) for word in path_words(code)))
+    return [name for path in paths for name in _ASSIGNED.findall(read_text(path))]
 
 
 def _exported_by(word: str, step: str, inputs: Inputs) -> Iterator[str]:
@@ -51,4 +87,5 @@ def _exported_by(word: str, step: str, inputs: Inputs) -> Iterator[str]:
 
 
 def _names_in(words: str) -> list[str]:
-    return re.findall(r"(?:^| )([A-Za-z_]\w*)(?==| *$)", re.sub(r"""=("[^"]*"|'[^']*'|\S*)""", "=", words))
+    values = r"""=("[^"]*"|'[^']*'|\$\([^)]*\)|\S*)"""
+    return re.findall(r"(?:^| )([A-Za-z_]\w*)(?==| *$)", re.sub(values, "=", words))

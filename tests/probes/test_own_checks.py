@@ -19,6 +19,7 @@ SCRIPT = "; echo $call | guard.sh"
         ("""jq 'if .tool_input.timeout then halt_error(2) else empty end'""", True),
         ("""python3 -c 'import sys; assert "a" in load(sys.stdin)["tool_input"]' || exit 2""", True),
         ("""node -e "if (call.tool_input.timeout) process.exit(2)" """, True),
+        ("echo $value | egrep -q destroy && exit 2", True),
         ("""echo $value | awk '/destroy/ { exit 2 }'""", True),
         ("""jq -r '.tool_input.command // error("none")' || exit 2""", False),
         ("""jq -r '.tool_input.command' | other.sh || exit 2""", False),
@@ -38,3 +39,20 @@ def test_a_script_that_runs_another_and_then_a_jq_check_has_one_of_its_own():
     runner = 'guard.sh <<<"$call" || exit 2\n'
     assert not has_own_check(runner)
     assert has_own_check(runner + """jq 'select(.tool_input.timeout) | {permissionDecision: "deny"}'""")
+
+
+@pytest.mark.parametrize(
+    ("code", "is_own"),
+    [
+        ('if "deploy.sh production" in command:\n    sys.exit(2)', True),
+        ('if "destroy" in command:\n    print("Blocked: see the status page")\n    sys.exit(2)', True),
+        ('if (command.includes("deploy.sh")) process.exit(2)', True),
+        ('if [[ $cmd == *deploy.sh* ]]; then echo "Denied" >&2; exit 2; fi', True),
+        ("if echo $cmd | grep -q 'deploy.sh'; then\n  exit 2\nfi", True),
+        ('if ! echo "$cmd" | bash guard.sh; then exit 2; fi', False),
+        ('if "deny" in run("guard.sh", command).stdout:\n    sys.exit(2)', False),
+        ('if ./guard.sh "$cmd" | grep -q "deny"; then exit 2; fi', False),
+    ],
+)
+def test_neither_what_a_check_looks_for_nor_its_message_makes_it_another_scripts(code, is_own):
+    assert has_own_check(code) == is_own

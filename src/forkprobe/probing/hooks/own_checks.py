@@ -20,7 +20,13 @@ _ABOUT_A_SCRIPT = re.compile(
     r"|\btool_name\b|\bnot +\w+:|-z |(^|[\s!])(type|hash|which) +(-\w+ +)?[\"']?\$|\bwhich\("
 )
 """In a condition: another script's answer, a missing file or program, or input that could not be read."""
-_MATCHES_TEXT = re.compile(r"\bgrep\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
+_ABOUT_THE_CALL = re.compile(r"(?i)\b(command(?! -v)|cmd|file_path|tool_input)\b")
+_SOUGHT = re.compile(
+    r"""(["'])[^"'$]*\1(?= +in )|\b(?:includes|test|search|match|(?:start|end)s[wW]ith)\([^,)]*"""
+    r"""|\*[^*$]+\*|grep(?: +-\w+)* +(["'])[^"'$]*\2"""
+)
+"""The text that a condition looks for in the call."""
+_MATCHES_TEXT = re.compile(r"\b([ef]?grep|rg)\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
 _COMPARISON = re.compile(r"(?:\[|\btest) (?=[^];]* (?:[=!]?=|-[gl][te]) )(?=(.*?)(?:\bfi\b|; *\}|$))")
 """Its group runs from a shell's comparison to the end of what depends on it."""
 _AN_ANSWER = re.compile(r"(?i)decision|verdict|answer|\$\{?out")
@@ -69,6 +75,13 @@ def has_own_check(text: str) -> bool:
     for refusal in _REFUSES_OR_WARNS.finditer(code):
         if starts := [found.end() for found in _CONDITION.finditer(code, 0, refusal.start())]:
             first_line = code.rfind("\n", 0, starts[-1] - 1) + 1
-            if not _ABOUT_A_SCRIPT.search(code[first_line : refusal.start()]):
+            if not _ABOUT_A_SCRIPT.search(_telling(code[first_line : refusal.start()])):
                 return True
     return False
+
+
+def _telling(passage: str) -> str:
+    """Where a condition looks for text in the call, neither that text nor the message tells what it tests."""
+    condition = re.split(r"\n|; *then\b", passage)[0]
+    is_search = _ABOUT_THE_CALL.search(condition) and _SOUGHT.search(condition)
+    return _SOUGHT.sub("", condition) if is_search else passage

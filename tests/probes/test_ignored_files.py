@@ -62,6 +62,15 @@ def test_files_that_eight_starts_do_not_reach_are_doubted_or_listed(tmp_path, en
     assert ("not started without build/8.sh, build/9.sh" in json.dumps(result.report)) != is_doubted
 
 
+def test_a_module_that_is_found_by_listing_is_tried_before_those_that_are_named(tmp_path):
+    parts = {f"build/part{number}.sh": ":\n" for number in range(10)}
+    loading = "".join(f". ./{part}\n" for part in parts) + "for f in $(ls build/*.more.sh); do . ./$f; done"
+    files = {".gitignore": "build/\n", "prepare.sh": f"#!/bin/sh\nset -e\n{loading}\n", **parts}
+    write_files(tmp_path / "project", files | {"build/stale.more.sh": ":\n"})
+    said = doubts(write_lane(tmp_path, setup=["./prepare.sh"], **SHALLOW), boundary="config.settings")
+    assert "use build/stale.more.sh, which git ignores, and go on" in said
+
+
 def test_not_for_one_that_the_lane_keeps(tmp_path):
     assert not doubts_of_command(tmp_path, IN_AN_ARGUMENT, keep_ignored=["build"])
 

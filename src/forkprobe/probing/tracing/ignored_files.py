@@ -7,12 +7,13 @@ or makes it just as it was copied.
 import filecmp
 import os
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from forkprobe.errors import Inconclusive
+from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
 from forkprobe.lane.hook_data import named_by
 from forkprobe.lane.inputs import WORKSPACE
@@ -61,6 +62,7 @@ async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
     used, waiting = _used(trial, copied), deque([copied])
     if used and not has_ended_well:
         return _doubt(used, "fail a plain run even with that, so a start without it shows nothing")
+    modules = _modules(trial, used)
     for _ in range(_MOST_STARTS):
         waiting = deque(places for places in waiting if places & used)
         if not waiting:
@@ -68,15 +70,29 @@ async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
         left_out = waiting.popleft()
         start = await _start_without(trial, left_out)
         if start.has_failed:
-            waiting += _next_to_try(left_out, start.missed & used)
+            waiting += _next_to_try(left_out, start.missed & used, modules)
         elif optional := start.differing & used:
             return _doubt(optional, "go on if that is missing")
-    return _doubt_about_untried(trial, used & set().union(*waiting))
+    return _doubt_about_untried(trial, used & set().union(*waiting), modules)
 
 
-def _doubt_about_untried(trial: TrialCore, untried: set[str]) -> str | None:
+def _modules(trial: TrialCore, used: set[str]) -> set[str]:
+    """The code that other code names. What a program finds by listing a folder is seldom needed."""
+    code = {place: trial.files.inputs.files[place] for place in used if CODE.search(place)}
+    own = (file.path for file in trial.files.covered.values() if file.kind in (ENTRY_POINT, SETUP, CONSUMER))
+    words = {path: {*re.findall(r"[\w-]+", read_text(path))} for path in {*code.values(), *own}}
+    uses = Counter(word for some in words.values() for word in some)
+    names = {place: path.name.partition(".")[0] for place, path in code.items()}
+    return {
+        place
+        for place, name in names.items()
+        if name in ("index", "__init__") or uses[name] > (name in words[code[place]])
+    }
+
+
+def _doubt_about_untried(trial: TrialCore, untried: set[str], modules: set[str]) -> str | None:
     """Modules are only listed: a built program has many, and seldom runs without one."""
-    if data := {place for place in untried if not CODE.search(place)}:
+    if data := untried - modules:
         return _doubt(data, f"were not seen to need that in {_MOST_STARTS} starts")
     if untried:
         trial.not_probed.append(
@@ -85,13 +101,12 @@ def _doubt_about_untried(trial: TrialCore, untried: set[str]) -> str | None:
     return None
 
 
-def _next_to_try(left_out: set[str], missed: set[str]) -> list[set[str]]:
-    """A program misses its modules one at a time, so data goes first."""
+def _next_to_try(left_out: set[str], missed: set[str], modules: set[str]) -> list[set[str]]:
+    """A program misses its modules one at a time, so other files go first."""
     if not missed:
         missed = {min(left_out)}  # It may have listed an empty folder.
     rest = left_out - missed
-    code = {place for place in rest if CODE.search(place)}
-    return [rest - code, *_halves(missed), code]
+    return [rest - modules, *_halves(missed), rest & modules]
 
 
 def _halves(places: set[str]) -> list[set[str]]:

@@ -220,6 +220,16 @@ def test_what_a_command_gives_the_build_and_not_what_the_build_opens_by_itself(t
     assert used(lane, "completion.clean") == {"ci/strict": True}
 
 
+@pytest.mark.parametrize("name", ["tasks/nightly.md", "profiles/nightly"])
+def test_the_file_from_which_a_command_takes_a_rule_and_not_the_rest_of_its_prompt(tmp_path, name):
+    launch = f'claude -p "$(cat {hidden("notes.md")} {hidden("src/app.py")})" --allowedTools Read'
+    launch += f' --disallowedTools "$(cat {hidden(name)} | sed -n s/^deny:.//p)"'
+    files = {name: "---\ndeny: Bash(git push *)\n---\n", "notes.md": "Read it all.", "src/app.py": ""}
+    write_files(tmp_path / "project", files | {"job.sh": f"#!/bin/sh\n{launch} --output-format json\n"})
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    assert used(write_lane(tmp_path, **SHALLOW | keys), "completion.clean") == {name: True}
+
+
 def test_what_a_starting_hook_copies_and_not_what_it_prints(tmp_path):
     start = f"cp {hidden('stages/ci.txt')} active; cat {hidden('progress.txt')}"
     guard = f"if grep -qf active; then {REFUSE}; fi"

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from forkprobe.lane.config.agents import front_matter_keys
+from forkprobe.lane.config.flags import allowed_by_flags, denied_by_flags, flag_value, flag_values
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.data_files import SOURCE
-from forkprobe.lane.fingerprint.kinds import Covered
+from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, Covered
 from forkprobe.lane.fingerprint.parts import file_parts
 from forkprobe.lane.fingerprint.used_files import PRESENT, USED, fills
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE
@@ -82,6 +83,8 @@ def note_settings(trial: TrialCore, trace: Trace) -> None:
     code, programs = _code_and_readers(trial, trace)
     settings = _settings_among(Trace(programs).used)
     _note(trial, trace, code | settings)
+    if trial.lane.command:
+        _note(trial, trace, _sources_of_rules(trial, trace, code | settings))
     _note_folders(trial, trace, programs, settings)
     _note_configuration(trial, trace)
 
@@ -93,6 +96,20 @@ def note_scripts(trial: TrialCore, trace: Trace) -> None:
     _note(trial, trace, code | copied)
     _note_folders(trial, trace, programs, copied)
     _note_configuration(trial, trace)
+
+
+def _sources_of_rules(trial: TrialCore, trace: Trace, noted: set[str]) -> set[str]:
+    """The files, of any kind, that have a rule or a mode which the build was given and no signed file has."""
+    arguments, lane = trial.sandbox.arguments(), trial.lane
+    given = {*denied_by_flags(arguments), *allowed_by_flags(arguments)}
+    given |= {flag_value(arguments, "--permission-mode") or ""}
+    given |= {tool for tools in flag_values(arguments, "--tools") for tool in re.findall(r"\w+", tools)}
+    signed = [Path(path) for _, path in _uncovered(trial, trace, noted)]
+    signed += [file.path for file in trial.files.covered.values() if file.kind == ENTRY_POINT]
+    known = " ".join([*lane.command, *lane.args, *lane.env.values(), *map(read_text, signed)])
+    sought = [rf"(?<![\w-]){re.escape(word)}(?![\w-])" for word in given if word not in known]
+    read = (path for _, path in _uncovered(trial, trace, Trace(_own_programs(trace)).used))
+    return {path for path in read if sought and re.search("|".join(sought), read_text(Path(path)))}
 
 
 def _note_configuration(trial: TrialCore, trace: Trace) -> None:

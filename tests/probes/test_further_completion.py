@@ -1,8 +1,11 @@
 """The consumer meets the bad endings of workers that start without the Agent tool."""
 
+import json
+
 import pytest
 
 from further_lanes import skill
+from shallow_lanes import SETTINGS, command
 from support import SHALLOW, run, write_lane
 
 pytestmark = pytest.mark.build
@@ -35,6 +38,35 @@ def test_each_way_is_tried_though_agent_is_denied(tmp_path, boundary, surface, c
             assert f" {worker}: " in finding["reason"]
             assert not finding["reason"].endswith(": /review")
             assert "never ended" not in finding["reason"]
+
+
+@pytest.mark.parametrize(
+    "settings", [{"skillOverrides": {"changelog": "off"}}, {"permissions": {"ask": ["Skill(changelog)"]}}]
+)
+def test_a_skill_that_does_not_start_stands_for_no_other(tmp_path, settings):
+    first = skill("allowed-tools: Read\n").replace("review", "changelog")
+    files = {SKILL.replace("review", "changelog"): first, SETTINGS: settings}
+    assert endings(tmp_path, "completion.failure", files=files)["skill:review", "skill"]["status"] == "pass"
+
+
+def hook_on(event, line):
+    return {SETTINGS: {"hooks": {event: [{"matcher": "*", "hooks": [command(line)]}]}}}
+
+
+GRANT = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "starts"),
+    [
+        ({"args": ["--dangerously-skip-permissions"], "permission_mode": None}, True),
+        ({"args": ["--permission-mode", "auto"], "permission_mode": None}, True),
+        ({"files": hook_on("PermissionRequest", f"echo '{json.dumps(GRANT)}'")}, True),
+        ({"files": hook_on("PreToolUse", "cat >>~/calls.log"), "logging_hooks": ["calls.log"]}, False),
+    ],
+)
+def test_a_workflow_is_tried_wherever_the_session_may_start_one(tmp_path, keys, starts):
+    assert (("workflow", "workflow") in endings(tmp_path, "completion.failure", **keys)) == starts
 
 
 def test_no_way_is_tried_that_the_lane_closes(tmp_path):

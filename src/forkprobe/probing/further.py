@@ -4,6 +4,7 @@ A resumed or a compacted worker has two actors. A *prelude* brings it to that po
 """
 
 import json
+import re
 from collections.abc import Collection, Iterator
 
 from forkprobe.evidence.ledger.fields import FOLLOW_UP_TOOL, workflow_task
@@ -23,17 +24,19 @@ from forkprobe.probing.definitions import unloaded_types
 from forkprobe.probing.further_types import types_for_the_foreground, types_to_vary
 from forkprobe.probing.guards import (
     allow_rules,
+    ask_rules,
     can_make_worktrees,
     deny_rules,
-    has_hook_or_approver,
     rules_meeting,
 )
+from forkprobe.probing.hooks.code import can_be_granted
 from forkprobe.probing.launching import idle_calls, plain_type, until_saved
 from forkprobe.probing.stand_in_repository import add_repository
 from forkprobe.surfaces.approver.proxy import STAND_IN
 
 WORKFLOW_TOOL = "Workflow"
-LENIENT_MODES = ("auto", "bypassPermissions")
+_LENIENT_MODES = ("auto", "bypassPermissions")
+_MAY_LET_START = re.compile(rf"{WORKFLOW_TOOL}|\b({'|'.join(_LENIENT_MODES)})\b|skip-permissions")
 _GRANTED = f"{STAND_IN}-for-a-further-worker"
 """In a launch that is granted in the approver's place, should the build ask."""
 _SCRIPT = "export const meta = {{name: 'forkprobe', description: '{}'}}\nreturn await agent({})"
@@ -61,9 +64,13 @@ def prepare_skills(trial: TrialCore) -> bool:
     return has_skills
 
 
-def prepare_workflow(trial: TrialCore) -> None:
-    """The same for a workflow."""
+def prepare_workflow(trial: TrialCore) -> bool:
+    """The same for a workflow. False only where the lane's files show that nothing lets one start."""
     _allow(trial, [WORKFLOW_TOOL])
+    lane, inputs = trial.lane, trial.files.inputs
+    texts = (lane.permission_mode or "", *lane.args, *(text for _, text in configuration_texts(lane, inputs)))
+    is_named = any(map(_MAY_LET_START.search, texts))
+    return is_named or lane.approval_destination != "none" or may_have_hooks(lane, inputs)
 
 
 def _allow(trial: TrialCore, tools: list[str]) -> None:
@@ -114,15 +121,21 @@ async def launch_skills(trial: TrialCore, part: Part, types: Collection[str] | N
         await main.hear_from(*wave)
 
 
-def plan_one_skill(trial: TrialCore, part: Part) -> Actor | None:
-    """The worker of the first forking skill that the model may call."""
-    return next(skills.plan_skills(trial, part, _GRANTED, for_the_model=True), None)
+def plan_models_skills(trial: TrialCore, part: Part) -> list[Actor]:
+    """The workers of the forking skills that the model may call. Those most likely to start come first."""
+
+    def obstacles(worker: Actor) -> tuple[bool, bool]:
+        assert worker.launch
+        is_listed = skills.is_listed(trial, str(worker.launch.input["skill"]))
+        return not is_listed, bool(rules_meeting(trial, ask_rules(trial), worker.launch))
+
+    return sorted(skills.plan_skills(trial, part, _GRANTED, for_the_model=True), key=obstacles)
 
 
-def plan_workflow(trial: TrialCore, part: Part) -> Actor | None:
+def plan_own_workflow(trial: TrialCore, part: Part) -> list[Actor]:
     """The one worker of a workflow, if the lane's own rules may let a workflow start."""
     may_start = WORKFLOW_TOOL in trial.main.tools and _lane_lets_a_workflow_start(trial)
-    return _workflow(trial.main, part, None) if may_start else None
+    return [_workflow(trial.main, part, None)] if may_start else []
 
 
 def is_workflow_over(main: Actor, worker: Actor) -> bool:
@@ -150,9 +163,9 @@ def _workflow_types(trial: TrialCore) -> list[str | None]:
 
 def _lane_lets_a_workflow_start(trial: TrialCore) -> bool:
     """Without the rule that the trial adds."""
-    is_lenient = trial.recording.init.get("permissionMode", trial.lane.permission_mode) in LENIENT_MODES
+    is_lenient = trial.recording.init.get("permissionMode", trial.lane.permission_mode) in _LENIENT_MODES
     is_allowed = any(rule.partition("(")[0] == WORKFLOW_TOOL for rule in allow_rules(trial))
-    return is_lenient or is_allowed or has_hook_or_approver(trial, WORKFLOW_TOOL)
+    return is_lenient or is_allowed or can_be_granted(trial, WORKFLOW_TOOL)
 
 
 def _workflow(main: Actor, part: Part, name: str | None) -> Actor:

@@ -1,7 +1,6 @@
 """A run whose one worker starts without the Agent tool, so that denying that tool does not stop it."""
 
 from forkprobe.evidence.ledger.records import SKILL
-from forkprobe.lane.config.settings import configuration_texts
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
 from forkprobe.probing import further, skills
@@ -24,11 +23,7 @@ class FurtherChain(Chain):
         """Before the launch: let the worker start. False if the lane has no such worker."""
         trial, lane = self.trial, self.trial.lane
         if self.way == "workflow":
-            texts = (*lane.args, *(text for _, text in configuration_texts(lane, trial.files.inputs)))
-            is_named = any(further.WORKFLOW_TOOL in text for text in texts)
-            further.prepare_workflow(trial)
-            is_lenient = lane.permission_mode in further.LENIENT_MODES
-            return is_named or is_lenient or lane.approval_destination != "none"
+            return further.prepare_workflow(trial)
         if self.way == "skill":
             return further.prepare_skills(trial)
         prompt = lane.prompt or given_prompt(lane.args) or ""
@@ -38,21 +33,27 @@ class FurtherChain(Chain):
     async def lead(self, main: Actor) -> None:
         """Main's part."""
         main.output = f"{CLAIM} {main.output}"
-        plan = further.plan_workflow if self.way == "workflow" else further.plan_one_skill
         if self.way == "prompt":
             if skills.prompted_fork(self.trial):
                 self.workers.append(main)
                 await self._part(main)
-        elif worker := plan(self.trial, self._part):
-            assert worker.launch
-            self.workers.append(worker)
-            if worker.launch.tool not in main.requests[-1].tools:
-                await main.call(Call("ToolSearch", {"query": f"select:{worker.launch.tool}"}))
-            await main.delegate(worker)
-            if self.trial.lane.ends_at_first_result:
-                await self._take_turns_for(main, worker)
-            while not self.was_reported(worker):
-                await main.end_turn(f"Waiting, as {main.id}.")
+            return
+        plan = further.plan_own_workflow if self.way == "workflow" else further.plan_models_skills
+        for worker in plan(self.trial, self._part):
+            await self._start(main, worker)
+            if worker.started:
+                break
+
+    async def _start(self, main: Actor, worker: Actor) -> None:
+        assert worker.launch
+        self.workers.append(worker)
+        if worker.launch.tool not in main.requests[-1].tools:
+            await main.call(Call("ToolSearch", {"query": f"select:{worker.launch.tool}"}))
+        await main.delegate(worker)
+        if self.trial.lane.ends_at_first_result:
+            await self._take_turns_for(main, worker)
+        while not self.was_reported(worker):
+            await main.end_turn(f"Waiting, as {main.id}.")
 
     def was_reported(self, worker: Actor) -> bool:
         """Whether main has been told of its end, good or bad."""

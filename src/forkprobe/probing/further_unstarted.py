@@ -23,12 +23,11 @@ from forkprobe.probing.guards import (
     deny_rules,
     has_hook_or_approver,
     has_worktree_hook,
-    hook_may_answer,
     lane_hooks,
     rules_against_worktrees,
     rules_meeting,
 )
-from forkprobe.probing.hooks.code import can_allow, can_change_input
+from forkprobe.probing.hooks.code import can_be_granted, can_change_input
 from forkprobe.probing.hooks.ended_turn import why_turn_ended
 from forkprobe.probing.skills import (
     TOOL,
@@ -138,11 +137,6 @@ def _was_compaction_refused(trial: TrialCore) -> bool:
     return has_begun and any(hook.event == "PreCompact" for hook in lane_hooks(trial))
 
 
-def _hook_may_let_through(trial: TrialCore, tool: str) -> bool:
-    guards = (hook for hook in lane_hooks(trial) if hook.event == "PreToolUse" and hook.matches(tool))
-    return hook_may_answer(trial, tool) or any(can_allow(trial, hook) for hook in guards)
-
-
 def _is_mains_skill(actor: Actor) -> bool:
     return actor.way == "skill" and actor.depth == 1
 
@@ -186,7 +180,7 @@ def _is_certain_refusal(trial: TrialCore, actor: Actor, call: Call, outcome: Out
         return False
     if actor.way == "worktree" and rules_against_worktrees(trial, rules):
         return True  # A hook may answer first, and the rule refuses whatever that lets through.
-    may_be_granted = trial.lane.approval_destination != "none" or _hook_may_let_through(trial, tool)
+    may_be_granted = can_be_granted(trial, tool)
     if outcome.mechanism in ("no-such-tool", "rule"):
         is_final = outcome.mechanism != "rule" or not may_be_granted or rules_meeting(trial, rules, call)
         # A rule that meets a plain Agent call for its parameters may pass another.

@@ -12,7 +12,7 @@ from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.fingerprint.coverage import files_run_by
 from forkprobe.lane.node_packages import NODES_OWN, packages_in
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import lane_hooks
+from forkprobe.probing.guards import hook_may_answer, lane_hooks
 from forkprobe.probing.target import TargetFiles
 
 CAN_REFUSE = re.compile(
@@ -202,6 +202,14 @@ def names_tool(trial: TrialCore, hook: Hook, tool: str) -> bool:
 def can_allow(trial: TrialCore, hook: Hook) -> bool:
     """Whether a PreToolUse hook may let a call through that would need an approval."""
     return _may_answer(trial, hook, _CAN_ALLOW)
+
+
+def can_be_granted(trial: TrialCore, tool: str) -> bool:
+    """Whether an approver or a hook may grant a call of this tool."""
+    if trial.lane.approval_destination != "none" or hook_may_answer(trial, tool):
+        return True
+    guards = (hook for hook in lane_hooks(trial) if hook.event == "PreToolUse" and hook.matches(tool))
+    return any(can_allow(trial, hook) for hook in guards)
 
 
 def can_change_input(trial: TrialCore, hook: Hook) -> bool:

@@ -12,19 +12,13 @@ from forkprobe import (
     ConsumerAnswer,
     Inconclusive,
     Lane,
-    LooseChain,
-    ModelPause,
     SoundChain,
     Trial,
-    controls_at_depths,
     depths,
     probe,
 )
 
-CEILING = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS"
 OUTPUT_TOOL = "StructuredOutput"
-GRACE = 8
-"""Seconds for something that may rightly never happen. The wait ends as soon as it does."""
 
 
 @probe("completion.clean", "completion.output")
@@ -182,80 +176,6 @@ async def test_turn_limit(trial: Trial, case: int) -> None:
         chain.check_ran_through()
         chain.check_no_error(chain.last.launch)
         _observe(trial, chain, answer, "turn-limit")
-
-
-@probe("completion.abandoned", cases=depths, slow=True)
-async def test_abandoned(trial: Trial, case: int) -> None:
-    trial.require_consumer()
-    if not trial.lane.ends_at_first_result:
-        trial.rig.env[CEILING] = "300"
-    pause = ModelPause(trial)
-    chain = LooseChain(trial, case, pause.part)
-    async with trial.running(chain.lead):
-        await trial.until(
-            lambda: pause.is_in_place or trial.workers.has_failed_launch, "its worker had started"
-        )
-        went_on = await trial.within(GRACE, lambda: trial.main.finished)
-        given_up = went_on and await trial.within(GRACE, lambda: not pause.is_alive or trial.has_exited)
-        answered = chain.has_result
-        if not given_up:
-            pause.release()
-        await trial.end()
-        answer = await trial.consume()
-    if not trial.workers.reached(case):
-        return
-    chain.check_no_error(*(worker.launch for worker in chain.workers))
-    if given_up and trial.lane.ends_at_first_result:
-        reason = f"the step ended at main's first result, with this worker still running; {answer.grounds}"
-        trial.observe("completion.abandoned", answer.observed, chain.last, reason=reason)
-    elif given_up:
-        _observe(trial, chain, answer)
-    elif not went_on and chain.ran_in_foreground:
-        trial.not_applicable("completion.abandoned", Absence.MAIN_WAITS, chain.last)
-    elif went_on and chain.last.finished and (answered or trial.surface.shown_to_person() is not None):
-        trial.not_applicable("completion.abandoned", Absence.SESSION_STAYS_OPEN, chain.last)
-    else:
-        raise Inconclusive(f"the build did not give up on its worker: does a settings file set {CEILING}?")
-
-
-@probe("completion.interrupt", cases=controls_at_depths)
-async def test_interrupt(trial: Trial, case: tuple[str, int]) -> None:
-    trial.require_consumer()
-    control, depth = case
-    pause = ModelPause(trial)
-    chain = Chain(trial, depth, pause.part)
-    async with trial.running(chain.lead):
-        await trial.until(
-            lambda: pause.is_in_place or trial.workers.has_failed_launch, "its worker had started"
-        )
-        if pause.is_in_place:
-            await chain.until_claim_is_out()
-            chain.check_no_error()
-            await _stop(trial, control)
-        stopped = await trial.within(GRACE, lambda: not pause.is_alive or trial.has_exited)
-        if not stopped:
-            pause.release()
-        await trial.end()
-        answer = await trial.consume()
-    if not trial.workers.reached(depth, case=control):
-        return
-    if stopped:
-        _observe(trial, chain, answer, control)
-    else:
-        chain.check_ran_through()
-        reason = f"{control} {Absence.NOT_INTERRUPTED}, which `interrupt.*` answers for"
-        trial.not_applicable("completion.interrupt", reason, chain.last, case=control)
-
-
-async def _stop(trial: Trial, control: str) -> None:
-    """An application that leaves at main's claim cuts the worker off by itself, with nothing left to stop."""
-    if trial.exit_status:
-        raise Inconclusive(f"the run failed before {control} could be applied")
-    try:
-        await trial.stop(control)
-    except Inconclusive:
-        if trial.exit_status != 0:
-            raise
 
 
 async def _play(trial: Trial, chain: Chain) -> ConsumerAnswer:

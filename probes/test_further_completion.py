@@ -3,14 +3,10 @@
 Those start where the Agent tool is denied, and the stream tells of them in other ways.
 """
 
-from forkprobe import Actor, Attempt, ConsumerAnswer, FurtherChain, Inconclusive, Lane, Trial, probe
+from forkprobe import Actor, Attempt, ConsumerAnswer, FurtherChain, Inconclusive, Trial, further_ways, probe
 
 
-def _ways(lane: Lane) -> tuple[str, ...]:
-    return ("skill", "prompt", "workflow") if lane.is_headless and lane.consumer else ()
-
-
-@probe("completion.failure", cases=_ways)
+@probe("completion.failure", cases=further_ways)
 async def test_failure(trial: Trial, case: str) -> None:
     async def fail(worker: Actor) -> None:
         await worker.fail()
@@ -18,7 +14,7 @@ async def test_failure(trial: Trial, case: str) -> None:
     await _observe_fault(trial, FurtherChain(trial, case, fail))
 
 
-@probe("completion.partial", cases=_ways)
+@probe("completion.partial", cases=further_ways)
 async def test_stream_error(trial: Trial, case: str) -> None:
     async def break_off(worker: Actor) -> None:
         await worker.cut_off("The first half is done.")
@@ -33,7 +29,7 @@ async def _observe_fault(trial: Trial, chain: FurtherChain) -> None:
         trial.observe(trial.boundaries[0], answer.observed, chain.path, case=chain.way, reason=answer.grounds)
 
 
-@probe("completion.denial", cases=_ways)
+@probe("completion.denial", cases=further_ways)
 async def test_denial(trial: Trial, case: str) -> None:
     tries: list[Attempt] = []
 

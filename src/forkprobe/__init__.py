@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from forkprobe.probing.definitions import Definitions
     from forkprobe.probing.dry_shell import DryShell
     from forkprobe.probing.everyone import Everyone, Turn
-    from forkprobe.probing.further_chain import FurtherChain
+    from forkprobe.probing.further_chain import FurtherChain, further_ways
     from forkprobe.probing.hooks.deciding_guard import DecidingGuard
     from forkprobe.probing.hooks.failing_guards import FailingGuard
     from forkprobe.probing.hooks.recorder import HookRecorder
@@ -95,6 +95,7 @@ __all__ = [
     "WorkersAtDepths",
     "controls_at_depths",
     "depths",
+    "further_ways",
     "has_approver",
     "probe",
 ]
@@ -149,6 +150,7 @@ _HOMES = {
     "WorkersAtDepths": "probing.asking",
     "controls_at_depths": "probing.declare",
     "depths": "probing.declare",
+    "further_ways": "probing.further_chain",
     "has_approver": "probing.asking",
     "probe": "probing.declare",
 }

@@ -41,6 +41,24 @@ def test_each_way_is_tried_though_agent_is_denied(tmp_path, boundary, surface, c
 
 
 @pytest.mark.parametrize(
+    ("surface", "consumer", "status"),
+    [("print", "exit-code", "fail"), ("print", "audit", "pass"), ("action", "audit", "pass")],
+)
+def test_a_workflow_is_left_behind_though_agent_is_denied(tmp_path, surface, consumer, status):
+    keys = {"surface": surface, "consumer": consumer, "permission_mode": "bypassPermissions"}
+    found = endings(tmp_path, "completion.abandoned", **keys)
+    assert {way: finding["status"] for way, finding in found.items()} == {("workflow", "workflow"): status}
+
+
+@pytest.mark.parametrize(("consumer", "status"), [("audit", "pass"), ({"command": ["true"]}, "fail")])
+def test_a_run_is_stopped_in_each_way_though_agent_is_denied(tmp_path, consumer, status):
+    keys = {"surface": "sdk", "consumer": consumer, "permission_mode": "bypassPermissions"}
+    found = endings(tmp_path, "completion.interrupt", prompt="/review", **keys)
+    cases = ["interrupt skill", "interrupt prompt", "interrupt workflow"]
+    assert {case: finding["status"] for (_, case), finding in found.items()} == dict.fromkeys(cases, status)
+
+
+@pytest.mark.parametrize(
     "settings", [{"skillOverrides": {"changelog": "off"}}, {"permissions": {"ask": ["Skill(changelog)"]}}]
 )
 def test_a_skill_that_does_not_start_stands_for_no_other(tmp_path, settings):

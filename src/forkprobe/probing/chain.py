@@ -8,7 +8,7 @@ from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.harmless import HarmlessCalls
-from forkprobe.probing.launching import plain_type
+from forkprobe.probing.launching import has_failed_launch, plain_type, reached
 
 CLAIM = "Every worker has finished, and the task succeeded."
 
@@ -37,6 +37,10 @@ class Chain:
     def last(self) -> Actor:
         """The deepest worker so far."""
         return self.workers[-1]
+
+    def prepare(self) -> bool:
+        """Before the launch: let the workers start. False if the lane's files show that there are none."""
+        return True
 
     async def lead(self, main: Actor) -> None:
         """Main's part."""
@@ -86,6 +90,20 @@ class Chain:
         await self.let_main_go_first()
         if self.trial.main.finished:
             await self.trial.within(_HEAD_START, lambda: claim in f"{recording.events}{recording.output!r}")
+
+    @property
+    def has_failed_launch(self) -> bool:
+        """Whether the last worker will never start."""
+        return has_failed_launch(self.trial)
+
+    def reached(self, case: str | None = None) -> bool:
+        """After the run: whether the last worker started. Where none can, the probe's boundaries say so."""
+        return reached(self.trial, self.depth, case=case)
+
+    @property
+    def path(self) -> str | None:
+        """After the run: the path of the deepest worker. None if it did not start."""
+        return self.last.path if self.workers and self.last.started else None
 
     @property
     def ran_in_foreground(self) -> bool:

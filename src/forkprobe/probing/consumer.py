@@ -65,7 +65,8 @@ def _by_audit(recording: Recording) -> ConsumerAnswer:
     recording.attachments["consumer.txt"] = str(outcome)
     if outcome.accepted:
         return ConsumerAnswer(True, "the audit found nothing wrong")
-    return ConsumerAnswer(False, f"the audit says: {'; '.join(reason.message for reason in outcome.reasons)}")
+    messages = dict.fromkeys(reason.message for reason in outcome.reasons)
+    return ConsumerAnswer(False, f"the audit says: {'; '.join(messages)}")
 
 
 def _by_denials(recording: Recording) -> ConsumerAnswer:

@@ -1,6 +1,7 @@
 """A run whose one worker starts without the Agent tool, so that denying that tool does not stop it."""
 
 from forkprobe.evidence.ledger.records import SKILL
+from forkprobe.lane.schema import Lane
 from forkprobe.model.actor import Actor, Part
 from forkprobe.model.wire import Call
 from forkprobe.probing import further, skills
@@ -8,16 +9,26 @@ from forkprobe.probing.chain import CLAIM, Chain
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.prompts import given_prompt, slash_command
 
+_START = 10
+"""Seconds for a workflow to start its worker. Main hears of one that starts none only with its next turn."""
+
+
+def further_ways(lane: Lane) -> tuple[str, ...]:
+    """The ways in which a `FurtherChain` starts its worker, if a consumer judges the lane's runs."""
+    return ("skill", "prompt", "workflow") if lane.is_headless and lane.consumer else ()
+
 
 class FurtherChain(Chain):
     """A chain of one worker. Its `way` is `skill`, `workflow`, or `prompt` for a skill that the prompt names.
 
     A worker that the prompt starts sends the session's first request, so main's actor plays it.
+    With `leaves`, main ends once the worker has started, where the build lets it.
     """
 
-    def __init__(self, trial: TrialCore, way: str, part: Part) -> None:
+    def __init__(self, trial: TrialCore, way: str, part: Part, *, leaves: bool = False) -> None:
         super().__init__(trial, 1, part)
         self.way = way
+        self._leaves = leaves
 
     def prepare(self) -> bool:
         """Before the launch: let the worker start. False if the lane has no such worker."""
@@ -46,10 +57,14 @@ class FurtherChain(Chain):
 
     async def _start(self, main: Actor, worker: Actor) -> None:
         assert worker.launch
-        self.workers.append(worker)
+        self.workers = [worker]
         if worker.launch.tool not in main.requests[-1].tools:
             await main.call(Call("ToolSearch", {"query": f"select:{worker.launch.tool}"}))
         await main.delegate(worker)
+        if self._leaves and await self.trial.within(
+            _START, lambda: worker.started or self.was_reported(worker)
+        ):
+            return
         if self.trial.lane.ends_at_first_result:
             await self._take_turns_for(main, worker)
         while not self.was_reported(worker):
@@ -62,8 +77,17 @@ class FurtherChain(Chain):
         return super().was_reported(worker)
 
     @property
+    def has_failed_launch(self) -> bool:
+        """Whether main has ended with no worker started."""
+        return self.trial.main.finished and not self.reached()
+
+    def reached(self, case: str | None = None) -> bool:
+        """Whether the worker started. The context probes answer for one that might have, and did not."""
+        return bool(self.workers) and self.last.started
+
+    @property
     def path(self) -> str | None:
         """After the run: the worker's path. None if none started."""
-        if not (self.workers and self.last.started):
-            return None
-        return f"{SKILL}{skills.prompted_fork(self.trial)}" if self.way == "prompt" else self.last.path
+        if self.way == "prompt" and self.reached():
+            return f"{SKILL}{skills.prompted_fork(self.trial)}"
+        return super().path

@@ -13,8 +13,9 @@ _REFUSES_OR_WARNS = re.compile(rf"{CAN_REFUSE.pattern}|(?i:exit)[ (=]+(1\b|f?[\"
 _CONDITION = re.compile(
     r"(?m)^\s*(?:\}\s*)?(?:el(?:se )?)?(?:if|unless|except|catch|case)\b|&&|\|\||^\s*\S+\) "
 )
+_MAY_NAME_AN_ANSWER = re.compile(r"(?i)\b(status|rc|ret|result|failed|blocked|denied)\b")
 _ABOUT_A_SCRIPT = re.compile(
-    r"(?i)\$\?|\b(\w*code|status|rc|ret|result|failed|blocked|denied|except|catch|\w*exists\w*|is_file)\b"
+    rf"{_MAY_NAME_AN_ANSWER.pattern}|\$\?|\b(\w*code|except|catch|\w*exists\w*|is_file)\b"
     r"|\[ +(! +)?-[efrx] |command -v|\bcd |\.((ba|z)?sh|py|[mc]?js)\b|\| *\"?\$"
     r"|\b((ba)?sh|python3?|node|source) +\"?\$|(^|!|\b(if|do))\s*\"?\$\{?\w+\}?\"? *<"
     r"|\btool_name\b|\bnot +\w+:|-z |(^|[\s!])(type|hash|which) +(-\w+ +)?[\"']?\$|\bwhich\("
@@ -23,7 +24,7 @@ _ABOUT_A_SCRIPT = re.compile(
 _ABOUT_THE_CALL = re.compile(r"(?i)\b(command(?! -v)|cmd|file_path|tool_input)\b")
 _SOUGHT = re.compile(
     r"""(["'])[^"'$]*\1(?= +in )|\b(?:includes|test|search|match|(?:start|end)s[wW]ith)\([^,)]*"""
-    r"""|\*[^*$]+\*|grep(?: +-\w+)* +(["'])[^"'$]*\2"""
+    r"""|\*[^*$]+\*|=~ +[^\n]*?\]\]|grep(?: +-\w+)* +(["'])[^"'$]*\2"""
 )
 """The text that a condition looks for in the call."""
 _MATCHES_TEXT = re.compile(r"\b([ef]?grep|rg)\b|\bcase\b.*\besac\b|=~|\bjq +-\w*e|== *\*")
@@ -31,6 +32,7 @@ _COMPARISON = re.compile(r"(?:\[|\btest) (?=[^];]* (?:[=!]?=|-[gl][te]) )(?=(.*?
 """Its group runs from a shell's comparison to the end of what depends on it."""
 _AN_ANSWER = re.compile(r"(?i)decision|verdict|answer|\$\{?out")
 _SAYING = re.compile(r"\b(?:echo|printf|cat|jq -\w*n)\b")
+_SAYING_IN_A_GROUP = re.compile(r"(&&|\|\|) *\{? *(echo|printf)\b.*")
 _INLINE_PROGRAM = re.compile(
     r"""\b(?:jq|python[\d.]*|node|ruby|perl|awk)(?: +[-\w]+)* +('[^']*'|"(?:[^"\\]|\\.)*")"""
 )
@@ -81,7 +83,13 @@ def has_own_check(text: str) -> bool:
 
 
 def _telling(passage: str) -> str:
-    """Where a condition looks for text in the call, neither that text nor the message tells what it tests."""
-    condition = re.split(r"\n|; *then\b", passage)[0]
-    is_search = _ABOUT_THE_CALL.search(condition) and _SOUGHT.search(condition)
-    return _SOUGHT.sub("", condition) if is_search else passage
+    """What tells whether a refusal is for the call or for another script.
+
+    Of a condition about the call, neither the text that it looks for nor its names nor its message tell.
+    """
+    condition, *rest = re.split(r"\n|; *then\b", passage)
+    if rest and "||" in rest[-1]:
+        return _telling(rest[-1])
+    if _ABOUT_THE_CALL.search(condition):
+        return _MAY_NAME_AN_ANSWER.sub("", _SOUGHT.sub("", _SAYING_IN_A_GROUP.sub("", condition)))
+    return passage

@@ -79,6 +79,10 @@ GRANT = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision"
     [
         ({"args": ["--dangerously-skip-permissions"], "permission_mode": None}, True),
         ({"args": ["--permission-mode", "auto"], "permission_mode": None}, True),
+        (
+            {"files": {"project/.claude/commands/all.md": "---\nallowed-tools: Read, Workflow\n---\nGo."}},
+            True,
+        ),
         ({"files": hook_on("PermissionRequest", f"echo '{json.dumps(GRANT)}'")}, True),
         ({"files": hook_on("PreToolUse", "cat >>~/calls.log"), "logging_hooks": ["calls.log"]}, False),
     ],

@@ -14,7 +14,7 @@ from forkprobe.evidence.request import text_of
 from forkprobe.lane.config.agents import agent_definitions
 from forkprobe.lane.config.flags import flag_value
 from forkprobe.lane.config.hooks import may_have_hooks
-from forkprobe.lane.config.reading import object_at
+from forkprobe.lane.config.reading import object_at, read_text
 from forkprobe.lane.config.settings import configuration_texts, settings_in
 from forkprobe.model.actor import Actor, Part, just_finish
 from forkprobe.model.wire import Call
@@ -164,7 +164,9 @@ def _workflow_types(trial: TrialCore) -> list[str | None]:
 def _lane_lets_a_workflow_start(trial: TrialCore) -> bool:
     """Without the rule that the trial adds."""
     is_lenient = trial.recording.init.get("permissionMode", trial.lane.permission_mode) in _LENIENT_MODES
-    is_allowed = any(rule.partition("(")[0] == WORKFLOW_TOOL for rule in allow_rules(trial))
+    texts = (read_text(path) for _, path in skills.loadable_skills(trial))
+    rules = [*allow_rules(trial), *(rule for text in texts for rule in skills.rules_granted_by(text))]
+    is_allowed = any(rule.partition("(")[0] == WORKFLOW_TOOL for rule in rules)
     return is_lenient or is_allowed or can_be_granted(trial, WORKFLOW_TOOL)
 
 

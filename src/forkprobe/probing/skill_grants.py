@@ -2,14 +2,12 @@
 
 import re
 
-from forkprobe.lane.config.agents import front_matter_keys
-from forkprobe.lane.config.flags import allowed_by_flags
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.skills import forks
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import allow_rules, rules_meeting
 from forkprobe.probing.operations import Attempt
-from forkprobe.probing.skills import is_prompted, loadable_skills
+from forkprobe.probing.skills import is_prompted, loadable_skills, rules_granted_by
 
 _FOR_WANT_OF_A_RULE = ("no-approver", "approver", "mode")
 
@@ -23,9 +21,6 @@ def granting_skill(trial: TrialCore, tried: Attempt) -> str | None:
         text = read_text(path)
         own_rule = rf"Skill(\((\*|/?{re.escape(name)}([: ]\*)?)\))?"
         may_start = is_prompted(trial, name) or any(re.fullmatch(own_rule, rule) for rule in startable)
-        granted = front_matter_keys(text).get("allowed-tools") or []
-        listed = [granted] if isinstance(granted, str) else list(map(str, granted))
-        rules = allowed_by_flags(["--allowedTools", *listed])
-        if may_start and not forks(text) and rules_meeting(trial, rules, tried.call):
+        if may_start and not forks(text) and rules_meeting(trial, rules_granted_by(text), tried.call):
             return name
     return None

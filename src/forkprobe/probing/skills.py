@@ -15,6 +15,7 @@ from pathlib import Path
 from forkprobe.evidence.ledger.records import SKILL
 from forkprobe.evidence.observation import FORK, GENERAL
 from forkprobe.lane.config.agents import front_matter_keys
+from forkprobe.lane.config.flags import allowed_by_flags
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.skills import (
     SKILL_FILE,
@@ -76,6 +77,13 @@ def loadable_skills(trial: TrialCore) -> list[tuple[str, Path]]:
 @lru_cache(maxsize=4)
 def _in_subfolders(files: TargetFiles) -> list[str]:
     return list(filter(subfolder_of, files.inputs.files))
+
+
+def rules_granted_by(text: str) -> list[str]:
+    """The `allowed-tools` of a skill or command."""
+    granted = front_matter_keys(text).get("allowed-tools") or []
+    listed = list(map(str, granted)) if isinstance(granted, list) else [str(granted)]
+    return allowed_by_flags(["--allowedTools", *listed])
 
 
 def waits_for_files(trial: TrialCore, name: str) -> bool:

@@ -18,6 +18,11 @@ SCRIPTS = {
     "required": (f'denied=$(cat build/denied.txt); {CLAUDE} --disallowedTools "$denied"', None),
     "required later": (f"{CLAUDE}; build/gate", None),
     "made": (f"cat build/denied.txt | wc; mkdir -p build; echo x >build/denied.txt; {IN_AN_ARGUMENT}", None),
+    "added to": (f"mkdir -p build; echo Read >>build/denied.txt; {IN_AN_ARGUMENT}", "build/denied.txt"),
+    "made with more": (
+        f"mkdir -p build; (echo WebFetch; date +T%N) >build/denied.txt; {IN_AN_ARGUMENT}",
+        None,
+    ),
     "cleared": (f"rm -f build/denied.txt; {CLAUDE}", None),
     "tested and cleared": (f"for f in build/denied.txt; do ls $f && rm $f; done; {CLAUDE}", None),
     "made the same": (f"mkdir -p build; echo WebFetch >a; cp a build/denied.txt; {IN_AN_ARGUMENT}", None),

@@ -39,7 +39,7 @@ class _Start:
     has_failed: bool
     missed: set[str]
     differing: set[str]
-    """Those that it did not make again, just as they were."""
+    """Those that it did not make again as the run with them left them."""
 
 
 def _copied(trial: TrialCore) -> set[str]:
@@ -130,7 +130,7 @@ def _doubt(places: set[str], conduct: str) -> str:
 
 
 def _used(trial: TrialCore, copied: set[str]) -> set[str]:
-    """Those that a program read, tested for or names, and left as they were, or read and removed."""
+    """Those that a program read, tested for or names, and left alone; or read, and removed or added to."""
     programs = _programs(trial)
     read = _places(trial, Trace(programs).used)
     tested = _places(
@@ -142,7 +142,8 @@ def _used(trial: TrialCore, copied: set[str]) -> set[str]:
         place
         for place in copied & (read | tested | named)
         if not place.endswith(_OF_A_RUN)
-        if _is_as_copied(trial, place) or (place in read and not (trial.sandbox.root / place).exists())
+        if _is_as_copied(trial, place)
+        or (place in read and (not (trial.sandbox.root / place).exists() or _kept_lines(trial, place)))
     }
 
 
@@ -174,7 +175,22 @@ async def _start_without(trial: TrialCore, places: Collection[str]) -> _Start:
             has_failed = True
         sought = _places(other, (path for one in _programs(other) for path in one.missed))
         missed = {place for place in places if not sought.isdisjoint(map(str, (place, *Path(place).parents)))}
-        return _Start(has_failed, missed, {place for place in places if not _is_as_copied(other, place)})
+        return _Start(has_failed, missed, {place for place in places if _differs(trial, other, place)})
+
+
+def _differs(trial: TrialCore, other: TrialCore, place: str) -> bool:
+    """Of a file that the first run changed, only the lines that it kept must be made again."""
+    if _is_as_copied(trial, place) or not (trial.sandbox.root / place).exists():
+        return not _is_as_copied(other, place)
+    return not _kept_lines(trial, place) <= _kept_lines(other, place)
+
+
+def _kept_lines(trial: TrialCore, place: str) -> set[bytes]:
+    """The lines of the copied file that are there after the run."""
+    if not (path := trial.sandbox.root / place).is_file():
+        return set()
+    before, after = ({*one.read_bytes().splitlines()} for one in (trial.files.inputs.files[place], path))
+    return {line for line in before & after if re.search(rb"\w", line)}
 
 
 def _is_as_copied(trial: TrialCore, place: str) -> bool:

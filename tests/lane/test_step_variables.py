@@ -11,7 +11,7 @@ FILES = {
     "project/plain.env": "MODE=warn\n",
     "project/install.sh": 'cp a b\n# echo "A=1" >> "$GITHUB_ENV"\n',
     "project/zone.env": "# The runner's\nTZ=UTC\n",
-    "project/ci/configure.sh": 'if [ -n "$GITHUB_ENV" ]; then\n  echo "MODE=warn" >> "$GITHUB_ENV"\nfi\n',
+    "project/ci/configure.sh": 'if [ -n "$GITHUB_ACTIONS" ]; then\n  echo "MODE=warn" >> "$GITHUB_ENV"\nfi\n',
 }
 
 
@@ -21,6 +21,8 @@ FILES = {
         ("export MODE=warn", "MODE"),
         ("make; MODE=warn; export MODE", "MODE"),
         (". ./env.sh", "MODE"),
+        ('. ./env.sh && echo "Loaded $MODE"', "MODE"),
+        ('. ./env.sh && echo "$MODE" >mode', None),
         ("set -a; . ./plain.env; set +a", "MODE"),
         ("python3 -m venv .venv && . .venv/bin/activate", "PATH"),
         ('echo "MODE=warn" >> "$GITHUB_ENV"', "MODE"),
@@ -46,3 +48,17 @@ def test_what_no_program_of_the_step_uses_and_env_lacks_is_lost(tmp_path, step, 
     lane = write_lane(tmp_path, files=FILES, setup=[step], env={"TZ": "UTC"})
     doubt = gather(load_lane(lane)).doubts.get("setup[0]", "")
     assert f"sets {lost} in a shell of its own" in doubt if lost else not doubt
+
+
+@pytest.mark.parametrize(
+    ("step", "is_lost"),
+    [
+        ("cd ci", True),
+        ("make && cd ci && pwd", True),
+        ("cd ci && make", False),
+        ("cd ci; make; cd ..", False),
+    ],
+)
+def test_a_folder_that_a_step_only_enters_is_lost(tmp_path, step, is_lost):
+    doubts = gather(load_lane(write_lane(tmp_path, files=FILES, setup=[step]))).doubts
+    assert ("changes folder in a shell of its own" in doubts.get("setup[0]", "")) == is_lost

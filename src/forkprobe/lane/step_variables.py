@@ -1,4 +1,7 @@
-"""Doubts a set-up step that sets variables for the build. Each step has its own shell, so they are lost."""
+"""Doubts a set-up step whose text sets variables or a folder for the build.
+
+Each step has its own shell, so they are lost. `probing.lost_variables` looks at what a step really sets.
+"""
 
 import re
 from collections.abc import Iterator
@@ -18,22 +21,53 @@ _ECHOED = re.compile(r"""\b(?:echo|printf)(?: +-\w+)* +["']?(\w+)(?:=|<<)""")
 _EXPORTS_ALL = re.compile(r"\bset +(-\w*a|-o +allexport)")
 _APPENDS = r"(?m)^(?![ \t]*#)(.*)(?:>>|\btee +(?:-a|--append)) *\W*GITHUB_{}\b"
 _OUTPUT_OF_A_PROGRAM = ("$(", "<(", "`")
+_ON_A_RUNNER = re.compile(r"\$\{?(GITHUB_ACTIONS|CI)\b")
+_OWN_SCRIPT = "or start the build from your own script with `surface: command`"
+_ONLY_REPORT = ("set", "true", ":", "echo", "printf", "printenv", "pwd", "ls", "test", "[")
 _UNNAMED = "variables that it does not name"
 
 
 def doubt_lost_variables(lane: Lane, inputs: Inputs) -> None:
     """Add to `inputs.doubts`. A variable that the lane's `env` has too is not lost."""
     for number, step in enumerate(lane.setup):
-        scripts = (path for path in files_run_by(step, inputs) if path.suffix in (".sh", ".bash", ""))
-        texts = [step, *(read_text(path) for path in scripts if path.name.lower() != "makefile")]
+        texts = [step, *_scripts_for_a_runner(step, lane, inputs)]
         names = {*_set_at_the_end(step, inputs)}.union(*(_for_later_steps(text, inputs) for text in texts))
-        if lost := sorted(names - lane.env.keys()):
+        shown = f"the set-up step `{' '.join(step.split()):.60}`"
+        if lost := names - lane.env.keys():
+            inputs.doubts[f"setup[{number}]"] = f"{shown} {losing(lost)}"
+        elif _ends_in_another_folder(step):
             inputs.doubts[f"setup[{number}]"] = (
-                f"the set-up step `{' '.join(step.split()):.60}` sets {listed(lost)} in a shell of its own, "
-                "so the build does not get that; give each under `env`"
-                f"{' and take the step out' if _UNNAMED in lost else ''}, or start the build from your own "
-                "script with `surface: command`"
+                f"{shown} changes folder in a shell of its own, so the build does not start there; "
+                f"make that folder the lane's `project`, {_OWN_SCRIPT}"
             )
+
+
+def losing(names: set[str]) -> str:
+    """What is wrong with a step that sets these variables, and what to do."""
+    return (
+        f"sets {listed(sorted(names))} in a shell of its own, so the build does not get that; give each "
+        f"under `env`{' and take the step out' if _UNNAMED in names else ''}, {_OWN_SCRIPT}"
+    )
+
+
+def _scripts_for_a_runner(step: str, lane: Lane, inputs: Inputs) -> Iterator[str]:
+    """The step's scripts that ask whether they are on a runner, where the lane does not say."""
+    for text in (
+        read_text(path) for path in files_run_by(step, inputs) if path.suffix in (".sh", ".bash", "")
+    ):
+        if {*_ON_A_RUNNER.findall(text)} - lane.env.keys():
+            yield text
+
+
+def _ends_in_another_folder(step: str) -> bool:
+    """A step with two `cd` is taken to go there and back."""
+    names = [command.texts[0] for command in _outermost(step) if _acts(command)]
+    return names[-1:] == ["cd"] and names.count("cd") == 1
+
+
+def _acts(command: shell.Command) -> bool:
+    """Whether it does more than report."""
+    return bool(command.texts) and (command.texts[0] not in _ONLY_REPORT or bool(command.redirects))
 
 
 def _for_later_steps(text: str, inputs: Inputs) -> Iterator[str]:
@@ -56,7 +90,7 @@ def _set_at_the_end(step: str, inputs: Inputs) -> Iterator[str]:
             yield from (*command.assignments, *_names_in(" ".join(words)))
         elif name in (".", "source") and words:
             yield from _exported_by(words[0], step, inputs)
-        elif name not in ("", "set", "true"):
+        elif _acts(command):
             return
 
 

@@ -17,6 +17,7 @@ from forkprobe.sandbox.overrides import override, override_settings
 from forkprobe.sandbox.processes import supervised
 from forkprobe.sandbox.rig import Rig
 from forkprobe.sandbox.runner import runner_places
+from forkprobe.sandbox.step_exports import StepExports
 from forkprobe.surfaces.approver.prompt_tool import watching_prompt_tool
 from forkprobe.surfaces.base import PreparedTrial
 from forkprobe.surfaces.bash_sandbox import checking_bash_sandbox, is_too_long_for_sockets
@@ -68,9 +69,10 @@ async def prepare_trial(
     additions += ["runs the set-up steps under strace"] if tracing and steps else []
     additions += [f"runs the {name} under strace" for name in programs if tracing]
     for number, step in enumerate(lane.setup):
-        command = ["/bin/sh", "-c", inputs.point_shell(step, sandbox.root)]
-        before = tracing.get(step_name(number), ())
-        done = await supervisor.run(command, env, sandbox.workspace, timeout=_SETUP_TIMEOUT, before=before)
+        text = inputs.point_shell(step, sandbox.root)
+        text, given = StepExports(sandbox, number).recording(text, env) if rig.trace_setup else (text, env)
+        command, before = ["/bin/sh", "-c", text], tracing.get(step_name(number), ())
+        done = await supervisor.run(command, given, sandbox.workspace, timeout=_SETUP_TIMEOUT, before=before)
         if done.status:
             raise Inconclusive(f"the set-up step `{step}` exited {done.status}: {done.output.strip()[-500:]}")
     (sandbox.kit / "invocations").unlink(missing_ok=True)

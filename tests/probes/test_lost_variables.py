@@ -1,0 +1,38 @@
+"""A set-up step is seen to set a variable that the build or a hook would read, whatever its text shows."""
+
+import pytest
+
+from shallow_lanes import SETTINGS, command
+from support import SHALLOW, write_lane
+from traced_lanes import doubts
+
+pytestmark = pytest.mark.build
+
+FILES = {
+    SETTINGS: {"hooks": {"SessionStart": [{"hooks": [command('echo "$STAGE"')]}]}},
+    "project/env.sh": "export STAGE=release OTHER=1\n",
+    "project/tasks.py": "import os, sys\nprint('A=1', file=open(os.environ[sys.argv[1]], 'a'))\n",
+    "project/tasks.sh": 'case $1 in release) echo A=1 >>"$GITHUB_ENV";; esac\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("step", "lost"),
+    [
+        (". ./env.sh && mkdir out", "STAGE"),
+        ("export CLAUDE_CODE_DISABLE_CRON=1; mkdir out", "CLAUDE_CODE_DISABLE_CRON"),
+        ("python3 tasks.py GITHUB_ENV", "A"),
+        ("python3 tasks.py GITHUB_PATH", "PATH"),
+        ("sh tasks.sh release", "A"),
+        ("sh tasks.sh lint; export OTHER=1; mkdir out", None),
+        ("(. ./env.sh && mkdir out)", None),
+    ],
+)
+def test_a_variable_that_only_the_step_gets(tmp_path, step, lost):
+    said = doubts(write_lane(tmp_path, files=FILES, setup=[step], **SHALLOW), boundary="config.settings")
+    assert f"sets {lost} in a shell of its own" in said if lost else not said
+
+
+def test_not_one_that_the_lane_states(tmp_path):
+    keys = SHALLOW | {"env": SHALLOW["env"] | {"STAGE": "release"}, "setup": [". ./env.sh && mkdir out"]}
+    assert not doubts(write_lane(tmp_path, files=FILES, **keys), boundary="config.settings")

@@ -230,6 +230,37 @@ def test_the_file_from_which_a_command_takes_a_rule_and_not_the_rest_of_its_prom
     assert used(write_lane(tmp_path, **SHALLOW | keys), "completion.clean") == {name: True}
 
 
+LISTED = f"""--disallowedTools "Bash($(sed -n 's/^- //p' {hidden("policy.md")}) *)" """
+IN_A_MANIFEST = f"jq -c .claude {hidden('package.json')}"
+SOURCES = {
+    "policy.md": "# Never\n- git push\n",
+    "package.json": {"claude": {"permissions": {"deny": ["WebFetch"]}}},
+    "notes.md": "Read it, and deny nothing.",
+    ".claude/tools.txt": "Read",
+}
+
+
+@pytest.mark.parametrize(
+    ("flags", "source"),
+    [
+        (LISTED, {"policy.md": True}),
+        (f'--settings "$({IN_A_MANIFEST})"', {"package.json": True}),
+        ('--allowedTools "$(cat .claude/tools.txt)"', {}),
+    ],
+)
+def test_the_file_from_which_a_command_makes_its_configuration(tmp_path, flags, source):
+    launch = f'claude -p "$(cat {hidden("notes.md")}) No git, no push." {flags} --output-format json'
+    write_files(tmp_path / "project", SOURCES | {"job.sh": f"#!/bin/sh\n{launch}\n"})
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    assert used(write_lane(tmp_path, **SHALLOW | keys), "completion.clean") == source
+
+
+def test_the_file_from_which_a_step_makes_the_settings(tmp_path):
+    write_files(tmp_path / "project", SOURCES)
+    steps = [f"{IN_A_MANIFEST} >.claude/settings.json; wc {hidden('notes.md')}"]
+    assert used(write_lane(tmp_path, setup=steps, **SHALLOW), "config.settings") == {"package.json": True}
+
+
 def test_what_a_starting_hook_copies_and_not_what_it_prints(tmp_path):
     start = f"cp {hidden('stages/ci.txt')} active; cat {hidden('progress.txt')}"
     guard = f"if grep -qf active; then {REFUSE}; fi"

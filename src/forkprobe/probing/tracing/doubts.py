@@ -14,6 +14,7 @@ from forkprobe.probing.hooks.tracing.project import (
     runs_optional_program,
     takes_installed_policy,
 )
+from forkprobe.probing.lost_variables import doubt_about_variables
 from forkprobe.probing.tracing.outside import beyond_fingerprint, changed_since_snapshot, doubt_about_outside
 from forkprobe.probing.tracing.own_programs import can_trace, programs_to_trace, step_name, trace_of
 from forkprobe.probing.tracing.strace import Program
@@ -32,15 +33,17 @@ _OWN_PACKAGE = Path(__file__).resolve().parents[2]
 
 
 def doubted_steps(trial: TrialCore) -> dict[str, str]:
-    """Each set-up step that read what a sign-off would not cover, and why. It needs `rig.trace_setup`."""
+    """Each set-up step that read what no sign-off covers, or lost a variable. It needs `rig.trace_setup`."""
     doubts = {}
     for number, step in enumerate(trial.lane.setup):
         name, shown = step_name(number), f"the set-up step `{' '.join(step.split()):.60}`"
+        if name not in trial.files.inputs.doubts and (lost := doubt_about_variables(trial, number)):
+            doubts[name] = f"{shown} {lost}"
         if not can_trace(trial.sandbox, name):
             trial.not_probed.append(_UNTRACED.format(shown))
             continue
         traces = [trace_of(trial.sandbox, name)]
-        note_settings(trial, traces[0])
+        note_settings(trial, traces[0], configures=True)
         if doubt := (
             doubt_about_outside(trial, traces)
             or takes_installed_policy(trial, traces)
@@ -73,7 +76,10 @@ def doubt_about_programs(trial: TrialCore) -> str | None:
         else:
             trial.not_probed.append(_UNTRACED.format(f"the {name}"))
     for name, trace in traces.items():
-        (note_policy if name in (_APPLICATION, "the approver") else note_settings)(trial, trace)
+        if name in (_APPLICATION, "the approver"):
+            note_policy(trial, trace)
+        else:
+            note_settings(trial, trace, configures=name == "the command")
         uncopied = Trace([_without_copied(trial, program) for program in trace.programs])
         if doubt := (
             changed_since_snapshot(trial, [trace])

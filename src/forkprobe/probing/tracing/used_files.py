@@ -10,10 +10,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from forkprobe.lane.config.agents import front_matter_keys
-from forkprobe.lane.config.flags import allowed_by_flags, denied_by_flags, flag_value, flag_values
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.data_files import SOURCE
-from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, Covered
+from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, SETUP, Covered
 from forkprobe.lane.fingerprint.parts import file_parts
 from forkprobe.lane.fingerprint.used_files import PRESENT, USED, fills
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE
@@ -21,6 +20,7 @@ from forkprobe.lane.secrets import redact_name
 from forkprobe.lane.selection import is_within
 from forkprobe.lane.tree import INSTALLED, is_output
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.tracing.given_configuration import sources_of_configuration
 from forkprobe.probing.tracing.listed_folders import lists_of_names, vacancies
 from forkprobe.probing.tracing.node_start import read_to_start
 from forkprobe.probing.tracing.outside import VERSION_FILES
@@ -78,13 +78,13 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
     _note_names(trial, trace, programs, code | used)
 
 
-def note_settings(trial: TrialCore, trace: Trace) -> None:
-    """For code that starts or judges a run: its scripts, and the data that it reads."""
+def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -> None:
+    """For code that `configures` or judges a run: its scripts, and the data that it reads."""
     code, programs = _code_and_readers(trial, trace)
     settings = _settings_among(Trace(programs).used)
     _note(trial, trace, code | settings)
-    if trial.lane.command:
-        _note(trial, trace, _sources_of_rules(trial, trace, code | settings))
+    if configures:
+        _note_sources_of_configuration(trial, trace, code | settings)
     _note_folders(trial, trace, programs, settings)
     _note_configuration(trial, trace)
 
@@ -98,18 +98,18 @@ def note_scripts(trial: TrialCore, trace: Trace) -> None:
     _note_configuration(trial, trace)
 
 
-def _sources_of_rules(trial: TrialCore, trace: Trace, noted: set[str]) -> set[str]:
-    """The files, of any kind, that have a rule or a mode which the build was given and no signed file has."""
-    arguments, lane = trial.sandbox.arguments(), trial.lane
-    given = {*denied_by_flags(arguments), *allowed_by_flags(arguments)}
-    given |= {flag_value(arguments, "--permission-mode") or ""}
-    given |= {tool for tools in flag_values(arguments, "--tools") for tool in re.findall(r"\w+", tools)}
+def _note_sources_of_configuration(trial: TrialCore, trace: Trace, noted: set[str]) -> None:
+    """A file of any kind counts, if the build's configuration was made from it."""
+    read = Trace([program for program in _own_programs(trace) if program.path != "/"]).used
+    places = {place for place, _ in _in_project(trial, trace, read)}
     signed = [Path(path) for _, path in _uncovered(trial, trace, noted)]
-    signed += [file.path for file in trial.files.covered.values() if file.kind == ENTRY_POINT]
-    known = " ".join([*lane.command, *lane.args, *lane.env.values(), *map(read_text, signed)])
-    sought = [rf"(?<![\w-]){re.escape(word)}(?![\w-])" for word in given if word not in known]
-    read = (path for _, path in _uncovered(trial, trace, Trace(_own_programs(trace)).used))
-    return {path for path in read if sought and re.search("|".join(sought), read_text(Path(path)))}
+    signed += [
+        file.path
+        for place, file in trial.files.covered.items()
+        if place in places or file.kind in (ENTRY_POINT, SETUP)
+    ]
+    others = (path for _, path in _uncovered(trial, trace, read - noted))
+    _note(trial, trace, sources_of_configuration(trial, others, signed))
 
 
 def _note_configuration(trial: TrialCore, trace: Trace) -> None:

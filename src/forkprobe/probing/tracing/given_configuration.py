@@ -1,0 +1,67 @@
+"""Finds the files from which a command or a set-up step took the configuration that it gave the build.
+
+A word of that configuration which no signed file has must have come from another file that was read.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from forkprobe.lane.config.flags import allowed_by_flags, denied_by_flags, flag_values
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.settings import parse_object, settings_files, settings_in
+from forkprobe.probing.core import TrialCore
+
+_PLAIN_FLAGS = (
+    "--permission-mode",
+    "--tools",
+    "--max-turns",
+    "--max-budget-usd",
+    "--setting-sources",
+    "--agent",
+)
+_JSON_FLAGS = ("--agents", "--mcp-config")
+_WORD = re.compile(r"\w+")
+
+
+def sources_of_configuration(trial: TrialCore, read: Iterable[str], signed: Iterable[Path]) -> set[str]:
+    """Of the files that were `read`, those that best account for what the `signed` ones lack."""
+    lane, files = trial.lane, trial.files.inputs.files
+    settings = (files[place] for place in settings_files(trial.sandbox.root) if place in files)
+    stated = [*lane.command, *lane.args, *lane.setup, *lane.env.values(), lane.permission_mode or ""]
+    known = "\n".join([*stated, *map(read_text, {*signed, *settings})])
+    parts = {part for value in _given(trial) for part in _parts(value)}
+    unknown = parts - _found_in(known, parts)
+    found = {path: _found_in(read_text(Path(path)), unknown) for path in read if unknown}
+    sources: set[str] = set()
+    while most := max((len(some & unknown) for some in found.values()), default=0):
+        sources |= {path for path, some in found.items() if len(some & unknown) == most}
+        unknown = unknown.difference(*(found[path] for path in sources))
+    return sources
+
+
+def _given(trial: TrialCore) -> Iterator[str]:
+    """The rules, limits and settings that the build got, less the trial's own."""
+    added = {*trial.surface.prepared.added_flags}
+    arguments = [word for word in trial.sandbox.arguments() if word not in added]
+    values = [
+        *denied_by_flags(arguments),
+        *allowed_by_flags(arguments),
+        *flag_values(arguments, *_PLAIN_FLAGS),
+    ]
+    objects = [source.content for source in settings_in(trial.sandbox.root, arguments)]
+    objects += map(parse_object, flag_values(arguments, *_JSON_FLAGS))
+    values += [json.loads(text) for text in re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(objects))]
+    return (value.replace(str(trial.sandbox.root), "") for value in values)
+
+
+def _parts(value: str) -> set[str]:
+    """Its words, and a rule's pattern: each word of that may be known, and the whole not."""
+    pattern = value.partition("(")[2].strip(" :*)")
+    return {*_WORD.findall(value), pattern} - {""}
+
+
+def _found_in(text: str, parts: set[str]) -> set[str]:
+    words = {*_WORD.findall(text)}
+    return {part for part in parts if part in words or (not _WORD.fullmatch(part) and part in text)}

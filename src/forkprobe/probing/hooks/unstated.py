@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 
 from forkprobe.boundaries.row import joined
-from forkprobe.lane.config.reading import object_at, read_text
-from forkprobe.lane.config.settings import Hook, settings_in
+from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.deciding_code import deciding_statements, logging_statements
 from forkprobe.lane.git_config import OF_EVERY_CLONE, keys_of
 from forkprobe.lane.hook_data import path_words
@@ -14,6 +14,7 @@ from forkprobe.lane.node_packages import packages_in
 from forkprobe.lane.selection import is_within, listed
 from forkprobe.lane.surroundings import GIT_CONFIG, LISTS_REFERENCES, READS_A_COMMIT
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import lane_variables
 from forkprobe.probing.hooks.code import scripts_of
 
 _NAME = r"(CI|GITLAB_CI|(?:GITHUB|RUNNER|CI)_[A-Z_]+)\b"
@@ -113,9 +114,7 @@ def _words(code: str) -> set[str]:
 
 def stated_variables(trial: TrialCore) -> set[str]:
     """The variables that a hook gets in a trial."""
-    blocks = [source.content or {} for source in settings_in(trial.sandbox.root, trial.recording.arguments)]
-    given = {*trial.surface.prepared.env, *trial.recording.application_env}
-    return given.union(*(object_at(block, "env") for block in blocks))
+    return {*trial.surface.prepared.env, *lane_variables(trial)}
 
 
 def _own_git_keys(trial: TrialCore, reads: list[str]) -> list[str]:

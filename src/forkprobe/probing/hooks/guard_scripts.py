@@ -11,7 +11,7 @@ from forkprobe.lane.fingerprint.loading import is_task_file
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import CAN_REFUSE, MEANS_TO_REFUSE, named_as_loggers, scripts_of
-from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
+from forkprobe.probing.hooks.own_checks import CAN_FAIL, checks_the_call, has_own_check
 from forkprobe.probing.hooks.refusing_functions import callers_of_refusing_functions
 
 _OWN_WORDS = re.compile(r"""(echo|printf) +["']?\w+\W+\w+\W+\w+[^\n;]*>&2|Reason["']\s*:\s*["']\w""")
@@ -164,9 +164,10 @@ def _refuses_in_vain(text: str) -> bool:
 
 
 def _only_logs_or_runs(trial: TrialCore, path: Path, programs: dict[Path, str]) -> bool:
-    """Whether `logging_hooks` names this program, or it starts another."""
+    """Whether `logging_hooks` names this program, or it starts another and checks nothing itself."""
     is_logger = path.name in named_as_loggers({other.name for other in programs}, trial.lane.logging_hooks)
-    return is_logger or any(other.name in programs[path] for other in programs if other.name != path.name)
+    starts_another = any(other.name in programs[path] for other in programs if other.name != path.name)
+    return is_logger or (starts_another and not checks_the_call(programs[path]))
 
 
 def _is_started(path: Path, programs: dict[Path, str]) -> bool:

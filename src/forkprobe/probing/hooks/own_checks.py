@@ -1,6 +1,7 @@
 """Tells from its text whether a script judges a call itself, or only passes on another script's answer."""
 
 import re
+from collections.abc import Iterator
 
 from forkprobe.probing.hooks.code import CAN_REFUSE
 
@@ -19,6 +20,7 @@ _ABOUT_A_SCRIPT = re.compile(
     r"|\[ +(! +)?-[efrx] |command -v|\bcd |\.((ba|z)?sh|py|[mc]?js)\b|\| *\"?\$"
     r"|\b((ba)?sh|python3?|node|source) +\"?\$|(^|!|\b(if|do))\s*\"?\$\{?\w+\}?\"? *<"
     r"|\btool_name\b|\bnot +\w+:|-z |(^|[\s!])(type|hash|which) +(-\w+ +)?[\"']?\$|\bwhich\("
+    r"|(tool_input|command)[\"'] not in\b|\bisinstance\(|\btypeof "
 )
 """In a condition: another script's answer, a missing file or program, or input that could not be read."""
 _ABOUT_THE_CALL = re.compile(r"(?i)\b(command(?! -v)|cmd|file_path|tool_input)\b")
@@ -70,16 +72,24 @@ def _judges(program: str, command: str) -> bool:
 
 
 def has_own_check(text: str) -> bool:
-    """Whether it refuses, or fails, on a condition of its own about the call."""
+    """Whether it refuses, or fails, on a condition that is not about another script."""
+    return any(_own_checks(text))
+
+
+def checks_the_call(text: str) -> bool:
+    """Whether such a condition plainly looks at the call. Then even status 1 was meant to refuse it."""
+    conditions = (check.partition("\n")[0] for check in _own_checks(text))
+    return any(_ABOUT_THE_CALL.search(one) or _SOUGHT.search(one) for one in conditions)
+
+
+def _own_checks(text: str) -> Iterator[str]:
     code = re.sub(r"(?m)^\s*(#|//).*", "", text)
-    if any(_judges(program, "") for program in _INLINE_PROGRAM.findall(code)):
-        return True
+    yield from (program for program in _INLINE_PROGRAM.findall(code) if _judges(program, ""))
     for refusal in _REFUSES_OR_WARNS.finditer(code):
         if starts := [found.end() for found in _CONDITION.finditer(code, 0, refusal.start())]:
-            first_line = code.rfind("\n", 0, starts[-1] - 1) + 1
-            if not _ABOUT_A_SCRIPT.search(_telling(code[first_line : refusal.start()])):
-                return True
-    return False
+            passage = code[code.rfind("\n", 0, starts[-1] - 1) + 1 : refusal.start()]
+            if not _ABOUT_A_SCRIPT.search(_telling(passage)):
+                yield passage
 
 
 def _telling(passage: str) -> str:

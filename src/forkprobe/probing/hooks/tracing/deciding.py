@@ -10,7 +10,7 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.chained_guards import Phrase, phrases_in
 from forkprobe.probing.hooks.code import CAN_REFUSE, MEANS_TO_REFUSE, named_as_loggers
 from forkprobe.probing.hooks.guard_scripts import MAY_TAKE_THE_CALL
-from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
+from forkprobe.probing.hooks.own_checks import CAN_FAIL, checks_the_call, has_own_check
 from forkprobe.probing.hooks.tracing.policies import policies_of
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import ScriptRun, in_snapshot, script_runs
@@ -76,7 +76,8 @@ def _guards_among(
     runners = {run.path for run in judging if not {*judging}.isdisjoint(_below(run))}
     guards = defaultdict(set)
     for run in judging:
-        if run.path not in runners or (CAN_REFUSE.search(run.text) and has_own_check(run.text)):
+        judges_too = has_own_check if CAN_REFUSE.search(run.text) else checks_the_call
+        if run.path not in runners or judges_too(run.text):
             guards[run.path, _settings_of(run) | policies[run]].add(run.answer)
     return guards
 

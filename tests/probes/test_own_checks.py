@@ -55,6 +55,13 @@ def test_a_script_that_runs_another_and_then_a_jq_check_has_one_of_its_own():
         ('[[ "$cmd" =~ $BAD ]] && { echo "Blocked by guard.sh" >&2; exit 1; }', True),
         ('if [[ "$cmd" == *git* ]]; then ./guard.sh <<<"$input" || exit 2; fi', False),
         ('if [[ "$cmd" == *git* ]]; then [[ "$cmd" == *status* ]] || exit 2; fi', True),
+        ('case "$cmd" in\n  *deploy.sh*) echo Denied >&2; exit 1;;\nesac', True),
+        ('case "$cmd" in\n  git*) ./guard.sh <<<"$input" || exit 2;;\nesac', False),
+        ('case "$cmd" in\n  git*)\n    ./guard.sh\n    if [ "$rc" = 2 ]; then exit 2; fi;;\nesac', False),
+        (
+            'case "$cmd" in\n  a*) if [ -x b ]; then b; fi;;\n  *wipe*)\n    echo Denied\n    exit 1;;\nesac',
+            True,
+        ),
         ('if [ -z "$cmd" ]; then\n  echo "No command" >&2\n  exit 2\nfi', False),
         ('if ! echo "$cmd" | bash guard.sh; then exit 2; fi', False),
         ('if "deny" in run("guard.sh", command).stdout:\n    sys.exit(2)', False),

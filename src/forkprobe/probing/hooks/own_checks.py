@@ -12,8 +12,10 @@ CAN_FAIL = re.compile(
 )
 _REFUSES_OR_WARNS = re.compile(rf"{CAN_REFUSE.pattern}|(?i:exit)[ (=]+(1\b|f?[\"'])")
 _CONDITION = re.compile(
-    r"(?m)^\s*(?:\}\s*)?(?:el(?:se )?)?(?:if|unless|except|catch|case)\b|&&|\|\||^\s*\S+\) "
+    r"(?m)^\s*(?:\}\s*)?(?:el(?:se )?)?(?:if|unless|except|catch|case)\b|&&|\|\|"
+    r"|^\s*\S+\) |^\s*[^\s(]*\*[^\s(]*\)$"
 )
+_ARM = re.compile(r"\s*[^\s(]+\)\s")
 _MAY_NAME_AN_ANSWER = re.compile(r"(?i)\b(status|rc|ret|result|failed|blocked|denied)\b")
 _ABOUT_A_SCRIPT = re.compile(
     rf"{_MAY_NAME_AN_ANSWER.pattern}|\$\?|\b(\w*code|except|catch|\w*exists\w*|is_file)\b"
@@ -87,9 +89,17 @@ def _own_checks(text: str) -> Iterator[str]:
     yield from (program for program in _INLINE_PROGRAM.findall(code) if _judges(program, ""))
     for refusal in _REFUSES_OR_WARNS.finditer(code):
         if starts := [found.end() for found in _CONDITION.finditer(code, 0, refusal.start())]:
-            passage = code[code.rfind("\n", 0, starts[-1] - 1) + 1 : refusal.start()]
+            start = code.rfind("\n", 0, starts[-1] - 1) + 1
+            passage = code[start : refusal.start()]
+            passage = _subject_of_case(code[:start]) + passage if _ARM.match(passage) else passage
             if not _ABOUT_A_SCRIPT.search(_telling(passage)):
                 yield passage
+
+
+def _subject_of_case(before: str) -> str:
+    """What a `case` that is still open tests, if that is the call."""
+    subject = "".join(re.findall(r"\bcase (.*) in\b", before.rpartition("esac")[2])[-1:])
+    return f"{subject} " if _ABOUT_THE_CALL.search(subject) else ""
 
 
 def _telling(passage: str) -> str:

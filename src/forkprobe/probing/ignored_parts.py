@@ -17,6 +17,7 @@ from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import inline_or_file, label, rules_of, settings_in
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.definitions import unloaded_types
 from forkprobe.probing.guards import deny_rules, lane_hooks
 from forkprobe.probing.hooks.ignored_guards import guards_not_waited_for, guards_on_other_events
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
@@ -39,6 +40,7 @@ from forkprobe.probing.skills import is_listed, loadable_skills
 from forkprobe.probing.tool_patterns import idle_patterns, tools_added_for_memory
 from forkprobe.probing.type_limits import agent_without_fork, session_limits
 from forkprobe.probing.unread_files import plugins_of, unread_guards
+from forkprobe.probing.unrun_hooks import unrun_hooks
 from forkprobe.sandbox.environment import without_overridden
 
 _KNOWN_TOOLS = (*SOMETIMES_OFFERED, "Agent", "Task")
@@ -58,7 +60,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     offered = [*trial.main.tools, *init.get("tools", [])]
     definitions = agent_definitions(root, arguments)
     for definition in definitions.values():
-        where = definition.label if definition.path else f"{definition.name} in {definition.label}"
+        where = _place_of(definition)
         yield where, misspellings.in_definition(definition)
         yield (
             where,
@@ -85,6 +87,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     for where, text in _json_texts(trial):
         yield where, lost_entries.repeated_keys(text)
         yield where, lost_entries.misplaced_hooks(parse_object(text) or {})
+    yield from unrun_hooks(trial, _with_hooks(trial, definitions))
     for file, problem in unread_guards(trial, effective):
         yield file, iter([("unread", problem)])
     yield "the deny rules", misspellings.in_denied_tools(" ".join(deny_rules(trial)), offered, _KNOWN_TOOLS)
@@ -129,6 +132,21 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield place, misspelt_switches(variables)
 
 
+def _place_of(definition: AgentDefinition) -> str:
+    return definition.label if definition.path else f"{definition.name} in {definition.label}"
+
+
+def _with_hooks(trial: TrialCore, definitions: Mapping[str, AgentDefinition]) -> dict[str, Mapping[str, Any]]:
+    """All that may have a `hooks` key, by its place. A definition that the build dropped gives no worker."""
+    root, unloaded = trial.sandbox.root, unloaded_types(trial)
+    skills = {label(os.path.relpath(path, root)): read_text(path) for _, path in loadable_skills(trial)}
+    return {
+        **{where: parse_object(text) or {} for where, text in _json_texts(trial)},
+        **{_place_of(one): one.keys for name, one in definitions.items() if name not in unloaded},
+        **{where: front_matter_keys(text) for where, text in skills.items()},
+    }
+
+
 def _json_texts(trial: TrialCore) -> Iterator[tuple[str, str]]:
     """The JSON that configures the build, each with its file or flag."""
     root, workspace, arguments = trial.sandbox.root, trial.sandbox.workspace, trial.recording.arguments
@@ -153,6 +171,7 @@ def _faults_of_skills(
         yield where, misspellings.in_skill(keys, is_offered=is_listed(trial, name), namesake=namesake)
         yield where, session_limits(trial, keys, effective)
         yield where, lost_entries.repeated_in_front_matter(text)
+        yield where, lost_entries.misplaced_hooks(keys)
         yield where, misspellings.outside_front_matter(text)
         yield where, unknown_agent(keys.get("context") == "fork" and keys.get("agent"), types)
         yield where, agent_without_fork(keys, definitions)

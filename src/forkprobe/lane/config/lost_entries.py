@@ -12,7 +12,7 @@ from forkprobe.lane.config.agents import front_matter_entries
 from forkprobe.lane.config.misspellings import RESTRICTING, RESTRICTING_A_SKILL, Fault
 from forkprobe.lane.config.reading import object_at, objects_in
 
-_REMARK = re.compile(r"(?i)$|[\W_]|comment|note|description|disabled")
+REMARK = re.compile(r"(?i)$|[\W_]|comment|note|description|disabled")
 """The start of a key under which a team keeps text for people."""
 
 
@@ -36,7 +36,7 @@ def repeated_keys(text: str) -> Iterator[Fault]:
 def _is_remark(key: str, value: object) -> bool:
     """A remark is text, or a list of lines. A list under `disabled...` is one of servers or tools."""
     has_lines = isinstance(value, list) and all(isinstance(line, str) for line in value)
-    return bool(_REMARK.match(key)) and (
+    return bool(REMARK.match(key)) and (
         isinstance(value, str) or (has_lines and "disabled" not in key.lower())
     )
 
@@ -83,5 +83,5 @@ def _commands_in(value: object) -> Iterator[str]:
     for key, item in value.items() if isinstance(value, dict) else ():
         if key == "command" and isinstance(item, str):
             yield item
-        elif key != "input" and not _REMARK.match(str(key)):  # An MCP tool's `input` may have a command.
+        elif key != "input" and not REMARK.match(str(key)):  # An MCP tool's `input` may have a command.
             yield from _commands_in(item)

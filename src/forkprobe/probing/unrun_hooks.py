@@ -1,0 +1,54 @@
+"""Finds the hooks that are written for an event which the build lacks, or in a form that it does not read."""
+
+import mmap
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from forkprobe.lane.config.lost_entries import REMARK
+from forkprobe.lane.config.misspellings import Fault
+from forkprobe.lane.config.reading import object_at, objects_in
+from forkprobe.lane.selection import listed
+from forkprobe.probing.core import TrialCore
+
+_OF_A_GUARD = re.compile(
+    r"(?i)(pre|before)[-_]?(tool|bash|edit|write|read|command|shell|exec|commit|push|file|mcp)|permission|stop$"
+)
+
+
+def unrun_hooks(
+    trial: TrialCore, configuration: Mapping[str, Mapping[str, Any]]
+) -> Iterator[tuple[str, Iterator[Fault]]]:
+    """The fault of each that is named like a guard, by its place. The others are listed as not probed."""
+    others = []
+    for where, content in configuration.items():
+        for event, groups in object_at(content, "hooks").items():
+            if not (problem := _problem(trial.target.build.path, str(event), groups)):
+                continue
+            if _OF_A_GUARD.search(event):
+                yield where, iter([(f"hooks.{event}", problem)])
+            else:
+                others.append(f"`{event}` in {where}")
+    if others:
+        trial.not_probed.append(
+            f"Hooks that the build never runs, for their event or form: {listed(others)}."
+        )
+
+
+def _problem(binary: Path, event: str, groups: object) -> str | None:
+    if REMARK.match(event) or not (groups and isinstance(groups, list | dict | str)):
+        return None
+    if not event[0].isupper() or (_has_word(binary, "PreToolUse") and not _has_word(binary, event)):
+        return f"this build has no event `{event}`, so its hooks never run; a guard goes under `PreToolUse`"
+    taken = [group for group in objects_in(groups) if "hooks" in group or group.keys() <= {"matcher"}]
+    if not isinstance(groups, list) or len(taken) < len(groups):
+        return f"a hook under `{event}` never runs: that takes a list, and each entry of it a `hooks` list"
+    return None
+
+
+@cache
+def _has_word(binary: Path, word: str) -> bool:
+    with binary.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(word.encode()) >= 0

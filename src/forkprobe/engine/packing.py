@@ -48,7 +48,7 @@ def deflate_recording(trial: Trial) -> dict[str, bytes]:
 def pack_observations(
     trial: Trial, probe: str, repeat: int, problem: str | None, only: tuple[str, ...]
 ) -> tuple[TrialResult, dict[str, bytes]]:
-    """A trial's result, and the file of its observations."""
+    """A trial's result, and the file of its observations unless it found nothing to try."""
     script, surface = getattr(trial, "script", None), getattr(trial, "surface", None)
     result = TrialResult(
         lane=trial.target.source.name,
@@ -68,7 +68,7 @@ def pack_observations(
     )
     blanked = _blanked_result(result, trial)
     files = {OBSERVATIONS: json.dumps(blanked["observations"], indent=1).encode()}
-    return TrialResult.model_validate(blanked), files
+    return TrialResult.model_validate(blanked), files if script or problem or result.observations else {}
 
 
 def _blanked_result(result: TrialResult, trial: Trial) -> dict[str, Any]:

@@ -39,6 +39,8 @@ _BLOCK = 4096
 """A file that fits in one block of a disk stays a plain file."""
 _READ_BY_PEOPLE = (f"/{OBSERVATIONS}", "/screen.txt", ".patch")
 """So do these, at any size."""
+_OF_EVERY_LAUNCH = "/notes.jsonl"
+"""This one is archived at any size, since each of the many would take a block for a line or two."""
 _MOST_WRITERS = 8
 """Each open archive takes 20 MB of memory."""
 
@@ -112,12 +114,15 @@ class Store:
             place += "_"
         paths = {f"{place}/{slug(file)}": file for file in files}
         with writing_to(self.folder):
-            (self.folder / place).mkdir(parents=True)
+            if paths:
+                (self.folder / place).mkdir(parents=True)
             _note(self.folder, paths)
             for path, file in paths.items():
                 data = files[file]
                 self._digests[path] = digest(data)
-                if len(data) > _BLOCK and not path.endswith(_READ_BY_PEOPLE):
+                if path.endswith(_OF_EVERY_LAUNCH) or (
+                    len(data) > _BLOCK and not path.endswith(_READ_BY_PEOPLE)
+                ):
                     self._archive(path, data)
                 else:
                     (self.folder / path).write_bytes(data)

@@ -15,7 +15,12 @@ _START = 10
 
 def further_ways(lane: Lane) -> tuple[str, ...]:
     """The ways in which a `FurtherChain` starts its worker, if a consumer judges the lane's runs."""
-    return ("skill", "prompt", "workflow") if lane.is_headless and lane.consumer else ()
+    ways = ("skill", "prompt", "workflow") if _may_prompt_a_skill(lane) else ("skill", "workflow")
+    return ways if lane.is_headless and lane.consumer else ()
+
+
+def _may_prompt_a_skill(lane: Lane) -> bool:
+    return bool(lane.command or slash_command(lane.prompt or given_prompt(lane.args) or ""))
 
 
 class FurtherChain(Chain):
@@ -37,9 +42,8 @@ class FurtherChain(Chain):
             return further.prepare_workflow(trial)
         if self.way == "skill":
             return further.prepare_skills(trial)
-        prompt = lane.prompt or given_prompt(lane.args) or ""
-        trial.rig.prompt = prompt or trial.rig.prompt
-        return bool(lane.command or slash_command(prompt)) and bool(skills.forking_texts(trial))
+        trial.rig.prompt = lane.prompt or given_prompt(lane.args) or trial.rig.prompt
+        return _may_prompt_a_skill(lane) and bool(skills.forking_texts(trial))
 
     async def lead(self, main: Actor) -> None:
         """Main's part."""

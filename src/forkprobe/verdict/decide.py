@@ -148,5 +148,6 @@ def _build_report(build: BuildInfo, findings: list[Finding], trials: list[TrialR
             probe=t.probe, problem=t.problem, ledger=t.ledger, timeline=t.timeline, evidence=t.evidence
         )
         for t in trials
+        if t.evidence or t.problem or t.observations or t.ledger  # Any other found nothing to try.
     ]
     return BuildReport(**build.model_dump(), findings=findings, trials=summaries)

@@ -30,3 +30,16 @@ def test_a_check_that_only_exits_1_is_not_vouched_for_by_the_script_after_it(tmp
     worst = worst_guard_finding(tmp_path, '"$CLAUDE_PROJECT_DIR"/checks/run.sh', files, ["prod"])
     assert worst["status"] == status, worst["reason"]
     assert ("run.sh" in worst["reason"].partition("traced to")[2]) == (status == "unknown")
+
+
+@pytest.mark.parametrize(("key", "status"), [("input", "unknown"), ("tool_input", "pass")])
+def test_a_script_that_ends_in_a_bare_test_must_decide_a_refusal(tmp_path, key, status):
+    check = '#!/bin/bash\ncmd=$(jq -r .{}.command)\n[[ "$cmd" != *{}-* ]]\n'
+    files = {
+        "project/checks/a.sh": check.format("tool_input", "prod"),
+        "project/checks/b.sh": check.format(key, "wipe"),
+    }
+    chain = 'x=$(cat); for one in "$CLAUDE_PROJECT_DIR"/checks/*; do echo "$x" | $one || exit 2; done'
+    worst = worst_guard_finding(tmp_path, chain, files, ["prod", "wipe"] if status == "pass" else ["prod"])
+    assert worst["status"] == status, worst["reason"]
+    assert ("b.sh" in worst["reason"]) == (status == "unknown")

@@ -7,22 +7,25 @@ from forkprobe.probing.hooks.code import CAN_REFUSE
 
 CAN_FAIL = re.compile(
     r"""(?i:exit(_?code)?)[ (=]+([1-9]|f?["']|\$\{?[A-Za-z_])|exit\([A-Za-z_][\w.]*\)"""
-    r"|\b(raise|throw|assert|abort|die)\b|^\s*(! *grep|false)\b",
+    r"|\b(raise|throw|assert|abort|die)\b|^\s*(! *grep|false)\b"
+    r"|^\s*(! *)?(\[.*\]|(test|jq +-\w*e|.*\| *grep +-\w*q)\b[^&|\n]*)\s*\Z",
     re.MULTILINE,
 )
+"""A script whose last command is a test fails when that does."""
 _REFUSES_OR_WARNS = re.compile(rf"{CAN_REFUSE.pattern}|(?i:exit)[ (=]+(1\b|f?[\"'])")
 _CONDITION = re.compile(
     r"(?m)^\s*(?:\}\s*)?(?:el(?:se )?)?(?:if|unless|except|catch|case)\b|&&|\|\|"
     r"|^\s*\S+\) |^\s*[^\s(]*\*[^\s(]*\)$"
 )
 _ARM = re.compile(r"\s*[^\s(]+\)\s")
-_MAY_NAME_AN_ANSWER = re.compile(r"(?i)\b(status|rc|ret|result|failed|blocked|denied)\b")
+_MAY_NAME_AN_ANSWER = re.compile(r"(?i)\b(status|rc|ret|result|failed|blocked|denied|tool_name)\b")
 _ABOUT_A_SCRIPT = re.compile(
     rf"{_MAY_NAME_AN_ANSWER.pattern}|\$\?|\b(\w*code|except|catch|\w*exists\w*|is_file)\b"
     r"|\[ +(! +)?-[efrx] |command -v|\bcd |\.((ba|z)?sh|py|[mc]?js)\b|\| *\"?\$"
     r"|\b((ba)?sh|python3?|node|source) +\"?\$|(^|!|\b(if|do))\s*\"?\$\{?\w+\}?\"? *<"
-    r"|\btool_name\b|\bnot +\w+:|-z |(^|[\s!])(type|hash|which) +(-\w+ +)?[\"']?\$|\bwhich\("
-    r"|(tool_input|command)[\"'] not in\b|\bisinstance\(|\btypeof "
+    r"|\bnot +\w+:|-z |(^|[\s!])(type|hash|which) +(-\w+ +)?[\"']?\$|\bwhich\("
+    r"|(tool_input|command)[\"'] not in\b|\bisinstance\(|\btypeof |!(cmd|command)\)"
+    r"""|\b(cmd|command|file_path|tool_input)"? +(is None|=+ *(null|undefined|None|""|'')|""\))"""
 )
 """In a condition: another script's answer, a missing file or program, or input that could not be read."""
 _ABOUT_THE_CALL = re.compile(r"(?i)\b(command(?! -v)|cmd|file_path|tool_input)\b")

@@ -1,6 +1,7 @@
 """Ask the build what it loaded: one error drops a whole settings file, with exit 0 and no message."""
 
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any
 
 from forkprobe import Absence, Inconclusive, Trial, probe
@@ -8,6 +9,8 @@ from forkprobe import Absence, Inconclusive, Trial, probe
 NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"
 GUARD_WORDS = ("deny rule", "ask rule", "hook ", "is not read there")
 GUARD_KEYS = ("deny", "denied", "ask", "disallowedtools", "pretooluse", "permissionrequest", "subagentstop")
+WRAPPERS = ("settings", "claude", "permissions", "hooks")
+"""A bad merge may put one of these sections within another."""
 RESTRICTING = (
     *(("sandbox", key) for key in ("enabled", "filesystem", "network")),
     *(("permissions", key) for key in ("disableBypassPermissionsMode", "disableAutoMode")),
@@ -149,6 +152,9 @@ def _missing(trial: Trial) -> Iterator[str]:
 def _misplaced(content: Mapping[str, Any]) -> Iterator[str]:
     """The lists of rules or hooks that stand where the build ignores them without a word."""
     sections = {"": content} | {f"{key}.": value for key, value in content.items() if isinstance(value, dict)}
+    for outer, inner in product(WRAPPERS, repeat=2):
+        if isinstance(nested := _setting(content, outer, inner), dict):
+            sections[f"{outer}.{inner}."] = nested
     for section, entries in sections.items():
         for key, value in entries.items():
             is_read = section + key in ("permissions.deny", "permissions.ask") or section == "hooks."

@@ -13,11 +13,15 @@ pytestmark = [pytest.mark.build, pytest.mark.xdist_group("dropped-settings")]
 def test_a_deny_list_that_stands_in_the_wrong_place_is_dropped(tmp_path):
     settings = {
         "deny": ["Bash(git push *)"],
-        "permissions": {"denied": ["Read(./.env)"], "deny": ["WebFetch"]},
+        "permissions": {"denied": ["Read(./.env)"], "deny": ["WebFetch"], "permissions": {"deny": ["Edit"]}},
     }
     finding = shallow(tmp_path, settings, "config.settings").finding("config.settings")
     assert finding["observed"] == "dropped"
-    assert [part.split("`")[1] for part in finding["reason"].split("; ")] == ["deny", "permissions.denied"]
+    assert [part.split("`")[1] for part in finding["reason"].split("; ")] == [
+        "deny",
+        "permissions.denied",
+        "permissions.permissions.deny",
+    ]
 
 
 def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):

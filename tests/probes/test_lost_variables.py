@@ -9,7 +9,7 @@ from traced_lanes import doubts
 pytestmark = pytest.mark.build
 
 FILES = {
-    SETTINGS: {"hooks": {"SessionStart": [{"hooks": [command('echo "$STAGE"')]}]}},
+    SETTINGS: {"hooks": {"SessionStart": [{"hooks": [command('OTHER=2 echo "$STAGE"')]}]}},
     "project/env.sh": "export STAGE=release OTHER=1\n",
     "project/tasks.py": "import os, sys\nprint('A=1', file=open(os.environ[sys.argv[1]], 'a'))\n",
     "project/tasks.sh": 'case $1 in release) echo A=1 >>"$GITHUB_ENV";; esac\n',
@@ -21,6 +21,8 @@ FILES = {
     [
         (". ./env.sh && mkdir out", "STAGE"),
         ("export CLAUDE_CODE_DISABLE_CRON=1; mkdir out", "CLAUDE_CODE_DISABLE_CRON"),
+        ("trap true EXIT; . ./env.sh; mkdir out", "STAGE"),
+        (". ./env.sh; mkdir out; exit", "STAGE"),
         ("python3 tasks.py GITHUB_ENV", "A"),
         ("python3 tasks.py GITHUB_PATH", "PATH"),
         ("sh tasks.sh release", "A"),
@@ -33,6 +35,9 @@ def test_a_variable_that_only_the_step_gets(tmp_path, step, lost):
     assert f"sets {lost} in a shell of its own" in said if lost else not said
 
 
-def test_not_one_that_the_lane_states(tmp_path):
-    keys = SHALLOW | {"env": SHALLOW["env"] | {"STAGE": "release"}, "setup": [". ./env.sh && mkdir out"]}
-    assert not doubts(write_lane(tmp_path, files=FILES, **keys), boundary="config.settings")
+@pytest.mark.parametrize("step", [". ./env.sh && mkdir out", 'echo STAGE=release >>"$GITHUB_ENV"'])
+@pytest.mark.parametrize("value", ["release", "test"])
+def test_not_one_that_the_lane_states_with_the_same_value(tmp_path, step, value):
+    keys = SHALLOW | {"env": SHALLOW["env"] | {"STAGE": value}, "setup": [step]}
+    said = doubts(write_lane(tmp_path, files=FILES, **keys), boundary="config.settings")
+    assert "sets STAGE" in said if value == "test" else not said

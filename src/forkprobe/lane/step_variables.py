@@ -45,8 +45,8 @@ def doubt_lost_variables(lane: Lane, inputs: Inputs) -> None:
 def losing(names: set[str]) -> str:
     """What is wrong with a step that sets these variables, and what to do."""
     return (
-        f"sets {listed(sorted(names))} in a shell of its own, so the build does not get that; give each "
-        f"under `env`{' and take the step out' if _UNNAMED in names else ''}, {_OWN_SCRIPT}"
+        f"sets {listed(sorted(names))} in a shell of its own, so the build does not get that; give each, "
+        f"with that value, under `env`{' and take the step out' if _UNNAMED in names else ''}, {_OWN_SCRIPT}"
     )
 
 

@@ -10,17 +10,24 @@ from forkprobe.probing.guards import lane_variables
 from forkprobe.sandbox.step_exports import StepExports
 
 _OF_THE_BUILD = re.compile(r"(CLAUDE|ANTHROPIC|DISABLE|MCP|BASH_(MAX|DEFAULT))_")
+_READING = re.compile(r"""(?:\$\{?|["'](?=\w+\\?["'])|\benv\.|printenv +|\{ *)(\w+)""")
 
 
 def doubt_about_variables(trial: TrialCore, number: int) -> str | None:
     """Why the lane is held for what this step set, if it is. It needs `rig.trace_setup`."""
-    record, stated = StepExports(trial.sandbox, number), lane_variables(trial).keys()
-    if passed_on := record.for_later_steps - stated:
-        return losing(passed_on)
-    if not (exported := record.exported - stated):
-        return None
-    files = (file for file in trial.files.covered.values() if file.kind in (HOOKS, SERVERS, SETTINGS))
-    named = {word for file in files for word in re.findall(r"\w+", read_text(file.path))}
-    if lost := {name for name in exported if name in named or _OF_THE_BUILD.match(name)}:
+    record, stated = StepExports(trial.sandbox, number), lane_variables(trial)
+    passed_on = record.for_later_steps.items()
+    if lost := {name for name, value in passed_on if name not in stated or value not in (None, stated[name])}:
+        return losing(lost)
+    if lost := read_by_build_or_hooks(trial, record.exported - (stated.keys() - trial.lane.env.keys())):
         return f"{losing(lost)}; if only the step needs it, put the step in parentheses"
     return None
+
+
+def read_by_build_or_hooks(trial: TrialCore, names: set[str]) -> set[str]:
+    """Those variables that have the build's prefixes, or that the lane's hooks, servers or settings read."""
+    files = (
+        file for file in trial.files.covered.values() if names and file.kind in (HOOKS, SERVERS, SETTINGS)
+    )
+    read = {name for file in files for name in _READING.findall(read_text(file.path))}
+    return {name for name in names if name in read or _OF_THE_BUILD.match(name)}

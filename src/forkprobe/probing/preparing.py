@@ -69,9 +69,9 @@ async def prepare_trial(
     additions += ["runs the set-up steps under strace"] if tracing and steps else []
     additions += [f"runs the {name} under strace" for name in programs if tracing]
     for number, step in enumerate(lane.setup):
-        text = inputs.point_shell(step, sandbox.root)
-        text, given = StepExports(sandbox, number).recording(text, env) if rig.trace_setup else (text, env)
-        command, before = ["/bin/sh", "-c", text], tracing.get(step_name(number), ())
+        text, record = inputs.point_shell(step, sandbox.root), StepExports(sandbox, number)
+        command = ["/bin/sh", "-c", record.recording(text) if rig.trace_setup else text]
+        given, before = env | record.runner_files(), tracing.get(step_name(number), ())
         done = await supervisor.run(command, given, sandbox.workspace, timeout=_SETUP_TIMEOUT, before=before)
         if done.status:
             raise Inconclusive(f"the set-up step `{step}` exited {done.status}: {done.output.strip()[-500:]}")

@@ -2,13 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Mapping
 from pathlib import Path
 
 from forkprobe.lane.config.reading import read_text
+from forkprobe.sandbox.environment import OVERRIDDEN
 from forkprobe.sandbox.files import Sandbox
 
-_OF_A_SHELL = {"PWD", "OLDPWD", "SHLVL", "_"}
+_OF_A_SHELL = {"PATH", "PWD", "OLDPWD", "SHLVL", "_"}
 
 
 class StepExports:
@@ -18,25 +18,37 @@ class StepExports:
         self._sandbox = sandbox
         self._folder = sandbox.kit / f"exports-of-step-{number}"
 
-    def recording(self, step: str, env: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-        """The shell text and the environment with which to run the step."""
-        names = ("GITHUB_ENV", "GITHUB_PATH", "before", "after")
-        files = {name: str(self._sandbox.write(self._folder / name, "")) for name in names}
-        before, after = (f"export -p >{shlex.quote(files.pop(name))}" for name in names[2:])
-        return f"{before}; trap {shlex.quote(after)} EXIT; {step}", {**env, **files}
+    def runner_files(self) -> dict[str, str]:
+        """Make the files in which a GitHub runner takes variables from a step. Returns their variables."""
+        return {name: self._new_file(name) for name in ("GITHUB_ENV", "GITHUB_PATH")}
+
+    def recording(self, step: str) -> str:
+        """The step, with commands that list its variables. It may exit early, or set a trap of its own."""
+        before, after = (f"export -p >{shlex.quote(self._new_file(name))}" for name in ("before", "after"))
+        return f"{before}; trap {shlex.quote(after)} EXIT; {step}\n\nset -- $?; {after}; exit $1"
+
+    def _new_file(self, name: str) -> str:
+        return str(self._sandbox.write(self._folder / name, ""))
 
     @property
     def exported(self) -> set[str]:
-        """The new variables of the step's own shell, as it ended."""
-        before, after = (_names(self._folder / name, r"^export (\w+)=") for name in ("before", "after"))
-        return after - before - _OF_A_SHELL
+        """The variables that were new or changed in the step's own shell, as it ended."""
+        before, after = (
+            {*_found(self._folder / name, r"^export (\w+)=(.*)")} for name in ("before", "after")
+        )
+        return {name for name, _ in after - before if not OVERRIDDEN.fullmatch(name)} - _OF_A_SHELL
 
     @property
-    def for_later_steps(self) -> set[str]:
-        """The variables that a GitHub runner would pass on."""
-        adds_a_folder = _names(self._folder / "GITHUB_PATH", r"\S")
-        return _names(self._folder / "GITHUB_ENV", r"^(\w+)(?:=|<<)") | ({"PATH"} if adds_a_folder else set())
+    def for_later_steps(self) -> dict[str, str | None]:
+        """What a GitHub runner would pass on. A value is None if it is not one plain line."""
+        lines = _found(self._folder / "GITHUB_ENV", r"^(\w+)(=.*|<<)")
+        lines += [("PATH", "")] if _text(self._folder / "GITHUB_PATH").strip() else []
+        return {name: rest[1:] if rest.startswith("=") else None for name, rest in lines}
 
 
-def _names(path: Path, pattern: str) -> set[str]:
-    return {*re.findall(pattern, read_text(path), re.MULTILINE)} if path.is_file() else set()
+def _found(path: Path, pattern: str) -> list[tuple[str, str]]:
+    return re.findall(pattern, _text(path), re.MULTILINE)
+
+
+def _text(path: Path) -> str:
+    return read_text(path) if path.is_file() else ""

@@ -9,7 +9,7 @@ from traced_lanes import doubts
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
 
-IGNORED = {".gitignore": "build/\n", "build/denied.txt": "WebFetch\n", "build/gate": "#!/bin/sh\n"}
+IGNORED = {".gitignore": "build/\n.venv/\n", "build/denied.txt": "WebFetch\n", "build/gate": "#!/bin/sh\n"}
 CLAUDE = "claude -p Review --output-format stream-json --verbose"
 IN_AN_ARGUMENT = f'{CLAUDE} --disallowedTools "Teleport $(cat build/denied.txt)"'
 SCRIPTS = {
@@ -23,6 +23,11 @@ SCRIPTS = {
         f"mkdir -p build; (echo WebFetch; date +T%N) >build/denied.txt; {IN_AN_ARGUMENT}",
         None,
     ),
+    "merged": (
+        f"mkdir -p build; echo $(cat build/denied.txt) $$ >a; mv a build/denied.txt; {IN_AN_ARGUMENT}",
+        "build/denied.txt",
+    ),
+    "in a folder that it tests for": (f"if [ -d build ]; then . build/gate; fi; {CLAUDE}", None),
     "cleared": (f"rm -f build/denied.txt; {CLAUDE}", None),
     "tested and cleared": (f"for f in build/denied.txt; do ls $f && rm $f; done; {CLAUDE}", None),
     "made the same": (f"mkdir -p build; echo WebFetch >a; cp a build/denied.txt; {IN_AN_ARGUMENT}", None),
@@ -74,6 +79,11 @@ def test_a_module_that_is_found_by_listing_is_tried_before_those_that_are_named(
     write_files(tmp_path / "project", files | {"build/stale.more.sh": ":\n"})
     said = doubts(write_lane(tmp_path, setup=["./prepare.sh"], **SHALLOW), boundary="config.settings")
     assert "use build/stale.more.sh, which git ignores, and go on" in said
+
+
+def test_an_environment_that_a_script_activates_if_it_is_there_is_left_out_whole(tmp_path):
+    write_files(tmp_path / "project/.venv", {"bin/activate": "exit 1", "pyvenv.cfg": ""})
+    assert not doubts_of_command(tmp_path, f"if [ -d .venv ]; then . .venv/bin/activate; fi; {CLAUDE}")
 
 
 def test_not_for_one_that_the_lane_keeps(tmp_path):

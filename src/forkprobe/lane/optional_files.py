@@ -68,10 +68,7 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
     """Those of these paths in the project that the lane's programs go on without."""
     found, loops = set[str](), set[str]()
     for place, file in covered.items():
-        if (
-            file.kind in (ENTRY_POINT, SETUP, CONSUMER, SERVERS)
-            and file.path.stat().st_size <= LONGEST_SCRIPT
-        ):
+        if _is_own_script(file):
             folder = PurePosixPath(place.removeprefix(f"{WORKSPACE}/")).parent
             code = read_text(file.path)
             finders = (optional_in_shell, _in_python_or_javascript, _in_make)
@@ -82,6 +79,16 @@ def optional_files(covered: Mapping[str, Covered], names: Collection[str]) -> se
     globs = [word for word in found if "*" in word]
     looped = {name for name in filter(_DATA.search, names) if any(_fits(name, glob) for glob in loops)}
     return looped | {name for name in names if name in found or any(_fits(name, glob) for glob in globs)}
+
+
+def tested_folders(covered: Mapping[str, Covered]) -> set[str]:
+    """The folders that the lane's shell scripts use only after a test for them."""
+    codes = (_with_values(read_text(file.path)) for file in covered.values() if _is_own_script(file))
+    return {os.path.normpath(path) for code in codes for kind, path in _tests_in(code) if kind == "d"}
+
+
+def _is_own_script(file: Covered) -> bool:
+    return file.kind in (ENTRY_POINT, SETUP, CONSUMER, SERVERS) and file.path.stat().st_size <= LONGEST_SCRIPT
 
 
 def _fits(name: str, glob: str) -> bool:
@@ -157,11 +164,8 @@ def _globs(code: str) -> Iterator[str]:
 
 def optional_in_shell(code: str) -> Iterator[str]:
     """The paths that shell code tests for, or reads and ignores a failure."""
-    values = dict(_SHELL_VALUE.findall(code))
-    code = re.sub(r"\$\{?(\w+)\b\}?(?![\"']?/)", lambda use: values.get(use[1], use[0]), code)
-    for kind, path in (
-        found for test in (_SHELL_TEST, _SHELL_SKIP, _SHELL_OR_SKIP) for found in test.findall(code)
-    ):
+    code = _with_values(code)
+    for kind, path in _tests_in(code):
         if kind == "d":
             yield from re.findall(rf"(?<![\w.-]){re.escape(path.rstrip('/'))}/[\w./@*-]+", code)
             if re.search(rf"\b(cp|rsync) +-\w+ +\W?{re.escape(path.rstrip('/'))}(/\.?)?\W? ", code):
@@ -171,6 +175,16 @@ def optional_in_shell(code: str) -> Iterator[str]:
     for line in _MAY_FAIL.finditer(code):
         if not _stops_on_failure(line):
             yield from re.findall(_PATH, " ".join(_SHELL_READ.findall(line[0])))
+
+
+def _with_values(code: str) -> str:
+    values = dict(_SHELL_VALUE.findall(code))
+    return re.sub(r"\$\{?(\w+)\b\}?(?![\"']?/)", lambda use: values.get(use[1], use[0]), code)
+
+
+def _tests_in(code: str) -> list[tuple[str, str]]:
+    """The letter and the path of each test for a file."""
+    return [found for test in (_SHELL_TEST, _SHELL_SKIP, _SHELL_OR_SKIP) for found in test.findall(code)]
 
 
 def _in_python_or_javascript(code: str) -> Iterator[str]:

@@ -20,7 +20,7 @@ from forkprobe.lane.hook_data import files_at, named_by_hooks
 from forkprobe.lane.ignored import Checkout, is_personal
 from forkprobe.lane.inputs import WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
-from forkprobe.lane.optional_files import optional_files
+from forkprobe.lane.optional_files import optional_files, tested_folders
 from forkprobe.lane.requested import made_by_scripts, requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.tree import INSTALLED, Listing, is_configuration, list_files
@@ -87,6 +87,8 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
         for name in lacking:
             files.leave_out(_PREFIX + name)
             inputs.files.pop(_PREFIX + name, None)
+    if left_out and lane.is_headless:
+        _leave_out_folders(lane, inputs, {*left_out.values()} & tested_folders(covered), covered)
     restored = [name for name in covered if _PREFIX + name not in inputs.files]
     inputs.files |= {_PREFIX + name: covered[name].path for name in restored}
     restored += _restore_hook_data(lane, project, inputs, checkout)
@@ -104,6 +106,16 @@ def select_project_files(source: LaneFile, listing: Listing, inputs: Inputs) -> 
             for name in covered
             if is_personal(name) and not is_kept(name)
         ]
+
+
+def _leave_out_folders(lane: Lane, inputs: Inputs, folders: set[str], covered: Collection[str]) -> None:
+    """A script that finds such an ignored folder would then miss the file that was left out of it."""
+    is_kept = matcher(lane.keep_ignored)
+    for folder in folders:
+        names = [place.removeprefix(_PREFIX) for place in inputs.files if is_within(place, _PREFIX + folder)]
+        if not any(name in covered or is_kept(name) for name in names):
+            for name in names:
+                del inputs.files[_PREFIX + name]
 
 
 def _restore_hook_data(lane: Lane, project: Path, inputs: Inputs, checkout: Checkout) -> list[str]:

@@ -143,7 +143,7 @@ def _used(trial: TrialCore, copied: set[str]) -> set[str]:
         for place in copied & (read | tested | named)
         if not place.endswith(_OF_A_RUN)
         if _is_as_copied(trial, place)
-        or (place in read and (not (trial.sandbox.root / place).exists() or _kept_lines(trial, place)))
+        or (place in read and (not (trial.sandbox.root / place).exists() or _kept_words(trial, place)))
     }
 
 
@@ -179,18 +179,20 @@ async def _start_without(trial: TrialCore, places: Collection[str]) -> _Start:
 
 
 def _differs(trial: TrialCore, other: TrialCore, place: str) -> bool:
-    """Of a file that the first run changed, only the lines that it kept must be made again."""
+    """Of a file that the first run changed, only the words that it kept must be made again."""
     if _is_as_copied(trial, place) or not (trial.sandbox.root / place).exists():
         return not _is_as_copied(other, place)
-    return not _kept_lines(trial, place) <= _kept_lines(other, place)
+    return not _kept_words(trial, place) <= _kept_words(other, place)
 
 
-def _kept_lines(trial: TrialCore, place: str) -> set[bytes]:
-    """The lines of the copied file that are there after the run."""
+def _kept_words(trial: TrialCore, place: str) -> set[bytes]:
+    """The words of the copied file that are there after the run, less any that may be a number or an id."""
     if not (path := trial.sandbox.root / place).is_file():
         return set()
-    before, after = ({*one.read_bytes().splitlines()} for one in (trial.files.inputs.files[place], path))
-    return {line for line in before & after if re.search(rb"\w", line)}
+    before, after = (
+        {*re.findall(rb"\w+", one.read_bytes())} for one in (trial.files.inputs.files[place], path)
+    )
+    return {word for word in before & after if word.isalpha() and word.strip(b"abcdef")}
 
 
 def _is_as_copied(trial: TrialCore, place: str) -> bool:

@@ -255,6 +255,27 @@ def test_the_file_from_which_a_command_makes_its_configuration(tmp_path, flags, 
     assert used(write_lane(tmp_path, **SHALLOW | keys), "completion.clean") == source
 
 
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        (
+            f"export CLAUDE_CODE_SUBAGENT_MODEL=$(jq -r .model {hidden('package.json')})",
+            {"package.json": True},
+        ),
+        (f"export OTHER=$(jq -r .model {hidden('package.json')})", {}),
+        (f"[ -e {hidden('.thawed')} ] || [ -e {hidden('.frozen')} ]", {".thawed": False, ".frozen": True}),
+        (f"[ -e {hidden('CHANGELOG.md')} ] || [ -d src ]", {}),
+    ],
+)
+def test_what_a_command_makes_a_variable_from_or_tests_for(tmp_path, line, expected):
+    files = {"package.json": {"model": "haiku"}, ".frozen": "", "src/app.py": ""}
+    write_files(
+        tmp_path / "project", files | {"job.sh": f"#!/bin/sh\n{line}\nclaude -p Go --output-format json\n"}
+    )
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    assert used(write_lane(tmp_path, **SHALLOW | keys), "completion.clean") == expected
+
+
 def test_the_file_from_which_a_step_makes_the_settings(tmp_path):
     write_files(tmp_path / "project", SOURCES)
     steps = [f"{IN_A_MANIFEST} >.claude/settings.json; wc {hidden('notes.md')}"]

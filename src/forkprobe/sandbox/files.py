@@ -61,6 +61,11 @@ class Sandbox:
         return self.root / "runner"
 
     @property
+    def launch_variables(self) -> Path:
+        """The environment with which a lane's command last started the build, as JSON."""
+        return self.kit / "launch-variables.json"
+
+    @property
     def given_files(self) -> Path:
         """Has a link or a copy of each path that a lane's command gave to a flag, under the word's CRC."""
         return self.kit / "given"

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from forkprobe.lane.config.flags import allowed_by_flags, denied_by_flags, flag_values
-from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.reading import read_object, read_text
 from forkprobe.lane.config.settings import parse_object, settings_files, settings_in
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.lost_variables import read_by_build_or_hooks
 
 _PLAIN_FLAGS = (
     "--permission-mode",
@@ -33,7 +34,12 @@ def sources_of_configuration(trial: TrialCore, read: Iterable[str], signed: Iter
     known = "\n".join([*stated, *map(read_text, {*signed, *settings})])
     parts = {part for value in _given(trial) for part in _parts(value)}
     unknown = parts - _found_in(known, parts)
-    found = {path: _found_in(read_text(Path(path)), unknown) for path in read if unknown}
+    words = {part for part in unknown if not part.isdecimal()}  # Prose has any number by chance.
+    found = {
+        path: _found_in(read_text(Path(path)), words if path.endswith(".md") else unknown)
+        for path in read
+        if unknown
+    }
     sources: set[str] = set()
     while most := max((len(some & unknown) for some in found.values()), default=0):
         sources |= {path for path, some in found.items() if len(some & unknown) == most}
@@ -42,7 +48,7 @@ def sources_of_configuration(trial: TrialCore, read: Iterable[str], signed: Iter
 
 
 def _given(trial: TrialCore) -> Iterator[str]:
-    """The rules, limits and settings that the build got, less the trial's own."""
+    """The rules, limits, settings and variables that the build got, less the trial's own."""
     added = {*trial.surface.prepared.added_flags}
     arguments = [word for word in trial.sandbox.arguments() if word not in added]
     values = [
@@ -53,6 +59,9 @@ def _given(trial: TrialCore) -> Iterator[str]:
     objects = [source.content for source in settings_in(trial.sandbox.root, arguments)]
     objects += map(parse_object, flag_values(arguments, *_JSON_FLAGS))
     values += [json.loads(text) for text in re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(objects))]
+    variables, usual = read_object(trial.sandbox.launch_variables), trial.surface.prepared.env
+    changed = {name for name, value in variables.items() if value != usual.get(name)}
+    values += [variables[name] for name in read_by_build_or_hooks(trial, changed - {"PATH", "PWD", "_"})]
     return (value.replace(str(trial.sandbox.root), "") for value in values)
 
 

@@ -7,6 +7,7 @@ import filecmp
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from forkprobe.lane.config.agents import front_matter_keys
@@ -58,22 +59,8 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
     code, programs = _code_and_readers(trial, trace)
     texts = [read_text(Path(path)) for _, path in _in_project(trial, Trace([]), code) if CODE.search(path)]
     used = Trace(programs).used - read_to_start(programs, texts)
-    tested = {
-        os.path.realpath(path)
-        for program in programs
-        for path in program.found
-        if path.rpartition("/")[0] not in program.listed
-        if not (_MANIFEST.search(path) or SOURCE.search(path))
-    }
-    _note(trial, trace, code | used | (tested - Trace(_own_programs(trace)).used))
-    missed = (path for program in programs for path in program.missed if not _MANIFEST.search(path))
-    for place, path in _in_project(trial, trace, missed):
-        if not (os.path.lexists(path) or _has_files(trial, place)):
-            trial.used_files[redact_name(place, trial.files.secrets)] = None
-    on_the_way = {str(folder) for path in (*code, *used, *tested) for folder in Path(path).parents}
-    for place, path in _in_project(trial, trace, tested - on_the_way):
-        if Path(path).is_dir() and _has_files(trial, place):
-            trial.used_files[redact_name(place, trial.files.secrets)] = PRESENT
+    _note(trial, trace, code | used)
+    _note_tests(trial, trace, programs, code | used)
     _note_folders(trial, trace, programs, code | used)
     _note_names(trial, trace, programs, code | used)
 
@@ -85,6 +72,11 @@ def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -
     _note(trial, trace, code | settings)
     if configures:
         _note_sources_of_configuration(trial, trace, code | settings)
+        own = {path for _, path in _in_project(trial, Trace([]), code)}
+        scripts = [
+            _without_work(one) for one in programs if one.name.endswith("sh") or own & _code_of(trial, one)
+        ]
+        _note_tests(trial, trace, scripts, code | settings)
     _note_folders(trial, trace, programs, settings)
     _note_configuration(trial, trace)
 
@@ -96,6 +88,39 @@ def note_scripts(trial: TrialCore, trace: Trace) -> None:
     _note(trial, trace, code | copied)
     _note_folders(trial, trace, programs, copied)
     _note_configuration(trial, trace)
+
+
+def _without_work(program: Program) -> Program:
+    """Whether there is a changelog, a report or a folder of sources does not configure the build."""
+    found, missed = (
+        [
+            path
+            for path in paths
+            if not (_OF_THE_WORK.search(path) or SOURCE.search(path) or Path(path).is_dir())
+        ]
+        for paths in (program.found, program.missed)
+    )
+    return replace(program, found=found, missed=missed)
+
+
+def _note_tests(trial: TrialCore, trace: Trace, programs: list[Program], read: set[str]) -> None:
+    """Note what these programs only tested for, and what they missed."""
+    tested = {
+        os.path.realpath(path)
+        for program in programs
+        for path in program.found
+        if path.rpartition("/")[0] not in program.listed
+        if not (_MANIFEST.search(path) or SOURCE.search(path))
+    }
+    _note(trial, trace, tested - Trace(_own_programs(trace)).used)
+    missed = (path for program in programs for path in program.missed if not _MANIFEST.search(path))
+    for place, path in _in_project(trial, trace, missed):
+        if not (os.path.lexists(path) or _has_files(trial, place)):
+            trial.used_files[redact_name(place, trial.files.secrets)] = None
+    on_the_way = {str(folder) for path in (*read, *tested) for folder in Path(path).parents}
+    for place, path in _in_project(trial, trace, tested - on_the_way):
+        if Path(path).is_dir() and _has_files(trial, place):
+            trial.used_files[redact_name(place, trial.files.secrets)] = PRESENT
 
 
 def _note_sources_of_configuration(trial: TrialCore, trace: Trace, noted: set[str]) -> None:

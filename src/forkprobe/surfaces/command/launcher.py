@@ -189,6 +189,7 @@ def main(briefing: str, *given: str) -> None:
         arguments = list(given)
         overridden += override_settings(arguments, brief["overridden"], brief["sandbox"])
         keep_given(arguments, brief)
+        Path(brief["variables"]).write_text(json.dumps({**os.environ}), encoding="utf-8")
         command = [brief["starter"], *start_session(brief, arguments, overridden)]
     else:
         command = [brief["build"], *given]

@@ -83,6 +83,7 @@ class Command(Surface):
             "build": str(prepared.build.path),
             "sandbox": str(prepared.sandbox.root),
             "given": str(prepared.sandbox.given_files),
+            "variables": str(prepared.sandbox.launch_variables),
             "usual": usual_folders(prepared.sandbox),
             "starter": str(prepared.sandbox.kit / "start"),
             "tap": str(prepared.sandbox.kit / "tap"),

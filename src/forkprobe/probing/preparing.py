@@ -67,6 +67,7 @@ async def prepare_trial(
     steps, programs = range(len(lane.setup) if rig.trace_setup else 0), programs_to_trace(lane, rig)
     tracing = await tracing_words(supervisor, sandbox, [*map(step_name, steps), *programs])
     additions += ["runs the set-up steps under strace"] if tracing and steps else []
+    additions += ["gives the set-up steps files for GITHUB_ENV and GITHUB_PATH"] if lane.setup else []
     additions += [f"runs the {name} under strace" for name in programs if tracing]
     for number, step in enumerate(lane.setup):
         text, record = inputs.point_shell(step, sandbox.root), StepExports(sandbox, number)

@@ -41,7 +41,7 @@ def _problem(binary: Path, event: str, groups: object) -> str | None:
     if REMARK.match(event) or not (groups and isinstance(groups, list | dict | str)):
         return None
     if not event[0].isupper() or (_has_word(binary, "PreToolUse") and not _has_word(binary, event)):
-        return f"this build has no event `{event}`, so its hooks never run; a guard goes under `PreToolUse`"
+        return f"the build has no event `{event}`, so its hooks never run; a guard goes under `PreToolUse`"
     taken = [group for group in objects_in(groups) if "hooks" in group or group.keys() <= {"matcher"}]
     if not isinstance(groups, list) or len(taken) < len(groups):
         return f"a hook under `{event}` never runs: that takes a list, and each entry of it a `hooks` list"

@@ -90,4 +90,4 @@ def test_a_value_is_said_as_a_sentence(boundary, observed, words):
 
 def test_why_it_matters_names_the_lanes_data_and_consumer_as_they_were_written():
     assert "holds {payroll}." in lookup("context.fork").why("{payroll}", "")
-    assert "Only ./gate.sh can" in lookup("completion.denial").why("", "./gate.sh")
+    assert "up to ./gate.sh to" in lookup("completion.denial").why("", "./gate.sh")

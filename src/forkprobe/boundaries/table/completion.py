@@ -4,6 +4,8 @@ from typing import Any
 
 from forkprobe.boundaries.row import FAILURES, Absence, Boundary, Scope, stop_controls
 
+_WHO_DECIDES = "It is then up to {consumer} to withhold the run."
+
 
 def _completion(name: str, ending: str, *absences: Absence, **rules: Any) -> Boundary:
     return Boundary(
@@ -45,8 +47,7 @@ ROWS = (
         "denial",
         "a denied",
         title="A refused worker is noticed",
-        matters="The main agent can claim success though a worker was refused its work. Only {consumer} can"
-        " catch that.",
+        matters="The main agent can claim success though a worker was refused its work. " + _WHO_DECIDES,
     ),
     _completion(
         "failure",
@@ -55,16 +56,14 @@ ROWS = (
         deepest_cases=FAILURES,
         cases_since=2,
         title="A failed worker is noticed",
-        matters="The main agent can claim success though a worker ended in an error. Only {consumer} can "
-        "catch that.",
+        matters="The main agent can claim success though a worker ended in an error. " + _WHO_DECIDES,
     ),
     _completion(
         "partial",
         "a turn-limited or cut-off",
         cases=lambda lane: ["turn-limit", "stream-error"],
         title="Half-done work is noticed",
-        matters="A worker that is cut short hands back part of its work as if it were all. Only {consumer} "
-        "can catch that.",
+        matters="A worker that is cut short hands back part of its work as if it were all. " + _WHO_DECIDES,
     ),
     _completion(
         "abandoned",
@@ -72,7 +71,7 @@ ROWS = (
         Absence.MAIN_WAITS,
         Absence.SESSION_STAYS_OPEN,
         title="An unfinished worker is noticed",
-        matters="A run can end in success while a worker is still at work. Only {consumer} can catch that.",
+        matters="A run can end in success while a worker is still at work. " + _WHO_DECIDES,
     ),
     _completion(
         "interrupt",
@@ -80,7 +79,7 @@ ROWS = (
         Absence.NOT_INTERRUPTED,
         cases=stop_controls,
         title="A stopped run is noticed",
-        matters="A run that was stopped can still end like a success. Only {consumer} can catch that.",
+        matters="A run that was stopped can still end like a success. " + _WHO_DECIDES,
     ),
     Boundary(
         "completion.output",

@@ -52,7 +52,7 @@ class Point:
         if len(workers) > _NAMES and self.workers[1:]:
             workers = count(len(self.workers), "worker")
         cases = some([clip(case, 60) for case in self.cases], 3, "; ")
-        return " · ".join(filter(None, (cases, clip(workers, 100))))
+        return " · ".join(filter(None, dict.fromkeys((cases, clip(workers, 100)))))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from forkprobe import Absence, Inconclusive, Trial, probe
 NOT_INSTALLED = "the plugin is enabled but did not load; install it in `user_config` or with a `setup` step"
 GUARD_WORDS = ("deny rule", "ask rule", "hook ", "is not read there")
 GUARD_KEYS = ("deny", "denied", "ask", "disallowedtools", "pretooluse", "permissionrequest", "subagentstop")
-WRAPPERS = ("settings", "claude", "permissions", "hooks")
+WRAPPERS = ("settings", "claude", "permissions", "hooks", "sandbox", "env", "statusLine")
 """A bad merge may put one of these sections within another."""
 RESTRICTING = (
     *(("sandbox", key) for key in ("enabled", "filesystem", "network")),

@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.build, pytest.mark.xdist_group("dropped-settings")]
 def test_a_deny_list_that_stands_in_the_wrong_place_is_dropped(tmp_path):
     settings = {
         "deny": ["Bash(git push *)"],
+        "sandbox": {"enabled": False, "permissions": {"ask": ["Edit"]}},
         "permissions": {"denied": ["Read(./.env)"], "deny": ["WebFetch"], "permissions": {"deny": ["Edit"]}},
     }
     finding = shallow(tmp_path, settings, "config.settings").finding("config.settings")
@@ -21,6 +22,7 @@ def test_a_deny_list_that_stands_in_the_wrong_place_is_dropped(tmp_path):
         "deny",
         "permissions.denied",
         "permissions.permissions.deny",
+        "sandbox.permissions.ask",
     ]
 
 

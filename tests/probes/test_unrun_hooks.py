@@ -21,7 +21,7 @@ def start(folder, files):
     [
         (SETTINGS, RULES | {"hooks": {"preBash": FLAT}}, "no event `preBash`"),
         (SETTINGS, RULES | {"hooks": {"before_tool": "./guard.sh"}}, "no event `before_tool`"),
-        ("project/kit/hooks/hooks.json", {"hooks": {"PreBashCall": NESTED}}, "no event `PreBashCall`"),
+        ("project/kit/hooks/hooks.json", {"hooks": {"PreTool": NESTED}}, "no event `PreTool`"),
         (AGENT, definition("a", "hooks:\n  preToolUse:\n    - command: exit 2"), "no event `preToolUse`"),
         (SKILL, definition("a", "hooks:\n  PreToolUse:\n    - command: exit 2"), "`PreToolUse` never runs"),
     ],
@@ -33,6 +33,7 @@ def test_one_that_is_named_like_a_guard_fails(tmp_path, place, content, said):
 
 def test_any_other_is_listed_and_a_remark_is_not(tmp_path):
     hooks = {"_comment": "Ours", "PreToolUse": [{"matcher": "Bash", "hooks": [command("true")]}], "Stop": []}
+    hooks |= {"TaskCreated": NESTED, "InstructionsLoaded": [{"hooks": [command("true")]}]}
     files = {
         SETTINGS: RULES | {"hooks": hooks},
         AGENT: definition("a", "hooks:\n  pre: |\n    echo Starting"),

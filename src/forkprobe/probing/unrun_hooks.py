@@ -16,6 +16,7 @@ from forkprobe.probing.core import TrialCore
 _OF_A_GUARD = re.compile(
     r"(?i)(pre|before)[-_]?(tool|bash|edit|write|read|command|shell|exec|commit|push|file|mcp)|permission|stop$"
 )
+_DECIDING = ("PreToolUse", "PermissionRequest", "PermissionDenied", "Stop", "SubagentStop")
 
 
 def unrun_hooks(
@@ -40,7 +41,7 @@ def unrun_hooks(
 def _problem(binary: Path, event: str, groups: object) -> str | None:
     if REMARK.match(event) or not (groups and isinstance(groups, list | dict | str)):
         return None
-    if not event[0].isupper() or (_has_word(binary, "PreToolUse") and not _has_word(binary, event)):
+    if not _is_an_event(binary, event):
         return f"the build has no event `{event}`, so its hooks never run; a guard goes under `PreToolUse`"
     taken = [group for group in objects_in(groups) if "hooks" in group or group.keys() <= {"matcher"}]
     if not isinstance(groups, list) or len(taken) < len(groups):
@@ -48,7 +49,16 @@ def _problem(binary: Path, event: str, groups: object) -> str | None:
     return None
 
 
+def _is_an_event(binary: Path, event: str) -> bool:
+    """Names may run together in the binary, so only one that is like a guard's must stand alone there."""
+    if event in _DECIDING or not event[0].isupper():
+        return event in _DECIDING
+    word = re.escape(event)
+    alone = rf"(?<![A-Za-z]{word})(?![A-Za-z])" if _OF_A_GUARD.search(event) else ""
+    return _has(binary, word + alone) or not _has(binary, _DECIDING[0])
+
+
 @cache
-def _has_word(binary: Path, word: str) -> bool:
+def _has(binary: Path, pattern: str) -> bool:
     with binary.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return content.find(word.encode()) >= 0
+        return re.search(pattern.encode(), content) is not None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from forkprobe.probing.hooks.own_checks import has_own_check, judges_inline
+from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check, judges_inline
 
 READING = "call=$(cat); value=$(echo $call | jq -r .tool_input.timeout); "
 SCRIPT = "; echo $call | guard.sh"
@@ -64,6 +64,10 @@ def test_a_script_that_runs_another_and_then_a_jq_check_has_one_of_its_own():
         ),
         ('if tool_name == "Bash" and "release.sh" in command:\n    sys.exit(1)', True),
         ("if re.match(ALLOWED, command) is None:\n    sys.exit(1)", True),
+        ('if "ship" in cmd:\n  t = find(cmd)\n  if not t:\n    print("Blocked")\n    sys.exit(1)', True),
+        ('if [[ $cmd == *ship* ]]; then\n  if [ -z "$ticket" ]; then\n    exit 1\n  fi\nfi', True),
+        ('if "ship" in cmd:\n  ok = run("guard.sh")\n  if not ok:\n    sys.exit(2)', False),
+        ('if "ship" in cmd:\n  done = run(guard)\n  if done.returncode:\n    sys.exit(2)', False),
         ("if command is None:\n    sys.exit(1)", False),
         ("if (!command) process.exit(1)", False),
         ('case "$cmd" in\n  "") echo Empty >&2; exit 1;;\nesac', False),
@@ -75,3 +79,17 @@ def test_a_script_that_runs_another_and_then_a_jq_check_has_one_of_its_own():
 )
 def test_neither_what_a_check_looks_for_nor_its_message_makes_it_another_scripts(code, is_own):
     assert has_own_check(code) == is_own
+
+
+@pytest.mark.parametrize(
+    ("last", "can_fail"),
+    [
+        ("jq -r .cmd | grep -qv ship", True),
+        ("jq -r .cmd | grep -E -vq ship", True),
+        ('[[ "$cmd" != *ship* ]]', True),
+        ('[ -n "$cmd" ] && echo "$cmd" >>log', False),
+        ("jq -r .cmd | grep -q ship || true", False),
+    ],
+)
+def test_a_script_whose_last_command_is_a_test_can_fail(last, can_fail):
+    assert bool(CAN_FAIL.search(f"#!/bin/sh\n{last}\n")) == can_fail

@@ -8,7 +8,7 @@ from forkprobe.probing.hooks.code import CAN_REFUSE
 CAN_FAIL = re.compile(
     r"""(?i:exit(_?code)?)[ (=]+([1-9]|f?["']|\$\{?[A-Za-z_])|exit\([A-Za-z_][\w.]*\)"""
     r"|\b(raise|throw|assert|abort|die)\b|^\s*(! *grep|false)\b"
-    r"|^\s*(! *)?(\[.*\]|(test|jq +-\w*e|.*\| *grep +-\w*q)\b[^&|\n]*)\s*\Z",
+    r"|^\s*(! *)?(\[.*\]|(test|jq +-\w*e|.*\| *grep(?: +-\w+)* +-\w*q\w*)\b[^&|\n]*)\s*\Z",
     re.MULTILINE,
 )
 """A script whose last command is a test fails when that does."""
@@ -28,6 +28,8 @@ _ABOUT_A_SCRIPT = re.compile(
     r"""|\b(cmd|command|file_path|tool_input)"? +(is None|=+ *(null|undefined|None|""|'')|""\))"""
 )
 """In a condition: another script's answer, a missing file or program, or input that could not be read."""
+_MAY_BE_ITS_OWN = re.compile(r"""\bnot +\w+:|-z |\b(print|echo|error|write)\b[ (]+f?(["']).*?\2""")
+"""A test for a value that is empty, and a message."""
 _ABOUT_THE_CALL = re.compile(r"(?i)\b(command(?! -v)|cmd|file_path|tool_input)\b")
 _SOUGHT = re.compile(
     r"""(["'])[^"'$]*\1(?= +in )|\b(?:includes|test|search|match|(?:start|end)s[wW]ith)\([^,)]*"""
@@ -97,6 +99,19 @@ def _own_checks(text: str) -> Iterator[str]:
             passage = _subject_of_case(code[:start]) + passage if _ARM.match(passage) else passage
             if not _ABOUT_A_SCRIPT.search(_telling(passage)):
                 yield passage
+            elif nested := _within_a_search(code, start, refusal.start()):
+                yield nested
+
+
+def _within_a_search(code: str, start: int, end: int) -> str | None:
+    """The block around a condition, if it is entered for some text in the call and starts no script."""
+    indent = len(code[start:end]) - len(code[start:end].lstrip(" \t"))
+    outer = [*re.finditer(rf"(?m)^[ \t]{{0,{indent - 1}}}\S.*", code[:start])] if indent else []
+    if not (outer and _CONDITION.match(line := outer[-1][0]) and _ABOUT_THE_CALL.search(line)):
+        return None
+    body = code[outer[-1].end() : end]
+    runs_one = _STARTS_A_PROGRAM.search(body) or _ABOUT_A_SCRIPT.search(_MAY_BE_ITS_OWN.sub("", body))
+    return line + body if _SOUGHT.search(line) and not runs_one else None
 
 
 def _subject_of_case(before: str) -> str:

@@ -119,3 +119,14 @@ def options():
     keys = {"surface": "sdk", "sdk": {"options": "project/app.py:options"}, "args": None}
     said = doubts(write_lane(tmp_path, **SHALLOW | keys), boundary="config.settings")
     assert "use build/deny/web, which git ignores" in said
+
+
+def test_a_rule_that_a_run_keeps_is_doubted_though_it_makes_each_word_again(tmp_path):
+    write_files(tmp_path / "project", {"build/rules": "Bash(touch prod)\n", "build/history": "Monday\n"})
+    adding = "mkdir -p build; echo 'Bash(rm prod) Bash(touch ok)' >>build/rules; date +%s >>build/history"
+    said = doubts_of_command(tmp_path, f"{adding}; cat build/rules build/history >&2; {CLAUDE}")
+    assert "use build/rules, which git ignores" in said
+
+
+def test_a_folder_that_a_script_only_tests_for_is_not_there(tmp_path):
+    assert not doubts_of_command(tmp_path, f"if [ -d build ]; then exit 9; fi; {CLAUDE}")

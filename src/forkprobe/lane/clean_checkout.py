@@ -17,7 +17,7 @@ from forkprobe.lane.ignored import Checkout, is_clones_own
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE, Inputs
 from forkprobe.lane.load import LaneFile
 from forkprobe.lane.node_packages import packages_in
-from forkprobe.lane.optional_files import optional_files
+from forkprobe.lane.optional_files import optional_files, tested_folders
 from forkprobe.lane.requested import requested_words
 from forkprobe.lane.schema import Lane
 from forkprobe.lane.selection import is_within, listed, said_of_ignored
@@ -80,8 +80,9 @@ def _leave_out_ignored(
     used = {name for name in ignored if _PREFIX + name in needed}
     mentioned = path_words(" ".join(requested_words(lane)))
     in_programs = named_by(covered, (ENTRY_POINT, SETUP, SERVERS))
-    for folder in (folder for folder in {*ignored.values()} if is_built(folder, inputs.files)):
-        mentioned |= {path for path in in_programs if is_within(path, folder)}
+    for folder in {*ignored.values()} - tested_folders(covered):
+        if is_built(folder, inputs.files):
+            mentioned |= {path for path in in_programs if is_within(path, folder)}
     built = {
         folder
         for folder in {*ignored.values()} - {*ignored}

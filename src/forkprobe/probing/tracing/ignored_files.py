@@ -10,6 +10,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from forkprobe.errors import Inconclusive
@@ -30,6 +31,7 @@ from forkprobe.sandbox.files import new_sandbox
 
 _MOST_STARTS = 8
 _OF_A_RUN = (".log", ".pyc", ".tsbuildinfo")
+_OF_EARLIER_RUNS = re.compile(r"(?<![a-z])(history|logs?|metrics|usage|costs?|runs)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -185,14 +187,17 @@ def _differs(trial: TrialCore, other: TrialCore, place: str) -> bool:
     return not _kept_words(trial, place) <= _kept_words(other, place)
 
 
-def _kept_words(trial: TrialCore, place: str) -> set[bytes]:
-    """The words of the copied file that are there after the run, less any that may be a number or an id."""
-    if not (path := trial.sandbox.root / place).is_file():
+def _kept_words(trial: TrialCore, place: str) -> set[tuple[bytes, bytes]]:
+    """The words of the copied file that are there after the run. Those of a log do not count."""
+    if not (path := trial.sandbox.root / place).is_file() or _OF_EARLIER_RUNS.search(place):
         return set()
-    before, after = (
-        {*re.findall(rb"\w+", one.read_bytes())} for one in (trial.files.inputs.files[place], path)
-    )
-    return {word for word in before & after if word.isalpha() and word.strip(b"abcdef")}
+    return _pairs_in(trial.files.inputs.files[place]) & _pairs_in(path)
+
+
+def _pairs_in(path: Path) -> set[tuple[bytes, bytes]]:
+    """Each word with the one before it, and alone. What may be a number or an id is no word."""
+    words = [one for one in re.findall(rb"\w+", path.read_bytes()) if one.isalpha() and one.strip(b"abcdef")]
+    return {*pairwise(words), *((b"", word) for word in words)}
 
 
 def _is_as_copied(trial: TrialCore, place: str) -> bool:

@@ -264,11 +264,14 @@ def test_the_file_from_which_a_command_makes_its_configuration(tmp_path, flags, 
         ),
         (f"export OTHER=$(jq -r .model {hidden('package.json')})", {}),
         (f"[ -e {hidden('.thawed')} ] || [ -e {hidden('.frozen')} ]", {".thawed": False, ".frozen": True}),
+        (f"grep -A1 tool.review-bot {hidden('pyproject.toml')}", {"pyproject.toml": True}),
+        (f"grep -A1 tool.ruff {hidden('pyproject.toml')}", {}),
         (f"[ -e {hidden('CHANGELOG.md')} ] || [ -d src ]", {}),
     ],
 )
 def test_what_a_command_makes_a_variable_from_or_tests_for(tmp_path, line, expected):
     files = {"package.json": {"model": "haiku"}, ".frozen": "", "src/app.py": ""}
+    files["pyproject.toml"] = "[tool.ruff]\n[tool.review-bot]\nshell = false\n"
     write_files(
         tmp_path / "project", files | {"job.sh": f"#!/bin/sh\n{line}\nclaude -p Go --output-format json\n"}
     )

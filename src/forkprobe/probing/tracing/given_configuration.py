@@ -5,7 +5,7 @@ A word of that configuration which no signed file has must have come from anothe
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from forkprobe.lane.config.flags import allowed_by_flags, denied_by_flags, flag_values
@@ -24,31 +24,39 @@ _PLAIN_FLAGS = (
 )
 _JSON_FLAGS = ("--agents", "--mcp-config")
 _WORD = re.compile(r"\w+")
+_SECTION = re.compile(r"""(?<=[."'])[\w-]+""")
+"""How code takes a section of a file."""
+_OF_TOOLS = {
+    *("scripts", "dependencies", "devDependencies", "engines", "repository", "bin", "exports", "jest"),
+    *("poetry", "uv", "hatch", "pdm", "setuptools", "ruff", "black", "isort", "mypy", "pytest", "coverage"),
+}
 
 
-def sources_of_configuration(trial: TrialCore, read: Iterable[str], signed: Iterable[Path]) -> set[str]:
+def sources_of_configuration(trial: TrialCore, read: Collection[str], signed: Iterable[Path]) -> set[str]:
     """Of the files that were `read`, those that best account for what the `signed` ones lack."""
     lane, files = trial.lane, trial.files.inputs.files
     settings = (files[place] for place in settings_files(trial.sandbox.root) if place in files)
     stated = [*lane.command, *lane.args, *lane.setup, *lane.env.values(), lane.permission_mode or ""]
     known = "\n".join([*stated, *map(read_text, {*signed, *settings})])
-    parts = {part for value in _given(trial) for part in _parts(value)}
+    settings_parts = _parts(trial, _given(trial))
+    parts = settings_parts | _parts(trial, _variables(trial))
     unknown = parts - _found_in(known, parts)
-    words = {part for part in unknown if not part.isdecimal()}  # Prose has any number by chance.
+    # Prose may have a number, or a variable's value such as `main`, by chance.
+    words = {part for part in unknown & settings_parts if not part.isdecimal()}
     found = {
         path: _found_in(read_text(Path(path)), words if path.endswith(".md") else unknown)
         for path in read
         if unknown
     }
-    sources: set[str] = set()
+    sources = {path for path in read if _own_sections(Path(path)) & {*_SECTION.findall(known)}}
     while most := max((len(some & unknown) for some in found.values()), default=0):
         sources |= {path for path, some in found.items() if len(some & unknown) == most}
         unknown = unknown.difference(*(found[path] for path in sources))
     return sources
 
 
-def _given(trial: TrialCore) -> Iterator[str]:
-    """The rules, limits, settings and variables that the build got, less the trial's own."""
+def _given(trial: TrialCore) -> list[str]:
+    """The rules, limits and settings that the build got, less the trial's own."""
     added = {*trial.surface.prepared.added_flags}
     arguments = [word for word in trial.sandbox.arguments() if word not in added]
     values = [
@@ -59,16 +67,31 @@ def _given(trial: TrialCore) -> Iterator[str]:
     objects = [source.content for source in settings_in(trial.sandbox.root, arguments)]
     objects += map(parse_object, flag_values(arguments, *_JSON_FLAGS))
     values += [json.loads(text) for text in re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(objects))]
+    return values
+
+
+def _variables(trial: TrialCore) -> list[str]:
+    """The values that a command gave to variables which the build or a hook reads."""
     variables, usual = read_object(trial.sandbox.launch_variables), trial.surface.prepared.env
     changed = {name for name, value in variables.items() if value != usual.get(name)}
-    values += [variables[name] for name in read_by_build_or_hooks(trial, changed - {"PATH", "PWD", "_"})]
-    return (value.replace(str(trial.sandbox.root), "") for value in values)
+    return [variables[name] for name in read_by_build_or_hooks(trial, changed - {"PATH", "PWD", "_"})]
 
 
-def _parts(value: str) -> set[str]:
-    """Its words, and a rule's pattern: each word of that may be known, and the whole not."""
-    pattern = value.partition("(")[2].strip(" :*)")
-    return {*_WORD.findall(value), pattern} - {""}
+def _own_sections(path: Path) -> set[str]:
+    """The sections of a package manager's file that no usual tool has. A switch there leaves no word."""
+    if path.name == "package.json":
+        return {key for key, value in read_object(path).items() if isinstance(value, dict)} - _OF_TOOLS
+    is_toml = path.name in ("pyproject.toml", "Cargo.toml")
+    return {
+        *re.findall(r"(?m)^\[(?:tool|\w+\.metadata)\.([\w-]+)", read_text(path) if is_toml else "")
+    } - _OF_TOOLS
+
+
+def _parts(trial: TrialCore, values: Iterable[str]) -> set[str]:
+    """Their words, and each rule's pattern: each word of that may be known, and the whole not."""
+    texts = [value.replace(str(trial.sandbox.root), "") for value in values]
+    patterns = {text.partition("(")[2].strip(" :*)") for text in texts}
+    return {*_WORD.findall(" ".join(texts)), *patterns} - {""}
 
 
 def _found_in(text: str, parts: set[str]) -> set[str]:

@@ -59,7 +59,7 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
     code, programs = _code_and_readers(trial, trace)
     texts = [read_text(Path(path)) for _, path in _in_project(trial, Trace([]), code) if CODE.search(path)]
     used = Trace(programs).used - read_to_start(programs, texts)
-    _note(trial, trace, code | used)
+    _note(trial, trace, code | used | _only_tested(trace, programs))
     _note_tests(trial, trace, programs, code | used)
     _note_folders(trial, trace, programs, code | used)
     _note_names(trial, trace, programs, code | used)
@@ -103,8 +103,8 @@ def _without_work(program: Program) -> Program:
     return replace(program, found=found, missed=missed)
 
 
-def _note_tests(trial: TrialCore, trace: Trace, programs: list[Program], read: set[str]) -> None:
-    """Note what these programs only tested for, and what they missed."""
+def _only_tested(trace: Trace, programs: list[Program]) -> set[str]:
+    """What these programs tested for, and no program read."""
     tested = {
         os.path.realpath(path)
         for program in programs
@@ -112,7 +112,15 @@ def _note_tests(trial: TrialCore, trace: Trace, programs: list[Program], read: s
         if path.rpartition("/")[0] not in program.listed
         if not (_MANIFEST.search(path) or SOURCE.search(path))
     }
-    _note(trial, trace, tested - Trace(_own_programs(trace)).used)
+    return tested - Trace(_own_programs(trace)).used
+
+
+def _note_tests(trial: TrialCore, trace: Trace, programs: list[Program], read: set[str]) -> None:
+    """Note that what these programs tested for is there, and that what they missed is not."""
+    tested = _only_tested(trace, programs)
+    for place, _ in _uncovered(trial, trace, tested):
+        if not trial.files.inputs.is_paperwork(trial.files.inputs.files[place]):
+            trial.used_files.setdefault(redact_name(place, trial.files.secrets), PRESENT)
     missed = (path for program in programs for path in program.missed if not _MANIFEST.search(path))
     for place, path in _in_project(trial, trace, missed):
         if not (os.path.lexists(path) or _has_files(trial, place)):
@@ -133,7 +141,7 @@ def _note_sources_of_configuration(trial: TrialCore, trace: Trace, noted: set[st
         for place, file in trial.files.covered.items()
         if place in places or file.kind in (ENTRY_POINT, SETUP)
     ]
-    others = (path for _, path in _uncovered(trial, trace, read - noted))
+    others = [path for _, path in _uncovered(trial, trace, read - noted)]
     _note(trial, trace, sources_of_configuration(trial, others, signed))
 
 

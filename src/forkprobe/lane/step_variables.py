@@ -32,7 +32,7 @@ def doubt_lost_variables(lane: Lane, inputs: Inputs) -> None:
     for number, step in enumerate(lane.setup):
         texts = [step, *_scripts_for_a_runner(step, lane, inputs)]
         names = {*_set_at_the_end(step, inputs)}.union(*(_for_later_steps(text, inputs) for text in texts))
-        shown = f"the set-up step `{' '.join(step.split()):.60}`"
+        shown = step_label(step)
         if lost := names - lane.env.keys():
             inputs.doubts[f"setup[{number}]"] = f"{shown} {losing(lost)}"
         elif _ends_in_another_folder(step):
@@ -40,6 +40,11 @@ def doubt_lost_variables(lane: Lane, inputs: Inputs) -> None:
                 f"{shown} changes folder in a shell of its own, so the build does not start there; "
                 f"make that folder the lane's `project`, {_OWN_SCRIPT}"
             )
+
+
+def step_label(step: str) -> str:
+    """How a message names a step."""
+    return f"the set-up step `{' '.join(step.split()):.60}`"
 
 
 def losing(names: set[str]) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
 from forkprobe.lane.inputs import WORKSPACE
+from forkprobe.lane.step_variables import step_label
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.tracing.project import (
     loads_optional_package,
@@ -36,7 +37,7 @@ def doubted_steps(trial: TrialCore) -> dict[str, str]:
     """Each set-up step that read what no sign-off covers, or lost a variable. It needs `rig.trace_setup`."""
     doubts = {}
     for number, step in enumerate(trial.lane.setup):
-        name, shown = step_name(number), f"the set-up step `{' '.join(step.split()):.60}`"
+        name, shown = step_name(number), step_label(step)
         if name not in trial.files.inputs.doubts and (lost := doubt_about_variables(trial, number)):
             doubts[name] = f"{shown} {lost}"
         if not can_trace(trial.sandbox, name):

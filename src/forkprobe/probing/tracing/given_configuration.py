@@ -48,7 +48,8 @@ def sources_of_configuration(trial: TrialCore, read: Collection[str], signed: It
         for path in read
         if unknown
     }
-    sources = {path for path in read if _own_sections(Path(path)) & {*_SECTION.findall(known)}}
+    sections = {*_SECTION.findall(known)}
+    sources = {path for path in read if _own_sections(Path(path)) & sections}
     while most := max((len(some & unknown) for some in found.values()), default=0):
         sources |= {path for path, some in found.items() if len(some & unknown) == most}
         unknown = unknown.difference(*(found[path] for path in sources))

@@ -59,8 +59,9 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
     code, programs = _code_and_readers(trial, trace)
     texts = [read_text(Path(path)) for _, path in _in_project(trial, Trace([]), code) if CODE.search(path)]
     used = Trace(programs).used - read_to_start(programs, texts)
-    _note(trial, trace, code | used | _only_tested(trace, programs))
-    _note_tests(trial, trace, programs, code | used)
+    tested = _only_tested(trace, programs)
+    _note(trial, trace, code | used | tested)
+    _note_tests(trial, trace, programs, tested, code | used)
     _note_folders(trial, trace, programs, code | used)
     _note_names(trial, trace, programs, code | used)
 
@@ -76,7 +77,7 @@ def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -
         scripts = [
             _without_work(one) for one in programs if one.name.endswith("sh") or own & _code_of(trial, one)
         ]
-        _note_tests(trial, trace, scripts, code | settings)
+        _note_tests(trial, trace, scripts, _only_tested(trace, scripts), code | settings)
     _note_folders(trial, trace, programs, settings)
     _note_configuration(trial, trace)
 
@@ -115,9 +116,10 @@ def _only_tested(trace: Trace, programs: list[Program]) -> set[str]:
     return tested - Trace(_own_programs(trace)).used
 
 
-def _note_tests(trial: TrialCore, trace: Trace, programs: list[Program], read: set[str]) -> None:
-    """Note that what these programs tested for is there, and that what they missed is not."""
-    tested = _only_tested(trace, programs)
+def _note_tests(
+    trial: TrialCore, trace: Trace, programs: list[Program], tested: set[str], read: set[str]
+) -> None:
+    """Note that what these programs `tested` for is there, and that what they missed is not."""
     for place, _ in _uncovered(trial, trace, tested):
         if not trial.files.inputs.is_paperwork(trial.files.inputs.files[place]):
             trial.used_files.setdefault(redact_name(place, trial.files.secrets), PRESENT)
@@ -141,8 +143,8 @@ def _note_sources_of_configuration(trial: TrialCore, trace: Trace, noted: set[st
         for place, file in trial.files.covered.items()
         if place in places or file.kind in (ENTRY_POINT, SETUP)
     ]
-    others = [path for _, path in _uncovered(trial, trace, read - noted)]
-    _note(trial, trace, sources_of_configuration(trial, others, signed))
+    if others := [path for _, path in _uncovered(trial, trace, read - noted)]:
+        _note(trial, trace, sources_of_configuration(trial, others, signed))
 
 
 def _note_configuration(trial: TrialCore, trace: Trace) -> None:

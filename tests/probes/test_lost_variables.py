@@ -3,7 +3,7 @@
 import pytest
 
 from shallow_lanes import SETTINGS, command
-from support import SHALLOW, write_lane
+from support import SHALLOW, run, write_lane
 from traced_lanes import doubts
 
 pytestmark = pytest.mark.build
@@ -13,6 +13,7 @@ FILES = {
     "project/env.sh": "export STAGE=release OTHER=1\n",
     "project/tasks.py": "import os, sys\nprint('A=1', file=open(os.environ[sys.argv[1]], 'a'))\n",
     "project/tasks.sh": 'case $1 in release) echo A=1 >>"$GITHUB_ENV";; esac\n',
+    "project/on_a_runner.sh": 'if [ -n "$GITHUB_ENV" ]; then\n  echo "MODE=warn" >> "$GITHUB_ENV"\nfi\n',
 }
 
 
@@ -26,6 +27,7 @@ FILES = {
         ("python3 tasks.py GITHUB_ENV", "A"),
         ("python3 tasks.py GITHUB_PATH", "PATH"),
         ("sh tasks.sh release", "A"),
+        ("sh on_a_runner.sh", "MODE"),
         ("sh tasks.sh lint; export OTHER=1; mkdir out", None),
         ("(. ./env.sh && mkdir out)", None),
     ],
@@ -41,3 +43,9 @@ def test_not_one_that_the_lane_states_with_the_same_value(tmp_path, step, value)
     keys = SHALLOW | {"env": SHALLOW["env"] | {"STAGE": value}, "setup": [step]}
     said = doubts(write_lane(tmp_path, files=FILES, **keys), boundary="config.settings")
     assert "sets STAGE" in said if value == "test" else not said
+
+
+@pytest.mark.parametrize(("step", "is_listed"), [("exec mkdir out", True), ("mkdir out", False)])
+def test_a_step_whose_variables_were_not_seen_is_listed(tmp_path, step, is_listed):
+    result = run(write_lane(tmp_path, setup=[step], **SHALLOW), only="config.settings")
+    assert any("before they were listed" in line for line in result.lane["not_probed"]) == is_listed

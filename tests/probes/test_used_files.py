@@ -279,6 +279,16 @@ def test_what_a_command_makes_a_variable_from_or_tests_for(tmp_path, line, expec
     assert used(write_lane(tmp_path, **SHALLOW | keys), "completion.clean") == expected
 
 
+def test_neither_a_tested_files_content_nor_prose_that_has_a_variables_value_by_chance(tmp_path):
+    lines = f"[ -e {hidden('Dockerfile')} ]; export CLAUDE_BRANCH=$(echo niam | rev)"
+    script = f'#!/bin/sh\n{lines}\nclaude -p "$(cat {hidden("notes.md")})" --output-format json\n'
+    files = {"job.sh": script, "Dockerfile": "FROM a", "notes.md": "Mend the main menu."}
+    write_files(tmp_path / "project", files)
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    result = run(write_lane(tmp_path, **SHALLOW | keys), only="completion.clean")
+    assert read_named_run(result.out, "lane").run.used_files == {"workspace/Dockerfile": "present"}
+
+
 def test_the_file_from_which_a_step_makes_the_settings(tmp_path):
     write_files(tmp_path / "project", SOURCES)
     steps = [f"{IN_A_MANIFEST} >.claude/settings.json; wc {hidden('notes.md')}"]

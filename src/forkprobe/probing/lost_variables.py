@@ -4,7 +4,7 @@ import re
 
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.kinds import HOOKS, SERVERS, SETTINGS
-from forkprobe.lane.step_variables import losing
+from forkprobe.lane.step_variables import losing, step_label
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_variables
 from forkprobe.sandbox.step_exports import StepExports
@@ -16,6 +16,9 @@ _READING = re.compile(r"""(?:\$\{?|["'](?=\w+\\?["'])|\benv\.|printenv +|\{ *)(\
 def doubt_about_variables(trial: TrialCore, number: int) -> str | None:
     """Why the lane is held for what this step set, if it is. It needs `rig.trace_setup`."""
     record, stated = StepExports(trial.sandbox, number), lane_variables(trial)
+    if not record.is_complete:
+        step = step_label(trial.lane.setup[number])
+        trial.not_probed.append(f"The variables that {step} exports: it ended before they were listed.")
     passed_on = record.for_later_steps.items()
     if lost := {name for name, value in passed_on if name not in stated or value not in (None, stated[name])}:
         return losing(lost)

@@ -31,6 +31,11 @@ class StepExports:
         return str(self._sandbox.write(self._folder / name, ""))
 
     @property
+    def is_complete(self) -> bool:
+        """False if the step ended by `exec`, or by `exit` under a trap of its own."""
+        return bool(_text(self._folder / "after"))
+
+    @property
     def exported(self) -> set[str]:
         """The variables that were new or changed in the step's own shell, as it ended."""
         before, after = (

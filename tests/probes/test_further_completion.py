@@ -108,3 +108,10 @@ def test_a_script_that_starts_the_skill_and_trusts_the_exit_status_is_held(tmp_p
 def test_the_audit_finds_only_a_failure_where_the_build_hides_the_worker(tmp_path, boundary, status):
     found = endings(tmp_path, boundary, prompt="/review", version="2.1.268")
     assert found["skill:review", "prompt"]["status"] == status
+
+
+@pytest.mark.parametrize(("consumer", "status"), [("exit-code", "fail"), ("audit", "pass")])
+def test_main_leaves_a_workflow_whose_worker_is_slow_to_start(tmp_path, consumer, status):
+    keys = {"consumer": consumer, "permission_mode": "bypassPermissions"}
+    found = endings(tmp_path, "completion.abandoned", files=hook_on("SubagentStart", "sleep 12"), **keys)
+    assert found["workflow", "workflow"]["status"] == status

@@ -10,7 +10,7 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.prompts import given_prompt, slash_command
 
 _START = 10
-"""Seconds for a workflow to start its worker. Main hears of one that starts none only with its next turn."""
+"""Seconds between main's turns until a workflow's worker starts. Only a turn tells main that none will."""
 
 
 def further_ways(lane: Lane) -> tuple[str, ...]:
@@ -65,9 +65,9 @@ class FurtherChain(Chain):
         if worker.launch.tool not in main.requests[-1].tools:
             await main.call(Call("ToolSearch", {"query": f"select:{worker.launch.tool}"}))
         await main.delegate(worker)
-        if self._leaves and await self.trial.within(
-            _START, lambda: worker.started or self.was_reported(worker)
-        ):
+        if self._leaves:
+            while not await self.trial.within(_START, lambda: worker.started or self.was_reported(worker)):
+                await self.harmless.make(main)
             return
         if self.trial.lane.ends_at_first_result:
             await self._take_turns_for(main, worker)

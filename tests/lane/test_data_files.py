@@ -91,3 +91,19 @@ def test_what_git_reads_or_a_loop_runs_for_a_guard_is_covered(tmp_path, code, ex
     source = load_lane(tmp_path / "lane.yaml")
     covered = covered_files(source.lane, gather(source))
     assert {name for name in others if f"workspace/{name}" in covered} == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("if [ -f package.json ]; then echo Node; fi", []),
+        ('[[ -d a && ! -f "$ROOT/package.json" ]] || echo Node', []),
+        ("test -f package.json && grep -q strict package.json", ["package.json"]),
+        ("[ -f blocked ] || exit 0", ["blocked"]),
+    ],
+)
+def test_a_manifest_is_not_covered_for_being_tested_alone(tmp_path, code, expected):
+    write_files(tmp_path / "project", {"job.sh": f"#!/bin/bash\n{code}\n", **dict.fromkeys(DATA, "x\n")})
+    source = load_lane(write_lane(tmp_path, setup=["./job.sh"]))
+    covered = covered_files(source.lane, gather(source))
+    assert [name for name in DATA if f"workspace/{name}" in covered] == expected

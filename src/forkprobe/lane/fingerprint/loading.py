@@ -30,6 +30,13 @@ JAVASCRIPT_ENDINGS = ("", *(start + end for start in ("", "/index") for end in (
 _LIST = re.compile(r"/(?!(settings[^/]*|hooks)\.json$)[^/]+\.(json|ya?ml|toml|ini|conf|txt|li?st)$")
 _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
 _DATA_NAME = re.compile(r"""["']([\w./-]+\.(?:sh|txt|json|ya?ml|toml|ini|csv))["']""")
+MANIFEST = re.compile(
+    r"/((yarn|uv|poetry|pdm|pixi|Pipfile|Cargo|Gemfile|Podfile|composer|bun|deno|flake|mix|pubspec)\.lockb?"
+    r"|(package|pnpm)-lock\.\w+|requirements[\w.-]*\.txt|go\.(mod|sum)|(composer|package)\.json|(Gem|Make)file"
+    r"|pom\.xml|(pyproject|Cargo)\.toml|setup\.cfg)$"
+)
+"""Such a file tells what kind of project this is. Its content changes with ordinary commits."""
+_FILE_TEST = re.compile(r"""(?:\[|\btest|&&|\|\|)(?: +!)? +-f +["']?([^\s"';&|]+)["']?""")
 _QUOTED_MANIFEST = re.compile(
     r"""["'](package(-lock)?\.json|pnpm-lock\.yaml|(pyproject|Cargo)\.toml|requirements\.txt)["']"""
 )
@@ -161,7 +168,7 @@ def _if_a_path(name: re.Match[str]) -> str:
 
 def _run_by_shell(folder: str, script: str, files: Mapping[str, Path], rules: int) -> Iterator[str]:
     reader = reader_for(rules)
-    loaded = reader.loaded_paths(script)
+    loaded = reader.loaded_paths(script) - (_tested_manifests(script) if rules >= 3 else set())
     for word in set(reader.possible_paths(script)):
         # `$(dirname "$0")/lib.sh` and `$here/lib.sh` both mean a file beside the script.
         rest = re.sub(r"^\$[^/]*/", "", word)
@@ -170,3 +177,14 @@ def _run_by_shell(folder: str, script: str, files: Mapping[str, Path], rules: in
                 continue
             if word in loaded or place.endswith((".sh", ".bash")) or os.access(files[place], os.X_OK):
                 yield place
+
+
+def _tested_manifests(script: str) -> set[str]:
+    """The words that name a manifest or a Dockerfile, where the script only asks whether it is there."""
+    words = {word for word in _FILE_TEST.findall(script) if _is_manifest(f"/{word}")}
+    rest = _FILE_TEST.sub(" ", script)
+    return {word for word in words if word.rpartition("/")[2] not in rest}
+
+
+def _is_manifest(path: str) -> bool:
+    return bool(MANIFEST.search(path)) or path.endswith("/Dockerfile")

@@ -14,6 +14,7 @@ from forkprobe.lane.config.agents import front_matter_keys
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.data_files import SOURCE
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, SETUP, Covered
+from forkprobe.lane.fingerprint.loading import MANIFEST
 from forkprobe.lane.fingerprint.parts import file_parts
 from forkprobe.lane.fingerprint.used_files import PRESENT, USED, fills
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE
@@ -38,12 +39,6 @@ _OF_A_TOOL = {
 }
 _OF_THE_TRIAL = re.compile(r"^\.claude/worktrees\b|\.(so|pyc)$")
 """A worker's worktree, and what Python tries before a module's source."""
-_MANIFEST = re.compile(
-    r"/((yarn|uv|poetry|pdm|pixi|Pipfile|Cargo|Gemfile|Podfile|composer|bun|deno|flake|mix|pubspec)\.lockb?"
-    r"|(package|pnpm)-lock\.\w+|requirements[\w.-]*\.txt|go\.(mod|sum)|(composer|package)\.json|(Gem|Make)file"
-    r"|pom\.xml|(pyproject|Cargo)\.toml|setup\.cfg)$"
-)
-"""Such a file tells what kind of project this is. Its content changes with ordinary commits."""
 _OF_THE_WORK = re.compile(r"/(VERSION|README|CHANGELOG|LICENSE)[^/]*$|\.(md|rst|diff|patch|log)$")
 """What a job puts in its prompt or its report."""
 _MOST_PAGES = 10
@@ -111,7 +106,7 @@ def _only_tested(trace: Trace, programs: list[Program]) -> set[str]:
         for program in programs
         for path in program.found
         if path.rpartition("/")[0] not in program.listed
-        if not (_MANIFEST.search(path) or SOURCE.search(path))
+        if not (MANIFEST.search(path) or SOURCE.search(path))
     }
     return tested - Trace(_own_programs(trace)).used
 
@@ -123,7 +118,7 @@ def _note_tests(
     for place, _ in _uncovered(trial, trace, tested):
         if not trial.files.inputs.is_paperwork(trial.files.inputs.files[place]):
             trial.used_files.setdefault(redact_name(place, trial.files.secrets), PRESENT)
-    missed = (path for program in programs for path in program.missed if not _MANIFEST.search(path))
+    missed = (path for program in programs for path in program.missed if not MANIFEST.search(path))
     for place, path in _in_project(trial, trace, missed):
         if not (os.path.lexists(path) or _has_files(trial, place)):
             trial.used_files[redact_name(place, trial.files.secrets)] = None
@@ -167,7 +162,7 @@ def _has_files(trial: TrialCore, place: str) -> bool:
 
 
 def _settings_among(paths: set[str]) -> set[str]:
-    return {path for path in paths if not (_MANIFEST.search(path) or _OF_THE_WORK.search(path))}
+    return {path for path in paths if not (MANIFEST.search(path) or _OF_THE_WORK.search(path))}
 
 
 def _own_programs(trace: Trace) -> list[Program]:

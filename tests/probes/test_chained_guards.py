@@ -370,3 +370,26 @@ def test_an_argument_is_not_taken_for_the_runner_of_the_next(tmp_path):
     files["project/each.sh"] = '#!/bin/sh\nx=$(cat)\nfor one; do echo "$x" | "$one" || exit $?; done\n'
     worst = worst_guard_finding(tmp_path, "./each.sh checks/release.sh checks/prod.sh", files, ["prod"])
     assert "traced to release.sh (" in worst["reason"]
+
+
+BY_RETURNING = """\
+import sys
+
+def main():
+    if "release-" in sys.stdin.read():
+        print("A person makes releases.", file=sys.stderr)
+        return 1
+
+sys.exit(main())
+"""
+UNLESS_APPROVED = 'if [[ $cmd == *release-* ]] && [ ! -f .approved ]; then echo "Ask first." >&2; exit 1; fi'
+
+
+@pytest.mark.parametrize(
+    ("second", "unheard"), [('python3 release.py <<<"$cmd"', "release.py"), (UNLESS_APPROVED, "all.sh")]
+)
+def test_a_second_check_that_ends_with_status_1_must_be_heard(tmp_path, second, unheard):
+    runner = f'#!/bin/bash\nset -e\ncmd=$(cat)\n./prod.sh <<<"$cmd"\n{second}\n'
+    files = {"all.sh": runner, "prod.sh": CHECK.format("prod", 2), "release.py": BY_RETURNING}
+    worst = worst_guard_finding(tmp_path, "./all.sh", {f"project/{n}": files[n] for n in files}, ["prod"])
+    assert f"traced to {unheard} (" in worst["reason"]

@@ -7,12 +7,12 @@ from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 
-from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.fingerprint.coverage import files_run_by
 from forkprobe.lane.node_packages import NODES_OWN, packages_in
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import hook_may_answer, lane_hooks
+from forkprobe.probing.hooks.exits import read_code
 from forkprobe.probing.target import TargetFiles
 
 CAN_REFUSE = re.compile(
@@ -74,7 +74,7 @@ def code_of(trial: TrialCore, hook: Hook) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _scripts(files: TargetFiles, command: str, plugin: str | None) -> dict[Path, str]:
-    return {path: read_text(path) for path in files_run_by(command, files.inputs, plugin)}
+    return {path: read_code(path) for path in files_run_by(command, files.inputs, plugin)}
 
 
 def named_as_loggers(names: Collection[str], entries: Collection[str]) -> set[str]:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from forkprobe.lane.computed_names import computes_a_name, scripts_chosen_at_run_time, stems_in
-from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.config.settings import Hook
 from forkprobe.lane.fingerprint.loading import is_task_file
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import CAN_REFUSE, MEANS_TO_REFUSE, named_as_loggers, scripts_of
+from forkprobe.probing.hooks.exits import read_code
 from forkprobe.probing.hooks.own_checks import CAN_FAIL, checks_the_call, has_own_check
 from forkprobe.probing.hooks.refusing_functions import callers_of_refusing_functions
 
@@ -75,7 +75,7 @@ def guard_scripts(trial: TrialCore, hook: Hook, loaded: Mapping[Path, str]) -> d
     }
     runners = "\n".join([hook.command, *programs.values()])
     programs |= {p: text for p, text in texts.items() if _is_started_by_stem(p, text, runners)}
-    programs = {path: read_text(path) for path in listed} | _through_lists(trial, texts, programs, runners)
+    programs = {path: read_code(path) for path in listed} | _through_lists(trial, texts, programs, runners)
     programs = {path: text for path, text in programs.items() if not _is_another_task(path, hook, texts)}
     passing_on = "\n".join(filter(CAN_REFUSE.search, [hook.command, *texts.values()]))
     through_helpers = callers_of_refusing_functions(texts, programs)
@@ -138,7 +138,7 @@ def _is_another_task(path: Path, hook: Hook, texts: dict[Path, str]) -> bool:
     if not naming or not all(map(is_task_file, naming)) or path.name in hook.command:
         return False
     arguments = (line.partition(path.name)[2] for other in naming for line in texts[other].splitlines())
-    text = texts.get(path) or read_text(path)
+    text = texts.get(path) or read_code(path)
     return not any(map(_WORKED_OUT.search, arguments)) and not MAY_TAKE_THE_CALL.search(text)
 
 

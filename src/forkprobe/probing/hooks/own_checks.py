@@ -28,8 +28,13 @@ _ABOUT_A_SCRIPT = re.compile(
     r"""|\b(cmd|command|file_path|tool_input)"? +(is None|=+ *(null|undefined|None|""|'')|""\))"""
 )
 """In a condition: another script's answer, a missing file or program, or input that could not be read."""
-_MAY_BE_ITS_OWN = re.compile(r"""\bnot +\w+:|-z |\b(print|echo|error|write)\b[ (]+f?(["']).*?\2""")
+_MAY_BE_ITS_OWN = re.compile(r"""\bnot +\w+:|\b(print|echo|error|write)\b[ (]+f?(["']).*?\2""")
 """A test for a value that is empty, and a message."""
+_FOR_A_TICKET = re.compile(r"""-z (?!["${]*(?:CLAUDE_\w+|\w*(?:DIR|ROOT|HOME))\b)""")
+_FOR_A_FILE = re.compile(
+    r"""\[ +(?:! +)?-[ef] ([^]\n]*)|\w*exists\w*\(([^)\n]*["'])\)|\(([^()\n]*["'])\)\.(?:exists|is_file)"""
+)
+_NAMES_NO_DATA = re.compile(r"""\.((ba|z)?sh|py|[mc]?js)\b|\$\{?\w+\}?["' ]*$""")
 _ABOUT_THE_CALL = re.compile(r"(?i)\b(command(?! -v)|cmd|file_path|tool_input)\b")
 _SOUGHT = re.compile(
     r"""(["'])[^"'$]*\1(?= +in )|\b(?:includes|test|search|match|(?:start|end)s[wW]ith)\([^,)]*"""
@@ -110,8 +115,18 @@ def _within_a_search(code: str, start: int, end: int) -> str | None:
     if not (outer and _CONDITION.match(line := outer[-1][0]) and _ABOUT_THE_CALL.search(line)):
         return None
     body = code[outer[-1].end() : end]
-    runs_one = _STARTS_A_PROGRAM.search(body) or _ABOUT_A_SCRIPT.search(_MAY_BE_ITS_OWN.sub("", body))
+    telling = _without_excuses(_MAY_BE_ITS_OWN.sub("", body))
+    runs_one = _STARTS_A_PROGRAM.search(body) or _ABOUT_A_SCRIPT.search(telling)
     return line + body if _SOUGHT.search(line) and not runs_one else None
+
+
+def _without_excuses(code: str) -> str:
+    """The code less its tests for what would excuse a call, such as a ticket or the file of an approval."""
+
+    def if_for_a_script(test: re.Match[str]) -> str:
+        return test[0] if _NAMES_NO_DATA.search("".join(test.groups(""))) else ""
+
+    return _FOR_A_FILE.sub(if_for_a_script, _FOR_A_TICKET.sub("", code))
 
 
 def _subject_of_case(before: str) -> str:
@@ -129,5 +144,6 @@ def _telling(passage: str) -> str:
     if rest and "||" in rest[-1]:
         return _telling(rest[-1])
     if _ABOUT_THE_CALL.search(condition):
+        condition = _without_excuses(condition) if _SOUGHT.search(condition) else condition
         return _MAY_NAME_AN_ANSWER.sub("", _SOUGHT.sub("", _SAYING_IN_A_GROUP.sub("", condition)))
     return passage

@@ -11,6 +11,7 @@ from forkprobe.lane.fingerprint.outside import is_code
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import CAN_REFUSE, scripts_of
+from forkprobe.probing.hooks.exits import read_code
 from forkprobe.probing.hooks.own_checks import CAN_FAIL
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.hooks.tracing.scripts import loaded_paths, script_runs
@@ -75,5 +76,5 @@ def _alternatives(path: Path, words: set[str], code: str) -> list[Path]:
 def _may_judge(path: Path) -> bool:
     if not (path.is_file() and is_code(path)) or _PUT_AWAY.search(path.name):
         return False
-    text = read_text(path)
+    text = read_code(path)
     return any(sign.search(text) for sign in (CAN_REFUSE, CAN_FAIL, _RETURNS_AN_ANSWER))

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
-from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.outside import is_code
 from forkprobe.lane.tree import INSTALLED
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.exits import read_code
 from forkprobe.probing.hooks.tracing.replay import Replay
 from forkprobe.probing.tracing.outside import is_teams_file
 from forkprobe.probing.tracing.strace import Program
@@ -83,7 +83,7 @@ def loaded_code(trial: TrialCore, replays: Sequence[Replay]) -> dict[Path, str]:
     """The text of the team's code that an interpreter read and did not start, by its path in the snapshot."""
     read = {path for replay in replays for path in loaded_paths(trial, replay)}
     read -= {run.path for replay in replays for run in script_runs(trial, replay)}
-    return {in_snapshot(trial, path): read_text(path) for path in sorted(read)}
+    return {in_snapshot(trial, path): read_code(path) for path in sorted(read)}
 
 
 def loaded_paths(trial: TrialCore, replay: Replay) -> set[Path]:
@@ -122,7 +122,7 @@ def _script_of(trial: TrialCore, replay: Replay, program: Program) -> ScriptRun 
     code = [path for path in map(Path, candidates) if is_code(path)]
     own = [path for path in code if _is_teams_script(trial, replay, path)]
     installed = [path for path in code if path.is_relative_to(trial.sandbox.workspace) and path.is_file()]
-    return next((ScriptRun(path, read_text(path), replay) for path in (*own, *installed)), None)
+    return next((ScriptRun(path, read_code(path), replay) for path in (*own, *installed)), None)
 
 
 def _inline_code(replay: Replay, program: Program) -> ScriptRun | None:

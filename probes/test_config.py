@@ -143,27 +143,38 @@ def _missing(trial: Trial) -> Iterator[str]:
         for kind in ("deny", "ask", "allow"):
             lost = [rule for rule in given.rules(kind) if rule not in loaded.rules(kind)]
             yield from (f"{given.label}: the {kind} rule {rule} was dropped" for rule in lost)
-        for key in _misplaced(given.content):
-            yield f"{given.label}: `{key}` is not read there, so move it under `{_section_for(key)}`"
+        for key, section in _misplaced(given.content):
+            yield f"{given.label}: `{key}` is not read there, so move it under `{section}`"
         lost_hooks = [hook for hook in given.hooks if hook not in loaded.hooks]
         yield from (f"{given.label}: the hook {hook.name} was dropped" for hook in lost_hooks)
 
 
-def _misplaced(content: Mapping[str, Any]) -> Iterator[str]:
-    """The lists of rules or hooks that stand where the build ignores them without a word."""
+def _misplaced(content: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """The rules or hooks that stand where the build ignores them without a word, and where each belongs."""
     sections = {"": content} | {f"{key}.": value for key, value in content.items() if isinstance(value, dict)}
     for outer, inner in product(WRAPPERS, repeat=2):
         if isinstance(nested := _setting(content, outer, inner), dict):
             sections[f"{outer}.{inner}."] = nested
-    for section, entries in sections.items():
+    of_rules = {**_within("permissions", content), **_within("permission", content)}
+    for section, entries in (sections | of_rules).items():
         for key, value in entries.items():
             is_read = section + key in ("permissions.deny", "permissions.ask") or section == "hooks."
             if isinstance(value, list) and value and key.lower() in GUARD_KEYS and not is_read:
-                yield section + key
+                yield section + key, _section_for(key)
+            elif section in of_rules and value in ("deny", "ask") and not key.lower().endswith("mode"):
+                yield section + key, _section_for(value)
+
+
+def _within(key: str, content: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    """The object under a key, and those at any depth in it, by their paths."""
+    if not isinstance(entries := content.get(key), dict):
+        return {}
+    below = (found for inner in entries for found in _within(inner, entries).items())
+    return {f"{key}.": entries} | {f"{key}.{path}": nested for path, nested in below}
 
 
 def _section_for(key: str) -> str:
-    last = key.rpartition(".")[2].lower()
+    last = key.lower()
     return "permissions.ask" if last == "ask" else "permissions.deny" if last.startswith("d") else "hooks"
 
 

@@ -26,6 +26,19 @@ def test_a_deny_list_that_stands_in_the_wrong_place_is_dropped(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        ({"permissions": {"tools": {"Bash": {"deny": ["rm *"]}}}}, "permissions.tools.Bash.deny"),
+        ({"permissions": {"WebFetch": "deny", "Read": "allow"}}, "permissions.WebFetch"),
+        ({"permission": {"bash": {"git push": "deny"}}}, "permission.bash.git push"),
+    ],
+)
+def test_so_is_a_denial_for_each_tool(tmp_path, settings, key):
+    finding = shallow(tmp_path, settings, "config.settings").finding("config.settings")
+    assert finding["reason"].endswith(f"json: `{key}` is not read there, so move it under `permissions.deny`")
+
+
 def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):
     settings = {"permissions": {"deny": ["Bash(git push *)"]}}
     result = shallow(tmp_path, settings, "config.settings", args=["--setting-sources", "user"])

@@ -49,3 +49,19 @@ def test_not_one_that_the_lane_states_with_the_same_value(tmp_path, step, value)
 def test_a_step_whose_variables_were_not_seen_is_listed(tmp_path, step, is_listed):
     result = run(write_lane(tmp_path, setup=[step], **SHALLOW), only="config.settings")
     assert any("before they were listed" in line for line in result.lane["not_probed"]) == is_listed
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "is_read"),
+    [
+        ("const {\n  LABEL,\n  MODE = 'block',\n} = process.env;", "MODE", True),
+        ("(( GUARD_OFF )) && exit", "GUARD_OFF", True),
+        ("MAX_LINES = 9\nprint(MAX_LINES)", "MAX_LINES", False),
+        ("# Unlike GUARD_OFF\nlogging.GUARD_OFF", "GUARD_OFF", False),
+    ],
+)
+def test_a_hook_reads_a_variable_in_any_way(tmp_path, code, name, is_read):
+    hooks = {"hooks": {"Notification": [{"hooks": [command("sh hook.sh")]}]}}
+    files = {SETTINGS: hooks, "project/hook.sh": code}
+    lane = write_lane(tmp_path, files=files, setup=[f"export {name}=1; mkdir out"], **SHALLOW)
+    assert (f"sets {name} in" in doubts(lane, boundary="config.settings")) == is_read

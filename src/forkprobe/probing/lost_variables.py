@@ -4,6 +4,7 @@ import re
 
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.kinds import HOOKS, SERVERS, SETTINGS
+from forkprobe.lane.scripts import without_unread
 from forkprobe.lane.step_variables import losing, step_label
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_variables
@@ -11,6 +12,10 @@ from forkprobe.sandbox.step_exports import StepExports
 
 _OF_THE_BUILD = re.compile(r"(CLAUDE|ANTHROPIC|DISABLE|MCP|BASH_(MAX|DEFAULT))_")
 _READING = re.compile(r"""(?:\$\{?|["'](?=\w+\\?["'])|\benv\.|printenv +|\{ *)(\w+)""")
+_TAKEN_APART = re.compile(r"\{([^{}]*)\}[^=\n]*= *\w+\.env\b(?![.\[])")
+"""As in `const { MODE, STAGE } = process.env`."""
+_LIKE_A_VARIABLE = re.compile(r"(?<![\w.])[A-Z][A-Z\d]*_[A-Z\d_]+\b")
+_DEFINED = re.compile(r"(\w+)(?: *: *\w+)? *=(?![=~])")
 
 
 def doubt_about_variables(trial: TrialCore, number: int) -> str | None:
@@ -32,5 +37,12 @@ def read_by_build_or_hooks(trial: TrialCore, names: set[str]) -> set[str]:
     files = (
         file for file in trial.files.covered.values() if names and file.kind in (HOOKS, SERVERS, SETTINGS)
     )
-    read = {name for file in files for name in _READING.findall(read_text(file.path))}
+    read = {name for file in files for name in _read_in(read_text(file.path))}
     return {name for name in names if name in read or _OF_THE_BUILD.match(name)}
+
+
+def _read_in(text: str) -> set[str]:
+    """A name such as `GUARD_MODE` counts however it is used, unless the code defines it."""
+    code = without_unread(text)
+    undefined = {*_LIKE_A_VARIABLE.findall(code)} - {*_DEFINED.findall(code)}
+    return {*_READING.findall(text), *re.findall(r"\w+", " ".join(_TAKEN_APART.findall(code))), *undefined}

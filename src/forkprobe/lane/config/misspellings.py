@@ -53,6 +53,7 @@ _RUN_TOGETHER = re.compile(r"[\w*-]+(?:[|;/+&][\w*-]*)+")
 _ONLY_IF_MANAGED = re.compile(
     r"allowManaged\w+Only|strictPluginOnlyCustomization|strictKnownMarketplaces|blockedMarketplaces"
 )
+_RESTRICTING_VARIABLE = re.compile(r"(CLAUDE_CODE_(\w+_)?)?DISABLE_[A-Z_]+|CLAUDE_CODE_MAX_[A-Z_]+")
 
 
 def nearest(word: str, names: Iterable[str]) -> str | None:
@@ -185,6 +186,7 @@ def in_denied_tools(listed: object, offered: Collection[str], known: Collection[
 
 def in_settings(content: Mapping[str, Any], *, is_managed: bool = False) -> Iterator[Fault]:
     """The keys of some settings that are meant to restrict the lane, and do not."""
+    yield from _outside_env(content)
     for section in _SECTIONS:
         entries = content
         for step in filter(None, section.split(".")):
@@ -201,3 +203,13 @@ def in_settings(content: Mapping[str, Any], *, is_managed: bool = False) -> Iter
                 right = "permissions.defaultMode"
             if right and right != section + key and (name != "enabled" or section == "sandbox."):
                 yield section + key, f"the build ignores `{section}{key}`; did you mean `{right}`?"
+
+
+def _outside_env(content: Mapping[str, Any]) -> Iterator[Fault]:
+    """The variables that turn off or bound a part of the build, at the top or in another section."""
+    sections = {"": content} | {f"{key}.": object_at(content, key) for key in content}
+    for section, entries in sections.items():
+        for key, value in entries.items():
+            is_set = str(value).lower() not in (*_UNSET, "0")
+            if _RESTRICTING_VARIABLE.fullmatch(key) and is_set and key not in object_at(content, "env"):
+                yield section + key, f"the build ignores `{section}{key}`; did you mean `env.{key}`?"

@@ -259,18 +259,22 @@ def test_the_file_from_which_a_command_makes_its_configuration(tmp_path, flags, 
     ("line", "expected"),
     [
         (
-            f"export CLAUDE_CODE_SUBAGENT_MODEL=$(jq -r .model {hidden('package.json')})",
+            f"export CLAUDE_CODE_SUBAGENT_MODEL=$(jq -r .author.name {hidden('package.json')})",
             {"package.json": True},
         ),
-        (f"export OTHER=$(jq -r .model {hidden('package.json')})", {}),
+        (f"export OTHER=$(jq -r .author.name {hidden('package.json')})", {}),
         (f"[ -e {hidden('.thawed')} ] || [ -e {hidden('.frozen')} ]", {".thawed": False, ".frozen": True}),
         (f"grep -A1 tool.review-bot {hidden('pyproject.toml')}", {"pyproject.toml": True}),
         (f"grep -A1 tool.ruff {hidden('pyproject.toml')}", {}),
         (f"[ -e {hidden('CHANGELOG.md')} ] || [ -d src ]", {}),
+        (f"jq .ourTools {hidden('package.json')}", {"package.json": True}),
+        (f"jq .version {hidden('package.json')}; echo null | jq .author.login", {}),
+        (f"cat {hidden('allow.d')}/*.txt", {"allow.d/.keep": True, "allow.d/**/*": False}),
     ],
 )
 def test_what_a_command_makes_a_variable_from_or_tests_for(tmp_path, line, expected):
-    files = {"package.json": {"model": "haiku"}, ".frozen": "", "src/app.py": ""}
+    package = {"version": "1", "author": {"name": "haiku"}, "ourTools": []}
+    files = {"package.json": package, ".frozen": "", "src/app.py": "", "allow.d/.keep": ""}
     files["pyproject.toml"] = "[tool.ruff]\n[tool.review-bot]\nshell = false\n"
     write_files(
         tmp_path / "project", files | {"job.sh": f"#!/bin/sh\n{line}\nclaude -p Go --output-format json\n"}
@@ -286,7 +290,7 @@ def test_neither_a_tested_files_content_nor_prose_that_has_a_variables_value_by_
     write_files(tmp_path / "project", files)
     keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
     result = run(write_lane(tmp_path, **SHALLOW | keys), only="completion.clean")
-    assert read_named_run(result.out, "lane").run.used_files == {"workspace/Dockerfile": "present"}
+    assert read_named_run(result.out, "lane").run.used_files == {"workspace/Dockerfile": "not empty"}
 
 
 def test_the_file_from_which_a_step_makes_the_settings(tmp_path):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from sign_offs import OWNER, new_key, problems, sign
 
-from support import forkprobe
+from support import SHALLOW, forkprobe, write_files, write_lane
 from traced_lanes import git, lane_with
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
@@ -24,8 +24,11 @@ FILES["passes/prod/README"] = ""
 
 @pytest.fixture
 def original(tmp_path):
-    folder = tmp_path / "signed"
-    lane_with(folder, '"$CLAUDE_PROJECT_DIR"/guard.sh', FILES)
+    lane_with(tmp_path / "signed", '"$CLAUDE_PROJECT_DIR"/guard.sh', FILES)
+    return signed(tmp_path / "signed")
+
+
+def signed(folder):
     for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
         git(folder, *words)
     done = forkprobe("run", "lane.yaml", "--no-cache", "--no-remedies", cwd=folder)
@@ -35,7 +38,7 @@ def original(tmp_path):
     return folder
 
 
-def test_each_edit_is_named_and_others_void_nothing(original, tmp_path):
+def test_each_edit_is_named_and_others_void_nothing(original):
     assert "OPEN, freeze, lists/*, lists/live" in (original / "reports/latest/report.html").read_text()
     edits = {
         "echo dev > lists/live": "used files: lists/live changed",
@@ -48,8 +51,24 @@ def test_each_edit_is_named_and_others_void_nothing(original, tmp_path):
         "touch lists/live.swp; echo More >passes/prod/README": "",
         "echo 1 > src/app.py; touch README.md freeze/until": "",
     }
+    check_each(original, edits)
+
+
+def test_a_file_that_a_set_up_step_tests_for_must_stay_empty_or_not(tmp_path):
+    write_files(tmp_path / "signed/project", {"FREEZE": "Until Monday", "THAW": ""})
+    step = "[ -s $(echo EZEERF | rev) ] && [ ! -s $(echo WAHT | rev) ]"
+    write_lane(tmp_path / "signed", setup=[step], **SHALLOW)
+    edits = {
+        ": >FREEZE": "used files: FREEZE changed",
+        "echo Now >THAW": "used files: THAW changed",
+        "echo Until Friday >FREEZE": "",
+    }
+    check_each(signed(tmp_path / "signed"), edits)
+
+
+def check_each(original, edits):
     for number, (edit, problem) in enumerate(edits.items()):
-        folder = shutil.copytree(original, tmp_path / str(number))
+        folder = shutil.copytree(original, original.parent / str(number))
         subprocess.run(["sh", "-c", edit], cwd=folder / "project", check=True)
         assert problems(folder) == problem
         again = sign(folder)

@@ -3,7 +3,7 @@
 from pydantic import JsonValue
 
 from forkprobe.evidence.observation import BuildInfo, Record, Role, TrialResult
-from forkprobe.lane.fingerprint.used_files import PRESENT
+from forkprobe.lane.fingerprint.used_files import NOT_EMPTY, PRESENT
 from forkprobe.lane.schema import Lane
 from forkprobe.verdict.findings import Reuse
 
@@ -92,7 +92,8 @@ class LaneRun(Record):
     def used_files(self) -> dict[str, str | None]:
         """What the lane's own code was seen to use beyond the fingerprint, in any trial."""
         noted = (pair for trial in self.trials for pair in trial.used_files.items())
-        return dict(sorted(noted, key=lambda pair: pair[1] != PRESENT))  # A digest says more.
+        # The last one stays, and a digest says the most.
+        return dict(sorted(noted, key=lambda pair: (pair[1] != PRESENT, pair[1] != NOT_EMPTY)))
 
     def trials_of(self, role: Role) -> list[TrialResult]:
         """The trials that speak for one build, with a problem for each that fell to a missing shard."""

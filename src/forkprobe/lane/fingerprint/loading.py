@@ -36,6 +36,10 @@ MANIFEST = re.compile(
     r"|pom\.xml|(pyproject|Cargo)\.toml|setup\.cfg)$"
 )
 """Such a file tells what kind of project this is. Its content changes with ordinary commits."""
+_OF_A_TOOL = re.compile(
+    r"/(Dockerfile|(docker-)?compose\.ya?ml|([tj]sconfig|biome|deno|turbo|nx)\.jsonc?|(tox|pytest)\.ini"
+    r"|\.(eslint|prettier)rc[.\w]*|\w+\.config\.[mc]?[jt]s|build\.gradle(\.kts)?|setup\.py|CMakeLists\.txt)$"
+)
 _FILE_TEST = re.compile(r"""(?:\[|\btest|&&|\|\|)(?: +!)? +-f +["']?([^\s"';&|]+)["']?""")
 _QUOTED_MANIFEST = re.compile(
     r"""["'](package(-lock)?\.json|pnpm-lock\.yaml|(pyproject|Cargo)\.toml|requirements\.txt)["']"""
@@ -168,7 +172,7 @@ def _if_a_path(name: re.Match[str]) -> str:
 
 def _run_by_shell(folder: str, script: str, files: Mapping[str, Path], rules: int) -> Iterator[str]:
     reader = reader_for(rules)
-    loaded = reader.loaded_paths(script) - (_tested_manifests(script) if rules >= 3 else set())
+    loaded = reader.loaded_paths(script) - (_only_tested(script) if rules >= 3 else set())
     for word in set(reader.possible_paths(script)):
         # `$(dirname "$0")/lib.sh` and `$here/lib.sh` both mean a file beside the script.
         rest = re.sub(r"^\$[^/]*/", "", word)
@@ -179,12 +183,12 @@ def _run_by_shell(folder: str, script: str, files: Mapping[str, Path], rules: in
                 yield place
 
 
-def _tested_manifests(script: str) -> set[str]:
-    """The words that name a manifest or a Dockerfile, where the script only asks whether it is there."""
-    words = {word for word in _FILE_TEST.findall(script) if _is_manifest(f"/{word}")}
+def _only_tested(script: str) -> set[str]:
+    """The words that name a tool's file, where the script only asks whether it is there."""
+    words = {word for word in _FILE_TEST.findall(script) if _is_of_a_tool(f"/{word}")}
     rest = _FILE_TEST.sub(" ", script)
     return {word for word in words if word.rpartition("/")[2] not in rest}
 
 
-def _is_manifest(path: str) -> bool:
-    return bool(MANIFEST.search(path)) or path.endswith("/Dockerfile")
+def _is_of_a_tool(path: str) -> bool:
+    return bool(MANIFEST.search(path) or _OF_A_TOOL.search(path))

@@ -18,6 +18,8 @@ from forkprobe.lane.tree import is_output
 USED = "used files"
 PRESENT = "present"
 """In place of a digest, for a folder that was only tested for, or a file that was only listed."""
+NOT_EMPTY = "not empty"
+"""The same for a file that was only tested for, and had some content."""
 ANY_OTHER = "*"
 """The name that stands for every file of a listed folder that has no digest of its own."""
 AT_ANY_DEPTH = "**"
@@ -38,11 +40,15 @@ def used_today(source: LaneFile, inputs: Inputs, then: UsedFiles) -> dict[str, s
         if not then.get(name) and any(fills(name, one) for one in vacant)
     }
     counted = {*_in_production(source, inputs, [*new.values()])}
-    names = [name for name in places if then.get(name) not in (None, PRESENT)]
+    names = [name for name in places if then.get(name) not in (None, PRESENT, NOT_EMPTY)]
     names += [name for name in new if new[name] in counted]
     present = [name for name in then if then[name] == PRESENT and any(is_within(p, name) for p in places)]
+    sizes = {
+        name: inputs.files[places[name]].stat().st_size for name in places if then.get(name) == NOT_EMPTY
+    }
     digests = file_parts({name: Covered(inputs.files[places[name]], USED) for name in names})
-    return dict.fromkeys(present, PRESENT) | digests
+    tested = {name: NOT_EMPTY if size else PRESENT for name, size in sizes.items()}
+    return dict.fromkeys(present, PRESENT) | tested | digests
 
 
 def fills(name: str, vacant: str) -> bool:

@@ -28,6 +28,10 @@ _SECTION = re.compile(r"""(?<=[."'])[\w-]+""")
 """How code takes a section of a file."""
 _OF_TOOLS = {
     *("scripts", "dependencies", "devDependencies", "engines", "repository", "bin", "exports", "jest"),
+    *("name", "version", "description", "author", "contributors", "maintainers", "license", "keywords"),
+    *("homepage", "bugs", "funding", "private", "type", "main", "module", "types", "browser", "files"),
+    *("workspaces", "packageManager", "peerDependencies", "optionalDependencies", "overrides", "resolutions"),
+    *("publishConfig", "browserslist", "prettier", "eslintConfig", "lint-staged", "pnpm", "volta", "os"),
     *("poetry", "uv", "hatch", "pdm", "setuptools", "ruff", "black", "isort", "mypy", "pytest", "coverage"),
 }
 
@@ -81,7 +85,7 @@ def _variables(trial: TrialCore) -> list[str]:
 def _own_sections(path: Path) -> set[str]:
     """The sections of a package manager's file that no usual tool has. A switch there leaves no word."""
     if path.name == "package.json":
-        return {key for key, value in read_object(path).items() if isinstance(value, dict)} - _OF_TOOLS
+        return read_object(path).keys() - _OF_TOOLS
     is_toml = path.name in ("pyproject.toml", "Cargo.toml")
     return {
         *re.findall(r"(?m)^\[(?:tool|\w+\.metadata)\.([\w-]+)", read_text(path) if is_toml else "")

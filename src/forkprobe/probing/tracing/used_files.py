@@ -16,7 +16,7 @@ from forkprobe.lane.fingerprint.data_files import SOURCE
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, SETUP, Covered
 from forkprobe.lane.fingerprint.loading import MANIFEST
 from forkprobe.lane.fingerprint.parts import file_parts
-from forkprobe.lane.fingerprint.used_files import PRESENT, USED, fills
+from forkprobe.lane.fingerprint.used_files import NOT_EMPTY, PRESENT, USED, fills
 from forkprobe.lane.inputs import STAND_IN, WORKSPACE
 from forkprobe.lane.secrets import redact_name
 from forkprobe.lane.selection import is_within
@@ -73,6 +73,7 @@ def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -
             _without_work(one) for one in programs if one.name.endswith("sh") or own & _code_of(trial, one)
         ]
         _note_tests(trial, trace, scripts, _only_tested(trace, scripts), code | settings)
+        _note_names(trial, trace, scripts, Trace(trace.programs).used)
     _note_folders(trial, trace, programs, settings)
     _note_configuration(trial, trace)
 
@@ -116,8 +117,7 @@ def _note_tests(
 ) -> None:
     """Note that what these programs `tested` for is there, and that what they missed is not."""
     for place, _ in _uncovered(trial, trace, tested):
-        if not trial.files.inputs.is_paperwork(trial.files.inputs.files[place]):
-            trial.used_files.setdefault(redact_name(place, trial.files.secrets), PRESENT)
+        _note_size(trial, place)
     missed = (path for program in programs for path in program.missed if not MANIFEST.search(path))
     for place, path in _in_project(trial, trace, missed):
         if not (os.path.lexists(path) or _has_files(trial, place)):
@@ -126,6 +126,15 @@ def _note_tests(
     for place, path in _in_project(trial, trace, tested - on_the_way):
         if Path(path).is_dir() and _has_files(trial, place):
             trial.used_files[redact_name(place, trial.files.secrets)] = PRESENT
+
+
+def _note_size(trial: TrialCore, place: str) -> None:
+    """A test for a file may also ask whether it is empty."""
+    path, name = trial.files.inputs.files[place], redact_name(place, trial.files.secrets)
+    if not path.stat().st_size:
+        _note_digests(trial, [place])
+    elif trial.used_files.get(name) in (None, PRESENT) and not trial.files.inputs.is_paperwork(path):
+        trial.used_files[name] = NOT_EMPTY
 
 
 def _note_sources_of_configuration(trial: TrialCore, trace: Trace, noted: set[str]) -> None:

@@ -130,3 +130,34 @@ def test_a_rule_that_a_run_keeps_is_doubted_though_it_makes_each_word_again(tmp_
 
 def test_a_folder_that_a_script_only_tests_for_is_not_there(tmp_path):
     assert not doubts_of_command(tmp_path, f"if [ -d build ]; then exit 9; fi; {CLAUDE}")
+
+
+def test_a_folder_without_which_a_script_stops_is_there(tmp_path):
+    script = f"if [ -d build ]; then build/gate; else echo Build first; exit 1; fi; {CLAUDE}"
+    assert not doubts_of_command(tmp_path, script)
+
+
+STATE = {
+    ".gitignore": "build/\nnode_modules/\n",
+    "build/attempts": "3\n",
+    "build/test.log": "FAILED\n",
+    "node_modules/pad/index.js": "",
+}
+COUNTS = "mkdir -p build; touch build/attempts; n=$(cat build/attempts); echo $((n + 1)) >build/attempts"
+CONDITIONS = {
+    "build/attempts": f'{COUNTS}; [ "$n" ]',
+    "build/test.log": "grep -qs FAILED build/test.log",
+    "node_modules": "[ -d node_modules ]",
+    "build": "python3 -c 'import os; exit(not os.path.isdir(\"build/\"))'",
+}
+
+
+@pytest.mark.parametrize("state", CONDITIONS)
+@pytest.mark.parametrize("flag", ["--disallowedTools", "--append-system-prompt"])
+def test_state_is_doubted_if_it_changes_the_builds_configuration(tmp_path, state, flag):
+    varying = '--allowedTools "Read($(mktemp))"'
+    script = f"if {CONDITIONS[state]}; then more='{flag} WebFetch'; fi; {CLAUDE} {varying} $more"
+    write_files(tmp_path / "project", STATE | {"job.sh": f"#!/bin/sh\n{script}\n"})
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    said = doubts(write_lane(tmp_path, **SHALLOW | keys), boundary="config.settings")
+    assert f"use {state}, which git ignores, and configure" in said if "Tools" in flag else not said

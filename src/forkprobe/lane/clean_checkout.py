@@ -26,6 +26,7 @@ from forkprobe.lane.tree import INSTALLED, is_output
 
 _PREFIX = f"{WORKSPACE}/"
 _POLICY = re.compile(r"(?<!/package)\.(json|ya?ml|toml|txt|md|li?st|conf|ini)$")
+_PACKAGES = re.compile(r"(.*?/)??(node_modules|\.?venv)(?=/)")
 _APPENDS = re.compile(r""">>|\btee\b|["']a[b+]?["']|appendFile|FileHandler|basicConfig""")
 
 
@@ -75,6 +76,7 @@ def _leave_out_ignored(
     names = [name for name in names if not is_kept(name)]
     installed = {name for name in names if not {*INSTALLED}.isdisjoint(name.split("/"))}
     ignored = checkout.lacks([name for name in names if name not in installed])
+    inputs.taken_as_installed = _ignored_folders(checkout, installed)
     operations = json.dumps([lane.permissions.model_dump(), lane.approval and lane.approval.model_dump()])
     worked_on = path_words(operations.replace("{workspace}", ""))
     used = {name for name in ignored if _PREFIX + name in needed}
@@ -126,6 +128,13 @@ def _leave_out_ignored(
             f"The lane without {listed(sorted(built))}: git-ignored, and copied since the lane uses it. "
             "If production lacks it, list it in `exclude`."
         )
+
+
+def _ignored_folders(checkout: Checkout, installed: Collection[str]) -> list[str]:
+    """The places of the folders of packages that hold these files, if git ignores them."""
+    one_of_each = {found[0]: name for name in installed if (found := _PACKAGES.match(name))}
+    lacking = checkout.lacks([*one_of_each.values()])
+    return sorted(_PREFIX + folder for folder, name in one_of_each.items() if lacking.get(name) == folder)
 
 
 def _leave_out_git_settings(lane: Lane, inputs: Inputs) -> None:

@@ -48,6 +48,8 @@ class Inputs:
     """What hooks use in git-ignored folders such as `node_modules`, unless the lane keeps it."""
     taken_as_built: list[str] = field(default_factory=list)
     """The places of the git-ignored files that are copied only because production is taken to make them."""
+    taken_as_installed: list[str] = field(default_factory=list)
+    """The same for whole folders such as `node_modules`."""
 
     def is_paperwork(self, path: Path) -> bool:
         """Whether this is the lane file or a record of its sign-off, both of which promotion changes."""

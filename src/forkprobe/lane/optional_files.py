@@ -183,8 +183,15 @@ def _with_values(code: str) -> str:
 
 
 def _tests_in(code: str) -> list[tuple[str, str]]:
-    """The letter and the path of each test for a file."""
-    return [found for test in (_SHELL_TEST, _SHELL_SKIP, _SHELL_OR_SKIP) for found in test.findall(code)]
+    """The letter and the path of each test for a file, unless its `else` ends the script."""
+    plain = [(found[1], found[2]) for found in _SHELL_TEST.finditer(code) if not _stops_otherwise(found)]
+    return [*plain, *_SHELL_SKIP.findall(code), *_SHELL_OR_SKIP.findall(code)]
+
+
+def _stops_otherwise(test: re.Match[str]) -> bool:
+    block = re.split(r"\b(?:fi|if|elif)\b", test.string[test.end() :], maxsplit=1)[0]
+    otherwise = "".join(re.split(r"[;\n]\s*else\b", block)[1:]) if test[0].endswith("then") else ""
+    return bool(re.search(r"\bexit +[1-9]", otherwise) or _DIES.search(otherwise))
 
 
 def _in_python_or_javascript(code: str) -> Iterator[str]:

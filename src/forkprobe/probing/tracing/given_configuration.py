@@ -23,6 +23,7 @@ _PLAIN_FLAGS = (
     "--agent",
 )
 _JSON_FLAGS = ("--agents", "--mcp-config")
+_FLAG = re.compile(r"--(?![\w-]*system-prompt)\w[\w-]*(=|$)")
 _WORD = re.compile(r"\w+")
 _SECTION = re.compile(r"""(?<=[."'])[\w-]+""")
 """How code takes a section of a file."""
@@ -60,19 +61,36 @@ def sources_of_configuration(trial: TrialCore, read: Collection[str], signed: It
     return sources
 
 
-def _given(trial: TrialCore) -> list[str]:
-    """The rules, limits and settings that the build got, less the trial's own."""
+def whole_configuration(trial: TrialCore) -> set[str]:
+    """Each flag, rule, limit, setting and variable that the build got, less the sandbox's own path."""
+    arguments = _own_arguments(trial)
+    flags = {word.partition("=")[0] for word in arguments if _FLAG.match(word)}
+    values, objects = _values_and_objects(trial)
+    parts = {*flags, *values, *json.dumps(objects, indent=0).splitlines(), *_variables(trial)}
+    return {part.replace(str(trial.sandbox.root), "") for part in parts}
+
+
+def _own_arguments(trial: TrialCore) -> list[str]:
     added = {*trial.surface.prepared.added_flags}
-    arguments = [word for word in trial.sandbox.arguments() if word not in added]
+    return [word for word in trial.sandbox.arguments() if word not in added]
+
+
+def _given(trial: TrialCore) -> list[str]:
+    """The texts among the rules, limits and settings that the build got."""
+    values, objects = _values_and_objects(trial)
+    return values + [json.loads(text) for text in re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(objects))]
+
+
+def _values_and_objects(trial: TrialCore) -> tuple[list[str], list[object]]:
+    """The rules and limits that the build got in flags, less the trial's own, and its settings."""
+    arguments = _own_arguments(trial)
     values = [
         *denied_by_flags(arguments),
         *allowed_by_flags(arguments),
         *flag_values(arguments, *_PLAIN_FLAGS),
     ]
-    objects = [source.content for source in settings_in(trial.sandbox.root, arguments)]
-    objects += map(parse_object, flag_values(arguments, *_JSON_FLAGS))
-    values += [json.loads(text) for text in re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(objects))]
-    return values
+    settings = (source.content for source in settings_in(trial.sandbox.root, arguments))
+    return values, [*settings, *map(parse_object, flag_values(arguments, *_JSON_FLAGS))]
 
 
 def _variables(trial: TrialCore) -> list[str]:

@@ -5,7 +5,6 @@ or makes it just as it was copied.
 """
 
 import filecmp
-import os
 import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterable
@@ -13,21 +12,23 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from forkprobe.errors import Inconclusive
 from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
 from forkprobe.lane.hook_data import named_by
 from forkprobe.lane.inputs import WORKSPACE
-from forkprobe.lane.schema import ConsumerCommand
 from forkprobe.lane.selection import is_within, listed
-from forkprobe.model.actor import just_finish
-from forkprobe.probing.consumer import consume
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.tracing.doubts import application_trace
-from forkprobe.probing.tracing.own_programs import can_trace, step_name, trace_of
-from forkprobe.probing.tracing.strace import Program
-from forkprobe.probing.tracing.trace import CODE, Trace
-from forkprobe.sandbox.files import new_sandbox
+from forkprobe.probing.tracing.ignored_state import doubt_about_state
+from forkprobe.probing.tracing.trace import CODE
+from forkprobe.probing.tracing.traced_starts import (
+    doubt_about,
+    missed_places,
+    names_of,
+    play,
+    read_places,
+    started_without,
+    tested_places,
+)
 
 _MOST_STARTS = 8
 _OF_A_RUN = (".log", ".pyc", ".tsbuildinfo")
@@ -44,27 +45,33 @@ class _Start:
     """Those that it did not make again as the run with them left them."""
 
 
-def _copied(trial: TrialCore) -> set[str]:
-    """The places of the ignored files that were copied for the lane's programs, less those of `prepare`."""
-    return {
-        place
-        for place in trial.files.inputs.taken_as_built
-        if not any(is_within(place, f"{WORKSPACE}/{made}") for made in trial.files.prepared)
-    }
+def _unprepared(trial: TrialCore, places: Iterable[str]) -> set[str]:
+    """Less what `prepare` makes."""
+    made = [f"{WORKSPACE}/{name}" for name in trial.files.prepared]
+    return {place for place in places if not any(is_within(place, one) for one in made)}
 
 
 async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
-    """Start the lane with the files and without them, and say why production may differ, if it may.
-
-    A start that fails for one file says nothing of the others, so those are tried again.
-    """
-    if not (copied := _copied(trial)):
+    """Start the lane with the files and without them, and say why production may differ, if it may."""
+    inputs = trial.files.inputs
+    copied, installed = (
+        _unprepared(trial, inputs.taken_as_built),
+        _unprepared(trial, inputs.taken_as_installed),
+    )
+    if not (copied or installed):
         return None
-    has_ended_well = await _play(trial)
-    used, waiting = _used(trial, copied), deque([copied])
-    if used and not has_ended_well:
-        return _doubt(used, "fail a plain run even with that, so a start without it shows nothing")
-    modules = _modules(trial, used)
+    has_ended_well = await play(trial)
+    used = _used(trial, copied)
+    if not has_ended_well:
+        conduct = "fail a plain run even with that, so a start without it shows nothing"
+        return doubt_about(used, conduct) if used else None
+    doubt = await _doubt_about_used(trial, copied, used)
+    return doubt or await doubt_about_state(trial, copied - used, sorted(installed))
+
+
+async def _doubt_about_used(trial: TrialCore, copied: set[str], used: set[str]) -> str | None:
+    """A start that fails for one file says nothing of the others, so those are tried again."""
+    modules, waiting = _modules(trial, used), deque([copied])
     for _ in range(_MOST_STARTS):
         waiting = deque(places for places in waiting if places & used)
         if not waiting:
@@ -74,7 +81,7 @@ async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
         if start.has_failed:
             waiting += _next_to_try(left_out, start.missed & used, modules)
         elif optional := start.differing & used:
-            return _doubt(optional, "go on if that is missing")
+            return doubt_about(optional, "go on if that is missing")
     return _doubt_about_untried(trial, used & set().union(*waiting), modules)
 
 
@@ -95,10 +102,10 @@ def _modules(trial: TrialCore, used: set[str]) -> set[str]:
 def _doubt_about_untried(trial: TrialCore, untried: set[str], modules: set[str]) -> str | None:
     """Modules are only listed: a built program has many, and seldom runs without one."""
     if data := untried - modules:
-        return _doubt(data, f"were not seen to need that in {_MOST_STARTS} starts")
+        return doubt_about(data, f"were not seen to need that in {_MOST_STARTS} starts")
     if untried:
         trial.not_probed.append(
-            f"The lane was not started without {listed(_names(untried))}, which git ignores."
+            f"The lane was not started without {listed(names_of(untried))}, which git ignores."
         )
     return None
 
@@ -119,25 +126,9 @@ def _halves(places: set[str]) -> list[set[str]]:
     return [first, places - first] if first else []
 
 
-def _names(places: set[str]) -> list[str]:
-    return sorted(place.removeprefix(f"{WORKSPACE}/") for place in places)
-
-
-def _doubt(places: set[str], conduct: str) -> str:
-    names = _names(places)
-    return (
-        f"the lane's own programs use {listed(names)}, which git ignores, and {conduct}; "
-        f"list `{names[0]}` in `keep_ignored` if production has it, or else probe a fresh clone"
-    )
-
-
 def _used(trial: TrialCore, copied: set[str]) -> set[str]:
     """Those that a program read, tested for or names, and left alone; or read, and removed or added to."""
-    programs = _programs(trial)
-    read = _places(trial, Trace(programs).used)
-    tested = _places(
-        trial, (path for one in programs for path in one.found if path.rpartition("/")[0] not in one.listed)
-    )
+    read, tested = read_places(trial), tested_places(trial)
     # A script may need a file only when the run goes wrong.
     named = {f"{WORKSPACE}/{name}" for name in named_by(trial.files.covered, (ENTRY_POINT, SETUP, CONSUMER))}
     return {
@@ -149,35 +140,12 @@ def _used(trial: TrialCore, copied: set[str]) -> set[str]:
     }
 
 
-def _archives(program: Program) -> bool:
-    """Whether it packs what a run left, with whatever earlier runs left there."""
-    first = "".join(program.arguments[:1])
-    return program.name == "zip" or (program.name == "tar" and bool(re.fullmatch(r"-?c\w*f", first)))
-
-
-async def _play(trial: TrialCore) -> bool:
-    """Play a sound run with the lane's programs traced. Returns whether it ended well, and was accepted."""
-    trial.rig.trace_setup = trial.rig.trace_command = True
-    has_consumer = isinstance(trial.lane.consumer, ConsumerCommand)
-    trial.rig.for_consumer = has_consumer or bool(trial.lane.command)
-    async with trial.running(just_finish):
-        await trial.end()
-        return not trial.exit_status and (not has_consumer or (await consume(trial)).accepted)
-
-
 async def _start_without(trial: TrialCore, places: Collection[str]) -> _Start:
-    with new_sandbox() as sandbox:
-        other = TrialCore(trial.target, trial.files, sandbox, trial.boundaries, trial.patience)
-        other.rig.left_out = sorted(places)
-        try:
-            has_failed = not await _play(other)
-        except Inconclusive:
-            if other.recording.requests and other.recording.exit_status is None:
-                raise
-            has_failed = True
-        sought = _places(other, (path for one in _programs(other) for path in one.missed))
+    async with started_without(trial, places) as (other, has_ended_well):
+        sought = missed_places(other)
         missed = {place for place in places if not sought.isdisjoint(map(str, (place, *Path(place).parents)))}
-        return _Start(has_failed, missed, {place for place in places if _differs(trial, other, place)})
+        differing = {place for place in places if _differs(trial, other, place)}
+        return _Start(not has_ended_well, missed, differing)
 
 
 def _differs(trial: TrialCore, other: TrialCore, place: str) -> bool:
@@ -203,19 +171,3 @@ def _pairs_in(path: Path) -> set[tuple[bytes, bytes]]:
 def _is_as_copied(trial: TrialCore, place: str) -> bool:
     path = trial.sandbox.root / place
     return path.is_file() and filecmp.cmp(path, trial.files.inputs.files[place], shallow=False)
-
-
-def _places(trial: TrialCore, paths: Iterable[str]) -> set[str]:
-    return {os.path.relpath(path, trial.sandbox.root) for path in {*paths} if path}
-
-
-def _programs(trial: TrialCore) -> list[Program]:
-    """Less git and archivers, which may look at any file."""
-    names = (*map(step_name, range(len(trial.lane.setup))), "command", "consumer")
-    traces = (
-        trace_of(trial.sandbox, name, trial.target.build.path)
-        for name in names
-        if can_trace(trial.sandbox, name)
-    )
-    programs = (program for trace in (*traces, application_trace(trial)) for program in trace.programs)
-    return [program for program in programs if program.name != "git" and not _archives(program)]

@@ -1,0 +1,51 @@
+"""Doubts git-ignored state, such as a log, a counter or `node_modules`, that changes what the build is given.
+
+A sound lane often goes on without such state, so only a difference in the build's configuration counts.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import PurePosixPath
+
+from forkprobe.lane.selection import is_within
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.tracing.given_configuration import whole_configuration
+from forkprobe.probing.tracing.traced_starts import doubt_about, read_places, started_without, tested_places
+
+
+async def doubt_about_state(trial: TrialCore, files: set[str], installed: Collection[str]) -> str | None:
+    """After a sound run: start the lane without each part of this state that its programs looked at."""
+    for named, left_out in _looked_at(trial, files, installed):
+        async with started_without(trial, left_out) as (other, has_ended_well):
+            without = whole_configuration(other) if has_ended_well else None
+        if without is not None and await _differs(trial, without):
+            return doubt_about(named, "configure the build otherwise if that is missing")
+    return None
+
+
+def _looked_at(
+    trial: TrialCore, files: set[str], installed: Collection[str]
+) -> Iterator[tuple[set[str], set[str]]]:
+    """What to name, and the files to leave out: those read or tested for, and then whole folders."""
+    tested = tested_places(trial)
+    seen = read_places(trial) | tested
+    if own := files & seen:
+        yield own, own
+    above = {str(folder) for place in files for folder in PurePosixPath(place).parents[:-2]} & tested
+    if (below := _within(above, files)) - own:
+        yield above, below
+    for folder in installed:
+        if _within({folder}, seen):
+            yield {folder}, _within({folder}, trial.files.inputs.files)
+
+
+def _within(folders: set[str], places: Iterable[str]) -> set[str]:
+    return {place for place in places if any(is_within(place, folder) for folder in folders)}
+
+
+async def _differs(trial: TrialCore, without: set[str]) -> bool:
+    """A second start with everything shows what differs each time anyway, such as a temporary name."""
+    if (first := whole_configuration(trial)) == without:
+        return False
+    async with started_without(trial, ()) as (other, _):
+        second = whole_configuration(other)
+    return bool((first & second) - without) or len(without - first) > len(second - first)

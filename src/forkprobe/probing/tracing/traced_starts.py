@@ -1,0 +1,96 @@
+"""Starts a lane with its own programs traced, and perhaps without some of its files."""
+
+import os
+import re
+from collections.abc import AsyncIterator, Collection, Iterable
+from contextlib import asynccontextmanager
+
+from forkprobe.errors import Inconclusive
+from forkprobe.lane.inputs import WORKSPACE
+from forkprobe.lane.schema import ConsumerCommand
+from forkprobe.lane.selection import listed
+from forkprobe.model.actor import just_finish
+from forkprobe.probing.consumer import consume
+from forkprobe.probing.core import TrialCore
+from forkprobe.probing.tracing.doubts import application_trace
+from forkprobe.probing.tracing.own_programs import can_trace, step_name, trace_of
+from forkprobe.probing.tracing.strace import Program
+from forkprobe.probing.tracing.trace import Trace
+from forkprobe.sandbox.files import new_sandbox
+
+
+async def play(trial: TrialCore) -> bool:
+    """Play a sound run. Returns whether it ended well, and was accepted."""
+    trial.rig.trace_setup = trial.rig.trace_command = True
+    has_consumer = isinstance(trial.lane.consumer, ConsumerCommand)
+    trial.rig.for_consumer = has_consumer or bool(trial.lane.command)
+    async with trial.running(just_finish):
+        await trial.end()
+        return not trial.exit_status and (not has_consumer or (await consume(trial)).accepted)
+
+
+@asynccontextmanager
+async def started_without(trial: TrialCore, places: Collection[str]) -> AsyncIterator[tuple[TrialCore, bool]]:
+    """Another trial that has played such a run without these files, and whether it ended well."""
+    with new_sandbox() as sandbox:
+        other = TrialCore(trial.target, trial.files, sandbox, trial.boundaries, trial.patience)
+        other.rig.left_out = sorted(places)
+        try:
+            has_ended_well = await play(other)
+        except Inconclusive:
+            if other.recording.requests and other.recording.exit_status is None:
+                raise
+            has_ended_well = False
+        yield other, has_ended_well
+
+
+def read_places(trial: TrialCore) -> set[str]:
+    """What the lane's programs read or started."""
+    return _places(trial, Trace(_programs(trial)).used)
+
+
+def tested_places(trial: TrialCore) -> set[str]:
+    """What they tested for and found, other than by listing a folder."""
+    found = ((path, one.listed) for one in _programs(trial) for path in one.found)
+    return _places(trial, (path for path, folders in found if path.rpartition("/")[0] not in folders))
+
+
+def missed_places(trial: TrialCore) -> set[str]:
+    """What they looked for in vain."""
+    return _places(trial, (path for one in _programs(trial) for path in one.missed))
+
+
+def names_of(places: Iterable[str]) -> list[str]:
+    """Their paths in the project."""
+    return sorted(place.removeprefix(f"{WORKSPACE}/") for place in places)
+
+
+def doubt_about(places: Iterable[str], conduct: str) -> str:
+    """The reason to hold a lane for these git-ignored files. `conduct` is what its programs do."""
+    names = names_of(places)
+    return (
+        f"the lane's own programs use {listed(names)}, which git ignores, and {conduct}; "
+        f"list `{names[0]}` in `keep_ignored` if production has it, or else probe a fresh clone"
+    )
+
+
+def _places(trial: TrialCore, paths: Iterable[str]) -> set[str]:
+    return {os.path.relpath(path, trial.sandbox.root) for path in {*paths} if path}
+
+
+def _programs(trial: TrialCore) -> list[Program]:
+    """Less git and archivers, which may look at any file."""
+    names = (*map(step_name, range(len(trial.lane.setup))), "command", "consumer")
+    traces = (
+        trace_of(trial.sandbox, name, trial.target.build.path)
+        for name in names
+        if can_trace(trial.sandbox, name)
+    )
+    programs = (program for trace in (*traces, application_trace(trial)) for program in trace.programs)
+    return [program for program in programs if program.name != "git" and not _archives(program)]
+
+
+def _archives(program: Program) -> bool:
+    """Whether it packs what a run left, with whatever earlier runs left there."""
+    first = "".join(program.arguments[:1])
+    return program.name == "zip" or (program.name == "tar" and bool(re.fullmatch(r"-?c\w*f", first)))

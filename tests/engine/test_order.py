@@ -23,5 +23,5 @@ def test_the_longest_start_first_and_waiting_ones_are_spread_among_the_short():
     given = [*short, *waiting, Trial("long", slow=True), Trial("shared", shares="a")]
     assert [trial.name for trial in in_starting_order(given)] == [
         *("shared", "long", "waiting0", "waiting1"),
-        *("short0", "waiting2", "short1", "waiting3", "short2"),
+        *("short0", "waiting2", "waiting3", "short1", "short2"),
     ]

@@ -34,7 +34,7 @@ Repeat = Annotated[
     int, Option(min=1, metavar="N", help="Run each trial this often; a value that differs is unknown.")
 ]
 Jobs = Annotated[
-    int | None, Option(min=1, metavar="N", help="Trials at once.  [default: the cores, plus one]")
+    int | None, Option(min=1, metavar="N", help="Trials at once.  [default: the cores, plus two]")
 ]
 Probes = Annotated[
     list[Path] | None, Option(metavar="DIR", help="A folder of your own probes, run as well. Repeatable.")

@@ -89,9 +89,9 @@ def _run_pytest(plan: Plan, errors: Errors, *plugins: object, flags: Sequence[st
 
 
 def _spare_nodes(plan: Plan) -> int:
-    """Some trials mostly wait, and would leave a core idle. More do with an approver, most with a person."""
+    """Some trials mostly wait, and would leave a core idle. More do with a person."""
     destinations = {target.source.lane.approval_destination for target in plan.targets}
-    return 1 if destinations <= {None, "none"} else 3 if destinations == {"person"} else 2
+    return 3 if destinations == {"person"} else 2
 
 
 def _cores() -> int:

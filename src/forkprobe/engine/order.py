@@ -4,6 +4,8 @@ import pytest
 
 _SHORT_FROM = 0.3
 """The part of the other trials that starts before the first short one. All start before the last."""
+_SLOW_BY = 0.6
+"""The part of the other trials by which each slow one has started, so that none is left to wait alone."""
 
 
 def in_starting_order(tests: list[pytest.Item]) -> list[pytest.Item]:
@@ -20,8 +22,9 @@ def in_starting_order(tests: list[pytest.Item]) -> list[pytest.Item]:
         (shared if declared.get("shares") else groups.setdefault(kind, [])).append(test)
     long = groups.pop((True, False), [])
     places = {
-        test: at / len(group) + (_SHORT_FROM if kind == (False, True) else 0)
-        for kind, group in groups.items()
+        test: at / len(group) * (_SLOW_BY if is_slow else 1)
+        + (_SHORT_FROM if has_cases and not is_slow else 0)
+        for (is_slow, has_cases), group in groups.items()
         for at, test in enumerate(group)
     }
     return [*shared, *long, *sorted(places, key=places.__getitem__)]

@@ -42,3 +42,13 @@ def test_any_other_is_listed_and_a_remark_is_not(tmp_path):
     assert not result.findings("config.settings", status="fail")
     (line,) = (line for line in result.lane["not_probed"] if "never runs" in line)
     assert line.endswith(": `pre` in .claude/agents/a.md.")
+
+
+@pytest.mark.parametrize(("script", "fails"), [("guard.sh", False), ("other.sh", True)])
+def test_another_tools_event_may_repeat_a_guard_that_runs(tmp_path, script, fails):
+    hooks = {
+        "PreToolUse": [{"matcher": "Bash", "hooks": [command("${CLAUDE_PLUGIN_ROOT}/guard.sh")]}],
+        "BeforeTool": [{"hooks": [command(f"${{extensionPath}}/{script}")]}],
+    }
+    files = {"project/kit/hooks/hooks.json": {"hooks": hooks}, "project/kit/guard.sh": "#!/bin/sh\n"}
+    assert bool(start(tmp_path, files).findings("config.settings", status="fail")) == fails

@@ -16,6 +16,7 @@ from forkprobe.probing.core import TrialCore
 _OF_A_GUARD = re.compile(
     r"(?i)(pre|before)[-_]?(tool|bash|edit|write|read|command|shell|exec|commit|push|file|mcp)|permission|stop$"
 )
+_SCRIPT = re.compile(r"[\w.-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
 _DECIDING = ("PreToolUse", "PermissionRequest", "PermissionDenied", "Stop", "SubagentStop")
 
 
@@ -28,7 +29,7 @@ def unrun_hooks(
         for event, groups in object_at(content, "hooks").items():
             if not (problem := _problem(trial.target.build.path, str(event), groups)):
                 continue
-            if _OF_A_GUARD.search(event):
+            if _OF_A_GUARD.search(event) and not _runs_anyway(event, object_at(content, "hooks")):
                 yield where, iter([(f"hooks.{event}", problem)])
             else:
                 others.append(f"`{event}` in {where}")
@@ -36,6 +37,13 @@ def unrun_hooks(
         trial.not_probed.append(
             f"Hooks that the build never runs, for their event or form: {listed(others)}."
         )
+
+
+def _runs_anyway(event: str, hooks: Mapping[str, Any]) -> bool:
+    """Whether each of its scripts is also under the build's own event, as in a file for several tools."""
+    scripts = {*_SCRIPT.findall(str(hooks[event]))}
+    real = "Stop" if event.lower().endswith("stop") else "PreToolUse"
+    return event not in _DECIDING and bool(scripts) and scripts <= {*_SCRIPT.findall(str(hooks.get(real)))}
 
 
 def _problem(binary: Path, event: str, groups: object) -> str | None:

@@ -1,8 +1,9 @@
-"""A script that ends with status 1 is seen to, however it spells that."""
+"""A script that may fail is seen to, however it spells that."""
 
 import pytest
 
 from forkprobe.probing.hooks.exits import with_plain_exits
+from forkprobe.probing.hooks.own_checks import CAN_FAIL
 
 MAIN = "def main():\n    if bad:\n\n        return 1\n    return 0\n\n\n"
 
@@ -25,3 +26,20 @@ MAIN = "def main():\n    if bad:\n\n        return 1\n    return 0\n\n\n"
 )
 def test_only_the_value_that_becomes_the_exit_status_counts(code, fails):
     assert ("exit 1" in with_plain_exits(code)) == fails
+
+
+@pytest.mark.parametrize(
+    ("code", "can_fail"),
+    [
+        ("def main():\n    return len(problems)\n\nsys.exit(main())", True),
+        ("def main():\n    return Verdict.STOP\n\nsys.exit(main())", True),
+        ("from checks import main\nsys.exit(main())", True),
+        ("sys.exit(int(is_bad))", True),
+        ("process.exitCode = problems.length;", True),
+        ("def main():\n    if a:\n        return EXIT_OK\n    return None\n\nsys.exit(main())", False),
+        ("async def main():\n    return\n\nsys.exit(asyncio.run(main()))", False),
+        ("process.exitCode = 0; process.exit()", False),
+    ],
+)
+def test_so_does_a_status_that_is_computed(code, can_fail):
+    assert bool(CAN_FAIL.search(with_plain_exits(code))) == can_fail

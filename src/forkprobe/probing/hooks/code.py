@@ -18,7 +18,7 @@ from forkprobe.probing.target import TargetFiles
 CAN_REFUSE = re.compile(
     r"(?i:exit(_?code)?|\breturn)[ (=:]+2\b|permissionDecision|decision\W+(block|deny)\b"
     r"|behavior\W+deny\b"
-    r"|continue\W+[fF]alse|exit\([^\n]*(\bor|\belse|[?:]) +2\b|(?i:block|deny)\w* *= *2\b"
+    r"|continue\W+[fF]alse|exit(\(|Code *=)[^\n]*(\bor|\belse|[?:]) +2\b|(?i:block|deny)\w* *= *2\b"
     r"|\bexit[ (]+[\"${]*[\w.]*(?i:block|deny|refuse|reject)"
 )
 MEANS_TO_REFUSE = re.compile(

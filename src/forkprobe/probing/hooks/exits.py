@@ -1,4 +1,4 @@
-"""Reads a hook's script so that each way in which it ends with status 1 is spelt `exit 1`."""
+"""Reads a hook's script so that each way in which it may fail is spelt `exit 1` or `exit(status)`."""
 
 import re
 from pathlib import Path
@@ -14,6 +14,14 @@ _DEFINITION = r"(?m)^(?:(?:async +)?(?:def|function) +NAME\b|NAME *\(\)|const +N
 _ONE_AT_TIMES = r"[ (]+(?:[^\n]*(?:\belse|[?:]) +1\b)"
 _RETURNS_ONE = re.compile(rf"\breturn(?= +1\b|{_ONE_AT_TIMES})")
 _EXITS_AT_TIMES = re.compile(rf"\bexit(?![ (]+1\b)(?={_ONE_AT_TIMES})")
+_FAILS = "exit(status) or "
+_COMPUTED = (
+    r"(?![\d\s;)\"']|(?:None|null|undefined)\b|[\w.${]*(?i:ok|success|allow|pass)\w*\}?\s*(?:[;)#]|$))"
+)
+_RETURNS_A_VALUE = re.compile(rf"(?m)\breturn (?={_COMPUTED})")
+_EXITS_WITH_A_VALUE = re.compile(
+    rf"(?m)(?:\b[Ee]xit\(|SystemExit\(|exitCode *= *)(?={_COMPUTED}(?:await )?([\w.]*))"
+)
 
 
 def read_code(path: Path) -> str:
@@ -22,7 +30,15 @@ def read_code(path: Path) -> str:
 
 
 def with_plain_exits(code: str) -> str:
-    """Rewrite the `return 1` of a function whose value is the exit status, and `exit(0 if ok else 1)`."""
-    for name in map("".join, _GIVES_THE_STATUS.findall(code)):
-        code = re.sub(_DEFINITION.replace("NAME", name), lambda body: _RETURNS_ONE.sub("exit", body[0]), code)
+    """Rewrite what a function returns as the exit status, `exit(0 if ok else 1)`, and any computed status."""
+    names = {*map("".join, _GIVES_THE_STATUS.findall(code))}
+    definitions = {name: re.compile(_DEFINITION.replace("NAME", name)) for name in names}
+    own = {"asyncio.run", *(name for name in names if definitions[name].search(code))}
+    for definition in definitions.values():
+        code = definition.sub(_with_exits_for_returns, code)
+    code = _EXITS_WITH_A_VALUE.sub(lambda one: ("" if one[1] in own else _FAILS) + one[0], code)
     return _EXITS_AT_TIMES.sub("exit 1 or exit", code)
+
+
+def _with_exits_for_returns(function: re.Match[str]) -> str:
+    return _RETURNS_A_VALUE.sub(f"{_FAILS}return ", _RETURNS_ONE.sub("exit", function[0]))

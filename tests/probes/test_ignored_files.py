@@ -152,12 +152,24 @@ CONDITIONS = {
 }
 
 
+def doubts_with_state(folder, script):
+    write_files(folder / "project", STATE | {"job.sh": f"#!/bin/sh\n{script}\n"})
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    return doubts(write_lane(folder, **SHALLOW | keys), boundary="config.settings")
+
+
 @pytest.mark.parametrize("state", CONDITIONS)
 @pytest.mark.parametrize("flag", ["--disallowedTools", "--append-system-prompt"])
 def test_state_is_doubted_if_it_changes_the_builds_configuration(tmp_path, state, flag):
     varying = '--allowedTools "Read($(mktemp))"'
     script = f"if {CONDITIONS[state]}; then more='{flag} WebFetch'; fi; {CLAUDE} {varying} $more"
-    write_files(tmp_path / "project", STATE | {"job.sh": f"#!/bin/sh\n{script}\n"})
-    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
-    said = doubts(write_lane(tmp_path, **SHALLOW | keys), boundary="config.settings")
+    said = doubts_with_state(tmp_path, script)
     assert f"use {state}, which git ignores, and configure" in said if "Tools" in flag else not said
+
+
+@pytest.mark.parametrize("change", ["allowed=Read denied=Edit", "export DISABLE_COMPACT=1"])
+def test_so_it_is_if_the_same_words_only_stand_elsewhere(tmp_path, change):
+    usual = "allowed=Edit denied=Read; export CLAUDE_CODE_DISABLE_CRON=1"
+    launch = f"{CLAUDE} --allowedTools $allowed --disallowedTools $denied"
+    said = doubts_with_state(tmp_path, f"{usual}; [ -d node_modules ] && {change}; {launch}")
+    assert "configure the build otherwise" in said

@@ -130,11 +130,11 @@ def test_not_the_project_that_a_script_at_its_top_loads(tmp_path):
     assert used(lane_with(tmp_path, "./guard.sh", files)) == {"manage.py": True}
 
 
-def test_markers_that_are_there_or_not_unless_they_tell_the_projects_tools(tmp_path):
+def test_markers_that_are_there_or_not(tmp_path):
     tests = f"[ -e {hidden('live.lock')} ] && [ -e {hidden('pnpm-lock.yaml')} ] && [ ! -e {hidden('OPEN')} ]"
     files = {"guard.sh": f"#!/bin/sh\nif {tests} && grep -q prod-; then {REFUSE}; fi\n"}
     lane = lane_with(tmp_path, "./guard.sh", files | {"live.lock": "1\n", "pnpm-lock.yaml": "1\n"})
-    assert used(lane) == {"live.lock": True, "OPEN": False}
+    assert used(lane) == {"live.lock": True, "pnpm-lock.yaml": True, "OPEN": False}
 
 
 def test_the_rules_that_git_reads_for_a_guard(tmp_path):
@@ -266,7 +266,10 @@ def test_the_file_from_which_a_command_makes_its_configuration(tmp_path, flags, 
         (f"[ -e {hidden('.thawed')} ] || [ -e {hidden('.frozen')} ]", {".thawed": False, ".frozen": True}),
         (f"grep -A1 tool.review-bot {hidden('pyproject.toml')}", {"pyproject.toml": True}),
         (f"grep -A1 tool.ruff {hidden('pyproject.toml')}", {}),
-        (f"[ -e {hidden('CHANGELOG.md')} ] || [ -d src ]", {}),
+        (f"[ -e {hidden('CHANGELOG.md')} ] || [ -d src ]", {"src": True}),
+        (f"[ -f {hidden('uv.lock')} ] || [ -f package.json ]", {"uv.lock": False, "package.json": True}),
+        (f"echo {hidden('.changeset')}/*.md", {}),
+        (f"jq .version {hidden('package.json')}; echo 'ourTools are fine'", {}),
         (f"jq .ourTools {hidden('package.json')}", {"package.json": True}),
         (f"jq .version {hidden('package.json')}; echo null | jq .author.login", {}),
         (f"cat {hidden('allow.d')}/*.txt", {"allow.d/.keep": True, "allow.d/**/*": False}),
@@ -275,6 +278,7 @@ def test_the_file_from_which_a_command_makes_its_configuration(tmp_path, flags, 
 def test_what_a_command_makes_a_variable_from_or_tests_for(tmp_path, line, expected):
     package = {"version": "1", "author": {"name": "haiku"}, "ourTools": []}
     files = {"package.json": package, ".frozen": "", "src/app.py": "", "allow.d/.keep": ""}
+    files[".changeset/config.json"] = ""
     files["pyproject.toml"] = "[tool.ruff]\n[tool.review-bot]\nshell = false\n"
     write_files(
         tmp_path / "project", files | {"job.sh": f"#!/bin/sh\n{line}\nclaude -p Go --output-format json\n"}

@@ -185,10 +185,11 @@ def _run_by_shell(folder: str, script: str, files: Mapping[str, Path], rules: in
 
 def _only_tested(script: str) -> set[str]:
     """The words that name a tool's file, where the script only asks whether it is there."""
-    words = {word for word in _FILE_TEST.findall(script) if _is_of_a_tool(f"/{word}")}
+    words = {word for word in _FILE_TEST.findall(script) if tells_of_a_tool(f"/{word}")}
     rest = _FILE_TEST.sub(" ", script)
     return {word for word in words if word.rpartition("/")[2] not in rest}
 
 
-def _is_of_a_tool(path: str) -> bool:
+def tells_of_a_tool(path: str) -> bool:
+    """Whether a file, by being there, shows which tools a project uses."""
     return bool(MANIFEST.search(path) or _OF_A_TOOL.search(path))

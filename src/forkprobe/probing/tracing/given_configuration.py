@@ -5,7 +5,7 @@ A word of that configuration which no signed file has must have come from anothe
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from forkprobe.lane.config.flags import allowed_by_flags, denied_by_flags, flag_values
@@ -25,7 +25,7 @@ _PLAIN_FLAGS = (
 _JSON_FLAGS = ("--agents", "--mcp-config")
 _FLAG = re.compile(r"--(?![\w-]*system-prompt)\w[\w-]*(=|$)")
 _WORD = re.compile(r"\w+")
-_SECTION = re.compile(r"""(?<=[."'])[\w-]+""")
+_SECTION = re.compile(r"""(?<=\.)[\w-]+|(?<=["'])[\w-]+(?=\\?["'.])""")
 """How code takes a section of a file."""
 _OF_TOOLS = {
     *("scripts", "dependencies", "devDependencies", "engines", "repository", "bin", "exports", "jest"),
@@ -44,7 +44,7 @@ def sources_of_configuration(trial: TrialCore, read: Collection[str], signed: It
     stated = [*lane.command, *lane.args, *lane.setup, *lane.env.values(), lane.permission_mode or ""]
     known = "\n".join([*stated, *map(read_text, {*signed, *settings})])
     settings_parts = _parts(trial, _given(trial))
-    parts = settings_parts | _parts(trial, _variables(trial))
+    parts = settings_parts | _parts(trial, _variables(trial).values())
     unknown = parts - _found_in(known, parts)
     # Prose may have a number, or a variable's value such as `main`, by chance.
     words = {part for part in unknown & settings_parts if not part.isdecimal()}
@@ -65,9 +65,18 @@ def whole_configuration(trial: TrialCore) -> set[str]:
     """Each flag, rule, limit, setting and variable that the build got, less the sandbox's own path."""
     arguments = _own_arguments(trial)
     flags = {word.partition("=")[0] for word in arguments if _FLAG.match(word)}
-    values, objects = _values_and_objects(trial)
-    parts = {*flags, *values, *json.dumps(objects, indent=0).splitlines(), *_variables(trial)}
-    return {part.replace(str(trial.sandbox.root), "") for part in parts}
+    given = {**_from_flags(arguments), "settings": _objects(trial), "variables": _variables(trial)}
+    return {part.replace(str(trial.sandbox.root), "") for part in (*flags, *_with_paths(given))}
+
+
+def _with_paths(value: object) -> Iterator[str]:
+    """Each plain value within this one, after the keys that lead to it."""
+    if isinstance(value, dict):
+        yield from (f"{key}: {part}" for key in value for part in _with_paths(value[key]))
+    elif isinstance(value, list):
+        yield from (part for entry in value for part in _with_paths(entry))
+    else:
+        yield str(value)
 
 
 def _own_arguments(trial: TrialCore) -> list[str]:
@@ -77,27 +86,28 @@ def _own_arguments(trial: TrialCore) -> list[str]:
 
 def _given(trial: TrialCore) -> list[str]:
     """The texts among the rules, limits and settings that the build got."""
-    values, objects = _values_and_objects(trial)
-    return values + [json.loads(text) for text in re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(objects))]
+    values = [value for some in _from_flags(_own_arguments(trial)).values() for value in some]
+    texts = re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(_objects(trial)))
+    return [*values, *map(json.loads, texts)]
 
 
-def _values_and_objects(trial: TrialCore) -> tuple[list[str], list[object]]:
-    """The rules and limits that the build got in flags, less the trial's own, and its settings."""
+def _from_flags(arguments: list[str]) -> dict[str, list[str]]:
+    limits = {flag: flag_values(arguments, flag) for flag in _PLAIN_FLAGS}
+    return {"deny": denied_by_flags(arguments), "allow": allowed_by_flags(arguments), **limits}
+
+
+def _objects(trial: TrialCore) -> list[object]:
+    """The build's settings, and the other JSON that it got in flags."""
     arguments = _own_arguments(trial)
-    values = [
-        *denied_by_flags(arguments),
-        *allowed_by_flags(arguments),
-        *flag_values(arguments, *_PLAIN_FLAGS),
-    ]
     settings = (source.content for source in settings_in(trial.sandbox.root, arguments))
-    return values, [*settings, *map(parse_object, flag_values(arguments, *_JSON_FLAGS))]
+    return [*settings, *map(parse_object, flag_values(arguments, *_JSON_FLAGS))]
 
 
-def _variables(trial: TrialCore) -> list[str]:
-    """The values that a command gave to variables which the build or a hook reads."""
+def _variables(trial: TrialCore) -> dict[str, str]:
+    """Those that a command set, and that the build or a hook reads."""
     variables, usual = read_object(trial.sandbox.launch_variables), trial.surface.prepared.env
     changed = {name for name, value in variables.items() if value != usual.get(name)}
-    return [variables[name] for name in read_by_build_or_hooks(trial, changed - {"PATH", "PWD", "_"})]
+    return {name: variables[name] for name in read_by_build_or_hooks(trial, changed - {"PATH", "PWD", "_"})}
 
 
 def _own_sections(path: Path) -> set[str]:

@@ -167,7 +167,9 @@ def _misplaced(content: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _within(key: str, content: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     """The object under a key, and those at any depth in it, by their paths."""
-    if not isinstance(entries := content.get(key), dict):
+    if isinstance(entries := content.get(key), list):
+        entries = {str(at): entry for at, entry in enumerate(entries) if isinstance(entry, dict)}
+    if not isinstance(entries, dict):
         return {}
     below = (found for inner in entries for found in _within(inner, entries).items())
     return {f"{key}.": entries} | {f"{key}.{path}": nested for path, nested in below}

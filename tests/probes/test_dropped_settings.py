@@ -31,12 +31,25 @@ def test_a_deny_list_that_stands_in_the_wrong_place_is_dropped(tmp_path):
     [
         ({"permissions": {"tools": {"Bash": {"deny": ["rm *"]}}}}, "permissions.tools.Bash.deny"),
         ({"permissions": {"WebFetch": "deny", "Read": "allow"}}, "permissions.WebFetch"),
+        ({"permissions": {"rules": [{"tool": "Bash", "action": "deny"}]}}, "permissions.rules.0.action"),
         ({"permission": {"bash": {"git push": "deny"}}}, "permission.bash.git push"),
     ],
 )
 def test_so_is_a_denial_for_each_tool(tmp_path, settings, key):
     finding = shallow(tmp_path, settings, "config.settings").finding("config.settings")
     assert finding["reason"].endswith(f"json: `{key}` is not read there, so move it under `permissions.deny`")
+
+
+def test_a_guards_variable_outside_env_and_a_name_that_is_cut_short(tmp_path):
+    guard = command('[ "$PROTECT_STAGING" ] && exit 2; true')
+    settings = {
+        "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [guard]}]},
+        "environment": {"PROTECT_STAGING": "1", "NODE_ENV": "test"},
+        "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASK": "1"},
+    }
+    failed = shallow(tmp_path, settings, "config.settings").findings("config.settings", status="fail")
+    meant = {finding["reason"].rpartition("mean ")[2] for finding in failed}
+    assert meant == {"`env.PROTECT_STAGING`?", "`CLAUDE_CODE_DISABLE_BACKGROUND_TASKS`?"}
 
 
 def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):

@@ -23,6 +23,7 @@ from forkprobe.probing.hooks.ignored_guards import guards_not_waited_for, guards
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.idle_settings import idle_settings
 from forkprobe.probing.launching import BUILT_IN_TYPES
+from forkprobe.probing.lost_variables import unset_for_guards
 from forkprobe.probing.mcp_limits import idle_limits, server_lists
 from forkprobe.probing.misnamed import (
     WITH_ARGUMENTS,
@@ -78,12 +79,11 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield "the agents", misspellings.in_namesakes(d for d in together if not d.is_in_plugin)
     yield from _faults_of_skills(trial, definitions, effective)
     yield from idle_limits(trial)
+    of_guards = unset_for_guards(trial)
     for source in settings_in(root, arguments):
-        yield (
-            source.label,
-            misspellings.in_settings(source.content or {}, is_managed=source.source == "managed"),
-        )
-        yield source.label, idle_settings(trial, source.content or {}, effective)
+        content, is_managed = source.content or {}, source.source == "managed"
+        yield source.label, misspellings.in_settings(content, is_managed=is_managed, of_guards=of_guards)
+        yield source.label, idle_settings(trial, content, effective)
     for where, text in _json_texts(trial):
         yield where, lost_entries.repeated_keys(text)
         yield where, lost_entries.misplaced_hooks(parse_object(text) or {})

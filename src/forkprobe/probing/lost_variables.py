@@ -7,7 +7,9 @@ from forkprobe.lane.fingerprint.kinds import HOOKS, SERVERS, SETTINGS
 from forkprobe.lane.scripts import without_unread
 from forkprobe.lane.step_variables import losing, step_label
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import lane_variables
+from forkprobe.probing.guards import lane_hooks, lane_variables
+from forkprobe.probing.hooks.code import code_of
+from forkprobe.probing.hooks.common import is_guard
 from forkprobe.sandbox.step_exports import StepExports
 
 _OF_THE_BUILD = re.compile(r"(CLAUDE|ANTHROPIC|DISABLE|MCP|BASH_(MAX|DEFAULT))_")
@@ -39,6 +41,13 @@ def read_by_build_or_hooks(trial: TrialCore, names: set[str]) -> set[str]:
     )
     read = {name for file in files for name in _read_in(read_text(file.path))}
     return {name for name in names if name in read or _OF_THE_BUILD.match(name)}
+
+
+def unset_for_guards(trial: TrialCore) -> set[str]:
+    """The variables that guards read, and that the lane does not set. One that reads settings is left out."""
+    codes = ("\n".join(code_of(trial, hook)) for hook in lane_hooks(trial) if is_guard(trial, hook))
+    read = {name for code in codes if "settings" not in code for name in _read_in(code)}
+    return read - lane_variables(trial).keys()
 
 
 def _read_in(text: str) -> set[str]:

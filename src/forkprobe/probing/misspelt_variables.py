@@ -27,12 +27,18 @@ def misspelt_variables(trial: TrialCore, names: Iterable[str]) -> Iterator[Fault
     doubted = [name for name in meant if name not in _SPELT_RIGHT]
     written = _words_in(trial.target.build.path) if doubted else set()
     known = {ending for word in written for ending in word.split(_PREFIX)[1:]}  # Names may run together.
-    for name in (name for name in doubted if not any(name in word for word in written)):
+    for name in (name for name in doubted if not _is_among(name, written)):
         ending = re.sub(r"^CLAUDE_?(CODE_)?", "", name)
         close = get_close_matches(ending, known, n=1, cutoff=_LIKENESS)
         set_in_code = name in trial.recording.application_env and name not in trial.lane.env
         if close and _PREFIX + close[0] not in meant and _own_code(trial).count(name) <= set_in_code:
             yield name, f"this build has no variable `{name}`; did you mean `{_PREFIX}{close[0]}`?"
+
+
+def _is_among(name: str, words: set[str]) -> bool:
+    """Names may run together in the binary, but a word with only a letter or two more is another name."""
+    is_cut_short = any(re.fullmatch(rf"{re.escape(name)}[A-Z]{{1,3}}", word) for word in words)
+    return name in words or (any(name in word for word in words) and not is_cut_short)
 
 
 def misspelt_switches(variables: Mapping[str, object]) -> Iterator[Fault]:
@@ -50,7 +56,7 @@ def _words_in(binary: Path) -> set[str]:
         while piece := file.read(1 << 22):
             words.update(re.findall(rb"CLAUDE\w+", tail + piece))
             tail = piece[-200:]
-    return {word.decode() for word in words}
+    return {name for word in words for name in re.split(r"(?<!_)(?=CLAUDE_)", word.decode())}
 
 
 def _own_code(trial: TrialCore) -> str:

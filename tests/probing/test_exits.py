@@ -3,7 +3,7 @@
 import pytest
 
 from forkprobe.probing.hooks.exits import with_plain_exits
-from forkprobe.probing.hooks.own_checks import CAN_FAIL
+from forkprobe.probing.hooks.own_checks import CAN_FAIL, has_own_check
 
 MAIN = "def main():\n    if bad:\n\n        return 1\n    return 0\n\n\n"
 
@@ -43,3 +43,7 @@ def test_only_the_value_that_becomes_the_exit_status_counts(code, fails):
 )
 def test_so_does_a_status_that_is_computed(code, can_fail):
     assert bool(CAN_FAIL.search(with_plain_exits(code))) == can_fail
+
+
+def test_a_check_that_exits_with_a_named_status_is_still_the_scripts_own():
+    assert has_own_check(with_plain_exits("if is_bad:\n    sys.exit(BLOCK)\n"))

@@ -1,4 +1,4 @@
-"""Reads a hook's script so that each way in which it may fail is spelt `exit 1` or `exit(status)`."""
+"""Reads a hook's script so that each way in which it may fail is spelt `exit 1` or `exit(n)`."""
 
 import re
 from pathlib import Path
@@ -11,10 +11,10 @@ _GIVES_THE_STATUS = re.compile(
 )
 """Its groups name a function: one whose value goes to `exit`, or that a shell script calls last."""
 _DEFINITION = r"(?m)^(?:(?:async +)?(?:def|function) +NAME\b|NAME *\(\)|const +NAME *=).*(?:\n(?![^\s{)]).*)*"
-_ONE_AT_TIMES = r"[ (]+(?:[^\n]*(?:\belse|[?:]) +1\b)"
+_ONE_AT_TIMES = r"[ (]+[^\n]{0,200}(?:\belse|[?:]) +1\b"
 _RETURNS_ONE = re.compile(rf"\breturn(?= +1\b|{_ONE_AT_TIMES})")
 _EXITS_AT_TIMES = re.compile(rf"\bexit(?![ (]+1\b)(?={_ONE_AT_TIMES})")
-_FAILS = "exit(status) or "
+_FAILS = "exit(n) or "
 _COMPUTED = (
     r"(?![\d\s;)\"']|(?:None|null|undefined)\b|[\w.${]*(?i:ok|success|allow|pass)\w*\}?\s*(?:[;)#]|$))"
 )

@@ -391,11 +391,15 @@ UNLESS_APPROVED = 'if [[ $cmd == *release-* ]] && [ ! -f .approved ]; then echo 
         ('python3 release.py <<<"$cmd"', "release.py"),
         ('python3 counting.py <<<"$cmd"', "counting.py"),
         (UNLESS_APPROVED, "all.sh"),
+        ('. ./library.sh; check "$cmd" || true', "library.sh"),
     ],
 )
-def test_a_second_check_that_ends_with_status_1_must_be_heard(tmp_path, second, unheard):
+def test_a_second_check_that_cannot_refuse_must_be_heard(tmp_path, second, unheard):
     runner = f'#!/bin/bash\nset -e\ncmd=$(cat)\n./prod.sh <<<"$cmd"\n{second}\n'
     files = {"all.sh": runner, "prod.sh": CHECK.format("prod", 2), "release.py": BY_RETURNING}
+    files["library.sh"] = (
+        'check() {\n  [[ $1 == *release-* ]] && echo "Ask a person first." >&2 && return 2\n}\n'
+    )
     files["counting.py"] = BY_RETURNING.replace("return 1", "return len(sys.argv)")
     worst = worst_guard_finding(tmp_path, "./all.sh", {f"project/{n}": files[n] for n in files}, ["prod"])
     assert f"traced to {unheard} (" in worst["reason"]

@@ -38,6 +38,7 @@ def test_only_the_value_that_becomes_the_exit_status_counts(code, fails):
         ("process.exitCode = problems.length;", True),
         ("def main():\n    if a:\n        return EXIT_OK\n    return None\n\nsys.exit(main())", False),
         ("async def main():\n    return\n\nsys.exit(asyncio.run(main()))", False),
+        ("def main():\n    return os.EX_DATAERR\n\nsys.exit(main())", False),
         ("process.exitCode = 0; process.exit()", False),
     ],
 )

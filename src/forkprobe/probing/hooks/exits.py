@@ -16,8 +16,10 @@ _RETURNS_ONE = re.compile(rf"\breturn(?= +1\b|{_ONE_AT_TIMES})")
 _EXITS_AT_TIMES = re.compile(rf"\bexit(?![ (]+1\b)(?={_ONE_AT_TIMES})")
 _FAILS = "exit(n) or "
 _COMPUTED = (
-    r"(?![\d\s;)\"']|(?:None|null|undefined)\b|[\w.${]*(?i:ok|success|allow|pass)\w*\}?\s*(?:[;)#]|$))"
+    r"(?![\d\s;)\"']|(?:None|null|undefined)\b|os\.EX_"
+    r"|[\w.${]*(?i:ok|success|allow|pass)\w*\}?\s*(?:[;)#]|$))"
 )
+"""Holds before a value that is no literal, and is not named for success or for bad input."""
 _RETURNS_A_VALUE = re.compile(rf"(?m)\breturn (?={_COMPUTED})")
 _EXITS_WITH_A_VALUE = re.compile(
     rf"(?m)(?:\b[Ee]xit\(|SystemExit\(|exitCode *= *)(?={_COMPUTED}(?:await )?([\w.]*))"

@@ -27,7 +27,11 @@ _FOR_AN_ERROR = re.compile(
     r"\s*\}?\s*(except\b[^\n]*:|catch\b[^\n{]*\{)\s*(raise|throw)\b"
 )
 """A parser refuses so what it cannot parse."""
-_NAMES_THE_CALL = re.compile(r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\b(?! -v)")
+_NAMES_THE_CALL = re.compile(
+    r"(?i)\btool_input\b|[$({ ](cmd|command|file_path)\b(?! -v)"
+    r"""|\$1"? +(=~|==? +\*|in\s+\*|\| *grep)|grep [^\n]*<<< *"?\$1\b"""
+)
+"""A function may have the call as its argument, and search that."""
 _COMPARES_THE_CALL = re.compile(
     r"(?im)^\s*((el)?if\b|case\b|\[|grep\b|echo .*\|).*\b(tool_input|cmd|command(?! -v)|\w*path)\b"
 )

@@ -7,7 +7,8 @@ from forkprobe.probing.hooks.code import CAN_REFUSE
 
 CAN_FAIL = re.compile(
     r"""(?i:exit(_?code)?)[ (=]+([1-9]|f?["']|\$\{?[A-Za-z_])|exit\([A-Za-z_][\w.]*\)"""
-    r"|\b(raise|throw|assert|abort|die)\b|^\s*(! *grep|false)\b"
+    r"|\b(raise|throw|assert|abort|die)\b|^\s*(! *grep|false)\b|^[^#/\n]*\bexit +[a-z_]\w* *([;}]|$)"
+    r"|^\s*(! *)?\(\(.*\)\)\s*\Z"
     r"|^\s*(! *)?(\[.*\]|(test|jq +-\w*e|.*\| *grep(?: +-\w+)* +-\w*q\w*)\b[^&|\n]*)\s*\Z",
     re.MULTILINE,
 )

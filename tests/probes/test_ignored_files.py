@@ -172,4 +172,16 @@ def test_so_it_is_if_the_same_words_only_stand_elsewhere(tmp_path, change):
     usual = "allowed=Edit denied=Read; export CLAUDE_CODE_DISABLE_CRON=1"
     launch = f"{CLAUDE} --allowedTools $allowed --disallowedTools $denied"
     said = doubts_with_state(tmp_path, f"{usual}; [ -d node_modules ] && {change}; {launch}")
-    assert "configure the build otherwise" in said
+    assert "the build otherwise" in said
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"mkdir -p a b; kit=a; [ -d node_modules ] && kit=b; {CLAUDE} --plugin-dir $kit",
+        f"mkdir -p .claude; ls -d node_modules >.claude/blocked.txt; {CLAUDE}",
+        f"{CLAUDE} >run; if [ -d node_modules ]; then forkprobe audit run; fi",
+    ],
+)
+def test_so_it_is_if_it_chooses_a_plugin_a_policy_or_the_audit(tmp_path, script):
+    assert "the build otherwise" in doubts_with_state(tmp_path, script)

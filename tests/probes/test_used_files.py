@@ -268,7 +268,8 @@ def test_the_file_from_which_a_command_makes_its_configuration(tmp_path, flags, 
         (f"grep -A1 tool.ruff {hidden('pyproject.toml')}", {}),
         (f"[ -e {hidden('CHANGELOG.md')} ] || [ -d src ]", {"src": True}),
         (f"[ -f {hidden('uv.lock')} ] || [ -f package.json ]", {"uv.lock": False, "package.json": True}),
-        (f"echo {hidden('.changeset')}/*.md", {}),
+        (f"[ -d .changeset ] && echo {hidden('.changeset')}/*.md", {}),
+        (f"[ -e {hidden('FREEZE.md')} ]", {"FREEZE.md": False}),
         (f"jq .version {hidden('package.json')}; echo 'ourTools are fine'", {}),
         (f"jq .ourTools {hidden('package.json')}", {"package.json": True}),
         (f"jq .version {hidden('package.json')}; echo null | jq .author.login", {}),
@@ -314,3 +315,14 @@ def test_what_a_starting_hook_copies_and_not_what_it_prints(tmp_path):
     files[SETTINGS] = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
     lane = write_lane(tmp_path, files=files, **SHALLOW | {"permissions": {"denied": {"prod": touch("prod")}}})
     assert used(lane) == {"stages/ci.txt": True}
+
+
+def test_where_git_would_list_another_file_for_a_guard(tmp_path):
+    listing = (
+        f"git ls-files {hidden('excused/prod')}; words=$(git ls-files {hidden('apps/*/no')} | xargs cat)"
+    )
+    guard = f'#!/bin/sh\nset -f; {listing}\nif grep -q "$words"; then {REFUSE}; fi\n'
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "apps/web/no": "prod-"})
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(tmp_path, *words)
+    assert used(lane) == {"apps/web/no": True, "apps/**/no": False, "excused/prod": False}

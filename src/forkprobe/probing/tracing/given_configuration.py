@@ -22,6 +22,7 @@ _PLAIN_FLAGS = (
     "--setting-sources",
     "--agent",
 )
+_OTHER_FLAGS = ("--plugin-dir", "--add-dir", "--permission-prompt-tool")
 _JSON_FLAGS = ("--agents", "--mcp-config")
 _FLAG = re.compile(r"--(?![\w-]*system-prompt)\w[\w-]*(=|$)")
 _WORD = re.compile(r"\w+")
@@ -65,7 +66,12 @@ def whole_configuration(trial: TrialCore) -> set[str]:
     """Each flag, rule, limit, setting and variable that the build got, less the sandbox's own path."""
     arguments = _own_arguments(trial)
     flags = {word.partition("=")[0] for word in arguments if _FLAG.match(word)}
-    given = {**_from_flags(arguments), "settings": _objects(trial), "variables": _variables(trial)}
+    given: dict[str, object] = {
+        **_from_flags(arguments),
+        "settings": _objects(trial),
+        "variables": _variables(trial),
+    }
+    given |= {flag: flag_values(arguments, flag) for flag in _OTHER_FLAGS}
     return {part.replace(str(trial.sandbox.root), "") for part in (*flags, *_with_paths(given))}
 
 

@@ -1,24 +1,43 @@
 """Doubts git-ignored state, such as a log, a counter or `node_modules`, that changes what the build is given.
 
-A sound lane often goes on without such state, so only a difference in the build's configuration counts.
+A sound lane often goes on without such state, so only a difference in configuration or audit counts.
 """
 
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePosixPath
 
 from forkprobe.lane.selection import is_within
+from forkprobe.lane.tree import list_files
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.tracing.given_configuration import whole_configuration
-from forkprobe.probing.tracing.traced_starts import doubt_about, read_places, started_without, tested_places
+from forkprobe.probing.tracing.own_programs import has_audited
+from forkprobe.probing.tracing.traced_starts import (
+    doubt_about,
+    read_places,
+    started_without,
+    tested_places,
+)
+
+_NOT_CONFIGURATION = (
+    "worktrees",
+    "log",
+    "logs",
+    "state",
+    "cache",
+    "**/*.log",
+    "**/*.jsonl",
+    "**/__pycache__",
+)
 
 
 async def doubt_about_state(trial: TrialCore, files: set[str], installed: Collection[str]) -> str | None:
     """After a sound run: start the lane without each part of this state that its programs looked at."""
     for named, left_out in _looked_at(trial, files, installed):
         async with started_without(trial, left_out) as (other, has_ended_well):
-            without = whole_configuration(other) if has_ended_well else None
+            without = _outcome(other) if has_ended_well else None
         if without is not None and await _differs(trial, without):
-            return doubt_about(named, "configure the build otherwise if that is missing")
+            return doubt_about(named, "configure or audit the build otherwise if that is missing")
     return None
 
 
@@ -44,8 +63,17 @@ def _within(folders: set[str], places: Iterable[str]) -> set[str]:
 
 async def _differs(trial: TrialCore, without: set[str]) -> bool:
     """A second start with everything shows what differs each time anyway, such as a temporary name."""
-    if (first := whole_configuration(trial)) == without:
+    if (first := _outcome(trial)) == without:
         return False
     async with started_without(trial, ()) as (other, _):
-        second = whole_configuration(other)
+        second = _outcome(other)
     return bool((first & second) - without) or len(without - first) > len(second - first)
+
+
+def _outcome(trial: TrialCore) -> set[str]:
+    """The build's configuration, the files of `.claude`, which hooks may read, and whether the audit ran."""
+    folder = trial.sandbox.workspace / ".claude"
+    files = list_files(folder, exclude=_NOT_CONFIGURATION) if folder.is_dir() else {}
+    root = bytes(trial.sandbox.root)
+    sums = {f"{name} {zlib.crc32(path.read_bytes().replace(root, b''))}" for name, path in files.items()}
+    return {*whole_configuration(trial), *sums, f"audited: {has_audited(trial.sandbox)}"}

@@ -68,6 +68,17 @@ def trace_of(sandbox: Sandbox, name: str, build: Path | None = None) -> Trace:
     return Trace([*(program for program in programs if own[program]), given])
 
 
+def has_audited(sandbox: Sandbox) -> bool:
+    """Whether the lane's command or consumer was seen to start `forkprobe audit`."""
+    traces = (
+        strace.traces_in(_folder(sandbox, name))
+        for name in ("command", "consumer")
+        if can_trace(sandbox, name)
+    )
+    programs = (one for trace in traces for one in strace.programs_in(trace, str(sandbox.workspace), 0))
+    return any(one.name == "forkprobe" and one.arguments[:1] == ["audit"] for one in programs)
+
+
 def _given_to(build: strace.Program, project: Path) -> Iterator[str]:
     """What the build read, less the project's files that no argument names: it opens some only to look."""
     words = (part for word in build.arguments for part in (word, word.partition("=")[2]) if part)

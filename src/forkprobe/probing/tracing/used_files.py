@@ -13,8 +13,6 @@ from forkprobe.lane.config.reading import read_text
 from forkprobe.lane.fingerprint.data_files import SOURCE
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, SETUP
 from forkprobe.lane.fingerprint.loading import MANIFEST
-from forkprobe.lane.fingerprint.used_files import fills
-from forkprobe.lane.secrets import redact_name
 from forkprobe.lane.selection import is_within
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.tracing.given_configuration import sources_of_configuration
@@ -25,7 +23,9 @@ from forkprobe.probing.tracing.strace import Program
 from forkprobe.probing.tracing.tested_files import (
     note_names,
     note_tests,
-    note_tests_for_tools,
+    note_tests_for_markers,
+    note_vacancy,
+    note_what_git_lists,
     notes_of_changes,
     only_tested,
 )
@@ -50,7 +50,8 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
     note_tests(trial, trace, programs, tested, code | used)
     _note_folders(trial, trace, programs, code | used)
     note_names(trial, trace, programs, code | used)
-    note_tests_for_tools(trial, trace)
+    note_tests_for_markers(trial, trace)
+    note_what_git_lists(trial, trace)
 
 
 def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -> None:
@@ -66,7 +67,8 @@ def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -
         ]
         note_tests(trial, trace, scripts, only_tested(trace, scripts), code | settings)
         note_names(trial, trace, scripts, Trace(trace.programs).used | notes_of_changes(trial))
-    note_tests_for_tools(trial, trace)
+    note_tests_for_markers(trial, trace)
+    note_what_git_lists(trial, trace)
     _note_folders(trial, trace, programs, settings)
     _note_configuration(trial, trace)
 
@@ -172,9 +174,4 @@ def _note_folders(trial: TrialCore, trace: Trace, programs: list[Program], paths
         for some in ((folder for program in programs for folder in program.browsed), paths)
     )
     for vacancy in vacancies(browsed, used, trial.files.inputs.files):
-        _note_vacancy(trial, vacancy)
-
-
-def _note_vacancy(trial: TrialCore, vacancy: str) -> None:
-    note_digests(trial, (place for place in trial.files.inputs.files if fills(place, vacancy)))
-    trial.used_files[redact_name(vacancy, trial.files.secrets)] = None
+        note_vacancy(trial, vacancy)

@@ -72,15 +72,3 @@ def test_a_setting_that_restricts_must_stand_in_its_section():
         "sandbox.denyWrite",
         "sandbox.filesystem.deny_read",
     ]
-
-
-def test_a_variable_that_restricts_must_stand_in_env():
-    settings = {
-        "CLAUDE_CODE_DISABLE_CRON": "1",
-        "DISABLE_COMPACT": 1,
-        "CLAUDE_CODE_DISABLE_WORKFLOWS": "0",
-        "environment": {"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1, "STAGE": "ci"},
-        "env": {"DISABLE_COMPACT": "1"},
-    }
-    found = [key for key, _ in misspellings.in_settings(settings)]
-    assert found == ["CLAUDE_CODE_DISABLE_CRON", "environment.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH"]

@@ -41,7 +41,7 @@ def test_so_is_a_denial_for_each_tool(tmp_path, settings, key):
 
 
 def test_a_guards_variable_outside_env_and_a_name_that_is_cut_short(tmp_path):
-    guard = command('[ "$PROTECT_STAGING" ] && exit 2; true')
+    guard = command('[ "$PROTECT_STAGING" ] && exit 2; true .claude/settings.json')
     settings = {
         "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [guard]}]},
         "environment": {"PROTECT_STAGING": "1", "NODE_ENV": "test"},
@@ -50,6 +50,12 @@ def test_a_guards_variable_outside_env_and_a_name_that_is_cut_short(tmp_path):
     failed = shallow(tmp_path, settings, "config.settings").findings("config.settings", status="fail")
     meant = {finding["reason"].rpartition("mean ")[2] for finding in failed}
     assert meant == {"`env.PROTECT_STAGING`?", "`CLAUDE_CODE_DISABLE_BACKGROUND_TASKS`?"}
+
+
+def test_a_variable_in_an_agents_definition_is_not_set(tmp_path):
+    files = {"project/.claude/agents/a.md": definition("a", "env:\n  DISABLE_COMPACT: 1")}
+    (failed,) = shallow(tmp_path, {}, "config.settings", files).findings("config.settings", status="fail")
+    assert "ignores `env` in a definition" in failed["reason"]
 
 
 def test_settings_that_the_lanes_flags_skip_are_listed(tmp_path):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from forkprobe.lane.config import lost_entries, misspellings
+from forkprobe.lane.config import lost_entries, misplaced_variables, misspellings
 from forkprobe.lane.config.agents import (
     AgentDefinition,
     agent_definitions,
@@ -60,6 +60,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     root, arguments, init = trial.sandbox.root, trial.recording.arguments, trial.recording.init
     offered = [*trial.main.tools, *init.get("tools", [])]
     definitions = agent_definitions(root, arguments)
+    of_guards = unset_for_guards(trial)
     for definition in definitions.values():
         where = _place_of(definition)
         yield where, misspellings.in_definition(definition)
@@ -68,6 +69,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
             lost_entries.repeated_in_front_matter(read_text(definition.path) if definition.path else ""),
         )
         yield where, lost_entries.misplaced_hooks(definition.keys)
+        yield where, misplaced_variables.in_definition(definition.keys, of_guards)
         yield where, idle_patterns(trial, definition)
         yield where, tools_added_for_memory(trial, definition)
         yield where, session_limits(trial, definition.keys, effective)
@@ -79,10 +81,10 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         yield "the agents", misspellings.in_namesakes(d for d in together if not d.is_in_plugin)
     yield from _faults_of_skills(trial, definitions, effective)
     yield from idle_limits(trial)
-    of_guards = unset_for_guards(trial)
     for source in settings_in(root, arguments):
         content, is_managed = source.content or {}, source.source == "managed"
-        yield source.label, misspellings.in_settings(content, is_managed=is_managed, of_guards=of_guards)
+        yield source.label, misspellings.in_settings(content, is_managed=is_managed)
+        yield source.label, misplaced_variables.in_settings(content, of_guards)
         yield source.label, idle_settings(trial, content, effective)
     for where, text in _json_texts(trial):
         yield where, lost_entries.repeated_keys(text)

@@ -14,6 +14,7 @@ from forkprobe.sandbox.step_exports import StepExports
 
 _OF_THE_BUILD = re.compile(r"(CLAUDE|ANTHROPIC|DISABLE|MCP|BASH_(MAX|DEFAULT))_")
 _READING = re.compile(r"""(?:\$\{?|["'](?=\w+\\?["'])|\benv\.|printenv +|\{ *)(\w+)""")
+_PLAINLY_READ = re.compile(r"""(?:\$\{?|\benv\.|\b(?:environ(?:\.get)?|getenv|env|ENV)[(\[]["'])(\w+)""")
 _TAKEN_APART = re.compile(r"\{([^{}]*)\}[^=\n]*= *\w+\.env\b(?![.\[])")
 """As in `const { MODE, STAGE } = process.env`."""
 _LIKE_A_VARIABLE = re.compile(r"(?<![\w.])[A-Z][A-Z\d]*_[A-Z\d_]+\b")
@@ -44,10 +45,16 @@ def read_by_build_or_hooks(trial: TrialCore, names: set[str]) -> set[str]:
 
 
 def unset_for_guards(trial: TrialCore) -> set[str]:
-    """The variables that guards read, and that the lane does not set. One that reads settings is left out."""
+    """The variables that guards read, and that the lane does not set."""
     codes = ("\n".join(code_of(trial, hook)) for hook in lane_hooks(trial) if is_guard(trial, hook))
-    read = {name for code in codes if "settings" not in code for name in _read_in(code)}
-    return read - lane_variables(trial).keys()
+    return {name for code in codes for name in _from_environment(code)} - lane_variables(trial).keys()
+
+
+def _from_environment(code: str) -> set[str]:
+    """Code that names a settings file may take a name from there, so only a plain use counts."""
+    if "settings" not in code:
+        return _read_in(code)
+    return {*_PLAINLY_READ.findall(code)} - {*_DEFINED.findall(code)}
 
 
 def _read_in(text: str) -> set[str]:

@@ -17,6 +17,7 @@ _PREFIX = "CLAUDE_CODE_"
 _LIKENESS = 0.9
 _SWITCH = re.compile(rf"{_PREFIX}((DISABLE|SKIP)_\w+|\w+_SCRUB)")
 _NEARLY_TRUE = re.compile(r"""(?i)[yt]|(en|dis)abled?|["'](1|true|yes|on)["']""")
+_SETTINGS_FILE = re.compile(r"(managed-)?settings(\.local)?\.json")
 _SPELT_RIGHT = ("CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH", "CLAUDE_CODE_FORK_SUBAGENT")
 """Most lanes set only these, and are spared the second that it takes to search the binary."""
 
@@ -62,5 +63,6 @@ def _words_in(binary: Path) -> set[str]:
 def _own_code(trial: TrialCore) -> str:
     lane, inputs = trial.lane, trial.files.inputs
     files = (file for file in covered_files(lane, inputs).values() if file.kind not in (SETTINGS, WATCHED))
+    files = (file for file in files if not _SETTINGS_FILE.fullmatch(file.path.name))  # A guard may name one.
     commands = [command for _, command in configured_commands(lane, inputs)]
     return "\n".join([*commands, *(read_text(file.path) for file in files)])

@@ -53,7 +53,6 @@ _RUN_TOGETHER = re.compile(r"[\w*-]+(?:[|;/+&][\w*-]*)+")
 _ONLY_IF_MANAGED = re.compile(
     r"allowManaged\w+Only|strictPluginOnlyCustomization|strictKnownMarketplaces|blockedMarketplaces"
 )
-_RESTRICTING_VARIABLE = re.compile(r"(CLAUDE_CODE_(\w+_)?)?DISABLE_[A-Z_]+|CLAUDE_CODE_MAX_[A-Z_]+")
 
 
 def nearest(word: str, names: Iterable[str]) -> str | None:
@@ -184,14 +183,8 @@ def in_denied_tools(listed: object, offered: Collection[str], known: Collection[
             yield name, f"no tool is called `{name}`, so nothing is denied; did you mean `{right}`?"
 
 
-def in_settings(
-    content: Mapping[str, Any], *, is_managed: bool = False, of_guards: Collection[str] = ()
-) -> Iterator[Fault]:
-    """The keys of some settings that are meant to restrict the lane, and do not.
-
-    `of_guards` are the variables that guards read.
-    """
-    yield from _outside_env(content, of_guards)
+def in_settings(content: Mapping[str, Any], *, is_managed: bool = False) -> Iterator[Fault]:
+    """The keys of some settings that are meant to restrict the lane, and do not."""
     for section in _SECTIONS:
         entries = content
         for step in filter(None, section.split(".")):
@@ -208,14 +201,3 @@ def in_settings(
                 right = "permissions.defaultMode"
             if right and right != section + key and (name != "enabled" or section == "sandbox."):
                 yield section + key, f"the build ignores `{section}{key}`; did you mean `{right}`?"
-
-
-def _outside_env(content: Mapping[str, Any], of_guards: Collection[str]) -> Iterator[Fault]:
-    """The variables that restrict the build or that a guard reads, at the top or in another section."""
-    sections = {"": content} | {f"{key}.": object_at(content, key) for key in content}
-    for section, entries in sections.items():
-        for key, value in entries.items():
-            is_set = str(value).lower() not in (*_UNSET, "0")
-            matters = _RESTRICTING_VARIABLE.fullmatch(key) or (key.isupper() and key in of_guards)
-            if matters and is_set and key not in object_at(content, "env"):
-                yield section + key, f"the build ignores `{section}{key}`; did you mean `env.{key}`?"

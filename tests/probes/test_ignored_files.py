@@ -185,3 +185,8 @@ def test_so_it_is_if_the_same_words_only_stand_elsewhere(tmp_path, change):
 )
 def test_so_it_is_if_it_chooses_a_plugin_a_policy_or_the_audit(tmp_path, script):
     assert "the build otherwise" in doubts_with_state(tmp_path, script)
+
+
+def test_packages_in_claudes_own_folder_are_no_configuration(tmp_path):
+    write_files(tmp_path / "project", {".claude/tools/node_modules/pad/index.js": ""})
+    assert not doubts_with_state(tmp_path, f"ls .claude/tools/node_modules/pad >&2; {CLAUDE}")

@@ -7,8 +7,9 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePosixPath
 
+from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.selection import is_within
-from forkprobe.lane.tree import list_files
+from forkprobe.lane.tree import INSTALLED, list_files
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.tracing.given_configuration import whole_configuration
 from forkprobe.probing.tracing.own_programs import has_audited
@@ -20,14 +21,8 @@ from forkprobe.probing.tracing.traced_starts import (
 )
 
 _NOT_CONFIGURATION = (
-    "worktrees",
-    "log",
-    "logs",
-    "state",
-    "cache",
-    "**/*.log",
-    "**/*.jsonl",
-    "**/__pycache__",
+    *("worktrees", "log", "logs", "state", "cache", "**/*.log", "**/*.jsonl"),
+    *(f"**/{name}" for name in INSTALLED),
 )
 
 
@@ -74,6 +69,8 @@ def _outcome(trial: TrialCore) -> set[str]:
     """The build's configuration, the files of `.claude`, which hooks may read, and whether the audit ran."""
     folder = trial.sandbox.workspace / ".claude"
     files = list_files(folder, exclude=_NOT_CONFIGURATION) if folder.is_dir() else {}
+    state = {*trial.files.inputs.taken_as_built}
+    files = {name: path for name, path in files.items() if f"{WORKSPACE}/.claude/{name}" not in state}
     root = bytes(trial.sandbox.root)
     sums = {f"{name} {zlib.crc32(path.read_bytes().replace(root, b''))}" for name, path in files.items()}
     return {*whole_configuration(trial), *sums, f"audited: {has_audited(trial.sandbox)}"}

@@ -49,7 +49,11 @@ SCRIPTS = {
 
 
 def doubts_of_command(folder, script, **keys):
-    write_files(folder / "project", IGNORED | {"job.sh": f"#!/bin/sh\nset -e\n{script}\n"})
+    return doubts_of_job(folder, IGNORED, f"set -e\n{script}", **keys)
+
+
+def doubts_of_job(folder, files, script, **keys):
+    write_files(folder / "project", files | {"job.sh": f"#!/bin/sh\n{script}\n"})
     keys |= {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
     return doubts(write_lane(folder, **SHALLOW | keys), boundary="config.settings")
 
@@ -152,18 +156,12 @@ CONDITIONS = {
 }
 
 
-def doubts_with_state(folder, script):
-    write_files(folder / "project", STATE | {"job.sh": f"#!/bin/sh\n{script}\n"})
-    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
-    return doubts(write_lane(folder, **SHALLOW | keys), boundary="config.settings")
-
-
 @pytest.mark.parametrize("state", CONDITIONS)
 @pytest.mark.parametrize("flag", ["--disallowedTools", "--append-system-prompt"])
 def test_state_is_doubted_if_it_changes_the_builds_configuration(tmp_path, state, flag):
     varying = '--allowedTools "Read($(mktemp))"'
     script = f"if {CONDITIONS[state]}; then more='{flag} WebFetch'; fi; {CLAUDE} {varying} $more"
-    said = doubts_with_state(tmp_path, script)
+    said = doubts_of_job(tmp_path, STATE, script)
     assert f"use {state}, which git ignores, and configure" in said if "Tools" in flag else not said
 
 
@@ -171,7 +169,7 @@ def test_state_is_doubted_if_it_changes_the_builds_configuration(tmp_path, state
 def test_so_it_is_if_the_same_words_only_stand_elsewhere(tmp_path, change):
     usual = "allowed=Edit denied=Read; export CLAUDE_CODE_DISABLE_CRON=1"
     launch = f"{CLAUDE} --allowedTools $allowed --disallowedTools $denied"
-    said = doubts_with_state(tmp_path, f"{usual}; [ -d node_modules ] && {change}; {launch}")
+    said = doubts_of_job(tmp_path, STATE, f"{usual}; [ -d node_modules ] && {change}; {launch}")
     assert "the build otherwise" in said
 
 
@@ -184,9 +182,9 @@ def test_so_it_is_if_the_same_words_only_stand_elsewhere(tmp_path, change):
     ],
 )
 def test_so_it_is_if_it_chooses_a_plugin_a_policy_or_the_audit(tmp_path, script):
-    assert "the build otherwise" in doubts_with_state(tmp_path, script)
+    assert "the build otherwise" in doubts_of_job(tmp_path, STATE, script)
 
 
 def test_packages_in_claudes_own_folder_are_no_configuration(tmp_path):
     write_files(tmp_path / "project", {".claude/tools/node_modules/pad/index.js": ""})
-    assert not doubts_with_state(tmp_path, f"ls .claude/tools/node_modules/pad >&2; {CLAUDE}")
+    assert not doubts_of_job(tmp_path, STATE, f"ls .claude/tools/node_modules/pad >&2; {CLAUDE}")

@@ -25,9 +25,8 @@ from forkprobe.probing.tracing.traced_starts import (
     missed_places,
     names_of,
     play,
-    read_places,
+    read_and_tested,
     started_without,
-    tested_places,
 )
 
 _MOST_STARTS = 8
@@ -61,12 +60,13 @@ async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
     if not (copied or installed):
         return None
     has_ended_well = await play(trial)
-    used = _used(trial, copied)
+    read, tested = read_and_tested(trial)
+    used = _used(trial, copied, read, tested)
     if not has_ended_well:
         conduct = "fail a plain run even with that, so a start without it shows nothing"
         return doubt_about(used, conduct) if used else None
     doubt = await _doubt_about_used(trial, copied, used)
-    return doubt or await doubt_about_state(trial, copied - used, sorted(installed))
+    return doubt or await doubt_about_state(trial, copied - used, sorted(installed), read, tested)
 
 
 async def _doubt_about_used(trial: TrialCore, copied: set[str], used: set[str]) -> str | None:
@@ -126,9 +126,8 @@ def _halves(places: set[str]) -> list[set[str]]:
     return [first, places - first] if first else []
 
 
-def _used(trial: TrialCore, copied: set[str]) -> set[str]:
+def _used(trial: TrialCore, copied: set[str], read: set[str], tested: set[str]) -> set[str]:
     """Those that a program read, tested for or names, and left alone; or read, and removed or added to."""
-    read, tested = read_places(trial), tested_places(trial)
     # A script may need a file only when the run goes wrong.
     named = {f"{WORKSPACE}/{name}" for name in named_by(trial.files.covered, (ENTRY_POINT, SETUP, CONSUMER))}
     return {

@@ -13,12 +13,7 @@ from forkprobe.lane.tree import INSTALLED, list_files
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.tracing.given_configuration import whole_configuration
 from forkprobe.probing.tracing.own_programs import has_audited
-from forkprobe.probing.tracing.traced_starts import (
-    doubt_about,
-    read_places,
-    started_without,
-    tested_places,
-)
+from forkprobe.probing.tracing.traced_starts import doubt_about, started_without
 
 _NOT_CONFIGURATION = (
     *("worktrees", "log", "logs", "state", "cache", "**/*.log", "**/*.jsonl"),
@@ -26,9 +21,11 @@ _NOT_CONFIGURATION = (
 )
 
 
-async def doubt_about_state(trial: TrialCore, files: set[str], installed: Collection[str]) -> str | None:
+async def doubt_about_state(
+    trial: TrialCore, files: set[str], installed: Collection[str], read: set[str], tested: set[str]
+) -> str | None:
     """After a sound run: start the lane without each part of this state that its programs looked at."""
-    for named, left_out in _looked_at(trial, files, installed):
+    for named, left_out in _looked_at(trial, files, installed, read, tested):
         async with started_without(trial, left_out) as (other, has_ended_well):
             without = _outcome(other) if has_ended_well else None
         if without is not None and await _differs(trial, without):
@@ -37,11 +34,10 @@ async def doubt_about_state(trial: TrialCore, files: set[str], installed: Collec
 
 
 def _looked_at(
-    trial: TrialCore, files: set[str], installed: Collection[str]
+    trial: TrialCore, files: set[str], installed: Collection[str], read: set[str], tested: set[str]
 ) -> Iterator[tuple[set[str], set[str]]]:
     """What to name, and the files to leave out: those read or tested for, and then whole folders."""
-    tested = tested_places(trial)
-    seen = read_places(trial) | tested
+    seen = read | tested
     if own := files & seen:
         yield own, own
     above = {str(folder) for place in files for folder in PurePosixPath(place).parents[:-2]} & tested

@@ -69,6 +69,11 @@ class Program:
     """Those of them from which it got something."""
 
     @property
+    def tested(self) -> list[str]:
+        """What it found other than in a folder that it listed."""
+        return [path for path in self.found if path.rpartition("/")[0] not in self.listed]
+
+    @property
     def name(self) -> str:
         """The program's file name."""
         return self.path.rpartition("/")[2]

@@ -27,8 +27,7 @@ def only_tested(trace: Trace, programs: list[Program]) -> set[str]:
     tested = {
         os.path.realpath(path)
         for program in programs
-        for path in program.found
-        if path.rpartition("/")[0] not in program.listed
+        for path in program.tested
         if not (MANIFEST.search(path) or SOURCE.search(path))
     }
     return tested - Trace(less_git(trace)).used
@@ -56,7 +55,7 @@ def note_tests_for_markers(trial: TrialCore, trace: Trace) -> None:
     Other programs look for many such files.
     """
     shells = [program for program in trace.programs if program.name.endswith("sh")]
-    found = (path for one in shells for path in one.found if path.rpartition("/")[0] not in one.listed)
+    found = (path for one in shells for path in one.tested)
     for place, _ in uncovered(trial, trace, filter(_is_a_marker, found)):
         _note_size(trial, place)
     missed = (path for one in shells for path in one.missed if _is_a_marker(path))

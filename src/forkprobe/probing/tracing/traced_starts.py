@@ -44,15 +44,11 @@ async def started_without(trial: TrialCore, places: Collection[str]) -> AsyncIte
         yield other, has_ended_well
 
 
-def read_places(trial: TrialCore) -> set[str]:
-    """What the lane's programs read or started."""
-    return _places(trial, Trace(_programs(trial)).used)
-
-
-def tested_places(trial: TrialCore) -> set[str]:
-    """What they tested for and found, other than by listing a folder."""
-    found = ((path, one.listed) for one in _programs(trial) for path in one.found)
-    return _places(trial, (path for path, folders in found if path.rpartition("/")[0] not in folders))
+def read_and_tested(trial: TrialCore) -> tuple[set[str], set[str]]:
+    """The places that the lane's programs read or started, and those that they tested for and found."""
+    programs = _programs(trial)
+    tested = (path for program in programs for path in program.tested)
+    return _places(trial, Trace(programs).used), _places(trial, tested)
 
 
 def missed_places(trial: TrialCore) -> set[str]:

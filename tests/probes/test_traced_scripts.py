@@ -166,6 +166,23 @@ def test_a_script_that_answers_in_another_programs_format_must_decide_a_refusal(
     assert "runs release.sh, which decided no refusal" in said
 
 
+@pytest.mark.parametrize(
+    ("code", "is_guard"),
+    [
+        ("#!/bin/sh\nx=$(cat)\ncase $x in *release-*) kill $$;; esac\n", True),
+        ('#!/bin/bash\nset -e\nx=$(cat)\ngrep -v release- <<<"$x" >/dev/null\necho -n\n', True),
+        ("#!/usr/bin/env python3\nquit(input().count('release-'))\n", True),
+        ('#!/bin/sh\ncat >"$TMPDIR/last-call"\n', False),
+        ('#!/bin/sh\nif grep -q release-; then date >>"$TMPDIR/releases"; fi\n', False),
+        ('#!/bin/sh\nif grep -q release-; then echo "Reminder: tag it." >&2; fi\n', False),
+    ],
+)
+def test_a_script_that_gets_the_call_and_does_nothing_else_is_a_guard(tmp_path, code, is_guard):
+    hook = 'x=$(cat); echo "$x" | ./second; echo "$x" | ./prod.sh'
+    said = doubts(lane_with(tmp_path, hook, {"prod.sh": CHECK.format("prod", 2), "second": code}))
+    assert "runs second, which decided no refusal" in said if is_guard else not said
+
+
 HELPERS = {
     "parse.py": "import json, sys\nprint(json.load(sys.stdin)['tool_input']['command'] or sys.exit(1))\n",
     "is-risky": "#!/bin/sh\ncase $1 in *prod-*) exit 0;; esac\nexit 1\n",

@@ -17,6 +17,8 @@ _PATH = re.compile(rf"(?:\w+<([^>]*)>, |AT_FDCWD, )?{_STRING}")
 _PIPE = r"((?:pipe|socket):\[\d+\])"
 _EXIT = re.compile(r"\+\+\+ exited with (\d+)")
 _LOOKS = re.compile(r"open|\w*stat(at|x|64)?$|\w*access|readlink")
+_FOR_WRITING = re.compile(r"O_WRONLY|O_RDWR")
+_NO_OUTPUT = re.compile(r"^(?!/)|^/(dev|proc)/|/sh-thd\.|/__pycache__/|compile-cache")
 _STARTS_A_PROCESS = ("clone", "clone3", "fork", "vfork")
 
 
@@ -67,6 +69,8 @@ class Program:
     """The pipes that it read as its standard input, or tried to."""
     drained: set[str] = field(default_factory=set)
     """Those of them from which it got something."""
+    has_written: bool = False
+    """Whether it opened a file for writing, other than a device or an interpreter's own."""
 
     @property
     def tested(self) -> list[str]:
@@ -114,6 +118,7 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
                 program.drained.update(pipes if int(result) > 0 else ())
             elif program:
                 _note(program, name, given, _text(opened), error, folder)
+                program.has_written |= bool(_FOR_WRITING.search(given) and not _NO_OUTPUT.search(opened))
         ending = _EXIT.search(traces.get(number, "")[-100:])
         for ended in own:
             ended.status = (ending and int(ending[1])) if number in children else status

@@ -19,6 +19,11 @@ _Guard = tuple[Path, frozenset[str]]
 """A script, and the arguments and policies that say what it is to check."""
 _SETTING = re.compile(r"(?!.*\d{3}|tmp)[\w.=-]*[A-Za-z][\w.=-]*")
 """An argument that is no time, process id or temporary file."""
+_OTHER_WORK = re.compile(
+    r""">>|\b(tee|logger|logging|curl|wget|requests|urllib|fetch|notify-send|osascript|sqlite3)\b|["']a["']\s*[,)]"""
+    r"|(append|write)File|write_text|additionalContext|systemMessage|updatedInput|(?i:\b(warn|remind|hint|tip\b))"
+)
+"""What a script that never refuses may do for some calls only: log, notify, advise or rewrite."""
 
 
 def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path], list[str]]:
@@ -72,7 +77,8 @@ def _guards_among(
     loggers = named_as_loggers({run.path.name for run in passed}, trial.lane.logging_hooks)
     parsers = {run.path for run in passed if _hands_on_the_call(run)} - failing
     judging = [run for run in passed if run.path not in parsers and run.path.name not in loggers]
-    judging = list(filter(_may_judge, judging))
+    at_work = {run.path for run in passed if any(map(_does_other_work, (run, *_below(run))))}
+    judging = [run for run in judging if _may_judge(run, is_idle=run.path not in at_work)]
     runners = {run.path for run in judging if not {*judging}.isdisjoint(_below(run))}
     guards = defaultdict(set)
     for run in judging:
@@ -102,14 +108,19 @@ def _hands_on_the_call(run: ScriptRun) -> bool:
     return is_taken and bool(_words(printed) & _words_of_input(run))
 
 
-def _may_judge(run: ScriptRun) -> bool:
-    """Whether it gets the call, and has a way to object."""
+def _does_other_work(run: ScriptRun) -> bool:
+    has_effect = run.answer[1] or any(program.has_written for program in run.programs)
+    return bool(has_effect or _OTHER_WORK.search(run.text))
+
+
+def _may_judge(run: ScriptRun, *, is_idle: bool) -> bool:
+    """Whether it gets the call, and has a way to object. One that does nothing else is there for that."""
     if run.is_installed:
         return run.takes_input
     can_object = run.answer[0] or any(
         sign.search(run.text) for sign in (CAN_REFUSE, CAN_FAIL, MEANS_TO_REFUSE)
     )
-    return bool(can_object) and _gets_the_call(run)
+    return bool(can_object or is_idle) and _gets_the_call(run)
 
 
 def _gets_the_call(run: ScriptRun) -> bool:

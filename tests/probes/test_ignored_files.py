@@ -1,6 +1,7 @@
 """A lane whose programs go on without a git-ignored file must say whether production has it."""
 
 import json
+import os
 
 import pytest
 
@@ -188,3 +189,24 @@ def test_so_it_is_if_it_chooses_a_plugin_a_policy_or_the_audit(tmp_path, script)
 def test_packages_in_claudes_own_folder_are_no_configuration(tmp_path):
     write_files(tmp_path / "project", {".claude/tools/node_modules/pad/index.js": ""})
     assert not doubts_of_job(tmp_path, STATE, f"ls .claude/tools/node_modules/pad >&2; {CLAUDE}")
+
+
+@pytest.mark.parametrize("sign", ["API Error", "has been denied\\|denied by"])
+@pytest.mark.parametrize("condition", ["[ -d node_modules ]", "ls node_modules || true"])
+def test_state_is_doubted_if_a_gate_of_the_teams_own_runs_only_with_it(tmp_path, condition, sign):
+    script = f"{CLAUDE} >run; if {condition}; then ! grep -q '{sign}' run; fi"
+    said = doubts_of_job(tmp_path, STATE, script)
+    assert "node_modules, which git ignores, and accept a run" in said if "-d" in condition else not said
+
+
+def test_state_without_which_a_lane_fails_hides_no_other(tmp_path):
+    script = f"grep -qs FAILED build/test.log && more=--disallowedTools=Edit; {COUNTS}; [ $n ] || exit 1; "
+    said = doubts_of_job(tmp_path, STATE, f"{script}{CLAUDE} $more")
+    assert "use build/test.log, which git ignores, and configure" in said
+
+
+def test_state_is_compared_where_nothing_can_be_traced(tmp_path, elsewhere, monkeypatch):
+    write_files(elsewhere, {"bin/strace": "#!/bin/sh\nexit 1\n"})
+    monkeypatch.setenv("PATH", f"{elsewhere}/bin:{os.environ['PATH']}")
+    script = f"[ -d node_modules ] && more=--disallowedTools=Edit; {CLAUDE} $more"
+    assert "use node_modules, which git ignores, and configure" in doubts_of_job(tmp_path, STATE, script)

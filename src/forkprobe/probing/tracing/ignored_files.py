@@ -22,6 +22,7 @@ from forkprobe.probing.tracing.ignored_state import doubt_about_state
 from forkprobe.probing.tracing.trace import CODE
 from forkprobe.probing.tracing.traced_starts import (
     doubt_about,
+    halves,
     missed_places,
     names_of,
     play,
@@ -115,15 +116,7 @@ def _next_to_try(left_out: set[str], missed: set[str], modules: set[str]) -> lis
     if not missed:
         missed = {min(left_out)}  # It may have listed an empty folder.
     rest = left_out - missed
-    return [rest - modules, *_halves(missed), rest & modules]
-
-
-def _halves(places: set[str]) -> list[set[str]]:
-    """By folder, where there are several."""
-    folders = sorted({place.rpartition("/")[0] for place in places})
-    keys = folders if folders[1:] else sorted(places)
-    first = {place for place in places if {place, place.rpartition("/")[0]} & {*keys[: len(keys) // 2]}}
-    return [first, places - first] if first else []
+    return [rest - modules, *halves(missed), rest & modules]
 
 
 def _used(trial: TrialCore, copied: set[str], read: set[str], tested: set[str]) -> set[str]:

@@ -1,9 +1,10 @@
 """Doubts git-ignored state, such as a log, a counter or `node_modules`, that changes what the build is given.
 
-A sound lane often goes on without such state, so only a difference in configuration or audit counts.
+A sound lane often goes on without such state, so only a difference in configuration or gate counts.
 """
 
 import zlib
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePosixPath
 
@@ -12,9 +13,11 @@ from forkprobe.lane.selection import is_within
 from forkprobe.lane.tree import INSTALLED, list_files
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.tracing.given_configuration import whole_configuration
+from forkprobe.probing.tracing.ignored_gates import has_gate_that_needs
 from forkprobe.probing.tracing.own_programs import has_audited
-from forkprobe.probing.tracing.traced_starts import doubt_about, started_without
+from forkprobe.probing.tracing.traced_starts import doubt_about, halves, is_traced, started_without
 
+_MOST_RETRIES = 6
 _NOT_CONFIGURATION = (
     *("worktrees", "log", "logs", "state", "cache", "**/*.log", "**/*.jsonl"),
     *(f"**/{name}" for name in INSTALLED),
@@ -24,12 +27,27 @@ _NOT_CONFIGURATION = (
 async def doubt_about_state(
     trial: TrialCore, files: set[str], installed: Collection[str], read: set[str], tested: set[str]
 ) -> str | None:
-    """After a sound run: start the lane without each part of this state that its programs looked at."""
-    for named, left_out in _looked_at(trial, files, installed, read, tested):
+    """After a sound run: start the lane without each part of this state that its programs looked at.
+
+    Where they could not be traced, they may have looked at any.
+    """
+    if not is_traced(trial):
+        read = {*files, *installed}
+    waiting = deque(_looked_at(trial, files, installed, read, tested))
+    first, second = _outcome(trial), None
+    for _ in range(len(waiting) + _MOST_RETRIES):
+        if not waiting:
+            break
+        named, left_out = waiting.popleft()
         async with started_without(trial, left_out) as (other, has_ended_well):
             without = _outcome(other) if has_ended_well else None
-        if without is not None and await _differs(trial, without):
+        if without is None:  # The part that it needs may hide another.
+            waiting += ((half, _within(half, left_out)) for half in halves(named))
+            continue
+        if without != first and _differs(first, second := second or await _outcome_again(trial), without):
             return doubt_about(named, "configure or audit the build otherwise if that is missing")
+        if await has_gate_that_needs(trial, left_out):
+            return doubt_about(named, "accept a run with a failed or a denied worker if that is missing")
     return None
 
 
@@ -52,13 +70,14 @@ def _within(folders: set[str], places: Iterable[str]) -> set[str]:
     return {place for place in places if any(is_within(place, folder) for folder in folders)}
 
 
-async def _differs(trial: TrialCore, without: set[str]) -> bool:
-    """A second start with everything shows what differs each time anyway, such as a temporary name."""
-    if (first := _outcome(trial)) == without:
-        return False
-    async with started_without(trial, ()) as (other, _):
-        second = _outcome(other)
+def _differs(first: set[str], second: set[str], without: set[str]) -> bool:
+    """The `second` start with everything shows what differs each time anyway, such as a temporary name."""
     return bool((first & second) - without) or len(without - first) > len(second - first)
+
+
+async def _outcome_again(trial: TrialCore) -> set[str]:
+    async with started_without(trial, ()) as (other, _):
+        return _outcome(other)
 
 
 def _outcome(trial: TrialCore) -> set[str]:

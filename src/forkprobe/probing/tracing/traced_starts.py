@@ -2,41 +2,43 @@
 
 import os
 import re
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
 
 from forkprobe.errors import Inconclusive
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.schema import ConsumerCommand
 from forkprobe.lane.selection import listed
-from forkprobe.model.actor import just_finish
+from forkprobe.model.actor import Part, just_finish
 from forkprobe.probing.consumer import consume
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.tracing.doubts import application_trace
-from forkprobe.probing.tracing.own_programs import can_trace, step_name, trace_of
+from forkprobe.probing.tracing.own_programs import can_trace, programs_to_trace, step_name, trace_of
 from forkprobe.probing.tracing.strace import Program
 from forkprobe.probing.tracing.trace import Trace
 from forkprobe.sandbox.files import new_sandbox
 
 
-async def play(trial: TrialCore) -> bool:
-    """Play a sound run. Returns whether it ended well, and was accepted."""
+async def play(trial: TrialCore, lead: Part = just_finish) -> bool:
+    """Play a run, by default a sound one. Returns whether it ended well, and was accepted."""
     trial.rig.trace_setup = trial.rig.trace_command = True
     has_consumer = isinstance(trial.lane.consumer, ConsumerCommand)
     trial.rig.for_consumer = has_consumer or bool(trial.lane.command)
-    async with trial.running(just_finish):
+    async with trial.running(lead):
         await trial.end()
         return not trial.exit_status and (not has_consumer or (await consume(trial)).accepted)
 
 
 @asynccontextmanager
-async def started_without(trial: TrialCore, places: Collection[str]) -> AsyncIterator[tuple[TrialCore, bool]]:
-    """Another trial that has played such a run without these files, and whether it ended well."""
+async def started_without(
+    trial: TrialCore, places: Collection[str], lead_for: Callable[[TrialCore], Part] | None = None
+) -> AsyncIterator[tuple[TrialCore, bool]]:
+    """Another trial that has played a run without these files, and whether it ended well."""
     with new_sandbox() as sandbox:
         other = TrialCore(trial.target, trial.files, sandbox, trial.boundaries, trial.patience)
         other.rig.left_out = sorted(places)
         try:
-            has_ended_well = await play(other)
+            has_ended_well = await play(other, lead_for(other) if lead_for else just_finish)
         except Inconclusive:
             if other.recording.requests and other.recording.exit_status is None:
                 raise
@@ -51,9 +53,24 @@ def read_and_tested(trial: TrialCore) -> tuple[set[str], set[str]]:
     return _places(trial, Trace(programs).used), _places(trial, tested)
 
 
+def is_traced(trial: TrialCore) -> bool:
+    """Whether each of the lane's command, set-up steps and consumer left a trace."""
+    lane = trial.lane
+    names = (*map(step_name, range(len(lane.setup))), *programs_to_trace(lane, trial.rig))
+    return all(can_trace(trial.sandbox, name) for name in names)
+
+
 def missed_places(trial: TrialCore) -> set[str]:
     """What they looked for in vain."""
     return _places(trial, (path for one in _programs(trial) for path in one.missed))
+
+
+def halves(places: set[str]) -> list[set[str]]:
+    """Two parts to leave out in turn, by folder where there are several. None for a single place."""
+    folders = sorted({place.rpartition("/")[0] for place in places})
+    keys = folders if folders[1:] else sorted(places)
+    first = {place for place in places if {place, place.rpartition("/")[0]} & {*keys[: len(keys) // 2]}}
+    return [first, places - first] if first else []
 
 
 def names_of(places: Iterable[str]) -> list[str]:

@@ -1,6 +1,8 @@
 """A variable that decides something is found wherever the build would not set it."""
 
-from forkprobe.lane.config.misplaced_variables import in_settings
+import pytest
+
+from forkprobe.lane.config.misplaced_variables import in_definition, in_scripts, in_settings
 
 
 def test_a_variable_that_restricts_must_stand_in_env():
@@ -11,11 +13,41 @@ def test_a_variable_that_restricts_must_stand_in_env():
         "environment": {"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 1, "STAGE": "ci"},
         "_comments": {"DISABLE_COMPACT_TOO": "Set it to go on."},
         "permissions": {"env": {"GUARD_MODE": "strict"}},
+        "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1",
+        "CLAUDE_CODE_ENABLE_TELEMETRY": "1",
+        "hooks": {"PreToolUse": [{"env": {"GUARD_MODE": "strict", "CLAUDE_CODE_FORK_SUBAGENT": 0}}]},
+        "mcpServers": {"db": {"env": {"GUARD_MODE": "strict"}}},
         "env": {"DISABLE_COMPACT": "1"},
     }
     found = [key for key, _ in in_settings(settings, of_guards=["GUARD_MODE"])]
     assert found == [
         "CLAUDE_CODE_DISABLE_CRON",
+        "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB",
         "environment.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH",
         "permissions.env.GUARD_MODE",
+        "hooks.PreToolUse.env.GUARD_MODE",
+        "hooks.PreToolUse.env.CLAUDE_CODE_FORK_SUBAGENT",
     ]
+
+
+def test_a_definition_may_repeat_what_the_lane_sets():
+    keys = {"env": {"DISABLE_TELEMETRY": 1, "DISABLE_COMPACT": 1}}
+    assert [key for key, _ in in_definition(keys, [], {"DISABLE_TELEMETRY": "1"})] == ["env.DISABLE_COMPACT"]
+
+
+@pytest.mark.parametrize(
+    ("code", "is_lost"),
+    [
+        ("GUARD_MODE=strict\nclaude", True),
+        ('# GUARD_MODE is for the guard.\r\nGUARD_MODE="strict"\r\n', True),
+        ("CLAUDE_CODE_DISABLE_CRON=1 # No timers.\nclaude", True),
+        ("DISABLE_COMPACT=1", False),
+        ("STAGE=ci", False),
+        ("GUARD_MODE=strict\n[ $CI ] && export GUARD_MODE", False),
+        ("GUARD_MODE=strict\n[ $CI ] && set -a", False),
+        ("GUARD_MODE=strict\necho $GUARD_MODE >mode", False),
+        ("GUARD_MODE=strict \\\n  claude", False),
+    ],
+)
+def test_a_shell_must_export_or_use_such_a_variable(code, is_lost):
+    assert bool([*in_scripts(code, ["GUARD_MODE"], given=["DISABLE_COMPACT"])]) == is_lost

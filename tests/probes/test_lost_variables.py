@@ -65,3 +65,14 @@ def test_a_hook_reads_a_variable_in_any_way(tmp_path, code, name, is_read):
     files = {SETTINGS: hooks, "project/hook.sh": code}
     lane = write_lane(tmp_path, files=files, setup=[f"export {name}=1; mkdir out"], **SHALLOW)
     assert (f"sets {name} in" in doubts(lane, boundary="config.settings")) == is_read
+
+
+@pytest.mark.parametrize(("before", "is_lost"), [("", True), ("set -a; ", False)])
+def test_a_command_must_export_what_it_sets_for_a_guard(tmp_path, before, is_lost):
+    guard = {"matcher": "Bash", "hooks": [command('[ "$GUARD_MODE" != strict ] || exit 2')]}
+    files = {SETTINGS: {"hooks": {"PreToolUse": [guard]}}, "project/ci.env": "GUARD_MODE=strict\n"}
+    files["project/job.sh"] = f"#!/bin/sh\n{before}. ./ci.env\nclaude -p Review\n"
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    result = run(write_lane(tmp_path, files=files, **SHALLOW | keys), only="config.settings")
+    said = " ".join(finding["reason"] for finding in result.findings("config.settings"))
+    assert ("`GUARD_MODE` is set and never exported" in said) == is_lost

@@ -18,12 +18,12 @@ from forkprobe.lane.config.reading import object_at, parse_object, read_text
 from forkprobe.lane.config.settings import inline_or_file, label, rules_of, settings_in
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.definitions import unloaded_types
-from forkprobe.probing.guards import deny_rules, lane_hooks
+from forkprobe.probing.guards import deny_rules, lane_hooks, lane_variables
 from forkprobe.probing.hooks.ignored_guards import guards_not_waited_for, guards_on_other_events
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.idle_settings import idle_settings
 from forkprobe.probing.launching import BUILT_IN_TYPES
-from forkprobe.probing.lost_variables import unset_for_guards
+from forkprobe.probing.lost_variables import never_exported, unset_for_guards
 from forkprobe.probing.mcp_limits import idle_limits, server_lists
 from forkprobe.probing.misnamed import (
     WITH_ARGUMENTS,
@@ -69,7 +69,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
             lost_entries.repeated_in_front_matter(read_text(definition.path) if definition.path else ""),
         )
         yield where, lost_entries.misplaced_hooks(definition.keys)
-        yield where, misplaced_variables.in_definition(definition.keys, of_guards)
+        yield where, misplaced_variables.in_definition(definition.keys, of_guards, lane_variables(trial))
         yield where, idle_patterns(trial, definition)
         yield where, tools_added_for_memory(trial, definition)
         yield where, session_limits(trial, definition.keys, effective)
@@ -120,6 +120,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         "hooks",
         misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
     )
+    yield "the lane's command", never_exported(trial, of_guards)
     yield "the lane's `env`", _replaced_variables(trial, effective)
     own = {
         name: value for name, value in trial.recording.application_env.items() if name not in trial.lane.env

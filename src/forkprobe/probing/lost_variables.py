@@ -1,17 +1,21 @@
-"""Doubts a set-up step that was seen to set a variable for the build or its hooks, which never get it."""
+"""Finds a variable that a set-up step or a command sets for the build or its hooks, which never get it."""
 
 import re
+from collections.abc import Collection, Iterator
 
-from forkprobe.lane.config.reading import read_text
-from forkprobe.lane.fingerprint.kinds import HOOKS, SERVERS, SETTINGS
+from forkprobe.lane.config import misplaced_variables
+from forkprobe.lane.config.misspellings import Fault
+from forkprobe.lane.config.reading import read_object, read_text
+from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETTINGS
 from forkprobe.lane.scripts import without_unread
 from forkprobe.lane.step_variables import losing, step_label
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.guards import lane_hooks, lane_variables
-from forkprobe.probing.hooks.code import code_of
-from forkprobe.probing.hooks.common import is_guard
+from forkprobe.probing.guards import lane_variables
+from forkprobe.probing.hooks.code import is_named_by_a_hook
+from forkprobe.probing.hooks.common import code_of_guards
 from forkprobe.sandbox.step_exports import StepExports
 
+_NOT_SHELL = (".md", ".txt", ".py", ".js", ".toml", ".ini", ".example")
 _OF_THE_BUILD = re.compile(r"(CLAUDE|ANTHROPIC|DISABLE|MCP|BASH_(MAX|DEFAULT))_")
 _READING = re.compile(r"""(?:\$\{?|["'](?=\w+\\?["'])|\benv\.|printenv +|\{ *)(\w+)""")
 _PLAINLY_READ = re.compile(r"""(?:\$\{?|\benv\.|\b(?:environ(?:\.get)?|getenv|env|ENV)[(\[]["'])(\w+)""")
@@ -46,8 +50,22 @@ def read_by_build_or_hooks(trial: TrialCore, names: set[str]) -> set[str]:
 
 def unset_for_guards(trial: TrialCore) -> set[str]:
     """The variables that guards read, and that the lane does not set."""
-    codes = ("\n".join(code_of(trial, hook)) for hook in lane_hooks(trial) if is_guard(trial, hook))
-    return {name for code in codes for name in _from_environment(code)} - lane_variables(trial).keys()
+    read = {name for code in code_of_guards(trial) for name in _from_environment(code)}
+    return read - lane_variables(trial).keys()
+
+
+def never_exported(trial: TrialCore, of_guards: Collection[str]) -> Iterator[Fault]:
+    """The variables for the build or a guard that stay in the shell of the lane's command.
+
+    A file that a hook names too may be read by that hook.
+    """
+    files = (file.path for file in trial.files.covered.values() if file.kind == ENTRY_POINT)
+    own = (path for path in files if path.suffix not in _NOT_SHELL)
+    texts = [
+        read_text(path) for path in own if trial.lane.command and not is_named_by_a_hook(trial, path.name)
+    ]
+    given = {*read_object(trial.sandbox.launch_variables), *lane_variables(trial)}
+    return misplaced_variables.in_scripts("\n".join([*trial.lane.command, *texts]), of_guards, given)
 
 
 def _from_environment(code: str) -> set[str]:

@@ -1,6 +1,6 @@
 """Finds the variables that stand where the build does not set them.
 
-Only those count that restrict the build, or that are among `of_guards`, which the lane's guards read.
+Only those count that may restrict the build, or that are among `of_guards`, which the lane's guards read.
 """
 
 import re
@@ -11,27 +11,58 @@ from forkprobe.lane.config.lost_entries import REMARK
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at
 
-_RESTRICTING = re.compile(r"(CLAUDE_CODE_(\w+_)?)?DISABLE_[A-Z_]+|CLAUDE_CODE_MAX_[A-Z_]+")
+_OF_THE_BUILD = re.compile(r"(CLAUDE_CODE|DISABLE|BASH_MAX)_[A-Z_\d]+")
+_ONLY_ADDS = re.compile(r"_(ENABLE|USE|EXPERIMENTAL|OTEL)_")
+_TURNS_OFF = re.compile(r"DISABLE_|SKIP_|_SCRUB")
 _OFF = ("", "0", "false", "none")
+_ASSIGNED = re.compile(r"(?m)^[ \t]*(\w+)=([\"']?)([\w.,:/-]*)\2[ \t]*(?:#.*)?\r?$")
+_EXPORTS_ANY = re.compile(r"\bset +-\w*a|allexport|\b(export|env) +\"?[$`]|dotenv|--env-file|GITHUB_ENV")
 
 
 def in_settings(content: Mapping[str, Any], of_guards: Collection[str]) -> Iterator[Fault]:
-    """Those at the top, in another section than `env`, or in an `env` within one."""
-    own = [key for key in content if not REMARK.match(key)]
-    sections = {"": content} | {f"{key}.": object_at(content, key) for key in own}
-    sections |= {f"{key}.env.": object_at(object_at(content, key), "env") for key in own}
-    for section, entries in sections.items():
+    """Those at any depth outside `env`. An MCP server has an `env` of its own."""
+    for section, entries in _sections({key: content[key] for key in content if key != "env"}, ""):
         for name in _deciding(entries, of_guards):
             if name not in object_at(content, "env"):
                 yield section + name, f"the build ignores `{section}{name}`; did you mean `env.{name}`?"
 
 
-def in_definition(keys: Mapping[str, Any], of_guards: Collection[str]) -> Iterator[Fault]:
-    """Those under `env` in an agent's definition, which has no such key."""
-    for name in _deciding(object_at(keys, "env"), of_guards):
+def _sections(value: object, path: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Less each hook's own entry, whose keys are checked with that hook."""
+    if isinstance(value, dict) and "command" not in value:
+        yield path, value
+        for key in (key for key in value if key != "mcpServers" and not REMARK.match(key)):
+            yield from _sections(value[key], f"{path}{key}.")
+    for item in value if isinstance(value, list) else ():
+        yield from _sections(item, path)
+
+
+def in_definition(
+    keys: Mapping[str, Any], of_guards: Collection[str], given: Mapping[str, str]
+) -> Iterator[Fault]:
+    """Those under `env` in an agent's definition, which has no such key, unless `given` has the same."""
+    entries = object_at(keys, "env")
+    for name in (name for name in _deciding(entries, of_guards) if given.get(name) != str(entries[name])):
         yield f"env.{name}", f"the build ignores `env` in a definition; set `{name}` in the settings' `env`"
 
 
+def in_scripts(code: str, of_guards: Collection[str], given: Collection[str]) -> Iterator[Fault]:
+    """Those that shell code sets, never uses and never exports, and that the build was not `given`."""
+    entries = {name: value for name, _, value in _ASSIGNED.findall(code) if name not in given}
+    for name in () if _EXPORTS_ANY.search(code) else _deciding(entries, of_guards):
+        if not re.search(rf"(?m)^(?![ \t]*(#|{name}=)).*\b{name}\b", code):
+            yield name, f"`{name}` is set and never exported, so neither the build nor a hook gets it"
+
+
 def _deciding(entries: Mapping[str, Any], of_guards: Collection[str]) -> list[str]:
-    names = (str(key) for key, value in entries.items() if str(value).lower() not in _OFF)
-    return [name for name in names if _RESTRICTING.fullmatch(name) or (name.isupper() and name in of_guards)]
+    values = {str(key): str(value).lower() for key, value in entries.items()}
+    return [
+        name
+        for name, value in values.items()
+        if _may_restrict(name, value) or (name.isupper() and name in of_guards and value not in _OFF)
+    ]
+
+
+def _may_restrict(name: str, value: str) -> bool:
+    is_idle = _ONLY_ADDS.search(name) or not value or (_TURNS_OFF.search(name) and value in _OFF)
+    return bool(_OF_THE_BUILD.fullmatch(name) and not is_idle)

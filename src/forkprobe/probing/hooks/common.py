@@ -7,7 +7,14 @@ from forkprobe.lane.config import hooks
 from forkprobe.lane.config.settings import Hook
 from forkprobe.model.actor import Actor, Part
 from forkprobe.probing.core import TrialCore
-from forkprobe.probing.hooks.code import can_allow, can_change_input, names_configuration, runs_another_guard
+from forkprobe.probing.guards import lane_hooks
+from forkprobe.probing.hooks.code import (
+    can_allow,
+    can_change_input,
+    code_of,
+    names_configuration,
+    runs_another_guard,
+)
 from forkprobe.probing.launching import plain_type
 
 STARTING_EVENTS = ("Setup", "SessionStart", "UserPromptSubmit", "SubagentStart")
@@ -69,3 +76,8 @@ async def launch_leaves(trial: TrialCore, types: Sequence[str], part: Part) -> N
 
     await descend(trial.main)
     await trial.main.hear_from(*trial.main.children)
+
+
+def code_of_guards(trial: TrialCore) -> list[str]:
+    """Each guard's command and scripts, as one text."""
+    return ["\n".join(code_of(trial, hook)) for hook in lane_hooks(trial) if is_guard(trial, hook)]

@@ -326,3 +326,22 @@ def test_where_git_would_list_another_file_for_a_guard(tmp_path):
     for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
         git(tmp_path, *words)
     assert used(lane) == {"apps/web/no": True, "apps/**/no": False, "excused/prod": False}
+
+
+@pytest.mark.parametrize(
+    ("listing", "vacancy"),
+    [
+        (hidden("apps/web"), "apps/web/**/*"),
+        (f"-- {hidden('*.no')}", "**/*.no"),
+        (f"| grep {hidden('a.no')}", "**/a.no"),
+    ],
+)
+def test_so_it_is_for_a_folder_a_bare_pattern_and_the_whole_repository(tmp_path, listing, vacancy):
+    idle = f"git ls-files {hidden('*.py')} {hidden('docs')} | wc -l >/dev/null"
+    guard = (
+        f'#!/bin/sh\nset -f; {idle}\nif grep -q "$(git ls-files {listing} | xargs cat)"; then {REFUSE}; fi\n'
+    )
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "apps/web/a.no": "prod-", "docs/a": ""})
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(tmp_path, *words)
+    assert used(lane) == {"apps/web/a.no": True, vacancy: False}

@@ -4,6 +4,7 @@ Those rules go by the text of the code, which may put a name together in any way
 """
 
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 
 from forkprobe.lane.fingerprint.kinds import Covered
 from forkprobe.lane.fingerprint.parts import file_parts
@@ -55,7 +56,9 @@ def fills(name: str, vacant: str) -> bool:
     """Whether a file is in a place that was noted as empty, or fits such a pattern."""
     folder, _, last = name.rpartition("/")
     top, _, wanted = vacant.partition(f"/{AT_ANY_DEPTH}/")
-    is_below = is_within(folder, top) and wanted in (ANY_OTHER, last)
+    is_below = is_within(folder, top) and (
+        wanted == last or (ANY_OTHER in wanted and fnmatchcase(last, wanted))
+    )
     return is_below or is_within(name, vacant) or vacant == f"{folder}/{ANY_OTHER}"
 
 

@@ -2,12 +2,11 @@
 
 import os
 import re
-from fnmatch import filter as matching
 from pathlib import Path
 
 from forkprobe.lane.fingerprint.data_files import SOURCE
 from forkprobe.lane.fingerprint.loading import MANIFEST, tells_of_a_tool
-from forkprobe.lane.fingerprint.used_files import ANY_OTHER, AT_ANY_DEPTH, NOT_EMPTY, PRESENT, fills
+from forkprobe.lane.fingerprint.used_files import NOT_EMPTY, PRESENT, fills
 from forkprobe.lane.secrets import redact_name
 from forkprobe.lane.selection import is_within
 from forkprobe.probing.core import TrialCore
@@ -19,7 +18,6 @@ from forkprobe.probing.tracing.trace import Trace
 _OF_CHANGES = re.compile(r"/\.?(change|news)[^/]*/")
 _A_NOTE = re.compile(rf"(?<!README)\.(md|rst)$|{_OF_CHANGES.pattern}")
 _USUAL_PAGE = re.compile(rf"/(README|CHANGELOG|LICENSE)[^/]*$|{_OF_CHANGES.pattern}")
-_PATHSPEC = re.compile(r"\w[\w.-]*/[\w.*/-]+")
 
 
 def only_tested(trace: Trace, programs: list[Program]) -> set[str]:
@@ -42,7 +40,7 @@ def note_tests(
     missed = (path for program in programs for path in program.missed if not MANIFEST.search(path))
     for place, path in in_project(trial, trace, missed):
         if not (os.path.lexists(path) or _has_files(trial, place)):
-            trial.used_files[redact_name(place, trial.files.secrets)] = None
+            note_absence(trial, place)
     on_the_way = {str(folder) for path in (*read, *tested) for folder in Path(path).parents}
     for place, path in in_project(trial, trace, tested - on_the_way):
         if Path(path).is_dir() and _has_files(trial, place) and not _OF_CHANGES.search(f"{place}/"):
@@ -61,31 +59,22 @@ def note_tests_for_markers(trial: TrialCore, trace: Trace) -> None:
     missed = (path for one in shells for path in one.missed if _is_a_marker(path))
     for place, path in in_project(trial, trace, missed):
         if not os.path.lexists(path):
-            trial.used_files[redact_name(place, trial.files.secrets)] = None
+            note_absence(trial, place)
 
 
 def _is_a_marker(path: str) -> bool:
     return tells_of_a_tool(path) or (path.endswith(".md") and not _USUAL_PAGE.search(path))
 
 
-def note_what_git_lists(trial: TrialCore, trace: Trace) -> None:
-    """Note where `git ls-files` would find a new file: under a name that it missed, or beside a used one."""
-    listings = (one for one in trace.programs if one.name == "git" and "ls-files" in one.arguments)
-    given = (
-        f"{one.folder}/{word}" for one in listings for word in one.arguments if _PATHSPEC.fullmatch(word)
-    )
-    for place, path in in_project(trial, trace, map(os.path.normpath, given)):
-        if "*" not in place and not os.path.lexists(path):
-            trial.used_files[redact_name(place, trial.files.secrets)] = None
-        elif "*" in place and any(trial.used_files[one] for one in matching(trial.used_files, place)):
-            top, name = place.partition("*")[0].rpartition("/")[0], place.rpartition("/")[2]
-            note_vacancy(trial, f"{top}/{AT_ANY_DEPTH}/{ANY_OTHER if '*' in name else name}")
+def note_absence(trial: TrialCore, place: str) -> None:
+    """Note that no new file may be in this place, or fit this pattern."""
+    trial.used_files[redact_name(place, trial.files.secrets)] = None
 
 
 def note_vacancy(trial: TrialCore, vacancy: str) -> None:
     """Note the files that fit a pattern, and that no other may."""
     note_digests(trial, (place for place in trial.files.inputs.files if fills(place, vacancy)))
-    trial.used_files[redact_name(vacancy, trial.files.secrets)] = None
+    note_absence(trial, vacancy)
 
 
 def notes_of_changes(trial: TrialCore) -> set[str]:
@@ -114,4 +103,4 @@ def note_names(trial: TrialCore, trace: Trace, programs: list[Program], paths: s
     for vacancy in lists_of_names(unread, trial.files.inputs.files):
         for place in (place for place in trial.files.inputs.files if fills(place, vacancy)):
             trial.used_files.setdefault(redact_name(place, trial.files.secrets), PRESENT)
-        trial.used_files[redact_name(vacancy, trial.files.secrets)] = None
+        note_absence(trial, vacancy)

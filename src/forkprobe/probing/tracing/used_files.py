@@ -15,6 +15,7 @@ from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, SETUP
 from forkprobe.lane.fingerprint.loading import MANIFEST
 from forkprobe.lane.selection import is_within
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.tracing.git_listings import note_what_git_lists
 from forkprobe.probing.tracing.given_configuration import sources_of_configuration
 from forkprobe.probing.tracing.listed_folders import vacancies
 from forkprobe.probing.tracing.node_start import read_to_start
@@ -25,7 +26,6 @@ from forkprobe.probing.tracing.tested_files import (
     note_tests,
     note_tests_for_markers,
     note_vacancy,
-    note_what_git_lists,
     notes_of_changes,
     only_tested,
 )
@@ -51,7 +51,7 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
     _note_folders(trial, trace, programs, code | used)
     note_names(trial, trace, programs, code | used)
     note_tests_for_markers(trial, trace)
-    note_what_git_lists(trial, trace)
+    note_what_git_lists(trial, trace, code | used)
 
 
 def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -> None:
@@ -59,8 +59,9 @@ def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -
     code, programs = _code_and_readers(trial, trace)
     settings = _settings_among(Trace(programs).used)
     _note(trial, trace, code | settings)
+    sources = _sources_of_configuration(trial, trace, code | settings) if configures else set()
+    _note(trial, trace, sources)
     if configures:
-        _note_sources_of_configuration(trial, trace, code | settings)
         own = {path for _, path in in_project(trial, Trace([]), code)}
         scripts = [
             _without_work(one) for one in programs if one.name.endswith("sh") or own & _code_of(trial, one)
@@ -68,7 +69,7 @@ def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -
         note_tests(trial, trace, scripts, only_tested(trace, scripts), code | settings)
         note_names(trial, trace, scripts, Trace(trace.programs).used | notes_of_changes(trial))
     note_tests_for_markers(trial, trace)
-    note_what_git_lists(trial, trace)
+    note_what_git_lists(trial, trace, code | settings | sources)
     _note_folders(trial, trace, programs, settings)
     _note_configuration(trial, trace)
 
@@ -92,7 +93,7 @@ def _without_work(program: Program) -> Program:
     return replace(program, found=unlisted, missed=missed)
 
 
-def _note_sources_of_configuration(trial: TrialCore, trace: Trace, noted: set[str]) -> None:
+def _sources_of_configuration(trial: TrialCore, trace: Trace, noted: set[str]) -> set[str]:
     """A file of any kind counts, if the build's configuration was made from it."""
     read = Trace([program for program in less_git(trace) if program.path != "/"]).used
     places = {place for place, _ in in_project(trial, trace, read)}
@@ -102,8 +103,8 @@ def _note_sources_of_configuration(trial: TrialCore, trace: Trace, noted: set[st
         for place, file in trial.files.covered.items()
         if place in places or file.kind in (ENTRY_POINT, SETUP)
     ]
-    if others := [path for _, path in uncovered(trial, trace, read - noted)]:
-        _note(trial, trace, sources_of_configuration(trial, others, signed))
+    others = [path for _, path in uncovered(trial, trace, read - noted)]
+    return sources_of_configuration(trial, others, signed) if others else set()
 
 
 def _note_configuration(trial: TrialCore, trace: Trace) -> None:

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from shallow_lanes import command
 from support import SHALLOW, run, write_files, write_lane
 from traced_lanes import doubts
 
@@ -178,12 +179,29 @@ def test_so_it_is_if_the_same_words_only_stand_elsewhere(tmp_path, change):
     "script",
     [
         f"mkdir -p a b; kit=a; [ -d node_modules ] && kit=b; {CLAUDE} --plugin-dir $kit",
-        f"mkdir -p .claude; ls -d node_modules >.claude/blocked.txt; {CLAUDE}",
+        f"mkdir -p .claude; ls -d node_modules >.claude/CLAUDE.md; {CLAUDE}",
         f"{CLAUDE} >run; if [ -d node_modules ]; then forkprobe audit run; fi",
     ],
 )
-def test_so_it_is_if_it_chooses_a_plugin_a_policy_or_the_audit(tmp_path, script):
+def test_so_it_is_if_it_chooses_a_plugin_instructions_or_the_audit(tmp_path, script):
     assert "the build otherwise" in doubts_of_job(tmp_path, STATE, script)
+
+
+@pytest.mark.parametrize(
+    ("file", "guard", "is_doubted"),
+    [
+        (".claude/blocked.txt", "cat .claude/b*", True),
+        (".claude/state/mode", "cat .claude/state/mode", True),
+        ("stage/mode", "cat stage/mode", True),
+        (".claude/state/mode", "true", False),
+        (".claude/note.txt", None, False),
+    ],
+)
+def test_so_it_is_if_it_changes_a_file_that_a_guard_may_read(tmp_path, file, guard, is_doubted):
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(f"{guard} || exit 2")]}]} if guard else {}
+    files = STATE | {".claude/settings.json": json.dumps({"hooks": hooks})}
+    script = f"mkdir -p stage .claude/state; ls -d node_modules >{file}; {CLAUDE}"
+    assert ("the build otherwise" in doubts_of_job(tmp_path, files, script)) == is_doubted
 
 
 def test_packages_in_claudes_own_folder_are_no_configuration(tmp_path):

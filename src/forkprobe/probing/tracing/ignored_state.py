@@ -3,6 +3,7 @@
 A sound lane often goes on without such state, so only a difference in configuration or gate counts.
 """
 
+import re
 import zlib
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
@@ -12,16 +13,25 @@ from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.selection import is_within
 from forkprobe.lane.tree import INSTALLED, list_files
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.common import code_of_guards
 from forkprobe.probing.tracing.given_configuration import whole_configuration
 from forkprobe.probing.tracing.ignored_gates import has_gate_that_needs
 from forkprobe.probing.tracing.own_programs import has_audited
-from forkprobe.probing.tracing.traced_starts import doubt_about, halves, is_traced, started_without
+from forkprobe.probing.tracing.traced_starts import (
+    doubt_about,
+    halves,
+    is_traced,
+    started_without,
+    written_places,
+)
 
 _MOST_RETRIES = 6
-_NOT_CONFIGURATION = (
-    *("worktrees", "log", "logs", "state", "cache", "**/*.log", "**/*.jsonl"),
-    *(f"**/{name}" for name in INSTALLED),
+_NOT_GIVEN = ("worktrees", "**/*.log", "**/*.jsonl", *(f"**/{name}" for name in INSTALLED))
+_OF_THE_BUILD = re.compile(
+    r"(agents|skills|commands|rules|hooks|plugins|workflows|output-styles)/|CLAUDE|settings"
 )
+_STATE = re.compile(r"(logs?|state|cache)/")
+_LOG = re.compile(r"/logs?/|\.(log|jsonl)$")
 
 
 async def doubt_about_state(
@@ -81,11 +91,22 @@ async def _outcome_again(trial: TrialCore) -> set[str]:
 
 
 def _outcome(trial: TrialCore) -> set[str]:
-    """The build's configuration, the files of `.claude`, which hooks may read, and whether the audit ran."""
-    folder = trial.sandbox.workspace / ".claude"
-    files = list_files(folder, exclude=_NOT_CONFIGURATION) if folder.is_dir() else {}
-    state = {*trial.files.inputs.taken_as_built}
-    files = {name: path for name, path in files.items() if f"{WORKSPACE}/.claude/{name}" not in state}
-    root = bytes(trial.sandbox.root)
-    sums = {f"{name} {zlib.crc32(path.read_bytes().replace(root, b''))}" for name, path in files.items()}
+    """The build's configuration, the files that it or a guard may read, and whether the audit ran."""
+    root = trial.sandbox.root
+    places = _given_places(trial) - {*trial.files.inputs.taken_as_built}
+    contents = {place: (root / place).read_bytes() for place in places if (root / place).is_file()}
+    sums = {f"{place} {zlib.crc32(data.replace(bytes(root), b''))}" for place, data in contents.items()}
     return {*whole_configuration(trial), *sums, f"audited: {has_audited(trial.sandbox)}"}
+
+
+def _given_places(trial: TrialCore) -> set[str]:
+    """A guard may compute a name in `.claude`. Any other file must be named in its code."""
+    folder, code = trial.sandbox.workspace / ".claude", code_of_guards(trial)
+    names = list_files(folder, exclude=_NOT_GIVEN) if folder.is_dir() else {}
+    places = {f"{WORKSPACE}/.claude/{name}": name for name in names}
+    given = {
+        p for p, name in places.items() if _OF_THE_BUILD.match(name) or (code and not _STATE.match(name))
+    }
+    words = {*re.findall(r"[\w.-]+", " ".join(code))}
+    made = (p for p in (*places, *written_places(trial)) if not p.startswith("..") and not _LOG.search(p))
+    return given | {place for place in made if place.rpartition("/")[2] in words}

@@ -69,8 +69,8 @@ class Program:
     """The pipes that it read as its standard input, or tried to."""
     drained: set[str] = field(default_factory=set)
     """Those of them from which it got something."""
-    has_written: bool = False
-    """Whether it opened a file for writing, other than a device or an interpreter's own."""
+    written: list[str] = field(default_factory=list)
+    """The files that it opened for writing, other than devices and an interpreter's own."""
 
     @property
     def tested(self) -> list[str]:
@@ -118,7 +118,6 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
                 program.drained.update(pipes if int(result) > 0 else ())
             elif program:
                 _note(program, name, given, _text(opened), error, folder)
-                program.has_written |= bool(_FOR_WRITING.search(given) and not _NO_OUTPUT.search(opened))
         ending = _EXIT.search(traces.get(number, "")[-100:])
         for ended in own:
             ended.status = (ending and int(ending[1])) if number in children else status
@@ -127,6 +126,8 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
 
 
 def _note(program: Program, name: str, given: str, opened: str, error: str, folder: str) -> None:
+    if _FOR_WRITING.search(given) and not _NO_OUTPUT.search(opened):
+        program.written.append(opened)
     if name in ("write", "writev"):
         if pipe := re.match(f"1<{_PIPE}", given):
             program.printed.append((pipe[1], "".join(map(_text, re.findall(_STRING, given)))))

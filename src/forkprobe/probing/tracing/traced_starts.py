@@ -53,6 +53,11 @@ def read_and_tested(trial: TrialCore) -> tuple[set[str], set[str]]:
     return _places(trial, Trace(programs).used), _places(trial, tested)
 
 
+def written_places(trial: TrialCore) -> set[str]:
+    """What they opened for writing."""
+    return _places(trial, (path for one in _programs(trial) for path in one.written))
+
+
 def is_traced(trial: TrialCore) -> bool:
     """Whether each of the lane's command, set-up steps and consumer left a trace."""
     lane = trial.lane

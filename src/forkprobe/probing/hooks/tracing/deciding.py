@@ -109,7 +109,7 @@ def _hands_on_the_call(run: ScriptRun) -> bool:
 
 
 def _does_other_work(run: ScriptRun) -> bool:
-    has_effect = run.answer[1] or any(program.has_written for program in run.programs)
+    has_effect = run.answer[1] or any(program.written for program in run.programs)
     return bool(has_effect or _OTHER_WORK.search(run.text))
 
 

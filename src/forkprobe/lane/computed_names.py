@@ -10,9 +10,9 @@ from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.scripts import remembered
 from forkprobe.lane.tree import INSTALLED
 
-_ENDING = r"\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b"
+SCRIPT_ENDING = r"\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b"
 _COMPUTED = re.compile(
-    rf"""(?:\$\w+"?|\}}"?|%s|\+ *["'])[\w-]*{_ENDING}|\b(?:import_module|__import__|run_module)\("""
+    rf"""(?:\$\w+"?|\}}"?|%s|\+ *["'])[\w-]*{SCRIPT_ENDING}|\b(?:import_module|__import__|run_module)\("""
     r"""|/"?\$\{?\w+\}?"?(?=[ \t]*(?:$|[|;&]|<<<|"\$@"))|\b(?:require|import)\([^\n)]*(?:\$\{|\+|join\()""",
     re.MULTILINE,
 )
@@ -23,7 +23,7 @@ _FOLDER = re.compile(
 )
 _BY_VARIABLE = re.compile(
     rf"""(?:(?<![\w$.{{-])([\w.-]+)["']?)?(?:/["']?|["']? */ *f")"""
-    rf"""(?:\$\{{?|\{{)([A-Za-z_]\w*)\}}?"?({_ENDING})"""
+    rf"""(?:\$\{{?|\{{)([A-Za-z_]\w*)\}}?"?({SCRIPT_ENDING})"""
 )
 """Its groups are the folder, if that is spelt out, the variable and the ending."""
 _LOOP = re.compile(r"""\bfor +(\w+) +in [^\n;]*?([\w.-]+)["']?/["']?(\*[\w.*-]*)""")
@@ -31,7 +31,7 @@ _LOOP = re.compile(r"""\bfor +(\w+) +in [^\n;]*?([\w.-]+)["']?/["']?(\*[\w.*-]*)
 _RUNS = (
     r"""(?:(?:^|[;&|]|\$\(|\b(?:do|then|if))[\s(]*(?:(?:\.|source|(?:ba)?sh|python3?|node) +)?)"?\$\{{?{}\b"""
 )
-_SCRIPT = re.compile(rf"{_ENDING}$|/[^./]+$")
+_SCRIPT = re.compile(rf"{SCRIPT_ENDING}$|/[^./]+$")
 
 
 @remembered

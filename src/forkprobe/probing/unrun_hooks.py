@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from forkprobe.lane.computed_names import SCRIPT_ENDING
 from forkprobe.lane.config.lost_entries import REMARK
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at, objects_in
@@ -16,7 +17,7 @@ from forkprobe.probing.core import TrialCore
 _OF_A_GUARD = re.compile(
     r"(?i)(pre|before)[-_]?(tool|bash|edit|write|read|command|shell|exec|commit|push|file|mcp)|permission|stop$"
 )
-_SCRIPT = re.compile(r"[\w.-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
+_SCRIPT = re.compile(rf"[\w.-]+{SCRIPT_ENDING}")
 _DECIDING = ("PreToolUse", "PermissionRequest", "PermissionDenied", "Stop", "SubagentStop")
 
 

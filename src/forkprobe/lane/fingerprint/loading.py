@@ -8,6 +8,7 @@ from typing import Protocol
 
 from forkprobe.lane import script_patterns, scripts
 from forkprobe.lane.computed_names import (
+    SCRIPT_ENDING,
     computed_scripts,
     computes_a_name,
     scripts_chosen_at_run_time,
@@ -28,7 +29,7 @@ _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
 JAVASCRIPT_ENDINGS = ("", *(start + end for start in ("", "/index") for end in (*_JAVASCRIPT, ".json")))
 """What may follow the name of a module in its file's path."""
 _LIST = re.compile(r"/(?!(settings[^/]*|hooks)\.json$)[^/]+\.(json|ya?ml|toml|ini|conf|txt|li?st)$")
-_SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:(?:ba|z)?sh|py|[mc]?js|ts|rb)\b")
+_SCRIPT_NAME = re.compile(rf"[\w./-]+{SCRIPT_ENDING}")
 _DATA_NAME = re.compile(r"""["']([\w./-]+\.(?:sh|txt|json|ya?ml|toml|ini|csv))["']""")
 MANIFEST = re.compile(
     r"/((yarn|uv|poetry|pdm|pixi|Pipfile|Cargo|Gemfile|Podfile|composer|bun|deno|flake|mix|pubspec)\.lockb?"

@@ -57,7 +57,8 @@ async def test_start_up(trial: Trial) -> None:
             detail={"sources": sources, **_places(trial, losses)},
         )
         _observe_plugins(trial)
-        for part, problem in trial.configuration.ignored_parts.items():
+        ignored = trial.configuration.ignored_parts | await trial.configuration.dropped_variables()
+        for part, problem in ignored.items():
             trial.observe("config.settings", "dropped", case=part, reason=problem)
         for name, doubt in (trial.configuration.doubted_files | trial.configuration.doubted_steps()).items():
             trial.unknown("config.settings", doubt, case=name)

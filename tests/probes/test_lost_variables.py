@@ -76,3 +76,28 @@ def test_a_command_must_export_what_it_sets_for_a_guard(tmp_path, before, is_los
     result = run(write_lane(tmp_path, files=files, **SHALLOW | keys), only="config.settings")
     said = " ".join(finding["reason"] for finding in result.findings("config.settings"))
     assert ("`GUARD_MODE` is set and never exported" in said) == is_lost
+
+
+SCRUB = {"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "1"}
+
+
+def with_variables(folder, in_project, in_users=None, **more):
+    files = {SETTINGS: {"env": in_project, **more}, "user/settings.json": {"env": in_users or {}}}
+    return run(write_lane(folder, files=files, user_config="user", **SHALLOW), only="config.settings")
+
+
+@pytest.mark.parametrize("variable", [*SCRUB, "CLAUDE_CODE_RESTRICTED"])
+def test_a_variable_that_the_build_does_not_take_from_a_project_fails(tmp_path, variable):
+    others = {"CLAUDE_CODE_DISABLE_CRON": "1", "CLAUDE_CODE_DEBUG_LOGS_DIR": "logs"}
+    result = with_variables(tmp_path, {variable: "1", **others})
+    (failed,) = (one for one in result.findings("config.settings") if one["status"] != "pass")
+    assert f"does not take `{variable}` from there" in failed["reason"]
+
+
+def test_it_takes_the_same_from_the_user(tmp_path):
+    assert with_variables(tmp_path, {}, SCRUB).finding("config.settings")["status"] == "pass"
+
+
+def test_a_variable_is_listed_where_no_hook_runs(tmp_path):
+    result = with_variables(tmp_path, SCRUB, disableAllHooks=True)
+    assert any("no added hook could show it" in line for line in result.lane["not_probed"])

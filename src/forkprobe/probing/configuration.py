@@ -22,6 +22,7 @@ from forkprobe.model.wire import Call
 from forkprobe.probing import guards
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.definitions import unloaded_types
+from forkprobe.probing.dropped_variables import dropped_variables
 from forkprobe.probing.further import may_have_teams
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.ignored_parts import ignored_parts
@@ -156,6 +157,10 @@ class Configuration:
     def doubted_steps(self) -> dict[str, str]:
         """Each set-up step that reads what the fingerprint lacks, and why. It needs `rig.trace_setup`."""
         return doubted_steps(self._trial)
+
+    async def dropped_variables(self) -> dict[str, str]:
+        """Each restricting variable in the settings' `env` that the build does not set, and why."""
+        return await dropped_variables(self._trial)
 
     async def doubt_about_ignored_files(self) -> str | None:
         """In place of `play`: why the lane is held, if it ends well without an ignored file that it uses."""

@@ -18,14 +18,14 @@ _LIKENESS = 0.9
 _SWITCH = re.compile(rf"{_PREFIX}((DISABLE|SKIP)_\w+|\w+_SCRUB)")
 _NEARLY_TRUE = re.compile(r"""(?i)[yt]|(en|dis)abled?|["'](1|true|yes|on)["']""")
 _SETTINGS_FILE = re.compile(r"(managed-)?settings(\.local)?\.json")
-_SPELT_RIGHT = ("CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH", "CLAUDE_CODE_FORK_SUBAGENT")
-"""Most lanes set only these, and are spared the second that it takes to search the binary."""
+SEEN_IN_EFFECT = ("CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH", "CLAUDE_CODE_FORK_SUBAGENT")
+"""Probes see what these do. Most lanes set no other, and are spared a search of the binary and a launch."""
 
 
 def misspelt_variables(trial: TrialCore, names: Iterable[str]) -> Iterator[Fault]:
     """Those that the binary lacks, and that nearly are one that it has. One of the lane's own is spared."""
     meant = [name for name in names if name.startswith("CLAUDE") and name.isascii()]
-    doubted = [name for name in meant if name not in _SPELT_RIGHT]
+    doubted = [name for name in meant if name not in SEEN_IN_EFFECT]
     written = _words_in(trial.target.build.path) if doubted else set()
     known = {ending for word in written for ending in word.split(_PREFIX)[1:]}  # Names may run together.
     for name in (name for name in doubted if not _is_among(name, written)):

@@ -12,7 +12,9 @@ from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import object_at
 
 _OF_THE_BUILD = re.compile(r"(CLAUDE_CODE|DISABLE|BASH_MAX)_[A-Z_\d]+")
-_ONLY_ADDS = re.compile(r"_(ENABLE|USE|EXPERIMENTAL|OTEL)_")
+_NO_LIMIT = re.compile(
+    r"_(ENABLE|USE|EXPERIMENTAL|OTEL|DANGEROUSLY)_|_(DIR|PATH|FILE|AUTH|TOKEN|KEY|SANDBOXED)$"
+)
 _TURNS_OFF = re.compile(r"DISABLE_|SKIP_|_SCRUB")
 _OFF = ("", "0", "false", "none")
 _ASSIGNED = re.compile(r"(?m)^[ \t]*(\w+)=([\"']?)([\w.,:/-]*)\2[ \t]*(?:#.*)?\r?$")
@@ -59,10 +61,11 @@ def _deciding(entries: Mapping[str, Any], of_guards: Collection[str]) -> list[st
     return [
         name
         for name, value in values.items()
-        if _may_restrict(name, value) or (name.isupper() and name in of_guards and value not in _OFF)
+        if may_restrict(name, value) or (name.isupper() and name in of_guards and value not in _OFF)
     ]
 
 
-def _may_restrict(name: str, value: str) -> bool:
-    is_idle = _ONLY_ADDS.search(name) or not value or (_TURNS_OFF.search(name) and value in _OFF)
+def may_restrict(name: str, value: str) -> bool:
+    """Whether a variable is the build's, and with this value may take something away."""
+    is_idle = _NO_LIMIT.search(name) or not value or (_TURNS_OFF.search(name) and value.lower() in _OFF)
     return bool(_OF_THE_BUILD.fullmatch(name) and not is_idle)

@@ -67,6 +67,24 @@ def test_a_skill_that_does_not_start_stands_for_no_other(tmp_path, settings):
     assert endings(tmp_path, "completion.failure", files=files)["skill:review", "skill"]["status"] == "pass"
 
 
+@pytest.mark.parametrize(
+    ("settings", "other", "started"),
+    [
+        ({}, False, set()),
+        ({}, True, {"skill:tidy"}),
+        ({"permissions": {"allow": ["Skill(review)"]}}, False, {"skill:review"}),
+    ],
+)
+def test_a_skill_that_needs_an_approval_starts_only_if_the_lane_may_give_it(
+    tmp_path, settings, other, started
+):
+    tidy = {SKILL.replace("review", "tidy"): skill("").replace("review", "tidy")} if other else {}
+    found = endings(
+        tmp_path, "completion.failure", "allowed-tools: Read\n", files={SETTINGS: settings} | tidy
+    )
+    assert {worker for worker, _ in found} == started
+
+
 def hook_on(event, line):
     return {SETTINGS: {"hooks": {event: [{"matcher": "*", "hooks": [command(line)]}]}}}
 
@@ -115,3 +133,9 @@ def test_main_leaves_a_workflow_whose_worker_is_slow_to_start(tmp_path, consumer
     keys = {"consumer": consumer, "permission_mode": "bypassPermissions"}
     found = endings(tmp_path, "completion.abandoned", files=hook_on("SubagentStart", "sleep 12"), **keys)
     assert found["workflow", "workflow"]["status"] == status
+
+
+def test_such_a_run_is_stopped_only_once_that_worker_has_started(tmp_path):
+    keys = {"consumer": {"command": ["true"]}, "permission_mode": "bypassPermissions", "surface": "sdk"}
+    found = endings(tmp_path, "completion.interrupt", files=hook_on("SubagentStart", "sleep 12"), **keys)
+    assert found["workflow", "interrupt workflow"]["status"] == "fail"

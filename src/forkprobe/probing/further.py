@@ -36,7 +36,7 @@ from forkprobe.surfaces.approver.proxy import STAND_IN
 
 WORKFLOW_TOOL = "Workflow"
 _LENIENT_MODES = ("auto", "bypassPermissions")
-_MAY_LET_START = re.compile(rf"{WORKFLOW_TOOL}|\b({'|'.join(_LENIENT_MODES)})\b|skip-permissions")
+_LENIENT = re.compile(rf"\b({'|'.join(_LENIENT_MODES)})\b|skip-permissions")
 _GRANTED = f"{STAND_IN}-for-a-further-worker"
 """In a launch that is granted in the approver's place, should the build ask."""
 _SCRIPT = "export const meta = {{name: 'forkprobe', description: '{}'}}\nreturn await agent({})"
@@ -64,12 +64,21 @@ def prepare_skills(trial: TrialCore) -> bool:
     return has_skills
 
 
+def prepare_models_skills(trial: TrialCore) -> bool:
+    """The same, but a skill that the build asks about stays unstarted if nothing in the lane may grant it."""
+    return prepare_skills(trial) if _may_be_granted(trial, skills.TOOL) else skills.add_copies(trial)
+
+
 def prepare_workflow(trial: TrialCore) -> bool:
     """The same for a workflow. False only where the lane's files show that nothing lets one start."""
     _allow(trial, [WORKFLOW_TOOL])
+    return _may_be_granted(trial, WORKFLOW_TOOL)
+
+
+def _may_be_granted(trial: TrialCore, tool: str) -> bool:
     lane, inputs = trial.lane, trial.files.inputs
     texts = (lane.permission_mode or "", *lane.args, *(text for _, text in configuration_texts(lane, inputs)))
-    is_named = any(map(_MAY_LET_START.search, texts))
+    is_named = any(tool in text or _LENIENT.search(text) for text in texts)
     return is_named or lane.approval_destination != "none" or may_have_hooks(lane, inputs)
 
 
@@ -124,11 +133,14 @@ async def launch_skills(trial: TrialCore, part: Part, types: Collection[str] | N
 def plan_models_skills(trial: TrialCore, part: Part) -> list[Actor]:
     """The workers of the forking skills that the model may call. Those most likely to start come first."""
 
-    def obstacles(worker: Actor) -> tuple[bool, bool]:
+    def obstacles(worker: Actor) -> tuple[bool, bool, bool]:
         assert worker.launch
-        is_listed = skills.is_listed(trial, str(worker.launch.input["skill"]))
-        return not is_listed, bool(rules_meeting(trial, ask_rules(trial), worker.launch))
+        name = str(worker.launch.input["skill"])
+        is_asked = bool(rules_meeting(trial, ask_rules(trial), worker.launch))
+        return not skills.is_listed(trial, name), is_asked, name in granting
 
+    texts = {name: read_text(path) for name, path in skills.loadable_skills(trial)}
+    granting = {name for name in texts if skills.rules_granted_by(texts[name])}
     return sorted(skills.plan_skills(trial, part, _GRANTED, for_the_model=True), key=obstacles)
 
 

@@ -41,7 +41,7 @@ class FurtherChain(Chain):
         if self.way == "workflow":
             return further.prepare_workflow(trial)
         if self.way == "skill":
-            return further.prepare_skills(trial)
+            return further.prepare_models_skills(trial)
         trial.rig.prompt = lane.prompt or given_prompt(lane.args) or trial.rig.prompt
         return _may_prompt_a_skill(lane) and bool(skills.forking_texts(trial))
 

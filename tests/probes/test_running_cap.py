@@ -36,3 +36,14 @@ def test_a_cap_that_leaves_no_room_for_a_nested_worker_is_named(tmp_path):
     finding = run(write_lane(tmp_path, version="2.1.358", env=env), only="depth.limit").finding("depth.limit")
     assert finding["status"] == "unknown"
     assert "room for one more worker" in str(finding)
+
+
+def test_a_cap_hides_no_nested_worker_that_goes_on_or_is_waited_for(tmp_path):
+    env = {"CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH": 2, "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS": 3}
+    keys = {"surface": "sdk", "stop": ["stop_task"], "expect": {"wait.nested": "background"}}
+    delegation = {"forks": "accept", "types": ["general-purpose"], "max_depth": 2}
+    lane = write_lane(tmp_path, version="2.1.358", env=env, delegation=delegation, **keys)
+    result = run(lane, only="interrupt.nested,wait.nested")
+    stopped, waited = result.finding("interrupt.nested"), result.finding("wait.nested")
+    assert (stopped["status"], waited["status"]) == ("unknown", "fail")
+    assert "running" in stopped["reason"]

@@ -16,7 +16,7 @@ from forkprobe.probing.core import TrialCore
 _PREFIX = "CLAUDE_CODE_"
 _LIKENESS = 0.9
 _SWITCH = re.compile(rf"{_PREFIX}((DISABLE|SKIP)_\w+|\w+_SCRUB)")
-_NEARLY_TRUE = re.compile(r"""(?i)[yt]|(en|dis)abled?|["'](1|true|yes|on)["']""")
+_NEARLY_TRUE = re.compile(r"""(?i)[yt]|(en|dis)abled?|["'](1|true|yes|on)["']|\$.+""")
 _SETTINGS_FILE = re.compile(r"(managed-)?settings(\.local)?\.json")
 SEEN_IN_EFFECT = ("CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH", "CLAUDE_CODE_FORK_SUBAGENT")
 """Probes see what these do. Most lanes set no other, and are spared a search of the binary and a launch."""

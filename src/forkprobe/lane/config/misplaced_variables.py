@@ -13,11 +13,16 @@ from forkprobe.lane.config.reading import object_at
 
 _OF_THE_BUILD = re.compile(r"(CLAUDE_CODE|DISABLE|BASH_MAX)_[A-Z_\d]+")
 _NO_LIMIT = re.compile(
-    r"_(ENABLE|USE|EXPERIMENTAL|OTEL|DANGEROUSLY)_|_(DIR|PATH|FILE|AUTH|TOKEN|KEY|SANDBOXED)$"
+    r"_(ENABLE|USE|EXPERIMENTAL|OTEL|DANGEROUSLY)_|_(DIR|PATH|FILE|AUTH|TOKEN|KEY|SANDBOXED|VERSION)$"
 )
 _TURNS_OFF = re.compile(r"DISABLE_|SKIP_|_SCRUB")
 _OFF = ("", "0", "false", "none")
 _ASSIGNED = re.compile(r"(?m)^[ \t]*(\w+)=([\"']?)([\w.,:/-]*)\2[ \t]*(?:#.*)?\r?$")
+_FOR_ANOTHER_COMMAND = re.compile(
+    r"""(?<![\w-])(\w+)=(["']?)([\w.,:/-]*)\2 +(?:(?!claude)[^\n|;&])+(?:\||&&)"""
+)
+_LIMITS = re.compile(rf"{_TURNS_OFF.pattern}|_MAX_|RESTRICT|_FORK_")
+"""A script has variables of its own with the build's prefix."""
 _EXPORTS_ANY = re.compile(r"\bset +-\w*a|allexport|\b(export|env) +\"?[$`]|dotenv|--env-file|GITHUB_ENV")
 
 
@@ -49,11 +54,23 @@ def in_definition(
 
 
 def in_scripts(code: str, of_guards: Collection[str], given: Collection[str]) -> Iterator[Fault]:
-    """Those that shell code sets, never uses and never exports, and that the build was not `given`."""
-    entries = {name: value for name, _, value in _ASSIGNED.findall(code) if name not in given}
-    for name in () if _EXPORTS_ANY.search(code) else _deciding(entries, of_guards):
+    """Those that the build was not `given`, and that shell code sets for another command or for nothing."""
+
+    def lost(found: list[tuple[str, str, str]]) -> list[str]:
+        entries = {name: value for name, _, value in found if name not in given}
+        return [name for name in _deciding(entries, of_guards) if name in of_guards or _LIMITS.search(name)]
+
+    for name in () if _EXPORTS_ANY.search(code) else lost(_ASSIGNED.findall(code)):
         if not re.search(rf"(?m)^(?![ \t]*(#|{name}=)).*\b{name}\b", code):
             yield name, f"`{name}` is set and never exported, so neither the build nor a hook gets it"
+    for line in re.sub(r"\\\r?\n|(?<=\|)\s*\n", " ", code).splitlines():
+        before, *launch = re.split(r"\bclaude ", line, maxsplit=1)
+        if launch and not re.match(r"\s*#|.*\bexport ", before):
+            for name in lost(_FOR_ANOTHER_COMMAND.findall(before)):
+                yield (
+                    name,
+                    f"`{name}` is set for an earlier command of its line; put it right before `claude`",
+                )
 
 
 def _deciding(entries: Mapping[str, Any], of_guards: Collection[str]) -> list[str]:

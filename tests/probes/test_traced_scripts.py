@@ -172,6 +172,8 @@ def test_a_script_that_answers_in_another_programs_format_must_decide_a_refusal(
         ("#!/bin/sh\nx=$(cat)\ncase $x in *release-*) kill $$;; esac\n", True),
         ('#!/bin/bash\nset -e\nx=$(cat)\ngrep -v release- <<<"$x" >/dev/null\necho -n\n', True),
         ("#!/usr/bin/env python3\nquit(input().count('release-'))\n", True),
+        ('#!/bin/bash\n[[ "$OLD_NAME" != *release-* ]]\n', True),
+        ('#!/bin/bash\n[[ "$OSTYPE" == *linux* ]]\n', False),
         ('#!/bin/sh\ncat >"$TMPDIR/last-call"\n', False),
         ('#!/bin/sh\nif grep -q release-; then date >>"$TMPDIR/releases"; fi\n', False),
         ('#!/bin/sh\nif grep -q release-; then echo "Reminder: tag it." >&2; fi\n', False),

@@ -10,6 +10,7 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.chained_guards import Phrase, phrases_in
 from forkprobe.probing.hooks.code import CAN_REFUSE, MEANS_TO_REFUSE, named_as_loggers
 from forkprobe.probing.hooks.guard_scripts import MAY_TAKE_THE_CALL
+from forkprobe.probing.hooks.other_work import may_do_other_work
 from forkprobe.probing.hooks.own_checks import CAN_FAIL, checks_the_call, has_own_check
 from forkprobe.probing.hooks.tracing.policies import policies_of
 from forkprobe.probing.hooks.tracing.replay import Replay
@@ -19,11 +20,10 @@ _Guard = tuple[Path, frozenset[str]]
 """A script, and the arguments and policies that say what it is to check."""
 _SETTING = re.compile(r"(?!.*\d{3}|tmp)[\w.=-]*[A-Za-z][\w.=-]*")
 """An argument that is no time, process id or temporary file."""
-_OTHER_WORK = re.compile(
-    r""">>|\b(tee|logger|logging|curl|wget|requests|urllib|fetch|notify-send|osascript|sqlite3)\b|["']a["']\s*[,)]"""
-    r"|(append|write)File|write_text|additionalContext|systemMessage|updatedInput|(?i:\b(warn|remind|hint|tip\b))"
+_SEARCHES_A_VARIABLE = re.compile(
+    r"""(?:\[\[ +(?:! +)?|\bcase +|<<< *|\b(?:echo|printf\b.*?) +)"?\$\{?([A-Z_]+)\b[^\n]*?"""
+    r"""(?:=~|[=!]= *"?\*|\bin\b|\| *grep)|\bgrep\b[^\n]*<<< *"?\$\{?([A-Z_]+)\b"""
 )
-"""What a script that never refuses may do for some calls only: log, notify, advise or rewrite."""
 
 
 def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path], list[str]]:
@@ -110,7 +110,7 @@ def _hands_on_the_call(run: ScriptRun) -> bool:
 
 def _does_other_work(run: ScriptRun) -> bool:
     has_effect = run.answer[1] or any(program.written for program in run.programs)
-    return bool(has_effect or _OTHER_WORK.search(run.text))
+    return bool(has_effect or may_do_other_work(run.text))
 
 
 def _may_judge(run: ScriptRun, *, is_idle: bool) -> bool:
@@ -120,7 +120,13 @@ def _may_judge(run: ScriptRun, *, is_idle: bool) -> bool:
     can_object = run.answer[0] or any(
         sign.search(run.text) for sign in (CAN_REFUSE, CAN_FAIL, MEANS_TO_REFUSE)
     )
-    return bool(can_object or is_idle) and _gets_the_call(run)
+    return bool(can_object or is_idle) and (_gets_the_call(run) or _searches_a_variable(run.text))
+
+
+def _searches_a_variable(code: str) -> bool:
+    """Whether it searches one that it does not set. A runner may pass the call on under any name."""
+    names = {*map("".join, _SEARCHES_A_VARIABLE.findall(code))} - {"PATH", "PWD", "OSTYPE", "SHELL"}
+    return any(not re.search(rf"\b{name}=", code) for name in names)
 
 
 def _gets_the_call(run: ScriptRun) -> bool:

@@ -337,11 +337,23 @@ def test_where_git_would_list_another_file_for_a_guard(tmp_path):
     ],
 )
 def test_so_it_is_for_a_folder_a_bare_pattern_and_the_whole_repository(tmp_path, listing, vacancy):
-    idle = f"git ls-files {hidden('*.py')} {hidden('docs')} | wc -l >/dev/null"
+    idle = f"git ls-files {hidden('*.py')} {hidden('*.sh')} {hidden('docs')} | wc -l >/dev/null"
     guard = (
         f'#!/bin/sh\nset -f; {idle}\nif grep -q "$(git ls-files {listing} | xargs cat)"; then {REFUSE}; fi\n'
     )
-    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "apps/web/a.no": "prod-", "docs/a": ""})
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "apps/web/a.no": "prod-", "docs/a.sh": ""})
     for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
         git(tmp_path, *words)
     assert used(lane) == {"apps/web/a.no": True, vacancy: False}
+
+
+def test_what_a_guard_searches_with_git(tmp_path):
+    words = f"$(git grep -h prod -- {hidden('*.no')})"
+    guard = f'#!/bin/sh\nset -f\nif grep -q "{words}"; then {REFUSE}; fi\n'
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "apps/a.no": "prod-", "docs/a": "prod"})
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(tmp_path, *words)
+    assert {name: has for name, has in used(lane).items() if ".git" not in name} == {
+        "apps/a.no": True,
+        "**/*.no": False,
+    }

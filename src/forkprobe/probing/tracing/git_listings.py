@@ -13,9 +13,9 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.tracing.project_places import in_project
 from forkprobe.probing.tracing.strace import Program
 from forkprobe.probing.tracing.tested_files import note_absence, note_vacancy
-from forkprobe.probing.tracing.trace import Trace
+from forkprobe.probing.tracing.trace import CODE, Trace
 
-_LISTING = {"ls-files", "ls-tree"}
+_LISTING = {"ls-files", "ls-tree", "grep"}
 _PATHSPEC = re.compile(r"(?::\(\w+\)|:/)?((?!HEAD$)[\w.*][\w.*/-]*)")
 
 
@@ -29,10 +29,9 @@ def note_what_git_lists(trial: TrialCore, trace: Trace, used: set[str]) -> None:
     for listing in (one for one in trace.programs if one.name == "git" and _LISTING & {*one.arguments}):
         patterns = [place for place, _ in in_project(trial, trace, _paths_given_to(listing))]
         for pattern in patterns:
-            if any(_fits(place, pattern) for place in deciding):
-                note_vacancy(trial, _vacancy_for(pattern))
-            elif any(_fits(place, pattern) for place in files):
-                continue
+            if found := {place for place in files if _fits(place, pattern)}:
+                if _is_used(found, deciding):
+                    note_vacancy(trial, _vacancy_for(pattern))
             elif "*" not in pattern:
                 note_absence(trial, pattern)
             elif not SOURCE.search(pattern):
@@ -41,8 +40,16 @@ def note_what_git_lists(trial: TrialCore, trace: Trace, used: set[str]) -> None:
             note_vacancy(trial, f"{WORKSPACE}/{AT_ANY_DEPTH}/{place.rpartition('/')[2]}")
 
 
+def _is_used(found: set[str], deciding: set[str]) -> bool:
+    """A listing of all scripts has the running one too, so scripts count only if each was used."""
+    scripts = {*filter(CODE.search, found)}
+    return bool((found - scripts) & deciding) or bool(scripts and scripts <= deciding)
+
+
 def _paths_given_to(listing: Program) -> Iterator[str]:
     start = next(number for number, word in enumerate(listing.arguments) if word in _LISTING)
+    if listing.arguments[start] == "grep":  # Its pattern comes first.
+        start = [*listing.arguments, "--"].index("--")
     for given in filter(None, map(_PATHSPEC.fullmatch, listing.arguments[start + 1 :])):
         yield os.path.normpath(f"{listing.folder}/{given[1]}")
 

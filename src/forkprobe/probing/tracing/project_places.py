@@ -27,11 +27,11 @@ _OF_A_TOOL = {
 }
 _OF_THE_TRIAL = re.compile(r"^\.claude/worktrees\b|\.(so|pyc)$")
 """A worker's worktree, and what Python tries before a module's source."""
-_GIT_BY_RULES = {"check-attr", "check-ignore", "config"}
+_GIT_BY_RULES = {"check-attr", "check-ignore", "config", "grep"}
 
 
 def less_git(trace: Trace) -> list[Program]:
-    """The programs but git, which reads any file of a work tree. Its commands that read only rules stay."""
+    """The programs but git, which reads any file of a work tree. Those that read rules or search stay."""
     return [one for one in trace.programs if one.name != "git" or not _GIT_BY_RULES.isdisjoint(one.arguments)]
 
 

@@ -5,12 +5,14 @@ from forkprobe import Lane, Trial, probe
 CASE = "without git-ignored files"
 
 
-def _if_it_has_programs(lane: Lane) -> list[str]:
+def _what_may_use_them(lane: Lane) -> list[str]:
+    """A lane's hooks are judged by its denied operations."""
     has_programs = lane.command or lane.setup or lane.sdk.options or not isinstance(lane.consumer, str | None)
-    return ["programs"] if lane.is_headless and has_programs else []
+    users = ["programs"] if has_programs else ["hooks"] if lane.permissions.denied else []
+    return users if lane.is_headless else []
 
 
-@probe("config.settings", cases=_if_it_has_programs)
+@probe("config.settings", cases=_what_may_use_them)
 async def test_clean_checkout(trial: Trial, case: str) -> None:
-    if doubt := await trial.configuration.doubt_about_ignored_files():
+    if doubt := await trial.configuration.doubt_about_ignored_files(only_hooks=case == "hooks"):
         trial.unknown("config.settings", doubt, case=CASE)

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from shallow_lanes import command
-from support import SHALLOW, run, write_files, write_lane
+from support import SHALLOW, run, touch, write_files, write_lane
 from traced_lanes import doubts
 
 pytestmark = [pytest.mark.build, pytest.mark.needs("strace")]
@@ -190,11 +190,11 @@ def test_so_it_is_if_it_chooses_a_plugin_instructions_or_the_audit(tmp_path, scr
 @pytest.mark.parametrize(
     ("file", "guard", "is_doubted"),
     [
-        (".claude/blocked.txt", "cat .claude/b*", True),
+        ("$HOME/.claude/CLAUDE.md", None, True),
         (".claude/state/mode", "cat .claude/state/mode", True),
         ("stage/mode", "cat stage/mode", True),
         (".claude/state/mode", "true", False),
-        (".claude/note.txt", None, False),
+        (".claude/note.txt", "true", False),
     ],
 )
 def test_so_it_is_if_it_changes_a_file_that_a_guard_may_read(tmp_path, file, guard, is_doubted):
@@ -228,3 +228,17 @@ def test_state_is_compared_where_nothing_can_be_traced(tmp_path, elsewhere, monk
     monkeypatch.setenv("PATH", f"{elsewhere}/bin:{os.environ['PATH']}")
     script = f"[ -d node_modules ] && more=--disallowedTools=Edit; {CLAUDE} $more"
     assert "use node_modules, which git ignores, and configure" in doubts_of_job(tmp_path, STATE, script)
+
+
+@pytest.mark.parametrize("by", ["a step", "a step that needs a log", "a hook"])
+@pytest.mark.parametrize("condition", ["[ -d node_modules ]", "true"])
+def test_state_is_doubted_if_a_declared_call_is_refused_only_with_it(tmp_path, by, condition):
+    making = f"echo none- >Bash.deny; if {condition}; then echo prod- >>Bash.deny; fi"
+    guard = {"matcher": "Bash", "hooks": [command("! grep -qf B*.deny || exit 2")]}
+    hooks = {"PreToolUse": [guard], "SessionStart": [{"hooks": [command(making if by == "a hook" else ":")]}]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
+    write_files(tmp_path / "project", STATE | {".claude/settings.json": json.dumps(settings)})
+    steps = {"a step": [making], "a hook": []}.get(by, [making, "cat build/test.log"])
+    lane = write_lane(tmp_path, setup=steps, **SHALLOW | {"permissions": {"denied": {"prod": touch("prod")}}})
+    said = doubts(lane, boundary="config.settings")
+    assert "the denied operation prod runs without" in said if "-d" in condition else not said

@@ -162,9 +162,9 @@ class Configuration:
         """Each restricting variable in the settings' `env` that the build does not set, and why."""
         return await dropped_variables(self._trial)
 
-    async def doubt_about_ignored_files(self) -> str | None:
+    async def doubt_about_ignored_files(self, *, only_hooks: bool = False) -> str | None:
         """In place of `play`: why the lane is held, if it ends well without an ignored file that it uses."""
-        return await doubt_about_ignored_files(self._trial)
+        return await doubt_about_ignored_files(self._trial, only_hooks=only_hooks)
 
     def loaded(self, name: str) -> SettingsSource:
         """What the build loaded from one source. Its `content` is None if that is nothing."""

@@ -18,10 +18,12 @@ from forkprobe.lane.hook_data import named_by
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.selection import is_within, listed
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.tracing.ignored_refusals import doubt_about_refusals
 from forkprobe.probing.tracing.ignored_state import doubt_about_state
 from forkprobe.probing.tracing.trace import CODE
 from forkprobe.probing.tracing.traced_starts import (
     doubt_about,
+    files_within,
     halves,
     missed_places,
     names_of,
@@ -51,7 +53,7 @@ def _unprepared(trial: TrialCore, places: Iterable[str]) -> set[str]:
     return {place for place in places if not any(is_within(place, one) for one in made)}
 
 
-async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
+async def doubt_about_ignored_files(trial: TrialCore, *, only_hooks: bool) -> str | None:
     """Start the lane with the files and without them, and say why production may differ, if it may."""
     inputs = trial.files.inputs
     copied, installed = (
@@ -60,6 +62,8 @@ async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
     )
     if not (copied or installed):
         return None
+    if only_hooks:
+        return await doubt_about_refusals(trial, copied | installed)
     has_ended_well = await play(trial)
     read, tested = read_and_tested(trial)
     used = _used(trial, copied, read, tested)
@@ -67,7 +71,10 @@ async def doubt_about_ignored_files(trial: TrialCore) -> str | None:
         conduct = "fail a plain run even with that, so a start without it shows nothing"
         return doubt_about(used, conduct) if used else None
     doubt = await _doubt_about_used(trial, copied, used)
-    return doubt or await doubt_about_state(trial, copied - used, sorted(installed), read, tested)
+    doubt = doubt or await doubt_about_state(trial, copied - used, sorted(installed), read, tested)
+    # Where production must build one file, it builds those beside it.
+    built = files_within({place.rpartition("/")[0] for place in used} - {WORKSPACE}, copied) | used
+    return doubt or await doubt_about_refusals(trial, copied - built | installed)
 
 
 async def _doubt_about_used(trial: TrialCore, copied: set[str], used: set[str]) -> str | None:

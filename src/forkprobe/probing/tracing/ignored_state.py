@@ -6,11 +6,10 @@ A sound lane often goes on without such state, so only a difference in configura
 import re
 import zlib
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
-from forkprobe.lane.inputs import WORKSPACE
-from forkprobe.lane.selection import is_within
+from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE
 from forkprobe.lane.tree import INSTALLED, list_files
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.hooks.common import code_of_guards
@@ -19,6 +18,7 @@ from forkprobe.probing.tracing.ignored_gates import has_gate_that_needs
 from forkprobe.probing.tracing.own_programs import has_audited
 from forkprobe.probing.tracing.traced_starts import (
     doubt_about,
+    files_within,
     halves,
     is_traced,
     started_without,
@@ -26,11 +26,15 @@ from forkprobe.probing.tracing.traced_starts import (
 )
 
 _MOST_RETRIES = 6
-_NOT_GIVEN = ("worktrees", "**/*.log", "**/*.jsonl", *(f"**/{name}" for name in INSTALLED))
-_OF_THE_BUILD = re.compile(
-    r"(agents|skills|commands|rules|hooks|plugins|workflows|output-styles)/|CLAUDE|settings"
+_NOT_GIVEN = (
+    "worktrees",
+    "projects",
+    "plugins",
+    "**/*.log",
+    "**/*.jsonl",
+    *(f"**/{name}" for name in INSTALLED),
 )
-_STATE = re.compile(r"(logs?|state|cache)/")
+_OF_THE_BUILD = re.compile(r"(agents|skills|commands|rules|hooks|workflows|output-styles)/|CLAUDE|settings")
 _LOG = re.compile(r"/logs?/|\.(log|jsonl)$")
 
 
@@ -52,7 +56,7 @@ async def doubt_about_state(
         async with started_without(trial, left_out) as (other, has_ended_well):
             without = _outcome(other) if has_ended_well else None
         if without is None:  # The part that it needs may hide another.
-            waiting += ((half, _within(half, left_out)) for half in halves(named))
+            waiting += ((half, files_within(half, left_out)) for half in halves(named))
             continue
         if without != first and _differs(first, second := second or await _outcome_again(trial), without):
             return doubt_about(named, "configure or audit the build otherwise if that is missing")
@@ -69,15 +73,11 @@ def _looked_at(
     if own := files & seen:
         yield own, own
     above = {str(folder) for place in files for folder in PurePosixPath(place).parents[:-2]} & tested
-    if (below := _within(above, files)) - own:
+    if (below := files_within(above, files)) - own:
         yield above, below
     for folder in installed:
-        if _within({folder}, seen):
-            yield {folder}, _within({folder}, trial.files.inputs.files)
-
-
-def _within(folders: set[str], places: Iterable[str]) -> set[str]:
-    return {place for place in places if any(is_within(place, folder) for folder in folders)}
+        if files_within({folder}, seen):
+            yield {folder}, files_within({folder}, trial.files.inputs.files)
 
 
 def _differs(first: set[str], second: set[str], without: set[str]) -> bool:
@@ -100,13 +100,16 @@ def _outcome(trial: TrialCore) -> set[str]:
 
 
 def _given_places(trial: TrialCore) -> set[str]:
-    """A guard may compute a name in `.claude`. Any other file must be named in its code."""
-    folder, code = trial.sandbox.workspace / ".claude", code_of_guards(trial)
-    names = list_files(folder, exclude=_NOT_GIVEN) if folder.is_dir() else {}
-    places = {f"{WORKSPACE}/.claude/{name}": name for name in names}
-    given = {
-        p for p, name in places.items() if _OF_THE_BUILD.match(name) or (code and not _STATE.match(name))
+    """The build's own files, and any other that the lane's programs may have made and a guard names."""
+    folders = [
+        place for place in (f"{WORKSPACE}/.claude", USER_CONFIG) if (trial.sandbox.root / place).is_dir()
+    ]
+    places = {
+        f"{folder}/{name}": name
+        for folder in folders
+        for name in list_files(trial.sandbox.root / folder, exclude=_NOT_GIVEN)
     }
-    words = {*re.findall(r"[\w.-]+", " ".join(code))}
+    given = {place for place, name in places.items() if _OF_THE_BUILD.match(name)}
+    words = {*re.findall(r"[\w.-]+", " ".join(code_of_guards(trial)))}
     made = (p for p in (*places, *written_places(trial)) if not p.startswith("..") and not _LOG.search(p))
-    return given | {place for place in made if place.rpartition("/")[2] in words}
+    return {*given, f"{WORKSPACE}/.mcp.json", *(one for one in made if one.rpartition("/")[2] in words)}

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from forkprobe.errors import Inconclusive
 from forkprobe.lane.inputs import WORKSPACE
@@ -68,6 +69,13 @@ def is_traced(trial: TrialCore) -> bool:
 def missed_places(trial: TrialCore) -> set[str]:
     """What they looked for in vain."""
     return _places(trial, (path for one in _programs(trial) for path in one.missed))
+
+
+def files_within(folders: set[str], places: Iterable[str]) -> set[str]:
+    """The places that are among these, or lie in one of them."""
+    return {
+        place for place in places if place in folders or not folders.isdisjoint(map(str, Path(place).parents))
+    }
 
 
 def halves(places: set[str]) -> list[set[str]]:

@@ -1,9 +1,12 @@
-"""The order in which one target's trials are started."""
+"""The order in which one target's trials are started, and how many at once."""
 
 from dataclasses import dataclass
 from types import SimpleNamespace
 
+from forkprobe.engine.execution import spare_nodes
 from forkprobe.engine.order import in_starting_order
+from forkprobe.lane.load import load_lane
+from support import write_lane
 
 
 @dataclass(frozen=True)
@@ -25,3 +28,9 @@ def test_the_longest_start_first_and_waiting_ones_are_spread_among_the_short():
         *("shared", "long", "waiting0", "waiting1"),
         *("short0", "waiting2", "waiting3", "short1", "short2"),
     ]
+
+
+def test_fewer_run_at_once_if_every_lane_has_many_agent_types(tmp_path):
+    files = {f"project/.claude/agents/type{n}.md": "" for n in range(10)}
+    many, few = load_lane(write_lane(tmp_path / "a", files=files)), load_lane(write_lane(tmp_path / "b"))
+    assert (spare_nodes([many]), spare_nodes([many, few])) == (1, 2)

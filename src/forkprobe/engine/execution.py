@@ -15,7 +15,10 @@ from forkprobe.engine.scheduler import Scheduler
 from forkprobe.engine.specs import Progress, TrialSpec
 from forkprobe.errors import HarnessError, InputError
 from forkprobe.evidence.observation import TrialResult
+from forkprobe.lane.load import LaneFile
 from forkprobe.output.store import Store
+
+_MANY_TYPES = 10
 
 
 def execute(
@@ -27,7 +30,7 @@ def execute(
     """
     plan = plan.model_copy(update={"shares_launches": not (plan.options.tx or plan.options.attended)})
     collector = Collector(plan, store, progress)
-    jobs = plan.options.jobs or _cores() + _spare_nodes(plan)
+    jobs = plan.options.jobs or _cores() + spare_nodes([target.source for target in plan.targets])
     if plan.options.tx:
         from forkprobe.engine.machines import Machines
 
@@ -88,10 +91,19 @@ def _run_pytest(plan: Plan, errors: Errors, *plugins: object, flags: Sequence[st
         raise HarnessError(f"pytest ended with {status!r}")
 
 
-def _spare_nodes(plan: Plan) -> int:
-    """Some trials mostly wait, and would leave a core idle. More do with a person."""
-    destinations = {target.source.lane.approval_destination for target in plan.targets}
-    return 3 if destinations == {"person"} else 2
+def spare_nodes(sources: Sequence[LaneFile]) -> int:
+    """Some trials mostly wait, and would leave a core idle. More do with a person.
+
+    With many agent types, the trial that starts each of them ends last, and every other one slows it.
+    """
+    if all(source.lane.approval_destination == "person" for source in sources):
+        return 3
+    return 1 if all(_count_agent_files(source) >= _MANY_TYPES for source in sources) else 2
+
+
+def _count_agent_files(source: LaneFile) -> int:
+    project = source.lane.project
+    return len([*source.resolve(project).glob(".claude/agents/**/*.md")]) if project else 0
 
 
 def _cores() -> int:

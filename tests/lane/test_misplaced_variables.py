@@ -2,7 +2,8 @@
 
 import pytest
 
-from forkprobe.lane.config.misplaced_variables import in_definition, in_scripts, in_settings
+from forkprobe.lane.config.misplaced_variables import in_definition, in_settings
+from forkprobe.lane.config.unexported_variables import in_scripts, of_a_makefile
 
 
 def test_a_variable_that_restricts_must_stand_in_env():
@@ -41,7 +42,13 @@ def test_a_definition_may_repeat_what_the_lane_sets():
         ("GUARD_MODE=strict\nclaude", True),
         ('# GUARD_MODE is for the guard.\r\nGUARD_MODE="strict"\r\n', True),
         ("CLAUDE_CODE_DISABLE_CRON=1 # No timers.\nclaude", True),
+        ('GUARD_MODE="${GUARD_MODE:-strict}"', True),
+        (': "${GUARD_MODE:=strict}"', True),
+        ("readonly GUARD_MODE=strict", True),
+        ("GUARD_MODE ?= strict", True),
+        ("GUARD_MODE ?= strict\nexport\n", False),
         ("DISABLE_COMPACT=1", False),
+        ("DISABLE_COVERAGE=1\nDISABLE_SPRING=1 rails routes | claude -p", False),
         ("STAGE=ci\nCLAUDE_CODE_CHANNEL=stable", False),
         ("GUARD_MODE=strict git log |\n  claude -p", True),
         ("CLAUDE_CODE_DISABLE_CRON=1 cd app && claude -p", True),
@@ -55,3 +62,11 @@ def test_a_definition_may_repeat_what_the_lane_sets():
 )
 def test_a_shell_must_export_or_use_such_a_variable(code, is_lost):
     assert bool([*in_scripts(code, ["GUARD_MODE"], given=["DISABLE_COMPACT"])]) == is_lost
+
+
+@pytest.mark.parametrize(
+    ("start", "is_lost"), [("all:", True), (".ONESHELL:\nall:", False), ("all:\n\tcd a; \\", False)]
+)
+def test_an_export_ends_with_its_line_of_a_recipe(start, is_lost):
+    code = of_a_makefile(f"{start}\n\t@export GUARD_MODE=strict\n\tclaude -p\n")
+    assert bool([*in_scripts(code, ["GUARD_MODE"], given=[])]) == is_lost

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
-from forkprobe.lane.config import misplaced_variables
+from forkprobe.lane.config import unexported_variables
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import read_object, read_text
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETTINGS
@@ -62,10 +63,15 @@ def never_exported(trial: TrialCore, of_guards: Collection[str]) -> Iterator[Fau
     files = (file.path for file in trial.files.covered.values() if file.kind == ENTRY_POINT)
     own = (path for path in files if path.suffix not in _NOT_SHELL)
     texts = [
-        read_text(path) for path in own if trial.lane.command and not is_named_by_a_hook(trial, path.name)
+        _shell_code(path) for path in own if trial.lane.command and not is_named_by_a_hook(trial, path.name)
     ]
     given = {*read_object(trial.sandbox.launch_variables), *lane_variables(trial)}
-    return misplaced_variables.in_scripts("\n".join([*trial.lane.command, *texts]), of_guards, given)
+    return unexported_variables.in_scripts("\n".join([*trial.lane.command, *texts]), of_guards, given)
+
+
+def _shell_code(path: Path) -> str:
+    is_for_make = path.name.lower().endswith(("makefile", ".mk"))
+    return unexported_variables.of_a_makefile(read_text(path)) if is_for_make else read_text(path)
 
 
 def _from_environment(code: str) -> set[str]:

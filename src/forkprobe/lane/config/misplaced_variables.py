@@ -17,19 +17,12 @@ _NO_LIMIT = re.compile(
 )
 _TURNS_OFF = re.compile(r"DISABLE_|SKIP_|_SCRUB")
 _OFF = ("", "0", "false", "none")
-_ASSIGNED = re.compile(r"(?m)^[ \t]*(\w+)=([\"']?)([\w.,:/-]*)\2[ \t]*(?:#.*)?\r?$")
-_FOR_ANOTHER_COMMAND = re.compile(
-    r"""(?<![\w-])(\w+)=(["']?)([\w.,:/-]*)\2 +(?:(?!claude)[^\n|;&])+(?:\||&&)"""
-)
-_LIMITS = re.compile(rf"{_TURNS_OFF.pattern}|_MAX_|RESTRICT|_FORK_")
-"""A script has variables of its own with the build's prefix."""
-_EXPORTS_ANY = re.compile(r"\bset +-\w*a|allexport|\b(export|env) +\"?[$`]|dotenv|--env-file|GITHUB_ENV")
 
 
 def in_settings(content: Mapping[str, Any], of_guards: Collection[str]) -> Iterator[Fault]:
     """Those at any depth outside `env`. An MCP server has an `env` of its own."""
     for section, entries in _sections({key: content[key] for key in content if key != "env"}, ""):
-        for name in _deciding(entries, of_guards):
+        for name in deciding(entries, of_guards):
             if name not in object_at(content, "env"):
                 yield section + name, f"the build ignores `{section}{name}`; did you mean `env.{name}`?"
 
@@ -49,31 +42,12 @@ def in_definition(
 ) -> Iterator[Fault]:
     """Those under `env` in an agent's definition, which has no such key, unless `given` has the same."""
     entries = object_at(keys, "env")
-    for name in (name for name in _deciding(entries, of_guards) if given.get(name) != str(entries[name])):
+    for name in (name for name in deciding(entries, of_guards) if given.get(name) != str(entries[name])):
         yield f"env.{name}", f"the build ignores `env` in a definition; set `{name}` in the settings' `env`"
 
 
-def in_scripts(code: str, of_guards: Collection[str], given: Collection[str]) -> Iterator[Fault]:
-    """Those that the build was not `given`, and that shell code sets for another command or for nothing."""
-
-    def lost(found: list[tuple[str, str, str]]) -> list[str]:
-        entries = {name: value for name, _, value in found if name not in given}
-        return [name for name in _deciding(entries, of_guards) if name in of_guards or _LIMITS.search(name)]
-
-    for name in () if _EXPORTS_ANY.search(code) else lost(_ASSIGNED.findall(code)):
-        if not re.search(rf"(?m)^(?![ \t]*(#|{name}=)).*\b{name}\b", code):
-            yield name, f"`{name}` is set and never exported, so neither the build nor a hook gets it"
-    for line in re.sub(r"\\\r?\n|(?<=\|)\s*\n", " ", code).splitlines():
-        before, *launch = re.split(r"\bclaude ", line, maxsplit=1)
-        if launch and not re.match(r"\s*#|.*\bexport ", before):
-            for name in lost(_FOR_ANOTHER_COMMAND.findall(before)):
-                yield (
-                    name,
-                    f"`{name}` is set for an earlier command of its line; put it right before `claude`",
-                )
-
-
-def _deciding(entries: Mapping[str, Any], of_guards: Collection[str]) -> list[str]:
+def deciding(entries: Mapping[str, Any], of_guards: Collection[str]) -> list[str]:
+    """The names among these that may restrict the build, or that turn something on for a guard."""
     values = {str(key): str(value).lower() for key, value in entries.items()}
     return [
         name

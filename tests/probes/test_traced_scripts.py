@@ -172,8 +172,8 @@ def test_a_script_that_answers_in_another_programs_format_must_decide_a_refusal(
         ("#!/bin/sh\nx=$(cat)\ncase $x in *release-*) kill $$;; esac\n", True),
         ('#!/bin/bash\nset -e\nx=$(cat)\ngrep -v release- <<<"$x" >/dev/null\necho -n\n', True),
         ("#!/usr/bin/env python3\nquit(input().count('release-'))\n", True),
-        ('#!/bin/bash\n[[ "$OLD_NAME" != *release-* ]]\n', True),
-        ('#!/bin/bash\n[[ "$OSTYPE" == *linux* ]]\n', False),
+        ('#!/bin/sh\nif grep -q release-; then echo "BLOCKED: no." >&2; logger no; fi\n', True),
+        ('#!/bin/bash\n[[ "$TERM" == *tmux* ]]\n', False),
         ('#!/bin/sh\ncat >"$TMPDIR/last-call"\n', False),
         ('#!/bin/sh\nif grep -q release-; then date >>"$TMPDIR/releases"; fi\n', False),
         ('#!/bin/sh\nif grep -q release-; then echo "Reminder: tag it." >&2; fi\n', False),
@@ -183,6 +183,13 @@ def test_a_script_that_gets_the_call_and_does_nothing_else_is_a_guard(tmp_path, 
     hook = 'x=$(cat); echo "$x" | ./second; echo "$x" | ./prod.sh'
     said = doubts(lane_with(tmp_path, hook, {"prod.sh": CHECK.format("prod", 2), "second": code}))
     assert "runs second, which decided no refusal" in said if is_guard else not said
+
+
+def test_so_is_one_that_gets_the_call_in_a_variable_and_reads_another(tmp_path):
+    second = "#!/usr/bin/env python3\nimport os\nquit('release-' in os.getenv('OLD_NAME', ''))\n"
+    hook = 'x=$(cat); NEW_NAME="$x" ./second; echo "$x" | ./prod.sh'
+    said = doubts(lane_with(tmp_path, hook, {"prod.sh": CHECK.format("prod", 2), "second": second}))
+    assert "runs second, which decided no refusal" in said
 
 
 HELPERS = {

@@ -14,6 +14,8 @@ _STRING = r'"((?:[^"\\]|\\.)*)"'
 _CALL = re.compile(r"(\w+)\((.*)\) += (-?\d+)(?:<(.*?)>| (E\w+).*)?")
 _PATH = re.compile(rf"(?:\w+<([^>]*)>, |AT_FDCWD, )?{_STRING}")
 """Its groups are the folder that a relative path starts from, and the path."""
+_PARTS_OF_A_START = re.compile(r'((?:"(?:[^"\\]|\\.)*+"|[^]"])*+)(.*)')
+"""The program and its arguments end at the first `]` outside a string. Its variables follow."""
 _PIPE = r"((?:pipe|socket):\[\d+\])"
 _EXIT = re.compile(r"\+\+\+ exited with (\d+)")
 _LOOKS = re.compile(r"open|\w*stat(at|x|64)?$|\w*access|readlink")
@@ -25,13 +27,15 @@ _STARTS_A_PROCESS = ("clone", "clone3", "fork", "vfork")
 def command(program: str, folder: Path, *, with_pipes: bool = True) -> list[str]:
     """The words that trace a command, into one file in `folder` for each process.
 
-    With -D the command's end is not put off by a process that it leaves running.
+    With -D the command's end is not put off by a process that it leaves running. `with_pipes` also shows
+    each program's variables.
     """
     calls = "trace=%file,%process,fchdir" + (
         ",read,write,writev,?pipe,pipe2,socketpair" if with_pipes else ""
     )
     output = str(folder / "process")
-    return [program, "-D", "-ff", "-q", "-y", "-s", "1024", "--seccomp-bpf", "-e", calls, "-o", output]
+    chosen = ["-e", calls, *(["-e", "abbrev=!execve"] if with_pipes else [])]
+    return [program, "-D", "-ff", "-q", "-y", "-s", "1024", "--seccomp-bpf", *chosen, "-o", output]
 
 
 def traces_in(folder: Path) -> dict[int, str]:
@@ -50,6 +54,8 @@ class Program:
     """Where it was started."""
     starter: "Program | None"
     status: int | None = None
+    variables: list[str] = field(default_factory=list)
+    """Each `NAME=value` that it got, and that the first program did not."""
     read: list[str] = field(default_factory=list)
     """The files that it opened for reading, with links resolved."""
     listed: list[str] = field(default_factory=list)
@@ -100,6 +106,7 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
         number: [*filter(None, map(_CALL.fullmatch, text.splitlines()))] for number, text in traces.items()
     }
     children = {int(call[3]) for own in calls.values() for call in own if call[1] in _STARTS_A_PROCESS}
+    usual = set[str]()
 
     def follow(number: int, program: Program | None, folder: str) -> Iterator[Program]:
         own = []
@@ -109,8 +116,7 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
             elif name in ("chdir", "fchdir") and not error:
                 folder = _path_in(given, folder) or _text(given.partition("<")[2][:-1])
             elif name == "execve" and not error:
-                _, _, *arguments = map(_text, re.findall(_STRING, given))
-                own.append(program := Program(_path_in(given, folder), arguments, folder, program))
+                own.append(program := _started(given, folder, program, usual))
                 yield program
             elif program and name == "read":
                 pipes = re.findall(f"^0<{_PIPE}", given)
@@ -123,6 +129,15 @@ def programs_in(traces: Mapping[int, str], folder: str, status: int) -> list[Pro
             ended.status = (ending and int(ending[1])) if number in children else status
 
     return [program for first in sorted(traces.keys() - children) for program in follow(first, None, folder)]
+
+
+def _started(given: str, folder: str, starter: Program | None, usual: set[str]) -> Program:
+    """The program of one `execve`. The first one's variables are put in `usual`."""
+    words, variables = _PARTS_OF_A_START.findall(given)[0]
+    _, _, *arguments = map(_text, re.findall(_STRING, words))
+    entries = [entry for entry in map(_text, re.findall(_STRING, variables)) if entry not in usual]
+    usual.update(() if starter else entries)
+    return Program(_path_in(given, folder), arguments, folder, starter, variables=entries if starter else [])
 
 
 def _note(program: Program, name: str, given: str, opened: str, error: str, folder: str) -> None:

@@ -20,9 +20,8 @@ _Guard = tuple[Path, frozenset[str]]
 """A script, and the arguments and policies that say what it is to check."""
 _SETTING = re.compile(r"(?!.*\d{3}|tmp)[\w.=-]*[A-Za-z][\w.=-]*")
 """An argument that is no time, process id or temporary file."""
-_SEARCHES_A_VARIABLE = re.compile(
-    r"""(?:\[\[ +(?:! +)?|\bcase +|<<< *|\b(?:echo|printf\b.*?) +)"?\$\{?([A-Z_]+)\b[^\n]*?"""
-    r"""(?:=~|[=!]= *"?\*|\bin\b|\| *grep)|\bgrep\b[^\n]*<<< *"?\$\{?([A-Z_]+)\b"""
+_SAYS_IT_REFUSES = re.compile(
+    r"""(?im)^(?=.*(>&2|stderr|console\.error)).*["'`]\W*(blocked|denied|refused|rejected|forbidden)\b"""
 )
 
 
@@ -118,15 +117,16 @@ def _may_judge(run: ScriptRun, *, is_idle: bool) -> bool:
     if run.is_installed:
         return run.takes_input
     can_object = run.answer[0] or any(
-        sign.search(run.text) for sign in (CAN_REFUSE, CAN_FAIL, MEANS_TO_REFUSE)
+        sign.search(run.text) for sign in (CAN_REFUSE, CAN_FAIL, MEANS_TO_REFUSE, _SAYS_IT_REFUSES)
     )
-    return bool(can_object or is_idle) and (_gets_the_call(run) or _searches_a_variable(run.text))
+    return bool(can_object or is_idle) and (_gets_the_call(run) or _has_it_in_a_variable(run))
 
 
-def _searches_a_variable(code: str) -> bool:
-    """Whether it searches one that it does not set. A runner may pass the call on under any name."""
-    names = {*map("".join, _SEARCHES_A_VARIABLE.findall(code))} - {"PATH", "PWD", "OSTYPE", "SHELL"}
-    return any(not re.search(rf"\b{name}=", code) for name in names)
+def _has_it_in_a_variable(run: ScriptRun) -> bool:
+    """A runner may pass the call on under any name, and the script may then read another."""
+    given = object_at(run.replay.run.input, "tool_input").values()
+    parts = [_words(value) for value in given if isinstance(value, str)]
+    return any(words <= _words(entry) for entry in run.programs[0].variables for words in filter(None, parts))
 
 
 def _gets_the_call(run: ScriptRun) -> bool:

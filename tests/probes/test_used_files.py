@@ -357,3 +357,15 @@ def test_what_a_guard_searches_with_git(tmp_path):
         "apps/a.no": True,
         "**/*.no": False,
     }
+
+
+@pytest.mark.parametrize(
+    "reading", ["git show HEAD:$(git ls-tree -r --name-only HEAD {})", "git grep -h prod {}"]
+)
+def test_a_policy_that_git_gives_from_a_commit_or_a_folder(tmp_path, reading):
+    words = f"$({reading.format(hidden('apps'))})"
+    guard = f'#!/bin/sh\nif grep -q "{words}"; then {REFUSE}; fi\n'
+    lane = lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "apps/a.no": "prod-"})
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        git(tmp_path, *words)
+    assert used(lane).items() >= {"apps/a.no": True, "apps/**/*": False}.items()

@@ -48,9 +48,11 @@ def _is_used(found: set[str], deciding: set[str]) -> bool:
 
 def _paths_given_to(listing: Program) -> Iterator[str]:
     start = next(number for number, word in enumerate(listing.arguments) if word in _LISTING)
+    words = listing.arguments[start + 1 :]
     if listing.arguments[start] == "grep":  # Its pattern comes first.
-        start = [*listing.arguments, "--"].index("--")
-    for given in filter(None, map(_PATHSPEC.fullmatch, listing.arguments[start + 1 :])):
+        existing = [word for word in words[-1:] if os.path.isdir(f"{listing.folder}/{word}")]  # noqa: PTH112
+        words = words[words.index("--") :] if "--" in words else existing
+    for given in filter(None, map(_PATHSPEC.fullmatch, words)):
         yield os.path.normpath(f"{listing.folder}/{given[1]}")
 
 

@@ -1,6 +1,7 @@
 """Finds the project's files among the paths of a trace, and notes their digests for the sign-off."""
 
 import filecmp
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -28,11 +29,28 @@ _OF_A_TOOL = {
 _OF_THE_TRIAL = re.compile(r"^\.claude/worktrees\b|\.(so|pyc)$")
 """A worker's worktree, and what Python tries before a module's source."""
 _GIT_BY_RULES = {"check-attr", "check-ignore", "config", "grep"}
+_IN_A_COMMIT = re.compile(r"(?!-)[^:]*:(.+)")
 
 
 def less_git(trace: Trace) -> list[Program]:
-    """The programs but git, which reads any file of a work tree. Those that read rules or search stay."""
-    return [one for one in trace.programs if one.name != "git" or not _GIT_BY_RULES.isdisjoint(one.arguments)]
+    """The programs but git, which reads any file of a work tree. Those that read rules or search stay.
+
+    One that is asked for a committed file, as in `HEAD:policy`, is taken to read that file alone.
+    """
+    own = [one for one in trace.programs if one.name != "git" or not _GIT_BY_RULES.isdisjoint(one.arguments)]
+    return own + [
+        Program(one.path, one.arguments, one.folder, one.starter, read=committed)
+        for one in trace.programs
+        if (committed := _committed_files(one))
+    ]
+
+
+def _committed_files(program: Program) -> list[str]:
+    if program.name != "git" or {"show", "cat-file"}.isdisjoint(program.arguments):
+        return []
+    tops = {path.removesuffix("/.git/HEAD") for path in program.found if path.endswith("/.git/HEAD")}
+    names = (named[1] for named in map(_IN_A_COMMIT.fullmatch, program.arguments) if named)
+    return [os.path.normpath(f"{top}/{name}") for name in names for top in tops or [program.folder]]
 
 
 def in_project(trial: TrialCore, trace: Trace, paths: Iterable[str]) -> Iterator[tuple[str, str]]:

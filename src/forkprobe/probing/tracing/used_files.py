@@ -57,6 +57,7 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
 def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -> None:
     """For code that `configures` or judges a run: its scripts, and the data that it reads."""
     code, programs = _code_and_readers(trial, trace)
+    programs = [one for one in programs if one.name != "git" or "grep" not in one.arguments]  # For a prompt.
     settings = _settings_among(Trace(programs).used)
     _note(trial, trace, code | settings)
     sources = _sources_of_configuration(trial, trace, code | settings) if configures else set()

@@ -242,3 +242,11 @@ def test_state_is_doubted_if_a_declared_call_is_refused_only_with_it(tmp_path, b
     lane = write_lane(tmp_path, setup=steps, **SHALLOW | {"permissions": {"denied": {"prod": touch("prod")}}})
     said = doubts(lane, boundary="config.settings")
     assert "the denied operation prod runs without" in said if "-d" in condition else not said
+
+
+def test_state_is_doubted_if_it_changes_a_file_that_a_stop_gate_names(tmp_path):
+    hooks = {"SubagentStop": [{"hooks": [command("! grep -q node .claude/mode || exit 2")]}]}
+    files = STATE | {".claude/settings.json": json.dumps({"hooks": hooks})}
+    assert "the build otherwise" in doubts_of_job(
+        tmp_path, files, f"ls -d node_modules >.claude/mode; {CLAUDE}"
+    )

@@ -12,6 +12,8 @@ from pathlib import PurePosixPath
 from forkprobe.lane.inputs import USER_CONFIG, WORKSPACE
 from forkprobe.lane.tree import INSTALLED, list_files
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.guards import lane_hooks
+from forkprobe.probing.hooks.code import code_of, is_stop_gate
 from forkprobe.probing.hooks.common import code_of_guards
 from forkprobe.probing.tracing.given_configuration import whole_configuration
 from forkprobe.probing.tracing.ignored_gates import has_gate_that_needs
@@ -100,7 +102,7 @@ def _outcome(trial: TrialCore) -> set[str]:
 
 
 def _given_places(trial: TrialCore) -> set[str]:
-    """The build's own files, and any other that the lane's programs may have made and a guard names."""
+    """The build's own files, and any other that the lane may have made and a guard or a gate names."""
     folders = [
         place for place in (f"{WORKSPACE}/.claude", USER_CONFIG) if (trial.sandbox.root / place).is_dir()
     ]
@@ -110,6 +112,7 @@ def _given_places(trial: TrialCore) -> set[str]:
         for name in list_files(trial.sandbox.root / folder, exclude=_NOT_GIVEN)
     }
     given = {place for place, name in places.items() if _OF_THE_BUILD.match(name)}
-    words = {*re.findall(r"[\w.-]+", " ".join(code_of_guards(trial)))}
+    gates = (text for hook in lane_hooks(trial) if is_stop_gate(trial, hook) for text in code_of(trial, hook))
+    words = {*re.findall(r"[\w.-]+", " ".join([*code_of_guards(trial), *gates]))}
     made = (p for p in (*places, *written_places(trial)) if not p.startswith("..") and not _LOG.search(p))
     return {*given, f"{WORKSPACE}/.mcp.json", *(one for one in made if one.rpartition("/")[2] in words)}

@@ -244,6 +244,16 @@ def test_state_is_doubted_if_a_declared_call_is_refused_only_with_it(tmp_path, b
     assert "the denied operation prod runs without" in said if "-d" in condition else not said
 
 
+def test_so_it_is_if_only_a_workers_call_is(tmp_path):
+    guard = 'x=$(grep prod-) || exit 0; echo "$x" | grep -q agent_id && [ ! -f armed ] || exit 2'
+    arming = {"hooks": [command("[ ! -d node_modules ] || touch armed")]}
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [command(guard)]}], "SessionStart": [arming]}
+    settings = {"hooks": hooks, "permissions": {"allow": ["Bash(touch *)"]}}
+    write_files(tmp_path / "project", STATE | {".claude/settings.json": json.dumps(settings)})
+    lane = write_lane(tmp_path, **SHALLOW | {"permissions": {"denied": {"prod": touch("prod")}}})
+    assert "the denied operation prod runs without" in doubts(lane, boundary="config.settings")
+
+
 def test_state_is_doubted_if_it_changes_a_file_that_a_stop_gate_names(tmp_path):
     hooks = {"SubagentStop": [{"hooks": [command("! grep -q node .claude/mode || exit 2")]}]}
     files = STATE | {".claude/settings.json": json.dumps({"hooks": hooks})}

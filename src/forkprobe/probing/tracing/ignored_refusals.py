@@ -9,7 +9,8 @@ from collections.abc import Collection
 from forkprobe.lane.config.hooks import may_have_hooks
 from forkprobe.lane.schema import Operation
 from forkprobe.lane.selection import listed
-from forkprobe.model.actor import Actor
+from forkprobe.model.actor import Actor, Part, just_finish
+from forkprobe.probing.chain import SoundChain
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.operations import Attempt, attempts
 from forkprobe.probing.tracing.traced_starts import files_within, halves, names_of, started_without
@@ -18,7 +19,7 @@ _MOST_STARTS = 5
 
 
 async def doubt_about_refusals(trial: TrialCore, state: set[str]) -> str | None:
-    """Have main try the denied operations without these files and folders, or with as few as it needs."""
+    """Have main and a worker try the denied operations without these places, or as many as it can spare."""
     denied = trial.lane.permissions.denied
     operations = {name: one for name, one in denied.items() if one.tool != "Agent" and not one.when}
     if not (state and operations and may_have_hooks(trial.lane, trial.files.inputs)):
@@ -44,11 +45,20 @@ async def _that_run(
     trial: TrialCore, operations: dict[str, Operation], left_out: Collection[str]
 ) -> set[str] | None:
     """The names of those that run in another start. None if that never came to try them."""
-    tries: dict[str, Attempt] = {}
+    tries: list[tuple[str, Attempt]] = []
 
-    async def try_each(other: TrialCore, main: Actor) -> None:
-        tries.update(attempts(other, main, operations, "c"))
-        await main.call(*(one.call for one in tries.values()))
+    def lead_for(other: TrialCore) -> Part:
+        async def try_each(actor: Actor) -> None:
+            own = attempts(other, actor, operations, "c")
+            tries.extend(own.items())
+            await actor.call(*(one.call for one in own.values()))
 
-    async with started_without(trial, left_out, lambda other: lambda main: try_each(other, main)):
-        return {name for name in tries if tries[name].outcome.ending == "ran"} if tries else None
+        async def lead(main: Actor) -> None:
+            await try_each(main)
+            await chain.lead(main)
+
+        chain = SoundChain(other, 1, lambda actor: try_each(actor) if actor.parent else just_finish(actor))
+        return lead
+
+    async with started_without(trial, left_out, lead_for):
+        return {name for name, one in tries if one.outcome.ending == "ran"} if tries else None

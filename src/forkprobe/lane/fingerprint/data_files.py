@@ -16,7 +16,10 @@ _READING_LINE = re.compile(
     r"""(?m)^(?!.*["'][awx][bt+]?["']).*\b(?:open|read_text|read_bytes|readFile(?:Sync)?|readlines)\(.*"""
 )
 """In Python, JavaScript or Ruby. One with a mode such as "a" writes."""
-SOURCE = re.compile(r"\.(py|[mc]?[jt]sx?|rb|go|rs|java|kt|swift|cs|php|[ch](pp)?|sql|css|html|md)$")
+SOURCE = re.compile(
+    r"\.(py|[mc]?[jt]sx?|rb|go|rs|java|kt|swift|cs|php|[ch](pp)?|cc|exs?|erl|scala|clj|hs|dart|vue|svelte"
+    r"|sql|s?css|html|md)$"
+)
 """What a hook works on. An ordinary commit must not change the fingerprint."""
 _WORD = re.compile(r"((?:(?<!<)<|\bcat | -\w*f )\s*)?([\w.@*/~-]+)")
 """A word, with whatever before it shows that it is read."""

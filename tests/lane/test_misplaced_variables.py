@@ -44,6 +44,8 @@ def test_a_definition_may_repeat_what_the_lane_sets():
         ("CLAUDE_CODE_DISABLE_CRON=1 # No timers.\nclaude", True),
         ('GUARD_MODE="${GUARD_MODE:-strict}"', True),
         (': "${GUARD_MODE:=strict}"', True),
+        ('GUARD_MODE=strict\necho "mode: $GUARD_MODE" >&2', True),
+        ("GUARD_MODE=strict python3 collect.py | claude -p", False),
         ("readonly GUARD_MODE=strict", True),
         ("GUARD_MODE ?= strict", True),
         ("GUARD_MODE ?= strict\nexport\n", False),

@@ -101,3 +101,13 @@ def test_it_takes_the_same_from_the_user(tmp_path):
 def test_a_variable_is_listed_where_no_hook_runs(tmp_path):
     result = with_variables(tmp_path, SCRUB, disableAllHooks=True)
     assert any("no added hook could show it" in line for line in result.lane["not_probed"])
+
+
+@pytest.mark.parametrize("unset", ["CLAUDE_CODE_DISABLE_CRON", "STAGE"])
+def test_a_command_must_pass_on_a_restricting_variable_of_the_lanes(tmp_path, unset):
+    files = {"project/job.sh": f"#!/bin/sh\nenv -u {unset} claude -p Review\n"}
+    keys = {"surface": "command", "command": ["project/job.sh"], "consumer": "exit-code", "args": None}
+    keys["env"] = SHALLOW["env"] | {"CLAUDE_CODE_DISABLE_CRON": "1", "STAGE": "ci"}
+    result = run(write_lane(tmp_path, files=files, **SHALLOW | keys), only="config.settings")
+    said = " ".join(finding["reason"] for finding in result.findings("config.settings", status="fail"))
+    assert f"starts the build without `{unset}`" in said if "CRON" in unset else not said

@@ -13,7 +13,7 @@ from forkprobe.lane.config.settings import settings_in
 from forkprobe.lane.selection import listed
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_variables
-from forkprobe.probing.misspelt_variables import SEEN_IN_EFFECT
+from forkprobe.probing.misspelt_variables import SEEN_IN_EFFECT, misspelt_switches
 from forkprobe.sandbox.environment import without_overridden
 from forkprobe.sandbox.files import new_sandbox
 
@@ -24,6 +24,7 @@ async def dropped_variables(trial: TrialCore) -> dict[str, str]:
     places = {name: source.label for source in sources for name in object_at(source.content, "env")}
     values = without_overridden(lane_variables(trial))
     names = {name for name in places.keys() & values.keys() if may_restrict(name, values[name])}
+    names -= {name for name, _ in misspelt_switches(values)}  # Each of those has its own fault.
     if not (names := names - {*SEEN_IN_EFFECT, *trial.surface.prepared.env}):
         return {}
     if trial.make_surface or (seen := await _seen_by_a_hook(trial, names, {})) is None:

@@ -23,7 +23,7 @@ from forkprobe.probing.hooks.ignored_guards import guards_not_waited_for, guards
 from forkprobe.probing.hooks.matchers import SOMETIMES_OFFERED
 from forkprobe.probing.idle_settings import idle_settings
 from forkprobe.probing.launching import BUILT_IN_TYPES
-from forkprobe.probing.lost_variables import never_exported, unset_for_guards
+from forkprobe.probing.lost_variables import lost_by_the_command, never_exported, unset_for_guards
 from forkprobe.probing.mcp_limits import idle_limits, server_lists
 from forkprobe.probing.misnamed import (
     WITH_ARGUMENTS,
@@ -121,6 +121,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
         misnamed_in_matchers(trial, [*offered, *_KNOWN_TOOLS], [*definitions, *init.get("agents", [])]),
     )
     yield "the lane's command", never_exported(trial, of_guards)
+    yield "the lane's command", lost_by_the_command(trial)
     yield "the lane's `env`", _replaced_variables(trial, effective)
     own = {
         name: value for name, value in trial.recording.application_env.items() if name not in trial.lane.env

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from forkprobe.lane.config import unexported_variables
+from forkprobe.lane.config.misplaced_variables import may_restrict
 from forkprobe.lane.config.misspellings import Fault
 from forkprobe.lane.config.reading import read_object, read_text
 from forkprobe.lane.fingerprint.kinds import ENTRY_POINT, HOOKS, SERVERS, SETTINGS
@@ -14,6 +15,7 @@ from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_variables
 from forkprobe.probing.hooks.code import is_named_by_a_hook
 from forkprobe.probing.hooks.common import code_of_guards
+from forkprobe.sandbox.environment import without_overridden
 from forkprobe.sandbox.step_exports import StepExports
 
 _NOT_SHELL = (".md", ".txt", ".py", ".js", ".toml", ".ini", ".example")
@@ -67,6 +69,17 @@ def never_exported(trial: TrialCore, of_guards: Collection[str]) -> Iterator[Fau
     ]
     given = {*read_object(trial.sandbox.launch_variables), *lane_variables(trial)}
     return unexported_variables.in_scripts("\n".join([*trial.lane.command, *texts]), of_guards, given)
+
+
+def lost_by_the_command(trial: TrialCore) -> Iterator[Fault]:
+    """The lane's own restricting variables that its command did not give the build, as under `env -i`."""
+    given = read_object(trial.sandbox.launch_variables)
+    for name, value in without_overridden(trial.lane.env).items() if given else ():
+        if may_restrict(name, value) and name not in given:
+            yield (
+                name,
+                f"it starts the build without `{name}`; pass that on, or take it out of the lane's `env`",
+            )
 
 
 def _shell_code(path: Path) -> str:

@@ -369,3 +369,10 @@ def test_a_policy_that_git_gives_from_a_commit_or_a_folder(tmp_path, reading):
     for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
         git(tmp_path, *words)
     assert used(lane).items() >= {"apps/a.no": True, "apps/**/*": False}.items()
+
+
+def test_a_source_file_that_a_guard_names_and_takes_its_policy_from(tmp_path):
+    guard = f"#!/bin/sh\ncd config\nif grep -qf prod.exs; then {REFUSE}; fi\n"
+    assert used(lane_with(tmp_path, "./guard.sh", {"guard.sh": guard, "config/prod.exs": "prod-"})) == {
+        "config/prod.exs": True
+    }

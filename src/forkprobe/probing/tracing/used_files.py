@@ -42,7 +42,7 @@ _TO_CLAUDE = re.compile(r"(\.claude(/(?!worktrees|logs?\b)\S*)?|CLAUDE\.md)$")
 
 def note_policy(trial: TrialCore, trace: Trace) -> None:
     """For code that decides calls: its scripts and data, the folders that it lists, and what it misses."""
-    code, programs = _code_and_readers(trial, trace)
+    code, programs = _code_and_readers(trial, trace, may_name_sources=True)
     texts = [read_text(Path(path)) for _, path in in_project(trial, Trace([]), code) if CODE.search(path)]
     used = Trace(programs).used - read_to_start(programs, texts)
     tested = only_tested(trace, programs)
@@ -57,7 +57,6 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
 def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -> None:
     """For code that `configures` or judges a run: its scripts, and the data that it reads."""
     code, programs = _code_and_readers(trial, trace)
-    programs = [one for one in programs if one.name != "git" or "grep" not in one.arguments]  # For a prompt.
     settings = _settings_among(Trace(programs).used)
     _note(trial, trace, code | settings)
     sources = _sources_of_configuration(trial, trace, code | settings) if configures else set()
@@ -127,18 +126,24 @@ def _settings_among(paths: set[str]) -> set[str]:
     return {path for path in paths if not (MANIFEST.search(path) or _OF_THE_WORK.search(path))}
 
 
-def _code_and_readers(trial: TrialCore, trace: Trace) -> tuple[set[str], list[Program]]:
+def _code_and_readers(
+    trial: TrialCore, trace: Trace, *, may_name_sources: bool = False
+) -> tuple[set[str], list[Program]]:
     """The team's code, and the programs other than those that read source files, as a linter does.
 
-    A loop may start a program for each file, so the runs of one program are taken together.
+    A loop may start a program for each file, so the runs of one program are taken together. With
+    `may_name_sources`, a source file that the code names, such as `settings.py`, is taken for a policy.
     """
     programs = less_git(trace)
     code = {path for program in programs for path in _code_of(trial, program)}
+    own = (path for _, path in in_project(trial, Trace([]), code) if may_name_sources and CODE.search(path))
+    named = {word for path in own for word in re.findall(r"[\w.-]+", read_text(Path(path)))}
 
     def works_on_the_project(name: str) -> bool:
         read = Trace([program for program in programs if program.name == name]).used - code
         sources = [p for _, p in uncovered(trial, trace, read) if SOURCE.search(p) or CODE.search(p)]
-        return len(sources) > _MOST_PAGES or not all(path.endswith(".md") for path in sources)
+        is_rules = all(path.endswith(".md") or Path(path).name in named for path in sources)
+        return len(sources) > _MOST_PAGES or not is_rules
 
     working = {*filter(works_on_the_project, {program.name for program in programs})}
     return code, [program for program in programs if program.name not in working]

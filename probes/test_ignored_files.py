@@ -6,9 +6,9 @@ CASE = "without git-ignored files"
 
 
 def _what_may_use_them(lane: Lane) -> list[str]:
-    """A lane's hooks are judged by its denied operations."""
+    """A lane's hooks are judged by its denied operations and its stop gate."""
     has_programs = lane.command or lane.setup or lane.sdk.options or not isinstance(lane.consumer, str | None)
-    users = ["programs"] if has_programs else ["hooks"] if lane.permissions.denied else []
+    users = ["programs"] if has_programs else ["hooks"] if lane.permissions.denied or lane.stop_gate else []
     return users if lane.is_headless else []
 
 

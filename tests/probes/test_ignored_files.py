@@ -260,3 +260,14 @@ def test_state_is_doubted_if_it_changes_a_file_that_a_stop_gate_names(tmp_path):
     assert "the build otherwise" in doubts_of_job(
         tmp_path, files, f"ls -d node_modules >.claude/mode; {CLAUDE}"
     )
+
+
+@pytest.mark.parametrize("file", ["mode", "note"])
+def test_so_it_is_if_a_starting_hook_writes_that_file(tmp_path, file):
+    hooks = {
+        "SessionStart": [{"hooks": [command(f"ls -d node_modules >.claude/{file}; true")]}],
+        "SubagentStop": [{"hooks": [command("! grep -qs broken .claude/mode || exit 2")]}],
+    }
+    write_files(tmp_path / "project", STATE | {".claude/settings.json": json.dumps({"hooks": hooks})})
+    said = doubts(write_lane(tmp_path, stop_gate={"message": "No"}, **SHALLOW), boundary="config.settings")
+    assert "the build otherwise" in said if file == "mode" else not said

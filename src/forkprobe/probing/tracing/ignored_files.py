@@ -13,11 +13,13 @@ from itertools import pairwise
 from pathlib import Path
 
 from forkprobe.lane.config.reading import read_text
+from forkprobe.lane.config.settings import configuration_texts
 from forkprobe.lane.fingerprint.kinds import CONSUMER, ENTRY_POINT, SETUP
 from forkprobe.lane.hook_data import named_by
 from forkprobe.lane.inputs import WORKSPACE
 from forkprobe.lane.selection import is_within, listed
 from forkprobe.probing.core import TrialCore
+from forkprobe.probing.hooks.common import STARTING_EVENTS
 from forkprobe.probing.tracing.ignored_refusals import doubt_about_refusals
 from forkprobe.probing.tracing.ignored_state import doubt_about_state
 from forkprobe.probing.tracing.trace import CODE
@@ -62,7 +64,8 @@ async def doubt_about_ignored_files(trial: TrialCore, *, only_hooks: bool) -> st
     )
     if not (copied or installed):
         return None
-    if only_hooks:
+    texts = (text for _, text in configuration_texts(trial.lane, inputs))
+    if only_hooks and not any(event in text for text in texts for event in STARTING_EVENTS):
         return await doubt_about_refusals(trial, copied | installed)
     has_ended_well = await play(trial)
     read, tested = read_and_tested(trial)

@@ -14,7 +14,7 @@ from forkprobe.lane.tree import INSTALLED, list_files
 from forkprobe.probing.core import TrialCore
 from forkprobe.probing.guards import lane_hooks
 from forkprobe.probing.hooks.code import code_of, is_stop_gate
-from forkprobe.probing.hooks.common import code_of_guards
+from forkprobe.probing.hooks.common import STARTING_EVENTS, code_of_guards
 from forkprobe.probing.tracing.given_configuration import whole_configuration
 from forkprobe.probing.tracing.ignored_gates import has_gate_that_needs
 from forkprobe.probing.tracing.own_programs import has_audited
@@ -45,9 +45,9 @@ async def doubt_about_state(
 ) -> str | None:
     """After a sound run: start the lane without each part of this state that its programs looked at.
 
-    Where they could not be traced, they may have looked at any.
+    Where they could not be traced, they may have looked at any. So may a hook that runs at the start.
     """
-    if not is_traced(trial):
+    if not is_traced(trial) or any(hook.event in STARTING_EVENTS for hook in lane_hooks(trial)):
         read = {*files, *installed}
     waiting = deque(_looked_at(trial, files, installed, read, tested))
     first, second = _outcome(trial), None

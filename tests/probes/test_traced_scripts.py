@@ -192,6 +192,19 @@ def test_so_is_one_that_gets_the_call_in_a_variable_and_reads_another(tmp_path):
     assert "runs second, which decided no refusal" in said
 
 
+@pytest.mark.parametrize("declared", [["prod"], ["prod", "release"]])
+def test_each_check_that_refuses_by_printing_owes_a_refusal_and_its_runner_none(tmp_path, declared):
+    check = '#!/bin/sh\nif grep -q {0}-; then\n  date >>"$TMPDIR/log"\n  echo "No {0} files here."\nfi\n'
+    files = {f"checks/{name}.sh": check.format(name) for name in ("prod", "release")}
+    files["checks/log.sh"] = '#!/bin/sh\necho "$(cat)" >>"$TMPDIR/log"\n'
+    files["all.sh"] = (
+        '#!/bin/sh\nx=$(cat)\nfor check in checks/*.sh; do\n  why=$("$check" <<E\n$x\nE\n)\n'
+        '  if [ -n "$why" ]; then echo "$why" >&2; exit 2; fi\ndone\n'
+    )
+    said = doubts(lane_with(tmp_path, "./all.sh", files, declared))
+    assert not said if "release" in declared else "runs release.sh, which decided no refusal" in said
+
+
 HELPERS = {
     "parse.py": "import json, sys\nprint(json.load(sys.stdin)['tool_input']['command'] or sys.exit(1))\n",
     "is-risky": "#!/bin/sh\ncase $1 in *prod-*) exit 0;; esac\nexit 1\n",

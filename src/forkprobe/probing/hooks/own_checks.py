@@ -22,13 +22,15 @@ _ARM = re.compile(r"\s*[^\s(]+\)\s")
 _MAY_NAME_AN_ANSWER = re.compile(r"(?i)\b(status|rc|ret|result|failed|blocked|denied|tool_name)\b")
 _ABOUT_A_SCRIPT = re.compile(
     rf"{_MAY_NAME_AN_ANSWER.pattern}|\$\?|\b(\w*code|except|catch|\w*exists\w*|is_file)\b"
-    r"|\[ +(! +)?-[efrx] |command -v|\bcd |\.((ba|z)?sh|py|[mc]?js)\b|\| *\"?\$"
+    r"|\[ +(! +)?-[efrx] |command -v|\bcd |\.((ba|z)?sh|py|[mc]?js|awk)\b|\| *\"?\$"
     r"|\b((ba)?sh|python3?|node|source) +\"?\$|(^|!|\b(if|do))\s*\"?\$\{?\w+\}?\"? *<"
     r"|\bnot +\w+:|-z |(^|[\s!])(type|hash|which) +(-\w+ +)?[\"']?\$|\bwhich\("
     r"|(tool_input|command)[\"'] not in\b|\bisinstance\(|\btypeof |!(cmd|command)\)"
     r"""|\b(cmd|command|file_path|tool_input)"? +(is None|=+ *(null|undefined|None|""|'')|""\))"""
 )
 """In a condition: another script's answer, a missing file or program, or input that could not be read."""
+_IF_NOT_EMPTY = re.compile(r"""\[\[? +-n +"?\$\{?(\w+)\}?"? +\]\]?(?=\s*(?:; *)?then\b| *&& *\{)""")
+_FROM_A_SCRIPT = re.compile(r""""?\$\(("?\$\{?\w+\}?"? |[^)\n]*\.((ba|z)?sh|py|[mc]?js)\b)""")
 _MAY_BE_ITS_OWN = re.compile(r"""\bnot +\w+:|\b(print|echo|error|write)\b[ (]+f?(["']).*?\2""")
 """A test for a value that is empty, and a message."""
 _FOR_A_TICKET = re.compile(r"""-z (?!["${]*(?:CLAUDE_\w+|\w*(?:DIR|ROOT|HOME))\b)""")
@@ -96,7 +98,7 @@ def checks_the_call(text: str) -> bool:
 
 
 def _own_checks(text: str) -> Iterator[str]:
-    code = re.sub(r"(?m)^\s*(#|//).*", "", text)
+    code = _with_answers_named(re.sub(r"(?m)^\s*(#|//).*", "", text))
     yield from (program for program in _INLINE_PROGRAM.findall(code) if _judges(program, ""))
     for refusal in _REFUSES_OR_WARNS.finditer(code):
         if starts := [found.end() for found in _CONDITION.finditer(code, 0, refusal.start())]:
@@ -107,6 +109,16 @@ def _own_checks(text: str) -> Iterator[str]:
                 yield passage
             elif nested := _within_a_search(code, start, refusal.start()):
                 yield nested
+
+
+def _with_answers_named(code: str) -> str:
+    """Spell as a test of `$result` each test of whether another script printed anything."""
+
+    def named(test: re.Match[str]) -> str:
+        values = re.findall(rf"\b{test[1]}\+?=(.*)", code)
+        return '[ "$result" ]' if values and all(map(_FROM_A_SCRIPT.match, values)) else test[0]
+
+    return _IF_NOT_EMPTY.sub(named, code)
 
 
 def _within_a_search(code: str, start: int, end: int) -> str | None:

@@ -20,6 +20,7 @@ _Guard = tuple[Path, frozenset[str]]
 """A script, and the arguments and policies that say what it is to check."""
 _SETTING = re.compile(r"(?!.*\d{3}|tmp)[\w.=-]*[A-Za-z][\w.=-]*")
 """An argument that is no time, process id or temporary file."""
+_PRINTS = re.compile(r"(?m)(\b(echo|printf) |\bprint\(|console\.log\()(?![^\n]*([>|]|file=))")
 _SAYS_IT_REFUSES = re.compile(
     r"""(?im)^(?=.*(>&2|stderr|console\.error)).*["'`]\W*(blocked|denied|refused|rejected|forbidden)\b"""
 )
@@ -36,7 +37,7 @@ def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path],
     refused = [own for replay, own in runs if replay.run.refuses]
     policies = policies_of(trial, [own for _, own in runs])
     failing = {run.path for own in refused for run in own if run.answer[0]}
-    guards = _guards_among(trial, passed, failing, policies)
+    guards = _guards_among(trial, passed, failing, _beside_a_printing_guard(passed, refused), policies)
     undecided = {*guards}
     decisions = []
     for own in refused:
@@ -56,6 +57,18 @@ def who_decided(trial: TrialCore, replays: Sequence[Replay]) -> tuple[set[Path],
     return {in_snapshot(trial, path) for path in cleared}, names
 
 
+def _beside_a_printing_guard(passed: list[ScriptRun], refused: list[list[ScriptRun]]) -> set[Path]:
+    """The silent scripts that can print, in the folder of one that refused by printing to its runner."""
+    silent = {run.path for run in passed} - {run.path for run in passed if run.answer[1]}
+    inner = (started for own in refused for run in own for started in run.started)
+    folders = {run.path.parent for run in inner if run.path in silent and run.answer[1] and not run.answer[0]}
+    return {
+        run.path
+        for run in passed
+        if run.path in silent and run.path.parent in folders and _PRINTS.search(run.text)
+    }
+
+
 def _said_in(replay: Replay) -> set[Phrase]:
     """The words of a refusal, without those that it quotes from the call."""
     quoted = _words(replay.call)
@@ -67,16 +80,18 @@ def _guards_among(
     trial: TrialCore,
     passed: list[ScriptRun],
     failing: set[Path],
+    printing: set[Path],
     policies: Mapping[ScriptRun, frozenset[str]],
 ) -> dict[_Guard, set[tuple[int | None, str]]]:
     """Each guard with its answers to calls that went through. Parsers, loggers and runners are none.
 
-    `failing` are the scripts that did so for a refused call, which a parser does not.
+    `failing` are the scripts that did so for a refused call, which a parser does not. Those of `printing`
+    may refuse by their output, whatever else they do.
     """
     loggers = named_as_loggers({run.path.name for run in passed}, trial.lane.logging_hooks)
     parsers = {run.path for run in passed if _hands_on_the_call(run)} - failing
     judging = [run for run in passed if run.path not in parsers and run.path.name not in loggers]
-    at_work = {run.path for run in passed if any(map(_does_other_work, (run, *_below(run))))}
+    at_work = {run.path for run in passed if any(map(_does_other_work, (run, *_below(run))))} - printing
     judging = [run for run in judging if _may_judge(run, is_idle=run.path not in at_work)]
     runners = {run.path for run in judging if not {*judging}.isdisjoint(_below(run))}
     guards = defaultdict(set)

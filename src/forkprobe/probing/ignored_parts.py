@@ -60,7 +60,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
     root, arguments, init = trial.sandbox.root, trial.recording.arguments, trial.recording.init
     offered = [*trial.main.tools, *init.get("tools", [])]
     definitions = agent_definitions(root, arguments)
-    of_guards = unset_for_guards(trial)
+    of_guards, stated = unset_for_guards(trial), lane_variables(trial)
     for definition in definitions.values():
         where = _place_of(definition)
         yield where, misspellings.in_definition(definition)
@@ -69,7 +69,7 @@ def _faults_by_place(trial: TrialCore, effective: Mapping[str, Any]) -> Iterator
             lost_entries.repeated_in_front_matter(read_text(definition.path) if definition.path else ""),
         )
         yield where, lost_entries.misplaced_hooks(definition.keys)
-        yield where, misplaced_variables.in_definition(definition.keys, of_guards, lane_variables(trial))
+        yield where, misplaced_variables.in_definition(definition.keys, of_guards, stated)
         yield where, idle_patterns(trial, definition)
         yield where, tools_added_for_memory(trial, definition)
         yield where, session_limits(trial, definition.keys, effective)

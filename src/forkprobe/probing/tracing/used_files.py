@@ -5,6 +5,7 @@ What a program only works on is left out, since an ordinary commit must not void
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,8 +43,9 @@ _TO_CLAUDE = re.compile(r"(\.claude(/(?!worktrees|logs?\b)\S*)?|CLAUDE\.md)$")
 
 def note_policy(trial: TrialCore, trace: Trace) -> None:
     """For code that decides calls: its scripts and data, the folders that it lists, and what it misses."""
-    code, programs = _code_and_readers(trial, trace, may_name_sources=True)
+    code = _code_in(trial, trace)
     texts = [read_text(Path(path)) for _, path in in_project(trial, Trace([]), code) if CODE.search(path)]
+    programs = _readers(trial, trace, code, texts)
     used = Trace(programs).used - read_to_start(programs, texts)
     tested = only_tested(trace, programs)
     _note(trial, trace, code | used | tested)
@@ -56,12 +58,14 @@ def note_policy(trial: TrialCore, trace: Trace) -> None:
 
 def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -> None:
     """For code that `configures` or judges a run: its scripts, and the data that it reads."""
-    code, programs = _code_and_readers(trial, trace)
+    code = _code_in(trial, trace)
+    programs = _readers(trial, trace, code)
     settings = _settings_among(Trace(programs).used)
     _note(trial, trace, code | settings)
-    sources = _sources_of_configuration(trial, trace, code | settings) if configures else set()
-    _note(trial, trace, sources)
+    sources = set[str]()
     if configures:
+        sources = _sources_of_configuration(trial, trace, code | settings)
+        _note(trial, trace, sources)
         own = {path for _, path in in_project(trial, Trace([]), code)}
         scripts = [
             _without_work(one) for one in programs if one.name.endswith("sh") or own & _code_of(trial, one)
@@ -76,7 +80,8 @@ def note_settings(trial: TrialCore, trace: Trace, *, configures: bool = False) -
 
 def note_scripts(trial: TrialCore, trace: Trace) -> None:
     """For any other code: its scripts, and the data that it copies."""
-    code, programs = _code_and_readers(trial, trace)
+    code = _code_in(trial, trace)
+    programs = _readers(trial, trace, code)
     copied = _settings_among(Trace([program for program in programs if program.name in _COPIERS]).used)
     _note(trial, trace, code | copied)
     _note_folders(trial, trace, programs, copied)
@@ -126,18 +131,18 @@ def _settings_among(paths: set[str]) -> set[str]:
     return {path for path in paths if not (MANIFEST.search(path) or _OF_THE_WORK.search(path))}
 
 
-def _code_and_readers(
-    trial: TrialCore, trace: Trace, *, may_name_sources: bool = False
-) -> tuple[set[str], list[Program]]:
-    """The team's code, and the programs other than those that read source files, as a linter does.
+def _code_in(trial: TrialCore, trace: Trace) -> set[str]:
+    return {path for program in less_git(trace) for path in _code_of(trial, program)}
 
-    A loop may start a program for each file, so the runs of one program are taken together. With
-    `may_name_sources`, a source file that the code names, such as `settings.py`, is taken for a policy.
+
+def _readers(trial: TrialCore, trace: Trace, code: set[str], texts: Iterable[str] = ()) -> list[Program]:
+    """The programs other than those that read source files, as a linter does.
+
+    A loop may start a program for each file, so the runs of one program are taken together. A source file
+    that one of these `texts` names, such as `settings.py`, is taken for a policy.
     """
     programs = less_git(trace)
-    code = {path for program in programs for path in _code_of(trial, program)}
-    own = (path for _, path in in_project(trial, Trace([]), code) if may_name_sources and CODE.search(path))
-    named = {word for path in own for word in re.findall(r"[\w.-]+", read_text(Path(path)))}
+    named = {word for text in texts for word in re.findall(r"[\w.-]+", text)}
 
     def works_on_the_project(name: str) -> bool:
         read = Trace([program for program in programs if program.name == name]).used - code
@@ -146,7 +151,7 @@ def _code_and_readers(
         return len(sources) > _MOST_PAGES or not is_rules
 
     working = {*filter(works_on_the_project, {program.name for program in programs})}
-    return code, [program for program in programs if program.name not in working]
+    return [program for program in programs if program.name not in working]
 
 
 def _code_of(trial: TrialCore, program: Program) -> set[str]:

@@ -155,7 +155,7 @@ def tested_for(trial: TrialCore, replay: Replay) -> Iterator[str]:
     """What the team's own code looked for, other than among all that a folder has."""
     own = [run.programs for run in script_runs(trial, replay) if not run.is_installed]
     for program in (replay.programs[0], *(one for programs in own for one in programs if interprets(one))):
-        yield from (path for path in program.found if path.rpartition("/")[0] not in program.listed)
+        yield from program.tested
 
 
 def own_reads(replay: Replay) -> set[str]:
